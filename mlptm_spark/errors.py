@@ -1,0 +1,15 @@
+"""The one exception that users are meant to see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Bad usage or bad input. The message names the file, the place, the cause and the remedy."""
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists them all."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(typed.lower(), names, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(names)}."

@@ -1,0 +1,283 @@
+"""Every job's settings. The command line's options and the pipeline file's keys are made from them."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from mlptm_spark.errors import InputError, suggestion
+
+MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
+STOPWORD_MODES = ("default", "none")
+_LANGUAGE = r"[A-Za-z][A-Za-z0-9_-]{0,34}"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How a setting is written, and what it means for the job's result."""
+
+    metavar: str | None = None
+    # files: inputs of the user's; output: an earlier job's; destination: this job's;
+    # manner: how the job runs, without bearing on its result.
+    role: Literal["files", "output", "destination", "manner", "value"] = "value"
+    repeats: bool = False
+
+
+def split_language(entry: str) -> tuple[str | None, str]:
+    """`LANG=PATH` as its two parts; a bare path has no language."""
+    match = re.fullmatch(rf"({_LANGUAGE})=(.*)", entry, re.DOTALL)
+    return (match[1].lower(), match[2]) if match else (None, entry)
+
+
+def _as_text(value: Any) -> Any:
+    if value == "":
+        raise ValueError("the path is empty")
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def as_entries(value: Any) -> Any:
+    """One value, a list or a table by language, as the list that the command line would give."""
+    if isinstance(value, Mapping):
+        return [f"{lang}={path}" for lang, paths in value.items() for path in as_entries(paths)]
+    return [_as_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _by_language(value: Any) -> dict[str, list[str]]:
+    paths: dict[str, list[str]] = {}
+    for entry in as_entries(value):
+        lang, path = split_language(str(entry))
+        if lang is None or not path:
+            raise ValueError(f"{entry!r} is not LANG=PATH, as in en=enwiki-pages-articles.xml.bz2")
+        paths.setdefault(lang, []).append(path)
+    return paths
+
+
+Path = Annotated[str, BeforeValidator(_as_text)]
+Entries = Annotated[list[str], BeforeValidator(as_entries)]
+Inputs = Annotated[
+    dict[str, list[str]],
+    BeforeValidator(_by_language),
+    Usage("LANG=PATH", "files", repeats=True),
+    Field(description="a language's documents: XML dumps, JSON Lines or Parquet"),
+]
+Links = Annotated[
+    Entries,
+    Usage("PATH", "files", repeats=True),
+    Field(description="langlinks SQL dumps; LANG=PATH names the wiki where the file does not"),
+]
+Align = Annotated[
+    Literal["auto", "id", "links"],
+    Field(description="how articles form groups; auto takes links for dumps and id for tables"),
+]
+Model = Annotated[Path, Usage("MODEL", "output"), Field(description="a folder written by train")]
+MixtureMass = Annotated[
+    float,
+    Usage("F"),
+    Field(gt=0, le=1, description="a stored mixture lists topics up to this total weight"),
+]
+ResultFolder = Annotated[
+    Path | None, Usage("DIR", "destination"), Field(description="also keep the result here")
+]
+
+
+class Settings(BaseModel):
+    """Checked when made: a bad value raises InputError."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    overwrite: Annotated[bool, Usage(role="manner")] = Field(
+        default=False, description="replace a finished output"
+    )
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise InputError("\n".join(map(self._explain, error.errors()))) from None
+
+    @classmethod
+    def usage(cls, name: str) -> Usage:
+        marks = cls.model_fields[name].metadata
+        return next((mark for mark in marks if isinstance(mark, Usage)), Usage())
+
+    def having_role(self, *roles: str) -> dict[str, Any]:
+        values = self.model_dump()
+        return {name: value for name, value in values.items() if self.usage(name).role in roles}
+
+    @classmethod
+    def _explain(cls, error: Any) -> str:
+        cause = error["msg"].removeprefix("Value error, ")
+        if not error["loc"]:
+            return str(cause)
+        name = str(error["loc"][0])
+        option = "--" + name.replace("_", "-")
+        if error["type"] == "extra_forbidden":
+            return f"There is no setting {name}. {suggestion(name, cls.model_fields)}"
+        if error["type"] == "missing":
+            return f"{option} is required."
+        if error["type"] == "value_error":
+            return f"{option}: {cause}."
+        return f"{option} {cause.removeprefix('Input ')}, not {error['input']!r}."
+
+
+class PrepareSettings(Settings):
+    """Turn dumps or tables into a corpus of aligned, tokenized articles."""
+
+    input: Inputs = Field(min_length=1)
+    links: Links = []
+    output: Annotated[Path, Usage("CORPUS", "destination")] = Field(
+        description="the folder to write"
+    )
+    align: Align = "auto"
+    tokenizer: Literal["auto", "whitespace"] = Field(
+        default="auto", description="auto finds and case-folds words; whitespace only splits"
+    )
+    stopwords: Annotated[Entries, Usage("default|none|LANG=FILE", "files", repeats=True)] = Field(
+        default=["default"], description="words to leave out; a file replaces that language's list"
+    )
+    min_df: int = Field(default=3, ge=1, description="drop words found in fewer articles")
+    max_df: float = Field(
+        default=0.5, gt=0, le=1, description="drop words found in a larger share of articles"
+    )
+    max_words: int | None = Field(
+        default=None, ge=1, description="keep only each language's most frequent words"
+    )
+    min_tokens: int = Field(
+        default=5, ge=0, description="drop articles with fewer words, stop words not counted"
+    )
+    min_languages: int | None = Field(
+        default=None, ge=1, description="drop groups with fewer languages (2 if there are several)"
+    )
+    test_fraction: float = Field(
+        default=0.0, ge=0, lt=1, description="the share of groups withheld for evaluate"
+    )
+
+    @model_validator(mode="after")
+    def _check_languages(self) -> Self:
+        if (self.min_languages or 1) > len(self.input):
+            raise ValueError(
+                f"--min-languages is more than the {len(self.input)} given by --input."
+            )
+        for entry in set(self.stopwords).difference(STOPWORD_MODES):
+            if split_language(entry)[0] not in self.input:
+                raise ValueError(
+                    f"--stopwords {entry}: give default, none, or LANG=FILE for one of "
+                    f"{', '.join(self.input)}."
+                )
+        if set(STOPWORD_MODES) <= set(self.stopwords):
+            raise ValueError("--stopwords cannot be both default and none.")
+        return self
+
+
+class TrainSettings(Settings):
+    """Learn the topics that a corpus's languages share."""
+
+    corpus: Annotated[Path, Usage("CORPUS", "output")] = Field(
+        description="a folder written by prepare"
+    )
+    output: Annotated[Path, Usage("MODEL", "destination")] = Field(
+        description="the folder to write"
+    )
+    kind: Literal["bilda", "mixlda"] = Field(default="bilda", description="the model")
+    topics: Annotated[int, Usage("K")] = Field(
+        default=100, ge=1, le=MAX_TOPICS, description="the number of topics"
+    )
+    sweeps: int | None = Field(
+        default=None, ge=1, description="passes over the corpus; without it, until converged"
+    )
+    alpha: Annotated[float | None, Usage("A")] = Field(
+        default=None, ge=1e-6, le=1e6, description="the prior per topic; learned unless given"
+    )
+    beta: Annotated[float | None, Usage("B")] = Field(
+        default=None, ge=1e-6, le=1e6, description="the prior per word; learned unless given"
+    )
+    partitions: Annotated[int | None, Usage("P")] = Field(
+        default=None, ge=1, le=100_000, description="parts sampled at once; without it, one a core"
+    )
+    sweeps_per_round: int | None = Field(
+        default=None, ge=1, description="sweeps between synchronizations; follows --partitions"
+    )
+    seed: Annotated[int, Usage("S")] = Field(default=0, ge=0, description="the random seed")
+    mixture_mass: MixtureMass = 0.99
+    checkpoint_seconds: Annotated[float, Usage("SECONDS", "manner")] = Field(
+        default=20.0, ge=0, description="how long to sample between checkpoints"
+    )
+    restart: Annotated[bool, Usage(role="manner")] = Field(
+        default=False, description="discard an unfinished run's checkpoint"
+    )
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _ignore_case(cls, kind: Any) -> Any:
+        return kind.lower() if isinstance(kind, str) else kind
+
+
+class TopicsSettings(Settings):
+    """Show each topic's top words, languages side by side."""
+
+    model: Model
+    top: int = Field(default=10, ge=1, description="words a topic and language")
+    output: ResultFolder = None
+
+
+class InferSettings(Settings):
+    """Give new documents their topic mixtures."""
+
+    model: Model
+    input: Inputs = Field(min_length=1)
+    output: Annotated[Path, Usage("DIR", "destination")] = Field(description="the folder to write")
+    mixture_mass: MixtureMass = 0.99
+
+
+class EvaluateSettings(Settings):
+    """Measure held-out perplexity, coherence and counterpart MRR."""
+
+    model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = Field(
+        min_length=1, description="folders written by train"
+    )
+    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = Field(
+        default=None, description="test on its withheld groups; without it, the model's own corpus"
+    )
+    input: Inputs = {}
+    links: Links = []
+    align: Align = "auto"
+    max_pairs: int = Field(
+        default=1000, ge=2, le=10_000, description="the most groups among which MRR ranks"
+    )
+    output: ResultFolder = None
+
+    @model_validator(mode="after")
+    def _check_one_source(self) -> Self:
+        if self.corpus and self.input:
+            raise ValueError("Give --corpus or --input, not both.")
+        return self
+
+
+class RunSettings(Settings):
+    """Run the stages of a pipeline file, skipping those that are up to date."""
+
+    config: Annotated[Path, Usage("CONFIG.toml", "manner")] = Field(description="the pipeline file")
+    output: Annotated[Path | None, Usage("DIR", "destination")] = Field(
+        default=None, description="where the stages' folders go; without it, output/NAME"
+    )
+
+
+JOB_SETTINGS: dict[str, type[Settings]] = {
+    "run": RunSettings,
+    "prepare": PrepareSettings,
+    "train": TrainSettings,
+    "topics": TopicsSettings,
+    "infer": InferSettings,
+    "evaluate": EvaluateSettings,
+}

@@ -1,0 +1,1 @@
+"""Paths, schemas, manifests, and publishing an output safely."""

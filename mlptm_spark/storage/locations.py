@@ -1,0 +1,277 @@
+"""A file or folder on any file system that Spark reads."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from py4j.protocol import Py4JError
+
+from mlptm_spark.errors import InputError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):/")
+_LOCAL_SCHEME = re.compile(r"^file:(?://(?=/))?")
+_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+class Stat(NamedTuple):
+    size: int
+    modified_ms: int
+
+
+class Location(ABC):
+    """`str()` gives the absolute path, as messages and manifests show it."""
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+    @abstractmethod
+    def __truediv__(self, name: str) -> Location: ...
+    @property
+    @abstractmethod
+    def parent(self) -> Location: ...
+    @property
+    @abstractmethod
+    def uri(self) -> str:
+        """The path for Spark's writers."""
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+    @abstractmethod
+    def children(self) -> list[Location]:
+        """In order of name; none unless this is a folder."""
+
+    @abstractmethod
+    def stat(self) -> Stat: ...
+    @abstractmethod
+    def read(self, limit: int | None = None) -> bytes: ...
+    @abstractmethod
+    def write(self, content: bytes) -> None: ...
+    @abstractmethod
+    def move_to(self, target: Location) -> None:
+        """Move a file, replacing the target."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Delete a file or a whole folder, if it exists."""
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    @property
+    def pattern(self) -> str:
+        """The path for Spark's readers, which take every path as a glob."""
+        return re.sub(r"([\\\[\]{}*?])", r"\\\1", self.uri)
+
+    @property
+    def hidden(self) -> bool:
+        """Whether Spark passes over a file of this name."""
+        return self.name.startswith((".", "_"))
+
+    def files(self) -> Iterator[Location]:
+        """This file, or the visible files below this folder."""
+        if not self.is_folder():
+            yield self
+        for child in self.children():
+            if not child.hidden:
+                yield from child.files()
+
+
+class _Local(Location):
+    def __init__(self, path: str | Path) -> None:
+        self._path = Path(os.path.abspath(os.path.expanduser(path)))
+
+    def __str__(self) -> str:
+        return self._path.as_posix()
+
+    def __truediv__(self, name: str) -> Location:
+        return _Local(self._path / name)
+
+    @property
+    def parent(self) -> Location:
+        return _Local(self._path.parent)
+
+    @property
+    def uri(self) -> str:
+        return f"file:{self}"
+
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    def is_folder(self) -> bool:
+        return self._path.is_dir()
+
+    def children(self) -> list[Location]:
+        return [_Local(path) for path in sorted(self._path.iterdir())] if self.is_folder() else []
+
+    def stat(self) -> Stat:
+        status = self._path.stat()
+        return Stat(status.st_size, status.st_mtime_ns // 1_000_000)
+
+    def read(self, limit: int | None = None) -> bytes:
+        with self._path.open("rb") as file:
+            return file.read(limit)
+
+    def write(self, content: bytes) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.write_bytes(content)
+
+    def move_to(self, target: Location) -> None:
+        Path(str(target.parent)).mkdir(parents=True, exist_ok=True)
+        shutil.move(self._path, str(target))
+
+    def delete(self) -> None:
+        if self.is_folder():
+            shutil.rmtree(self._path)
+        else:
+            self._path.unlink(missing_ok=True)
+
+
+class _Hadoop(Location):
+    def __init__(self, path_class: Any, system: Any, path: Any) -> None:
+        self._path_class, self._system, self._path = path_class, system, path
+        self._text: str = path.toString()
+
+    def _at(self, path: Any) -> Location:
+        return _Hadoop(self._path_class, self._system, path)
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __truediv__(self, name: str) -> Location:
+        return self._at(self._path_class(f"{self._text.rstrip('/')}/{name}"))
+
+    @property
+    def parent(self) -> Location:
+        return self._at(self._path.getParent() or self._path)
+
+    @property
+    def uri(self) -> str:
+        return self._text
+
+    def exists(self) -> bool:
+        return bool(self._system.exists(self._path))
+
+    def is_folder(self) -> bool:
+        return bool(self._system.isDirectory(self._path))
+
+    def children(self) -> list[Location]:
+        listing = self._system.listStatus(self._path) if self.is_folder() else []
+        return sorted((self._at(status.getPath()) for status in listing), key=str)
+
+    def stat(self) -> Stat:
+        status = self._system.getFileStatus(self._path)
+        return Stat(status.getLen(), status.getModificationTime())
+
+    def read(self, limit: int | None = None) -> bytes:
+        if limit is not None:
+            stream = self._system.open(self._path)
+            try:
+                return bytes(stream.readNBytes(limit))
+            finally:
+                stream.close()
+        # Whole files go by way of the local disk: py4j is slow with large byte strings.
+        with tempfile.TemporaryDirectory() as folder:
+            copy = _Local(folder) / "copy"
+            self._system.copyToLocalFile(self._path, self._path_class(copy.uri))
+            return copy.read()
+
+    def write(self, content: bytes) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            copy = _Local(folder) / "copy"
+            copy.write(content)
+            self._system.copyFromLocalFile(self._path_class(copy.uri), self._path)
+
+    def move_to(self, target: Location) -> None:
+        destination = self._path_class(target.uri)
+        self._system.mkdirs(destination.getParent())
+        target.delete()
+        if not self._system.rename(self._path, destination):
+            raise OSError(f"{self} could not be moved to {target}")
+
+    def delete(self) -> None:
+        if self.exists():
+            self._system.delete(self._path, True)
+
+
+def has_scheme(path: str) -> bool:
+    return bool(_SCHEME.match(path))
+
+
+def is_local(path: str) -> bool:
+    """Whether the path can be read without Spark."""
+    scheme = _SCHEME.match(path)
+    return scheme is None or scheme[1] == "file"
+
+
+def locate(spark: SparkSession | None, path: str) -> Location:
+    """A path without a scheme is on Spark's default file system, or local without a session."""
+    if spark is None:
+        if not is_local(path):
+            raise InputError(f"{path} is not a local path, so reading it needs a SparkSession.")
+        return _Local(_LOCAL_SCHEME.sub("", path))
+    # PySpark has no public way to Hadoop's file systems.
+    java: Any = spark.sparkContext._jvm
+    configuration = spark._jsparkSession.sessionState().newHadoopConf()
+    default = configuration.get("fs.defaultFS")
+    if is_local(path if has_scheme(path) else default):
+        return locate(None, path)
+    path_class = java.org.apache.hadoop.fs.Path
+    try:
+        system = path_class(path).getFileSystem(configuration)
+    except Py4JError as error:
+        cause = getattr(error, "java_exception", None)
+        raise InputError(
+            f"{path}: Spark cannot use this file system ({cause and cause.getMessage()}). "
+            "Check the address, and that its connector is on the class path."
+        ) from None
+    return _Hadoop(path_class, system, system.makeQualified(path_class(path)))
+
+
+def find_files(spark: SparkSession | None, path: str) -> list[Location]:
+    """The files that a file name, folder or glob stands for."""
+    found = [file for match in _glob(locate(spark, path)) for file in match.files()]
+    if not found:
+        cause = "the folder has no files" if locate(spark, path).exists() else "no such file"
+        raise InputError(f"{path}: {cause}.")
+    return found
+
+
+def _glob(location: Location) -> list[Location]:
+    """A name that exists is taken as it is, so `a[1].xml` never reads `a1.xml`."""
+    if location.exists():
+        return [location]
+    if not re.search(r"[*?\[{]", str(location)):
+        return []
+    patterns = _expand(location.name)
+    matches = []
+    for folder in _glob(location.parent):
+        if (folder / location.name).exists():
+            matches.append(folder / location.name)
+        else:
+            matches += [
+                child
+                for child in folder.children()
+                if not child.hidden and any(fnmatch.fnmatchcase(child.name, p) for p in patterns)
+            ]
+    return matches
+
+
+def _expand(pattern: str) -> list[str]:
+    """`{a,b}` as in Hadoop's globs."""
+    if not (choice := _ALTERNATIVES.search(pattern)):
+        return [pattern]
+    head, tails = pattern[: choice.start()], _expand(pattern[choice.end() :])
+    return [head + option + tail for option in choice[1].split(",") for tail in tails]

@@ -1,0 +1,223 @@
+"""Reading and publishing an output: a folder of Parquet tables and a manifest.
+
+A job builds in a sibling folder. Writing the manifest there commits it; the files are then moved
+over one at a time, the manifest last. Every step of that swap can be repeated, so whichever command
+comes next finishes one that was interrupted.
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.storage.frames import spark_schema
+from mlptm_spark.storage.locations import Location
+from mlptm_spark.storage.schemas import FORMAT_VERSIONS
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+Manifest = dict[str, Any]
+
+MANIFEST = "manifest.json"
+CHECKPOINTS = "_checkpoints"
+_REPLACED = "_replaced.json"
+_FORMAT_PREFIX = "mlptm-spark/"
+
+
+@dataclass(frozen=True)
+class Output:
+    """A finished output."""
+
+    folder: Location
+    manifest: Manifest
+
+    @property
+    def kind(self) -> str:
+        return str(self.manifest["format"]).removeprefix(_FORMAT_PREFIX)
+
+    def table(self, name: str) -> pa.Table:
+        """A table that is small enough for the driver."""
+        return read_parts(self._parts(name))
+
+    def frame(self, spark: SparkSession, name: str, schema: pa.Schema) -> DataFrame:
+        paths = [part.pattern for part in self._parts(name)]
+        return spark.read.schema(spark_schema(schema)).parquet(*paths)
+
+    def faults(self, prefix: str = "") -> list[str]:
+        """The listed files that are missing or have another size."""
+        return [
+            f"{file} is missing, or is not the size that {MANIFEST} records"
+            for name, size in self.manifest["files"].items()
+            if name.startswith(prefix)
+            and not ((file := self.folder / name).exists() and file.stat().size == size)
+        ]
+
+    def _parts(self, table: str) -> list[Location]:
+        if faults := self.faults(f"{table}/"):
+            raise InputError(f"{faults[0]}. Copy the folder again, or make it again.")
+        return [
+            self.folder / name for name in self.manifest["files"] if name.startswith(f"{table}/")
+        ]
+
+
+def read_parts(parts: list[Location]) -> pa.Table:
+    tables = []
+    for part in parts:
+        try:
+            tables.append(pq.ParquetFile(pa.BufferReader(part.read())).read())
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{part} is damaged: {error}") from None
+    return pa.concat_tables(tables)
+
+
+def find_output(folder: Location) -> Output | None:
+    """The finished output of ours in this folder, of whatever kind."""
+    _finish_swap(folder)
+    manifest = _read_manifest(folder / MANIFEST)
+    return None if manifest is None else Output(folder, manifest)
+
+
+def open_output(folder: Location, kind: str | None = None) -> Output:
+    output = find_output(folder)
+    if output is None:
+        if _workplace(folder).exists():
+            raise InputError(f"{folder} is unfinished. Repeat the command that was writing it.")
+        if not folder.exists():
+            raise InputError(f"{folder}: no such folder.")
+        raise InputError(f"{folder} has no readable {MANIFEST} of ours: it is no finished output.")
+    found, version = output.kind, output.manifest.get("format_version")
+    if kind not in (None, found):
+        raise InputError(f"{folder} holds a {found}, where a {kind} is needed.")
+    if version not in range(1, FORMAT_VERSIONS.get(found, 0) + 1):
+        raise InputError(
+            f"{folder} has {found} format {version}, which this release cannot read. "
+            "Upgrade mlptm-spark."
+        )
+    return output
+
+
+class Draft:
+    """An output that is being written."""
+
+    def __init__(self, folder: Location, kind: str) -> None:
+        self.folder, self._kind = folder, kind
+        self._timings: dict[str, float] = {}
+        self._started = time.monotonic()
+
+    def write_table(self, name: str, table: pa.Table) -> None:
+        content = pa.BufferOutputStream()
+        pq.write_table(table, content)
+        (self.folder / name / "part-0.parquet").write(content.getvalue().to_pybytes())
+
+    def write_frame(self, name: str, frame: DataFrame) -> DataFrame:
+        """Write a table from the tasks, and return it as read back."""
+        table = self.folder / name
+        frame.write.parquet(table.uri)
+        return frame.sparkSession.read.schema(frame.schema).parquet(table.pattern)
+
+    @contextmanager
+    def timing(self, step: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._timings[step] = round(time.monotonic() - started, 3)
+
+    def finish(self, contents: Manifest) -> Manifest:
+        """Write the manifest, which makes the folder a finished output."""
+        prefix = f"{self.folder}/"
+        files = self.folder.files() if self.folder.exists() else ()
+        manifest = {
+            "format": _FORMAT_PREFIX + self._kind,
+            "format_version": FORMAT_VERSIONS[self._kind],
+            "written_by": f"mlptm-spark {metadata.version('mlptm-spark')}",
+            "written_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            **contents,
+            "seconds": {**self._timings, "total": round(time.monotonic() - self._started, 3)},
+            "files": {str(file).removeprefix(prefix): file.stat().size for file in files},
+        }
+        unfinished = self.folder / f"{MANIFEST}.part"
+        unfinished.write(json.dumps(manifest, ensure_ascii=False, indent=1).encode())
+        unfinished.move_to(self.folder / MANIFEST)
+        return manifest
+
+
+@contextmanager
+def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
+    """A draft that takes the folder's place once finished. After a failure only checkpoints stay."""
+    _check_replaceable(folder, kind, overwrite)
+    workplace = _workplace(folder)
+    for leftover in workplace.children():
+        if leftover.name != CHECKPOINTS:
+            leftover.delete()
+    try:
+        (workplace / "_started").write(b"")
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error}.") from None
+    try:
+        yield Draft(workplace, kind)
+    except BaseException:
+        if not (workplace / CHECKPOINTS).children():
+            workplace.delete()
+        raise
+    _finish_swap(folder)
+
+
+def _check_replaceable(folder: Location, kind: str, overwrite: bool) -> None:
+    output = find_output(folder)
+    if output is None:
+        if folder.exists() and (not folder.is_folder() or folder.children()):
+            raise InputError(
+                f"{folder} exists and is not an output of mlptm, so it is never replaced. "
+                "Choose another --output."
+            )
+    elif (found := output.kind) != kind:
+        raise InputError(
+            f"{folder} holds another kind of output ({found}). Choose another --output."
+        )
+    elif not overwrite:
+        raise InputError(
+            f"{folder} holds a finished output. Add --overwrite to replace it, "
+            "or choose another --output."
+        )
+
+
+def _workplace(folder: Location) -> Location:
+    return folder.parent / f"{folder.name}.mlptm-partial"
+
+
+def _read_manifest(file: Location) -> Manifest | None:
+    try:
+        manifest = json.loads(file.read()) if file.exists() else None
+    except ValueError:
+        return None
+    ours = isinstance(manifest, dict) and str(manifest.get("format")).startswith(_FORMAT_PREFIX)
+    return manifest if ours else None
+
+
+def _finish_swap(folder: Location) -> None:
+    workplace = _workplace(folder)
+    new = _read_manifest(workplace / MANIFEST)
+    if new is None:
+        return
+    (workplace / CHECKPOINTS).delete()
+    if (folder / MANIFEST).exists():
+        (folder / MANIFEST).move_to(workplace / _REPLACED)
+    if old := _read_manifest(workplace / _REPLACED):
+        # Only what the old manifest lists: files that the user added are not ours to delete.
+        for name in old["files"].keys() - new["files"].keys():
+            if ".." not in name.split("/") and not name.startswith("/"):
+                (folder / name).delete()
+    for name in [*new["files"], MANIFEST]:
+        if (workplace / name).exists():
+            (workplace / name).move_to(folder / name)
+    workplace.delete()

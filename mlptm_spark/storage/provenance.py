@@ -1,0 +1,71 @@
+"""What a result was made from, so that `run` and a resumed `train` can tell what changed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import TYPE_CHECKING, Any
+
+from mlptm_spark.settings import STOPWORD_MODES, Settings, as_entries, split_language
+from mlptm_spark.storage.locations import find_files, locate
+from mlptm_spark.storage.outputs import Manifest, open_output
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def fingerprint(*parts: Any) -> str:
+    """A digest of byte strings and JSON values."""
+    digest = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        digest.update(hashlib.sha256(content).digest())
+    return digest.hexdigest()[:32]
+
+
+def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
+    """The `settings` and `inputs` of a manifest. Raises if an input is missing.
+
+    An earlier output is known by its content; a user's file by its name, size and time, since
+    reading a dump to hash it would take as long as using it.
+    """
+    inputs: dict[str, list[dict[str, Any]]] = {}
+    for name, paths in settings.having_role("output").items():
+        outputs = [open_output(locate(spark, path)) for path in as_entries(paths or [])]
+        inputs[name] = [
+            {"path": str(output.folder), "fingerprint": output.manifest.get("fingerprint")}
+            for output in outputs
+        ]
+    for name, entries in settings.having_role("files").items():
+        inputs[name] = []
+        for entry in as_entries(entries):
+            if name == "stopwords" and entry in STOPWORD_MODES:
+                inputs[name].append({"fingerprint": entry})
+                continue
+            lang, path = split_language(entry)
+            inputs[name] += [
+                {"path": str(file), "fingerprint": fingerprint(lang, file.name, *file.stat())}
+                for file in find_files(spark, path)
+            ]
+    return {"settings": settings.having_role("value"), "inputs": inputs}
+
+
+def differences(before: Manifest, now: Manifest) -> list[str]:
+    """How two provenances differ, in words. A setting that `before` lacks is not compared."""
+
+    def fingerprints(manifest: Manifest, name: str) -> list[str]:
+        return sorted(entry["fingerprint"] for entry in manifest["inputs"].get(name, []))
+
+    def shown(value: Any) -> str:
+        return "unset" if value is None else str(value)
+
+    changes = [
+        f"--{name} has changed"
+        for name in now["inputs"]
+        if fingerprints(before, name) != fingerprints(now, name)
+    ]
+    return changes + [
+        f"--{name.replace('_', '-')} was {shown(old)} and is now {shown(new)}"
+        for name, new in now["settings"].items()
+        if (old := before["settings"].get(name, new)) != new
+    ]

@@ -1,0 +1,64 @@
+"""The tables that users read, and the version of each kind of folder."""
+
+import pyarrow as pa
+
+FORMAT_VERSIONS = {"corpus": 1, "checkpoint": 1, "model": 1, "topics": 1, "infer": 1, "evaluate": 1}
+
+_TEXT = pa.string()
+_MIXTURE = [("topics", pa.list_(pa.int32())), ("weights", pa.list_(pa.float64()))]
+
+DOCUMENTS = pa.schema(
+    [
+        ("group_id", _TEXT),
+        ("split", _TEXT),
+        ("lang", _TEXT),
+        ("id", _TEXT),
+        ("title", _TEXT),
+        ("tokens", pa.list_(pa.int32())),
+    ]
+)
+VOCABULARY = pa.schema(
+    [
+        ("lang", _TEXT),
+        ("word_id", pa.int32()),
+        ("word", _TEXT),
+        ("count", pa.int64()),
+        ("doc_count", pa.int64()),
+    ]
+)
+TOPIC_WORDS = pa.schema(
+    [
+        ("lang", _TEXT),
+        ("word_id", pa.int32()),
+        ("word", _TEXT),
+        ("topic", pa.int32()),
+        ("count", pa.float64()),
+    ]
+)
+TOPICS = pa.schema([("topic", pa.int32()), ("alpha", pa.float64()), ("tokens", pa.float64())])
+GROUP_TOPICS = pa.schema([("group_id", _TEXT), *_MIXTURE])
+DOCUMENT_TOPICS = pa.schema(
+    [
+        ("lang", _TEXT),
+        ("id", _TEXT),
+        ("title", _TEXT),
+        *_MIXTURE,
+        ("known_tokens", pa.int32()),
+        ("unknown_tokens", pa.int32()),
+    ]
+)
+TOP_WORDS = pa.schema(
+    [
+        ("topic", pa.int32()),
+        ("lang", _TEXT),
+        ("rank", pa.int32()),
+        ("word", _TEXT),
+        ("probability", pa.float64()),
+    ]
+)
+METRICS = pa.schema(
+    [("model", _TEXT), ("metric", _TEXT), ("languages", _TEXT), ("value", pa.float64())]
+)
+COHERENCE = pa.schema(
+    [("model", _TEXT), ("topic", pa.int32()), ("languages", _TEXT), ("npmi", pa.float64())]
+)
