@@ -1,0 +1,1 @@
+"""Numba kernels over flat arrays, and their plain twins. No Spark, no files."""

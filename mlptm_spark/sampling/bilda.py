@@ -1,0 +1,166 @@
+"""The collapsed Gibbs sweep of BiLDA (Vulić et al. 2015, equations 4 and 5).
+
+With the token itself left out of every count, topic k has the weight
+
+    (in_group[k] + alpha[k]) / (totals[l, k] + V[l] * beta[l])  *  (words[w, k] + beta[l])
+
+The first factor, the coefficient, is kept for each group in hand and changes in two places a token.
+
+One stream is exact Gibbs sampling. Several streams sample that many groups at once, which allows
+two kinds of staleness: the other streams' current tokens are left out of the counts too, and a
+stream sees their changes to `totals[l, k]` only when it starts a side or itself touches topic k.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32, uint64
+
+from mlptm_spark.sampling.compiler import inlined, kernel
+from mlptm_spark.sampling.draw import Draws, draw, new_draws, width_of
+from mlptm_spark.sampling.state import Counts, Layout, Priors
+from mlptm_spark.sampling.vectors import aligned_zeros
+
+_MOST_STREAMS = 16
+_CACHED_FLOATS = 2048  # the streams' rows must stay in the first-level cache
+_GROUPS_A_STREAM = 16  # with fewer, the groups in hand would be much of the partition
+_TOKENS_AHEAD = 4
+
+
+class _Model(NamedTuple):
+    words: np.ndarray  # int32 (rows * width,)
+    totals: np.ndarray  # int64 (vocabularies * width,)
+    alpha: np.ndarray  # float32 (topics,)
+    beta: np.ndarray  # float32 (vocabularies,)
+    beta_sum: np.ndarray  # float32 (vocabularies,)
+
+
+_CURSOR = np.dtype(
+    [(name, np.int64) for name in ("token", "side_end", "next_side", "group_end", "vocabulary")]
+)
+
+
+def sweep(
+    layout: Layout,
+    topics: np.ndarray,
+    counts: Counts,
+    priors: Priors,
+    seed: int,
+    streams: int | None = None,
+) -> None:
+    """Draw every token's topic once, updating `topics` and `counts` in place."""
+    width = counts.words.shape[1]
+    if streams is None:
+        fitting = max(2, _CACHED_FLOATS // width)
+        streams = max(1, min(_MOST_STREAMS, fitting, layout.groups // _GROUPS_A_STREAM))
+    model = _Model(
+        counts.words.ravel(),
+        counts.totals.ravel(),
+        priors.alpha.astype(float32),
+        priors.beta.astype(float32),
+        (priors.beta * priors.sizes).astype(float32),
+    )
+    in_group = aligned_zeros(streams, width).ravel()
+    cursors = np.zeros(streams, _CURSOR)
+    _sweep(layout, topics, model, new_draws(streams, width, seed), in_group, cursors)
+
+
+@kernel
+def _sweep(
+    layout: Layout,
+    topics: np.ndarray,
+    model: _Model,
+    draws: Draws,
+    in_group: np.ndarray,
+    cursors: np.ndarray,
+) -> None:
+    streams, next_group, width = len(cursors), 0, width_of(draws)
+    while streams:
+        s, steps = 0, len(topics)
+        while s < streams:
+            cursor = cursors[s]
+            if cursor.token < cursor.side_end:
+                steps = min(steps, cursor.side_end - cursor.token)
+                s += 1
+            elif cursor.next_side < cursor.group_end:
+                _start_side(layout, cursor)
+                for k in range(len(model.alpha)):
+                    _count(model, draws, in_group, s, cursor.vocabulary, k, 0)
+            elif next_group < len(layout.group_starts) - 1:
+                _start_group(layout, topics, next_group, cursor, in_group[s * width :][:width])
+                next_group += 1
+            else:  # no group is left: the last stream takes this one's place
+                streams -= 1
+                cursors[s] = cursors[streams]
+                for k in range(width):
+                    in_group[s * width + k] = in_group[streams * width + k]
+                    draws.coefficients[s * width + k] = draws.coefficients[streams * width + k]
+        for _ in range(steps if streams else 0):
+            _step(layout.rows, topics, model, draws, in_group, cursors, streams)
+
+
+@inlined
+def _step(
+    rows: np.ndarray,
+    topics: np.ndarray,
+    model: _Model,
+    draws: Draws,
+    in_group: np.ndarray,
+    cursors: np.ndarray,
+    streams: int,
+) -> None:
+    """Resample one token of each stream."""
+    width = uint64(width_of(draws))
+    for s in range(streams):
+        token, vocabulary = cursors[s].token, cursors[s].vocabulary
+        topic = topics[uint64(token)]
+        draws.rows[s] = row = rows[uint64(token)] * width
+        draws.coming_rows[s] = rows[uint64(min(token + _TOKENS_AHEAD, len(rows) - 1))] * width
+        draws.betas[s] = model.beta[uint64(vocabulary)]
+        model.words[row + uint64(topic)] -= 1
+        _count(model, draws, in_group, s, vocabulary, topic, -1)
+    draw(draws, streams, model.words, len(model.alpha))
+    for s in range(streams):
+        cursor, drawn = cursors[s], draws.topics[s]
+        topics[uint64(cursor.token)] = drawn
+        model.words[draws.rows[s] + uint64(drawn)] += 1
+        _count(model, draws, in_group, s, cursor.vocabulary, drawn, 1)
+        cursor.token += 1
+
+
+@inlined
+def _count(
+    model: _Model,
+    draws: Draws,
+    in_group: np.ndarray,
+    stream: int,
+    vocabulary: int,
+    topic: int,
+    change: int,
+) -> None:
+    """Change a topic's count in the group and in the totals, and renew its coefficient."""
+    width = width_of(draws)
+    own, shared = uint64(stream * width + topic), uint64(vocabulary * width + topic)
+    in_group[own] = tokens = in_group[own] + float32(change)
+    model.totals[shared] = total = model.totals[shared] + change
+    draws.coefficients[own] = (tokens + model.alpha[uint64(topic)]) / (
+        float32(total) + model.beta_sum[uint64(vocabulary)]
+    )
+
+
+@inlined
+def _start_group(
+    layout: Layout, topics: np.ndarray, group: int, cursor: np.record, in_group: np.ndarray
+) -> None:
+    cursor.next_side, cursor.group_end = layout.group_starts[group], layout.group_starts[group + 1]
+    in_group[:] = 0
+    for token in range(layout.side_starts[cursor.next_side], layout.side_starts[cursor.group_end]):
+        in_group[topics[uint64(token)]] += float32(1)
+
+
+@inlined
+def _start_side(layout: Layout, cursor: np.record) -> None:
+    side = cursor.next_side
+    cursor.token, cursor.side_end = layout.side_starts[side], layout.side_starts[side + 1]
+    cursor.vocabulary = layout.side_vocabularies[side]
+    cursor.next_side += 1

@@ -1,0 +1,37 @@
+"""The arrays that a sampler works on.
+
+A *vocabulary* is a set of words over which each topic has one distribution: BiLDA has one for each
+language, MixLDA one in all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+TOPIC_TYPE = np.uint16
+
+
+class Layout(NamedTuple):
+    """Whole groups, end to end. A group is a run of sides, and a side a run of tokens."""
+
+    rows: np.ndarray  # uint32 (tokens,): each token's row in `Counts.words`
+    side_starts: np.ndarray  # int64 (sides + 1,): offsets into the tokens
+    side_vocabularies: np.ndarray  # uint32 (sides,)
+    group_starts: np.ndarray  # int64 (groups + 1,): offsets into the sides
+
+    @property
+    def groups(self) -> int:
+        return len(self.group_starts) - 1
+
+
+class Counts(NamedTuple):
+    """How many tokens of the whole corpus each topic holds. Rows are padded to whole vectors."""
+
+    words: np.ndarray  # int32 (rows, padded topics)
+    totals: np.ndarray  # int64 (vocabularies, padded topics)
+
+
+class Priors(NamedTuple):
+    alpha: np.ndarray  # float64 (topics,)
+    beta: np.ndarray  # float64 (vocabularies,)
+    sizes: np.ndarray  # int64 (vocabularies,): the words in each vocabulary

@@ -1,0 +1,160 @@
+"""A vector of 16 float32 lanes, as a numba type.
+
+The operations are generic LLVM, which every processor lowers to its own instructions. Their order
+is fixed, so all processors get the same bits. Offsets count elements from the start of a
+contiguous array of any shape, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike
+
+WIDTH = 16
+_CACHE_LINE = 64
+_INT32 = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTS = ir.VectorType(_INT32, WIDTH)
+
+
+def padded(topics: int) -> int:
+    """The length of a row that holds `topics` values in whole vectors."""
+    return -(-topics // WIDTH) * WIDTH
+
+
+def aligned_zeros(rows: int, columns: int, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """A matrix that starts on a cache line, so that no vector straddles two."""
+    size = rows * columns * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(rows, columns)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Vector16")
+
+
+_vector = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [args[1]])
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(_INTS, lanes))
+
+
+@intrinsic
+def load(_typing: Any, array: Any, offset: Any) -> Any:
+    """16 elements of a float32 or int32 array, as floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        stored = _INTS if array.dtype == types.int32 else _FLOATS
+        address = builder.bitcast(_address(context, builder, signature, args), stored.as_pointer())
+        value = builder.load(address, align=4, typ=stored)
+        return builder.sitofp(value, _FLOATS) if stored is _INTS else value
+
+    return (_vector(array, types.intp), emit) if array.dtype.bitwidth == 32 else None
+
+
+@intrinsic
+def store(_typing: Any, array: Any, _offset: Any, _value: Any) -> Any:
+    """Write 16 elements of a float32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return (types.void(array, types.intp, _vector), emit) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
+    """Ask for an element's cache line ahead of its use."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, into_all_levels, as_data = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(function, [address, for_reading, into_all_levels, as_data])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def splat(_typing: Any, _value: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_FLOATS, None), args[0], _INT32(0))
+        return _shuffle(builder, first, first, [0] * WIDTH)
+
+    return _vector(types.float32), emit
+
+
+@intrinsic
+def running_sum(_typing: Any, _value: Any) -> Any:
+    """Lane i becomes the sum of lanes 0 to i."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        sums, zeros = args[0], ir.Constant(_FLOATS, None)
+        for shift in (1, 2, 4, 8):
+            lanes = list(range(WIDTH - shift, 2 * WIDTH - shift))
+            sums = builder.fadd(sums, _shuffle(builder, zeros, sums, lanes))
+        return sums
+
+    return _vector(_vector), emit
+
+
+@intrinsic
+def last_lane(_typing: Any, _value: Any) -> Any:
+    """The number in lane 15."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], _INT32(WIDTH - 1))
+
+    return types.float32(_vector), emit
+
+
+@intrinsic
+def count_below(_typing: Any, _value: Any, _bound: Any) -> Any:
+    """How many lanes of the first vector are less than the second's."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(WIDTH))
+        return builder.ctpop(builder.zext(bits, context.get_value_type(types.intp)))
+
+    return types.intp(_vector, _vector), emit
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def lanewise(_typing: Any, _left: Any, _right: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args)
+
+        return _vector(_vector, _vector), emit
+
+    @overload(operation)
+    def on_vectors(left, right):  # type: ignore[no-untyped-def]  # must match the lambda's
+        return (lambda left, right: lanewise(left, right)) if left == right == _vector else None
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
