@@ -1,0 +1,1 @@
+"""From dumps and tables to a corpus: readers, alignment and the vocabulary."""

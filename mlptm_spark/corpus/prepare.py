@@ -1,0 +1,251 @@
+"""The `prepare` job: read, align, count, encode."""
+
+import logging
+from collections import Counter, defaultdict
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.sql import Column, DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+from mlptm_spark.corpus.alignment import Alignment, align
+from mlptm_spark.corpus.reading import Articles, read_articles
+from mlptm_spark.corpus.word_counts import KEPT, judge_words
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.settings import PrepareSettings, split_language
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import Cache, map_batches
+from mlptm_spark.storage.locations import find_files, locate
+from mlptm_spark.storage.outputs import Draft, Manifest, read_parts, replacing
+from mlptm_spark.storage.provenance import fingerprint, provenance
+from mlptm_spark.text.tokenizer import Tokenizer, default_stopwords, parse_stopwords
+
+log = logging.getLogger(__name__)
+
+TRAIN, TEST = "train", "test"
+_DROPPED = ("link_conflict", "too_short", "too_few_languages")
+
+Tallies = defaultdict[str, Counter[str]]
+
+
+def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
+    """Write a corpus, and return its manifest."""
+    origin = provenance(spark, settings)
+    tokenizer = _tokenizer(spark, settings)
+    folder = locate(spark, settings.output)
+    with replacing(folder, "corpus", settings.overwrite) as draft, Cache() as cache:
+        with draft.timing("read"):
+            log.info("Reading %s", ", ".join(settings.input))
+            articles = read_articles(spark, settings.input, tokenizer, cache)
+        with draft.timing("align"):
+            log.info("Forming groups")
+            alignment = align(spark, articles, settings.align, settings.links, cache)
+            places = cache.keep(_places(alignment, settings))
+            fates, groups = _count_places(places)
+            _check_groups(fates, articles, alignment, settings)
+        kept = places.where(F.col("fate").isin(TRAIN, TEST)).selectExpr(
+            "lang", "id", "group_id", "fate AS split"
+        )
+        documents = articles.frame.join(kept, ["lang", "id"])
+        with draft.timing("vocabulary"):
+            log.info("Counting words")
+            trained = {lang: found[TRAIN] for lang, found in fates.items()}
+            words = cache.keep(
+                judge_words(documents.where(F.col("split") == TRAIN), trained, settings)
+            )
+            verdicts = _count_words(words, trained, settings)
+            vocabulary = _write_vocabulary(words, sorted(settings.input), draft)
+        with draft.timing("write"):
+            log.info("Writing the corpus")
+            written, digest = _write_documents(spark, documents, vocabulary, draft, cache)
+        skipped_files = articles.notes["skipped_files"] + alignment.skipped_files
+        counts = {
+            "groups": groups,
+            "links": dict(alignment.link_counts),
+            "languages": {
+                lang: _language_counts(read, fates[lang], verdicts[lang], written[lang])
+                for lang, read in articles.counts.items()
+            },
+            **articles.notes | {"skipped_files": skipped_files},
+        }
+        return draft.finish(
+            {
+                **origin,
+                "fingerprint": fingerprint(
+                    digest, vocabulary.words.to_pylist(), tokenizer.record()
+                ),
+                "languages": list(vocabulary.languages),
+                "aligned_by": alignment.method,
+                "counts": counts,
+                "tokenizer": tokenizer.record(),
+            }
+        )
+
+
+def _tokenizer(spark: SparkSession, settings: PrepareSettings) -> Tokenizer:
+    own: dict[str, list[str]] = {}
+    for lang, path in map(split_language, settings.stopwords):
+        if lang is None:
+            continue
+        for file in find_files(spark, path):
+            try:
+                words = parse_stopwords(file.read().decode("utf-8-sig"))
+            except UnicodeDecodeError as error:
+                raise InputError(
+                    f"{file} is not UTF-8 at byte {error.start}. Save it so."
+                ) from None
+            own.setdefault(lang, []).extend(words)
+    bundled = (
+        [] if "none" in settings.stopwords else [lang for lang in settings.input if lang not in own]
+    )
+    lists = {lang: default_stopwords(lang) for lang in bundled}
+    if unlisted := [lang for lang, words in lists.items() if not words]:
+        log.info("No stop words are bundled for %s: only --max-df applies", ", ".join(unlisted))
+    return Tokenizer.create(settings.tokenizer, lists | own)
+
+
+def _min_languages(settings: PrepareSettings) -> int:
+    return settings.min_languages or min(2, len(settings.input))
+
+
+def _withheld(group_id: Column, fraction: float) -> Column:
+    """Decided by the id alone, so a group keeps its split from one dump to the next."""
+    return F.conv(F.substring(F.md5(group_id), 1, 8), 16, 10).cast("long") < fraction * 2**32
+
+
+def _places(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
+    """Each article's `fate`: its split, or why it is dropped."""
+    group = Window.partitionBy(F.coalesce("group_id", "id"), F.col("group_id").isNull())
+    long_enough = F.col("length") >= settings.min_tokens
+    fate = (
+        F.when(F.col("group_id").isNull(), "link_conflict")
+        .when(~long_enough, "too_short")
+        .when(
+            F.count(F.when(long_enough, 1)).over(group) < _min_languages(settings),
+            "too_few_languages",
+        )
+        .when(_withheld(F.col("group_id"), settings.test_fraction), TEST)
+        .otherwise(TRAIN)
+    )
+    leads = F.col("lang") == F.min(F.when(long_enough, F.col("lang"))).over(group)
+    return alignment.frame.withColumns({"fate": fate, "leads": leads})
+
+
+def _count_places(places: DataFrame) -> tuple[Tallies, dict[str, int]]:
+    fates: Tallies = defaultdict(Counter)
+    groups = {TRAIN: 0, TEST: 0}
+    sums = places.groupBy("lang", "fate").agg(F.count("*"), F.count(F.when(F.col("leads"), 1)))
+    for lang, fate, articles, leaders in sums.collect():
+        fates[lang][fate] = articles
+        if fate in groups:
+            groups[fate] += leaders
+    return fates, groups
+
+
+def _check_groups(
+    fates: Tallies, articles: Articles, alignment: Alignment, settings: PrepareSettings
+) -> None:
+    starved = [lang for lang in articles.counts if not fates[lang][TRAIN]]
+    if not starved:
+        return
+    found = fates[starved[0]]
+    if found[TEST]:
+        raise InputError(f"Every {starved[0]} article was withheld. Lower --test-fraction.")
+    for lang in starved:
+        if fates[lang]["too_short"] == fates[lang].total():
+            raise InputError(
+                f"All {fates[lang].total():,} {lang} articles have fewer than {settings.min_tokens} "
+                "words. Check the input, or lower --min-tokens."
+            )
+    if alignment.method == "links":
+        tally = ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in alignment.link_counts.items())
+        remedy = f"Of the links: {tally or 'no rows'}. Check that --links is from these wikis."
+    else:
+        remedy = "Tables are aligned by equal id: check that counterparts share one."
+    raise InputError(
+        f"No aligned group has an article in {', '.join(starved)}: a group needs "
+        f"{_min_languages(settings)} languages with {settings.min_tokens} words or more. {remedy}"
+    )
+
+
+def _count_words(words: DataFrame, trained: dict[str, int], settings: PrepareSettings) -> Tallies:
+    verdicts: Tallies = defaultdict(Counter)
+    for lang, verdict, count in words.groupBy("lang", "verdict").count().collect():
+        verdicts[lang][verdict] = count
+    for lang, documents in sorted(trained.items()):
+        if not (found := verdicts[lang])[KEPT]:
+            raise InputError(
+                f"No {lang} word is left. In {documents:,} articles, {found['below_min_df']:,} words "
+                f"are below --min-df {settings.min_df} and {found['above_max_df']:,} above --max-df "
+                f"{settings.max_df}. For a small corpus try --min-df 1 --max-df 1.0."
+            )
+    return verdicts
+
+
+def _write_vocabulary(words: DataFrame, languages: list[str], draft: Draft) -> Vocabulary:
+    kept = words.where(F.col("verdict") == KEPT).select(*schemas.VOCABULARY.names)
+    draft.write_frame("vocabulary", kept.coalesce(1).sortWithinPartitions("lang", "word_id"))
+    return Vocabulary.from_table(read_parts(list((draft.folder / "vocabulary").files())), languages)
+
+
+def _write_documents(
+    spark: SparkSession, documents: DataFrame, vocabulary: Vocabulary, draft: Draft, cache: Cache
+) -> tuple[Tallies, list[Any]]:
+    """Returns what was written, and a digest that does not depend on the order of the rows."""
+    shared = cache.share(spark, vocabulary)
+    texts = documents.select(*schemas.DOCUMENTS.names[:-1], "words")
+    table = draft.write_frame(
+        "documents", map_batches(texts, partial(_encode, shared), schemas.DOCUMENTS)
+    )
+    sums = table.groupBy("lang", "split").agg(
+        F.sum(F.size("tokens")),
+        F.count(F.when(F.size("tokens") == 0, 1)),
+        F.bit_xor(F.xxhash64(*table.columns)),
+    )
+    rows = sorted(map(tuple, sums.collect()))
+    written: Tallies = defaultdict(Counter)
+    for lang, split, tokens, empty, _ in rows:
+        written[lang].update({split: tokens, "empty": empty})
+    return written, rows
+
+
+def _encode(vocabulary: Broadcast[Vocabulary], batch: pa.RecordBatch) -> pa.RecordBatch:
+    tokens = vocabulary.value.encode(batch["lang"], batch["words"])
+    return pa.record_batch([*batch.columns[:-1], tokens], schema=schemas.DOCUMENTS)
+
+
+def _language_counts(
+    read: Counter[str], fates: Counter[str], verdicts: Counter[str], written: Counter[str]
+) -> dict[str, Any]:
+    """At each level (pages, articles, words, tokens), what was read is kept or dropped."""
+    tokens, stopped = written[TRAIN] + written[TEST], read["stop_words_and_numbers"]
+    page_reasons = ("redirects", "other_namespaces", "duplicates", "unreadable")
+    word_reasons = ("below_min_df", "above_max_df", "beyond_max_words")
+    return {
+        "read": {
+            "pages": read["pages"],
+            "articles": read["articles"],
+            "words": verdicts.total(),
+            "tokens": read["tokens"],
+        },
+        "kept": {
+            "articles": fates[TRAIN] + fates[TEST],
+            "test_articles": fates[TEST],
+            "empty_articles": written["empty"],
+            "words": verdicts[KEPT],
+            "tokens": tokens,
+            "test_tokens": written[TEST],
+        },
+        "dropped": {
+            "pages": {reason: read[reason] for reason in page_reasons},
+            "articles": {reason: fates[reason] for reason in _DROPPED},
+            "words": {reason: verdicts[reason] for reason in word_reasons},
+            "tokens": {
+                "stop_words_and_numbers": stopped,
+                "of_dropped_words_or_articles": read["tokens"] - stopped - tokens,
+            },
+        },
+    }

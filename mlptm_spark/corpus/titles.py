@@ -1,0 +1,10 @@
+"""Page titles as MediaWiki compares them."""
+
+import unicodedata
+
+
+def title_key(title: str) -> str:
+    """Underscores are spaces, and the first letter has no case."""
+    title = " ".join(unicodedata.normalize("NFC", title).replace("_", " ").split())
+    first = title[:1].upper()
+    return first + title[1:] if len(first) == 1 else title

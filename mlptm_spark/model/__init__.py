@@ -1,0 +1,1 @@
+"""A trained model: its words, counts and priors, and inference. Works without Spark."""

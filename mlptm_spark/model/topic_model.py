@@ -1,0 +1,164 @@
+"""A trained model, and its folder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.model.word_rows import WordRows
+from mlptm_spark.sampling.fold_in import fold_in, word_probabilities
+from mlptm_spark.sampling.vectors import padded
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.outputs import Draft, Manifest, Output, open_output
+from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+@dataclass(frozen=True)
+class TopicModel:
+    """Arrays run over the topics in the order of `topic_ids`."""
+
+    kind: str
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    topic_ids: np.ndarray
+    counts: csr_array  # float64 (word indices, topics)
+    alpha: np.ndarray
+    beta: dict[str, float]
+
+    @cached_property
+    def tokens(self) -> np.ndarray:
+        """How many training tokens each topic holds."""
+        return np.asarray(self.counts.sum(axis=0))
+
+    def require_languages(self, languages: Iterable[str], name: str) -> None:
+        if missing := sorted(set(languages).difference(self.vocabulary.languages)):
+            raise InputError(
+                f"The model {name} has no language {', '.join(missing)}. "
+                f"It was trained on {', '.join(self.vocabulary.languages)}."
+            )
+
+    def mixture(self, lang: str, tokens: np.ndarray) -> np.ndarray:
+        """The topic weights of one document, from its word ids."""
+        words, times = np.unique(tokens, return_counts=True)
+        return fold_in(self._probabilities(lang, words), times, self.alpha)
+
+    def log_likelihood(self, lang: str, tokens: np.ndarray, mixture: np.ndarray) -> float:
+        """Of the tokens, given the mixture and their language."""
+        words, times = np.unique(tokens, return_counts=True)
+        chances = self._probabilities(lang, words)[:, : len(mixture)] @ mixture
+        return float(times @ np.log(chances / (self._language_shares[lang] @ mixture)))
+
+    def top_words(self, lang: str, top: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each topic, the ids of its most frequent words and their shares of its tokens."""
+        by_topic = self.counts[self.vocabulary.span(lang)].tocsc()
+        lists = []
+        for topic in range(len(self.alpha)):
+            cells = slice(*by_topic.indptr[topic : topic + 2])
+            words, counts = by_topic.indices[cells], by_topic.data[cells]
+            best = np.lexsort((words, -counts))[:top]
+            lists.append((words[best], counts[best] / counts.sum()))
+        return lists
+
+    @cached_property
+    def _rows(self) -> WordRows:
+        return WordRows.of(self.vocabulary, self.kind)
+
+    @cached_property
+    def _merged(self) -> csr_array:
+        return self._rows.merge(self.counts)
+
+    @cached_property
+    def _scales(self) -> dict[str, np.ndarray]:
+        """The reciprocal of P(word | topic)'s denominator, zero in the padding."""
+        topics, totals, scales = len(self.alpha), self._rows.totals(self._merged), {}
+        for lang, at in zip(
+            self.vocabulary.languages, self._rows.vocabulary_of_language, strict=True
+        ):
+            scales[lang] = np.zeros(padded(topics), np.float32)
+            scales[lang][:topics] = 1 / (
+                totals[at, :topics] + self._rows.sizes[at] * self.beta[lang]
+            )
+        return scales
+
+    @cached_property
+    def _language_shares(self) -> dict[str, np.ndarray]:
+        """How much of each topic falls on a language's words: all of it, except in MixLDA."""
+        shares = {}
+        for lang, scales in self._scales.items():
+            rows = self._rows.row_of_index[self.vocabulary.span(lang)]
+            mass = self._merged[rows].sum(axis=0) + len(rows) * self.beta[lang]
+            shares[lang] = mass * scales[: len(mass)]
+        return shares
+
+    def _probabilities(self, lang: str, words: np.ndarray) -> np.ndarray:
+        rows, merged = self._rows.row_of_index[self.vocabulary.span(lang)][words], self._merged
+        return word_probabilities(
+            merged.data, merged.indices, merged.indptr, rows, self.beta[lang], self._scales[lang]
+        )
+
+
+def save_model(model: TopicModel, draft: Draft) -> Manifest:
+    """Write `topic_words` and `topics`, and return the model's part of the manifest."""
+    vocabulary = model.vocabulary
+    cells = model.counts.sorted_indices().tocoo()
+    languages = vocabulary.language_of_index[cells.row]
+    columns = [
+        pa.array(vocabulary.languages).take(languages),
+        cells.row - vocabulary.starts[languages],
+        vocabulary.words.take(cells.row),
+        model.topic_ids[cells.col],
+        cells.data,
+    ]
+    draft.write_table("topic_words", pa.table(columns, schema=schemas.TOPIC_WORDS))
+    topics = [model.topic_ids, model.alpha, model.tokens]
+    draft.write_table("topics", pa.table(topics, schema=schemas.TOPICS))
+    record = {
+        "kind": model.kind,
+        "languages": list(vocabulary.languages),
+        "beta": model.beta,
+        "tokenizer": model.tokenizer.record(),
+    }
+    arrays = (cells.row, cells.col, cells.data, model.alpha, model.topic_ids)
+    numbers = (array.astype("<f8").tobytes() for array in arrays)
+    return {
+        **record,
+        "topics": len(model.alpha),
+        "fingerprint": fingerprint(record, vocabulary.words.to_pylist(), *numbers),
+    }
+
+
+def open_model(spark: SparkSession | None, path: str) -> tuple[TopicModel, Output]:
+    output = open_output(locate(spark, path), "model")
+    manifest = output.manifest
+    vocabulary = Vocabulary.from_table(output.table("vocabulary"), manifest["languages"])
+    topics, cells = output.table("topics").sort_by("topic"), output.table("topic_words")
+    topic_ids = topics["topic"].to_numpy()
+    rows = (
+        vocabulary.starts[vocabulary.language_numbers(cells["lang"])] + cells["word_id"].to_numpy()
+    )
+    columns = np.searchsorted(topic_ids, cells["topic"].to_numpy())
+    model = TopicModel(
+        kind=manifest["kind"],
+        tokenizer=Tokenizer.from_record(manifest["tokenizer"]),
+        vocabulary=vocabulary,
+        topic_ids=topic_ids,
+        counts=csr_array(
+            (cells["count"].to_numpy(), (rows, columns)), shape=(len(vocabulary), len(topic_ids))
+        ),
+        alpha=np.array(topics["alpha"]),
+        beta=manifest["beta"],
+    )
+    return model, output

@@ -1,0 +1,61 @@
+"""The words of every language, and their ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A `word_id` counts within its language; a word's *index* counts on through all languages."""
+
+    languages: tuple[str, ...]
+    words: pa.Array  # by index
+    starts: np.ndarray  # (languages + 1,): each language's first index
+
+    @classmethod
+    def from_table(cls, table: pa.Table, languages: Sequence[str]) -> Self:
+        tables = [table.filter(pc.field("lang") == lang).sort_by("word_id") for lang in languages]
+        words = pa.concat_tables(tables)["word"].combine_chunks()
+        return cls(tuple(languages), words, np.cumsum([0, *map(len, tables)]))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def span(self, lang: str) -> slice:
+        number = self.languages.index(lang)
+        return slice(int(self.starts[number]), int(self.starts[number + 1]))
+
+    @cached_property
+    def language_of_index(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.languages)), np.diff(self.starts))
+
+    def language_numbers(self, langs: pa.Array) -> np.ndarray:
+        return np.asarray(pc.index_in(langs, pa.array(self.languages, pa.string())))
+
+    def encode(self, langs: pa.Array, texts: pa.Array) -> pa.ListArray:
+        """The word ids of texts whose words are joined by spaces. Unknown words are left out."""
+        words = pc.split_pattern(texts, " ")
+        documents = np.asarray(pc.list_parent_indices(words))
+        distinct = words.flatten().dictionary_encode()
+        numbers, codes = self.language_numbers(langs), np.asarray(distinct.indices)
+        ids = np.full((len(self.languages), len(distinct.dictionary)), -1, np.int32)
+        for number in np.unique(numbers):
+            known = self.words[self.span(self.languages[number])]
+            ids[number] = pc.index_in(distinct.dictionary, known).fill_null(-1)
+        tokens = ids[numbers[documents], codes]
+        lengths = np.bincount(documents[tokens >= 0], minlength=len(texts))
+        offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
+        return pa.ListArray.from_arrays(offsets, tokens[tokens >= 0])
+
+    def decode(self, langs: pa.Array, tokens: pa.ListArray) -> pa.Array:
+        """The reverse of `encode`."""
+        lengths = np.asarray(pc.list_value_length(tokens))
+        indices = np.repeat(self.starts[self.language_numbers(langs)], lengths) + tokens.flatten()
+        offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
+        return pc.binary_join(pa.ListArray.from_arrays(offsets, self.words.take(indices)), " ")

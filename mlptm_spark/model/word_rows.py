@@ -1,0 +1,54 @@
+"""Which words a kind of model counts together."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.vectors import padded
+
+
+@dataclass(frozen=True)
+class WordRows:
+    """Counts are stored by language and word. A sampler sees them by vocabulary and row."""
+
+    row_of_index: np.ndarray  # uint32 (words of all languages,)
+    vocabulary_of_language: np.ndarray  # uint32 (languages,)
+    starts: np.ndarray  # (vocabularies + 1,): each vocabulary's first row
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, kind: str) -> Self:
+        languages = np.arange(len(vocabulary.languages), dtype=np.uint32)
+        if not KINDS[kind].one_vocabulary:
+            return cls(np.arange(len(vocabulary), dtype=np.uint32), languages, vocabulary.starts)
+        distinct = vocabulary.words.dictionary_encode()
+        rows = np.asarray(distinct.indices, np.uint32)
+        return cls(rows, np.zeros_like(languages), np.array([0, len(distinct.dictionary)]))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def merge(self, counts: csr_array) -> csr_array:
+        """Sum the counts of the words that share a row."""
+        words = len(self.row_of_index)
+        if self.starts[-1] == words:
+            return counts
+        cells = (self.row_of_index.astype(np.int32), np.arange(words, dtype=np.int32))
+        return csr_array((np.ones(words, counts.dtype), cells)) @ counts
+
+    def cells(self, merged: csr_array) -> list[slice]:
+        """Where each vocabulary's counts lie in a merged matrix's `data`."""
+        bounds = merged.indptr[self.starts]
+        return [slice(*bounds[number : number + 2]) for number in range(len(self.sizes))]
+
+    def totals(self, merged: csr_array) -> np.ndarray:
+        """The tokens in each vocabulary and topic: float64 (vocabularies, padded topics)."""
+        width = padded(merged.shape[1])
+        sums = [
+            np.bincount(merged.indices[at], merged.data[at], width) for at in self.cells(merged)
+        ]
+        return np.array(sums, np.float64)
