@@ -1,0 +1,1 @@
+"""AD-LDA on Spark: rounds, synchronization, stopping and checkpoints."""

@@ -1,0 +1,81 @@
+"""A partition's share of the corpus: whole groups, as flat arrays."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import RDD
+from pyspark.sql import DataFrame, Row
+
+from mlptm_spark.model.word_rows import WordRows
+from mlptm_spark.sampling.state import Layout
+from mlptm_spark.storage.frames import spark_schema
+
+_SIDES = pa.schema(
+    [("group_id", pa.string()), ("language", pa.int32()), ("tokens", pa.list_(pa.int32()))]
+)
+_PACKED = pa.schema([("sides", pa.binary())])
+
+
+@dataclass(frozen=True)
+class Block:
+    number: int
+    group_ids: pa.Array
+    held: np.ndarray  # the indices of the words that occur here, ascending
+    by_word: Layout  # its rows are places in `held`; its vocabularies are language numbers
+
+    def for_sampler(self, word_rows: WordRows) -> tuple[np.ndarray, Layout]:
+        """The rows of the global counts that are needed here, and the layout over just those."""
+        rows, places = np.unique(word_rows.row_of_index[self.held], return_inverse=True)
+        unmerged = np.array_equal(places, np.arange(len(places)))
+        words = self.by_word.rows
+        return rows, self.by_word._replace(
+            rows=words if unmerged else places.astype(np.uint32)[words],
+            side_vocabularies=word_rows.vocabulary_of_language[self.by_word.side_vocabularies],
+        )
+
+
+def load_blocks(sides: DataFrame, language_starts: np.ndarray, partitions: int) -> RDD[Block]:
+    """One block in each partition, from columns `group_id`, `language` (a number) and `tokens`.
+
+    A group's partition follows from a hash of its id, and blocks are sorted, so neither the
+    corpus's files nor the number of cores has any bearing on them.
+    """
+    packed = sides.repartition(partitions, "group_id").mapInArrow(_pack, spark_schema(_PACKED))
+    return packed.rdd.mapPartitionsWithIndex(partial(_unpack, language_starts))
+
+
+def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Hand batches to the RDD as bytes, since rows would make an object of every token."""
+    for batch in batches:
+        content = pa.record_batch(batch.columns, schema=_SIDES).serialize().to_pybytes()
+        yield pa.record_batch([[content]], schema=_PACKED)
+
+
+def _unpack(language_starts: np.ndarray, number: int, rows: Iterable[Row]) -> list[Block]:
+    batches = [pa.ipc.read_record_batch(pa.py_buffer(row.sides), _SIDES) for row in rows]
+    return [make_block(number, pa.Table.from_batches(batches, _SIDES), language_starts)]
+
+
+def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> Block:
+    sides = sides.sort_by([("group_id", "ascending"), ("language", "ascending")])
+    languages = sides["language"].to_numpy()
+    tokens = sides["tokens"].combine_chunks()
+    lengths = np.asarray(pc.list_value_length(tokens))
+    side_starts = np.r_[0, np.cumsum(lengths, dtype=np.int64)]
+    words = np.repeat(language_starts[languages].astype(np.int32), lengths)
+    words += np.asarray(tokens.flatten())
+    for side in range(len(sides)):  # a word's tokens follow each other, and find its row in cache
+        words[side_starts[side] : side_starts[side + 1]].sort()
+    occurs = np.zeros(language_starts[-1], bool)
+    occurs[words] = True
+    places = np.cumsum(occurs, dtype=np.uint32) - occurs
+    groups = sides["group_id"].combine_chunks().dictionary_encode()
+    group_starts = np.searchsorted(
+        np.asarray(groups.indices), np.arange(len(groups.dictionary) + 1)
+    )
+    layout = Layout(places[words], side_starts, languages.astype(np.uint32), group_starts)
+    return Block(number, groups.dictionary, np.flatnonzero(occurs), layout)

@@ -1,0 +1,74 @@
+"""Checkpoints: one finished output for each, named by its sweep, of which the newest is kept."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from scipy.sparse import csr_array
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.storage.locations import Location
+from mlptm_spark.storage.outputs import Draft, Manifest, find_output, open_output
+from mlptm_spark.storage.provenance import differences
+from mlptm_spark.training.chain import Estimate
+from mlptm_spark.training.partitions import ASSIGNMENTS
+from mlptm_spark.training.schedule import Schedule
+
+_SUMS = pa.schema([("index", pa.int32()), ("topic", pa.int32()), ("count", pa.int64())])
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    folder: Location
+    origin: Manifest  # the run's provenance
+
+    def save(self, estimate: Estimate, assignments: DataFrame) -> None:
+        draft = Draft(self.folder / f"sweep-{estimate.sweeps:09}", "checkpoint")
+        draft.folder.delete()
+        draft.write_frame("assignments", assignments)
+        cells = estimate.summed.tocoo()
+        draft.write_table("sums", pa.table([cells.row, cells.col, cells.data], schema=_SUMS))
+        draft.finish(
+            {
+                **self.origin,
+                "schedule": asdict(estimate.schedule),
+                "alpha": estimate.alpha.tolist(),
+                "beta": estimate.beta.tolist(),
+                "shape": [int(size) for size in estimate.summed.shape],
+                "samples": estimate.samples,
+                "sweeps": estimate.sweeps,
+                "history": estimate.history,
+            }
+        )
+        for older in self.folder.children():
+            if older.name != draft.folder.name:
+                older.delete()
+
+    def newest(self, spark: SparkSession) -> tuple[Estimate, DataFrame] | None:
+        """The estimate and the tokens' topics. Raises if they belong to another run."""
+        finished = [folder for folder in self.folder.children() if find_output(folder)]
+        if not finished:
+            return None
+        try:
+            output = open_output(finished[-1], "checkpoint")
+            saved = output.manifest
+            if changes := differences(saved, self.origin):
+                raise InputError(
+                    f"{output.folder} is the checkpoint of another run: {'; '.join(changes)}. "
+                    "Repeat that run's command to resume it."
+                )
+            rows, columns, counts = (column.to_numpy() for column in output.table("sums").columns)
+            assignments = output.frame(spark, "assignments", ASSIGNMENTS)
+        except InputError as error:
+            raise InputError(f"{error}\nTo discard the checkpoint, add --restart.") from None
+        estimate = Estimate(
+            Schedule(**saved["schedule"]),
+            np.array(saved["alpha"]),
+            np.array(saved["beta"]),
+            csr_array((counts, (rows, columns)), shape=tuple(saved["shape"])),
+            saved["samples"],
+            saved["sweeps"],
+            saved["history"],
+        )
+        return estimate, assignments

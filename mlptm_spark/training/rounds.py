@@ -1,0 +1,80 @@
+"""What a task does in a round.
+
+A round is a pure function of the block, its tokens' topics and the order, so a retried task cannot
+count twice and a run repeats exactly.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mlptm_spark.model.word_rows import WordRows
+from mlptm_spark.sampling.counting import count_by_group, count_topics, dense_rows
+from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.priors import histogram
+from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors
+from mlptm_spark.training.blocks import Block
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What stays the same for a whole run."""
+
+    kind: str
+    topics: int
+    seed: int
+    word_rows: WordRows
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the driver sends for one round."""
+
+    counts: csr_array  # int32 (rows, topics)
+    totals: np.ndarray  # as in `Counts`
+    sweeps: dict[int, Priors]  # by the sweep's number, from 1
+
+
+@dataclass(frozen=True)
+class Report:
+    """What tasks send back. All of it is whole numbers, so the order of summing does not matter."""
+
+    changes: csr_array  # int32 (word indices, topics)
+    histogram: csr_array  # of the groups' topic counts
+
+    def __add__(self, other: Self) -> "Report":
+        return Report(self.changes + other.changes, self.histogram + other.histogram)
+
+
+def first_topics(setup: Setup, block: Block) -> np.ndarray:
+    random = np.random.default_rng(_seed(setup, block, 0))
+    return random.integers(setup.topics, size=len(block.by_word.rows), dtype=TOPIC_TYPE)
+
+
+def run_round(setup: Setup, order: Order, block: Block, before: np.ndarray) -> np.ndarray:
+    """The tokens' topics after sweeping against a private copy of the counts."""
+    rows, layout = block.for_sampler(setup.word_rows)
+    counts, topics = Counts(dense_rows(order.counts, rows), order.totals.copy()), before.copy()
+    for number, priors in order.sweeps.items():
+        KINDS[setup.kind].sweep(layout, topics, counts, priors, _seed(setup, block, number))
+    return topics
+
+
+def report(
+    setup: Setup, block: Block, topics: np.ndarray, before: np.ndarray | None = None
+) -> Report:
+    """What changed since `before`; without it, the block's whole counts."""
+    local = count_topics(block.by_word.rows, topics, (len(block.held), setup.topics), before)
+    words = len(setup.word_rows.row_of_index)
+    row_starts = np.zeros(words + 1, np.int32)
+    row_starts[block.held + 1] = np.diff(local.indptr)
+    cells = (local.data, local.indices, np.cumsum(row_starts, dtype=np.int32))
+    changes = csr_array(cells, shape=(words, setup.topics))
+    return Report(changes, histogram(count_by_group(block.by_word, topics, setup.topics)))
+
+
+def _seed(setup: Setup, block: Block, sweep: int) -> int:
+    sequence = np.random.SeedSequence(setup.seed, spawn_key=(block.number, sweep))
+    return int(sequence.generate_state(1, np.uint64)[0])

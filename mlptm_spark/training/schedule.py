@@ -1,0 +1,80 @@
+"""The course of a run: burn in, sample until converged, average.
+
+The constants were chosen on a split of training data; docs/training.md gives the reasons.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypedDict
+
+import numpy as np
+
+FIRST_ALPHA, FIRST_BETA = 0.1, 0.01  # priors that are learned keep these until burn-in ends
+_HOT_BETA = 0.2
+_BURN_IN, _AVERAGED = 120, 60
+_BURN_IN_SHARE, _AVERAGED_SHARE = 0.5, 0.3  # of --sweeps
+_WINDOW, _TOLERANCE = 20, 0.001
+_MOST_SWEEPS = 2000
+
+
+class Point(TypedDict):
+    sweep: int
+    log_likelihood: float  # per token, of words and topics
+
+
+def default_sweeps_per_round(partitions: int) -> int:
+    """The more partitions, the more of the corpus each sees stale, and the sooner it must hear."""
+    return 5 if partitions == 1 else 3 if partitions <= 4 else 2 if partitions <= 32 else 1
+
+
+@dataclass
+class Schedule:
+    partitions: int
+    sweeps_per_round: int
+    burn_in: int
+    averaged: int
+    end: int | None  # the last sweep, once it is known
+    stopped_by: str | None
+
+    @classmethod
+    def create(cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None) -> Self:
+        interval = sweeps_per_round or default_sweeps_per_round(partitions)
+        if sweeps is None:
+            return cls(partitions, interval, _BURN_IN, _AVERAGED, None, None)
+        burn_in, averaged = int(sweeps * _BURN_IN_SHARE), max(1, int(sweeps * _AVERAGED_SHARE))
+        return cls(partitions, interval, burn_in, averaged, sweeps, "sweeps")
+
+    def next_round(self, done: int) -> range:
+        """The numbers of its sweeps; none when the run is over."""
+        last = done + self.sweeps_per_round
+        return range(done + 1, min(last, self.end or last) + 1)
+
+    def beta(self, sweep: int, target: np.ndarray) -> np.ndarray:
+        """During burn-in beta falls geometrically: flat topics let words move freely."""
+        if sweep >= self.burn_in:
+            return target
+        heat = np.maximum(_HOT_BETA / target, 1) ** (1 - sweep / self.burn_in)
+        return np.asarray(target * heat.astype(np.float32))
+
+    def phase(self, done: int) -> str:
+        if self.end is not None and done > self.end - self.averaged:
+            return "averaging"
+        return "burn-in" if done < self.burn_in else "sampling"
+
+    def expected_end(self, done: int) -> int:
+        """While the end is open, the earliest that it can be."""
+        return self.end or max(done + self.sweeps_per_round, self.burn_in + _WINDOW) + self.averaged
+
+    def observe(self, history: Sequence[Point]) -> None:
+        """Fix the end once the likelihood has stopped rising."""
+        if self.end is not None:
+            return
+        now = history[-1]
+        earlier = [p for p in history if self.burn_in <= p["sweep"] <= now["sweep"] - _WINDOW]
+        if earlier:
+            rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
+            a_window = rise * _WINDOW / (now["sweep"] - earlier[-1]["sweep"])
+            if a_window <= _TOLERANCE * abs(now["log_likelihood"]):
+                self.end, self.stopped_by = now["sweep"] + self.averaged, "convergence"
+        if self.end is None and now["sweep"] >= _MOST_SWEEPS:
+            self.end, self.stopped_by = now["sweep"] + self.averaged, "limit"
