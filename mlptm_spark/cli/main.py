@@ -1,0 +1,78 @@
+"""`mlptm JOB ...`, and the same under spark-submit."""
+
+import json
+import logging
+import os
+import sys
+from typing import Any
+
+from mlptm_spark.cli.options import parse
+from mlptm_spark.cli.summaries import printable, summary
+from mlptm_spark.errors import InputError
+from mlptm_spark.pipeline.jobs import job_function
+from mlptm_spark.pipeline.run import plan
+from mlptm_spark.settings import RunSettings, Settings
+from mlptm_spark.storage.locations import is_local
+
+log = logging.getLogger("mlptm_spark")
+
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return printable(level + super().format(record))
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one job, and return the exit status."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    verbose = False
+    try:
+        options, settings = parse(sys.argv[1:] if arguments is None else arguments)
+        verbose = options.verbose
+        result = _execute(options.job, settings, options.master, verbose)
+        text = (
+            json.dumps(result, ensure_ascii=False) if options.json else summary(options.job, result)
+        )
+        print(text, flush=True)
+    except InputError as error:
+        log.error("%s", error)
+        return BAD_INPUT
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return INTERRUPTED
+    except Exception as error:
+        log.error("%s", _root_cause(error), exc_info=verbose)
+        return FAILED
+    finally:
+        log.removeHandler(handler)
+    return DONE
+
+
+def _execute(job: str, settings: Settings, master: str | None, verbose: bool) -> dict[str, Any]:
+    if isinstance(settings, RunSettings):
+        plan(settings)  # a mistake in the file should not wait for Spark to start
+    paths = settings.having_role("output", "destination").values()
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    if job == "topics" and not submitted and all(is_local(path or "") for path in paths):
+        return job_function(job)(None, settings)
+
+    from mlptm_spark.cli.session import session
+
+    with session(master, verbose) as spark:
+        return job_function(job)(spark, settings)
+
+
+def _root_cause(error: Exception) -> str:
+    """The last line of a Python or Java trace that states an error."""
+    lines = [line.strip() for line in f"{type(error).__name__}: {error}".splitlines()]
+    causes = [line for line in lines if "Error" in line or "Exception" in line]
+    stated = [line for line in causes if not line.startswith(("at ", "File ", "raise "))]
+    return f"{(stated or lines)[-1]}\nAdd --verbose for the whole trace."

@@ -1,0 +1,82 @@
+"""The Spark session of a command."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from mlptm_spark.cli.java import java_home
+
+_LOG_SETTINGS = Path(__file__).with_name("quiet-log4j2.properties")
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+# These apply wherever the user has set nothing else.
+_DEFAULTS = {
+    # Arrays of small numbers cost more to compress each round than to move.
+    "spark.rdd.compress": "false",
+    "spark.broadcast.compress": "false",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "1000",
+    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@contextmanager
+def session(master: str | None = None, verbose: bool = False) -> Iterator[SparkSession]:
+    """The process's session if it has one, and otherwise a new one that is stopped afterwards."""
+    if running := SparkSession.getActiveSession():
+        yield running
+    else:
+        with _start(master, verbose) as spark:
+            yield spark
+
+
+def _start(master: str | None, verbose: bool) -> SparkSession:
+    """Under spark-submit, the session that it set up. Otherwise one that suits this machine."""
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    if submitted:
+        SparkContext._ensure_initialized()  # SparkConf reads the submitted settings from the JVM
+    else:
+        if home := java_home():
+            os.environ["JAVA_HOME"] = str(home)
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    conf = SparkConf()
+    if master or not submitted:
+        conf.setMaster(master or "local[*]")
+    defaults = dict(_DEFAULTS)
+    if not submitted:
+        conf.setAppName("mlptm")
+        defaults |= _driver_defaults(verbose)
+    if str(conf.get("spark.master")).startswith("local"):
+        defaults |= _local_defaults(submitted)
+    for key, value in defaults.items():
+        conf.setIfMissing(key, value)
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _driver_defaults(verbose: bool) -> dict[str, str]:
+    memory = psutil.virtual_memory().total
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        memory = min(memory, int(limit))
+    java_options = "-XX:+UseParallelGC"
+    if not verbose:
+        java_options += f" -Dlog4j2.configurationFile={_LOG_SETTINGS.as_uri()}"
+    return {
+        # The rest is for the Python workers, which hold the counts.
+        "spark.driver.memory": f"{max(1024, int(memory * 0.4) >> 20)}m",
+        "spark.driver.maxResultSize": "0",
+        "spark.driver.extraJavaOptions": java_options,
+        "spark.ui.showConsoleProgress": "false",
+    }
+
+
+def _local_defaults(submitted: bool) -> dict[str, str]:
+    defaults = {"spark.sql.shuffle.partitions": str(os.cpu_count() or 2)}
+    if not submitted:
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        defaults |= {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
+    return defaults

@@ -1,0 +1,153 @@
+"""Each job's result, as text for a person."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+Result = Mapping[str, Any]
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Users' words may hold control characters, which a terminal would obey."""
+    return _CONTROL.sub(lambda mark: f"\\x{ord(mark[0]):02x}", text)
+
+
+def summary(job: str, result: Result) -> str:
+    return printable(_SUMMARIES[job](result))
+
+
+def _width(text: str) -> int:
+    return sum(
+        0
+        if unicodedata.category(c) in ("Mn", "Cf")
+        else 2
+        if unicodedata.east_asian_width(c) in "WF"
+        else 1
+        for c in text
+    )
+
+
+def _table(rows: Sequence[Sequence[str]], numbers: bool = True) -> str:
+    """Columns in line; with `numbers`, all but the first to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            gap + cell if numbers and n else cell + gap
+            for n, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        ]
+        lines.append("   ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(min|max) (df|words)", r"--\1-\2", name.replace("_", " "))
+
+
+def _prepare(result: Result) -> str:
+    counts = result["counts"]
+    languages = list(counts["languages"].values())
+    rows = [["", *counts["languages"]]]
+
+    def add(label: str, values: list[int]) -> None:
+        if any(values):
+            rows.append([label, *(f"{value:,}" for value in values)])
+
+    for level, reasons in languages[0]["dropped"].items():
+        add(f"{level} read", [each["read"][level] for each in languages])
+        for reason in reasons:
+            add(
+                f"  dropped: {_words(reason)}",
+                [each["dropped"][level][reason] for each in languages],
+            )
+        add("  kept", [each["kept"].get(level, 0) for each in languages])
+        add("  of them withheld", [each["kept"].get(f"test_{level}", 0) for each in languages])
+        add("  of them empty", [each["kept"].get(f"empty_{level}", 0) for each in languages])
+    lines = [_table(rows)]
+    if links := dict(counts["links"]):
+        read, used = links.pop("rows"), links.pop("used", 0)
+        dropped = "".join(f", {n:,} {_words(reason)}" for reason, n in sorted(links.items()) if n)
+        lines.append(f"Links: {read:,} read, {used:,} used{dropped}.")
+    if skipped := counts["skipped_files"]:
+        lines.append(f"Files skipped: {len(skipped):,}.")
+    groups = counts["groups"]
+    lines.append(f"Groups: {groups['train']:,} for training, {groups['test']:,} withheld.")
+    return "\n".join(lines)
+
+
+def _train(result: Result) -> str:
+    training, counts = result["training"], result["counts"]
+    reason = {"convergence": "converged", "sweeps": "as asked", "limit": "not converged"}
+    return (
+        f"{result['kind']} with {result['topics']:,} topics in {', '.join(result['languages'])}, from "
+        f"{counts['groups']:,} groups and {counts['tokens']:,} tokens.\n"
+        f"{training['end']:,} sweeps ({reason[training['stopped_by']]}) in "
+        f"{result['seconds']['total']:.1f} s; log-likelihood "
+        f"{training['history'][-1]['log_likelihood']:.3f} a token."
+    )
+
+
+def _topics(result: Result) -> str:
+    """A block for each topic, with a line for each language."""
+    languages = list(result["topics"][0]["words"])
+    rows: list[list[str]] = []
+    for topic in result["topics"]:
+        label = f"topic {topic['topic']} ({topic['share']:.1%})"
+        for lang in languages:
+            rows.append([label, lang, " ".join(topic["words"][lang]) or "-"])
+            label = ""
+        rows.append(["", "", ""])
+    return _table(rows[:-1], numbers=False)
+
+
+def _infer(result: Result) -> str:
+    languages = result["counts"]["languages"]
+    names = ("documents", "without_known_words", "known_tokens", "unknown_tokens")
+    rows = [[_words(name), *(f"{each[name]:,}" for each in languages.values())] for name in names]
+    return _table([["", *languages], *rows])
+
+
+def _evaluate(result: Result) -> str:
+    models = result["models"]
+    names = [model["model"].rpartition("/")[2] for model in models]
+    if len(set(names)) < len(names):
+        names = [model["model"] for model in models]
+    rows = [["", *names], ["kind", *(f"{model['kind']}, K={model['topics']}" for model in models)]]
+    if any(model["perplexity"] for model in models):
+        for name in ("documents", "tokens", "unknown_tokens"):
+            totals = (sum(each[name] for each in model["held_out"].values()) for model in models)
+            rows.append([f"held-out {_words(name)}", *(f"{total:,}" for total in totals)])
+    for metric, label, form in (
+        ("perplexity", "perplexity", ",.0f"),
+        ("mrr", "counterpart MRR", ".3f"),
+        ("coherence", "coherence (NPMI)", ".3f"),
+    ):
+        for languages in dict.fromkeys(key for model in models for key in model[metric]):
+            values = (model[metric].get(languages) for model in models)
+            rows.append(
+                [f"{label} {languages}", *("-" if v is None else format(v, form) for v in values)]
+            )
+    notes = dict.fromkeys(note for model in models for note in model["notes"])
+    return "\n".join([_table(rows), *notes])
+
+
+def _run(result: Result) -> str:
+    return "\n\n".join(
+        f"[{job}]{' up to date, skipped' if stage['status'] == 'skipped' else ''}\n"
+        + _SUMMARIES[job](stage["result"])
+        for job, stage in result["stages"].items()
+    )
+
+
+_SUMMARIES: dict[str, Callable[[Result], str]] = {
+    "run": _run,
+    "prepare": _prepare,
+    "train": _train,
+    "topics": _topics,
+    "infer": _infer,
+    "evaluate": _evaluate,
+}

@@ -1,0 +1,1 @@
+"""Pipeline files, and the `run` job that executes them."""

@@ -1,0 +1,66 @@
+"""A pipeline file: a table a job, a key an option."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from mlptm_spark.errors import InputError, suggestion
+from mlptm_spark.settings import JOB_SETTINGS, STOPWORD_MODES, Settings, as_entries, split_language
+from mlptm_spark.storage.locations import has_scheme
+
+Tables = dict[str, dict[str, Any]]
+
+
+def read_config(path: str) -> Tables:
+    """The file's tables, with keys checked and relative paths started at the file's folder."""
+    file = Path(os.path.abspath(path))
+    try:
+        document = tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 at byte {error.start}. Save it so.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+    tables: Tables = {}
+    for typed_job, table in document.items():
+        job = typed_job.lower()
+        if not isinstance(table, dict):
+            raise InputError(f"{path}: {typed_job} must stand in a job's table, such as [train].")
+        if job not in JOB_SETTINGS:
+            raise InputError(
+                f"{path}: there is no job [{typed_job}]. {suggestion(job, JOB_SETTINGS)}"
+            )
+        settings, values = JOB_SETTINGS[job], tables.setdefault(job, {})
+        keys = settings.model_fields.keys() - {"config"}
+        for typed, value in table.items():
+            key = typed.lower().replace("-", "_")
+            if key not in keys:
+                raise InputError(f"{path}: [{job}] has no key {typed}. {suggestion(key, keys)}")
+            if key in values:
+                raise InputError(f"{path}: [{job}] sets {key} twice.")
+            try:
+                values[key] = _anchored(settings, key, value, file.parent)
+            except ValueError as error:
+                raise InputError(f"{path}: [{job}] {key}: {error}.") from None
+    return tables
+
+
+def _anchored(settings: type[Settings], key: str, value: Any, folder: Path) -> Any:
+    usage = settings.usage(key)
+    if usage.role not in ("files", "output", "destination"):
+        return value
+
+    def anchor(entry: Any) -> str:
+        if not isinstance(entry, str):
+            raise ValueError(f"{entry!r} is not a path in quotes")
+        if key == "stopwords" and entry in STOPWORD_MODES:
+            return entry
+        lang, path = split_language(entry) if usage.role == "files" else (None, entry)
+        if not has_scheme(path):
+            path = os.path.normpath(folder / os.path.expanduser(path))
+        return f"{lang}={path}" if lang else path
+
+    return [anchor(entry) for entry in as_entries(value)] if usage.repeats else anchor(value)

@@ -1,0 +1,95 @@
+"""The `run` job."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.pipeline.config import read_config
+from mlptm_spark.pipeline.jobs import job_function
+from mlptm_spark.settings import JOB_SETTINGS, RunSettings, Settings, as_entries, split_language
+from mlptm_spark.storage.locations import find_files, locate
+from mlptm_spark.storage.outputs import Manifest, find_output
+from mlptm_spark.storage.provenance import differences, provenance
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+log = logging.getLogger(__name__)
+
+# In the order of running, each with its folder, which is also its kind of output.
+# `topics` comes last, so that a run ends on what a reader wants to see.
+_FOLDERS = {
+    "prepare": "corpus",
+    "train": "model",
+    "infer": "infer",
+    "evaluate": "evaluate",
+    "topics": "topics",
+}
+
+
+def run(spark: SparkSession, settings: RunSettings) -> Manifest:
+    """Run each stage that is not up to date. `stages` gives each one's status and manifest."""
+    stages = plan(settings)
+    for stage in stages.values():  # a mistyped path should not wait for hours of training
+        for _, path in map(split_language, as_entries(stage.having_role("files").get("input", []))):
+            find_files(spark, path)
+    results = {}
+    for job, stage in stages.items():
+        if manifest := _up_to_date(spark, job, stage):
+            log.info("[%s] is up to date", job)
+            results[job] = {"status": "skipped", "result": manifest}
+        else:
+            log.info("[%s]", job)
+            results[job] = {"status": "done", "result": job_function(job)(spark, stage)}
+    return {"stages": results}
+
+
+def plan(settings: RunSettings) -> dict[str, Settings]:
+    """Every stage's settings, checked, with each stage's output passed on to the next ones."""
+    tables = read_config(settings.config)
+    own = RunSettings(**tables.get("run", {}) | settings.model_dump(exclude_defaults=True))
+    root = (own.output or f"output/{Path(settings.config).stem}").rstrip("/")
+    made = {folder: f"{root}/{folder}" for folder in ("corpus", "model")}
+    stages = {}
+    for job, folder in _FOLDERS.items():
+        if job not in tables:
+            continue
+        given: dict[str, Any] = tables[job]
+        passed: dict[str, Any] = {"output": f"{root}/{folder}", "overwrite": own.overwrite}
+        if job in ("infer", "evaluate", "topics"):
+            passed["model"] = made["model"]
+        if job == "train":
+            passed["corpus"] = made["corpus"]
+        values = passed | given
+        if settings.output:  # an option overrides the file
+            values["output"] = passed["output"]
+        try:
+            stages[job] = JOB_SETTINGS[job](**values)
+        except InputError as error:
+            raise InputError(f"{settings.config}, [{job}]: {error}") from None
+        made[folder] = values["output"]
+        if job == "train" and "evaluate" in tables and "input" not in tables["evaluate"]:
+            tables["evaluate"].setdefault("corpus", values["corpus"])
+    if not stages:
+        raise InputError(f"{settings.config} names no stage, such as [prepare] or [train].")
+    return stages
+
+
+def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | None:
+    """The stage's manifest, if it was made from the same inputs and settings."""
+    found = find_output(locate(spark, stage.having_role("destination")["output"]))
+    if found is None or found.kind != _FOLDERS[job]:
+        return None
+    changes = differences(found.manifest, provenance(spark, stage)) or found.faults()
+    if not changes:
+        return found.manifest
+    if not stage.overwrite:
+        raise InputError(
+            f"{found.folder} is out of date: {'; '.join(changes)}. Add --overwrite to replace it "
+            "(stages that are up to date are still skipped), or choose another --output."
+        )
+    log.info("[%s] is out of date: %s", job, "; ".join(changes))
+    return None

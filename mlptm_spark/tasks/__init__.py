@@ -1,0 +1,1 @@
+"""What is done with a model: showing its topics, inference and evaluation."""
