@@ -1,10 +1,10 @@
-"""Every job's settings. The command line's options and the pipeline file's keys are made from them."""
+"""Every job's settings. The command's options and the pipeline file's keys are made from them."""
 
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -105,6 +106,14 @@ class Settings(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise InputError("\n".join(map(self._explain, error.errors()))) from None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_booleans_for_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and {int, float} & {kind, *get_args(kind)}:
+            raise ValueError("give a number")
+        return value
 
     @classmethod
     def usage(cls, name: str) -> Usage:

@@ -29,8 +29,8 @@ def java_home() -> Path | None:
     else:
         problem = f"JAVA_HOME is {home}, which has no Java that runs" if home else "none was found"
     raise InputError(
-        f"Spark needs Java {OLDEST} or 21, and {problem}. Install one and put it on the PATH or set "
-        "JAVA_HOME:\n"
+        f"Spark needs Java {OLDEST} or 21, and {problem}. Install one and put it on the PATH "
+        "or set JAVA_HOME:\n"
         "  Debian, Ubuntu:  apt install openjdk-17-jre-headless\n"
         "  macOS:           brew install openjdk@17\n"
         "  conda:           conda install -c conda-forge openjdk=17\n"

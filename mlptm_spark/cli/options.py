@@ -25,7 +25,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: list[str]) -> tuple[argparse.Namespace, Settings]:
-    """The options that every job has (`job`, `master`, `json`, `verbose`), and the job's settings."""
+    """The common options (`job`, `master`, `json`, `verbose`), and the job's settings."""
     parser = _Parser(prog="mlptm", description="Multilingual topic models on Apache Spark.")
     parser.add_argument("--version", action="version", version=metadata.version("mlptm-spark"))
     jobs = parser.add_subparsers(dest="job", required=True, metavar="JOB")

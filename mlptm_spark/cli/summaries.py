@@ -82,8 +82,9 @@ def _prepare(result: Result) -> str:
 def _train(result: Result) -> str:
     training, counts = result["training"], result["counts"]
     reason = {"convergence": "converged", "sweeps": "as asked", "limit": "not converged"}
+    languages = ", ".join(result["languages"])
     return (
-        f"{result['kind']} with {result['topics']:,} topics in {', '.join(result['languages'])}, from "
+        f"{result['kind']} with {result['topics']:,} topics in {languages}, from "
         f"{counts['groups']:,} groups and {counts['tokens']:,} tokens.\n"
         f"{training['end']:,} sweeps ({reason[training['stopped_by']]}) in "
         f"{result['seconds']['total']:.1f} s; log-likelihood "

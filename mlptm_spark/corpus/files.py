@@ -1,4 +1,4 @@
-"""Users' files: a look at their first bytes, their lines, and what it means when Spark fails on one."""
+"""Users' files: their first bytes, their lines, and what it means when Spark fails on one."""
 
 import bz2
 import codecs

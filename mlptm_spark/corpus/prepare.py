@@ -157,8 +157,8 @@ def _check_groups(
     for lang in starved:
         if fates[lang]["too_short"] == fates[lang].total():
             raise InputError(
-                f"All {fates[lang].total():,} {lang} articles have fewer than {settings.min_tokens} "
-                "words. Check the input, or lower --min-tokens."
+                f"All {fates[lang].total():,} {lang} articles have fewer than "
+                f"{settings.min_tokens} words. Check the input, or lower --min-tokens."
             )
     if alignment.method == "links":
         tally = ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in alignment.link_counts.items())
@@ -178,9 +178,10 @@ def _count_words(words: DataFrame, trained: dict[str, int], settings: PrepareSet
     for lang, documents in sorted(trained.items()):
         if not (found := verdicts[lang])[KEPT]:
             raise InputError(
-                f"No {lang} word is left. In {documents:,} articles, {found['below_min_df']:,} words "
-                f"are below --min-df {settings.min_df} and {found['above_max_df']:,} above --max-df "
-                f"{settings.max_df}. For a small corpus try --min-df 1 --max-df 1.0."
+                f"No {lang} word is left. In {documents:,} articles, "
+                f"{found['below_min_df']:,} words are below --min-df {settings.min_df} and "
+                f"{found['above_max_df']:,} above --max-df {settings.max_df}. "
+                "For a small corpus try --min-df 1 --max-df 1.0."
             )
     return verdicts
 

@@ -184,7 +184,7 @@ def _counts(languages: list[str], tallies: list[Row]) -> dict[str, Counter[str]]
 
 
 def _without_duplicates(articles: DataFrame, counts: dict[str, Counter[str]]) -> DataFrame:
-    """A wiki's page counts once, in its newest revision. In a user's table a repeat is a mistake."""
+    """A wiki's page counts once, in its newest revision. In a table a repeat is a mistake."""
     repeats = (
         articles.groupBy("lang", "id")
         .agg(

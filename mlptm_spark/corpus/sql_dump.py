@@ -41,7 +41,7 @@ class SqlTable:
         return re.compile(rb"\s*+\(" + b",".join([_VALUE] * len(self.columns)) + rb"\)\s*+[,;]?")
 
     def rows(self, line: bytes) -> Iterator[tuple[bytes, ...]]:
-        """The line's rows, their values as written. Raises ValueError at a row that is not whole."""
+        """The line's rows, their values as written. A row that is not whole raises ValueError."""
         line = line.strip()
         insert = _INSERT.match(line)
         if not insert and not line.startswith(b"("):
@@ -56,7 +56,7 @@ class SqlTable:
 
 
 def open_statements(line: bytes) -> int:
-    """The INSERT statements that a line opens, less those that it closes. A whole file sums to 0."""
+    """The INSERTs that a line opens, less those that it closes. A whole file sums to 0."""
     line = line.strip()
     opens = line.startswith(b"INSERT")
     return opens - (line.endswith(b");") and (opens or line.startswith(b"(")))

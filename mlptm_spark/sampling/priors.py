@@ -77,4 +77,4 @@ def _rise(function: np.ufunc, counts: Tally, prior: np.ndarray | float) -> np.nd
 
 def _settle(prior: np.ndarray) -> np.ndarray:
     """Bound, and round off the last bits, in which processors' logarithms may differ."""
-    return np.clip(prior, _SMALLEST, _LARGEST).astype(np.float32).astype(np.float64)
+    return np.array(np.clip(prior, _SMALLEST, _LARGEST), np.float32).astype(np.float64)

@@ -19,10 +19,10 @@ def conditional(
     in_group = np.bincount(topics[first:end], minlength=topic_count) - itself
     of_word = counts.words[layout.rows[token], :topic_count] - itself
     total = counts.totals[vocabulary, :topic_count] - itself
-    weights: np.ndarray = (
+    weights = (
         (in_group + priors.alpha) * (of_word + beta) / (total + priors.sizes[vocabulary] * beta)
     )
-    return weights / float(weights.sum())
+    return np.asarray(weights / weights.sum())
 
 
 def sweep(layout: Layout, topics: np.ndarray, counts: Counts, priors: Priors, seed: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 if TYPE_CHECKING:
     from pyspark import Broadcast
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import Column, DataFrame, SparkSession
     from pyspark.sql.types import StructType
 
 Value = TypeVar("Value")
@@ -20,6 +20,14 @@ def spark_schema(schema: pa.Schema) -> StructType:
     from pyspark.sql.pandas.types import from_arrow_schema
 
     return from_arrow_schema(schema)
+
+
+def language_number(languages: Sequence[str]) -> Column:
+    """The column `language`: the place of `lang` in the list, from 0."""
+    from pyspark.sql import functions as F
+
+    place = F.array_position(F.array(*map(F.lit, languages)), F.col("lang"))
+    return (place - 1).cast("int").alias("language")
 
 
 def map_batches(
@@ -39,7 +47,7 @@ def batch_of_rows(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.R
 
 
 class Cache(ExitStack):
-    """Frames and broadcasts kept for the length of a job, so that a shared session does not fill up."""
+    """Frames and broadcasts kept for one job, so that a shared session does not fill up."""
 
     def keep(self, frame: DataFrame) -> DataFrame:
         self.callback(frame.unpersist)

@@ -153,7 +153,7 @@ class Draft:
 
 @contextmanager
 def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
-    """A draft that takes the folder's place once finished. After a failure only checkpoints stay."""
+    """A draft that takes the folder's place once finished. A failure leaves only checkpoints."""
     _check_replaceable(folder, kind, overwrite)
     workplace = _workplace(folder)
     for leftover in workplace.children():

@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 from scipy.sparse import csc_array
 
 from mlptm_spark.model.topic_model import TopicModel
-from mlptm_spark.storage.frames import spark_schema
+from mlptm_spark.storage.frames import language_number, spark_schema
 
 TOP = 10
 _SLOTS = TOP + 1  # a language's top words, then a mark that every one of its articles bears
@@ -34,10 +34,9 @@ def coherences(
         for topic, (words, _) in enumerate(model.top_words(lang, TOP)):
             slots[topic, number, : len(words)] = words
 
-    number = F.array_position(F.array(*map(F.lit, languages)), F.col("lang")) - 1
     sides = documents.groupBy("group_id").agg(
         F.collect_list(
-            F.struct(number.alias("language"), F.array_distinct("tokens").alias("words"))
+            F.struct(language_number(languages), F.array_distinct("tokens").alias("words"))
         )
     )
     packed = sides.mapInArrow(partial(_count, slots), spark_schema(_PACKED))

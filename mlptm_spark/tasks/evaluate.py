@@ -101,9 +101,9 @@ def _evaluate_model(
         )
 
     by_topic = [
-        {"model": name, "topic": int(topic), "languages": languages, "npmi": float(value)}
+        {"model": name, "topic": topic, "languages": languages, "npmi": value}
         for languages, values in coherences(documents, model, list(counts)).items()
-        for topic, value in zip(model.topic_ids, values, strict=True)
+        for topic, value in zip(model.topic_ids.tolist(), values.tolist(), strict=True)
         if not np.isnan(value)
     ]
     result["coherence"] = {

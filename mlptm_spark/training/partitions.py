@@ -1,8 +1,9 @@
-"""The blocks and their tokens' topics, which live on the executors from the first round to the last."""
+"""The blocks and their tokens' topics, which stay on the executors for the whole run."""
 
+import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from operator import add, itemgetter
 from typing import Any, Self
 
@@ -29,7 +30,7 @@ State = tuple[np.ndarray, Report]
 class Partitions:
     def __init__(self, spark: SparkSession, blocks: RDD[Block], setup: Setup) -> None:
         self._spark = spark
-        self._blocks = blocks.persist(StorageLevel.MEMORY_AND_DISK)
+        self._blocks = blocks.persist(StorageLevel.MEMORY_AND_DISK_DESER)
         self._setup = spark.sparkContext.broadcast(setup)
         self._states: deque[RDD[State]] = deque()
         self._orders: deque[Broadcast[Order]] = deque()
@@ -48,7 +49,9 @@ class Partitions:
 
     def restore(self, assignments: DataFrame) -> Report:
         """Take the topics that `assignments()` gave, and count them."""
-        placed = assignments.rdd.map(tuple).partitionBy(self._blocks.getNumPartitions(), int)
+        placed: RDD[Any] = assignments.rdd.map(tuple).partitionBy(
+            self._blocks.getNumPartitions(), int
+        )
         return self._adopt(self._with_blocks(placed, partial(_restore, self._setup)))
 
     def run_round(self, order: Order) -> Report:
@@ -70,7 +73,7 @@ class Partitions:
 
     def _adopt(self, state: RDD[State]) -> Report:
         # Cutting the lineage keeps every round as cheap as the first.
-        state.persist(StorageLevel.MEMORY_AND_DISK).localCheckpoint()
+        state.persist(StorageLevel.MEMORY_AND_DISK_DESER).localCheckpoint()
         self._states.append(state)
         depth = 1 if state.getNumPartitions() <= _SUMMED_BY_DRIVER else 2
         total: Report = state.map(itemgetter(1)).treeReduce(add, depth)
@@ -96,7 +99,14 @@ def _restore(setup: Broadcast[Setup], block: Block, stored: tuple[int, bytes]) -
 
 def _advance(setup: Broadcast[Setup], order: Broadcast[Order], block: Block, state: State) -> State:
     topics = run_round(setup.value, order.value, block, state[0])
+    _freeze_heap()
     return topics, report(setup.value, block, topics, before=state[0])
+
+
+@cache
+def _freeze_heap() -> None:
+    """Spark's worker collects garbage after every task: 70 ms, if it walks numba's objects."""
+    gc.freeze()
 
 
 def _stored(number: int, states: Iterable[State]) -> Iterator[tuple[int, bytes]]:

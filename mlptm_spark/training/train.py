@@ -16,6 +16,7 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.settings import TrainSettings
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import language_number
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import CHECKPOINTS, Manifest, Output, open_output, replacing
 from mlptm_spark.storage.provenance import provenance
@@ -120,10 +121,8 @@ def _schedule(spark: SparkSession, settings: TrainSettings, tokens: int) -> Sche
 
 
 def _sides(spark: SparkSession, corpus: Output) -> DataFrame:
-    languages = F.array(*map(F.lit, corpus.manifest["languages"]))
-    number = (F.array_position(languages, F.col("lang")) - 1).cast("int")
     documents = corpus.frame(spark, "documents", schemas.DOCUMENTS).where(F.col("split") == TRAIN)
-    return documents.select("group_id", number.alias("language"), "tokens")
+    return documents.select("group_id", language_number(corpus.manifest["languages"]), "tokens")
 
 
 def _sample(

@@ -42,8 +42,9 @@ class XmlDump(Format):
         }
         if len(wikis) > 1:
             raise InputError(
-                f"{' and '.join(wikis.values())} are dumps of different wikis ({', '.join(wikis)}), "
-                "but were given for one language. Give each wiki its own --input."
+                f"{' and '.join(wikis.values())} are dumps of different wikis "
+                f"({', '.join(wikis)}), but were given for one language. "
+                "Give each wiki its own --input."
             )
         self.wiki = next(iter(wikis), None)
         names = {html.unescape(name): key for key, name in _NAMESPACE.findall("".join(headers))}

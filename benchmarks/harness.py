@@ -1,0 +1,110 @@
+"""What the benchmarks share: their arguments, the prepared corpus, and timed commands."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from scipy.sparse import csr_array
+
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.model.word_rows import WordRows
+from mlptm_spark.sampling import bilda
+from mlptm_spark.sampling.counting import count_topics, dense_rows
+from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors
+from mlptm_spark.training.blocks import make_block
+
+LANGUAGES = ("en", "fr")
+TOPICS, ALPHA, BETA = 100, 0.1, 0.01
+GIVEN_PRIORS = ("--alpha", ALPHA, "--beta", BETA)
+KEEP_EVERY_TOKEN = "--tokenizer whitespace --stopwords none --min-df 1 --max-df 1.0 --min-tokens 1"
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="a folder with {train,test}.{en,fr}.jsonl.gz")
+    parser.add_argument("--work", type=Path, default=Path("output/benchmarks"))
+    parser.add_argument(
+        "--scorer", type=Path, help="a script for `SCORER model MODEL`, which prints JSON figures"
+    )
+    return parser
+
+
+def timed(*command: object) -> tuple[float, subprocess.CompletedProcess[str]]:
+    started = time.perf_counter()
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(done.args)} failed:\n{done.stderr}")
+    return time.perf_counter() - started, done
+
+
+def mlptm(*options: object) -> tuple[float, Any]:
+    """The seconds that the whole command took, and its result."""
+    seconds, done = timed(Path(sys.executable).with_name("mlptm"), *options, "--json")
+    return seconds, json.loads(done.stdout)
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    work: Path
+    scorer: Path | None
+
+    def inputs(self, split: str) -> list[str]:
+        return ["--input", *(f"{lang}={self.file(split, lang)}" for lang in LANGUAGES)]
+
+    def file(self, split: str, lang: str) -> Path:
+        return self.data / f"{split}.{lang}.jsonl.gz"
+
+    def prepare(self) -> int:
+        """Returns the number of tokens."""
+        options = [*self.inputs("train"), *KEEP_EVERY_TOKEN.split()]
+        _, corpus = mlptm("prepare", *options, "--output", self.work / "corpus", "--overwrite")
+        return sum(found["kept"]["tokens"] for found in corpus["counts"]["languages"].values())
+
+    def train(self, name: str, *options: object) -> tuple[float, Any]:
+        paths = ("--corpus", self.work / "corpus", "--output", self.work / name)
+        return mlptm("train", *paths, "--topics", TOPICS, "--overwrite", "--restart", *options)
+
+    def score(self, name: str) -> dict[str, float]:
+        """The independent scorer's figures, if there is one."""
+        if self.scorer is None:
+            return {}
+        figures = json.loads(
+            timed(sys.executable, self.scorer, "model", self.work / name)[1].stdout
+        )
+        return {key: figures[key] for key in ("perplexity", "mrr_en_fr", "mrr_fr_en")}
+
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.from_table(pq.read_table(self.work / "corpus/vocabulary"), LANGUAGES)
+
+    def sweeps(self, seed: int, streams: int | None = None) -> Iterator[tuple[float, np.ndarray]]:
+        """The bare kernel from a random start: each sweep's seconds, and the counts."""
+        vocabulary, documents = self.vocabulary(), pq.read_table(self.work / "corpus/documents")
+        languages = pc.index_in(documents["lang"], pa.array(LANGUAGES))
+        layout = make_block(
+            0, documents.append_column("language", languages), vocabulary.starts
+        ).by_word
+        rows, random = WordRows.of(vocabulary, "bilda"), np.random.default_rng(seed)
+        topics = random.integers(TOPICS, size=len(layout.rows), dtype=TOPIC_TYPE)
+        sparse: csr_array = count_topics(layout.rows, topics, (len(vocabulary), TOPICS))
+        counts = Counts(dense_rows(sparse, rows.row_of_index), rows.totals(sparse).astype(np.int64))
+        priors = Priors(np.full(TOPICS, ALPHA), np.full(len(LANGUAGES), BETA), rows.sizes)
+        while True:
+            started = time.perf_counter()
+            bilda.sweep(layout, topics, counts, priors, int(random.integers(2**63)), streams)
+            yield time.perf_counter() - started, counts.words[:, :TOPICS]
+
+
+def show(name: str, **figures: object) -> None:
+    rounded = {key: round(v, 4) if isinstance(v, float) else v for key, v in figures.items()}
+    print(json.dumps({"run": name, **rounded}), flush=True)

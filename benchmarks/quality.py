@@ -1,0 +1,65 @@
+"""Held-out quality at K=100: by partitions, priors and kind, from `evaluate` and from a scorer."""
+
+import numpy as np
+import pyarrow.parquet as pq
+from harness import GIVEN_PRIORS, LANGUAGES, TOPICS, Bench, arguments, mlptm, show
+from scipy.spatial.distance import cdist
+
+RUNS = {
+    "given-priors": GIVEN_PRIORS,
+    "16-partitions": (*GIVEN_PRIORS, "--partitions", 16),
+    "learned-priors": (),
+    "mixlda": (*GIVEN_PRIORS, "--kind", "mixlda"),
+}
+
+
+def stored_mixtures_mrr(bench: Bench, model: str) -> dict[str, float]:
+    """The MRR of the mixtures as `infer` stores them, by scipy's Jensen-Shannon distance."""
+    output = bench.work / "mixtures"
+    mlptm(
+        "infer",
+        "--model",
+        bench.work / model,
+        *bench.inputs("test"),
+        "--output",
+        output,
+        "--overwrite",
+    )
+    rows = pq.read_table(output / "doc_topics").sort_by(
+        [("lang", "ascending"), ("id", "ascending")]
+    )
+    dense = np.zeros((len(rows), TOPICS))
+    for mixture, row in zip(dense, rows.to_pylist(), strict=True):
+        mixture[row["topics"]] = row["weights"]
+    distances = cdist(*np.split(dense, len(LANGUAGES)), "jensenshannon")
+    own = np.diag(distances)
+    return {
+        "mrr_en_fr": float(np.mean(1 / (distances <= own[:, None]).sum(axis=1))),
+        "mrr_fr_en": float(np.mean(1 / (distances <= own).sum(axis=0))),
+    }
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    bench = Bench(options.data, options.work, options.scorer)
+    bench.prepare()
+    for name, settings in RUNS.items():
+        seconds, model = bench.train(name, *settings)
+        # The scorer folds in with the given priors and a vocabulary for each language.
+        scores = bench.score(name) if name in ("given-priors", "16-partitions") else {}
+        show(f"{name}: train", seconds=seconds, sweeps=model["training"]["end"], **scores)
+    _, evaluation = mlptm(
+        "evaluate", "--model", *(bench.work / name for name in RUNS), *bench.inputs("test")
+    )
+    for name, found in zip(RUNS, evaluation["models"], strict=True):
+        show(
+            f"{name}: evaluate",
+            perplexity=found["perplexity"]["all"],
+            **found["mrr"],
+            **found["coherence"],
+        )
+    show("given-priors: infer", **stored_mixtures_mrr(bench, "given-priors"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+import hashlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+
+# Numba's cache misses edits to a kernel's helpers, so the tests keep one for each state of them.
+_kernels = b"".join(path.read_bytes() for path in sorted(ROOT.glob("mlptm_spark/sampling/*.py")))
+os.environ["NUMBA_CACHE_DIR"] = str(
+    Path(
+        tempfile.gettempdir(),
+        f"mlptm-numba-{os.getuid()}-{hashlib.sha256(_kernels).hexdigest()[:12]}",
+    )
+)
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from mlptm_spark.cli.session import session
+
+    with session("local[2]") as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "MLPTM_REAL_DATA" not in os.environ:
+        pytest.skip("set MLPTM_REAL_DATA to a folder of real dumps and articles")
+    return Path(os.environ["MLPTM_REAL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def planted(spark, tmp_path_factory):
+    """A prepared corpus of known topics in three languages, with a fifth of its groups withheld."""
+    from helpers import prepare_all, write_planted
+
+    folder = tmp_path_factory.mktemp("planted")
+    prepare_all(spark, write_planted(folder), folder / "corpus", test_fraction=0.2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def planted_model(spark, planted):
+    from mlptm_spark import TrainSettings, train
+
+    settings = TrainSettings(
+        corpus=planted / "corpus", output=planted / "model", topics=4, sweeps=60
+    )
+    train(spark, settings)
+    return planted / "model"

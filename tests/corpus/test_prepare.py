@@ -1,0 +1,163 @@
+import bz2
+import gzip
+import hashlib
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import dump, manifest, page, prepare_all, rows, texts, write, write_jsonl
+
+from mlptm_spark import InputError
+
+
+def test_tables_as_people_save_them_are_aligned_by_id(spark, tmp_path):
+    untidy = (
+        '\ufeff{"ID": 1, "Text": "Sun sun", "Title": "Sun"}\r\n\r\n{"id": 2.0, "text": "moon"}\r\n'
+    )
+    en = write(tmp_path / "a b[1],%20é.jsonl", (untidy + '{"id": 9, "text": null}').encode())
+    (tmp_path / "fr").mkdir()
+    pq.write_table(
+        pa.table({"Id": [2, 1, 3], "TEXT": ["lune", "soleil", "seul"]}), tmp_path / "fr/part"
+    )
+    write(tmp_path / "fr/README.md", b"Notes")
+    corpus = tmp_path / "my corpus [1]"
+    counts = prepare_all(spark, {"en": en, "fr": tmp_path / "fr"}, corpus)["counts"]
+    assert texts(corpus) == {
+        ("en", "1"): "sun sun",
+        ("en", "2"): "moon",
+        ("fr", "1"): "soleil",
+        ("fr", "2"): "lune",
+    }
+    assert [row["title"] for row in rows(corpus / "documents", "lang", "id")] == [
+        "Sun",
+        None,
+        None,
+        None,
+    ]
+    assert counts["groups"] == {"train": 2, "test": 0}
+    assert counts["skipped_files"] == [str(tmp_path / "fr/README.md")]
+
+
+def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(spark, tmp_path):
+    documents = {
+        "a": "the all cat cat cat dog rare",
+        "b": "all cat dog owl",
+        "c": "all owl mine",
+        "d": "the",
+        "e": "odd all",
+    }
+    stopwords = write(tmp_path / "stop.txt", "\ufeffThe\r\nmine\r\n".encode())
+    options = {"min_df": 2, "max_df": 0.75, "max_words": 2, "stopwords": {"en": stopwords}}
+    inputs = {"en": write_jsonl(tmp_path / "en.jsonl", documents)}
+    counts = prepare_all(spark, inputs, tmp_path / "corpus", **options)["counts"]["languages"]["en"]
+
+    assert [list(row.values()) for row in rows(tmp_path / "corpus/vocabulary", "word_id")] == [
+        ["en", 0, "cat", 4, 2],
+        ["en", 1, "dog", 2, 2],
+    ]
+    assert counts["read"] == {"pages": 5, "articles": 5, "words": 6, "tokens": 17}
+    assert counts["dropped"]["words"] == {
+        "below_min_df": 2,
+        "above_max_df": 1,
+        "beyond_max_words": 1,
+    }
+    assert counts["dropped"]["tokens"] == {
+        "stop_words_and_numbers": 3,
+        "of_dropped_words_or_articles": 8,
+    }
+    assert (counts["kept"]["articles"], counts["kept"]["empty_articles"]) == (4, 2)
+
+
+def test_every_token_and_empty_articles_can_be_kept(spark, tmp_path):
+    documents = {"a": "The  the, 1 a", "b": ""}
+    inputs = {"en": write_jsonl(tmp_path / "en.jsonl", documents)}
+    prepare_all(spark, inputs, tmp_path / "corpus", tokenizer="whitespace", min_tokens=0)
+    assert texts(tmp_path / "corpus") == {("en", "a"): "The the, 1 a", ("en", "b"): ""}
+
+
+def test_the_split_follows_the_id_and_the_vocabulary_counts_training_text(planted):
+    documents, counts = rows(planted / "corpus/documents"), Counter()
+    for row in documents:
+        draw = int(hashlib.md5(row["group_id"].encode()).hexdigest()[:8], 16) / 2**32
+        assert row["split"] == ("test" if draw < 0.2 else "train")
+        counts.update((row["lang"], token) for token in row["tokens"] if row["split"] == "train")
+    vocabulary = rows(planted / "corpus/vocabulary")
+    assert {(row["lang"], row["word_id"]): row["count"] for row in vocabulary} == counts
+    by_split = Counter(split for split, _ in {(row["split"], row["group_id"]) for row in documents})
+    assert manifest(planted / "corpus")["counts"]["groups"] == by_split
+
+
+GOOD = b'{"id": 1, "text": "one two"}\n'
+PAGES = [page(n, f"T{n}", f"word{n**20}") for n in range(1, 3000)]
+DUMP = dump("en", *PAGES)
+STREAMS = bz2.compress(DUMP[: DUMP.index(PAGES[9].encode())])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("x.xml.bz2", STREAMS, r"x\.xml\.bz2 is cut short.*without </mediawiki>"),
+        ("x.xml.bz2", STREAMS + bz2.compress(DUMP)[:-4000], r"x\.xml\.bz2 is cut short"),
+        ("x.xml.gz", gzip.compress(DUMP)[:-4000], r"x\.xml\.gz is cut short"),
+        ("x.xml.gz", DUMP, r"x\.xml\.gz is cut short or damaged"),
+        ("x.parquet", b"PAR1" + bytes(99), r"x\.parquet is cut short or damaged"),
+        ("x.jsonl", GOOD + b'\n{"id": 2, "te', r"x\.jsonl, line 3: not one JSON object"),
+        ("x.jsonl", GOOD + b'{"id": 2, "text": "caf\xe9"}', r"x\.jsonl, line 2: .*UTF-8"),
+        ("x.jsonl", b'{"id": 1, "body": "a"}', r"line 1: no text among the columns \(id, body\)"),
+        ("x.jsonl", GOOD + GOOD, r"x\.jsonl: the id '1' occurs more than once"),
+        ("x.csv", b"id,text\n1,a", r"x\.csv starts with b'id,text.*not a MediaWiki XML dump"),
+        ("x.jsonl", b"", r"x\.jsonl is empty"),
+        ("_x.jsonl", GOOD, "Rename it"),
+        ("x.xml", dump("en", page(1, "Talk:A", namespace=1)), "no article in the 1 pages"),
+        ("x.jsonl", b'{"id": 1, "text": "7"}', "All 1 en articles have fewer than 1 words"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_documents_are_named_and_the_old_corpus_stays(
+    spark, planted, tmp_path, name, content, message
+):
+    before = manifest(planted / "corpus")
+    with pytest.raises(InputError, match=message):
+        prepare_all(
+            spark, {"en": write(tmp_path / name, content)}, planted / "corpus", overwrite=True
+        )
+    assert manifest(planted / "corpus") == before
+    assert all((planted / "corpus" / file).exists() for file in before["files"])
+
+
+@pytest.mark.parametrize(
+    ("french", "options", "message"),
+    [
+        ({"id": "b"}, {}, "No aligned group.*aligned by equal id"),
+        ({"url": "https://fr.wikipedia.org/wiki/A"}, {}, "ids of fr are page ids"),
+        ({"revid": 5}, {"align": "id", "min_df": 2}, r"No en word is left.*--min-df 2"),
+    ],
+)
+def test_an_empty_corpus_is_an_error(spark, tmp_path, french, options, message):
+    inputs = {
+        "en": write_jsonl(tmp_path / "en.jsonl", {"a": "sun"}),
+        "fr": write_jsonl(tmp_path / "fr.jsonl", [{"id": "a", "text": "soleil"} | french]),
+    }
+    with pytest.raises(InputError, match=message):
+        prepare_all(spark, inputs, tmp_path / "corpus", **options)
+
+
+@pytest.mark.parametrize("split_bytes", ["128m", "50k"])
+def test_real_dumps_give_their_articles_however_they_are_split(
+    spark, real_data, tmp_path, split_bytes
+):
+    files = {"en": "enwiki-latest-*", "it": "itwiki-*", "ltg": "ltgwiki-*"}
+    inputs = {lang: real_data / "dumps/xml" / name for lang, name in files.items()}
+    spark.conf.set("spark.sql.files.maxPartitionBytes", split_bytes)
+    try:
+        corpus = prepare_all(
+            spark, inputs, tmp_path / "c", align="id", min_languages=1, min_tokens=0
+        )
+    finally:
+        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    found = {
+        lang: (counts["read"]["pages"], counts["kept"]["articles"])
+        for lang, counts in corpus["counts"]["languages"].items()
+    }
+    assert found == {"en": (206, 106), "it": (747, 608), "ltg": (2004, 903)}

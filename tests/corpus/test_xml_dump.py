@@ -1,0 +1,57 @@
+import pytest
+from helpers import dump, page
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlptm_spark.corpus.files import InputFile
+from mlptm_spark.corpus.formats import xml_dump
+from mlptm_spark.corpus.formats.base import Page
+from mlptm_spark.corpus.formats.xml_dump import XmlDump
+
+
+def parse(content):
+    reader = XmlDump([InputFile("a.xml", content, True)])
+    return [found for record in content.split(b"</page>") for found in reader.parse(record)]
+
+
+@given(st.lists(st.text(st.sampled_from([*"<>&'\": é中", "x"]), min_size=1), max_size=5))
+def test_titles_come_back_and_the_end_is_seen(titles):
+    *pages, end = parse(dump("de", *(page(n, title, "</page>") for n, title in enumerate(titles))))
+    assert [(found.kind, found.title) for found in pages] == [
+        ("article", title) for title in titles
+    ]
+    assert end.kind == "end"
+
+
+def test_the_wikis_own_category_name_is_hidden():
+    assert parse(dump("de", page(1, "A", "Haus [[Kategorie:Bau]]")))[0].text == "Haus"
+
+
+def test_an_empty_text_leaves_the_next_page_untouched():
+    empty = page(1, "A", "").replace("<text></text>", '<text bytes="0" />')
+    assert [found.text for found in parse(dump("de", empty, page(2, "B", "b")))[:2]] == ["", "b"]
+
+
+def test_old_dumps_have_no_namespace_and_no_redirect_title():
+    pages = (
+        page(1, "Talk:A")
+        + page(2, "Star Trek: B")
+        + page(3, "C", "#REDIRECT [[D#e]]", redirect="D")
+    )
+    old = pages.replace("<ns>0</ns>", "").replace(' title="D"', "")
+    assert [(found.kind, found.text) for found in parse(dump("en", old))[:3]] == [
+        ("other_namespace", ""),
+        ("article", "some words"),
+        ("redirect", "D"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [(b"\xff", "not well-formed"), (b"x" * 500, "larger than")]
+)
+def test_a_page_that_cannot_be_read_is_named(monkeypatch, text, cause):
+    monkeypatch.setattr(xml_dump, "LARGEST_PAGE", 400)
+    bad, good, _ = parse(dump("en", page(1, "Bad", "@"), page(2, "Good")).replace(b"@", text))
+    assert (bad.kind, bad.title) == ("unreadable", "Bad")
+    assert cause in bad.text
+    assert good == Page("article", "2", "Good", "some words", 1, from_wiki=True)

@@ -1,0 +1,113 @@
+"""Small inputs for the tests, and ways to read outputs without the package."""
+
+import json
+from pathlib import Path
+from xml.sax.saxutils import escape, quoteattr
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from mlptm_spark import PrepareSettings, prepare
+
+ROOT = Path(__file__).parent.parent
+KEEP_ALL = {"stopwords": "none", "min_df": 1, "max_df": 1.0, "min_tokens": 1}
+PLANTED_LANGUAGES, PLANTED_TOPICS, PLANTED_WORDS = ("de", "en", "fr"), 4, 12
+
+
+def rows(table, *order):
+    return sorted(pq.read_table(table).to_pylist(), key=lambda row: [row[name] for name in order])
+
+
+def manifest(folder):
+    return json.loads((folder / "manifest.json").read_text("utf-8"))
+
+
+def texts(corpus):
+    """Each document's words, by language and id."""
+    words = {(row["lang"], row["word_id"]): row["word"] for row in rows(corpus / "vocabulary")}
+    return {
+        (row["lang"], row["id"]): " ".join(words[row["lang"], token] for token in row["tokens"])
+        for row in rows(corpus / "documents")
+    }
+
+
+def groups(corpus):
+    """Each group as its titles by language, in a fixed order."""
+    found = {}
+    for row in rows(corpus / "documents", "lang"):
+        assert row["lang"] not in found.setdefault(row["group_id"], {})
+        found[row["group_id"]][row["lang"]] = row["title"]
+    return sorted(found.values(), key=lambda group: sorted(group.items()))
+
+
+def prepare_all(spark, inputs, output, **options):
+    return prepare(spark, PrepareSettings(input=inputs, output=output, **KEEP_ALL | options))
+
+
+def write_jsonl(path, documents):
+    """From a list of rows, or from texts by id."""
+    if isinstance(documents, dict):
+        documents = [{"id": name, "text": text} for name, text in documents.items()]
+    path.write_text("".join(json.dumps(row) + "\n" for row in documents), "utf-8")
+    return path
+
+
+def write_planted(folder):
+    """The word `en2x5` belongs to topic 2. Every tenth group lacks German; `shared2` is in all."""
+    random, documents = np.random.default_rng(0), {lang: {} for lang in PLANTED_LANGUAGES}
+    for group in range(200):
+        mixture = random.dirichlet(np.full(PLANTED_TOPICS, 0.3))
+        for lang in PLANTED_LANGUAGES[group % 10 == 0 :]:
+            topics = random.choice(PLANTED_TOPICS, 60, p=mixture)
+            words = random.integers(PLANTED_WORDS, size=60)
+            documents[lang][f"g{group}"] = " ".join(
+                f"{lang}{k}x{w}" if w else f"shared{k}" for k, w in zip(topics, words, strict=True)
+            )
+    return {lang: write_jsonl(folder / f"{lang}.jsonl", found) for lang, found in documents.items()}
+
+
+def page(number, title, text="some words", namespace=0, redirect=None, revision=1):
+    target = f"<redirect title={quoteattr(redirect)} />" if redirect else ""
+    return (
+        f"<page>\n<title>{escape(title)}</title><ns>{namespace}</ns><id>{number}</id>{target}\n"
+        f"<revision><id>{revision}</id><text>{escape(text)}</text></revision>\n</page>\n"
+    )
+
+
+def dump(lang, *pages):
+    return (
+        f'<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/"><siteinfo>'
+        f'<dbname>{lang}wiki</dbname><namespaces><namespace key="0" />'
+        f'<namespace key="1">Talk</namespace><namespace key="14">Kategorie</namespace>'
+        f"</namespaces></siteinfo>\n{''.join(pages)}</mediawiki>\n"
+    ).encode()
+
+
+def sql_text(text):
+    for mark, escaped in (
+        ("\\", "\\\\"),
+        ("'", "\\'"),
+        ("\n", "\\n"),
+        ("\r", "\\r"),
+        ("\0", "\\0"),
+    ):
+        text = text.replace(mark, escaped)
+    return f"'{text}'"
+
+
+def langlinks(lang, links, between=""):
+    """`between` is a line break for the layout with one row a line."""
+    values = f",{between}".join(f"({n},'{to}',{sql_text(title)})" for n, to, title in links)
+    return (
+        f"-- MariaDB dump 10.19\n-- Host: db    Database: {lang}wiki\n"
+        "CREATE TABLE `langlinks` (\n  `ll_from` int(8),\n  `ll_lang` varbinary(35),\n"
+        "  `ll_title` varbinary(255),\n  PRIMARY KEY (`ll_from`,`ll_lang`)\n) ENGINE=InnoDB;\n"
+        f"INSERT INTO `langlinks` VALUES{between or ' '}{values};\n"
+        "-- Dump completed on 2026-01-01\n"
+    ).encode()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path

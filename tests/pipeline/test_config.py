@@ -1,0 +1,63 @@
+import pytest
+from helpers import write
+
+from mlptm_spark import InputError, RunSettings
+from mlptm_spark.cli.options import parse
+from mlptm_spark.pipeline.run import plan
+
+CONFIG = """
+[prepare]
+input = { en = "a/*.xml", fr = ["/b.xml", "hdfs://nn/c.xml"] }
+links = ["fr=../l.sql"]
+stopwords = { en = "stop.txt" }
+min_df = 2
+[train]
+[evaluate]
+"""
+
+
+def stages(tmp_path, text):
+    return plan(RunSettings(config=write(tmp_path / "p.toml", text.encode()), output="out"))
+
+
+def test_paths_start_at_the_files_folder_and_stages_feed_each_other(tmp_path):
+    prepare, train, evaluate = stages(tmp_path, CONFIG).values()
+    assert prepare.input == {"en": [f"{tmp_path}/a/*.xml"], "fr": ["/b.xml", "hdfs://nn/c.xml"]}
+    assert prepare.links == [f"fr={tmp_path.parent}/l.sql"]
+    assert prepare.stopwords == [f"en={tmp_path}/stop.txt"]
+    assert prepare.output == train.corpus == evaluate.corpus == "out/corpus"
+    assert [train.output] == evaluate.model == ["out/model"]
+
+
+def test_a_file_as_people_save_it(tmp_path):
+    untidy = "\ufeff" + CONFIG.replace("min_df", "Min-DF").replace("[train]", "[Train]").replace(
+        "\n", "\r\n"
+    )
+    assert stages(tmp_path, untidy) == stages(tmp_path, CONFIG)
+
+
+def test_options_override_the_file(tmp_path):
+    config = write(tmp_path / "p.toml", CONFIG.encode())
+    _, settings = parse(["prepare", "--config", str(config), "--input", "en=x", "--output", "c"])
+    assert (settings.input, settings.min_df) == ({"en": ["x"]}, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[train]\ntopcs = 5", r"p\.toml: \[train\] has no key topcs. Did you mean topics\?"),
+        ("[trian]", r"no job \[trian\]. Did you mean train\?"),
+        ("topics = 5", "must stand in a job's table"),
+        ("[train]\ntopics = ", r"p\.toml is not valid TOML.*end of document"),
+        (
+            "[train]\ntopics = 0",
+            r"p\.toml, \[train\]: --topics should be greater than or equal to 1",
+        ),
+        ("[train]\ntopics = true", "--topics: give a number"),
+        ("[train]\ncorpus = 5", "5 is not a path in quotes"),
+        ("", "names no stage"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        stages(tmp_path, text)

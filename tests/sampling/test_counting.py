@@ -1,0 +1,25 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlptm_spark.sampling.counting import count_topics, dense_rows
+from mlptm_spark.sampling.state import TOPIC_TYPE
+
+SHAPE = (6, 65_535)
+topic = st.sampled_from([0, 1, 2, 40_000, 65_534])
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), topic, topic), max_size=60))
+def test_counts_and_changes_agree_with_numpy(tokens):
+    rows, before, after = np.array(tokens, TOPIC_TYPE).reshape(-1, 3).T.copy()
+    rows = rows.astype(np.uint32)
+    expected = np.zeros(SHAPE, int)
+    np.add.at(expected, (rows, after), 1)
+    counts = count_topics(rows, after, SHAPE)
+    assert np.array_equal(counts.toarray(), expected)
+    assert np.array_equal(dense_rows(counts, np.array([4, 1]))[:, : SHAPE[1]], expected[[4, 1]])
+
+    np.subtract.at(expected, (rows, before), 1)
+    changes = count_topics(rows, after, SHAPE, before)
+    assert np.array_equal(changes.toarray(), expected)
+    assert changes.nnz == np.count_nonzero(expected)

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from mlptm_spark.sampling import twin
+from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, word_probabilities
+from mlptm_spark.sampling.vectors import padded
+
+
+@pytest.mark.parametrize("topics", [1, 5, 16, 70])
+def test_the_kernel_agrees_with_its_twin(topics):
+    random = np.random.default_rng(topics)
+    counts = random.poisson(0.2, (300, topics)) * random.uniform(1, 50, (300, topics))
+    phi = (counts + 0.01) / (counts + 0.01).sum(axis=0)
+    words, times = np.unique(random.choice(300, 200, p=phi[:, :3].mean(axis=1)), return_counts=True)
+    alpha, sparse = random.uniform(0.05, 0.5, topics), csr_array(counts)
+    scales = np.zeros(padded(topics), np.float32)
+    scales[:topics] = 1 / (counts + 0.01).sum(axis=0)
+
+    rows = word_probabilities(sparse.data, sparse.indices, sparse.indptr, words, 0.01, scales)
+    assert rows[:, :topics] == pytest.approx(phi[words], rel=1e-5)
+    expected = twin.fold_in(phi[words], times, alpha, MOST_STEPS)
+    assert fold_in(rows, times, alpha) == pytest.approx(expected, abs=0.003)

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.special import gammaln
+from scipy.stats import dirichlet_multinomial
+
+from mlptm_spark.sampling import priors
+
+
+def draw(alpha, rows, length):
+    random = np.random.default_rng(0)
+    return random.multinomial(length, random.dirichlet(alpha, rows))
+
+
+def test_alpha_is_recovered_from_the_summed_histograms_of_two_partitions():
+    truth = np.array([0.05, 0.3, 1.0, 2.0])
+    halves = np.split(draw(truth, 6000, 80), 2)
+    tallies = priors.split_histogram(sum(priors.histogram(csr_array(half)) for half in halves))
+    alpha = np.full(4, 0.1)
+    for _ in range(60):
+        alpha = priors.fit_alpha(alpha, *tallies)
+    assert alpha == pytest.approx(truth, rel=0.08)
+
+
+def test_beta_is_recovered():
+    counts, beta = draw(np.full(500, 0.05), 100, 2000), 0.01
+    for _ in range(30):
+        beta = priors.fit_beta(beta, 500, priors.tally(counts.ravel()), priors.tally(counts.sum(1)))
+    assert beta == pytest.approx(0.05, rel=0.05)
+
+
+def test_an_empty_topic_keeps_a_positive_prior():
+    tallies = priors.split_histogram(priors.histogram(csr_array(np.array([[3, 0], [5, 0]]))))
+    assert priors.fit_alpha(np.array([0.1, 0.1]), *tallies)[1] > 0
+
+
+def test_the_likelihood_is_scipys_without_the_orderings():
+    alpha = np.array([0.2, 0.7, 1.5])
+    counts = draw(alpha, 30, 12)
+    orderings = (gammaln(13) - gammaln(counts + 1).sum(axis=1)).sum()
+    tallies = priors.split_histogram(priors.histogram(csr_array(counts)))
+    assert priors.log_likelihood(alpha, alpha.sum(), *tallies) == pytest.approx(
+        dirichlet_multinomial.logpmf(counts, alpha, 12).sum() - orderings
+    )

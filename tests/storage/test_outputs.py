@@ -1,0 +1,115 @@
+import itertools
+import json
+
+import pyarrow as pa
+import pytest
+from helpers import manifest
+
+from mlptm_spark import InputError
+from mlptm_spark.storage import locations
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.outputs import open_output, replacing
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return locate(None, str(tmp_path / "out"))
+
+
+def publish(folder, value, tables=("a", "b"), overwrite=True, kind="model"):
+    with replacing(folder, kind, overwrite) as draft:
+        for name in tables:
+            draft.write_table(name, pa.table({"value": [value]}))
+        draft.finish({"value": value})
+
+
+def contents(folder):
+    output = open_output(folder, "model")
+    tables = {name.partition("/")[0] for name in output.manifest["files"]}
+    return output.manifest["value"], {
+        name: output.table(name)["value"][0].as_py() for name in tables
+    }
+
+
+def test_a_finished_output_is_replaced_only_with_overwrite(folder, tmp_path):
+    publish(folder, 1)
+    (tmp_path / "out/notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="--overwrite"):
+        publish(folder, 2, overwrite=False)
+    publish(folder, 3, tables=["a"])
+    assert contents(folder) == (3, {"a": 3})
+    assert not list((tmp_path / "out/b").glob("*"))
+    assert (tmp_path / "out/notes.txt").read_text() == "mine"
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])
+def test_a_folder_that_is_not_ours_is_never_replaced(folder, tmp_path, name):
+    (folder / name).write(b'{"format": "other"}')
+    with pytest.raises(InputError, match="not an output of mlptm"):
+        publish(folder, 1)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [name]
+
+
+def test_a_corpus_is_neither_replaced_by_a_model_nor_read_as_one(folder):
+    publish(folder, 1, kind="corpus")
+    with pytest.raises(InputError, match="another kind"):
+        publish(folder, 2)
+    with pytest.raises(InputError, match="holds a corpus, where a model is needed"):
+        open_output(folder, "model")
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_after_a_kill_at_any_step_the_next_reader_gets_the_old_or_the_new(tmp_path, monkeypatch):
+    def dying(method):
+        def step(*arguments):
+            if next(steps) >= last:
+                raise Killed
+            return method(*arguments)
+
+        return step
+
+    outcomes = []
+    for last in itertools.count():
+        folder, steps = locate(None, str(tmp_path / str(last))), itertools.count()
+        publish(folder, 1)
+        with monkeypatch.context() as patch:
+            for name in ("write", "move_to", "delete"):
+                patch.setattr(locations._Local, name, dying(getattr(locations._Local, name)))
+            try:
+                publish(folder, 2, tables=["a", "c"])
+                break
+            except Killed:
+                pass
+        outcomes.append(contents(folder))
+        publish(folder, 3)
+        assert contents(folder) == (3, {"a": 3, "b": 3})
+    old, new = (1, {"a": 1, "b": 1}), (2, {"a": 2, "c": 2})
+    assert outcomes == [old] * outcomes.count(old) + [new] * outcomes.count(new)
+    assert min(outcomes.count(old), outcomes.count(new)) > 3
+
+
+def test_a_cut_part_is_named(folder):
+    publish(folder, 1)
+    (folder / "a/part-0.parquet").write(b"PAR1")
+    with pytest.raises(InputError, match=r"a/part-0\.parquet is missing, or is not the size"):
+        contents(folder)
+
+
+def test_a_newer_format_is_refused(folder, tmp_path):
+    publish(folder, 1)
+    (folder / "manifest.json").write(
+        json.dumps(manifest(tmp_path / "out") | {"format_version": 99}).encode()
+    )
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        open_output(folder)
+
+
+def test_a_folder_without_a_manifest_is_refused(folder):
+    publish(folder, 1)
+    (folder / "manifest.json").delete()
+    with pytest.raises(InputError, match=r"manifest\.json"):
+        open_output(folder)

@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlptm_spark.text.wikitext import Stripper
+
+strip = Stripper(["Datei", "Kategorie"]).prose
+
+
+@pytest.mark.parametrize(
+    ("wikitext", "prose"),
+    [
+        ("'''Bold''' and ''slanted''", "Bold and slanted"),
+        ("L''''omelette'''", "L'omelette"),
+        ("[[planet]]s and [[Sun|the sun]]", "planets and the sun"),
+        ("[[Star Trek: Voyager]]", "Star Trek: Voyager"),
+        ("a[[de:Titel]][[Kategorie:X|key]][[category:Y]] b", "a b"),
+        ("[[:Category:Birds|birds]]", "birds"),
+        ("a [[Datei:x.jpg|mini|135px|Ein [[Haus]] [http://a.b c]]] b", "a b"),
+        ("a [[Immagine:x.JPG|thumb|left]] b", "a b"),
+        ("a {{box|x={{lang|y}} ''z|{{{1}}}}} b", "a b"),
+        ("a {{{{{1}}}|x}} b", "a b"),
+        ("a {{never closed b {{x}} c", "a never closed b c"),
+        ('a<ref name="n">{{cite}} x</ref> b<ref name="n" /> c<REF>y</REF>', "a b c"),
+        ("a <ref>open b", "a open b"),
+        ("wo<!-- {{ -->rd <!-- open", "word"),
+        ("<nowiki>{{x}} [[y]]</nowiki>", "{{x}} [[y]]"),
+        ("a <math>x^{2}}</math> b", "a b"),
+        ("one<br/>two <span class='x'>th</span>ree", "one two three"),
+        ("1 < 2 and 3 > 2", "1 < 2 and 3 > 2"),
+        ("[https://example.org/a?b=c the site] [http://example.org]", "the site"),
+        ("== History ==\n* one\n## two\n: three\n----", "History one two three"),
+        ("__NOTOC__ R&amp;D&nbsp;caf&eacute; R&D", "R&D café R&D"),
+        (
+            '{| class="wikitable"\n|+ Cap\n! scope="col" | A !! B\n|- style="x"\n'
+            "| align=left | [[c|d]] || e\n| colspan=2 {{yes}}\n|}",
+            "Cap A B d e",
+        ),
+    ],
+)
+def test_a_reader_sees(wikitext, prose):
+    assert " ".join(strip(wikitext).split()) == prose
+
+
+MARKS = [
+    "{{",
+    "}}",
+    "[[",
+    "]]",
+    "[",
+    "|",
+    "<ref>",
+    "</ref>",
+    "<!--",
+    "-->",
+    "\n{|",
+    "\n|",
+    "''",
+    "<",
+]
+
+
+@given(st.lists(st.sampled_from([*MARKS, "word", " ", "&#", ";", "=", ":"]), max_size=40))
+def test_no_mixture_of_marks_leaves_link_brackets_or_grows(pieces):
+    prose = strip("".join(pieces))
+    assert "[[" not in prose
+    assert len(prose) <= len("".join(pieces))
+
+
+hidden = st.recursive(
+    st.just("hidden"),
+    lambda inner: st.builds(
+        str.format, st.sampled_from(["{{{{t|{}}}}}", "{{{{t|a=[[{}]]}}}}"]), inner
+    ),
+)
+
+
+@given(st.lists(st.tuples(st.from_regex("[a-g]{1,8}", fullmatch=True), hidden), min_size=1))
+def test_prose_between_nested_markup_survives_in_order(pairs):
+    forms = ("{{{{box|{}}}}}", "<ref>{}</ref>", "<!--{}-->", "[[File:a.png|{}]]")
+    wikitext = " ".join(
+        f"[[x|{word}]] {forms[len(word) % 4].format(markup)}" for word, markup in pairs
+    )
+    assert strip(wikitext).split() == [word for word, _ in pairs]
+
+
+@pytest.mark.parametrize(
+    "mark", ["{{", "[[", "[http://", "<ref>", "<b ", "\n| a=", "__A", "&", "[ ["]
+)
+def test_a_page_of_unclosed_marks_keeps_its_prose(mark):
+    assert strip(f"first {mark * 200_000}\nlast").split()[-1] == "last"

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlptm_spark.training.schedule import Schedule, default_sweeps_per_round
+
+
+def follow(schedule, likelihood):
+    done, history, phases = 0, [], []
+    while sweeps := schedule.next_round(done):
+        assert sweeps[0] == done + 1
+        done = sweeps[-1]
+        history.append({"sweep": done, "log_likelihood": likelihood(done)})
+        schedule.observe(history)
+        phases.append(schedule.phase(done))
+    return done, phases
+
+
+@given(st.integers(1, 400), st.integers(1, 100), st.none() | st.integers(1, 50))
+def test_given_sweeps_are_run_exactly_and_end_in_averaging_at_the_given_beta(
+    sweeps, partitions, interval
+):
+    schedule = Schedule.create(sweeps, partitions, interval)
+    done, phases = follow(schedule, lambda _: -9.0)
+    assert (done, phases[-1]) == (sweeps, "averaging")
+    assert schedule.beta(sweeps - schedule.averaged + 1, np.array([0.01])) == 0.01
+
+
+@pytest.mark.parametrize("plateau", [300, 700])
+def test_without_sweeps_a_run_lasts_as_long_as_the_likelihood_rises(plateau):
+    schedule = Schedule.create(None, 2, None)
+    done, _ = follow(schedule, lambda sweep: -12 + min(sweep, plateau) / 500)
+    assert schedule.stopped_by == "convergence"
+    assert plateau < done - schedule.averaged < plateau + 50
+
+
+def test_a_run_that_never_converges_ends_and_says_so():
+    schedule = Schedule.create(None, 1, None)
+    follow(schedule, lambda sweep: -30 + sweep / 100)
+    assert schedule.stopped_by == "limit"
+
+
+def test_more_partitions_synchronize_sooner():
+    intervals = [default_sweeps_per_round(partitions) for partitions in (1, 2, 16, 64)]
+    assert intervals == sorted(set(intervals), reverse=True)

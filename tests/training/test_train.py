@@ -1,0 +1,212 @@
+import os
+import signal
+import subprocess
+import time
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import (
+    PLANTED_LANGUAGES,
+    PLANTED_TOPICS,
+    ROOT,
+    manifest,
+    prepare_all,
+    rows,
+    write_jsonl,
+)
+
+from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
+from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.training.chain import Chain
+from mlptm_spark.training.partitions import Partitions
+
+SETTINGS = {"topics": 40, "sweeps": 24, "partitions": 2, "seed": 5}
+
+
+def train_planted(spark, planted, output, **options):
+    return train(spark, TrainSettings(corpus=planted / "corpus", output=output, **options))
+
+
+def command(planted, output):
+    options = {"corpus": planted / "corpus", "output": output, **SETTINGS}
+    return [f"--{name}={value}" for name, value in options.items()]
+
+
+def model_of(folder):
+    return [
+        rows(folder / table, key)
+        for table, key in (("topic_words", "lang"), ("topics", "topic"), ("doc_topics", "group_id"))
+    ]
+
+
+@pytest.fixture(scope="module")
+def reference(spark, planted, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reference") / "model"
+    train_planted(spark, planted, folder, **SETTINGS)
+    return model_of(folder)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_planted_topics_are_found_in_every_language(spark, planted, tmp_path, kind):
+    options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 45}
+    train_planted(spark, planted, tmp_path / "model", **options)
+    found = []
+    for topic in topics(None, TopicsSettings(model=tmp_path / "model", top=12))["topics"]:
+        words = [word for lang in PLANTED_LANGUAGES for word in topic["words"][lang]]
+        found.append({word.removeprefix("shared")[:3][-1] for word in words})
+    assert sorted(found, key=min) == [{str(k)} for k in range(PLANTED_TOPICS)]
+
+    totals = Counter()
+    for row in rows(tmp_path / "model/topic_words"):
+        totals[row["lang"], row["word"]] += row["count"]
+    vocabulary = rows(planted / "corpus/vocabulary")
+    assert totals == pytest.approx({(row["lang"], row["word"]): row["count"] for row in vocabulary})
+
+
+def test_priors_are_learned_unless_given(spark, planted, planted_model, tmp_path):
+    assert [row["alpha"] for row in rows(planted_model / "topics")] == pytest.approx(
+        [0.3] * 4, abs=0.1
+    )
+    assert 0.01 not in manifest(planted_model)["beta"].values()
+    model = train_planted(
+        spark, planted, tmp_path / "model", topics=4, sweeps=4, alpha=0.7, beta=0.03
+    )
+    assert set(model["beta"].values()) == {0.03}
+    assert {row["alpha"] for row in rows(tmp_path / "model/topics")} == {0.7}
+
+
+def test_a_groups_mixture_is_that_of_its_words(planted, planted_model):
+    planted_topic = {
+        row["topic"]: row["word"][-1]
+        for row in rows(planted_model / "topic_words", "count")
+        if row["word"].startswith("shared")
+    }
+    words = {
+        row["word_id"]: row["word"]
+        for row in rows(planted / "corpus/vocabulary")
+        if row["lang"] == "en"
+    }
+    english = {
+        row["group_id"]: row for row in rows(planted / "corpus/documents") if row["lang"] == "en"
+    }
+    mixtures = rows(planted_model / "doc_topics")
+    assert {row["group_id"] for row in mixtures} == {
+        g for g, row in english.items() if row["split"] == "train"
+    }
+    for row in mixtures:
+        assert row["weights"] == sorted(row["weights"], reverse=True)
+        assert sum(row["weights"][:-1]) < 0.99 <= sum(row["weights"])
+        own = [
+            words[token].removeprefix("shared")[:3][-1]
+            for token in english[row["group_id"]]["tokens"]
+        ]
+        assert own.count(planted_topic[row["topics"][0]]) / 60 == pytest.approx(
+            row["weights"][0], abs=0.2
+        )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, monkeypatch, kind):
+    run_round, absorb, recounts, checked = Partitions.run_round, Chain.absorb, [], []
+
+    def recounting(self, order):
+        report = run_round(self, order)
+        counts = np.zeros(report.changes.shape, int)
+        for block, (drawn, _) in self._blocks.zip(self._states[-1]).collect():
+            np.add.at(counts, (block.held[block.by_word.rows], drawn), 1)
+        recounts.append(counts)
+        return report
+
+    def checking(self, order, report):
+        absorb(self, order, report)
+        checked.append(np.array_equal(self.counts.toarray(), recounts[-1]))
+
+    monkeypatch.setattr(Partitions, "run_round", recounting)
+    monkeypatch.setattr(Chain, "absorb", checking)
+    train_planted(spark, planted, tmp_path / "model", kind=kind, topics=5, sweeps=10, partitions=3)
+    assert checked == [True] * 4
+    assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_more_partitions_than_groups_and_one_language(spark, tmp_path):
+    inputs = {"en": write_jsonl(tmp_path / "en.jsonl", {"a": "sun moon", "b": "", "c": "sun"})}
+    prepare_all(spark, inputs, tmp_path / "corpus", min_tokens=0)
+    train_planted(
+        spark, tmp_path, tmp_path / "model", topics=1, sweeps=2, partitions=5, checkpoint_seconds=0
+    )
+    assert {row["word"]: row["count"] for row in rows(tmp_path / "model/topic_words")} == {
+        "sun": 2,
+        "moon": 1,
+    }
+    assert [row["weights"] for row in rows(tmp_path / "model/doc_topics")] == [[1.0]] * 3
+
+
+def test_another_seed_gives_another_model(spark, planted, reference, tmp_path):
+    train_planted(spark, planted, tmp_path / "model", **SETTINGS | {"seed": 6})
+    assert model_of(tmp_path / "model") != reference
+
+
+def test_spark_submit_on_one_generic_core_gives_the_same_model(planted, reference, tmp_path):
+    submit = ["spark-submit", "--master", "local[1]", "--conf", "spark.ui.enabled=false"]
+    subprocess.run(
+        [*submit, ROOT / "jobs/train.py", *command(planted, tmp_path / "model")],
+        env=os.environ | {"NUMBA_CPU_NAME": "generic", "SPARK_LOCAL_IP": "127.0.0.1"},
+        check=True,
+        capture_output=True,
+    )
+    assert model_of(tmp_path / "model") == reference
+
+
+def test_a_killed_run_resumes_to_the_same_model(spark, planted, reference, tmp_path):
+    arguments = ["mlptm", "train", *command(planted, tmp_path / "model"), "--checkpoint-seconds=0"]
+    with subprocess.Popen(arguments, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+        while not list(tmp_path.glob("model*/_checkpoints/*/manifest.json")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGKILL)
+
+    with pytest.raises(InputError, match="is unfinished"):
+        topics(None, TopicsSettings(model=tmp_path / "model"))
+    with pytest.raises(InputError, match=r"--seed was 5 and is now 6(.|\n)*--restart"):
+        train_planted(spark, planted, tmp_path / "model", **SETTINGS | {"seed": 6})
+    assert (
+        train_planted(spark, planted, tmp_path / "model", **SETTINGS)["training"]["resumed_from"]
+        > 0
+    )
+    assert model_of(tmp_path / "model") == reference
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def interrupt(spark, planted, output, monkeypatch, sweep):
+    absorb = Chain.absorb
+
+    def failing(self, order, report):
+        if max(order.sweeps) > sweep:
+            raise KeyboardInterrupt
+        absorb(self, order, report)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Chain, "absorb", failing)
+        with pytest.raises(KeyboardInterrupt):
+            train_planted(spark, planted, output, **SETTINGS, checkpoint_seconds=0)
+
+
+def test_a_run_resumes_in_the_middle_of_averaging(spark, planted, reference, tmp_path, monkeypatch):
+    interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep=21)
+    assert (
+        train_planted(spark, planted, tmp_path / "model", **SETTINGS)["training"]["resumed_from"]
+        == 21
+    )
+    assert model_of(tmp_path / "model") == reference
+
+
+def test_a_checkpoint_of_another_corpus_is_refused_until_restart(
+    spark, planted, tmp_path, monkeypatch
+):
+    interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep=3)
+    prepare_all(spark, {"en": planted / "en.jsonl"}, tmp_path / "corpus")
+    with pytest.raises(InputError, match="--corpus has changed"):
+        train_planted(spark, tmp_path, tmp_path / "model", **SETTINGS)
+    model = train_planted(spark, tmp_path, tmp_path / "model", topics=2, sweeps=1, restart=True)
+    assert (model["languages"], model["training"]["resumed_from"]) == (["en"], 0)
