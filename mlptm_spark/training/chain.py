@@ -46,11 +46,8 @@ class Chain:
 
     def next_order(self) -> Order | None:
         """None when the run is over."""
-        estimate, sizes = self.estimate, self._word_rows.sizes
-        sweeps = {
-            sweep: Priors(estimate.alpha, estimate.schedule.beta(sweep, estimate.beta), sizes)
-            for sweep in estimate.schedule.next_round(estimate.sweeps)
-        }
+        numbers = self.estimate.schedule.next_round(self.estimate.sweeps)
+        sweeps = {sweep: self._priors(sweep) for sweep in numbers}
         return Order(self._merged, self._totals, sweeps) if sweeps else None
 
     def absorb(self, order: Order, report: Report) -> None:
@@ -71,8 +68,8 @@ class Chain:
                 fits = zip(estimate.beta, sizes, words, strict=True)
                 estimate.beta = np.array([priors.fit_beta(b, size, *t) for b, size, t in fits])
 
-        likelihood = priors.log_likelihood(estimate.alpha, estimate.alpha.sum(), *groups)
-        betas = schedule.beta(estimate.sweeps, estimate.beta)
+        alpha, betas, _ = self._priors(estimate.sweeps)
+        likelihood = priors.log_likelihood(alpha, alpha.sum(), *groups)
         for beta, size, tallies in zip(betas, sizes, words, strict=True):
             likelihood += priors.log_likelihood(beta, beta * size, *tallies)
         per_token = round(likelihood / int(self._totals.sum()), 6)
@@ -81,6 +78,10 @@ class Chain:
         if schedule.phase(estimate.sweeps) == "averaging":
             estimate.summed = estimate.summed + self.counts
             estimate.samples += 1
+
+    def _priors(self, sweep: int) -> Priors:
+        target = Priors(self.estimate.alpha, self.estimate.beta, self._word_rows.sizes)
+        return self.estimate.schedule.annealed(sweep, target)
 
     def _set_counts(self, counts: csr_array) -> None:
         self.counts = counts

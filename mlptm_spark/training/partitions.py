@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 from pyspark import RDD, Broadcast, StorageLevel
+from pyspark.serializers import CPickleSerializer
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.model.mixtures import heaviest
@@ -30,7 +31,7 @@ State = tuple[np.ndarray, Report]
 class Partitions:
     def __init__(self, spark: SparkSession, blocks: RDD[Block], setup: Setup) -> None:
         self._spark = spark
-        self._blocks = blocks.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        self._blocks = _unbatched(blocks).persist(StorageLevel.MEMORY_AND_DISK_DESER)
         self._setup = spark.sparkContext.broadcast(setup)
         self._states: deque[RDD[State]] = deque()
         self._orders: deque[Broadcast[Order]] = deque()
@@ -73,7 +74,8 @@ class Partitions:
 
     def _adopt(self, state: RDD[State]) -> Report:
         # Cutting the lineage keeps every round as cheap as the first.
-        state.persist(StorageLevel.MEMORY_AND_DISK_DESER).localCheckpoint()
+        state = _unbatched(state).persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        state.localCheckpoint()
         self._states.append(state)
         depth = 1 if state.getNumPartitions() <= _SUMMED_BY_DRIVER else 2
         total: Report = state.map(itemgetter(1)).treeReduce(add, depth)
@@ -85,6 +87,11 @@ class Partitions:
             self._states.popleft().unpersist()
         while len(self._orders) > keep:
             self._orders.popleft().destroy()
+
+
+def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
+    """Unless both sides are stored record by record, `zip` passes each through Python again."""
+    return rdd._reserialize(CPickleSerializer())
 
 
 def _start(setup: Broadcast[Setup], block: Block) -> State:

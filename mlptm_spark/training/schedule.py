@@ -9,10 +9,12 @@ from typing import Self, TypedDict
 
 import numpy as np
 
-FIRST_ALPHA, FIRST_BETA = 0.1, 0.01  # priors that are learned keep these until burn-in ends
-_HOT_BETA = 0.2
-_BURN_IN, _AVERAGED = 120, 60
-_BURN_IN_SHARE, _AVERAGED_SHARE = 0.5, 0.3  # of --sweeps
+from mlptm_spark.sampling.state import Priors
+
+FIRST_ALPHA, FIRST_BETA = 0.1, 0.01  # priors that are learned start here when burn-in ends
+_HOT_ALPHA_SUM, _HOT_BETA = 10.0, 0.2
+_BURN_IN, _AVERAGED = 120, 120
+_BURN_IN_SHARE, _AVERAGED_SHARE = 0.5, 0.4  # of --sweeps
 _WINDOW, _TOLERANCE = 20, 0.001
 _MOST_SWEEPS = 2000
 
@@ -49,12 +51,15 @@ class Schedule:
         last = done + self.sweeps_per_round
         return range(done + 1, min(last, self.end or last) + 1)
 
-    def beta(self, sweep: int, target: np.ndarray) -> np.ndarray:
-        """During burn-in beta falls geometrically: flat topics let words move freely."""
-        if sweep >= self.burn_in:
-            return target
-        heat = np.maximum(_HOT_BETA / target, 1) ** (1 - sweep / self.burn_in)
-        return np.asarray(target * heat.astype(np.float32))
+    def annealed(self, sweep: int, target: Priors) -> Priors:
+        """During burn-in the priors fall geometrically: flat ones let tokens move freely."""
+        heat = 1 - sweep / self.burn_in if sweep < self.burn_in else 0
+
+        def toward(hot: float, prior: np.ndarray) -> np.ndarray:
+            return np.asarray(prior * (np.maximum(hot / prior, 1) ** heat).astype(np.float32))
+
+        alpha = toward(_HOT_ALPHA_SUM / len(target.alpha), target.alpha)
+        return Priors(alpha, toward(_HOT_BETA, target.beta), target.sizes)
 
     def phase(self, done: int) -> str:
         if self.end is not None and done > self.end - self.averaged:

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mlptm_spark.sampling.state import Priors
 from mlptm_spark.training.schedule import Schedule, default_sweeps_per_round
 
 
@@ -18,13 +19,14 @@ def follow(schedule, likelihood):
 
 
 @given(st.integers(1, 400), st.integers(1, 100), st.none() | st.integers(1, 50))
-def test_given_sweeps_are_run_exactly_and_end_in_averaging_at_the_given_beta(
+def test_given_sweeps_are_run_exactly_and_end_in_averaging_at_the_given_priors(
     sweeps, partitions, interval
 ):
     schedule = Schedule.create(sweeps, partitions, interval)
     done, phases = follow(schedule, lambda _: -9.0)
     assert (done, phases[-1]) == (sweeps, "averaging")
-    assert schedule.beta(sweeps - schedule.averaged + 1, np.array([0.01])) == 0.01
+    given = Priors(np.array([0.1]), np.array([0.01]), np.array([9]))
+    assert schedule.annealed(sweeps - schedule.averaged + 1, given) == given
 
 
 @pytest.mark.parametrize("plateau", [300, 700])
