@@ -58,8 +58,9 @@ def write_planted(folder):
     for group in range(200):
         mixture = random.dirichlet(np.full(PLANTED_TOPICS, 0.3))
         for lang in PLANTED_LANGUAGES[group % 10 == 0 :]:
-            topics = random.choice(PLANTED_TOPICS, 60, p=mixture)
-            words = random.integers(PLANTED_WORDS, size=60)
+            length = 90 if lang == "fr" else 60  # so that burn-in thins one side
+            topics = random.choice(PLANTED_TOPICS, length, p=mixture)
+            words = random.integers(PLANTED_WORDS, size=length)
             documents[lang][f"g{group}"] = " ".join(
                 f"{lang}{k}x{w}" if w else f"shared{k}" for k, w in zip(topics, words, strict=True)
             )

@@ -75,12 +75,7 @@ def _driver_defaults(verbose: bool) -> dict[str, str]:
 
 
 def _local_defaults(submitted: bool) -> dict[str, str]:
-    defaults = {
-        "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
-        # Spark 4.1 and later. A socket's path has a short limit, which macOS's TMPDIR exceeds.
-        "spark.python.unix.domain.socket.enabled": "true",
-        "spark.python.unix.domain.socket.dir": "/tmp",
-    }
+    defaults = {"spark.sql.shuffle.partitions": str(os.cpu_count() or 2)}
     if not submitted:
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         defaults |= {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}

@@ -33,11 +33,11 @@ class _Model(NamedTuple):
     alpha: np.ndarray  # float32 (topics,)
     beta: np.ndarray  # float32 (vocabularies,)
     beta_sum: np.ndarray  # float32 (vocabularies,)
+    own_side: float32
 
 
-_CURSOR = np.dtype(
-    [(name, np.int64) for name in ("token", "side_end", "next_side", "group_end", "vocabulary")]
-)
+_CURSOR_FIELDS = ("token", "side_start", "side_end", "next_side", "group_end", "vocabulary")
+_CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
 
 
 def sweep(
@@ -59,6 +59,7 @@ def sweep(
         priors.alpha.astype(float32),
         priors.beta.astype(float32),
         (priors.beta * priors.sizes).astype(float32),
+        float32(priors.own_side),
     )
     in_group = aligned_zeros(streams, width).ravel()
     cursors = np.zeros(streams, _CURSOR)
@@ -83,7 +84,7 @@ def _sweep(
                 steps = min(steps, cursor.side_end - cursor.token)
                 s += 1
             elif cursor.next_side < cursor.group_end:
-                _start_side(layout, cursor)
+                _start_side(layout, topics, model.own_side, cursor, in_group[s * width :][:width])
                 for k in range(len(model.alpha)):
                     _count(model, draws, in_group, s, cursor.vocabulary, k, 0)
             elif next_group < len(layout.group_starts) - 1:
@@ -141,7 +142,7 @@ def _count(
     """Change a topic's count in the group and in the totals, and renew its coefficient."""
     width = width_of(draws)
     own, shared = uint64(stream * width + topic), uint64(vocabulary * width + topic)
-    in_group[own] = tokens = in_group[own] + float32(change)
+    in_group[own] = tokens = in_group[own] + float32(change) * model.own_side
     model.totals[shared] = total = model.totals[shared] + change
     draws.coefficients[own] = (tokens + model.alpha[uint64(topic)]) / (
         float32(total) + model.beta_sum[uint64(vocabulary)]
@@ -153,14 +154,26 @@ def _start_group(
     layout: Layout, topics: np.ndarray, group: int, cursor: np.record, in_group: np.ndarray
 ) -> None:
     cursor.next_side, cursor.group_end = layout.group_starts[group], layout.group_starts[group + 1]
+    cursor.side_start = cursor.token = cursor.side_end = layout.side_starts[cursor.next_side]
     in_group[:] = 0
-    for token in range(layout.side_starts[cursor.next_side], layout.side_starts[cursor.group_end]):
-        in_group[topics[uint64(token)]] += float32(1)
+    _add(topics[cursor.token : layout.side_starts[cursor.group_end]], float32(1), in_group)
 
 
 @inlined
-def _start_side(layout: Layout, cursor: np.record) -> None:
+def _start_side(
+    layout: Layout, topics: np.ndarray, own_side: float32, cursor: np.record, in_group: np.ndarray
+) -> None:
     side = cursor.next_side
-    cursor.token, cursor.side_end = layout.side_starts[side], layout.side_starts[side + 1]
+    start, end = layout.side_starts[side], layout.side_starts[side + 1]
+    if own_side != 1:  # the finished side gets its full weight back, and this one is discounted
+        _add(topics[cursor.side_start : cursor.side_end], float32(1) - own_side, in_group)
+        _add(topics[start:end], own_side - float32(1), in_group)
+    cursor.side_start, cursor.token, cursor.side_end = start, start, end
     cursor.vocabulary = layout.side_vocabularies[side]
     cursor.next_side += 1
+
+
+@inlined
+def _add(topics: np.ndarray, weight: float32, in_group: np.ndarray) -> None:
+    for topic in topics:
+        in_group[topic] += weight

@@ -35,3 +35,6 @@ class Priors(NamedTuple):
     alpha: np.ndarray  # float64 (topics,)
     beta: np.ndarray  # float64 (vocabularies,)
     sizes: np.ndarray  # int64 (vocabularies,): the words in each vocabulary
+    # What a token's own side counts for in its group's mixture. The model says 1; burn-in lowers
+    # it, so that a side follows its counterparts. Powers of two keep the sums exact.
+    own_side: float = 1.0

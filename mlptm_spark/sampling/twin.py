@@ -16,7 +16,11 @@ def conditional(
     beta = priors.beta[vocabulary]
 
     itself = np.arange(topic_count) == topics[token]
-    in_group = np.bincount(topics[first:end], minlength=topic_count) - itself
+    in_side = np.bincount(
+        topics[slice(*layout.side_starts[side : side + 2])], minlength=topic_count
+    )
+    in_others = np.bincount(topics[first:end], minlength=topic_count) - in_side
+    in_group = in_others + priors.own_side * (in_side - itself)
     of_word = counts.words[layout.rows[token], :topic_count] - itself
     total = counts.totals[vocabulary, :topic_count] - itself
     weights = (

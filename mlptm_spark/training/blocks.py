@@ -1,7 +1,7 @@
 """A partition's share of the corpus: whole groups, as flat arrays."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, Row
 
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.state import Layout
+from mlptm_spark.sampling.thinning import thin
 from mlptm_spark.storage.frames import spark_schema
 
 _SIDES = pa.schema(
@@ -26,6 +27,10 @@ class Block:
     group_ids: pa.Array
     held: np.ndarray  # the indices of the words that occur here, ascending
     by_word: Layout  # its rows are places in `held`; its vocabularies are language numbers
+
+    def thinned(self) -> "Block":
+        """The part that burn-in samples."""
+        return replace(self, by_word=thin(self.by_word)[1])
 
     def for_sampler(self, word_rows: WordRows) -> tuple[np.ndarray, Layout]:
         """The rows of the global counts that are needed here, and the layout over just those."""

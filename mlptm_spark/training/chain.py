@@ -38,17 +38,24 @@ class Estimate:
 
 class Chain:
     def __init__(
-        self, settings: TrainSettings, word_rows: WordRows, estimate: Estimate, counts: csr_array
+        self,
+        settings: TrainSettings,
+        word_rows: WordRows,
+        estimate: Estimate,
+        counts: csr_array,
+        tokens: int,
     ) -> None:
-        self.estimate = estimate
+        self.estimate, self.tokens = estimate, tokens
         self._settings, self._word_rows = settings, word_rows
         self._set_counts(counts)
 
     def next_order(self) -> Order | None:
         """None when the run is over."""
         numbers = self.estimate.schedule.next_round(self.estimate.sweeps)
+        if not numbers:
+            return None
         sweeps = {sweep: self._priors(sweep) for sweep in numbers}
-        return Order(self._merged, self._totals, sweeps) if sweeps else None
+        return Order(self._merged, self._totals, sweeps, self.estimate.schedule.thinned(numbers[0]))
 
     def absorb(self, order: Order, report: Report) -> None:
         """Synchronize: add the partitions' changes, refit the priors and see whether to stop."""
@@ -61,18 +68,18 @@ class Chain:
             for cells, totals in zip(self._word_rows.cells(self._merged), self._totals, strict=True)
         ]
         sizes = self._word_rows.sizes
-        if estimate.sweeps >= schedule.burn_in:
+        if not order.thinned:
             if self._settings.alpha is None:
                 estimate.alpha = priors.fit_alpha(estimate.alpha, *groups)
             if self._settings.beta is None:
                 fits = zip(estimate.beta, sizes, words, strict=True)
                 estimate.beta = np.array([priors.fit_beta(b, size, *t) for b, size, t in fits])
 
-        alpha, betas, _ = self._priors(estimate.sweeps)
+        alpha, betas = self._priors(estimate.sweeps)[:2]
         likelihood = priors.log_likelihood(alpha, alpha.sum(), *groups)
         for beta, size, tallies in zip(betas, sizes, words, strict=True):
             likelihood += priors.log_likelihood(beta, beta * size, *tallies)
-        per_token = round(likelihood / int(self._totals.sum()), 6)
+        per_token = round(likelihood / self.tokens_in_play, 6)
         estimate.history.append(Point(sweep=estimate.sweeps, log_likelihood=per_token))
         schedule.observe(estimate.history)
         if schedule.phase(estimate.sweeps) == "averaging":
@@ -81,9 +88,10 @@ class Chain:
 
     def _priors(self, sweep: int) -> Priors:
         target = Priors(self.estimate.alpha, self.estimate.beta, self._word_rows.sizes)
-        return self.estimate.schedule.annealed(sweep, target)
+        return self.estimate.schedule.annealed(sweep, target, self.tokens_in_play / self.tokens)
 
     def _set_counts(self, counts: csr_array) -> None:
         self.counts = counts
         self._merged = self._word_rows.merge(counts)
         self._totals = self._word_rows.totals(self._merged).astype(np.int64)
+        self.tokens_in_play = int(self._totals.sum())  # fewer than `tokens` during burn-in

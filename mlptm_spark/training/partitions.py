@@ -4,7 +4,7 @@ import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from operator import add, itemgetter
+from operator import add, attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -18,14 +18,12 @@ from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import spark_schema
 from mlptm_spark.training.blocks import Block
-from mlptm_spark.training.rounds import Order, Report, Setup, first_topics, report, run_round
+from mlptm_spark.training.rounds import Order, Report, Setup, State, begin, run_round
 
 # A partition's topics in its block's order, as little-endian 16-bit numbers.
 ASSIGNMENTS = pa.schema([("partition", pa.int32()), ("topics", pa.binary())])
 _STORED_TYPE = "<u2"
 _SUMMED_BY_DRIVER = 32  # more reports than this are first summed on the executors
-
-State = tuple[np.ndarray, Report]
 
 
 class Partitions:
@@ -44,16 +42,16 @@ class Partitions:
         self._blocks.unpersist()
         self._setup.destroy()
 
-    def start(self) -> Report:
+    def start(self, thinned: bool) -> Report:
         """Give every token a random topic, and count them."""
-        return self._adopt(self._blocks.map(partial(_start, self._setup)))
+        return self._adopt(self._blocks.map(partial(_start, self._setup, thinned)))
 
-    def restore(self, assignments: DataFrame) -> Report:
+    def restore(self, assignments: DataFrame, thinned: bool) -> Report:
         """Take the topics that `assignments()` gave, and count them."""
         placed: RDD[Any] = assignments.rdd.map(tuple).partitionBy(
             self._blocks.getNumPartitions(), int
         )
-        return self._adopt(self._with_blocks(placed, partial(_restore, self._setup)))
+        return self._adopt(self._with_blocks(placed, partial(_restore, self._setup, thinned)))
 
     def run_round(self, order: Order) -> Report:
         self._orders.append(self._spark.sparkContext.broadcast(order))
@@ -78,7 +76,7 @@ class Partitions:
         state.localCheckpoint()
         self._states.append(state)
         depth = 1 if state.getNumPartitions() <= _SUMMED_BY_DRIVER else 2
-        total: Report = state.map(itemgetter(1)).treeReduce(add, depth)
+        total: Report = state.map(attrgetter("report")).treeReduce(add, depth)
         self._release(keep=1)
         return total
 
@@ -94,20 +92,20 @@ def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
     return rdd._reserialize(CPickleSerializer())
 
 
-def _start(setup: Broadcast[Setup], block: Block) -> State:
-    topics = first_topics(setup.value, block)
-    return topics, report(setup.value, block, topics)
+def _start(setup: Broadcast[Setup], thinned: bool, block: Block) -> State:
+    return begin(setup.value, thinned, block)
 
 
-def _restore(setup: Broadcast[Setup], block: Block, stored: tuple[int, bytes]) -> State:
-    topics = np.frombuffer(stored[1], _STORED_TYPE).copy()
-    return topics, report(setup.value, block, topics)
+def _restore(
+    setup: Broadcast[Setup], thinned: bool, block: Block, stored: tuple[int, bytes]
+) -> State:
+    return begin(setup.value, thinned, block, np.frombuffer(stored[1], _STORED_TYPE).copy())
 
 
 def _advance(setup: Broadcast[Setup], order: Broadcast[Order], block: Block, state: State) -> State:
-    topics = run_round(setup.value, order.value, block, state[0])
+    advanced = run_round(setup.value, order.value, block, state.topics)
     _freeze_heap()
-    return topics, report(setup.value, block, topics, before=state[0])
+    return advanced
 
 
 @cache
@@ -123,7 +121,10 @@ def _stored(number: int, states: Iterable[State]) -> Iterator[tuple[int, bytes]]
 def _mixtures(
     alpha: np.ndarray, mass: float, block: Block, state: State
 ) -> Iterator[tuple[str, list[int], list[float]]]:
-    counts, topic_ids = count_by_group(block.by_word, state[0], len(alpha)), np.arange(len(alpha))
+    counts, topic_ids = (
+        count_by_group(block.by_word, state.topics, len(alpha)),
+        np.arange(len(alpha)),
+    )
     for group, group_id in enumerate(block.group_ids.to_pylist()):
         cells, weights = slice(*counts.indptr[group : group + 2]), alpha.copy()
         weights[counts.indices[cells]] += counts.data[cells]

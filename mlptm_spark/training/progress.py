@@ -3,42 +3,52 @@
 import logging
 import sys
 import time
+from collections import deque
 
 from tqdm import tqdm
 
-from mlptm_spark.training.chain import Estimate
+from mlptm_spark.training.chain import Chain
 
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 5
+_RECENT_ROUNDS = 10
 
 
 class Progress:
-    def __init__(self, tokens: int, first_sweep: int) -> None:
-        self._tokens, self._first_sweep = tokens, first_sweep
+    def __init__(self, first_sweep: int) -> None:
+        self._sampled = 0
         self._started, self._next_line = time.monotonic(), 0.0
+        self._recent = deque([(self._started, first_sweep, 0)], maxlen=_RECENT_ROUNDS)
         shown = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
         self._bar = tqdm(total=1, bar_format="{bar:20} {desc}", disable=not shown, leave=False)
 
-    def tokens_per_second(self, estimate: Estimate) -> float:
-        sweeps = estimate.sweeps - self._first_sweep
-        return self._tokens * sweeps / (time.monotonic() - self._started)
+    def tokens_per_second(self) -> float:
+        """Over the whole run, Spark's work included."""
+        return self._sampled / (time.monotonic() - self._started)
 
-    def show(self, estimate: Estimate) -> None:
+    def show(self, chain: Chain) -> None:
+        estimate, now = chain.estimate, time.monotonic()
         schedule, done = estimate.schedule, estimate.sweeps
-        end, speed = schedule.expected_end(done), self.tokens_per_second(estimate)
+        self._sampled += (done - self._recent[-1][1]) * chain.tokens_in_play
+        then, sweeps_then, sampled_then = self._recent[0]
+        self._recent.append((now, done, self._sampled))
+        speed, end = (self._sampled - sampled_then) / (now - then), schedule.expected_end(done)
+        left = (end - done) * (now - then) / (done - sweeps_then)
         at_least = "at least " if schedule.end is None else ""
+        # Sweeps get longer when burn-in ends.
+        no_less = "at least " if at_least or schedule.thinned(done) else ""
         line = (
             f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}), "
             f"log-likelihood {estimate.history[-1]['log_likelihood']:.3f}, "
             f"{tqdm.format_sizeof(speed)} tokens/s, "
-            f"{at_least}{tqdm.format_interval((end - done) * self._tokens / speed)} left"
+            f"{no_less}{tqdm.format_interval(left)} left"
         )
         if not self._bar.disable:
             self._bar.n, self._bar.total = done, end
             self._bar.set_description_str(line)
-        elif time.monotonic() >= self._next_line or done == end:
-            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+        elif now >= self._next_line or done == end:
+            self._next_line = now + _SECONDS_BETWEEN_LINES
             log.info("%s", line)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ count twice and a run repeats exactly.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,6 +15,7 @@ from mlptm_spark.sampling.counting import count_by_group, count_topics, dense_ro
 from mlptm_spark.sampling.kinds import KINDS
 from mlptm_spark.sampling.priors import histogram
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors
+from mlptm_spark.sampling.thinning import widen
 from mlptm_spark.training.blocks import Block
 
 
@@ -35,6 +36,7 @@ class Order:
     counts: csr_array  # int32 (rows, topics)
     totals: np.ndarray  # as in `Counts`
     sweeps: dict[int, Priors]  # by the sweep's number, from 1
+    thinned: bool
 
 
 @dataclass(frozen=True)
@@ -48,33 +50,58 @@ class Report:
         return Report(self.changes + other.changes, self.histogram + other.histogram)
 
 
-def first_topics(setup: Setup, block: Block) -> np.ndarray:
-    random = np.random.default_rng(_seed(setup, block, 0))
-    return random.integers(setup.topics, size=len(block.by_word.rows), dtype=TOPIC_TYPE)
+class State(NamedTuple):
+    """What a partition keeps between rounds."""
+
+    topics: np.ndarray
+    report: Report
 
 
-def run_round(setup: Setup, order: Order, block: Block, before: np.ndarray) -> np.ndarray:
-    """The tokens' topics after sweeping against a private copy of the counts."""
+def begin(setup: Setup, thinned: bool, block: Block, topics: np.ndarray | None = None) -> State:
+    """Count the given topics, or random ones. The report's changes are the whole counts."""
+    block = block.thinned() if thinned else block
+    if topics is None:
+        random = np.random.default_rng(_seed(setup, block, 0))
+        topics = random.integers(setup.topics, size=len(block.by_word.rows), dtype=TOPIC_TYPE)
+    return _state(setup, block, topics, _changes(setup, block, topics))
+
+
+def run_round(setup: Setup, order: Order, block: Block, before: np.ndarray) -> State:
+    """Sweep against a private copy of the counts, and report what changed."""
+    block = block.thinned() if order.thinned else block
     rows, layout = block.for_sampler(setup.word_rows)
-    counts, topics = Counts(dense_rows(order.counts, rows), order.totals.copy()), before.copy()
+    counts = Counts(dense_rows(order.counts, rows), order.totals.copy())
+    widening = len(before) < len(layout.rows)  # in the first round after burn-in
+    if widening:
+        first = min(order.sweeps)
+        topics = widen(layout, before, counts, order.sweeps[first], _seed(setup, block, first, 1))
+    else:
+        topics = before.copy()
     for number, priors in order.sweeps.items():
         KINDS[setup.kind].sweep(layout, topics, counts, priors, _seed(setup, block, number))
-    return topics
+    if widening:
+        changes = _changes(setup, block, topics) - _changes(setup, block.thinned(), before)
+    else:
+        changes = _changes(setup, block, topics, before)
+    return _state(setup, block, topics, changes)
 
 
-def report(
+def _changes(
     setup: Setup, block: Block, topics: np.ndarray, before: np.ndarray | None = None
-) -> Report:
-    """What changed since `before`; without it, the block's whole counts."""
+) -> csr_array:
     local = count_topics(block.by_word.rows, topics, (len(block.held), setup.topics), before)
     words = len(setup.word_rows.row_of_index)
     row_starts = np.zeros(words + 1, np.int32)
     row_starts[block.held + 1] = np.diff(local.indptr)
     cells = (local.data, local.indices, np.cumsum(row_starts, dtype=np.int32))
-    changes = csr_array(cells, shape=(words, setup.topics))
-    return Report(changes, histogram(count_by_group(block.by_word, topics, setup.topics)))
+    return csr_array(cells, shape=(words, setup.topics))
 
 
-def _seed(setup: Setup, block: Block, sweep: int) -> int:
-    sequence = np.random.SeedSequence(setup.seed, spawn_key=(block.number, sweep))
+def _state(setup: Setup, block: Block, topics: np.ndarray, changes: csr_array) -> State:
+    by_group = count_by_group(block.by_word, topics, setup.topics)
+    return State(topics, Report(changes, histogram(by_group)))
+
+
+def _seed(setup: Setup, block: Block, *use: int) -> int:
+    sequence = np.random.SeedSequence(setup.seed, spawn_key=(block.number, *use))
     return int(sequence.generate_state(1, np.uint64)[0])

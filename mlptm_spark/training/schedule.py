@@ -13,9 +13,10 @@ from mlptm_spark.sampling.state import Priors
 
 FIRST_ALPHA, FIRST_BETA = 0.1, 0.01  # priors that are learned start here when burn-in ends
 _HOT_ALPHA_SUM, _HOT_BETA = 10.0, 0.2
-_BURN_IN, _AVERAGED = 120, 120
+_OWN_SIDE = 0.5
+_BURN_IN, _AVERAGED = 120, 75
 _BURN_IN_SHARE, _AVERAGED_SHARE = 0.5, 0.4  # of --sweeps
-_WINDOW, _TOLERANCE = 20, 0.001
+_WINDOW, _TOLERANCE = 20, 0.0015
 _MOST_SWEEPS = 2000
 
 
@@ -49,22 +50,33 @@ class Schedule:
     def next_round(self, done: int) -> range:
         """The numbers of its sweeps; none when the run is over."""
         last = done + self.sweeps_per_round
+        if done < self.burn_in:
+            last = min(last, self.burn_in)
         return range(done + 1, min(last, self.end or last) + 1)
 
-    def annealed(self, sweep: int, target: Priors) -> Priors:
-        """During burn-in the priors fall geometrically: flat ones let tokens move freely."""
-        heat = 1 - sweep / self.burn_in if sweep < self.burn_in else 0
+    def thinned(self, sweep: int) -> bool:
+        """Whether this sweep, or the random start at 0, belongs to burn-in."""
+        return sweep <= self.burn_in and self.burn_in > 0
+
+    def annealed(self, sweep: int, target: Priors, share: float) -> Priors:
+        """During burn-in the priors fall geometrically: flat ones let tokens move freely.
+
+        `share` is the part of the corpus's tokens that is being sampled.
+        """
+        if not self.thinned(sweep):
+            return target
 
         def toward(hot: float, prior: np.ndarray) -> np.ndarray:
-            return np.asarray(prior * (np.maximum(hot / prior, 1) ** heat).astype(np.float32))
+            heat = np.maximum(hot / prior, 1) ** (1 - sweep / self.burn_in)
+            return np.asarray(prior * heat.astype(np.float32))
 
         alpha = toward(_HOT_ALPHA_SUM / len(target.alpha), target.alpha)
-        return Priors(alpha, toward(_HOT_BETA, target.beta), target.sizes)
+        return Priors(alpha, toward(_HOT_BETA * share, target.beta), target.sizes, _OWN_SIDE)
 
     def phase(self, done: int) -> str:
         if self.end is not None and done > self.end - self.averaged:
             return "averaging"
-        return "burn-in" if done < self.burn_in else "sampling"
+        return "burn-in" if self.thinned(done) else "sampling"
 
     def expected_end(self, done: int) -> int:
         """While the end is open, the earliest that it can be."""
@@ -75,7 +87,7 @@ class Schedule:
         if self.end is not None:
             return
         now = history[-1]
-        earlier = [p for p in history if self.burn_in <= p["sweep"] <= now["sweep"] - _WINDOW]
+        earlier = [p for p in history if self.burn_in < p["sweep"] <= now["sweep"] - _WINDOW]
         if earlier:
             rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
             a_window = rise * _WINDOW / (now["sweep"] - earlier[-1]["sweep"])

@@ -66,14 +66,14 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
         with Partitions(spark, blocks, setup) as partitions:
             with draft.timing("load"):
                 if assignments is None:
-                    counted = partitions.start()
+                    counted = partitions.start(schedule.thinned(0))
                 else:
                     log.info("Resuming from the checkpoint at sweep %s", resumed_from)
-                    counted = partitions.restore(assignments)
-            with draft.timing("sample"), closing(Progress(tokens, resumed_from)) as progress:
-                chain = Chain(settings, word_rows, estimate, counted.changes)
+                    counted = partitions.restore(assignments, schedule.thinned(resumed_from))
+            with draft.timing("sample"), closing(Progress(resumed_from)) as progress:
+                chain = Chain(settings, word_rows, estimate, counted.changes, tokens)
                 _sample(chain, partitions, checkpoints, progress, settings.checkpoint_seconds)
-                speed = progress.tokens_per_second(estimate)
+                speed = progress.tokens_per_second()
             with draft.timing("save"):
                 model = _averaged(settings.kind, corpus, vocabulary, word_rows, estimate)
                 record = save_model(model, draft)
@@ -135,7 +135,7 @@ def _sample(
     due = time.monotonic() + interval
     while order := chain.next_order():
         chain.absorb(order, partitions.run_round(order))
-        progress.show(chain.estimate)
+        progress.show(chain)
         if time.monotonic() >= due:
             checkpoints.save(chain.estimate, partitions.assignments())
             due = time.monotonic() + interval

@@ -9,6 +9,7 @@ from scipy.stats import chisquare
 
 from mlptm_spark.sampling import bilda, twin
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
+from mlptm_spark.sampling.thinning import thin, widen
 from mlptm_spark.sampling.vectors import padded
 
 WORDS = 3  # in each of two languages
@@ -104,6 +105,47 @@ def test_the_kernel_draws_from_the_twins_conditional(topic_count, streams):
         drawn[range(streams), topics[firsts]] += 1
     for seen, token in zip(drawn, firsts, strict=True):
         assert fits(seen, twin.conditional(layout, start, counts, priors, token))
+
+
+def test_a_discounted_own_side_gives_the_twins_chain():
+    """Later sides too: the distribution of the state after one whole sweep."""
+    layout = lay_out([{0: [0, 1], 1: [1, 1]}, {0: [2]}])
+    priors = priors_of([0.2, 0.4])._replace(own_side=0.5)
+    start = np.array([0, 0, 1, 0, 1], TOPIC_TYPE)
+    chances = []
+    for state in itertools.product((0, 1), repeat=5):
+        topics, chance = start.copy(), 1.0
+        for token, topic in enumerate(state):
+            chance *= twin.conditional(layout, topics, recount(layout, topics, 2), priors, token)[
+                topic
+            ]
+            topics[token] = topic
+        chances.append(chance)
+    seen = np.zeros(32)
+    for seed in seeds(8000):
+        topics = start.copy()
+        bilda.sweep(layout, topics, recount(layout, topics, 2), priors, seed)
+        seen[int("".join(map(str, topics)), 2)] += 1
+    assert fits(seen, np.array(chances))
+
+
+def test_thinning_balances_sides_and_widening_draws_the_rest_from_the_conditional():
+    layout = lay_out(
+        [{0: [0] * 9000, 1: [1] * 80}, {0: [1] * 200, 1: [2] * 4}, *[{1: [0] * 400}] * 30]
+    )
+    positions, thinned = thin(layout)
+    assert np.diff(thinned.side_starts).tolist() == [80, 80, 50, 4, *[300] * 30]
+    assert np.all(np.diff(positions) > 0)
+
+    known = np.random.default_rng(0).choice(3, len(positions), p=[0.6, 0.3, 0.1]).astype(TOPIC_TYPE)
+    counts, priors = recount(thinned, known, 3), priors_of([5.0, 0.1, 20.0])
+    word = (counts.words[0, :3] + 0.3) / (counts.totals[0, :3] + 0.9)
+    weights = (np.bincount(known[:160]) + priors.alpha) * word
+    topics = widen(layout, known, counts, priors, seeds(1)[0])
+    assert np.array_equal(topics[positions], known)
+    assert fits(np.bincount(np.delete(topics[:9000], positions[:80])), weights / weights.sum())
+    for kept, fresh in zip(counts, recount(layout, topics, 3), strict=True):
+        assert np.array_equal(kept, fresh)
 
 
 def test_streams_keep_their_own_groups_counts_to_the_end():

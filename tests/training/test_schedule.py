@@ -26,7 +26,7 @@ def test_given_sweeps_are_run_exactly_and_end_in_averaging_at_the_given_priors(
     done, phases = follow(schedule, lambda _: -9.0)
     assert (done, phases[-1]) == (sweeps, "averaging")
     given = Priors(np.array([0.1]), np.array([0.01]), np.array([9]))
-    assert schedule.annealed(sweeps - schedule.averaged + 1, given) == given
+    assert schedule.annealed(sweeps - schedule.averaged + 1, given, 1.0) == given
 
 
 @pytest.mark.parametrize("plateau", [300, 700])

@@ -114,7 +114,8 @@ def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, 
         report = run_round(self, order)
         counts = np.zeros(report.changes.shape, int)
         for block, (drawn, _) in self._blocks.zip(self._states[-1]).collect():
-            np.add.at(counts, (block.held[block.by_word.rows], drawn), 1)
+            sampled = block.thinned() if order.thinned else block
+            np.add.at(counts, (block.held[sampled.by_word.rows], drawn), 1)
         recounts.append(counts)
         return report
 
