@@ -41,8 +41,8 @@ def split_language(entry: str) -> tuple[str | None, str]:
     return (match[1].lower(), match[2]) if match else (None, entry)
 
 
-def _as_text(value: Any) -> Any:
-    if value == "":
+def as_text(value: Any) -> Any:
+    if isinstance(value, str) and not split_language(value)[1]:  # as from an unset variable
         raise ValueError("the path is empty")
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
@@ -50,21 +50,23 @@ def _as_text(value: Any) -> Any:
 def as_entries(value: Any) -> Any:
     """One value, a list or a table by language, as the list that the command line would give."""
     if isinstance(value, Mapping):
-        return [f"{lang}={path}" for lang, paths in value.items() for path in as_entries(paths)]
-    return [_as_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        return [
+            f"{lang}={path}" for lang, paths in value.items() for path in as_entries(paths or "")
+        ]
+    return [as_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
 def _by_language(value: Any) -> dict[str, list[str]]:
     paths: dict[str, list[str]] = {}
     for entry in as_entries(value):
         lang, path = split_language(str(entry))
-        if lang is None or not path:
+        if lang is None:
             raise ValueError(f"{entry!r} is not LANG=PATH, as in en=enwiki-pages-articles.xml.bz2")
         paths.setdefault(lang, []).append(path)
     return paths
 
 
-Path = Annotated[str, BeforeValidator(_as_text)]
+Path = Annotated[str, BeforeValidator(as_text)]
 Entries = Annotated[list[str], BeforeValidator(as_entries)]
 Inputs = Annotated[
     dict[str, list[str]],
@@ -86,6 +88,9 @@ MixtureMass = Annotated[
     float,
     Usage("F"),
     Field(gt=0, le=1, description="a stored mixture lists topics up to this total weight"),
+]
+Restart = Annotated[
+    bool, Usage(role="manner"), Field(description="discard an unfinished run's checkpoint")
 ]
 ResultFolder = Annotated[
     Path | None, Usage("DIR", "destination"), Field(description="also keep the result here")
@@ -222,9 +227,7 @@ class TrainSettings(Settings):
     checkpoint_seconds: Annotated[float, Usage("SECONDS", "manner")] = Field(
         default=20.0, ge=0, description="how long to sample between checkpoints"
     )
-    restart: Annotated[bool, Usage(role="manner")] = Field(
-        default=False, description="discard an unfinished run's checkpoint"
-    )
+    restart: Restart = False
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -280,6 +283,7 @@ class RunSettings(Settings):
     output: Annotated[Path | None, Usage("DIR", "destination")] = Field(
         default=None, description="where the stages' folders go; without it, output/NAME"
     )
+    restart: Restart = False
 
 
 JOB_SETTINGS: dict[str, type[Settings]] = {

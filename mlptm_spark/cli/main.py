@@ -39,12 +39,13 @@ def main(arguments: list[str] | None = None) -> int:
         text = (
             json.dumps(result, ensure_ascii=False) if options.json else summary(options.job, result)
         )
-        print(text, flush=True)
+        _print(text)
     except InputError as error:
         log.error("%s", error)
         return BAD_INPUT
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        log.error("%s: %s.", error.filename, error.strerror, exc_info=verbose)
+        return BAD_INPUT
     except KeyboardInterrupt:
         log.error("interrupted")
         return INTERRUPTED
@@ -68,6 +69,13 @@ def _execute(job: str, settings: Settings, master: str | None, verbose: bool) ->
 
     with session(master, verbose) as spark:
         return job_function(job)(spark, settings)
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _root_cause(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """The argument parser, made from the jobs' settings."""
 
 import argparse
+import re
 from importlib import metadata
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
@@ -8,6 +9,7 @@ from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.config import read_config
 from mlptm_spark.settings import JOB_SETTINGS, Settings
 
+_MASTER = re.compile(r"local(\[(\*|[1-9]\d*)(, *\d+)?\])?|local-cluster\[.+\]|yarn|\w+://.+")
 _EXAMPLES = {
     "run": "conf/sample.toml --output output/sample",
     "prepare": "--input en=enwiki.xml.bz2 --input fr=frwiki.xml.bz2 \\\n"
@@ -40,6 +42,10 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, Settings]:
             raise InputError(f"{unknown[0]} belongs to no option. See mlptm {options.job} --help.")
         raise InputError(
             f"{options.job} has no option {typed}. {suggestion(typed, known[options.job])}"
+        )
+    if options.master and not _MASTER.fullmatch(options.master):
+        raise InputError(
+            f"--master {options.master}: give local[N], spark://HOST:PORT, yarn or k8s://ADDRESS."
         )
     settings = JOB_SETTINGS[options.job]
     values = {name: value for name, value in vars(options).items() if name in settings.model_fields}

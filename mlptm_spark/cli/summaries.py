@@ -118,9 +118,9 @@ def _evaluate(result: Result) -> str:
     if len(set(names)) < len(names):
         names = [model["model"] for model in models]
     rows = [["", *names], ["kind", *(f"{model['kind']}, K={model['topics']}" for model in models)]]
-    if any(model["perplexity"] for model in models):
-        for name in ("documents", "tokens", "unknown_tokens"):
-            totals = (sum(each[name] for each in model["held_out"].values()) for model in models)
+    for name in ("documents", "tokens", "unknown_tokens"):
+        totals = [sum(each[name] for each in model["held_out"].values()) for model in models]
+        if any(totals):
             rows.append([f"held-out {_words(name)}", *(f"{total:,}" for total in totals)])
     for metric, label, form in (
         ("perplexity", "perplexity", ",.0f"),

@@ -56,7 +56,11 @@ def align(
 
 
 def _node(lang: str = "lang", page: str = "id") -> Column:
-    return F.concat_ws(":", lang, page)
+    """`LANG:ID` after one character that sorts English first.
+
+    The first article names its group, and English is the least likely to join a group later.
+    """
+    return F.concat(F.when(F.col(lang) == "en", "0").otherwise("1"), F.concat_ws(":", lang, page))
 
 
 def _resolve(links: DataFrame, articles: Articles) -> DataFrame:
@@ -129,5 +133,5 @@ def _components(articles: Articles, pairs: DataFrame) -> DataFrame:
         )
     # Among three languages or more, a chain of pairs can return to a language that it has passed.
     rivals = Window.partitionBy("label", "lang").orderBy(F.desc("ties"), "node")
-    group_id = F.when(F.row_number().over(rivals) == 1, F.col("label"))
+    group_id = F.when(F.row_number().over(rivals) == 1, F.expr("substring(label, 2)"))
     return nodes.join(labels, "node").select("lang", "id", "length", group_id.alias("group_id"))

@@ -21,7 +21,7 @@ _HEAD_BYTES = 1 << 16
 _BZIP2_BLOCK = 1 << 20  # bzip2 gives nothing until it has a whole block
 _DAMAGE = re.compile(
     r"(?:java\.io\.(?:EOF|IO)Exception|ZipException|ChecksumException|Parquet\w*Exception): (.*)"
-    r"|(is not a Parquet file)|(compress\.bzip2\.\w+)"
+    r"|(compress\.bzip2\.\w+)"
 )
 
 
@@ -58,8 +58,8 @@ def _head(file: Location) -> bytes:
                 raise OSError("it ends inside its first block")
         else:
             head = file.read(_HEAD_BYTES)
-    except PermissionError:
-        raise InputError(f"{file}: permission denied.") from None
+    except (PermissionError, FileNotFoundError) as error:
+        raise InputError(f"{file}: {error.strerror}.") from None
     except (OSError, zlib.error) as error:
         raise damaged(str(file), str(error)) from None
     return head.removeprefix(codecs.BOM_UTF8).lstrip()

@@ -38,14 +38,17 @@ class Links:
 def read_links(
     spark: SparkSession, entries: Sequence[str], wikis: Mapping[str, str | None], cache: Cache
 ) -> Links:
-    language_of = {code: lang for lang, code in _wiki_codes(wikis).items()}
+    # Dumps that all claim one wiki were put together by hand, and their claim says nothing.
+    claimed = list(wikis.values())
+    databases = {lang: wiki for lang, wiki in wikis.items() if wiki and claimed.count(wiki) == 1}
+    language_of = {_code(databases.get(lang, "")) or lang: lang for lang in wikis}
     files: dict[str, tuple[InputFile, SqlTable, str]] = {}
     skipped = {}
     for given, path in map(split_language, entries):
         for file in open_files(spark, [path]):
             try:
                 table = _langlinks_table(file)
-                lang = _language(file, table, given, language_of)
+                lang = _language(file, table, given, language_of, databases)
             except InputError as error:
                 if file.named:
                     raise
@@ -87,12 +90,6 @@ def _code(database: str) -> str:
     return database.rpartition("wik")[0].replace("_", "-")
 
 
-def _wiki_codes(wikis: Mapping[str, str | None]) -> dict[str, str]:
-    """What links call each input's wiki: what its dump says, unless the dumps say the same."""
-    codes = {lang: _code(wiki or "") or lang for lang, wiki in wikis.items()}
-    return codes if len(set(codes.values())) == len(codes) else {lang: lang for lang in wikis}
-
-
 def _langlinks_table(file: InputFile) -> SqlTable:
     table = SqlTable.from_head(file.head)
     if table is None or not set(_COLUMNS) <= set(table.columns):
@@ -105,7 +102,11 @@ def _langlinks_table(file: InputFile) -> SqlTable:
 
 
 def _language(
-    file: InputFile, table: SqlTable, given: str | None, language_of: Mapping[str, str]
+    file: InputFile,
+    table: SqlTable,
+    given: str | None,
+    language_of: Mapping[str, str],
+    databases: Mapping[str, str],
 ) -> str:
     """The input whose page ids the table uses."""
     database = table.database or file.location.name.partition("-")[0]
@@ -114,6 +115,11 @@ def _language(
         raise InputError(
             f"{file.location} holds the links of {given or database}, which is none of the inputs "
             f"({', '.join(language_of.values())}). If it is one of them, give --links LANG=PATH."
+        )
+    if (table.database or not given) and databases.get(lang, database) != database:
+        raise InputError(
+            f"{file.location} holds the links of {database}, but the {lang} input is a dump of "
+            f"{databases[lang]}, whose page ids differ. Give that wiki's langlinks."
         )
     return lang
 

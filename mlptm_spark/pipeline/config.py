@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from mlptm_spark.errors import InputError, suggestion
-from mlptm_spark.settings import JOB_SETTINGS, STOPWORD_MODES, Settings, as_entries, split_language
+from mlptm_spark.settings import (
+    JOB_SETTINGS,
+    STOPWORD_MODES,
+    Settings,
+    as_entries,
+    as_text,
+    split_language,
+)
 from mlptm_spark.storage.locations import has_scheme
 
 Tables = dict[str, dict[str, Any]]
@@ -63,4 +70,6 @@ def _anchored(settings: type[Settings], key: str, value: Any, folder: Path) -> A
             path = os.path.normpath(folder / os.path.expanduser(path))
         return f"{lang}={path}" if lang else path
 
-    return [anchor(entry) for entry in as_entries(value)] if usage.repeats else anchor(value)
+    return (
+        [anchor(entry) for entry in as_entries(value)] if usage.repeats else anchor(as_text(value))
+    )

@@ -34,7 +34,7 @@ def run(spark: SparkSession, settings: RunSettings) -> Manifest:
     """Run each stage that is not up to date. `stages` gives each one's status and manifest."""
     stages = plan(settings)
     for stage in stages.values():  # a mistyped path should not wait for hours of training
-        for _, path in map(split_language, as_entries(stage.having_role("files").get("input", []))):
+        for _, path in map(split_language, as_entries(getattr(stage, "input", []))):
             find_files(spark, path)
     results = {}
     for job, stage in stages.items():
@@ -52,27 +52,36 @@ def plan(settings: RunSettings) -> dict[str, Settings]:
     tables = read_config(settings.config)
     own = RunSettings(**tables.get("run", {}) | settings.model_dump(exclude_defaults=True))
     root = (own.output or f"output/{Path(settings.config).stem}").rstrip("/")
+    flags = {flag for flag in ("overwrite", "restart") if getattr(settings, flag)}
     made = {folder: f"{root}/{folder}" for folder in ("corpus", "model")}
+    moved: dict[str, str] = {}  # outputs that the file names and --output overrides
     stages = {}
     for job, folder in _FOLDERS.items():
         if job not in tables:
             continue
-        given: dict[str, Any] = tables[job]
-        passed: dict[str, Any] = {"output": f"{root}/{folder}", "overwrite": own.overwrite}
-        if job in ("infer", "evaluate", "topics"):
-            passed["model"] = made["model"]
-        if job == "train":
-            passed["corpus"] = made["corpus"]
-        values = passed | given
-        if settings.output:  # an option overrides the file
-            values["output"] = passed["output"]
+        fields = JOB_SETTINGS[job].model_fields
+        values: dict[str, Any] = {"output": f"{root}/{folder}", "overwrite": own.overwrite}
+        if "restart" in fields:
+            values["restart"] = own.restart
+        if "model" in fields:
+            values["model"] = made["model"]
+        if job == "train" or (
+            job == "evaluate" and "train" in stages and "input" not in tables[job]
+        ):
+            values["corpus"] = made["corpus"]
+        values |= tables[job] | dict.fromkeys(flags & values.keys(), True)
+        for key in values.keys() & made.keys():
+            paths = [moved.get(path, path) for path in as_entries(values[key])]
+            values[key] = paths if isinstance(values[key], list) else paths[0]
+        if settings.output:
+            moved[values["output"]] = f"{root}/{folder}"
+            values["output"] = f"{root}/{folder}"
         try:
             stages[job] = JOB_SETTINGS[job](**values)
         except InputError as error:
             raise InputError(f"{settings.config}, [{job}]: {error}") from None
         made[folder] = values["output"]
-        if job == "train" and "evaluate" in tables and "input" not in tables["evaluate"]:
-            tables["evaluate"].setdefault("corpus", values["corpus"])
+        made["corpus"] = values.get("corpus", made["corpus"])
     if not stages:
         raise InputError(f"{settings.config} names no stage, such as [prepare] or [train].")
     return stages

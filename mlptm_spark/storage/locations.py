@@ -55,7 +55,7 @@ class Location(ABC):
     @abstractmethod
     def stat(self) -> Stat: ...
     @abstractmethod
-    def read(self, limit: int | None = None) -> bytes: ...
+    def read(self, limit: int | None = None, start: int = 0) -> bytes: ...
     @abstractmethod
     def write(self, content: bytes) -> None: ...
     @abstractmethod
@@ -120,8 +120,9 @@ class _Local(Location):
         status = self._path.stat()
         return Stat(status.st_size, status.st_mtime_ns // 1_000_000)
 
-    def read(self, limit: int | None = None) -> bytes:
+    def read(self, limit: int | None = None, start: int = 0) -> bytes:
         with self._path.open("rb") as file:
+            file.seek(start)
             return file.read(limit)
 
     def write(self, content: bytes) -> None:
@@ -175,10 +176,11 @@ class _Hadoop(Location):
         status = self._system.getFileStatus(self._path)
         return Stat(status.getLen(), status.getModificationTime())
 
-    def read(self, limit: int | None = None) -> bytes:
+    def read(self, limit: int | None = None, start: int = 0) -> bytes:
         if limit is not None:
             stream = self._system.open(self._path)
             try:
+                stream.seek(start)
                 return bytes(stream.readNBytes(limit))
             finally:
                 stream.close()
@@ -186,7 +188,7 @@ class _Hadoop(Location):
         with tempfile.TemporaryDirectory() as folder:
             copy = _Local(folder) / "copy"
             self._system.copyToLocalFile(self._path, self._path_class(copy.uri))
-            return copy.read()
+            return copy.read(start=start)
 
     def write(self, content: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:

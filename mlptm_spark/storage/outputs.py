@@ -156,6 +156,8 @@ def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
     """A draft that takes the folder's place once finished. A failure leaves only checkpoints."""
     _check_replaceable(folder, kind, overwrite)
     workplace = _workplace(folder)
+    if kind != "model" and (workplace / CHECKPOINTS).children():
+        raise InputError(f"{folder} is the output of an unfinished train. Choose another --output.")
     for leftover in workplace.children():
         if leftover.name != CHECKPOINTS:
             leftover.delete()

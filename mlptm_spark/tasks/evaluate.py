@@ -71,7 +71,13 @@ def _evaluate_model(
     if settings.input:
         documents = _from_input(spark, settings, shared, cache)
     else:
-        documents = _from_corpus(spark, _corpus(spark, settings, output), shared, name, cache)
+        corpus = _corpus(spark, settings, output)
+        documents = _from_corpus(spark, corpus, shared, name, cache)
+        if corpus.manifest["tokenizer"]["kind"] != model.tokenizer.kind:
+            raise InputError(
+                f"{corpus.folder} was not prepared with --tokenizer {model.tokenizer.kind}, as the "
+                f"corpus of {name} was. Prepare it so, or give the texts with --input."
+            )
     documents = cache.keep(documents)
     counts = _count(documents)
     if unknown := [lang for lang, found in counts.items() if not found.pop("known")]:

@@ -14,7 +14,7 @@ from mlptm_spark.corpus.reading import Articles, read_articles
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.mixtures import heaviest
 from mlptm_spark.model.topic_model import TopicModel, open_model
-from mlptm_spark.settings import InferSettings
+from mlptm_spark.settings import InferSettings, as_entries
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
 from mlptm_spark.storage.locations import locate
@@ -67,15 +67,16 @@ def _count(table: DataFrame, articles: Articles, settings: InferSettings) -> dic
         F.sum("unknown_tokens").alias("unknown_tokens"),
         F.min(blank).alias("example"),
     )
-    languages = {}
-    for row in sorted(sums.collect()):
+    languages, rows = {}, sorted(sums.collect())
+    if not any(row.known_tokens for row in rows):
+        raise InputError(
+            f"{', '.join(as_entries(settings.input))}: none of the "
+            f"{sum(row.documents for row in rows):,} documents has a word that the model knows. "
+            "Check the language and the text column."
+        )
+    for row in rows:
         counts = row.asDict()
         lang, example = counts.pop("lang"), counts.pop("example")
-        if not row.known_tokens:
-            raise InputError(
-                f"{', '.join(settings.input[lang])}: none of the {row.documents:,} documents has a "
-                f"word that the model knows in {lang}. Check the language and the text column."
-            )
         if row.without_known_words:
             log.warning(
                 "%s of %s %s documents, such as %r, have no word that the model knows: "

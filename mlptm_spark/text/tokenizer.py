@@ -17,6 +17,8 @@ _DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
 _ADDRESS = regex.compile(r"https?://\S+")
 # Joiners belong inside Persian and Indic words.
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:[\u200c\u200d][\p{L}\p{M}\p{N}]++)*+")
+# Normalization sorts a run of marks in quadratic time. No language piles up 31.
+_PILED_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{31,}")
 _FIRST_SYLLABIC = "\u2e80"  # from here on (Han, kana, Hangul) one character can be a word
 
 
@@ -27,8 +29,9 @@ class Tokenizer:
 
     @classmethod
     def create(cls, kind: str, stopwords: Mapping[str, Iterable[str]]) -> Self:
+        split = str.split if kind == "whitespace" else _WORD.findall  # peut-être is two words
         folded = {
-            lang: frozenset(_fold(word, lang) for word in words)
+            lang: frozenset(split(_fold(" ".join(words), lang)))
             for lang, words in stopwords.items()
         }
         return cls(kind, folded)
@@ -61,7 +64,9 @@ class Tokenizer:
 
 
 def _fold(text: str, lang: str) -> str:
-    text = unicodedata.normalize("NFKC", text).replace("\N{SOFT HYPHEN}", "").replace("İ", "i")
+    if not unicodedata.is_normalized("NFKC", text):
+        text = unicodedata.normalize("NFKC", _PILED_MARKS.sub("", text))
+    text = text.replace("\N{SOFT HYPHEN}", "").replace("İ", "i")
     if lang in _DOTLESS_I_LANGUAGES:
         text = text.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}")
     return text.casefold()

@@ -29,6 +29,8 @@ from mlptm_spark.settings import JOB_SETTINGS
             "prepare --input en=a --max-df 50 --output c",
             "--max-df should be less than or equal to 1",
         ),
+        ("prepare --input en=a --stopwords en= --output c", "--stopwords: the path is empty"),
+        ("topics --model m --master local[x]", "give local[N]"),
         ("run missing.toml", "missing.toml: No such file"),
         ("topics --model .", "no readable manifest.json"),
     ],
@@ -95,3 +97,9 @@ def test_topics_needs_no_java(planted_model):
 def test_words_cannot_steer_the_terminal():
     listing = {"topics": [{"topic": 0, "share": 1.0, "words": {"en": ["\x1b[2Jword"]}}]}
     assert summary("topics", listing).endswith("\\x1b[2Jword")
+
+
+def test_a_dangling_link_in_a_folder_is_bad_input(spark, tmp_path, capsys):
+    (tmp_path / "gone.jsonl").symlink_to(tmp_path / "nowhere")
+    assert main(["prepare", "--input", f"en={tmp_path}", "--output", f"{tmp_path}/c"]) == 2
+    assert "gone.jsonl: No such file" in capsys.readouterr().err

@@ -94,6 +94,7 @@ def test_one_wikis_links_join_three_languages_and_a_language_gets_one_place(spar
     write(tmp_path / "en.sql", langlinks("en", [(2, "de", "de3")]))
     counts = prepare_all(spark, inputs, tmp_path / "corpus", links=tmp_path / "*.sql")["counts"]
     assert groups(tmp_path / "corpus") == [{lang: f"{lang}{n}" for lang in inputs} for n in (1, 2)]
+    assert {row["group_id"] for row in rows(tmp_path / "corpus/documents")} == {"en:1", "en:2"}
     assert counts["languages"]["de"]["kept"]["articles"] == 2
 
 
@@ -117,8 +118,9 @@ WHOLE = langlinks("en", [(n, "fr", f"Nowhere {n**9}") for n in range(3000)], bet
             WHOLE.replace(b"enwiki", b"itwiki"),
             "links of itwiki, which is none of the inputs",
         ),
+        ("x.sql", WHOLE.replace(b"enwiki", b"enwikivoyage"), "the en input is a dump of enwiki,"),
     ],
-    ids=["no group", "cut", "cut gzip", "other table", "other wiki"],
+    ids=["no group", "cut", "cut gzip", "other table", "other wiki", "sister wiki"],
 )
 def test_bad_links(spark, wikis, tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):

@@ -39,6 +39,34 @@ def test_tables_as_people_save_them_are_aligned_by_id(spark, tmp_path):
     assert counts["skipped_files"] == [str(tmp_path / "fr/README.md")]
 
 
+def test_parquet_parts_may_differ_in_types_but_each_needs_its_text(spark, tmp_path):
+    parts = {
+        "a": {
+            "id": pa.array([2**63], pa.uint64()),
+            "text": ["big"],
+            "at": pa.array([1], "timestamp[ns]"),
+        },
+        "b": {"id": ["x"], "text": pa.array(["coded"]).dictionary_encode(), "title": [None]},
+        "c": {"id": pa.array([7, 7], pa.int16()), "text": ["new", "early"], "revid": [10, 9]},
+    }
+    for name, columns in parts.items():
+        pq.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
+    inputs = {"en": tmp_path / "*.parquet"}
+    prepare_all(spark, inputs, tmp_path / "corpus")
+    assert texts(tmp_path / "corpus") == {
+        ("en", str(2**63)): "big",
+        ("en", "x"): "coded",
+        ("en", "7"): "new",
+    }
+
+    pq.write_table(pa.table({"id": [1], "body": ["lost"]}), tmp_path / "d.parquet")
+    with pytest.raises(InputError, match=r"d\.parquet: no text among the columns"):
+        prepare_all(spark, inputs, tmp_path / "other")
+    pq.write_table(pa.table({"id": [1, None], "text": ["a", "b"]}), tmp_path / "d.parquet")
+    with pytest.raises(InputError, match=r"d\.parquet, row 2: the id is None"):
+        prepare_all(spark, inputs, tmp_path / "other")
+
+
 def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(spark, tmp_path):
     documents = {
         "a": "the all cat cat cat dog rare",

@@ -55,9 +55,24 @@ def test_options_override_the_file(tmp_path):
         ),
         ("[train]\ntopics = true", "--topics: give a number"),
         ("[train]\ncorpus = 5", "5 is not a path in quotes"),
+        ("[prepare]\ninput = { en = 'a', fr = [] }", "input: the path is empty"),
         ("", "names no stage"),
     ],
 )
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         stages(tmp_path, text)
+
+
+def test_output_and_flags_override_the_file_in_every_stage(tmp_path):
+    text = b"""
+    prepare = { input = "en=a", output = "c", overwrite = false }
+    train = { corpus = "c", output = "m" }
+    evaluate = { model = ["m", "other"] }
+    """
+    config = write(tmp_path / "p.toml", text)
+    settings = RunSettings(config=config, output="new", overwrite=True, restart=True)
+    prepare, train, evaluate = plan(settings).values()
+    assert train.corpus == evaluate.corpus == "new/corpus"
+    assert evaluate.model == ["new/model", f"{tmp_path}/other"]
+    assert prepare.overwrite is train.restart is True

@@ -3,7 +3,7 @@ import json
 
 import pyarrow as pa
 import pytest
-from helpers import manifest
+from helpers import manifest, write
 
 from mlptm_spark import InputError
 from mlptm_spark.storage import locations
@@ -57,6 +57,13 @@ def test_a_corpus_is_neither_replaced_by_a_model_nor_read_as_one(folder):
         publish(folder, 2)
     with pytest.raises(InputError, match="holds a corpus, where a model is needed"):
         open_output(folder, "model")
+
+
+def test_another_job_leaves_a_checkpoint_alone(folder, tmp_path):
+    checkpoint = write(tmp_path / "out.mlptm-partial/_checkpoints/sweep/file", b"")
+    with pytest.raises(InputError, match="unfinished train"):
+        publish(folder, 1, kind="infer")
+    assert checkpoint.exists()
 
 
 class Killed(BaseException):

@@ -8,7 +8,15 @@ from helpers import PLANTED_LANGUAGES, prepare_all, rows, texts, write_jsonl
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
-from mlptm_spark import EvaluateSettings, TopicsSettings, TrainSettings, evaluate, topics, train
+from mlptm_spark import (
+    EvaluateSettings,
+    InputError,
+    TopicsSettings,
+    TrainSettings,
+    evaluate,
+    topics,
+    train,
+)
 from mlptm_spark.model.topic_model import open_model
 from mlptm_spark.tasks.counterparts import mean_reciprocal_ranks
 
@@ -121,3 +129,9 @@ def test_testing_on_training_documents_is_pointed_out(spark, planted, planted_mo
         spark, EvaluateSettings(model=planted_model, input={"en": planted / "en.jsonl"})
     )["models"]
     assert any("have the id of a training group" in note for note in found["notes"])
+
+
+def test_a_corpus_with_another_tokenizer_is_refused(spark, planted, planted_model, tmp_path):
+    prepare_all(spark, {"en": planted / "en.jsonl"}, tmp_path / "corpus", tokenizer="whitespace")
+    with pytest.raises(InputError, match="not prepared with --tokenizer auto"):
+        evaluate(spark, EvaluateSettings(model=planted_model, corpus=tmp_path / "corpus"))

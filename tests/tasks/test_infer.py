@@ -14,6 +14,7 @@ def test_raw_text_gets_its_topics_from_a_moved_model(spark, planted_model, tmp_p
         "blank": "",
     }
     inputs = {
+        "de": write_jsonl(tmp_path / "de.jsonl", {"lone": "nichts"}),
         "en": write_jsonl(tmp_path / "en.jsonl", documents),
         "fr": write_jsonl(
             tmp_path / "fr.jsonl", [{"id": "mixed", "title": "T", "text": "fr1x4 " * 30}]
@@ -21,11 +22,12 @@ def test_raw_text_gets_its_topics_from_a_moved_model(spark, planted_model, tmp_p
     }
     result = infer(spark, InferSettings(model=model, input=inputs, output=tmp_path / "out"))
 
-    blank, foreign, mixed, french = rows(tmp_path / "out/doc_topics", "lang", "id")
+    lone, blank, foreign, mixed, french = rows(tmp_path / "out/doc_topics", "lang", "id")
     assert mixed["weights"][:2] == pytest.approx([0.75, 0.25], abs=0.02)
     assert (mixed["known_tokens"], mixed["unknown_tokens"]) == (80, 20)
     assert (french["title"], french["topics"][0]) == ("T", mixed["topics"][0])
     assert blank["topics"] == blank["weights"] == foreign["topics"] == foreign["weights"] == []
+    assert lone["topics"] == []
     assert result["counts"]["languages"]["en"]["without_known_words"] == 2
     assert "2 of 3 en documents, such as 'blank', have no word" in caplog.text
 

@@ -31,6 +31,19 @@ def test_stop_words_are_folded_like_the_text_and_counted():
     assert tokenizer.words("dass DASS Haus 12", "de") == (["haus"], 3)
 
 
+def test_stop_words_are_split_like_the_text():
+    assert Tokenizer.create("auto", {"fr": ["peut-être"]}).words("Peut-être ici", "fr")[0] == [
+        "ici"
+    ]
+
+
+def test_a_pile_of_marks_is_dropped():
+    assert AUTO.words("ab" + "\u0301" * 500_000 + "\u0316" * 500_000 + " cd", "en")[0] == [
+        "ab",
+        "cd",
+    ]
+
+
 def test_default_stop_words_keep_content_words():
     words = set(default_stopwords("en"))
     assert {"the", "which"} <= words

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -43,10 +43,10 @@ class Format(ABC):
 
     @abstractmethod
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        """Columns `file` and `record`."""
+        """Columns `file` and `record` (binary)."""
 
     @abstractmethod
-    def parse(self, record: Any) -> Iterator[Page]: ...
+    def parse(self, record: bytes) -> Iterator[Page]: ...
 
     def first_fault(self, records: DataFrame) -> str:
         """The place and cause of one file's first invalid record."""
@@ -54,7 +54,7 @@ class Format(ABC):
         faults = numbered.flatMap(
             lambda pair: [
                 (pair[1] + 1, page.text)
-                for page in self.parse(pair[0].asDict(recursive=True)["record"])
+                for page in self.parse(bytes(pair[0].record))
                 if page.kind == INVALID
             ]
         )

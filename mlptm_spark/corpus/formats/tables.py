@@ -2,17 +2,30 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic_core import from_json
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
-from mlptm_spark.corpus.files import InputFile, read_records, with_file
+from mlptm_spark.corpus.files import InputFile, damaged, read_records, with_file
 from mlptm_spark.corpus.formats.base import ARTICLE, INVALID, Format, Page
 from mlptm_spark.errors import InputError
+from mlptm_spark.storage.locations import Location
 
 _COLUMNS = ("id", "text", "title", "url", "revid")
+_LARGEST_FOOTER = 1 << 28
+_SPARK_TYPES: dict[str, T.DataType] = {
+    **dict.fromkeys(("string", "large_string", "string_view"), T.StringType()),
+    **dict.fromkeys(("int8", "int16", "int32", "uint8", "uint16"), T.IntegerType()),
+    **dict.fromkeys(("int64", "uint32"), T.LongType()),
+    "uint64": T.DecimalType(20),
+    "double": T.DoubleType(),
+}
 _WIKIMEDIA_URL = re.compile(
     r"https?://[\w.-]+\.wi(?:ki(?:pedia|media|voyage|news|source|books|quote|versity)|ktionary)\.org/"
 )
@@ -41,7 +54,7 @@ class JsonLines(Format):
             yield _page(row) if isinstance(row, dict) else Page(INVALID, text="not a JSON object")
 
 
-class Parquet(Format):
+class Parquet(JsonLines):
     name = "Parquet"
     record_name = "row"
 
@@ -50,15 +63,43 @@ class Parquet(Format):
         return head.startswith(b"PAR1")
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        paths = [file.location.pattern for file in files]
-        table = spark.read.option("mergeSchema", "true").parquet(*paths)
-        wanted = [name for name in table.columns if name.strip().lower() in _COLUMNS]
-        if fault := _missing_column(table.columns):
-            raise InputError(f"{files[0].location}: {fault}.")
-        return with_file(table).select("file", F.struct(*wanted).alias("record"))
+        by_schema: dict[T.StructType, list[str]] = {}
+        for file in files:
+            by_schema.setdefault(_wanted_columns(file.location), []).append(file.location.pattern)
+        tables = (
+            with_file(spark.read.schema(schema).parquet(*paths))
+            for schema, paths in by_schema.items()
+        )
+        # As JSON, files with different columns and types become one frame.
+        return reduce(DataFrame.union, map(_as_json, tables))
 
-    def parse(self, record: Mapping[str, Any]) -> Iterator[Page]:
-        yield _page(record)
+
+def _wanted_columns(file: Location) -> T.StructType:
+    """From the file's own footer. Spark would fill a missing column with nulls, and refuse a file
+    for the type of a column that we never read."""
+    try:
+        size = file.stat().size
+        length = int.from_bytes(file.read(4, start=max(0, size - 8)), "little") + 8
+        footer = file.read(min(length, _LARGEST_FOOTER), start=max(0, size - length))
+        columns = pq.read_schema(pa.BufferReader(b"PAR1" + footer))
+    except (pa.ArrowException, OSError):
+        raise damaged(str(file), "it has no readable Parquet footer") from None
+    if fault := _missing_column(columns.names):
+        raise InputError(f"{file}: {fault}.")
+    wanted = T.StructType()
+    for column in columns:
+        name, kind = column.name.strip().lower(), column.type
+        kind = str(kind.value_type if pa.types.is_dictionary(kind) else kind)
+        if name in _COLUMNS and kind in _SPARK_TYPES:
+            wanted.add(column.name, _SPARK_TYPES[kind])
+        elif name in ("id", "text"):
+            raise InputError(f"{file}: the column {column.name} holds {kind}, not text or numbers.")
+    return wanted
+
+
+def _as_json(table: DataFrame) -> DataFrame:
+    record = F.to_json(F.struct(*table.drop("file").columns), {"ignoreNullFields": "false"})
+    return table.select("file", record.cast("binary").alias("record"))
 
 
 def _missing_column(names: Sequence[str]) -> str | None:
@@ -79,7 +120,9 @@ def _page(record: Mapping[str, Any]) -> Page:
         return Page(INVALID, text=f"the text of {identifier} is {text!r:.60}, not a string")
     from_wiki = "revid" in row or bool(_WIKIMEDIA_URL.match(str(row.get("url"))))
     title = None if title is None else str(title)
-    return Page(ARTICLE, identifier, title, text or "", from_wiki=from_wiki)
+    revid = _identifier(row.get("revid")) or ""
+    revision = int(revid) if revid.isdecimal() and len(revid) < 19 else 0
+    return Page(ARTICLE, identifier, title, text or "", revision, from_wiki)
 
 
 def _identifier(value: Any) -> str | None:

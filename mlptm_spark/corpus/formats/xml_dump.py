@@ -26,7 +26,7 @@ _ROOT = re.compile(rb"(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)?<mediawiki[\s>]", re
 _DATABASE = re.compile(r"<dbname>([^<]+)")
 _NAMESPACE = re.compile(r'<namespace key="(-?\d+)"[^<>]*>([^<]+)</namespace>')
 _TITLE = re.compile(rb"<title>([^<]{1,500})")
-_REDIRECT_TEXT = re.compile(r"\s*#\w+\s*:?\s*\[\[([^\[\]|#]+)")
+_REDIRECT_TEXT = re.compile(r"\s*+#\w++\s*+:?\s*+\[\[([^\[\]|#]+)")
 
 
 class XmlDump(Format):
