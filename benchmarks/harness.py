@@ -97,7 +97,8 @@ class Bench:
         rows, random = WordRows.of(vocabulary, "bilda"), np.random.default_rng(seed)
         topics = random.integers(TOPICS, size=len(layout.rows), dtype=TOPIC_TYPE)
         sparse: csr_array = count_topics(layout.rows, topics, (len(vocabulary), TOPICS))
-        counts = Counts(dense_rows(sparse, rows.row_of_index), rows.totals(sparse).astype(np.int64))
+        dense = dense_rows(sparse, rows.row_of_index, rows.largest(sparse.sum(axis=1)))
+        counts = Counts(dense, rows.totals(sparse).astype(np.int64))
         priors = Priors(np.full(TOPICS, ALPHA), np.full(len(LANGUAGES), BETA), rows.sizes)
         while True:
             started = time.perf_counter()

@@ -18,7 +18,7 @@ def perplexity(bench: Bench, seed: int, streams: int | None) -> float:
         "lang": pa.array(LANGUAGES).take(vocabulary.language_of_index[words]),
         "word": vocabulary.words.take(words),
         "topic": topics,
-        "count": counts[words, topics],
+        "count": counts[words, topics].astype(np.int64),
     }
     (bench.work / "sample").mkdir(exist_ok=True)
     pq.write_table(pa.table(table), bench.work / "sample/topic_words")

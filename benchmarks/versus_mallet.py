@@ -69,6 +69,7 @@ def main() -> None:
     options = parser.parse_args()
     bench = Bench(options.data, options.work, options.scorer)
     tokens = bench.prepare()
+    show("4 sweeps, compiling the kernels", seconds=bench.train("model", "--sweeps", 4)[0])
     before = run_ours(bench, tokens)
     mallet = run_mallet(bench, options.mallet, options.mallet_sweeps, tokens)
     sweep, whole = map(mean, zip(before, run_ours(bench, tokens), strict=True))

@@ -32,6 +32,10 @@ class WordRows:
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    def largest(self, frequencies: np.ndarray) -> int:
+        """The tokens of the fullest row, from those of each word."""
+        return int(np.bincount(self.row_of_index, frequencies).max())
+
     def merge(self, counts: csr_array) -> csr_array:
         """Sum the counts of the words that share a row."""
         words = len(self.row_of_index)

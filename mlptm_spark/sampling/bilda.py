@@ -21,14 +21,14 @@ from mlptm_spark.sampling.draw import Draws, draw, new_draws, width_of
 from mlptm_spark.sampling.state import Counts, Layout, Priors
 from mlptm_spark.sampling.vectors import aligned_zeros
 
-_MOST_STREAMS = 16
+_MOST_STREAMS = 12
 _CACHED_FLOATS = 2048  # the streams' rows must stay in the first-level cache
 _GROUPS_A_STREAM = 16  # with fewer, the groups in hand would be much of the partition
 _TOKENS_AHEAD = 4
 
 
 class _Model(NamedTuple):
-    words: np.ndarray  # int32 (rows * width,)
+    words: np.ndarray  # (rows * width,)
     totals: np.ndarray  # int64 (vocabularies * width,)
     alpha: np.ndarray  # float32 (topics,)
     beta: np.ndarray  # float32 (vocabularies,)

@@ -24,9 +24,10 @@ def count_by_group(layout: Layout, topics: np.ndarray, topic_count: int) -> csr_
     return csr_array(_sum_runs(topics, starts, topic_count), shape=(layout.groups, topic_count))
 
 
-def dense_rows(counts: csr_array, rows: np.ndarray) -> np.ndarray:
-    """The given rows as an int32 matrix, padded and aligned for the kernels."""
-    dense = aligned_zeros(len(rows), padded(counts.shape[1]), np.int32)
+def dense_rows(counts: csr_array, rows: np.ndarray, largest: int) -> np.ndarray:
+    """The given rows, padded and aligned for the kernels. No count may grow past `largest`."""
+    narrow = largest <= np.iinfo(np.uint16).max  # half the bytes, so fewer cache misses
+    dense = aligned_zeros(len(rows), padded(counts.shape[1]), np.uint16 if narrow else np.int32)
     _fill(counts.data, counts.indices, counts.indptr, rows, dense)
     return dense
 

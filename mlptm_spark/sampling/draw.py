@@ -68,7 +68,7 @@ def width_of(draws: Draws) -> int:
 
 @inlined
 def draw(draws: Draws, streams: int, counts: np.ndarray, topics: int) -> None:
-    """Fill `draws.topics[:streams]`. `counts` is the flattened int32 matrix of words by topics."""
+    """Fill `draws.topics[:streams]`. `counts` is the flattened matrix of words by topics."""
     _pick_lanes(draws, streams, counts)
     _pick_vectors(draws, streams)
     for s in range(streams):

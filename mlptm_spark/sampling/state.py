@@ -27,7 +27,7 @@ class Layout(NamedTuple):
 class Counts(NamedTuple):
     """How many tokens of the whole corpus each topic holds. Rows are padded to whole vectors."""
 
-    words: np.ndarray  # int32 (rows, padded topics)
+    words: np.ndarray  # int32 or uint16 (rows, padded topics)
     totals: np.ndarray  # int64 (vocabularies, padded topics)
 
 

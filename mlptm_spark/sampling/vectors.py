@@ -21,6 +21,11 @@ _CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_INT32, WIDTH)
+_STORED = {
+    types.float32: _FLOATS,
+    types.int32: _INTS,
+    types.uint16: ir.VectorType(ir.IntType(16), WIDTH),
+}
 
 
 def padded(topics: int) -> int:
@@ -61,15 +66,15 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
 
 @intrinsic
 def load(_typing: Any, array: Any, offset: Any) -> Any:
-    """16 elements of a float32 or int32 array, as floats."""
+    """16 elements of a float32, int32 or uint16 array, as floats."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stored = _INTS if array.dtype == types.int32 else _FLOATS
+        stored = _STORED[array.dtype]
         address = builder.bitcast(_address(context, builder, signature, args), stored.as_pointer())
-        value = builder.load(address, align=4, typ=stored)
-        return builder.sitofp(value, _FLOATS) if stored is _INTS else value
+        value = builder.load(address, align=array.dtype.bitwidth // 8, typ=stored)
+        return value if stored is _FLOATS else builder.sitofp(builder.zext(value, _INTS), _FLOATS)
 
-    return (_vector(array, types.intp), emit) if array.dtype.bitwidth == 32 else None
+    return (_vector(array, types.intp), emit) if array.dtype in _STORED else None
 
 
 @intrinsic

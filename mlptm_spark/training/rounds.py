@@ -27,6 +27,7 @@ class Setup:
     topics: int
     seed: int
     word_rows: WordRows
+    largest_row: int  # the tokens of the most frequent word
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def run_round(setup: Setup, order: Order, block: Block, before: np.ndarray) -> S
     """Sweep against a private copy of the counts, and report what changed."""
     block = block.thinned() if order.thinned else block
     rows, layout = block.for_sampler(setup.word_rows)
-    counts = Counts(dense_rows(order.counts, rows), order.totals.copy())
+    counts = Counts(dense_rows(order.counts, rows, setup.largest_row), order.totals.copy())
     widening = len(before) < len(layout.rows)  # in the first round after burn-in
     if widening:
         first = min(order.sweeps)

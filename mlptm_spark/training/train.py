@@ -42,7 +42,10 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
     words = corpus.table("vocabulary")
     vocabulary = Vocabulary.from_table(words, corpus.manifest["languages"])
     word_rows = WordRows.of(vocabulary, settings.kind)
-    tokens = int(words["count"].to_numpy().sum())
+    frequencies = words.sort_by([("lang", "ascending"), ("word_id", "ascending")])[
+        "count"
+    ].to_numpy()
+    tokens = int(frequencies.sum())
 
     with replacing(locate(spark, settings.output), "model", settings.overwrite) as draft:
         checkpoints = Checkpoints(draft.folder / CHECKPOINTS, origin)
@@ -62,7 +65,9 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
             ),
         )
         blocks = load_blocks(_sides(spark, corpus), vocabulary.starts, schedule.partitions)
-        setup = Setup(settings.kind, settings.topics, settings.seed, word_rows)
+        setup = Setup(
+            settings.kind, settings.topics, settings.seed, word_rows, word_rows.largest(frequencies)
+        )
         with Partitions(spark, blocks, setup) as partitions:
             with draft.timing("load"):
                 if assignments is None:

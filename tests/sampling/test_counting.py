@@ -17,7 +17,9 @@ def test_counts_and_changes_agree_with_numpy(tokens):
     np.add.at(expected, (rows, after), 1)
     counts = count_topics(rows, after, SHAPE)
     assert np.array_equal(counts.toarray(), expected)
-    assert np.array_equal(dense_rows(counts, np.array([4, 1]))[:, : SHAPE[1]], expected[[4, 1]])
+    for scale in (1, 2**16):  # the second does not fit in 16 bits
+        dense = dense_rows(counts * scale, np.array([4, 1]), len(rows) * scale)
+        assert np.array_equal(dense[:, : SHAPE[1]], expected[[4, 1]] * scale)
 
     np.subtract.at(expected, (rows, before), 1)
     changes = count_topics(rows, after, SHAPE, before)

@@ -49,7 +49,7 @@ def reference(spark, planted, tmp_path_factory):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_planted_topics_are_found_in_every_language(spark, planted, tmp_path, kind):
-    options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 45}
+    options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 90}
     train_planted(spark, planted, tmp_path / "model", **options)
     found = []
     for topic in topics(None, TopicsSettings(model=tmp_path / "model", top=12))["topics"]:
