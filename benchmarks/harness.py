@@ -18,9 +18,10 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling import bilda
+from mlptm_spark.sampling.correspondence import first_flags
 from mlptm_spark.sampling.counting import count_topics, dense_rows
-from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors
+from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors, Sample
 from mlptm_spark.training.blocks import make_block
 
 LANGUAGES = ("en", "fr")
@@ -87,23 +88,28 @@ class Bench:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.from_table(pq.read_table(self.work / "corpus/vocabulary"), LANGUAGES)
 
-    def sweeps(self, seed: int, streams: int | None = None) -> Iterator[tuple[float, np.ndarray]]:
+    def sweeps(
+        self, seed: int, streams: int | None = None, kind: str = "bilda", size: int = TOPICS
+    ) -> Iterator[tuple[float, np.ndarray]]:
         """The bare kernel from a random start: each sweep's seconds, and the counts."""
         vocabulary, documents = self.vocabulary(), pq.read_table(self.work / "corpus/documents")
         languages = pc.index_in(documents["lang"], pa.array(LANGUAGES))
         layout = make_block(
             0, documents.append_column("language", languages), vocabulary.starts
         ).by_word
-        rows, random = WordRows.of(vocabulary, "bilda"), np.random.default_rng(seed)
-        topics = random.integers(TOPICS, size=len(layout.rows), dtype=TOPIC_TYPE)
-        sparse: csr_array = count_topics(layout.rows, topics, (len(vocabulary), TOPICS))
+        rows, random = WordRows.of(vocabulary, kind), np.random.default_rng(seed)
+        topics = random.integers(size, size=len(layout.rows), dtype=TOPIC_TYPE)
+        sparse: csr_array = count_topics(layout.rows, topics, (len(vocabulary), size))
         dense = dense_rows(sparse, rows.row_of_index, rows.largest(sparse.sum(axis=1)))
         counts = Counts(dense, rows.totals(sparse).astype(np.int64))
-        priors = Priors(np.full(TOPICS, ALPHA), np.full(len(LANGUAGES), BETA), rows.sizes)
+        priors = Priors(np.full(size, ALPHA), np.full(len(LANGUAGES), BETA), rows.sizes)
+        sample = Sample(topics)
+        if pivots := KINDS[kind].pivots:
+            sample = Sample(topics, first_flags(layout, pivots(layout, priors)))
         while True:
             started = time.perf_counter()
-            bilda.sweep(layout, topics, counts, priors, int(random.integers(2**63)), streams)
-            yield time.perf_counter() - started, counts.words[:, :TOPICS]
+            KINDS[kind].sweep(layout, sample, counts, priors, int(random.integers(2**63)), streams)
+            yield time.perf_counter() - started, counts.words[:, :size]
 
 
 def show(name: str, **figures: object) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -20,6 +20,13 @@ from pydantic import (
 from mlptm_spark.errors import InputError, suggestion
 
 MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
+MAX_LEARNED_TOPICS = 5000  # merging weighs every pair
+_KINDS_OF_SETTING = {
+    "eta": ("switchlda",),
+    "pivot": ("corrlda",),
+    **dict.fromkeys(("sigma", "flags"), ("symcorrlda", "npsymcorrlda")),
+    **dict.fromkeys(("gamma", "max_topics", "resolution"), ("npsymcorrlda",)),
+}
 STOPWORD_MODES = ("default", "none")
 _LANGUAGE = r"[A-Za-z][A-Za-z0-9_-]{0,34}"
 
@@ -89,6 +96,7 @@ MixtureMass = Annotated[
     Usage("F"),
     Field(gt=0, le=1, description="a stored mixture lists topics up to this total weight"),
 ]
+Prior = Annotated[float, Field(ge=1e-6, le=1e6)]
 Restart = Annotated[
     bool, Usage(role="manner"), Field(description="discard an unfinished run's checkpoint")
 ]
@@ -115,15 +123,21 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_booleans_for_numbers(cls, value: Any, info: ValidationInfo) -> Any:
-        kind = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and {int, float} & {kind, *get_args(kind)}:
-            raise ValueError("give a number")
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("it does not take true or false")
         return value
 
     @classmethod
     def usage(cls, name: str) -> Usage:
         marks = cls.model_fields[name].metadata
         return next((mark for mark in marks if isinstance(mark, Usage)), Usage())
+
+    @classmethod
+    def default(cls, name: str) -> Any:
+        return cls.model_fields[name].default
 
     def having_role(self, *roles: str) -> dict[str, Any]:
         values = self.model_dump()
@@ -176,6 +190,9 @@ class PrepareSettings(Settings):
     test_fraction: float = Field(
         default=0.0, ge=0, lt=1, description="the share of groups withheld for evaluate"
     )
+    test_tokens: float = Field(
+        default=0.0, ge=0, lt=1, description="the share of each training article's tokens withheld"
+    )
 
     @model_validator(mode="after")
     def _check_languages(self) -> Self:
@@ -203,18 +220,42 @@ class TrainSettings(Settings):
     output: Annotated[Path, Usage("MODEL", "destination")] = Field(
         description="the folder to write"
     )
-    kind: Literal["bilda", "mixlda"] = Field(default="bilda", description="the model")
+    kind: Literal["bilda", "mixlda", "switchlda", "corrlda", "symcorrlda", "npsymcorrlda"] = Field(
+        default="bilda", description="the model; cilda is another name for bilda"
+    )
     topics: Annotated[int, Usage("K")] = Field(
-        default=100, ge=1, le=MAX_TOPICS, description="the number of topics"
+        default=100, ge=1, le=MAX_TOPICS, description="the number of topics; npsymcorrlda's start"
+    )
+    max_topics: Annotated[int, Usage("K")] = Field(
+        default=2000, ge=1, le=MAX_LEARNED_TOPICS, description="npsymcorrlda never has more"
+    )
+    resolution: Annotated[float, Usage("R")] = Field(
+        default=1.0, ge=1e-3, le=1e3, description="how fine npsymcorrlda's topics are"
+    )
+    pivot: Annotated[str | None, Usage("LANG")] = Field(
+        default=None, description="the language whose topics the others copy, for corrlda"
+    )
+    flags: Literal["sampled", "lengths"] = Field(
+        default="sampled", description="what a symmetric model's choice of pivots follows"
     )
     sweeps: int | None = Field(
         default=None, ge=1, description="passes over the corpus; without it, until converged"
     )
-    alpha: Annotated[float | None, Usage("A")] = Field(
-        default=None, ge=1e-6, le=1e6, description="the prior per topic; learned unless given"
+    alpha: Annotated[Prior | None, Usage("A")] = Field(
+        default=None,
+        description="the prior per topic (npsymcorrlda: over all topics); learned unless given",
     )
-    beta: Annotated[float | None, Usage("B")] = Field(
-        default=None, ge=1e-6, le=1e6, description="the prior per word; learned unless given"
+    beta: Annotated[Prior | None, Usage("B")] = Field(
+        default=None, description="the prior per word; learned unless given"
+    )
+    gamma: Annotated[Prior | None, Usage("G")] = Field(
+        default=None, description="npsymcorrlda's corpus-level concentration; learned unless given"
+    )
+    sigma: Annotated[Prior | None, Usage("S")] = Field(
+        default=None, description="a symmetric model's prior on pivots; learned unless given"
+    )
+    eta: Annotated[Prior, Usage("E")] = Field(
+        default=1.0, description="switchlda's prior on a topic's languages"
     )
     partitions: Annotated[int | None, Usage("P")] = Field(
         default=None, ge=1, le=100_000, description="parts sampled at once; without it, one a core"
@@ -229,10 +270,36 @@ class TrainSettings(Settings):
     )
     restart: Restart = False
 
-    @field_validator("kind", mode="before")
+    @property
+    def learns_sigma(self) -> bool:
+        return self.sigma is None and self.flags == "sampled"
+
+    @field_validator("kind", "pivot", "flags", mode="before")
     @classmethod
-    def _ignore_case(cls, kind: Any) -> Any:
-        return kind.lower() if isinstance(kind, str) else kind
+    def _ignore_case(cls, name: Any) -> Any:
+        if not isinstance(name, str):
+            return name
+        return "bilda" if name.lower() == "cilda" else name.lower()
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if self.kind == "corrlda" and not self.pivot:
+            raise ValueError(
+                "--kind corrlda needs --pivot LANG, the language that the others copy."
+            )
+        for name, kinds in _KINDS_OF_SETTING.items():
+            if self.kind not in kinds and getattr(self, name) != self.default(name):
+                option = name.replace("_", "-")
+                raise ValueError(
+                    f"--{option} is for --kind {' and '.join(kinds)}, not {self.kind}."
+                )
+        if self.sigma and self.flags == "lengths":
+            raise ValueError("--sigma has no bearing on --flags lengths. Leave one out.")
+        if self.kind == "npsymcorrlda" and self.topics > self.max_topics:
+            if "topics" in self.model_fields_set:
+                raise ValueError(f"--topics {self.topics} is above --max-topics {self.max_topics}.")
+            object.__setattr__(self, "topics", self.max_topics)
+        return self
 
 
 class TopicsSettings(Settings):

@@ -10,7 +10,7 @@ from hypothesis import settings
 ROOT = Path(__file__).parent.parent
 
 # Numba's cache misses edits to a kernel's helpers, so the tests keep one for each state of them.
-_kernels = b"".join(path.read_bytes() for path in sorted(ROOT.glob("mlptm_spark/sampling/*.py")))
+_kernels = b"".join(path.read_bytes() for path in sorted(ROOT.glob("mlptm_spark/sampling/**/*.py")))
 os.environ["NUMBA_CACHE_DIR"] = str(
     Path(
         tempfile.gettempdir(),

@@ -83,13 +83,21 @@ def _train(result: Result) -> str:
     training, counts = result["training"], result["counts"]
     reason = {"convergence": "converged", "sweeps": "as asked", "limit": "not converged"}
     languages = ", ".join(result["languages"])
-    return (
+    lines = [
         f"{result['kind']} with {result['topics']:,} topics in {languages}, from "
-        f"{counts['groups']:,} groups and {counts['tokens']:,} tokens.\n"
+        f"{counts['groups']:,} groups and {counts['tokens']:,} tokens.",
         f"{training['end']:,} sweeps ({reason[training['stopped_by']]}) in "
         f"{result['seconds']['total']:.1f} s; log-likelihood "
-        f"{training['history'][-1]['log_likelihood']:.3f} a token."
-    )
+        f"{training['history'][-1]['log_likelihood']:.3f} a token.",
+    ]
+    if search := training["search"]:
+        course = [result["settings"]["topics"], *search["topics_after_cycles"]]
+        state = "steady" if search["stopped_by"] == "steady" else "not steady"
+        limit = ", at --max-topics" if search["reached_max_topics"] else ""
+        lines.append(f"Topics in the search: {' > '.join(map(str, course))} ({state}{limit}).")
+    if without := counts.get("groups_without_pivot"):
+        lines.append(f"{without:,} groups lack the pivot language, and were sampled as BiLDA.")
+    return "\n".join(lines)
 
 
 def _topics(result: Result) -> str:
@@ -124,6 +132,7 @@ def _evaluate(result: Result) -> str:
             rows.append([f"held-out {_words(name)}", *(f"{total:,}" for total in totals)])
     for metric, label, form in (
         ("perplexity", "perplexity", ",.0f"),
+        ("token_log_likelihood", "withheld tokens' log-likelihood", ".3f"),
         ("mrr", "counterpart MRR", ".3f"),
         ("coherence", "coherence (NPMI)", ".3f"),
     ):
@@ -133,7 +142,24 @@ def _evaluate(result: Result) -> str:
                 [f"{label} {languages}", *("-" if v is None else format(v, form) for v in values)]
             )
     notes = dict.fromkeys(note for model in models for note in model["notes"])
-    return "\n".join([_table(rows), *notes])
+    short = {model["model"]: name for model, name in zip(models, names, strict=True)}
+    return "\n".join([_table(rows), *_comparisons(result["comparisons"], short), *notes])
+
+
+def _comparisons(tests: Sequence[Result], names: Mapping[str, str]) -> list[str]:
+    """A row for each pair of models, and a column for each test."""
+    if not tests:
+        return []
+    labels = {"perplexity": "perplexity", "token_log_likelihood": "tokens", "mrr": "MRR"}
+    cells: dict[str, dict[str, str]] = {}
+    for test in tests:
+        mark = {test["first"]: "+", test["second"]: "-", None: "="}[test["better"]]
+        pair = cells.setdefault(f"{names[test['first']]} / {names[test['second']]}", {})
+        pair[f"{labels[test['metric']]} {test['languages']}"] = f"{mark} {test['p_value']:.2g}"
+    columns = list(dict.fromkeys(column for row in cells.values() for column in row))
+    rows = [[pair, *(row.get(column, "") for column in columns)] for pair, row in cells.items()]
+    legend = "Wilcoxon signed-rank tests: + the first model is better, - the second; then p."
+    return ["", legend, _table([["", *columns], *rows])]
 
 
 def _run(result: Result) -> str:

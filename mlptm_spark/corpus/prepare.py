@@ -7,11 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import Column, DataFrame, SparkSession, Window
+from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.alignment import Alignment, align
 from mlptm_spark.corpus.reading import Articles, read_articles
+from mlptm_spark.corpus.withholding import IDENTITY, TEST, TRAIN, is_withheld, withhold_tokens
 from mlptm_spark.corpus.word_counts import KEPT, judge_words
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
@@ -25,7 +26,6 @@ from mlptm_spark.text.tokenizer import Tokenizer, default_stopwords, parse_stopw
 
 log = logging.getLogger(__name__)
 
-TRAIN, TEST = "train", "test"
 _DROPPED = ("link_conflict", "too_short", "too_few_languages")
 
 Tallies = defaultdict[str, Counter[str]]
@@ -49,7 +49,7 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
         kept = places.where(F.col("fate").isin(TRAIN, TEST)).selectExpr(
             "lang", "id", "group_id", "fate AS split"
         )
-        documents = articles.frame.join(kept, ["lang", "id"])
+        documents = withhold_tokens(articles.frame.join(kept, ["lang", "id"]), settings.test_tokens)
         with draft.timing("vocabulary"):
             log.info("Counting words")
             trained = {lang: found[TRAIN] for lang, found in fates.items()}
@@ -111,11 +111,6 @@ def _min_languages(settings: PrepareSettings) -> int:
     return settings.min_languages or min(2, len(settings.input))
 
 
-def _withheld(group_id: Column, fraction: float) -> Column:
-    """Decided by the id alone, so a group keeps its split from one dump to the next."""
-    return F.conv(F.substring(F.md5(group_id), 1, 8), 16, 10).cast("long") < fraction * 2**32
-
-
 def _places(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
     """Each article's `fate`: its split, or why it is dropped."""
     group = Window.partitionBy(F.coalesce("group_id", "id"), F.col("group_id").isNull())
@@ -127,7 +122,7 @@ def _places(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
             F.count(F.when(long_enough, 1)).over(group) < _min_languages(settings),
             "too_few_languages",
         )
-        .when(_withheld(F.col("group_id"), settings.test_fraction), TEST)
+        .when(is_withheld(F.col("group_id"), settings.test_fraction), TEST)
         .otherwise(TRAIN)
     )
     leads = F.col("lang") == F.min(F.when(long_enough, F.col("lang"))).over(group)
@@ -197,32 +192,33 @@ def _write_documents(
 ) -> tuple[Tallies, list[Any]]:
     """Returns what was written, and a digest that does not depend on the order of the rows."""
     shared = cache.share(spark, vocabulary)
-    texts = documents.select(*schemas.DOCUMENTS.names[:-1], "words")
     table = draft.write_frame(
-        "documents", map_batches(texts, partial(_encode, shared), schemas.DOCUMENTS)
+        "documents", map_batches(documents, partial(_encode, shared), schemas.DOCUMENTS)
     )
     sums = table.groupBy("lang", "split").agg(
         F.sum(F.size("tokens")),
+        F.sum(F.size("test_tokens")),
         F.count(F.when(F.size("tokens") == 0, 1)),
         F.bit_xor(F.xxhash64(*table.columns)),
     )
     rows = sorted(map(tuple, sums.collect()))
     written: Tallies = defaultdict(Counter)
-    for lang, split, tokens, empty, _ in rows:
-        written[lang].update({split: tokens, "empty": empty})
+    for lang, split, tokens, withheld, empty, _ in rows:
+        written[lang].update({split: tokens, "withheld": withheld, "empty": empty})
     return written, rows
 
 
 def _encode(vocabulary: Broadcast[Vocabulary], batch: pa.RecordBatch) -> pa.RecordBatch:
-    tokens = vocabulary.value.encode(batch["lang"], batch["words"])
-    return pa.record_batch([*batch.columns[:-1], tokens], schema=schemas.DOCUMENTS)
+    ids = (vocabulary.value.encode(batch["lang"], batch[part]) for part in ("words", "test_words"))
+    return pa.record_batch([*batch.select(IDENTITY).columns, *ids], schema=schemas.DOCUMENTS)
 
 
 def _language_counts(
     read: Counter[str], fates: Counter[str], verdicts: Counter[str], written: Counter[str]
 ) -> dict[str, Any]:
     """At each level (pages, articles, words, tokens), what was read is kept or dropped."""
-    tokens, stopped = written[TRAIN] + written[TEST], read["stop_words_and_numbers"]
+    tokens = written[TRAIN] + written[TEST] + written["withheld"]
+    stopped = read["stop_words_and_numbers"]
     page_reasons = ("redirects", "other_namespaces", "duplicates", "unreadable")
     word_reasons = ("below_min_df", "above_max_df", "beyond_max_words")
     return {
@@ -238,7 +234,7 @@ def _language_counts(
             "empty_articles": written["empty"],
             "words": verdicts[KEPT],
             "tokens": tokens,
-            "test_tokens": written[TEST],
+            "test_tokens": written[TEST] + written["withheld"],
         },
         "dropped": {
             "pages": {reason: read[reason] for reason in page_reasons},

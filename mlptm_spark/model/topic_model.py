@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from mlptm_spark.errors import InputError
@@ -72,25 +73,38 @@ class TopicModel:
             lists.append((words[best], counts[best] / counts.sum()))
         return lists
 
+    def within(self, shared: Vocabulary) -> TopicModel:
+        """The model with just these words, and their ids, in the languages that they cover."""
+        own = self.vocabulary
+        if own.numbers_like(shared):
+            return self
+        words = {x: (shared if x in shared.languages else own).of(x) for x in own.languages}
+        indices = [own.span(x).start + np.asarray(pc.index_in(words[x], own.of(x))) for x in words]
+        counts = self.counts[np.concatenate(indices)]
+        return replace(self, vocabulary=Vocabulary.from_words(words), counts=counts)
+
     @cached_property
-    def _rows(self) -> WordRows:
+    def totals(self) -> np.ndarray:
+        """The tokens in each vocabulary and topic."""
+        return self.rows.totals(self._merged)[:, : len(self.alpha)]
+
+    @cached_property
+    def rows(self) -> WordRows:
         return WordRows.of(self.vocabulary, self.kind)
 
     @cached_property
     def _merged(self) -> csr_array:
-        return self._rows.merge(self.counts)
+        return self.rows.merge(self.counts)
 
     @cached_property
     def _scales(self) -> dict[str, np.ndarray]:
         """The reciprocal of P(word | topic)'s denominator, zero in the padding."""
-        topics, totals, scales = len(self.alpha), self._rows.totals(self._merged), {}
+        topics, scales = len(self.alpha), {}
         for lang, at in zip(
-            self.vocabulary.languages, self._rows.vocabulary_of_language, strict=True
+            self.vocabulary.languages, self.rows.vocabulary_of_language, strict=True
         ):
             scales[lang] = np.zeros(padded(topics), np.float32)
-            scales[lang][:topics] = 1 / (
-                totals[at, :topics] + self._rows.sizes[at] * self.beta[lang]
-            )
+            scales[lang][:topics] = 1 / (self.totals[at] + self.rows.sizes[at] * self.beta[lang])
         return scales
 
     @cached_property
@@ -98,13 +112,13 @@ class TopicModel:
         """How much of each topic falls on a language's words: all of it, except in MixLDA."""
         shares = {}
         for lang, scales in self._scales.items():
-            rows = self._rows.row_of_index[self.vocabulary.span(lang)]
+            rows = self.rows.row_of_index[self.vocabulary.span(lang)]
             mass = self._merged[rows].sum(axis=0) + len(rows) * self.beta[lang]
             shares[lang] = mass * scales[: len(mass)]
         return shares
 
     def _probabilities(self, lang: str, words: np.ndarray) -> np.ndarray:
-        rows, merged = self._rows.row_of_index[self.vocabulary.span(lang)][words], self._merged
+        rows, merged = self.rows.row_of_index[self.vocabulary.span(lang)][words], self._merged
         return word_probabilities(
             merged.data, merged.indices, merged.indptr, rows, self.beta[lang], self._scales[lang]
         )

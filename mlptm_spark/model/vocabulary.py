@@ -1,6 +1,6 @@
 """The words of every language, and their ids."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -20,9 +20,15 @@ class Vocabulary:
 
     @classmethod
     def from_table(cls, table: pa.Table, languages: Sequence[str]) -> Self:
-        tables = [table.filter(pc.field("lang") == lang).sort_by("word_id") for lang in languages]
-        words = pa.concat_tables(tables)["word"].combine_chunks()
-        return cls(tuple(languages), words, np.cumsum([0, *map(len, tables)]))
+        tables = {lang: table.filter(pc.field("lang") == lang) for lang in languages}
+        return cls.from_words(
+            {lang: own.sort_by("word_id")["word"].combine_chunks() for lang, own in tables.items()}
+        )
+
+    @classmethod
+    def from_words(cls, words: Mapping[str, pa.Array]) -> Self:
+        lists = list(words.values())
+        return cls(tuple(words), pa.concat_arrays(lists), np.cumsum([0, *map(len, lists)]))
 
     def __len__(self) -> int:
         return len(self.words)
@@ -30,6 +36,14 @@ class Vocabulary:
     def span(self, lang: str) -> slice:
         number = self.languages.index(lang)
         return slice(int(self.starts[number]), int(self.starts[number + 1]))
+
+    def of(self, lang: str) -> pa.Array:
+        """A language's words, by id."""
+        return self.words[self.span(lang)]
+
+    def numbers_like(self, other: "Vocabulary") -> bool:
+        """Whether the other's languages have the same words and ids here."""
+        return all(self.of(lang).equals(other.of(lang)) for lang in other.languages)
 
     @cached_property
     def language_of_index(self) -> np.ndarray:
@@ -46,7 +60,7 @@ class Vocabulary:
         numbers, codes = self.language_numbers(langs), np.asarray(distinct.indices)
         ids = np.full((len(self.languages), len(distinct.dictionary)), -1, np.int32)
         for number in np.unique(numbers):
-            known = self.words[self.span(self.languages[number])]
+            known = self.of(self.languages[number])
             ids[number] = pc.index_in(distinct.dictionary, known).fill_null(-1)
         tokens = ids[numbers[documents], codes]
         lengths = np.bincount(documents[tokens >= 0], minlength=len(texts))
@@ -59,3 +73,11 @@ class Vocabulary:
         indices = np.repeat(self.starts[self.language_numbers(langs)], lengths) + tokens.flatten()
         offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
         return pc.binary_join(pa.ListArray.from_arrays(offsets, self.words.take(indices)), " ")
+
+
+def shared_words(vocabularies: Sequence[Vocabulary], languages: Sequence[str]) -> Vocabulary:
+    """The words that all have, in the first one's order."""
+    words = {lang: vocabularies[0].of(lang) for lang in languages}
+    for other in vocabularies[1:]:
+        words = {lang: own.filter(pc.is_in(own, other.of(lang))) for lang, own in words.items()}
+    return Vocabulary.from_words(words)

@@ -24,6 +24,10 @@ from mlptm_spark.sampling.vectors import (
 )
 
 _MOST_UNROLLED = 16
+_MOST_STREAMS = 12
+_CACHED_FLOATS = 2048  # the streams' rows must stay in the first-level cache
+_GROUPS_A_STREAM = 16  # with fewer, the groups in hand would be much of the partition
+_TOKENS_AHEAD = 1
 
 
 class Draws(NamedTuple):
@@ -42,6 +46,18 @@ class Draws(NamedTuple):
     # One element a vector, or none for long rows. Numba compiles once for each length of tuple,
     # which makes a short row's width a constant and unrolls its loops.
     unrolled: tuple[int, ...]
+
+
+class Blend(NamedTuple):
+    """Makes a stream's coefficient `first * coefficients[k] + second * others[k]`."""
+
+    others: np.ndarray  # float32, as `coefficients`
+    first: np.ndarray  # float32 (streams,)
+    second: np.ndarray  # float32 (streams,)
+
+
+def stream_count(groups: int, width: int) -> int:
+    return max(1, min(_MOST_STREAMS, max(2, _CACHED_FLOATS // width), groups // _GROUPS_A_STREAM))
 
 
 def new_draws(streams: int, width: int, seed: int) -> Draws:
@@ -67,30 +83,57 @@ def width_of(draws: Draws) -> int:
 
 
 @inlined
-def draw(draws: Draws, streams: int, counts: np.ndarray, topics: int) -> None:
-    """Fill `draws.topics[:streams]`. `counts` is the flattened matrix of words by topics."""
-    _pick_lanes(draws, streams, counts)
-    _pick_vectors(draws, streams)
-    for s in range(streams):
-        # Rounding can land on the padding, about once in ten million draws.
-        draws.topics[s] = min(draws.topics[s], topics - 1)
+def aim(draws: Draws, stream: int, rows: np.ndarray, token: int, beta: float32) -> None:
+    """Name the word of a stream's next draw."""
+    width = uint64(width_of(draws))
+    draws.rows[stream], draws.betas[stream] = rows[uint64(token)] * width, beta
+    draws.coming_rows[stream] = rows[uint64(min(token + _TOKENS_AHEAD, len(rows) - 1))] * width
 
 
 @inlined
-def _pick_lanes(draws: Draws, streams: int, counts: np.ndarray) -> None:
+def uniform(draws: Draws) -> float32:
+    draws.generator[0], chance = _next_chance(draws.generator[0])
+    return chance
+
+
+@inlined
+def _next_chance(state: uint64) -> tuple[uint64, float32]:
+    """Knuth's MMIX generator. Only its top bits are used, made odd to stay inside (0, 1)."""
+    state = state * uint64(6364136223846793005) + uint64(1442695040888963407)
+    return state, float32(np.int32(state >> uint64(40)) | np.int32(1)) * float32(2.0**-24)
+
+
+@inlined
+def draw(draws: Draws, streams: int, counts: np.ndarray, topics: int, blend: Blend | None) -> None:
+    """Fill `draws.topics[:streams]`. `counts` is the flattened matrix of words by topics."""
+    _weigh(draws, streams, counts, blend)
+    _pick_lanes(draws, streams)
+    _pick_vectors(draws, streams, topics)
+
+
+@inlined
+def _weigh(draws: Draws, streams: int, counts: np.ndarray, blend: Blend | None) -> None:
     width = width_of(draws)
-    state = draws.generator[0]
     for s in range(streams):
         row, coming_row = np.int64(draws.rows[s]), np.int64(draws.coming_rows[s])
-        beta, total = splat(draws.betas[s]), splat(float32(0))
+        beta, total = splat(draws.betas[s]), splat(float32(-0.0))  # adding it compiles to nothing
+        if blend is not None:
+            first, second = splat(blend.first[s]), splat(blend.second[s])
         for k in range(0, width, WIDTH):
             prefetch(counts, coming_row + k)
-            total = total + load(draws.coefficients, s * width + k) * (load(counts, row + k) + beta)
+            coefficients = load(draws.coefficients, s * width + k)
+            if blend is not None:
+                coefficients = first * coefficients + second * load(blend.others, s * width + k)
+            total = total + coefficients * (load(counts, row + k) + beta)
             store(draws.sums, s * width + k, total)
-        # Knuth's MMIX generator. Only its top bits are used, made odd to stay inside (0, 1).
-        state = state * uint64(6364136223846793005) + uint64(1442695040888963407)
-        chance = float32(np.int32(state >> uint64(40)) | np.int32(1)) * float32(2.0**-24)
-        ladder = running_sum(total)
+
+
+@inlined
+def _pick_lanes(draws: Draws, streams: int) -> None:
+    width, state = width_of(draws), draws.generator[0]
+    for s in range(streams):
+        state, chance = _next_chance(state)
+        ladder = running_sum(load(draws.sums, (s + 1) * width - WIDTH))
         store(draws.ladders, (2 * s + 1) * WIDTH, ladder)
         draws.targets[s] = target = chance * last_lane(ladder)
         draws.topics[s] = count_below(ladder, splat(target))
@@ -98,7 +141,7 @@ def _pick_lanes(draws: Draws, streams: int, counts: np.ndarray) -> None:
 
 
 @inlined
-def _pick_vectors(draws: Draws, streams: int) -> None:
+def _pick_vectors(draws: Draws, streams: int, topics: int) -> None:
     """Bisect the running sums of each stream's lane."""
     width = width_of(draws)
     for s in range(streams):
@@ -112,3 +155,8 @@ def _pick_vectors(draws: Draws, streams: int) -> None:
             passed = float32(reached - draws.targets[s]).view(np.int32) >> 31
             draws.topics[s] += (half * WIDTH) & passed
         span -= half
+    for s in range(streams):
+        # Rounding can land on the padding, about once in ten million draws. Arithmetic, since
+        # `min` becomes a masked store, which some processors are very slow at.
+        beyond = draws.topics[s] - (topics - 1)
+        draws.topics[s] = topics - 1 + (beyond & (beyond >> 63))

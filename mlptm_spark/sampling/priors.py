@@ -13,6 +13,7 @@ _STEPS = 5
 _ANY_COUNT = 2**31 - 1  # a sparse matrix pays nothing for empty columns
 _SMALLEST = 1e-4  # an emptied topic keeps a chance to fill again
 _LARGEST = 100.0  # on counts without structure the likelihood has no maximum
+_SMALLEST_SHARE, _LARGEST_CONCENTRATION = 1e-9, 10_000.0
 
 
 class Tally(NamedTuple):
@@ -34,8 +35,12 @@ def histogram(counts: csr_array) -> csr_array:
     topics = counts.shape[1]
     sums = counts.sum(axis=1)
     sums = sums[sums > 0]
-    cells = (np.r_[counts.indices, np.full(len(sums), topics)], np.r_[counts.data, sums])
-    return csr_array((np.ones(len(cells[0]), np.int64), cells), shape=(topics + 1, _ANY_COUNT))
+    rows = np.r_[counts.indices, np.full(len(sums), topics)]
+    return histogram_of(rows, np.r_[counts.data, sums], topics + 1)
+
+
+def histogram_of(rows: np.ndarray, values: np.ndarray, height: int) -> csr_array:
+    return csr_array((np.ones(len(rows), np.int64), (rows, values)), shape=(height, _ANY_COUNT))
 
 
 def split_histogram(matrix: csr_array) -> tuple[Tally, Tally]:
@@ -51,8 +56,7 @@ def split_histogram(matrix: csr_array) -> tuple[Tally, Tally]:
 def fit_alpha(alpha: np.ndarray, cells: Tally, sums: Tally) -> np.ndarray:
     """Move a prior with one value a column toward its most likely value."""
     for _ in range(_STEPS):
-        gains = np.bincount(cells.columns, _rise(digamma, cells, alpha[cells.columns]), len(alpha))
-        alpha = _settle(alpha * gains / _rise(digamma, sums, alpha.sum()).sum())
+        alpha = _settle(expected_tables(alpha, cells) / _rise(digamma, sums, alpha.sum()).sum())
     return alpha
 
 
@@ -62,6 +66,38 @@ def fit_beta(beta: float, size: int, cells: Tally, sums: Tally) -> float:
         gain = _rise(digamma, cells, beta).sum()
         beta = float(_settle(beta * gain / (size * _rise(digamma, sums, size * beta).sum())))
     return beta
+
+
+def fit_sigma(sigma: float, flags: csr_array) -> float:
+    """The same for the prior on a group's flags, from their `flag_histogram`."""
+    found = flags.tocoo()
+    cells, sums = (
+        Tally(found.row[part], found.col[part], found.data[part])
+        for part in (found.row == 0, found.row > 0)
+    )
+    for _ in range(_STEPS if flags.nnz else 0):
+        spread = sums.columns @ _rise(digamma, sums, sums.columns * sigma)
+        sigma = float(_settle(sigma * _rise(digamma, cells, sigma).sum() / spread))
+    return sigma
+
+
+def expected_tables(alpha: np.ndarray, cells: Tally) -> np.ndarray:
+    """How many tables of a Chinese restaurant franchise serve each topic, on average."""
+    rises = np.bincount(cells.columns, _rise(digamma, cells, alpha[cells.columns]), len(alpha))
+    return np.asarray(alpha * rises)
+
+
+def fit_concentration(concentration: float, tables: float, customers: Tally) -> float:
+    """Move a Dirichlet process's concentration toward the one that seats them at so many tables."""
+    for _ in range(_STEPS):
+        concentration = tables / _rise(digamma, customers, concentration).sum()
+    return float(np.float32(min(concentration, _LARGEST_CONCENTRATION)))
+
+
+def divide(concentration: float, weights: np.ndarray) -> np.ndarray:
+    """The prior of each topic, `alpha * psi[k]`."""
+    shares = np.maximum(weights / weights.sum(), _SMALLEST_SHARE).astype(np.float32).astype(float)
+    return np.asarray(concentration * shares / shares.sum())
 
 
 def log_likelihood(prior: np.ndarray | float, total: float, cells: Tally, sums: Tally) -> float:

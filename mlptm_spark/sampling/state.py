@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-TOPIC_TYPE = np.uint16
+TOPIC_TYPE = FLAG_TYPE = np.uint16
 
 
 class Layout(NamedTuple):
@@ -22,6 +22,21 @@ class Layout(NamedTuple):
     @property
     def groups(self) -> int:
         return len(self.group_starts) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.side_starts)
+
+    @property
+    def group_of_side(self) -> np.ndarray:
+        return np.repeat(np.arange(self.groups), np.diff(self.group_starts))
+
+
+class Sample(NamedTuple):
+    """What was drawn for each token."""
+
+    topics: np.ndarray  # uint16 (tokens,)
+    flags: np.ndarray = np.zeros(0, FLAG_TYPE)  # its pivot; none outside correspondence models
 
 
 class Counts(NamedTuple):
@@ -38,3 +53,7 @@ class Priors(NamedTuple):
     # What a token's own side counts for in its group's mixture. The model says 1; burn-in lowers
     # it, so that a side follows its counterparts. Powers of two keep the sums exact.
     own_side: float = 1.0
+    eta: float = 1.0  # SwitchLDA's prior on a topic's languages
+    pivot: int = 0  # CorrLDA's pivot vocabulary
+    sigma: float = 1.0  # the symmetric models' prior on a group's flags
+    flags_by_length: bool = False  # instead of by `sigma` and the other flags

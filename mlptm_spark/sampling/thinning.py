@@ -21,9 +21,9 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
 
     A side keeps evenly spaced tokens: within bounds, as many as its group's second longest has.
     """
-    lengths, sides = np.diff(layout.side_starts), np.diff(layout.group_starts)
+    lengths, sides = layout.lengths, np.diff(layout.group_starts)
     longest = max(_LONGEST, int(_LONGEST_SHARE * len(layout.rows) / max(1, len(lengths))))
-    ranked = lengths[np.lexsort((-lengths, np.repeat(np.arange(layout.groups), sides)))]
+    ranked = lengths[np.lexsort((-lengths, layout.group_of_side))]
     second = ranked[layout.group_starts[:-1] + (sides > 1)]
     kept = np.minimum(lengths, np.repeat(np.clip(second, _SHORTEST, longest), sides))
     starts = np.r_[0, np.cumsum(kept)]
@@ -82,7 +82,7 @@ def _draw_missing(
             for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
                 if missing[token]:
                     draws.rows[0] = layout.rows[token] * uint64(draws.width)
-                    draw(draws, 1, words, topic_count)
+                    draw(draws, 1, words, topic_count, None)
                     topics[token] = draws.topics[0]
 
 

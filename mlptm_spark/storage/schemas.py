@@ -15,6 +15,7 @@ DOCUMENTS = pa.schema(
         ("id", _TEXT),
         ("title", _TEXT),
         ("tokens", pa.list_(pa.int32())),
+        ("test_tokens", pa.list_(pa.int32())),
     ]
 )
 VOCABULARY = pa.schema(
@@ -37,6 +38,12 @@ TOPIC_WORDS = pa.schema(
 )
 TOPICS = pa.schema([("topic", pa.int32()), ("alpha", pa.float64()), ("tokens", pa.float64())])
 GROUP_TOPICS = pa.schema([("group_id", _TEXT), *_MIXTURE])
+_PIVOT = [("lang", _TEXT), ("tokens", pa.int64()), ("share", pa.float64())]
+GROUP_PIVOTS = pa.schema([("group_id", _TEXT), *_PIVOT])
+TOPIC_PIVOTS = pa.schema([("topic", pa.int32()), *_PIVOT])
+WITHHELD_SCORES = pa.schema(
+    [("group_id", _TEXT), ("lang", _TEXT), ("tokens", pa.int64()), ("log_likelihood", pa.float64())]
+)
 DOCUMENT_TOPICS = pa.schema(
     [
         ("lang", _TEXT),
@@ -58,6 +65,14 @@ TOP_WORDS = pa.schema(
 )
 METRICS = pa.schema(
     [("model", _TEXT), ("metric", _TEXT), ("languages", _TEXT), ("value", pa.float64())]
+)
+COMPARISONS = pa.schema(
+    [
+        *((name, _TEXT) for name in ("metric", "languages", "first", "second")),
+        ("documents", pa.int64()),
+        ("better", _TEXT),
+        ("p_value", pa.float64()),
+    ]
 )
 COHERENCE = pa.schema(
     [("model", _TEXT), ("topic", pa.int32()), ("languages", _TEXT), ("npmi", pa.float64())]

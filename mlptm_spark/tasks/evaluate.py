@@ -1,199 +1,198 @@
 """The `evaluate` job."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
+from math import exp
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.alignment import align
-from mlptm_spark.corpus.prepare import TEST
-from mlptm_spark.corpus.reading import read_articles
+from mlptm_spark.corpus.withholding import TEST
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel, open_model
-from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.model.vocabulary import shared_words
 from mlptm_spark.settings import EvaluateSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import Cache, map_batches
+from mlptm_spark.storage.frames import Cache
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, Output, find_output, open_output, replacing
+from mlptm_spark.storage.outputs import Manifest, Output, replacing
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.tasks.coherence import coherences
-from mlptm_spark.tasks.counterparts import counterpart_mrr
-from mlptm_spark.tasks.perplexity import perplexities
+from mlptm_spark.tasks.counterparts import counterpart_ranks
+from mlptm_spark.tasks.held_out import Documents, count_held_out, read_documents
+from mlptm_spark.tasks.paired import Paired, comparisons, per_token
+from mlptm_spark.tasks.perplexity import completion_scores, withheld_token_scores
 
 log = logging.getLogger(__name__)
 
-# Documents in a model's own word ids. `length` includes the words that the model lacks.
-_ENCODED = pa.schema(
-    [
-        *((name, pa.string()) for name in ("lang", "id", "group_id", "split")),
-        ("length", pa.int32()),
-        ("tokens", pa.list_(pa.int32())),
-    ]
-)
+_METRICS = ("perplexity", "token_log_likelihood", "mrr", "coherence")
 
 
 def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
-    """Return each model's figures under `models`."""
-    models = [open_model(spark, path) for path in settings.model]
-    for model, output in models:
+    """Return each model's figures under `models`, and their tests under `comparisons`."""
+    models, outputs = zip(*(open_model(spark, path) for path in settings.model), strict=True)
+    for model, output in zip(models, outputs, strict=True):
         model.require_languages(settings.input, str(output.folder))
     origin = provenance(spark, settings)
     folder = settings.output and locate(spark, settings.output)
-    with replacing(folder, "evaluate", settings.overwrite) if folder else nullcontext() as draft:
-        results, by_topic = [], []
-        for model, output in models:
-            log.info("Evaluating %s", output.folder)
-            with Cache() as cache:
-                result, topic_rows = _evaluate_model(spark, model, output, settings, cache)
-            results.append(result)
-            by_topic += topic_rows
+    with (
+        replacing(folder, "evaluate", settings.overwrite) if folder else nullcontext() as draft,
+        Cache() as cache,
+    ):
+        log.info("Evaluating %s", ", ".join(str(output.folder) for output in outputs))
+        documents = read_documents(spark, settings, outputs[0], cache)
+        evaluation = _Evaluation(documents, models, outputs, cache)
+        evaluation.score_withheld_groups(settings.max_pairs)
+        evaluation.score_withheld_tokens()
+        by_topic = list(evaluation.score_coherence())
+        result = {**origin, "models": evaluation.results, "comparisons": evaluation.comparisons}
         if draft is None:
-            return {**origin, "models": results}
-        draft.write_table(
-            "metrics", pa.Table.from_pylist(list(_metric_rows(results)), schemas.METRICS)
+            return result
+        for name, rows, schema in (
+            ("metrics", list(_metric_rows(evaluation.results)), schemas.METRICS),
+            ("coherence", by_topic, schemas.COHERENCE),
+            ("comparisons", evaluation.comparisons, schemas.COMPARISONS),
+        ):
+            draft.write_table(name, pa.Table.from_pylist(rows, schema))
+        return draft.finish(result)
+
+
+class _Evaluation:
+    """Held-out figures are taken over the words that every model knows."""
+
+    def __init__(
+        self,
+        documents: Documents,
+        models: Sequence[TopicModel],
+        outputs: Sequence[Output],
+        cache: Cache,
+    ) -> None:
+        _check_comparable(documents, models, outputs)
+        self._documents, self._models, self._outputs = documents, models, outputs
+        self._spark, self._cache = documents.frame.sparkSession, cache
+        self._shared = shared_words([model.vocabulary for model in models], documents.languages)
+        self._encoded = documents.encoded(self._shared, cache)
+        knowing = "every model" if len(models) > 1 else str(outputs[0].folder)
+        self._counts = count_held_out(self._encoded, knowing)
+        self.comparisons: list[dict[str, Any]] = []
+        self.results: list[dict[str, Any]] = [
+            {"model": str(output.folder), "kind": model.kind, "topics": len(model.alpha)}
+            | {"held_out": self._counts, "pairs": {}, "notes": []}
+            | {metric: {} for metric in _METRICS}
+            for model, output in zip(models, outputs, strict=True)
+        ]
+
+    def score_withheld_groups(self, most_pairs: int) -> None:
+        if not any(found["documents"] for found in self._counts.values()):
+            self._note(
+                "No group was withheld, so there is no perplexity or MRR of new documents. "
+                if self._has_test_tokens
+                else "Nothing was withheld, so there is no held-out perplexity or MRR. ",
+                "Prepare with --test-fraction, or give test documents with --input.",
+            )
+            return
+        narrowed = [model.within(self._shared) for model in self._models]
+        if any(new is not old for new, old in zip(narrowed, self._models, strict=True)):
+            self._note(
+                "The vocabularies differ: perplexity and MRR are taken over the ",
+                f"{len(self._shared):,} words that every model knows.",
+            )
+        models = self._cache.share(self._spark, narrowed)
+        held_out = self._encoded.where(F.col("split") == TEST)
+        likelihoods = per_token(
+            self._cache.keep(completion_scores(held_out, models)), len(narrowed)
         )
-        draft.write_table("coherence", pa.Table.from_pylist(by_topic, schemas.COHERENCE))
-        return draft.finish({**origin, "models": results})
+        self._record("perplexity", likelihoods, self.results)
+        ranks = counterpart_ranks(held_out, models, most_pairs)
+        self._record("mrr", ranks, self.results)
+        if not ranks.means:
+            self._note("No MRR: it needs two or more aligned test documents.")
+        for result, output in zip(self.results, self._outputs, strict=True):
+            result["perplexity"] = {key: exp(-mean) for key, mean in result["perplexity"].items()}
+            result["pairs"] = {key: len(found) for key, found in ranks.by_document.items()}
+            trained = output.frame(self._spark, "doc_topics", schemas.GROUP_TOPICS)
+            if seen := trained.join(held_out, "group_id", "semi").count():
+                result["notes"].append(
+                    f"{seen:,} test groups have the id of a training group of {output.folder}. "
+                    "If they are the same documents, its figures are not held out."
+                )
+
+    def score_withheld_tokens(self) -> None:
+        corpus = self._documents.corpus
+        if corpus is None or not self._has_test_tokens:
+            return
+        results, outputs = [], []
+        for result, output in zip(self.results, self._outputs, strict=True):
+            if (
+                output.manifest["inputs"]["corpus"][0]["fingerprint"]
+                == corpus.manifest["fingerprint"]
+            ):
+                results.append(result)
+                outputs.append(output)
+            else:
+                result["notes"].append(
+                    f"{output.folder} was not trained on {corpus.folder}, so it has no score for "
+                    "the tokens withheld there."
+                )
+        if outputs:
+            scores = self._cache.keep(withheld_token_scores(self._spark, outputs))
+            self._record("token_log_likelihood", per_token(scores, len(outputs)), results)
+
+    def score_coherence(self) -> Iterator[dict[str, Any]]:
+        """Of each model's own top words. Yields the rows of the `coherence` table."""
+        for model, result in zip(self._models, self.results, strict=True):
+            with Cache() as cache:
+                found = coherences(self._in_own_ids(model, cache), model, list(self._counts))
+            for languages, values in found.items():
+                scored = ~np.isnan(values)
+                if scored.any():
+                    result["coherence"][languages] = float(values[scored].mean())
+                for topic, npmi in zip(model.topic_ids[scored], values[scored], strict=True):
+                    row = (result["model"], int(topic), languages, float(npmi))
+                    yield dict(zip(schemas.COHERENCE.names, row, strict=True))
+
+    @property
+    def _has_test_tokens(self) -> bool:
+        corpus = self._documents.corpus
+        return corpus is not None and corpus.manifest["settings"]["test_tokens"] > 0
+
+    def _in_own_ids(self, model: TopicModel, cache: Cache) -> DataFrame:
+        if model.vocabulary.numbers_like(self._shared):
+            return self._encoded
+        return self._documents.encoded(model.vocabulary, cache)
+
+    def _record(self, metric: str, paired: Paired, results: list[dict[str, Any]]) -> None:
+        for number, result in enumerate(results):
+            result[metric] = {key: float(means[number]) for key, means in paired.means.items()}
+        self.comparisons += comparisons(metric, paired, [result["model"] for result in results])
+
+    def _note(self, *parts: str) -> None:
+        for result in self.results:
+            result["notes"].append("".join(parts))
 
 
-def _evaluate_model(
-    spark: SparkSession, model: TopicModel, output: Output, settings: EvaluateSettings, cache: Cache
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    name, shared = str(output.folder), cache.share(spark, model)
-    if settings.input:
-        documents = _from_input(spark, settings, shared, cache)
-    else:
-        corpus = _corpus(spark, settings, output)
-        documents = _from_corpus(spark, corpus, shared, name, cache)
-        if corpus.manifest["tokenizer"]["kind"] != model.tokenizer.kind:
+def _check_comparable(
+    documents: Documents, models: Sequence[TopicModel], outputs: Sequence[Output]
+) -> None:
+    reader = documents.corpus or outputs[0]
+    for model, output in zip(models, outputs, strict=True):
+        model.require_languages(documents.languages, str(output.folder))
+        if reader.manifest["tokenizer"]["kind"] != model.tokenizer.kind:
+            remedy = "Prepare it so, or give the texts with --input"
             raise InputError(
-                f"{corpus.folder} was not prepared with --tokenizer {model.tokenizer.kind}, as the "
-                f"corpus of {name} was. Prepare it so, or give the texts with --input."
+                f"{reader.folder} was not prepared with --tokenizer {model.tokenizer.kind}, as the "
+                f"corpus of {output.folder} was. "
+                f"{remedy if len(models) == 1 else 'Evaluate each model alone'}."
             )
-    documents = cache.keep(documents)
-    counts = _count(documents)
-    if unknown := [lang for lang, found in counts.items() if not found.pop("known")]:
-        raise InputError(
-            f"None of the {', '.join(unknown)} documents has a word that {name} knows. "
-            "Check the language and the text column."
-        )
-    result: dict[str, Any] = {"model": name, "kind": model.kind, "topics": len(model.alpha)}
-    result |= {"held_out": counts, "perplexity": {}, "mrr": {}, "pairs": {}, "notes": []}
-
-    if any(found["documents"] for found in counts.values()):
-        held_out = documents.where(F.col("split") == TEST)
-        result["perplexity"] = perplexities(held_out, shared)
-        result["mrr"], result["pairs"] = counterpart_mrr(held_out, shared, settings.max_pairs)
-        if not result["mrr"]:
-            result["notes"].append("No MRR: it needs two or more aligned test documents.")
-        trained = output.frame(spark, "doc_topics", schemas.GROUP_TOPICS)
-        if seen := trained.join(held_out, "group_id", "semi").count():
-            result["notes"].append(
-                f"{seen:,} test groups have the id of a training group. If they are the same "
-                "documents, these figures are not held out."
-            )
-    else:
-        result["notes"].append(
-            "Nothing was withheld, so there is no held-out perplexity or MRR. "
-            "Prepare with --test-fraction, or give test documents with --input."
-        )
-
-    by_topic = [
-        {"model": name, "topic": topic, "languages": languages, "npmi": value}
-        for languages, values in coherences(documents, model, list(counts)).items()
-        for topic, value in zip(model.topic_ids.tolist(), values.tolist(), strict=True)
-        if not np.isnan(value)
-    ]
-    result["coherence"] = {
-        languages: float(
-            np.mean([row["npmi"] for row in by_topic if row["languages"] == languages])
-        )
-        for languages in dict.fromkeys(row["languages"] for row in by_topic)
-    }
-    return result, by_topic
-
-
-def _corpus(spark: SparkSession, settings: EvaluateSettings, model: Output) -> Output:
-    if settings.corpus:
-        return open_output(locate(spark, settings.corpus), "corpus")
-    (recorded,) = model.manifest["inputs"]["corpus"]
-    found = find_output(locate(spark, recorded["path"]))
-    if found is None or found.manifest.get("fingerprint") != recorded["fingerprint"]:
-        raise InputError(
-            f"The corpus of {model.folder} is gone from {recorded['path']}, or has changed. "
-            "Give --corpus or --input."
-        )
-    return open_output(found.folder, "corpus")
-
-
-def _from_input(
-    spark: SparkSession, settings: EvaluateSettings, model: Broadcast[TopicModel], cache: Cache
-) -> DataFrame:
-    articles = read_articles(spark, settings.input, model.value.tokenizer, cache)
-    groups = align(spark, articles, settings.align, settings.links, cache).frame
-    alone = F.concat_ws(":", F.lit("alone"), "lang", "id")
-    texts = articles.frame.join(groups.drop("length"), ["lang", "id"]).select(
-        "lang", "id", F.coalesce("group_id", alone), F.lit(TEST), "length", "words"
-    )
-    return map_batches(texts, partial(_encode, model), _ENCODED)
-
-
-def _encode(model: Broadcast[TopicModel], batch: pa.RecordBatch) -> pa.RecordBatch:
-    tokens = model.value.vocabulary.encode(batch["lang"], batch["words"])
-    return pa.record_batch([*batch.columns[:-1], tokens], schema=_ENCODED)
-
-
-def _from_corpus(
-    spark: SparkSession, corpus: Output, model: Broadcast[TopicModel], name: str, cache: Cache
-) -> DataFrame:
-    """The corpus may have other word ids than the model, so tokens go by way of their strings."""
-    vocabulary = Vocabulary.from_table(corpus.table("vocabulary"), corpus.manifest["languages"])
-    model.value.require_languages(vocabulary.languages, name)
-    documents = corpus.frame(spark, "documents", schemas.DOCUMENTS).select(
-        "lang", "id", "group_id", "split", F.size("tokens"), "tokens"
-    )
-    return map_batches(documents, partial(_recode, cache.share(spark, vocabulary), model), _ENCODED)
-
-
-def _recode(
-    vocabulary: Broadcast[Vocabulary], model: Broadcast[TopicModel], batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    words = vocabulary.value.decode(batch["lang"], batch["tokens"])
-    return _encode(model, batch.drop_columns("tokens").append_column("words", words))
-
-
-def _count(documents: DataFrame) -> dict[str, dict[str, int]]:
-    def of_test(value: Any) -> Any:
-        return F.sum(F.when(F.col("split") == TEST, value).otherwise(0))
-
-    known = F.size("tokens")
-    sums = documents.groupBy("lang").agg(
-        F.sum(known).alias("known"),
-        of_test(1).alias("documents"),
-        of_test(known).alias("tokens"),
-        of_test(F.col("length") - known).alias("unknown_tokens"),
-    )
-    return {
-        row.lang: dict(zip(sums.columns[1:], row[1:], strict=True))
-        for row in sorted(sums.collect())
-    }
 
 
 def _metric_rows(results: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for result in results:
-        for metric in ("perplexity", "mrr", "coherence"):
+        for metric in _METRICS:
             for languages, value in result[metric].items():
-                yield {
-                    "model": result["model"],
-                    "metric": metric,
-                    "languages": languages,
-                    "value": value,
-                }
+                row = (result["model"], metric, languages, value)
+                yield dict(zip(schemas.METRICS.names, row, strict=True))

@@ -1,19 +1,28 @@
-"""Perplexity by document completion: no token is scored by a mixture that it helped to shape."""
+"""Held-out likelihood: no token is scored by a mixture that it helped to shape."""
 
 import zlib
-from functools import partial
-from math import exp
+from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import batch_of_rows, map_batches
+from mlptm_spark.storage.outputs import Output
 
-_SCORES = pa.schema([("lang", pa.string()), ("tokens", pa.int64()), ("score", pa.float64())])
+_SCORES = pa.schema(
+    [
+        ("lang", pa.string()),
+        ("group_id", pa.string()),
+        ("tokens", pa.int64()),
+        ("scores", pa.list_(pa.float64())),
+    ]
+)
 
 
 def completion_score(model: TopicModel, lang: str, document_id: str, tokens: np.ndarray) -> float:
@@ -25,18 +34,30 @@ def completion_score(model: TopicModel, lang: str, document_id: str, tokens: np.
     )
 
 
-def perplexities(documents: DataFrame, model: Broadcast[TopicModel]) -> dict[str, float]:
-    """By language, and under `all`. The frame has `lang`, `id` and `tokens`."""
-    scores = map_batches(documents.select("lang", "id", "tokens"), partial(_score, model), _SCORES)
-    sums = sorted(scores.groupBy("lang").agg(F.sum("tokens"), F.sum("score")).collect())
-    overall = ("all", sum(row[1] for row in sums), sum(row[2] for row in sums))
-    return {lang: exp(-score / tokens) for lang, tokens, score in [overall, *sums] if tokens}
+def completion_scores(documents: DataFrame, models: Broadcast[list[TopicModel]]) -> DataFrame:
+    """Of withheld documents, by models that have the same word ids."""
+    sides = documents.select("lang", "group_id", "id", "tokens")
+    return map_batches(sides, partial(_complete, models), _SCORES)
 
 
-def _score(model: Broadcast[TopicModel], batch: pa.RecordBatch) -> pa.RecordBatch:
+def withheld_token_scores(spark: SparkSession, models: Sequence[Output]) -> DataFrame:
+    """As `train` found them, for models of one corpus."""
+    names = [f"score{number}" for number in range(len(models))]
+    tables = [
+        model.frame(spark, "withheld_scores", schemas.WITHHELD_SCORES).withColumnRenamed(
+            "log_likelihood", name
+        )
+        for model, name in zip(models, names, strict=True)
+    ]
+    keys = ["lang", "group_id", "tokens"]
+    joined = reduce(lambda left, right: left.join(right, keys), tables)
+    return joined.select(*keys, F.array(*names).alias("scores"))
+
+
+def _complete(models: Broadcast[list[TopicModel]], batch: pa.RecordBatch) -> pa.RecordBatch:
     rows = []
-    for lang, identifier, ids in zip(*batch.columns, strict=True):
-        tokens = np.asarray(ids.values)
-        score = completion_score(model.value, lang.as_py(), identifier.as_py(), tokens)
-        rows.append((lang.as_py(), len(tokens), score))
+    for lang, group, identifier, ids in zip(*batch.columns, strict=True):
+        document = (lang.as_py(), identifier.as_py(), np.asarray(ids.values))
+        scores = [completion_score(model, *document) for model in models.value]
+        rows.append((lang.as_py(), group.as_py(), len(ids), scores))
     return batch_of_rows(rows, _SCORES)

@@ -44,7 +44,7 @@ def topics(spark: SparkSession | None, settings: TopicsSettings) -> Manifest:
 def _listing(model: TopicModel, top: int) -> list[dict[str, Any]]:
     vocabulary = model.vocabulary
     best = {lang: model.top_words(lang, top) for lang in vocabulary.languages}
-    words = {lang: vocabulary.words[vocabulary.span(lang)] for lang in best}
+    words = {lang: vocabulary.of(lang) for lang in best}
     return [
         {
             "topic": int(model.topic_ids[k]),

@@ -1,8 +1,5 @@
 """The driver's side of a run: the global counts, the priors and the running average."""
 
-from dataclasses import dataclass, field
-from typing import Self
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -10,33 +7,14 @@ from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling import priors
 from mlptm_spark.sampling.state import Priors
 from mlptm_spark.settings import TrainSettings
+from mlptm_spark.training.estimate import Estimate
 from mlptm_spark.training.rounds import Order, Report
-from mlptm_spark.training.schedule import FIRST_ALPHA, FIRST_BETA, Point, Schedule
-
-
-@dataclass
-class Estimate:
-    """All that a checkpoint must keep besides the tokens' topics."""
-
-    schedule: Schedule
-    alpha: np.ndarray
-    beta: np.ndarray  # by vocabulary
-    summed: csr_array  # int64: the counts of `samples` rounds, added up
-    samples: int = 0
-    sweeps: int = 0
-    history: list[Point] = field(default_factory=list)
-
-    @classmethod
-    def first(cls, settings: TrainSettings, schedule: Schedule, word_rows: WordRows) -> Self:
-        return cls(
-            schedule,
-            alpha=np.full(settings.topics, settings.alpha or FIRST_ALPHA),
-            beta=np.full(len(word_rows.sizes), settings.beta or FIRST_BETA),
-            summed=csr_array((len(word_rows.row_of_index), settings.topics), dtype=np.int64),
-        )
+from mlptm_spark.training.schedule import Point
 
 
 class Chain:
+    """For the kinds with a fixed number of topics."""
+
     def __init__(
         self,
         settings: TrainSettings,
@@ -44,18 +22,21 @@ class Chain:
         estimate: Estimate,
         counts: csr_array,
         tokens: int,
+        pivot: int = 0,
     ) -> None:
         self.estimate, self.tokens = estimate, tokens
-        self._settings, self._word_rows = settings, word_rows
+        self._settings, self._word_rows, self._pivot = settings, word_rows, pivot
         self._set_counts(counts)
+
+    @property
+    def in_step(self) -> bool:
+        """Whether the partitions number the topics as the driver does, as a checkpoint needs."""
+        return True
 
     def next_order(self) -> Order | None:
         """None when the run is over."""
         numbers = self.estimate.schedule.next_round(self.estimate.sweeps)
-        if not numbers:
-            return None
-        sweeps = {sweep: self._priors(sweep) for sweep in numbers}
-        return Order(self._merged, self._totals, sweeps, self.estimate.schedule.thinned(numbers[0]))
+        return self._order(numbers) if numbers else None
 
     def absorb(self, order: Order, report: Report) -> None:
         """Synchronize: add the partitions' changes, refit the priors and see whether to stop."""
@@ -69,26 +50,48 @@ class Chain:
         ]
         sizes = self._word_rows.sizes
         if not order.thinned:
-            if self._settings.alpha is None:
-                estimate.alpha = priors.fit_alpha(estimate.alpha, *groups)
+            self._fit_alpha(*groups if report.own is None else priors.split_histogram(report.own))
             if self._settings.beta is None:
                 fits = zip(estimate.beta, sizes, words, strict=True)
                 estimate.beta = np.array([priors.fit_beta(b, size, *t) for b, size, t in fits])
+            if report.flags is not None and self._settings.learns_sigma:
+                estimate.sigma = priors.fit_sigma(estimate.sigma, report.flags)
 
-        alpha, betas = self._priors(estimate.sweeps)[:2]
+        alpha, betas = self.priors_at(estimate.sweeps)[:2]
         likelihood = priors.log_likelihood(alpha, alpha.sum(), *groups)
         for beta, size, tallies in zip(betas, sizes, words, strict=True):
             likelihood += priors.log_likelihood(beta, beta * size, *tallies)
         per_token = round(likelihood / self.tokens_in_play, 6)
-        estimate.history.append(Point(sweep=estimate.sweeps, log_likelihood=per_token))
+        topics = np.count_nonzero(self._totals.any(axis=0))
+        estimate.history.append(
+            Point(sweep=estimate.sweeps, log_likelihood=per_token, topics=int(topics))
+        )
         schedule.observe(estimate.history)
         if schedule.phase(estimate.sweeps) == "averaging":
             estimate.summed = estimate.summed + self.counts
             estimate.samples += 1
 
-    def _priors(self, sweep: int) -> Priors:
-        target = Priors(self.estimate.alpha, self.estimate.beta, self._word_rows.sizes)
-        return self.estimate.schedule.annealed(sweep, target, self.tokens_in_play / self.tokens)
+    def _order(self, numbers: range) -> Order:
+        done, sweeps = self.estimate.sweeps, {sweep: self.priors_at(sweep) for sweep in numbers}
+        thinned = self.estimate.schedule.thinned(max(numbers, default=done))
+        return Order(self._merged, self._totals, done, sweeps, thinned)
+
+    def _fit_alpha(self, cells: priors.Tally, sums: priors.Tally) -> None:
+        if self._settings.alpha is None:
+            self.estimate.alpha = priors.fit_alpha(self.estimate.alpha, cells, sums)
+
+    def priors_at(self, sweep: int) -> Priors:
+        estimate, settings = self.estimate, self._settings
+        target = Priors(
+            estimate.alpha,
+            estimate.beta,
+            self._word_rows.sizes,
+            eta=settings.eta,
+            pivot=self._pivot,
+            sigma=estimate.sigma,
+            flags_by_length=settings.flags == "lengths",
+        )
+        return estimate.schedule.annealed(sweep, target, self.tokens_in_play / self.tokens)
 
     def _set_counts(self, counts: csr_array) -> None:
         self.counts = counts

@@ -1,8 +1,7 @@
 """Checkpoints: one finished output for each, named by its sweep, of which the newest is kept."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from scipy.sparse import csr_array
@@ -11,9 +10,8 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.outputs import Draft, Manifest, find_output, open_output
 from mlptm_spark.storage.provenance import differences
-from mlptm_spark.training.chain import Estimate
+from mlptm_spark.training.estimate import Estimate
 from mlptm_spark.training.partitions import ASSIGNMENTS
-from mlptm_spark.training.schedule import Schedule
 
 _SUMS = pa.schema([("index", pa.int32()), ("topic", pa.int32()), ("count", pa.int64())])
 
@@ -29,24 +27,14 @@ class Checkpoints:
         draft.write_frame("assignments", assignments)
         cells = estimate.summed.tocoo()
         draft.write_table("sums", pa.table([cells.row, cells.col, cells.data], schema=_SUMS))
-        draft.finish(
-            {
-                **self.origin,
-                "schedule": asdict(estimate.schedule),
-                "alpha": estimate.alpha.tolist(),
-                "beta": estimate.beta.tolist(),
-                "shape": [int(size) for size in estimate.summed.shape],
-                "samples": estimate.samples,
-                "sweeps": estimate.sweeps,
-                "history": estimate.history,
-            }
-        )
+        shape = [int(size) for size in estimate.summed.shape]
+        draft.finish({**self.origin, "estimate": estimate.record(), "shape": shape})
         for older in self.folder.children():
             if older.name != draft.folder.name:
                 older.delete()
 
     def newest(self, spark: SparkSession) -> tuple[Estimate, DataFrame] | None:
-        """The estimate and the tokens' topics. Raises if they belong to another run."""
+        """The estimate and the tokens' sample. Raises if they belong to another run."""
         finished = [folder for folder in self.folder.children() if find_output(folder)]
         if not finished:
             return None
@@ -62,13 +50,5 @@ class Checkpoints:
             assignments = output.frame(spark, "assignments", ASSIGNMENTS)
         except InputError as error:
             raise InputError(f"{error}\nTo discard the checkpoint, add --restart.") from None
-        estimate = Estimate(
-            Schedule(**saved["schedule"]),
-            np.array(saved["alpha"]),
-            np.array(saved["beta"]),
-            csr_array((counts, (rows, columns)), shape=tuple(saved["shape"])),
-            saved["samples"],
-            saved["sweeps"],
-            saved["history"],
-        )
-        return estimate, assignments
+        summed = csr_array((counts, (rows, columns)), shape=tuple(saved["shape"]))
+        return Estimate.from_record(saved["estimate"], summed), assignments

@@ -1,4 +1,4 @@
-"""The blocks and their tokens' topics, which stay on the executors for the whole run."""
+"""The blocks and their tokens' sample, which stay on the executors for the whole run."""
 
 import gc
 from collections import deque
@@ -13,15 +13,15 @@ from pyspark import RDD, Broadcast, StorageLevel
 from pyspark.serializers import CPickleSerializer
 from pyspark.sql import DataFrame, SparkSession
 
-from mlptm_spark.model.mixtures import heaviest
-from mlptm_spark.sampling.counting import count_by_group
-from mlptm_spark.storage import schemas
+from mlptm_spark.sampling.state import Sample
 from mlptm_spark.storage.frames import spark_schema
 from mlptm_spark.training.blocks import Block
 from mlptm_spark.training.rounds import Order, Report, Setup, State, begin, run_round
 
-# A partition's topics in its block's order, as little-endian 16-bit numbers.
-ASSIGNMENTS = pa.schema([("partition", pa.int32()), ("topics", pa.binary())])
+# A partition's sample in its block's order, as little-endian 16-bit numbers.
+ASSIGNMENTS = pa.schema(
+    [("partition", pa.int32()), ("topics", pa.binary()), ("flags", pa.binary())]
+)
 _STORED_TYPE = "<u2"
 _SUMMED_BY_DRIVER = 32  # more reports than this are first summed on the executors
 
@@ -42,16 +42,17 @@ class Partitions:
         self._blocks.unpersist()
         self._setup.destroy()
 
-    def start(self, thinned: bool) -> Report:
+    def start(self, topics: int, thinned: bool) -> Report:
         """Give every token a random topic, and count them."""
-        return self._adopt(self._blocks.map(partial(_start, self._setup, thinned)))
+        return self._adopt(self._blocks.map(partial(_start, self._setup, topics, thinned)))
 
-    def restore(self, assignments: DataFrame, thinned: bool) -> Report:
-        """Take the topics that `assignments()` gave, and count them."""
-        placed: RDD[Any] = assignments.rdd.map(tuple).partitionBy(
+    def restore(self, assignments: DataFrame, topics: int, thinned: bool) -> Report:
+        """Take the sample that `assignments()` gave, and count it."""
+        placed: RDD[Any] = assignments.rdd.map(lambda row: (row[0], row[1:])).partitionBy(
             self._blocks.getNumPartitions(), int
         )
-        return self._adopt(self._with_blocks(placed, partial(_restore, self._setup, thinned)))
+        count = partial(_restore, self._setup, topics, thinned)
+        return self._adopt(self._with_blocks(placed, count))
 
     def run_round(self, order: Order) -> Report:
         self._orders.append(self._spark.sparkContext.broadcast(order))
@@ -62,10 +63,16 @@ class Partitions:
         rows = self._states[-1].mapPartitionsWithIndex(_stored)
         return self._spark.createDataFrame(rows, spark_schema(ASSIGNMENTS))
 
-    def mixtures(self, alpha: np.ndarray, mass: float) -> DataFrame:
-        """Each group's mixture in the current sample."""
-        lists = self._with_blocks(self._states[-1], partial(_mixtures, alpha, mass))
-        return self._spark.createDataFrame(lists.flatMap(iter), spark_schema(schemas.GROUP_TOPICS))
+    def map(self, function: Callable[[Block, Sample], Any]) -> RDD[Any]:
+        """Apply a function to each block and its current sample."""
+        return self._with_blocks(self._states[-1], lambda block, state: function(block, state[0]))
+
+    def beside(self, others: RDD[Block]) -> RDD[tuple[tuple[Block, Sample], Block]]:
+        """Each block and its current sample, with the other block of the same number."""
+        return _unbatched(self.map(lambda *both: both)).zip(_unbatched(others))
+
+    def table(self, rows: Callable[[Block, Sample], Iterator[Any]], schema: pa.Schema) -> DataFrame:
+        return self._spark.createDataFrame(self.map(rows).flatMap(iter), spark_schema(schema))
 
     def _with_blocks(self, other: RDD[Any], function: Callable[[Block, Any], Any]) -> RDD[Any]:
         return self._blocks.zip(other).map(lambda pair: function(*pair))
@@ -92,18 +99,19 @@ def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
     return rdd._reserialize(CPickleSerializer())
 
 
-def _start(setup: Broadcast[Setup], thinned: bool, block: Block) -> State:
-    return begin(setup.value, thinned, block)
+def _start(setup: Broadcast[Setup], topics: int, thinned: bool, block: Block) -> State:
+    return begin(setup.value, topics, thinned, block)
 
 
 def _restore(
-    setup: Broadcast[Setup], thinned: bool, block: Block, stored: tuple[int, bytes]
+    setup: Broadcast[Setup], topics: int, thinned: bool, block: Block, stored: tuple[int, Any]
 ) -> State:
-    return begin(setup.value, thinned, block, np.frombuffer(stored[1], _STORED_TYPE).copy())
+    sample = Sample(*(np.frombuffer(part, _STORED_TYPE).copy() for part in stored[1]))
+    return begin(setup.value, topics, thinned, block, sample)
 
 
 def _advance(setup: Broadcast[Setup], order: Broadcast[Order], block: Block, state: State) -> State:
-    advanced = run_round(setup.value, order.value, block, state.topics)
+    advanced = run_round(setup.value, order.value, block, state.sample)
     _freeze_heap()
     return advanced
 
@@ -114,19 +122,6 @@ def _freeze_heap() -> None:
     gc.freeze()
 
 
-def _stored(number: int, states: Iterable[State]) -> Iterator[tuple[int, bytes]]:
-    return ((number, topics.astype(_STORED_TYPE).tobytes()) for topics, _ in states)
-
-
-def _mixtures(
-    alpha: np.ndarray, mass: float, block: Block, state: State
-) -> Iterator[tuple[str, list[int], list[float]]]:
-    counts, topic_ids = (
-        count_by_group(block.by_word, state.topics, len(alpha)),
-        np.arange(len(alpha)),
-    )
-    for group, group_id in enumerate(block.group_ids.to_pylist()):
-        cells, weights = slice(*counts.indptr[group : group + 2]), alpha.copy()
-        weights[counts.indices[cells]] += counts.data[cells]
-        topics, shares = heaviest(weights, topic_ids, mass)
-        yield group_id, topics.tolist(), shares.tolist()
+def _stored(number: int, states: Iterable[State]) -> Iterator[tuple[int | bytes, ...]]:
+    for sample, _ in states:
+        yield number, *(part.astype(_STORED_TYPE).tobytes() for part in sample)

@@ -38,8 +38,9 @@ class Progress:
         at_least = "at least " if schedule.end is None else ""
         # Sweeps get longer when burn-in ends.
         no_less = "at least " if at_least or schedule.thinned(done) else ""
+        topics = f"{len(estimate.alpha):,} topics, " if estimate.search else ""
         line = (
-            f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}), "
+            f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}), {topics}"
             f"log-likelihood {estimate.history[-1]['log_likelihood']:.3f}, "
             f"{tqdm.format_sizeof(speed)} tokens/s, "
             f"{no_less}{tqdm.format_interval(left)} left"

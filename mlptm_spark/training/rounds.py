@@ -1,6 +1,6 @@
 """What a task does in a round.
 
-A round is a pure function of the block, its tokens' topics and the order, so a retried task cannot
+A round is a pure function of the block, its tokens' sample and the order, so a retried task cannot
 count twice and a run repeats exactly.
 """
 
@@ -11,12 +11,18 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlptm_spark.model.word_rows import WordRows
+from mlptm_spark.sampling import shared_mixture
+from mlptm_spark.sampling.correspondence import first_flags
 from mlptm_spark.sampling.counting import count_by_group, count_topics, dense_rows
+from mlptm_spark.sampling.flags import flag_histogram, own_counts
 from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.moves import Overlap, group_overlap, split
 from mlptm_spark.sampling.priors import histogram
-from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors
+from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors, Sample
 from mlptm_spark.sampling.thinning import widen
 from mlptm_spark.training.blocks import Block
+
+_WIDENING, _SPLITTING = 1, 2  # uses of a sweep's seed
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,6 @@ class Setup:
     """What stays the same for a whole run."""
 
     kind: str
-    topics: int
     seed: int
     word_rows: WordRows
     largest_row: int  # the tokens of the most frequent word
@@ -32,12 +37,16 @@ class Setup:
 
 @dataclass(frozen=True)
 class Order:
-    """What the driver sends for one round."""
+    """What the driver sends for one round. Only a model that learns its topics has moves."""
 
     counts: csr_array  # int32 (rows, topics)
     totals: np.ndarray  # as in `Counts`
+    done: int  # sweeps so far
     sweeps: dict[int, Priors]  # by the sweep's number, from 1
     thinned: bool
+    renumbering: np.ndarray | None = None  # each old topic's column in `counts`
+    parts: np.ndarray | None = None  # instead of sweeping, split each topic into so many
+    weigh_merges: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,61 +55,93 @@ class Report:
 
     changes: csr_array  # int32 (word indices, topics)
     histogram: csr_array  # of the groups' topic counts
+    own: csr_array | None = None  # the same of the own tokens, where there are flags
+    flags: csr_array | None = None  # a symmetric model's `flag_histogram`
+    overlap: Overlap | None = None
 
     def __add__(self, other: Self) -> "Report":
-        return Report(self.changes + other.changes, self.histogram + other.histogram)
+        return Report(
+            self.changes + other.changes,
+            self.histogram + other.histogram,
+            None if self.own is None else self.own + other.own,
+            None if self.flags is None else self.flags + other.flags,
+            self.overlap.plus(other.overlap) if self.overlap and other.overlap else None,
+        )
 
 
 class State(NamedTuple):
     """What a partition keeps between rounds."""
 
-    topics: np.ndarray
+    sample: Sample
     report: Report
 
 
-def begin(setup: Setup, thinned: bool, block: Block, topics: np.ndarray | None = None) -> State:
-    """Count the given topics, or random ones. The report's changes are the whole counts."""
+def begin(
+    setup: Setup, topics: int, thinned: bool, block: Block, sample: Sample | None = None
+) -> State:
+    """Count the given sample, or a random one. The report's changes are the whole counts."""
     block = block.thinned() if thinned else block
-    if topics is None:
+    if sample is None:
         random = np.random.default_rng(_seed(setup, block, 0))
-        topics = random.integers(setup.topics, size=len(block.by_word.rows), dtype=TOPIC_TYPE)
-    return _state(setup, block, topics, _changes(setup, block, topics))
+        sample = Sample(random.integers(topics, size=len(block.by_word.rows), dtype=TOPIC_TYPE))
+    by_group = count_by_group(block.by_word, sample.topics, topics)
+    return State(sample, Report(_changes(setup, block, topics, sample.topics), histogram(by_group)))
 
 
-def run_round(setup: Setup, order: Order, block: Block, before: np.ndarray) -> State:
-    """Sweep against a private copy of the counts, and report what changed."""
+def run_round(setup: Setup, order: Order, block: Block, before: Sample) -> State:
+    """Sweep against a private copy of the counts, or split, and report what changed."""
     block = block.thinned() if order.thinned else block
+    if order.renumbering is not None:
+        before = before._replace(topics=order.renumbering.astype(TOPIC_TYPE)[before.topics])
+    topics, sample = order.counts.shape[1], before
+    if order.parts is not None:
+        seed = _seed(setup, block, order.done, _SPLITTING)
+        topics, sample = int(order.parts.sum()), Sample(split(before.topics, order.parts, seed))
+    elif order.sweeps:
+        sample = _sweep(setup, order, block, before)
+
+    if len(before.topics) == len(sample.topics):
+        changes = _changes(setup, block, topics, sample.topics, before.topics)
+    else:
+        changes = _changes(setup, block, topics, sample.topics)
+        changes -= _changes(setup, block.thinned(), topics, before.topics)
+    layout, kind, own, flags = block.by_word, KINDS[setup.kind], None, None
+    if kind.pivots and order.sweeps and not order.thinned:
+        pivots = kind.pivots(layout, order.sweeps[order.done + 1])
+        own = histogram(own_counts(layout, sample, pivots, topics))
+        if kind.symmetric:
+            flags = flag_histogram(layout, sample.flags, len(order.totals))
+    by_group = count_by_group(layout, sample.topics, topics)
+    overlap = group_overlap(by_group) if order.weigh_merges else None
+    return State(sample, Report(changes, histogram(by_group), own, flags, overlap))
+
+
+def _sweep(setup: Setup, order: Order, block: Block, before: Sample) -> Sample:
     rows, layout = block.for_sampler(setup.word_rows)
     counts = Counts(dense_rows(order.counts, rows, setup.largest_row), order.totals.copy())
-    widening = len(before) < len(layout.rows)  # in the first round after burn-in
-    if widening:
-        first = min(order.sweeps)
-        topics = widen(layout, before, counts, order.sweeps[first], _seed(setup, block, first, 1))
-    else:
-        topics = before.copy()
+    kind, first = KINDS[setup.kind], order.done + 1
+    topics, flags = map(np.copy, before)
+    if len(topics) < len(layout.rows):  # the first round after burn-in
+        seed = _seed(setup, block, first, _WIDENING)
+        topics = widen(layout, topics, counts, order.sweeps[first], seed)
+    if kind.pivots and not order.thinned and not len(flags):
+        flags = first_flags(layout, kind.pivots(layout, order.sweeps[first]))
+    sample = Sample(topics, flags)
+    sweep = shared_mixture.sweep if order.thinned else kind.sweep  # every kind burns in as BiLDA
     for number, priors in order.sweeps.items():
-        KINDS[setup.kind].sweep(layout, topics, counts, priors, _seed(setup, block, number))
-    if widening:
-        changes = _changes(setup, block, topics) - _changes(setup, block.thinned(), before)
-    else:
-        changes = _changes(setup, block, topics, before)
-    return _state(setup, block, topics, changes)
+        sweep(layout, sample, counts, priors, _seed(setup, block, number))
+    return sample
 
 
 def _changes(
-    setup: Setup, block: Block, topics: np.ndarray, before: np.ndarray | None = None
+    setup: Setup, block: Block, width: int, topics: np.ndarray, before: np.ndarray | None = None
 ) -> csr_array:
-    local = count_topics(block.by_word.rows, topics, (len(block.held), setup.topics), before)
+    local = count_topics(block.by_word.rows, topics, (len(block.held), width), before)
     words = len(setup.word_rows.row_of_index)
     row_starts = np.zeros(words + 1, np.int32)
     row_starts[block.held + 1] = np.diff(local.indptr)
     cells = (local.data, local.indices, np.cumsum(row_starts, dtype=np.int32))
-    return csr_array(cells, shape=(words, setup.topics))
-
-
-def _state(setup: Setup, block: Block, topics: np.ndarray, changes: csr_array) -> State:
-    by_group = count_by_group(block.by_word, topics, setup.topics)
-    return State(topics, Report(changes, histogram(by_group)))
+    return csr_array(cells, shape=(words, width))
 
 
 def _seed(setup: Setup, block: Block, *use: int) -> int:

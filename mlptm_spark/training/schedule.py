@@ -15,6 +15,8 @@ FIRST_ALPHA, FIRST_BETA = 0.1, 0.01  # priors that are learned start here when b
 _HOT_ALPHA_SUM, _HOT_BETA = 10.0, 0.2
 _OWN_SIDE = 0.5
 _BURN_IN, _AVERAGED = 120, 75
+_LONGEST_SEARCH, _AFTER_SEARCH = 1000, 90
+_SEARCH_HEAT = 0.3  # the part of burn-in's heat that the search keeps
 _BURN_IN_SHARE, _AVERAGED_SHARE = 0.5, 0.4  # of --sweeps
 _WINDOW, _TOLERANCE = 20, 0.0015
 _MOST_SWEEPS = 2000
@@ -23,6 +25,7 @@ _MOST_SWEEPS = 2000
 class Point(TypedDict):
     sweep: int
     log_likelihood: float  # per token, of words and topics
+    topics: int  # those that hold tokens
 
 
 def default_sweeps_per_round(partitions: int) -> int:
@@ -38,14 +41,26 @@ class Schedule:
     averaged: int
     end: int | None  # the last sweep, once it is known
     stopped_by: str | None
+    # Burn-in starts with the search for the number of topics, if there is one. None while it lasts.
+    searched: int | None
 
     @classmethod
-    def create(cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None) -> Self:
+    def create(
+        cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, search: bool = False
+    ) -> Self:
         interval = sweeps_per_round or default_sweeps_per_round(partitions)
+        searched = None if search else 0
         if sweeps is None:
-            return cls(partitions, interval, _BURN_IN, _AVERAGED, None, None)
+            burn_in = _LONGEST_SEARCH if search else _BURN_IN
+            return cls(partitions, interval, burn_in, _AVERAGED, None, None, searched)
         burn_in, averaged = int(sweeps * _BURN_IN_SHARE), max(1, int(sweeps * _AVERAGED_SHARE))
-        return cls(partitions, interval, burn_in, averaged, sweeps, "sweeps")
+        return cls(partitions, interval, burn_in, averaged, sweeps, "sweeps", searched)
+
+    def end_search(self, done: int) -> None:
+        if self.searched is None:
+            self.searched = min(done, self.burn_in)
+            if self.end is None:
+                self.burn_in = done + _AFTER_SEARCH
 
     def next_round(self, done: int) -> range:
         """The numbers of its sweeps; none when the run is over."""
@@ -65,22 +80,30 @@ class Schedule:
         """
         if not self.thinned(sweep):
             return target
+        if self.searched is None:
+            left = _SEARCH_HEAT
+        else:
+            left = (self.burn_in - sweep) / max(1, self.burn_in - self.searched)
 
         def toward(hot: float, prior: np.ndarray) -> np.ndarray:
-            heat = np.maximum(hot / prior, 1) ** (1 - sweep / self.burn_in)
+            heat = np.maximum(hot / prior, 1) ** left
             return np.asarray(prior * heat.astype(np.float32))
 
         alpha = toward(_HOT_ALPHA_SUM / len(target.alpha), target.alpha)
-        return Priors(alpha, toward(_HOT_BETA * share, target.beta), target.sizes, _OWN_SIDE)
+        beta = toward(_HOT_BETA * share, target.beta)
+        return target._replace(alpha=alpha, beta=beta, own_side=_OWN_SIDE)
 
     def phase(self, done: int) -> str:
         if self.end is not None and done > self.end - self.averaged:
             return "averaging"
-        return "burn-in" if self.thinned(done) else "sampling"
+        if not self.thinned(done):
+            return "sampling"
+        return "search" if self.searched is None else "burn-in"
 
     def expected_end(self, done: int) -> int:
         """While the end is open, the earliest that it can be."""
-        return self.end or max(done + self.sweeps_per_round, self.burn_in + _WINDOW) + self.averaged
+        burn_in = done + _AFTER_SEARCH if self.searched is None else self.burn_in
+        return self.end or max(done + self.sweeps_per_round, burn_in + _WINDOW) + self.averaged
 
     def observe(self, history: Sequence[Point]) -> None:
         """Fix the end once the likelihood has stopped rising."""

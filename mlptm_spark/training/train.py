@@ -9,25 +9,30 @@ import numpy as np
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.prepare import TRAIN
+from mlptm_spark.corpus.withholding import TRAIN
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel, save_model
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
+from mlptm_spark.sampling.kinds import KINDS
 from mlptm_spark.settings import TrainSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import language_number
+from mlptm_spark.storage.frames import Cache, language_number, spark_schema
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import CHECKPOINTS, Manifest, Output, open_output, replacing
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.training.blocks import load_blocks
-from mlptm_spark.training.chain import Chain, Estimate
+from mlptm_spark.training.chain import Chain
 from mlptm_spark.training.checkpoints import Checkpoints
+from mlptm_spark.training.estimate import Estimate
+from mlptm_spark.training.growing_chain import GrowingChain
 from mlptm_spark.training.partitions import Partitions
 from mlptm_spark.training.progress import Progress
+from mlptm_spark.training.results import write_sample_tables
 from mlptm_spark.training.rounds import Setup
 from mlptm_spark.training.schedule import Schedule
+from mlptm_spark.training.withheld_scores import withheld_scores
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +44,15 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
     """Write a model, resuming from a checkpoint if there is one, and return its manifest."""
     corpus = open_output(locate(spark, settings.corpus), "corpus")
     origin = provenance(spark, settings)
-    words = corpus.table("vocabulary")
+    words = corpus.table("vocabulary").sort_by([("lang", "ascending"), ("word_id", "ascending")])
     vocabulary = Vocabulary.from_table(words, corpus.manifest["languages"])
-    word_rows = WordRows.of(vocabulary, settings.kind)
-    frequencies = words.sort_by([("lang", "ascending"), ("word_id", "ascending")])[
-        "count"
-    ].to_numpy()
-    tokens = int(frequencies.sum())
+    word_rows, frequencies = WordRows.of(vocabulary, settings.kind), words["count"].to_numpy()
+    tokens, pivot = int(frequencies.sum()), _pivot(settings, vocabulary)
+    counts = {
+        "groups": corpus.manifest["counts"]["groups"][TRAIN],
+        "tokens": tokens,
+        "words": len(vocabulary),
+    }
 
     with replacing(locate(spark, settings.output), "model", settings.overwrite) as draft:
         checkpoints = Checkpoints(draft.folder / CHECKPOINTS, origin)
@@ -55,54 +62,58 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
             Estimate.first(settings, _schedule(spark, settings, tokens), word_rows),
             None,
         )
-        schedule, resumed_from = estimate.schedule, estimate.sweeps
+        schedule, resumed_from, topics = estimate.schedule, estimate.sweeps, len(estimate.alpha)
         log.info(
             "Training %s: %s topics, %s tokens, %s partitions, %s sweeps a round",
             settings.kind,
-            *(
-                f"{n:,}"
-                for n in (settings.topics, tokens, schedule.partitions, schedule.sweeps_per_round)
-            ),
+            *(f"{n:,}" for n in (topics, tokens, schedule.partitions, schedule.sweeps_per_round)),
         )
-        blocks = load_blocks(_sides(spark, corpus), vocabulary.starts, schedule.partitions)
-        setup = Setup(
-            settings.kind, settings.topics, settings.seed, word_rows, word_rows.largest(frequencies)
-        )
-        with Partitions(spark, blocks, setup) as partitions:
+        sides = _sides(spark, corpus, "tokens")
+        if settings.pivot:
+            pivots = sides.where((F.col("language") == pivot) & (F.size("tokens") > 0)).count()
+            counts["groups_without_pivot"] = counts["groups"] - pivots
+        blocks = load_blocks(sides, vocabulary.starts, schedule.partitions)
+        setup = Setup(settings.kind, settings.seed, word_rows, word_rows.largest(frequencies))
+        with Partitions(spark, blocks, setup) as partitions, Cache() as cache:
             with draft.timing("load"):
                 if assignments is None:
-                    counted = partitions.start(schedule.thinned(0))
+                    counted = partitions.start(topics, schedule.thinned(0))
                 else:
                     log.info("Resuming from the checkpoint at sweep %s", resumed_from)
-                    counted = partitions.restore(assignments, schedule.thinned(resumed_from))
+                    counted = partitions.restore(
+                        assignments, topics, schedule.thinned(resumed_from)
+                    )
             with draft.timing("sample"), closing(Progress(resumed_from)) as progress:
-                chain = Chain(settings, word_rows, estimate, counted.changes, tokens)
+                chain_type = GrowingChain if estimate.search else Chain
+                chain = chain_type(settings, word_rows, estimate, counted.changes, tokens, pivot)
                 _sample(chain, partitions, checkpoints, progress, settings.checkpoint_seconds)
                 speed = progress.tokens_per_second()
             with draft.timing("save"):
                 model = _averaged(settings.kind, corpus, vocabulary, word_rows, estimate)
                 record = save_model(model, draft)
                 draft.write_table("vocabulary", words)
-                draft.write_frame(
-                    "doc_topics", partitions.mixtures(model.alpha, settings.mixture_mass)
-                )
-        if schedule.stopped_by == "limit":
-            log.warning(
-                "the likelihood was still rising at sweep %s; give --sweeps to go further",
-                estimate.sweeps,
-            )
+                write_sample_tables(draft, partitions, model, settings.mixture_mass)
+                if corpus.manifest["settings"]["test_tokens"]:
+                    tests = _sides(spark, corpus, "test_tokens")
+                    scores = withheld_scores(
+                        partitions,
+                        load_blocks(tests, vocabulary.starts, schedule.partitions),
+                        cache.share(spark, model),
+                        chain.priors_at(estimate.sweeps),
+                    )
+                    schema = spark_schema(schemas.WITHHELD_SCORES)
+                    draft.write_frame("withheld_scores", spark.createDataFrame(scores, schema))
+        _warn(estimate)
         return draft.finish(
             {
                 **origin,
                 **record,
+                "concentrations": _concentrations(settings, estimate),
                 "mixture_mass": settings.mixture_mass,
-                "counts": {
-                    "groups": corpus.manifest["counts"]["groups"][TRAIN],
-                    "tokens": tokens,
-                    "words": len(vocabulary),
-                },
+                "counts": counts,
                 "training": {
                     **asdict(schedule),
+                    "search": estimate.search and estimate.search.outcome(),
                     "samples": estimate.samples,
                     "resumed_from": resumed_from,
                     "tokens_per_second": round(speed),
@@ -111,6 +122,40 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
                 "corpus_counts": corpus.manifest["counts"],
             }
         )
+
+
+def _pivot(settings: TrainSettings, vocabulary: Vocabulary) -> int:
+    if settings.pivot not in (None, *vocabulary.languages):
+        raise InputError(
+            f"--pivot {settings.pivot}: the corpus {settings.corpus} has no such language. "
+            f"Choose from: {', '.join(vocabulary.languages)}."
+        )
+    return vocabulary.languages.index(settings.pivot) if settings.pivot else 0
+
+
+def _concentrations(settings: TrainSettings, estimate: Estimate) -> dict[str, float]:
+    found = {"alpha": float(estimate.alpha.sum())}
+    if KINDS[settings.kind].symmetric and settings.flags == "sampled":
+        found["sigma"] = estimate.sigma
+    if estimate.search:
+        found |= {"alpha": settings.alpha or found["alpha"], "gamma": estimate.gamma}
+    return found
+
+
+def _warn(estimate: Estimate) -> None:
+    search = estimate.search
+    if estimate.schedule.stopped_by == "limit":
+        log.warning(
+            "the likelihood was still rising at sweep %s; give --sweeps to go further",
+            estimate.sweeps,
+        )
+    if search and search.reached_max:
+        log.warning(
+            "the search reached --max-topics %s; raise it, or lower --resolution", search.max_topics
+        )
+    if search and search.stopped_by != "steady":
+        remedy = "; raise --sweeps, or leave it out" if search.stopped_by == "sweeps" else ""
+        log.warning("the search ended before the number of topics was steady%s", remedy)
 
 
 def _schedule(spark: SparkSession, settings: TrainSettings, tokens: int) -> Schedule:
@@ -122,12 +167,14 @@ def _schedule(spark: SparkSession, settings: TrainSettings, tokens: int) -> Sche
             f"{tokens:,} tokens do not fit in {partitions} partitions: one holds at most "
             f"{_MOST_TOKENS:,}. Raise --partitions, or leave it out."
         )
-    return Schedule.create(settings.sweeps, partitions, settings.sweeps_per_round)
+    search = KINDS[settings.kind].learns_topics
+    return Schedule.create(settings.sweeps, partitions, settings.sweeps_per_round, search)
 
 
-def _sides(spark: SparkSession, corpus: Output) -> DataFrame:
+def _sides(spark: SparkSession, corpus: Output, column: str) -> DataFrame:
     documents = corpus.frame(spark, "documents", schemas.DOCUMENTS).where(F.col("split") == TRAIN)
-    return documents.select("group_id", language_number(corpus.manifest["languages"]), "tokens")
+    language = language_number(corpus.manifest["languages"])
+    return documents.select("group_id", language, F.col(column).alias("tokens"))
 
 
 def _sample(
@@ -140,8 +187,10 @@ def _sample(
     due = time.monotonic() + interval
     while order := chain.next_order():
         chain.absorb(order, partitions.run_round(order))
+        if not order.sweeps:
+            continue
         progress.show(chain)
-        if time.monotonic() >= due:
+        if time.monotonic() >= due and chain.in_step:
             checkpoints.save(chain.estimate, partitions.assignments())
             due = time.monotonic() + interval
 

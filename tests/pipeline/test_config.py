@@ -53,7 +53,7 @@ def test_options_override_the_file(tmp_path):
             "[train]\ntopics = 0",
             r"p\.toml, \[train\]: --topics should be greater than or equal to 1",
         ),
-        ("[train]\ntopics = true", "--topics: give a number"),
+        ("[train]\ntopics = true", "--topics: it does not take true or false"),
         ("[train]\ncorpus = 5", "5 is not a path in quotes"),
         ("[prepare]\ninput = { en = 'a', fr = [] }", "input: the path is empty"),
         ("", "names no stage"),

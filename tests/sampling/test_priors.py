@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from layouts import lay_out
 from scipy.sparse import csr_array
 from scipy.special import gammaln
 from scipy.stats import dirichlet_multinomial
 
 from mlptm_spark.sampling import priors
+from mlptm_spark.sampling.flags import flag_histogram
+from mlptm_spark.sampling.state import FLAG_TYPE
 
 
 def draw(alpha, rows, length):
@@ -42,3 +45,27 @@ def test_the_likelihood_is_scipys_without_the_orderings():
     assert priors.log_likelihood(alpha, alpha.sum(), *tallies) == pytest.approx(
         dirichlet_multinomial.logpmf(counts, alpha, 12).sum() - orderings
     )
+
+
+def test_sigma_is_recovered_from_groups_of_two_and_three_sides():
+    groups = [*draw(np.full(2, 0.6), 1500, 60), *draw(np.full(3, 0.6), 1500, 60)]
+    layout = lay_out(
+        [{side: [0] * (60 // len(named)) for side in range(len(named))} for named in groups]
+    )
+    flags = np.concatenate([np.repeat(range(len(named)), named) for named in groups])
+    histogram, sigma = flag_histogram(layout, flags.astype(FLAG_TYPE), 3), 5.0
+    for _ in range(30):
+        sigma = priors.fit_sigma(sigma, histogram)
+    assert sigma == pytest.approx(0.6, rel=0.08)
+
+
+def test_tables_and_concentration_are_those_of_a_simulated_restaurant():
+    opens = np.random.default_rng(0).random((4000, 50)) < 2.5 / (2.5 + np.arange(50))
+    customers = priors.tally(np.full(4000, 50))
+    assert priors.expected_tables(np.array([2.5]), customers) == pytest.approx(
+        opens.sum(), rel=0.02
+    )
+    concentration = 1.0
+    for _ in range(5):
+        concentration = priors.fit_concentration(concentration, opens.sum(), customers)
+    assert concentration == pytest.approx(2.5, rel=0.04)

@@ -18,7 +18,7 @@ from mlptm_spark import (
     train,
 )
 from mlptm_spark.model.topic_model import open_model
-from mlptm_spark.tasks.counterparts import mean_reciprocal_ranks
+from mlptm_spark.tasks.counterparts import reciprocal_ranks
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_mrr_agrees_with_scipy_and_ties_lose():
     second[1] = second[0]
     distances = cdist(first, second, "jensenshannon")
     expected = [np.mean(1 / np.diag(rankdata(distances, "max", axis=axis))) for axis in (1, 0)]
-    assert mean_reciprocal_ranks(first, second) == pytest.approx(expected)
+    assert np.mean(reciprocal_ranks(first, second), axis=1) == pytest.approx(expected)
 
 
 def test_raw_test_documents_give_the_corpus_figures_beside_another_model(

@@ -28,6 +28,10 @@ def train_planted(spark, planted, output, **options):
     return train(spark, TrainSettings(corpus=planted / "corpus", output=output, **options))
 
 
+def of_kind(kind):
+    return {"kind": kind, "pivot": "de" if kind == "corrlda" else None}
+
+
 def command(planted, output):
     options = {"corpus": planted / "corpus", "output": output, **SETTINGS}
     return [f"--{name}={value}" for name, value in options.items()]
@@ -49,7 +53,9 @@ def reference(spark, planted, tmp_path_factory):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_planted_topics_are_found_in_every_language(spark, planted, tmp_path, kind):
-    options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 90}
+    options = {**of_kind(kind), "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 90}
+    if KINDS[kind].learns_topics:
+        options |= {"topics": 1, "sweeps_per_round": 5}
     train_planted(spark, planted, tmp_path / "model", **options)
     found = []
     for topic in topics(None, TopicsSettings(model=tmp_path / "model", top=12))["topics"]:
@@ -113,7 +119,7 @@ def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, 
     def recounting(self, order):
         report = run_round(self, order)
         counts = np.zeros(report.changes.shape, int)
-        for block, (drawn, _) in self._blocks.zip(self._states[-1]).collect():
+        for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
             sampled = block.thinned() if order.thinned else block
             np.add.at(counts, (block.held[sampled.by_word.rows], drawn), 1)
         recounts.append(counts)
@@ -125,8 +131,24 @@ def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, 
 
     monkeypatch.setattr(Partitions, "run_round", recounting)
     monkeypatch.setattr(Chain, "absorb", checking)
-    train_planted(spark, planted, tmp_path / "model", kind=kind, topics=5, sweeps=10, partitions=3)
-    assert checked == [True] * 4
+    options = {**of_kind(kind), "topics": 5, "sweeps": 10, "partitions": 3}
+    model = train_planted(spark, planted, tmp_path / "model", **options)
+    assert checked == [True] * 6
+    assert model["counts"].get("groups_without_pivot") == (
+        len(
+            {
+                row["group_id"]
+                for row in rows(planted / "corpus/documents")
+                if row["split"] == "train"
+            }
+        )
+        - sum(
+            row["split"] == "train" and row["lang"] == "de"
+            for row in rows(planted / "corpus/documents")
+        )
+        if kind == "corrlda"
+        else None
+    )
     assert not spark.sparkContext._jsc.getPersistentRDDs()
 
 

@@ -1,10 +1,11 @@
-"""The collapsed Gibbs sweep of BiLDA (Vulić et al. 2015, equations 4 and 5).
+"""The collapsed Gibbs sweep of the models in which a group's sides share one mixture.
 
 With the token itself left out of every count, topic k has the weight
 
     (in_group[k] + alpha[k]) / (totals[l, k] + V[l] * beta[l])  *  (words[w, k] + beta[l])
 
 The first factor, the coefficient, is kept for each group in hand and changes in two places a token.
+SwitchLDA multiplies it by `(totals[l, k] + eta) / (sum(totals[:, k]) + languages * eta)`.
 
 One stream is exact Gibbs sampling. Several streams sample that many groups at once, which allows
 two kinds of staleness: the other streams' current tokens are left out of the counts too, and a
@@ -17,14 +18,9 @@ import numpy as np
 from numpy import float32, uint64
 
 from mlptm_spark.sampling.compiler import inlined, kernel
-from mlptm_spark.sampling.draw import Draws, draw, new_draws, width_of
-from mlptm_spark.sampling.state import Counts, Layout, Priors
+from mlptm_spark.sampling.draw import Draws, aim, draw, new_draws, stream_count, width_of
+from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
 from mlptm_spark.sampling.vectors import aligned_zeros
-
-_MOST_STREAMS = 12
-_CACHED_FLOATS = 2048  # the streams' rows must stay in the first-level cache
-_GROUPS_A_STREAM = 16  # with fewer, the groups in hand would be much of the partition
-_TOKENS_AHEAD = 4
 
 
 class _Model(NamedTuple):
@@ -34,6 +30,8 @@ class _Model(NamedTuple):
     beta: np.ndarray  # float32 (vocabularies,)
     beta_sum: np.ndarray  # float32 (vocabularies,)
     own_side: float32
+    eta: float32
+    switch: tuple[int, ...]  # one element or none: a length is known when compiling
 
 
 _CURSOR_FIELDS = ("token", "side_start", "side_end", "next_side", "group_end", "vocabulary")
@@ -42,17 +40,16 @@ _CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
 
 def sweep(
     layout: Layout,
-    topics: np.ndarray,
+    sample: Sample,
     counts: Counts,
     priors: Priors,
     seed: int,
     streams: int | None = None,
+    switch: bool = False,
 ) -> None:
-    """Draw every token's topic once, updating `topics` and `counts` in place."""
+    """Draw every token's topic once, updating `sample` and `counts` in place."""
     width = counts.words.shape[1]
-    if streams is None:
-        fitting = max(2, _CACHED_FLOATS // width)
-        streams = max(1, min(_MOST_STREAMS, fitting, layout.groups // _GROUPS_A_STREAM))
+    streams = streams or stream_count(layout.groups, width)
     model = _Model(
         counts.words.ravel(),
         counts.totals.ravel(),
@@ -60,10 +57,12 @@ def sweep(
         priors.beta.astype(float32),
         (priors.beta * priors.sizes).astype(float32),
         float32(priors.own_side),
+        float32(priors.eta),
+        (0,) * switch,
     )
     in_group = aligned_zeros(streams, width).ravel()
     cursors = np.zeros(streams, _CURSOR)
-    _sweep(layout, topics, model, new_draws(streams, width, seed), in_group, cursors)
+    _sweep(layout, sample.topics, model, new_draws(streams, width, seed), in_group, cursors)
 
 
 @kernel
@@ -111,16 +110,13 @@ def _step(
     streams: int,
 ) -> None:
     """Resample one token of each stream."""
-    width = uint64(width_of(draws))
     for s in range(streams):
         token, vocabulary = cursors[s].token, cursors[s].vocabulary
         topic = topics[uint64(token)]
-        draws.rows[s] = row = rows[uint64(token)] * width
-        draws.coming_rows[s] = rows[uint64(min(token + _TOKENS_AHEAD, len(rows) - 1))] * width
-        draws.betas[s] = model.beta[uint64(vocabulary)]
-        model.words[row + uint64(topic)] -= 1
+        aim(draws, s, rows, token, model.beta[uint64(vocabulary)])
+        model.words[draws.rows[s] + uint64(topic)] -= 1
         _count(model, draws, in_group, s, vocabulary, topic, -1)
-    draw(draws, streams, model.words, len(model.alpha))
+    draw(draws, streams, model.words, len(model.alpha), None)
     for s in range(streams):
         cursor, drawn = cursors[s], draws.topics[s]
         topics[uint64(cursor.token)] = drawn
@@ -147,6 +143,11 @@ def _count(
     draws.coefficients[own] = (tokens + model.alpha[uint64(topic)]) / (
         float32(total) + model.beta_sum[uint64(vocabulary)]
     )
+    if len(model.switch):
+        of_topic = float32(0)
+        for each in range(len(model.beta)):
+            of_topic += float32(model.totals[uint64(each * width + topic)]) + model.eta
+        draws.coefficients[own] *= (float32(total) + model.eta) / of_topic
 
 
 @inlined

@@ -1,0 +1,52 @@
+"""What is kept from training for `evaluate`: whole groups, and tokens of the other groups.
+
+Ids decide both, so they do not depend on a document's file, position or partition.
+"""
+
+import zlib
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from mlptm_spark.storage.frames import map_batches
+
+TRAIN, TEST = "train", "test"
+IDENTITY = ("group_id", "split", "lang", "id", "title")
+_DIVIDED = pa.schema([(name, pa.string()) for name in (*IDENTITY, "words", "test_words")])
+
+
+def is_withheld(group_id: Column, fraction: float) -> Column:
+    return F.conv(F.substring(F.md5(group_id), 1, 8), 16, 10).cast("long") < fraction * 2**32
+
+
+def withhold_tokens(documents: DataFrame, fraction: float) -> DataFrame:
+    """Move that share of each training document's `words` to `test_words`, but never all."""
+    texts = documents.select(*IDENTITY, "words")
+    if not fraction:
+        return texts.withColumn("test_words", F.lit(""))
+    return map_batches(texts, partial(_divide, fraction), _DIVIDED)
+
+
+def _divide(fraction: float, batch: pa.RecordBatch) -> pa.RecordBatch:
+    words = pc.split_pattern(batch["words"], " ")
+    starts = np.asarray(words.offsets)
+    withheld = np.zeros(starts[-1], bool)
+    for row, document in enumerate(batch.select(["split", "lang", "id"]).to_pylist()):
+        if document["split"] == TRAIN:
+            random = np.random.default_rng(zlib.crc32("{lang}:{id}".format(**document).encode()))
+            length = starts[row + 1] - starts[row]
+            # Rounded at random, or short documents would give up too few or too many.
+            count = min(int(fraction * length + random.random()), length - 1)
+            withheld[starts[row] + random.choice(length, count, replace=False)] = True
+    parts = [
+        pa.ListArray.from_arrays(
+            np.r_[0, np.cumsum(chosen)][starts].astype(np.int32), words.flatten().filter(chosen)
+        )
+        for chosen in (~withheld, withheld)
+    ]
+    joined = (pc.binary_join(part, " ") for part in parts)
+    return pa.record_batch([*batch.select(IDENTITY).columns, *joined], schema=_DIVIDED)

@@ -1,0 +1,67 @@
+"""What a run has learned so far: all that a checkpoint must keep besides the tokens' sample."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mlptm_spark.model.word_rows import WordRows
+from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.settings import TrainSettings
+from mlptm_spark.training.schedule import FIRST_ALPHA, FIRST_BETA, Point, Schedule
+from mlptm_spark.training.search import Search
+
+
+@dataclass
+class Estimate:
+    schedule: Schedule
+    search: Search | None  # where the number of topics is learned
+    alpha: np.ndarray
+    beta: np.ndarray  # by vocabulary
+    sigma: float
+    gamma: float
+    summed: csr_array  # int64: the counts of `samples` rounds, added up
+    samples: int = 0
+    tables: float = 0.0  # of the Chinese restaurant franchise, in the last round
+    sweeps: int = 0
+    history: list[Point] = field(default_factory=list)
+
+    @classmethod
+    def first(cls, settings: TrainSettings, schedule: Schedule, word_rows: WordRows) -> Self:
+        topics, learned = settings.topics, KINDS[settings.kind].learns_topics
+        return cls(
+            schedule,
+            Search(settings.max_topics) if learned else None,
+            alpha=first_alpha(settings, topics),
+            beta=np.full(len(word_rows.sizes), settings.beta or FIRST_BETA),
+            sigma=settings.sigma or 1.0,
+            gamma=settings.gamma or 1.0,
+            summed=csr_array((len(word_rows.row_of_index), topics), dtype=np.int64),
+        )
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], summed: csr_array) -> Self:
+        parsed = {
+            "schedule": Schedule(**record["schedule"]),
+            "search": record["search"] and Search(**record["search"]),
+            "alpha": np.array(record["alpha"]),
+            "beta": np.array(record["beta"]),
+        }
+        return cls(**record | parsed, summed=summed)
+
+    def record(self) -> dict[str, Any]:
+        """Everything but `summed`, for JSON."""
+        return {name: value for name, value in vars(self).items() if name != "summed"} | {
+            "schedule": asdict(self.schedule),
+            "search": self.search and asdict(self.search),
+            "alpha": self.alpha.tolist(),
+            "beta": self.beta.tolist(),
+        }
+
+
+def first_alpha(settings: TrainSettings, topics: int) -> np.ndarray:
+    """Each topic's prior until burn-in ends."""
+    if settings.alpha and KINDS[settings.kind].learns_topics:
+        return np.full(topics, settings.alpha / topics)
+    return np.full(topics, settings.alpha or FIRST_ALPHA)

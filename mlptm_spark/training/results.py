@@ -1,0 +1,69 @@
+"""The tables that a model gets from its last sample: groups' mixtures and pivot shares."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from operator import add
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from mlptm_spark.model.mixtures import heaviest
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.sampling.counting import count_by_group
+from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic
+from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.state import Sample
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.outputs import Draft
+from mlptm_spark.training.blocks import Block
+from mlptm_spark.training.partitions import Partitions
+
+
+def write_sample_tables(
+    draft: Draft, partitions: Partitions, model: TopicModel, mass: float
+) -> None:
+    mixtures = partitions.table(partial(_mixtures, model.alpha, mass), schemas.GROUP_TOPICS)
+    draft.write_frame("doc_topics", mixtures)
+    if KINDS[model.kind].symmetric:
+        languages = model.vocabulary.languages
+        by_group = partitions.table(partial(_group_pivots, languages), schemas.GROUP_PIVOTS)
+        draft.write_frame("doc_pivots", by_group)
+        by_topic = partitions.map(partial(_count_pivots, (len(languages), len(model.alpha))))
+        draft.write_table("topic_pivots", _topic_pivots(languages, by_topic.treeReduce(add)))
+
+
+def _mixtures(
+    alpha: np.ndarray, mass: float, block: Block, sample: Sample
+) -> Iterator[tuple[str, list[int], list[float]]]:
+    counts = count_by_group(block.by_word, sample.topics, len(alpha))
+    topic_ids = np.arange(len(alpha))
+    for group, group_id in enumerate(block.group_ids.to_pylist()):
+        cells, weights = slice(*counts.indptr[group : group + 2]), alpha.copy()
+        weights[counts.indices[cells]] += counts.data[cells]
+        topics, shares = heaviest(weights, topic_ids, mass)
+        yield group_id, topics.tolist(), shares.tolist()
+
+
+def _group_pivots(
+    languages: Sequence[str], block: Block, sample: Sample
+) -> Iterator[tuple[str, str, int, float]]:
+    layout, names = block.by_word, block.group_ids.to_pylist()
+    named, groups = flags_by_side(layout, sample.flags), layout.group_of_side
+    lengths = np.bincount(groups, named)
+    for side in np.flatnonzero(lengths[groups]):
+        lang, share = languages[layout.side_vocabularies[side]], named[side] / lengths[groups[side]]
+        yield names[groups[side]], lang, int(named[side]), float(share)
+
+
+def _count_pivots(shape: tuple[int, int], block: Block, sample: Sample) -> csr_array:
+    return flags_by_topic(block.by_word, sample, shape).astype(np.int64)
+
+
+def _topic_pivots(languages: Sequence[str], counts: csr_array) -> pa.Table:
+    """From the tokens of each (pivot's language, topic). An empty topic has no rows."""
+    tokens = counts.toarray().T
+    topics, numbers = np.nonzero(np.broadcast_to(tokens.any(axis=1, keepdims=True), tokens.shape))
+    named = tokens[topics, numbers]
+    columns = [topics, pa.array(languages).take(numbers), named, named / tokens.sum(axis=1)[topics]]
+    return pa.table(columns, schema=schemas.TOPIC_PIVOTS)

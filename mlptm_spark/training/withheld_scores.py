@@ -1,0 +1,45 @@
+"""Scoring the tokens that `prepare --test-tokens` withheld (Cai et al. 2015, 4.1).
+
+Each is scored as one more token of its side, by the kind's own conditional. That needs the tokens'
+topics and flags, which a model does not keep, so `train` does it.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from pyspark import RDD, Broadcast
+
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.state import Priors, Sample
+from mlptm_spark.sampling.twin import next_token_mixtures
+from mlptm_spark.training.blocks import Block
+from mlptm_spark.training.partitions import Partitions
+
+Score = tuple[str, str, int, float]  # a row of `WITHHELD_SCORES`
+
+
+def withheld_scores(
+    partitions: Partitions, withheld: RDD[Block], model: Broadcast[TopicModel], priors: Priors
+) -> RDD[Score]:
+    """`withheld` has the same sides as the partitions' blocks, with their test tokens."""
+    return partitions.beside(withheld).flatMap(partial(_score, model, priors))
+
+
+def _score(
+    shared: Broadcast[TopicModel], priors: Priors, both: tuple[tuple[Block, Sample], Block]
+) -> Iterator[Score]:
+    model, ((block, sample), withheld) = shared.value, both
+    vocabulary, tests = model.vocabulary, withheld.by_word
+    mixtures = next_token_mixtures(
+        KINDS[model.kind].twin, block.for_sampler(model.rows)[1], sample, model.totals, priors
+    )
+    names, groups = block.group_ids.to_pylist(), tests.group_of_side
+    for side, mixture in enumerate(mixtures):
+        number = tests.side_vocabularies[side]
+        indices = withheld.held[tests.rows[slice(*tests.side_starts[side : side + 2])]]
+        if len(indices):
+            lang, tokens = vocabulary.languages[number], indices - vocabulary.starts[number]
+            score = model.log_likelihood(lang, tokens, mixture.astype(np.float32))
+            yield names[groups[side]], lang, len(tokens), score

@@ -1,0 +1,33 @@
+"""What users stored with a release must open in every later one. Never rewrite `tests/stored`."""
+
+import shutil
+
+import pytest
+from helpers import ROOT, rows, write_jsonl
+
+import mlptm_spark as mlptm
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(ROOT / "tests/stored/format-1", tmp_path / "stored")
+
+
+def test_a_stored_model_reads_and_weighs_text_as_it_did(spark, stored, tmp_path):
+    text = write_jsonl(tmp_path / "fr.jsonl", {"a": "La FARINE et le beurre, l'orbite"})
+    settings = mlptm.InferSettings(
+        model=stored / "model", input={"fr": text}, output=tmp_path / "o"
+    )
+    mlptm.infer(spark, settings)
+    (now,), (then,) = rows(tmp_path / "o/doc_topics"), rows(stored / "infer/doc_topics")
+    assert (now["topics"], now["known_tokens"]) == (then["topics"], 3)
+    assert now["weights"] == pytest.approx(then["weights"], abs=0.01)
+
+
+def test_a_stored_checkpoint_resumes_on_its_stored_corpus(spark, stored):
+    settings = mlptm.TrainSettings(
+        corpus=stored / "corpus", output=stored / "resumed", topics=6, sweeps=40
+    )
+    assert mlptm.train(spark, settings)["training"]["resumed_from"] == 30
+    total = sum(row["count"] for row in rows(stored / "corpus/vocabulary"))
+    assert sum(row["count"] for row in rows(stored / "resumed/topic_words")) == pytest.approx(total)

@@ -1,0 +1,112 @@
+"""NPSymCorrLDA's search for the number of topics."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import PLANTED_LANGUAGES, PLANTED_TOPICS, rows
+
+from mlptm_spark import TrainSettings, train
+from mlptm_spark.training.growing_chain import GrowingChain
+from mlptm_spark.training.partitions import Partitions
+from mlptm_spark.training.search import Search
+
+SETTINGS = {"kind": "npsymcorrlda", "topics": 40, "sweeps": 150, "sweeps_per_round": 5}
+
+
+def train_planted(spark, planted, output, **options):
+    settings = {"corpus": planted / "corpus", "output": output, "partitions": 2, **SETTINGS}
+    return train(spark, TrainSettings(**settings | options))
+
+
+@pytest.fixture(scope="module")
+def watched(spark, planted, tmp_path_factory):
+    """A run from too many topics, and each round's counts beside a recount of the partitions."""
+    folder, run_round, rounds = tmp_path_factory.mktemp("grown") / "model", Partitions.run_round, []
+    next_order, chains = GrowingChain.next_order, []
+
+    def noting(self):
+        chains.append(self)
+        return next_order(self)
+
+    def recounting(self, order):
+        report, before = run_round(self, order), chains[-1].counts.toarray()
+        kept, fresh = report.changes.toarray(), np.zeros(report.changes.shape, int)
+        kept[:, : before.shape[1]] += before
+        for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
+            sampled = block.thinned() if order.thinned else block
+            np.add.at(fresh, (block.held[sampled.by_word.rows], drawn), 1)
+        rounds.append((order, kept, fresh))
+        return report
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(GrowingChain, "next_order", noting)
+        patch.setattr(Partitions, "run_round", recounting)
+        return folder, train_planted(spark, planted, folder), rounds
+
+
+def test_partitions_agree_with_the_driver_through_splits_merges_and_births(watched):
+    rounds = watched[2]
+    assert all(np.array_equal(kept, fresh) for _, kept, fresh in rounds)
+    assert any(order.parts is not None for order, _, _ in rounds)
+    assert any(order.renumbering is not None for order, _, _ in rounds)
+
+
+def test_the_model_holds_the_live_topics_and_the_manifest_their_course(watched):
+    folder, manifest, _ = watched
+    assert manifest["topics"] == PLANTED_TOPICS
+    assert min(row["tokens"] for row in rows(folder / "topics")) > 1000
+    course = [point["topics"] for point in manifest["training"]["history"]]
+    assert (course[0], course[-1]) == (40, PLANTED_TOPICS)
+    assert not manifest["training"]["search"]["reached_max_topics"]
+
+
+def test_pivot_shares_add_up_for_each_group_and_topic(watched, planted):
+    documents = [row for row in rows(planted / "corpus/documents") if row["split"] == "train"]
+    for table, key in (("doc_pivots", "group_id"), ("topic_pivots", "topic")):
+        found, shares = rows(watched[0] / table), Counter()
+        for row in found:
+            shares[row[key]] += row["share"]
+        assert list(shares.values()) == pytest.approx([1] * len(shares))
+        assert sum(row["tokens"] for row in found) == sum(len(row["tokens"]) for row in documents)
+        assert {row["lang"] for row in found} == set(PLANTED_LANGUAGES)
+    sides = {(row["group_id"], row["lang"]) for row in rows(watched[0] / "doc_pivots")}
+    assert sides == {(row["group_id"], row["lang"]) for row in documents}
+
+
+def test_a_run_resumes_to_the_same_model_from_the_search_and_from_sampling(
+    spark, planted, watched, tmp_path, monkeypatch
+):
+    absorb, stops = GrowingChain.absorb, [40, 95]
+
+    def failing(self, order, report):
+        if stops and order.done >= stops[0]:
+            stops.pop(0)
+            raise KeyboardInterrupt
+        absorb(self, order, report)
+
+    monkeypatch.setattr(GrowingChain, "absorb", failing)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            train_planted(spark, planted, tmp_path / "model", checkpoint_seconds=0)
+    manifest = train_planted(spark, planted, tmp_path / "model")
+    assert manifest["training"]["resumed_from"] > 75
+    assert manifest["fingerprint"] == watched[1]["fingerprint"]
+
+
+def test_reaching_max_topics_is_reported_and_given_concentrations_are_kept(
+    spark, planted, tmp_path, caplog
+):
+    given = {"alpha": 2.0, "gamma": 3.0, "sigma": 4.0}
+    options = {"topics": 1, "max_topics": 2, "sweeps": 50, **given}
+    manifest = train_planted(spark, planted, tmp_path / "model", **options)
+    assert max(point["topics"] for point in manifest["training"]["history"]) == 2
+    assert manifest["training"]["search"]["reached_max_topics"]
+    assert "reached --max-topics 2" in caplog.text
+    assert manifest["concentrations"] == given
+    assert sum(row["alpha"] for row in rows(tmp_path / "model/topics")) == pytest.approx(2)
+
+
+def test_with_little_room_the_largest_topics_split():
+    parts = Search(max_topics=6).split(np.array([5, 90, 7, 80]), sweep=0)
+    assert parts.tolist() == [1, 2, 1, 2]
