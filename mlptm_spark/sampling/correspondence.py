@@ -20,7 +20,16 @@ import numpy as np
 from numpy import float32, uint64
 
 from mlptm_spark.sampling.compiler import inlined, kernel
-from mlptm_spark.sampling.draw import Blend, Draws, aim, draw, new_draws, stream_count, uniform, width_of
+from mlptm_spark.sampling.draw import (
+    Blend,
+    Draws,
+    aim,
+    draw,
+    new_draws,
+    stream_count,
+    uniform,
+    width_of,
+)
 from mlptm_spark.sampling.state import FLAG_TYPE, Counts, Layout, Priors, Sample
 from mlptm_spark.sampling.vectors import WIDTH, aligned_zeros, load, splat, store
 
@@ -56,7 +65,7 @@ class _Hand(NamedTuple):
 
 _CURSOR_FIELDS = "token side_end next_side group_end vocabulary first slot slots".split()
 _CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
-_SLOT = np.dtype([(name, float32) for name in ("flags", "base", "own", "share")])
+_SLOT = np.dtype([(name, float32) for name in ("named", "base", "own", "share")])
 
 
 def first_flags(layout: Layout, pivots: Pivots) -> np.ndarray:
@@ -131,7 +140,8 @@ def _step(
     """Resample one token of each stream."""
     for s in range(streams):
         cursor = hand.cursors[s]
-        topic, flag = uint64(sample.topics[uint64(cursor.token)]), sample.flags[uint64(cursor.token)]
+        token = uint64(cursor.token)
+        topic, flag = uint64(sample.topics[token]), sample.flags[token]
         aim(draws, s, rows, cursor.token, model.beta[uint64(cursor.vocabulary)])
         _count(model, draws, hand, s, topic, flag, -1)
     for s in range(streams):
@@ -152,17 +162,23 @@ def _count(
     model: _Model, draws: Draws, hand: _Hand, stream: int, topic: uint64, flag: int, change: int
 ) -> None:
     cursor = hand.cursors[stream]
-    named = hand.slots[uint64(cursor.first + flag)]
+    slot = hand.slots[uint64(cursor.first + flag)]
     if_own = float32(np.int32(change * (cursor.first + flag == cursor.slot)))
-    named.flags += float32(change)
-    named.own += if_own
+    slot.named += float32(change)
+    slot.own += if_own
     model.words[draws.rows[stream] + topic] += change
     _renew(model, draws, hand, stream, topic, change, if_own)
 
 
 @inlined
 def _renew(
-    model: _Model, draws: Draws, hand: _Hand, stream: int, topic: uint64, change: int, if_own: float32
+    model: _Model,
+    draws: Draws,
+    hand: _Hand,
+    stream: int,
+    topic: uint64,
+    change: int,
+    if_own: float32,
 ) -> None:
     """Change a topic's total and its count of own tokens, and renew its coefficients."""
     cursor, width = hand.cursors[stream], width_of(draws)
@@ -183,7 +199,7 @@ def _renew(
 def _weigh_pivots(model: _Model, hand: _Hand, stream: int, width: int) -> None:
     cursor, blend, cells = hand.cursors[stream], hand.blend, stream * width
     own = hand.slots[uint64(cursor.slot)]
-    blend.first[stream] = (own.flags * model.flag_weight + own.base) / (own.own + model.alpha_sum)
+    blend.first[stream] = (own.named * model.flag_weight + own.base) / (own.own + model.alpha_sum)
     if not len(model.many):
         blend.second[stream] = _share(model, hand.slots[uint64(cursor.slot ^ 1)])
         return
@@ -200,7 +216,7 @@ def _weigh_pivots(model: _Model, hand: _Hand, stream: int, width: int) -> None:
 @inlined
 def _share(model: _Model, slot: np.record) -> float32:
     """A slot without own tokens has a row of zeros, which any share leaves at zero."""
-    return float32((slot.flags * model.flag_weight + slot.base) / max(slot.own, float32(1)))
+    return float32((slot.named * model.flag_weight + slot.base) / max(slot.own, float32(1)))
 
 
 @inlined
@@ -211,7 +227,7 @@ def _draw_flag(model: _Model, draws: Draws, hand: _Hand, stream: int, topic: uin
     copying = blend.second[stream] * blend.others[cell]
     left = uniform(draws) * (keeping + copying) - keeping
     if not len(model.many):
-        return int(cursor.slot - cursor.first) ^ (left > 0)
+        return int((cursor.slot - cursor.first) ^ (left > 0))
     chosen = cursor.slot
     for m in range(cursor.first, cursor.first + cursor.slots):
         weight = hand.slots[uint64(m)].share * hand.own[uint64(m * width) + topic]
@@ -244,13 +260,13 @@ def _start_group(
         cursor.slots = max(cursor.slots, pivots.slots[side] + 1)
     hand.own[cursor.first * width : (cursor.first + cursor.slots) * width] = 0
     for m in range(cursor.first, cursor.first + cursor.slots):
-        hand.slots[m].flags = hand.slots[m].base = hand.slots[m].own = 0
+        hand.slots[m].named = hand.slots[m].base = hand.slots[m].own = 0
     for side in range(cursor.next_side, cursor.group_end):
         own = cursor.first + pivots.slots[side]
         hand.slots[own].base = pivots.bases[side]
         for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
             named = uint64(cursor.first + sample.flags[uint64(token)])
             if_own = float32(np.int32(named == uint64(own)))
-            hand.slots[named].flags += float32(1)
+            hand.slots[named].named += float32(1)
             hand.slots[named].own += if_own
             hand.own[named * uint64(width) + sample.topics[uint64(token)]] += if_own

@@ -3,9 +3,12 @@
 A merge is judged by the log-probability of the words and of the Chinese restaurant franchise, with
 one table for each topic that a group uses. Only the rows (words or groups) that hold both topics of
 a pair need visiting, so every pair can be judged.
+
+That probability is of one sample, and two topics that share words have many samples as good. So the
+doubt about which of the two each token has counts against merging them.
 """
 
-from math import lgamma
+from math import lgamma, log1p
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +16,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaln
 
 from mlptm_spark.sampling.compiler import kernel
-from mlptm_spark.sampling.state import TOPIC_TYPE
+from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
 
 _UNITS_A_NAT = 1024  # evidence is summed in whole units, so that its order does not matter
 _TABLED = 4096
@@ -29,15 +32,53 @@ class Overlap(NamedTuple):
         return Overlap(self.rows + other.rows, self.gains + other.gains)
 
 
-def split(topics: np.ndarray, parts: np.ndarray, seed: int) -> np.ndarray:
-    """Deal topic k's tokens at random among itself and `parts[k] - 1` new topics."""
+def split(layout: Layout, topics: np.ndarray, parts: np.ndarray, seed: int) -> np.ndarray:
+    """Deal topic k's groups at random among itself and `parts[k] - 1` new topics.
+
+    Parts that differ by whole groups grow apart much sooner than parts dealt token by token.
+    """
     first_new = len(parts) + np.cumsum(parts - 1) - (parts - 1)
-    part = np.random.default_rng(seed).integers(2**31, size=len(topics)) % parts[topics]
+    random = np.random.default_rng(seed)
+    of_group, of_topic = (
+        random.integers(2**64, size=size, dtype=np.uint64) for size in (layout.groups, len(parts))
+    )
+    mixed = np.repeat(of_group[layout.group_of_side], layout.lengths) * of_topic[topics]
+    part = (mixed >> 40).astype(np.int64) % parts[topics]
     return np.where(part == 0, topics, first_new[topics] + part - 1).astype(TOPIC_TYPE)
 
 
-def group_overlap(by_group: csr_array) -> Overlap:
-    return Overlap(*map(csr_array, _overlap(by_group, 0.0)))
+def group_overlap(by_group: csr_array, doubt: np.ndarray) -> Overlap:
+    rows, gains = _overlap(by_group, 0.0)
+    return Overlap(csr_array(rows), csr_array(gains - doubt))
+
+
+@kernel
+def pair_doubt(layout: Layout, topics: np.ndarray, counts: Counts, priors: Priors) -> np.ndarray:
+    """For a < b, in units: the sum over their tokens of `-log P(its topic | a or b, the rest)`.
+
+    The conditional is BiLDA's. A topic that the token's group lacks is taken to be out of question.
+    """
+    size = len(priors.alpha)
+    doubt, in_group = np.zeros((size, size), np.int64), np.zeros(size, np.int64)
+    for group in range(len(layout.group_starts) - 1):
+        first, last = layout.group_starts[group], layout.group_starts[group + 1]
+        in_group[:] = 0
+        for token in range(layout.side_starts[first], layout.side_starts[last]):
+            in_group[topics[token]] += 1
+        present = np.flatnonzero(in_group)
+        for side in range(first, last):
+            vocabulary = layout.side_vocabularies[side]
+            beta = priors.beta[vocabulary]
+            totals = counts.totals[vocabulary, :size] + beta * priors.sizes[vocabulary]
+            weights = (in_group + priors.alpha) / totals
+            for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
+                a, word = np.int64(topics[token]), counts.words[layout.rows[token]]
+                own = (in_group[a] - 1 + priors.alpha[a]) * (word[a] - 1.0 + beta) / (totals[a] - 1)
+                for b in present:
+                    other = weights[b] * (word[b] + beta)
+                    if b != a and other * 2 * _UNITS_A_NAT > own:
+                        doubt[min(a, b), max(a, b)] += int(log1p(other / own) * _UNITS_A_NAT + 0.5)
+    return doubt
 
 
 def merge_gains(

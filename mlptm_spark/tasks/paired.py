@@ -25,7 +25,7 @@ def per_token(scores: DataFrame, models: int) -> Paired:
     each = [F.col("scores")[number] for number in range(models)]
     rows = sorted(scores.groupBy("lang").agg(F.sum("tokens"), *map(F.sum, each)).collect())
     sums = {lang: np.array(found) for lang, *found in rows}
-    by_document = {}
+    by_document: dict[str, np.ndarray] = {}
     for lang in sums if models > 1 else ():
         chosen = scores.where(F.col("lang") == lang).orderBy(F.xxhash64("group_id"), "group_id")
         means = chosen.limit(_MOST_TESTED).select(*(score / F.col("tokens") for score in each))

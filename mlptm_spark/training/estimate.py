@@ -42,7 +42,7 @@ class Estimate:
 
     @classmethod
     def from_record(cls, record: dict[str, Any], summed: csr_array) -> Self:
-        parsed = {
+        parsed: dict[str, Any] = {
             "schedule": Schedule(**record["schedule"]),
             "search": record["search"] and Search(**record["search"]),
             "alpha": np.array(record["alpha"]),

@@ -115,5 +115,5 @@ class GrowingChain(Chain):
         estimate.alpha = priors.divide(alpha, tables)
         if settings.gamma is None:
             served = priors.tally(np.array([estimate.tables]))
-            topics = np.count_nonzero(tables)
+            topics = int(np.count_nonzero(tables))
             estimate.gamma = priors.fit_concentration(estimate.gamma, topics, served)

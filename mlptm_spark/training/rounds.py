@@ -16,7 +16,7 @@ from mlptm_spark.sampling.correspondence import first_flags
 from mlptm_spark.sampling.counting import count_by_group, count_topics, dense_rows
 from mlptm_spark.sampling.flags import flag_histogram, own_counts
 from mlptm_spark.sampling.kinds import KINDS
-from mlptm_spark.sampling.moves import Overlap, group_overlap, split
+from mlptm_spark.sampling.moves import Overlap, group_overlap, pair_doubt, split
 from mlptm_spark.sampling.priors import histogram
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Priors, Sample
 from mlptm_spark.sampling.thinning import widen
@@ -93,12 +93,13 @@ def run_round(setup: Setup, order: Order, block: Block, before: Sample) -> State
     block = block.thinned() if order.thinned else block
     if order.renumbering is not None:
         before = before._replace(topics=order.renumbering.astype(TOPIC_TYPE)[before.topics])
-    topics, sample = order.counts.shape[1], before
+    topics, sample, doubt = order.counts.shape[1], before, None
     if order.parts is not None:
         seed = _seed(setup, block, order.done, _SPLITTING)
-        topics, sample = int(order.parts.sum()), Sample(split(before.topics, order.parts, seed))
+        sample = Sample(split(block.by_word, before.topics, order.parts, seed))
+        topics = int(order.parts.sum())
     elif order.sweeps:
-        sample = _sweep(setup, order, block, before)
+        sample, doubt = _sweep(setup, order, block, before)
 
     if len(before.topics) == len(sample.topics):
         changes = _changes(setup, block, topics, sample.topics, before.topics)
@@ -112,11 +113,14 @@ def run_round(setup: Setup, order: Order, block: Block, before: Sample) -> State
         if kind.symmetric:
             flags = flag_histogram(layout, sample.flags, len(order.totals))
     by_group = count_by_group(layout, sample.topics, topics)
-    overlap = group_overlap(by_group) if order.weigh_merges else None
+    overlap = None if doubt is None else group_overlap(by_group, doubt)
     return State(sample, Report(changes, histogram(by_group), own, flags, overlap))
 
 
-def _sweep(setup: Setup, order: Order, block: Block, before: Sample) -> Sample:
+def _sweep(
+    setup: Setup, order: Order, block: Block, before: Sample
+) -> tuple[Sample, np.ndarray | None]:
+    """The new sample, and its `pair_doubt` if merges are to be weighed."""
     rows, layout = block.for_sampler(setup.word_rows)
     counts = Counts(dense_rows(order.counts, rows, setup.largest_row), order.totals.copy())
     kind, first = KINDS[setup.kind], order.done + 1
@@ -130,7 +134,7 @@ def _sweep(setup: Setup, order: Order, block: Block, before: Sample) -> Sample:
     sweep = shared_mixture.sweep if order.thinned else kind.sweep  # every kind burns in as BiLDA
     for number, priors in order.sweeps.items():
         sweep(layout, sample, counts, priors, _seed(setup, block, number))
-    return sample
+    return sample, pair_doubt(layout, topics, counts, priors) if order.weigh_merges else None
 
 
 def _changes(

@@ -8,16 +8,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 _FEWEST_TRIED = 32  # a few topics are split into many parts each
-_RIPENING = 15  # sweeps in which the parts of a topic may grow apart
+_RIPENING = 18  # sweeps in which the parts of a topic may grow apart
 _MERGING = 9  # sweeps that a cycle's merges usually take
 _FEW_MERGES = 0.02  # of the topics: the cycle's last merges
 _STEADY_CYCLES, _STEADY_WITHIN, _MOST_CYCLES = 3, 0.05, 20
-_WORTH = 0.0005  # nats for each token of the corpus, at resolution 1
+_WORTH = 0.00025  # nats for each token of the corpus, at resolution 1
+_LEAST_WORTH = 200  # nats in all: in a small corpus, chance alone parts a topic by nearly as much
 
 
 def least_gain(tokens: int, resolution: float) -> float:
     """Two topics merge unless the log-probability falls by more than this."""
-    return -tokens * _WORTH / resolution
+    return -max(tokens * _WORTH, _LEAST_WORTH) / resolution
 
 
 @dataclass

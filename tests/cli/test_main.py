@@ -20,7 +20,7 @@ from mlptm_spark.settings import JOB_SETTINGS
         ("train --output m", "--corpus is required"),
         ("train --corpus c --output m --topics many", "--topics should be a valid integer"),
         ("train --corpus c --output m --alpha nan", "--alpha should be a finite number"),
-        ("train --corpus c --output m --kind lsi", "'bilda' or 'mixlda', not 'lsi'"),
+        ("train --corpus c --output m --kind lsi", "'symcorrlda' or 'npsymcorrlda', not 'lsi'"),
         ("train --corpus nowhere --output m", "nowhere: no such folder"),
         ("prepare --input a.xml --output c", "'a.xml' is not LANG=PATH"),
         ("prepare --input en=missing.xml --output c", "missing.xml: no such file"),

@@ -172,7 +172,7 @@ def test_streams_keep_their_own_groups_counts_to_the_end(kind, options):
         sample = sample._replace(flags=first_flags(layout, kind.pivots(layout, priors)))
     kind.sweep(layout, sample, recount(layout, start, 7, 10_000), priors, 1, 8)
     # A side whose tokens have all become copies draws its next own token from the prior.
-    assert np.mean(sample.topics == start) > (0.99 if options.get("flags_by_length") else 0.9999)
+    assert np.mean(sample.topics == start) > (0.99 if kind.symmetric else 0.9999)
 
 
 @every_variant

@@ -70,7 +70,7 @@ def test_models_are_tested_in_pairs_for_each_language_and_direction(spark, folde
     p_value = tests["token_log_likelihood", "en"]["p_value"]
     assert p_value == pytest.approx(wilcoxon(*means).pvalue, abs=0)
     assert result["models"][1]["token_log_likelihood"]["en"] == pytest.approx(np.mean(means[1]))
-    assert "bilda / coarse   + " in summary("evaluate", result)
+    assert "bilda / coarse + " in " ".join(summary("evaluate", result).split())
 
 
 def test_other_vocabularies_are_compared_on_the_words_that_all_know(

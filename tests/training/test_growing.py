@@ -98,7 +98,7 @@ def test_reaching_max_topics_is_reported_and_given_concentrations_are_kept(
     spark, planted, tmp_path, caplog
 ):
     given = {"alpha": 2.0, "gamma": 3.0, "sigma": 4.0}
-    options = {"topics": 1, "max_topics": 2, "sweeps": 50, **given}
+    options = {"topics": 1, "max_topics": 2, "sweeps": 120, **given}
     manifest = train_planted(spark, planted, tmp_path / "model", **options)
     assert max(point["topics"] for point in manifest["training"]["history"]) == 2
     assert manifest["training"]["search"]["reached_max_topics"]

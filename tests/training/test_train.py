@@ -133,7 +133,7 @@ def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, 
     monkeypatch.setattr(Chain, "absorb", checking)
     options = {**of_kind(kind), "topics": 5, "sweeps": 10, "partitions": 3}
     model = train_planted(spark, planted, tmp_path / "model", **options)
-    assert checked == [True] * 6
+    assert checked == [True] * 4
     assert model["counts"].get("groups_without_pivot") == (
         len(
             {
