@@ -175,8 +175,11 @@ class PrepareSettings(Settings):
         default=["default"], description="words to leave out; a file replaces that language's list"
     )
     min_df: int = Field(default=3, ge=1, description="drop words found in fewer articles")
-    max_df: float = Field(
-        default=0.5, gt=0, le=1, description="drop words found in a larger share of articles"
+    max_df: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="drop words found in a larger share of articles (0.8; 0.5 with no stop words)",
     )
     max_words: int | None = Field(
         default=None, ge=1, description="keep only each language's most frequent words"

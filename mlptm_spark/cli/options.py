@@ -98,6 +98,6 @@ def _option(settings: type[Settings], name: str) -> dict[str, Any]:
         option["help"] += f" (default: {field.default[0] if usage.repeats else field.default})"
     if get_origin(field.annotation) is Literal:
         return option | {"metavar": "|".join(get_args(field.annotation))}
-    option["metavar"] = usage.metavar or ("F" if field.annotation is float else "N")
+    option["metavar"] = usage.metavar or ("F" if field.annotation in (float, float | None) else "N")
     # Several values after one option, since a shell expands globs that way.
     return option | {"action": "extend", "nargs": "+"} if usage.repeats else option

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.alignment import Alignment, align
 from mlptm_spark.corpus.reading import Articles, read_articles
 from mlptm_spark.corpus.withholding import IDENTITY, TEST, TRAIN, is_withheld, withhold_tokens
-from mlptm_spark.corpus.word_counts import KEPT, judge_words
+from mlptm_spark.corpus.word_counts import KEPT, judge_words, largest_shares
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.settings import PrepareSettings, split_language
@@ -53,10 +53,11 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
         with draft.timing("vocabulary"):
             log.info("Counting words")
             trained = {lang: found[TRAIN] for lang, found in fates.items()}
+            max_df = largest_shares(settings, tokenizer)
             words = cache.keep(
-                judge_words(documents.where(F.col("split") == TRAIN), trained, settings)
+                judge_words(documents.where(F.col("split") == TRAIN), trained, max_df, settings)
             )
-            verdicts = _count_words(words, trained, settings)
+            verdicts = _count_words(words, trained, max_df, settings)
             vocabulary = _write_vocabulary(words, sorted(settings.input), draft)
         with draft.timing("write"):
             log.info("Writing the corpus")
@@ -166,7 +167,9 @@ def _check_groups(
     )
 
 
-def _count_words(words: DataFrame, trained: dict[str, int], settings: PrepareSettings) -> Tallies:
+def _count_words(
+    words: DataFrame, trained: dict[str, int], max_df: dict[str, float], settings: PrepareSettings
+) -> Tallies:
     verdicts: Tallies = defaultdict(Counter)
     for lang, verdict, count in words.groupBy("lang", "verdict").count().collect():
         verdicts[lang][verdict] = count
@@ -175,7 +178,7 @@ def _count_words(words: DataFrame, trained: dict[str, int], settings: PrepareSet
             raise InputError(
                 f"No {lang} word is left. In {documents:,} articles, "
                 f"{found['below_min_df']:,} words are below --min-df {settings.min_df} and "
-                f"{found['above_max_df']:,} above --max-df {settings.max_df}. "
+                f"{found['above_max_df']:,} above --max-df {max_df[lang]}. "
                 "For a small corpus try --min-df 1 --max-df 1.0."
             )
     return verdicts

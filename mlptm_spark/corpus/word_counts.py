@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.settings import PrepareSettings
 from mlptm_spark.storage.frames import map_batches
+from mlptm_spark.text.tokenizer import Tokenizer
 
 KEPT = "kept"
 _COUNTS = pa.schema(
@@ -17,8 +18,19 @@ _COUNTS = pa.schema(
 )
 
 
+def largest_shares(settings: PrepareSettings, tokenizer: Tokenizer) -> dict[str, float]:
+    """Each language's `--max-df`. Where there are no stop words, it must do their work."""
+    return {
+        lang: settings.max_df or (0.8 if tokenizer.stopwords.get(lang) else 0.5)
+        for lang in settings.input
+    }
+
+
 def judge_words(
-    documents: DataFrame, documents_by_language: Mapping[str, int], settings: PrepareSettings
+    documents: DataFrame,
+    documents_by_language: Mapping[str, int],
+    max_df: Mapping[str, float],
+    settings: PrepareSettings,
 ) -> DataFrame:
     """Every word with its counts and its `verdict`. Kept words' ids run from the most frequent."""
     counts = (
@@ -26,10 +38,13 @@ def judge_words(
         .groupBy("lang", "word")
         .agg(F.sum("count").alias("count"), F.sum("doc_count").alias("doc_count"))
     )
-    total = F.create_map(*(F.lit(part) for pair in documents_by_language.items() for part in pair))
+    total, largest = (
+        F.create_map(*(F.lit(part) for pair in values.items() for part in pair))[F.col("lang")]
+        for values in (documents_by_language, max_df)
+    )
     verdict = (
         F.when(F.col("doc_count") < settings.min_df, "below_min_df")
-        .when(F.col("doc_count") / total[F.col("lang")] > settings.max_df, "above_max_df")
+        .when(F.col("doc_count") / total > largest, "above_max_df")
         .otherwise(KEPT)
     )
     order = Window.partitionBy("lang", "verdict").orderBy(F.desc("count"), "word")

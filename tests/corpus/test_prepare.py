@@ -97,6 +97,14 @@ def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(spark, tmp_pat
     assert (counts["kept"]["articles"], counts["kept"]["empty_articles"]) == (4, 2)
 
 
+def test_frequent_words_go_sooner_where_there_are_no_stop_words(spark, tmp_path):
+    file = write_jsonl(tmp_path / "x.jsonl", {"a": "owl cat dog", "b": "cat dog", "c": "dog"})
+    options = {"stopwords": "default", "max_df": None}
+    prepare_all(spark, {"en": file, "xx": file}, tmp_path / "corpus", **options)
+    kept = texts(tmp_path / "corpus")
+    assert (kept["en", "a"], kept["xx", "a"]) == ("owl cat", "owl")
+
+
 def test_every_token_and_empty_articles_can_be_kept(spark, tmp_path):
     documents = {"a": "The  the, 1 a", "b": ""}
     inputs = {"en": write_jsonl(tmp_path / "en.jsonl", documents)}
