@@ -30,12 +30,14 @@ GIVEN_PRIORS = ("--alpha", ALPHA, "--beta", BETA)
 KEEP_EVERY_TOKEN = "--tokenizer whitespace --stopwords none --min-df 1 --max-df 1.0 --min-tokens 1"
 
 
-def arguments(description: str | None) -> argparse.ArgumentParser:
+def arguments(
+    description: str | None, data: str = "a folder with {train,test}.{en,fr}.jsonl.gz"
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="a folder with {train,test}.{en,fr}.jsonl.gz")
+    parser.add_argument("data", type=Path, help=data)
     parser.add_argument("--work", type=Path, default=Path("output/benchmarks"))
     parser.add_argument(
-        "--scorer", type=Path, help="a script for `SCORER model MODEL`, which prints JSON figures"
+        "--scorer", type=Path, help="a script for `SCORER JOB OUTPUT`, which prints JSON figures"
     )
     return parser
 

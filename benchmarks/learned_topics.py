@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("--starts", type=int, nargs="*", default=[10, 500])
     parser.add_argument("--resolution", type=float, default=1.0)
     parser.add_argument("--sweep-costs", type=int, nargs="*", default=[100, 400], metavar="K")
+    parser.add_argument("--alone", action="store_true", help="leave out bilda")
     options = parser.parse_args()
     bench = Bench(options.data, options.work, options.scorer)
     bench.prepare()
@@ -30,6 +31,8 @@ def main() -> None:
         seconds, model = bench.train("learned", *search)
         found = {"topics": model["topics"], **model["training"]["search"], **bench.score("learned")}
         show(f"npsymcorrlda from {start}", seconds=seconds, **found)
+        if options.alone:
+            continue
         seconds, _ = bench.train("fixed", "--topics", model["topics"], *GIVEN_PRIORS)
         show(f"bilda with {model['topics']}", seconds=seconds, **bench.score("fixed"))
     for topics in options.sweep_costs:

@@ -9,9 +9,21 @@ from typing import TYPE_CHECKING, Any
 from mlptm_spark.errors import InputError
 
 if TYPE_CHECKING:
+    from mlptm_spark.applications.classify import classify
+    from mlptm_spark.applications.cluster import cluster
+    from mlptm_spark.applications.lexicon import lexicon
+    from mlptm_spark.applications.match import match
+    from mlptm_spark.applications.search import search
     from mlptm_spark.corpus.prepare import prepare
     from mlptm_spark.pipeline.run import run
-    from mlptm_spark.settings import (
+    from mlptm_spark.settings.applications import (
+        ClassifySettings,
+        ClusterSettings,
+        LexiconSettings,
+        MatchSettings,
+        SearchSettings,
+    )
+    from mlptm_spark.settings.modelling import (
         EvaluateSettings,
         InferSettings,
         PrepareSettings,
@@ -25,17 +37,27 @@ if TYPE_CHECKING:
     from mlptm_spark.training.train import train
 
 __all__ = [
+    "ClassifySettings",
+    "ClusterSettings",
     "EvaluateSettings",
     "InferSettings",
     "InputError",
+    "LexiconSettings",
+    "MatchSettings",
     "PrepareSettings",
     "RunSettings",
+    "SearchSettings",
     "TopicsSettings",
     "TrainSettings",
+    "classify",
+    "cluster",
     "evaluate",
     "infer",
+    "lexicon",
+    "match",
     "prepare",
     "run",
+    "search",
     "topics",
     "train",
 ]

@@ -11,7 +11,8 @@ from mlptm_spark.cli.summaries import printable, summary
 from mlptm_spark.errors import InputError
 from mlptm_spark.pipeline.jobs import job_function
 from mlptm_spark.pipeline.run import plan
-from mlptm_spark.settings import RunSettings, Settings
+from mlptm_spark.settings.base import Settings
+from mlptm_spark.settings.modelling import RunSettings
 from mlptm_spark.storage.locations import is_local
 
 log = logging.getLogger("mlptm_spark")

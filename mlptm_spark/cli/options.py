@@ -7,7 +7,8 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.config import read_config
-from mlptm_spark.settings import JOB_SETTINGS, Settings
+from mlptm_spark.settings import JOB_SETTINGS
+from mlptm_spark.settings.base import Settings
 
 _MASTER = re.compile(r"local(\[(\*|[1-9]\d*)(, *\d+)?\])?|local-cluster\[.+\]|yarn|\w+://.+")
 _EXAMPLES = {
@@ -18,6 +19,15 @@ _EXAMPLES = {
     "topics": "--model model",
     "infer": "--model model --input fr=news.jsonl --output mixtures",
     "evaluate": "--model model --corpus corpus",
+    "lexicon": "--model model --corpus corpus --source fr --target en --output lexicon",
+    "match": "--model model --lexicon lexicon \\\n"
+    "      --source en=news.en.jsonl --target fr=news.fr.jsonl --output matches",
+    "cluster": "--model model --lexicon lexicon \\\n"
+    "      --input en=news.en.jsonl --input fr=news.fr.jsonl --output events",
+    "classify": "--model model --lexicon lexicon \\\n"
+    "      --train en=labelled.jsonl --input fr=news.fr.jsonl --output labels",
+    "search": "--model model --lexicon lexicon \\\n"
+    "      --queries fr=queries.tsv --input en=news.en.jsonl --output results",
 }
 
 

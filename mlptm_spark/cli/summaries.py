@@ -162,6 +162,58 @@ def _comparisons(tests: Sequence[Result], names: Mapping[str, str]) -> list[str]
     return ["", legend, _table([["", *columns], *rows])]
 
 
+def _figures(counts: Mapping[str, int], result: Result) -> str:
+    """An application's counts, then its metrics if it had gold answers."""
+    rows = [[name, f"{count:,}"] for name, count in counts.items()]
+    rows += [[name.replace("_", " "), f"{value:.3f}"] for name, value in result["metrics"].items()]
+    return _table(rows)
+
+
+def _documents(collections: Mapping[str, Result]) -> dict[str, int]:
+    rows = {}
+    for name, counts in collections.items():
+        rows[name] = counts["documents"]
+        if counts["without_known_words"]:
+            rows[f"{name} with no known word"] = counts["without_known_words"]
+    return rows
+
+
+def _lexicon(result: Result) -> str:
+    return _figures({_words(name): count for name, count in result["counts"].items()}, result)
+
+
+def _match(result: Result) -> str:
+    counts = result["counts"]
+    sides = _documents({f"{role} documents": counts[role] for role in ("source", "target")})
+    return _figures(sides | {"sources matched": counts["matched"]}, result)
+
+
+def _cluster(result: Result) -> str:
+    counts, rows = result["counts"], []
+    for found in result["largest"]:
+        label = f"cluster {found['cluster']} ({found['documents']:,})"
+        for number, (lang, words) in enumerate(found["words"].items()):
+            rows.append(["" if number else label, lang, " ".join(words)])
+    totals = _documents({f"{lang} documents": each for lang, each in counts["languages"].items()})
+    totals |= {"clusters": counts["clusters"], "  of one document": counts["of_one_document"]}
+    return f"{_table(rows, numbers=False)}\n\n{_figures(totals, result)}"
+
+
+def _classify(result: Result) -> str:
+    counts = result["counts"]
+    read = {
+        f"{x} {role} documents": n for role in ("train", "input") for x, n in counts[role].items()
+    }
+    given = {f"labelled {label}": count for label, count in counts["labels"].items()}
+    return _figures(_documents(read) | given, result)
+
+
+def _search(result: Result) -> str:
+    counts = dict(result["counts"])
+    answered = {"queries answered": counts.pop("answered")} if "answered" in counts else {}
+    return _figures(_documents(counts) | answered, result)
+
+
 def _run(result: Result) -> str:
     return "\n\n".join(
         f"[{job}]{' up to date, skipped' if stage['status'] == 'skipped' else ''}\n"
@@ -177,4 +229,9 @@ _SUMMARIES: dict[str, Callable[[Result], str]] = {
     "topics": _topics,
     "infer": _infer,
     "evaluate": _evaluate,
+    "lexicon": _lexicon,
+    "match": _match,
+    "cluster": _cluster,
+    "classify": _classify,
+    "search": _search,
 }

@@ -14,7 +14,7 @@ from mlptm_spark.corpus.files import InputFile, damaged, naming_damage, open_fil
 from mlptm_spark.corpus.sql_dump import FOOTER, SqlTable, open_statements, unquote
 from mlptm_spark.corpus.titles import title_key
 from mlptm_spark.errors import InputError
-from mlptm_spark.settings import split_language
+from mlptm_spark.settings.base import split_language
 from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
 
 log = logging.getLogger(__name__)

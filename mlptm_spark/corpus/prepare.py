@@ -16,7 +16,8 @@ from mlptm_spark.corpus.withholding import IDENTITY, TEST, TRAIN, is_withheld, w
 from mlptm_spark.corpus.word_counts import KEPT, judge_words, largest_shares
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.settings import PrepareSettings, split_language
+from mlptm_spark.settings.base import split_language
+from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, map_batches
 from mlptm_spark.storage.locations import find_files, locate

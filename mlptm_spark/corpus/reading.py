@@ -37,8 +37,18 @@ _PAGES = pa.schema(
         ("left_out", pa.int32()),
         ("revision", pa.int64()),
         ("from_wiki", pa.bool_()),
+        ("text", pa.string()),
+        ("values", pa.list_(pa.string())),
     ]
 )
+
+
+class Extras(NamedTuple):
+    """What a job wants besides the words."""
+
+    text: bool = False
+    column: str | None = None  # of a table; its cells become `values`
+    formats: tuple[type[Format], ...] = ()
 
 
 class _Source(NamedTuple):
@@ -49,7 +59,7 @@ class _Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Articles:
-    frame: DataFrame  # lang, id, title, key, words, length
+    frame: DataFrame  # lang, id, title, key, words, length; text and values, if asked for
     redirects: DataFrame  # lang, key, target
     wikis: dict[str, str | None]  # each language's database name, where its files give one
     from_wiki: set[str]  # the languages whose ids are page ids
@@ -58,15 +68,22 @@ class Articles:
 
 
 def read_articles(
-    spark: SparkSession, inputs: Mapping[str, Sequence[str]], tokenizer: Tokenizer, cache: Cache
+    spark: SparkSession,
+    inputs: Mapping[str, Sequence[str]],
+    tokenizer: Tokenizer,
+    cache: Cache,
+    extras: Extras | None = None,
 ) -> Articles:
     skipped: list[str] = []
-    sources = [s for lang in sorted(inputs) for s in _sources(spark, lang, inputs[lang], skipped)]
+    more = ["text", "values"] if extras else []
+    extras = extras or Extras()
+    formats = FORMATS + extras.formats
+    sources = [s for x in sorted(inputs) for s in _sources(spark, x, inputs[x], formats, skipped)]
     for lang in sorted(inputs):
         if tokenizer.kind == "auto" and lang.partition("-")[0] in WITHOUT_SPACES:
             log.warning("%s is written without spaces: its words need segmenting beforehand", lang)
     with naming_damage([file for source in sources for file in source.files]):
-        frames = [_pages(spark, source, tokenizer) for source in sources]
+        frames = [_pages(spark, source, tokenizer, extras) for source in sources]
         pages = cache.keep(reduce(DataFrame.union, frames))
         tallies = _tally(pages)
     _check_files(spark, sources, tallies)
@@ -87,7 +104,7 @@ def read_articles(
     articles = _without_duplicates(pages.where(F.col("kind") == ARTICLE), counts)
     redirects = pages.where(F.col("kind") == REDIRECT)
     return Articles(
-        frame=articles.select("lang", "id", "title", "key", "words", "length"),
+        frame=articles.select("lang", "id", "title", "key", "words", "length", *more),
         redirects=redirects.select("lang", "key", F.col("words").alias("target")),
         wikis=dict.fromkeys(counts) | {s.lang: s.format.wiki for s in sources if s.format.wiki},
         from_wiki={row.lang for row in tallies if row.from_wiki},
@@ -97,17 +114,21 @@ def read_articles(
 
 
 def _sources(
-    spark: SparkSession, lang: str, paths: Sequence[str], skipped: list[str]
+    spark: SparkSession,
+    lang: str,
+    paths: Sequence[str],
+    formats: Sequence[type[Format]],
+    skipped: list[str],
 ) -> list[_Source]:
     by_format: dict[type[Format], list[InputFile]] = {}
     unknown = []
     for file in open_files(spark, paths):
-        if found := next((each for each in FORMATS if each.recognises(file.head)), None):
+        if found := next((each for each in formats if each.recognises(file.head)), None):
             by_format.setdefault(found, []).append(file)
         else:
             unknown.append(file)
     for file in sorted(unknown, key=lambda file: not file.named):
-        names = [each.name for each in FORMATS]
+        names = [each.name for each in formats]
         cause = f"starts with {file.head[:30]!r}" if file.head else "is empty"
         problem = f"{file.location} {cause}: it is not {', '.join(names[:-1])} or {names[-1]}"
         if file.named or not by_format:
@@ -117,12 +138,15 @@ def _sources(
     return [_Source(lang, found(files), files) for found, files in by_format.items()]
 
 
-def _pages(spark: SparkSession, source: _Source, tokenizer: Tokenizer) -> DataFrame:
-    records = source.format.records(spark, source.files)
-    return map_batches(records, partial(_parse, source.lang, source.format, tokenizer), _PAGES)
+def _pages(spark: SparkSession, source: _Source, tokenizer: Tokenizer, extras: Extras) -> DataFrame:
+    source.format.column = extras.column and extras.column.strip().lower()
+    parse = partial(_parse, source.lang, source.format, tokenizer, extras.text)
+    return map_batches(source.format.records(spark, source.files), parse, _PAGES)
 
 
-def _parse(lang: str, form: Format, tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:
+def _parse(
+    lang: str, form: Format, tokenizer: Tokenizer, keeps_text: bool, batch: pa.RecordBatch
+) -> pa.RecordBatch:
     rows = []
     for file, record in zip(batch["file"].to_pylist(), batch["record"], strict=True):
         for page in form.parse(record.as_py()):
@@ -132,7 +156,8 @@ def _parse(lang: str, form: Format, tokenizer: Tokenizer, batch: pa.RecordBatch)
             else:
                 text = title_key(page.text) if page.kind == REDIRECT else page.text
             identity = (lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
-            rows.append((*identity, text, len(words), left_out, page.revision, page.from_wiki))
+            sizes = (len(words), left_out, page.revision, page.from_wiki)
+            rows.append((*identity, text, *sizes, page.text if keeps_text else None, page.values))
     return batch_of_rows(rows, _PAGES)
 
 

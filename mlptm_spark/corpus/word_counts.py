@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from mlptm_spark.settings import PrepareSettings
+from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.frames import map_batches
 from mlptm_spark.text.tokenizer import Tokenizer
 

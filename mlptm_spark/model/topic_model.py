@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.fold_in import fold_in, word_probabilities
+from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, fold_in_all, word_probabilities
 from mlptm_spark.sampling.vectors import padded
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import locate
@@ -54,12 +54,28 @@ class TopicModel:
     def mixture(self, lang: str, tokens: np.ndarray) -> np.ndarray:
         """The topic weights of one document, from its word ids."""
         words, times = np.unique(tokens, return_counts=True)
-        return fold_in(self._probabilities(lang, words), times, self.alpha)
+        return fold_in(self._probabilities(lang, words), times, self.alpha, MOST_STEPS)
+
+    def mixtures(self, lang: str, counts: csr_array, steps: int = MOST_STEPS) -> np.ndarray:
+        """The same for a matrix of documents by word ids. An empty document's weights are 0."""
+        counts, merged = counts.sorted_indices(), self._merged
+        rows = self.rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
+        documents = (counts.data.astype(np.int64), rows, counts.indptr)
+        cells = (merged.data, merged.indices, merged.indptr)
+        return fold_in_all(documents, cells, self.beta[lang], self._scales[lang], self.alpha, steps)
+
+    def word_probabilities(self, lang: str, words: np.ndarray) -> np.ndarray:
+        """P(word | topic), with a row for each of these word ids."""
+        return self._probabilities(lang, words)[:, : len(self.alpha)]
+
+    def word_counts(self, lang: str, words: np.ndarray) -> csr_array:
+        """The tokens of these word ids in each topic."""
+        return self._merged[self.rows.row_of_index[self.vocabulary.span(lang)][words]]
 
     def log_likelihood(self, lang: str, tokens: np.ndarray, mixture: np.ndarray) -> float:
         """Of the tokens, given the mixture and their language."""
         words, times = np.unique(tokens, return_counts=True)
-        chances = self._probabilities(lang, words)[:, : len(mixture)] @ mixture
+        chances = self.word_probabilities(lang, words) @ mixture
         return float(times @ np.log(chances / (self._language_shares[lang] @ mixture)))
 
     def top_words(self, lang: str, top: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -6,14 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mlptm_spark.errors import InputError, suggestion
-from mlptm_spark.settings import (
-    JOB_SETTINGS,
-    STOPWORD_MODES,
-    Settings,
-    as_entries,
-    as_text,
-    split_language,
-)
+from mlptm_spark.settings import JOB_SETTINGS
+from mlptm_spark.settings.base import Settings, as_entries, as_text, split_language
 from mlptm_spark.storage.locations import has_scheme
 
 Tables = dict[str, dict[str, Any]]
@@ -63,7 +57,7 @@ def _anchored(settings: type[Settings], key: str, value: Any, folder: Path) -> A
     def anchor(entry: Any) -> str:
         if not isinstance(entry, str):
             raise ValueError(f"{entry!r} is not a path in quotes")
-        if key == "stopwords" and entry in STOPWORD_MODES:
+        if entry in usage.keywords:
             return entry
         lang, path = split_language(entry) if usage.role == "files" else (None, entry)
         if not has_scheme(path):

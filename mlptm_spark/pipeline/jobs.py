@@ -11,6 +11,11 @@ _MODULES = {
     "topics": "tasks.topics",
     "infer": "tasks.infer",
     "evaluate": "tasks.evaluate",
+    "lexicon": "applications.lexicon",
+    "match": "applications.match",
+    "cluster": "applications.cluster",
+    "classify": "applications.classify",
+    "search": "applications.search",
 }
 
 

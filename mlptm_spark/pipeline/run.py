@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from mlptm_spark.errors import InputError
 from mlptm_spark.pipeline.config import read_config
 from mlptm_spark.pipeline.jobs import job_function
-from mlptm_spark.settings import JOB_SETTINGS, RunSettings, Settings, as_entries, split_language
+from mlptm_spark.settings import JOB_SETTINGS
+from mlptm_spark.settings.base import Settings, as_entries, split_language
+from mlptm_spark.settings.modelling import RunSettings
 from mlptm_spark.storage.locations import find_files, locate
 from mlptm_spark.storage.outputs import Manifest, find_output
 from mlptm_spark.storage.provenance import differences, provenance
@@ -24,8 +26,10 @@ log = logging.getLogger(__name__)
 _FOLDERS = {
     "prepare": "corpus",
     "train": "model",
-    "infer": "infer",
-    "evaluate": "evaluate",
+    **{
+        job: job
+        for job in ("infer", "evaluate", "lexicon", "match", "cluster", "classify", "search")
+    },
     "topics": "topics",
 }
 
@@ -34,8 +38,9 @@ def run(spark: SparkSession, settings: RunSettings) -> Manifest:
     """Run each stage that is not up to date. `stages` gives each one's status and manifest."""
     stages = plan(settings)
     for stage in stages.values():  # a mistyped path should not wait for hours of training
-        for _, path in map(split_language, as_entries(getattr(stage, "input", []))):
-            find_files(spark, path)
+        for name, entries in stage.having_role("files").items():
+            for entry in set(as_entries(entries or [])).difference(stage.usage(name).keywords):
+                find_files(spark, split_language(entry)[1])
     results = {}
     for job, stage in stages.items():
         if manifest := _up_to_date(spark, job, stage):
@@ -65,8 +70,10 @@ def plan(settings: RunSettings) -> dict[str, Settings]:
             values["restart"] = own.restart
         if "model" in fields:
             values["model"] = made["model"]
+        if "lexicon" in fields and "lexicon" in made and "model" not in tables[job]:
+            values["lexicon"] = made["lexicon"]
         if job == "train" or (
-            job == "evaluate" and "train" in stages and "input" not in tables[job]
+            "corpus" in fields and "train" in stages and "input" not in tables[job]
         ):
             values["corpus"] = made["corpus"]
         values |= tables[job] | dict.fromkeys(flags & values.keys(), True)

@@ -35,13 +35,15 @@ def word_probabilities(
 
 
 @kernel
-def fold_in(rows: np.ndarray, times: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+def fold_in(
+    rows: np.ndarray, times: np.ndarray, alpha: np.ndarray, steps: int = MOST_STEPS
+) -> np.ndarray:
     """The mixture, from `word_probabilities` of the distinct words and their frequencies."""
     topics, width = len(alpha), rows.shape[1]
     mixture, gains = np.zeros(width, float32), np.zeros(width, float32)
     mixture[:topics] = 1 / topics
     total = times.sum() + alpha.sum()
-    for _ in range(MOST_STEPS):
+    for _ in range(steps):
         gains[:] = 0
         for word in range(len(times)):
             lanes = splat(float32(0))
@@ -58,3 +60,25 @@ def fold_in(rows: np.ndarray, times: np.ndarray, alpha: np.ndarray) -> np.ndarra
         if moved < _SETTLED:
             break
     return mixture[:topics]
+
+
+@kernel
+def fold_in_all(
+    documents: tuple[np.ndarray, ...],
+    counts: tuple[np.ndarray, ...],
+    beta: float,
+    scales: np.ndarray,
+    alpha: np.ndarray,
+    steps: int,
+) -> np.ndarray:
+    """Both tuples are CSR arrays: documents by rows of the counts, and those rows by topics."""
+    times, words, starts = documents
+    mixtures = np.zeros((len(starts) - 1, len(alpha)), float32)
+    for document in range(len(mixtures)):
+        first, last = starts[document], starts[document + 1]
+        if first < last:
+            rows = word_probabilities(
+                counts[0], counts[1], counts[2], words[first:last], beta, scales
+            )
+            mixtures[document] = fold_in(rows, times[first:last], alpha, steps)
+    return mixtures

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
 if TYPE_CHECKING:
-    from pyspark import Broadcast
-    from pyspark.sql import Column, DataFrame, SparkSession
+    from pyspark import RDD, Broadcast
+    from pyspark.sql import Column, DataFrame, Row, SparkSession
     from pyspark.sql.types import StructType
 
 Value = TypeVar("Value")
+Kept = TypeVar("Kept", bound="DataFrame | RDD[Any]")
+
+# Batches pass between frames and RDDs as bytes, since rows would make an object of every value.
+_PACKED = pa.schema([("batch", pa.binary())])
 
 
 def spark_schema(schema: pa.Schema) -> StructType:
@@ -41,17 +45,43 @@ def map_batches(
     return frame.mapInArrow(convert_all, spark_schema(schema))
 
 
+def partition_tables(frame: DataFrame, schema: pa.Schema) -> RDD[tuple[int, pa.RecordBatch]]:
+    """Each partition that has rows, as its number and one batch."""
+
+    def pack(batch: pa.RecordBatch) -> pa.RecordBatch:
+        content = pa.record_batch(batch.columns, schema=schema).serialize().to_pybytes()
+        return pa.record_batch([[content]], schema=_PACKED)
+
+    def gather(number: int, rows: Iterable[Row]) -> Iterator[tuple[int, pa.RecordBatch]]:
+        if batches := [pa.ipc.read_record_batch(pa.py_buffer(row[0]), schema) for row in rows]:
+            yield number, pa.concat_batches(batches)
+
+    return map_batches(frame, pack, _PACKED).rdd.mapPartitionsWithIndex(gather)
+
+
+def frame_of_batches(batches: RDD[pa.RecordBatch], schema: pa.Schema) -> DataFrame:
+    def unpack(packed: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for content in (content for batch in packed for content in batch[0]):
+            yield pa.ipc.read_record_batch(pa.py_buffer(content.as_py()), schema)
+
+    rows = batches.map(lambda batch: (batch.serialize().to_pybytes(),))
+    return rows.toDF(spark_schema(_PACKED)).mapInArrow(unpack, spark_schema(schema))
+
+
 def batch_of_rows(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.RecordBatch:
     columns = list(zip(*rows, strict=True)) or [()] * len(schema)
     return pa.record_batch(columns, schema=schema)
 
 
 class Cache(ExitStack):
-    """Frames and broadcasts kept for one job, so that a shared session does not fill up."""
+    """Frames, RDDs and broadcasts kept for one job, so that a shared session does not fill up."""
 
-    def keep(self, frame: DataFrame) -> DataFrame:
-        self.callback(frame.unpersist)
-        return frame.persist()
+    def keep(self, data: Kept) -> Kept:
+        from pyspark import StorageLevel
+
+        self.callback(data.unpersist)
+        data.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        return data
 
     def share(self, spark: SparkSession, value: Value) -> Broadcast[Value]:
         shared = spark.sparkContext.broadcast(value)

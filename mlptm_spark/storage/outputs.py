@@ -126,6 +126,13 @@ class Draft:
         frame.write.parquet(table.uri)
         return frame.sparkSession.read.schema(frame.schema).parquet(table.pattern)
 
+    def write_lines(self, name: str, lines: DataFrame) -> None:
+        """Write one text file, from a frame with one column and one partition."""
+        parts = self.folder / f"_{name}"
+        lines.write.text(parts.uri)
+        next(parts.files()).move_to(self.folder / name)
+        parts.delete()
+
     @contextmanager
     def timing(self, step: str) -> Iterator[None]:
         started = time.monotonic()

@@ -6,7 +6,7 @@ import hashlib
 import json
 from typing import TYPE_CHECKING, Any
 
-from mlptm_spark.settings import STOPWORD_MODES, Settings, as_entries, split_language
+from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.storage.locations import find_files, locate
 from mlptm_spark.storage.outputs import Manifest, open_output
 
@@ -38,8 +38,8 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
         ]
     for name, entries in settings.having_role("files").items():
         inputs[name] = []
-        for entry in as_entries(entries):
-            if name == "stopwords" and entry in STOPWORD_MODES:
+        for entry in as_entries(entries or []):
+            if entry in settings.usage(name).keywords:
                 inputs[name].append({"fingerprint": entry})
                 continue
             lang, path = split_language(entry)

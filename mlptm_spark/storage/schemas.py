@@ -2,7 +2,19 @@
 
 import pyarrow as pa
 
-FORMAT_VERSIONS = {"corpus": 1, "checkpoint": 1, "model": 1, "topics": 1, "infer": 1, "evaluate": 1}
+FORMAT_VERSIONS = {
+    "corpus": 1,
+    "checkpoint": 1,
+    "model": 1,
+    "topics": 1,
+    "infer": 1,
+    "evaluate": 1,
+    "lexicon": 1,
+    "match": 1,
+    "cluster": 1,
+    "classify": 1,
+    "search": 1,
+}
 
 _TEXT = pa.string()
 _MIXTURE = [("topics", pa.list_(pa.int32())), ("weights", pa.list_(pa.float64()))]
@@ -76,4 +88,43 @@ COMPARISONS = pa.schema(
 )
 COHERENCE = pa.schema(
     [("model", _TEXT), ("topic", pa.int32()), ("languages", _TEXT), ("npmi", pa.float64())]
+)
+
+
+_RANKED = [("rank", pa.int32()), ("score", pa.float64())]
+_WORD_PAIR = [
+    (f"{side}_{name}", _TEXT) for side in ("source", "target") for name in ("lang", "word")
+]
+LEXICON = pa.schema([*_WORD_PAIR, *_RANKED])
+TRANSLATIONS = pa.schema([*_WORD_PAIR, ("weight", pa.float32())])
+MATCHES = pa.schema(
+    [
+        ("source_id", _TEXT),
+        ("target_id", _TEXT),
+        *_RANKED,
+        ("source_title", _TEXT),
+        ("target_title", _TEXT),
+        ("confidence", pa.float64()),
+    ]
+)
+CLUSTERS = pa.schema([("lang", _TEXT), ("id", _TEXT), ("cluster", pa.int32()), ("title", _TEXT)])
+CLUSTER_WORDS = pa.schema(
+    [
+        ("cluster", pa.int32()),
+        ("lang", _TEXT),
+        ("rank", pa.int32()),
+        ("word", _TEXT),
+        ("weight", pa.float64()),
+    ]
+)
+LABELS = pa.schema(
+    [("lang", _TEXT), ("id", _TEXT), ("label", _TEXT), ("score", pa.float64()), ("title", _TEXT)]
+)
+CLASSIFIER = pa.schema([("label", _TEXT), ("feature", _TEXT), ("weight", pa.float32())])
+RESULTS = pa.schema([("query_id", _TEXT), ("doc_id", _TEXT), *_RANKED, ("title", _TEXT)])
+INDEX = pa.schema(
+    [
+        *((name, _TEXT) for name in ("lang", "id", "title", "words")),
+        ("mixture", pa.list_(pa.float32())),
+    ]
 )

@@ -15,7 +15,7 @@ from mlptm_spark.corpus.withholding import TEST
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel, open_model
 from mlptm_spark.model.vocabulary import shared_words
-from mlptm_spark.settings import EvaluateSettings
+from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.storage.locations import locate

@@ -14,7 +14,7 @@ from mlptm_spark.corpus.reading import read_articles
 from mlptm_spark.corpus.withholding import TEST
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.settings import EvaluateSettings
+from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, map_batches
 from mlptm_spark.storage.locations import locate

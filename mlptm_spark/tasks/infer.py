@@ -14,7 +14,8 @@ from mlptm_spark.corpus.reading import Articles, read_articles
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.mixtures import heaviest
 from mlptm_spark.model.topic_model import TopicModel, open_model
-from mlptm_spark.settings import InferSettings, as_entries
+from mlptm_spark.settings.base import as_entries
+from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
 from mlptm_spark.storage.locations import locate

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mlptm_spark.model.topic_model import TopicModel, open_model
-from mlptm_spark.settings import TopicsSettings
+from mlptm_spark.settings.modelling import TopicsSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Manifest, replacing

@@ -26,6 +26,7 @@ _FIRST_SYLLABIC = "\u2e80"  # from here on (Han, kana, Hangul) one character can
 class Tokenizer:
     kind: str
     stopwords: Mapping[str, frozenset[str]]
+    keeps_numbers: bool = False  # no topic has them, but two texts may share them
 
     @classmethod
     def create(cls, kind: str, stopwords: Mapping[str, Iterable[str]]) -> Self:
@@ -45,6 +46,10 @@ class Tokenizer:
         lists = {lang: " ".join(sorted(words)) for lang, words in sorted(self.stopwords.items())}
         return {"kind": self.kind, "rules": RULES, "stopwords": lists}
 
+    def spelling(self, word: str, lang: str) -> str:
+        """A word as the vocabulary would have it."""
+        return word if self.kind == "whitespace" else _fold(word, lang)
+
     def words(self, text: str, lang: str) -> tuple[list[str], int]:
         """The words to keep, in reading order, and how many others were left out."""
         stopwords = self.stopwords.get(lang, frozenset())
@@ -58,7 +63,7 @@ class Tokenizer:
                 for word in found
                 if word not in stopwords
                 and (1 < len(word) <= _LONGEST_WORD or (len(word) == 1 and word >= _FIRST_SYLLABIC))
-                and not word.isdecimal()
+                and (self.keeps_numbers or not word.isdecimal())
             ]
         return kept, len(found) - len(kept)
 

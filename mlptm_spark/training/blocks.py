@@ -1,6 +1,6 @@
 """A partition's share of the corpus: whole groups, as flat arrays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,17 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import RDD
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import DataFrame
 
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.state import Layout
 from mlptm_spark.sampling.thinning import thin
-from mlptm_spark.storage.frames import spark_schema
+from mlptm_spark.storage.frames import partition_tables
 
 _SIDES = pa.schema(
     [("group_id", pa.string()), ("language", pa.int32()), ("tokens", pa.list_(pa.int32()))]
 )
-_PACKED = pa.schema([("sides", pa.binary())])
 
 
 @dataclass(frozen=True)
@@ -49,19 +48,14 @@ def load_blocks(sides: DataFrame, language_starts: np.ndarray, partitions: int) 
     A group's partition follows from a hash of its id, and blocks are sorted, so neither the
     corpus's files nor the number of cores has any bearing on them.
     """
-    packed = sides.repartition(partitions, "group_id").mapInArrow(_pack, spark_schema(_PACKED))
-    return packed.rdd.mapPartitionsWithIndex(partial(_unpack, language_starts))
+    tables = partition_tables(sides.repartition(partitions, "group_id"), _SIDES)
+    return tables.mapPartitionsWithIndex(partial(_block, language_starts))
 
 
-def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Hand batches to the RDD as bytes, since rows would make an object of every token."""
-    for batch in batches:
-        content = pa.record_batch(batch.columns, schema=_SIDES).serialize().to_pybytes()
-        yield pa.record_batch([[content]], schema=_PACKED)
-
-
-def _unpack(language_starts: np.ndarray, number: int, rows: Iterable[Row]) -> list[Block]:
-    batches = [pa.ipc.read_record_batch(pa.py_buffer(row.sides), _SIDES) for row in rows]
+def _block(
+    language_starts: np.ndarray, number: int, found: Iterable[tuple[int, pa.RecordBatch]]
+) -> list[Block]:
+    batches = [batch for _, batch in found]
     return [make_block(number, pa.Table.from_batches(batches, _SIDES), language_starts)]
 
 

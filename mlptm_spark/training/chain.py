@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling import priors
 from mlptm_spark.sampling.state import Priors
-from mlptm_spark.settings import TrainSettings
+from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.training.estimate import Estimate
 from mlptm_spark.training.rounds import Order, Report
 from mlptm_spark.training.schedule import Point

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.kinds import KINDS
-from mlptm_spark.settings import TrainSettings
+from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.training.schedule import FIRST_ALPHA, FIRST_BETA, Point, Schedule
 from mlptm_spark.training.search import Search
 

@@ -23,6 +23,7 @@ class Page(NamedTuple):
     text: str = ""  # an article's prose, a redirect's target, or what is wrong
     revision: int = 0
     from_wiki: bool = False  # whether the id is a page id, which means nothing in another wiki
+    values: Sequence[str] = ()  # of `Format.column`
 
 
 class Format(ABC):
@@ -33,6 +34,7 @@ class Format(ABC):
     end_mark: ClassVar[str | None] = None
 
     wiki: str | None = None  # the database's name, such as enwiki, where the files give it
+    column: str | None = None  # one more that the job wants, in lower case
 
     def __init__(self, files: Sequence[InputFile]) -> None:  # noqa: B027 (most need nothing)
         """Take what `parse` needs from the files' heads. Keep no location: they do not pickle."""

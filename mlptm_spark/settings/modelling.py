@@ -1,23 +1,20 @@
-"""Every job's settings. The command's options and the pipeline file's keys are made from them."""
+"""The settings of the jobs that make and examine a model."""
 
-import os
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator, model_validator
 
-from mlptm_spark.errors import InputError, suggestion
+from mlptm_spark.settings.base import (
+    STOPWORD_MODES,
+    Destination,
+    Entries,
+    Inputs,
+    Model,
+    Path,
+    Settings,
+    Usage,
+    split_language,
+)
 
 MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
 MAX_LEARNED_TOPICS = 5000  # merging weighs every pair
@@ -27,60 +24,7 @@ _KINDS_OF_SETTING = {
     **dict.fromkeys(("sigma", "flags"), ("symcorrlda", "npsymcorrlda")),
     **dict.fromkeys(("gamma", "max_topics", "resolution"), ("npsymcorrlda",)),
 }
-STOPWORD_MODES = ("default", "none")
-_LANGUAGE = r"[A-Za-z][A-Za-z0-9_-]{0,34}"
 
-
-@dataclass(frozen=True)
-class Usage:
-    """How a setting is written, and what it means for the job's result."""
-
-    metavar: str | None = None
-    # files: inputs of the user's; output: an earlier job's; destination: this job's;
-    # manner: how the job runs, without bearing on its result.
-    role: Literal["files", "output", "destination", "manner", "value"] = "value"
-    repeats: bool = False
-
-
-def split_language(entry: str) -> tuple[str | None, str]:
-    """`LANG=PATH` as its two parts; a bare path has no language."""
-    match = re.fullmatch(rf"({_LANGUAGE})=(.*)", entry, re.DOTALL)
-    return (match[1].lower(), match[2]) if match else (None, entry)
-
-
-def as_text(value: Any) -> Any:
-    if isinstance(value, str) and not split_language(value)[1]:  # as from an unset variable
-        raise ValueError("the path is empty")
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def as_entries(value: Any) -> Any:
-    """One value, a list or a table by language, as the list that the command line would give."""
-    if isinstance(value, Mapping):
-        return [
-            f"{lang}={path}" for lang, paths in value.items() for path in as_entries(paths or "")
-        ]
-    return [as_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
-
-
-def _by_language(value: Any) -> dict[str, list[str]]:
-    paths: dict[str, list[str]] = {}
-    for entry in as_entries(value):
-        lang, path = split_language(str(entry))
-        if lang is None:
-            raise ValueError(f"{entry!r} is not LANG=PATH, as in en=enwiki-pages-articles.xml.bz2")
-        paths.setdefault(lang, []).append(path)
-    return paths
-
-
-Path = Annotated[str, BeforeValidator(as_text)]
-Entries = Annotated[list[str], BeforeValidator(as_entries)]
-Inputs = Annotated[
-    dict[str, list[str]],
-    BeforeValidator(_by_language),
-    Usage("LANG=PATH", "files", repeats=True),
-    Field(description="a language's documents: XML dumps, JSON Lines or Parquet"),
-]
 Links = Annotated[
     Entries,
     Usage("PATH", "files", repeats=True),
@@ -90,7 +34,6 @@ Align = Annotated[
     Literal["auto", "id", "links"],
     Field(description="how articles form groups; auto takes links for dumps and id for tables"),
 ]
-Model = Annotated[Path, Usage("MODEL", "output"), Field(description="a folder written by train")]
 MixtureMass = Annotated[
     float,
     Usage("F"),
@@ -105,60 +48,6 @@ ResultFolder = Annotated[
 ]
 
 
-class Settings(BaseModel):
-    """Checked when made: a bad value raises InputError."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    overwrite: Annotated[bool, Usage(role="manner")] = Field(
-        default=False, description="replace a finished output"
-    )
-
-    def __init__(self, **values: Any) -> None:
-        try:
-            super().__init__(**values)
-        except ValidationError as error:
-            raise InputError("\n".join(map(self._explain, error.errors()))) from None
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _refuse_booleans_for_numbers(cls, value: Any, info: ValidationInfo) -> Any:
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[str(info.field_name)].annotation is not bool
-        ):
-            raise ValueError("it does not take true or false")
-        return value
-
-    @classmethod
-    def usage(cls, name: str) -> Usage:
-        marks = cls.model_fields[name].metadata
-        return next((mark for mark in marks if isinstance(mark, Usage)), Usage())
-
-    @classmethod
-    def default(cls, name: str) -> Any:
-        return cls.model_fields[name].default
-
-    def having_role(self, *roles: str) -> dict[str, Any]:
-        values = self.model_dump()
-        return {name: value for name, value in values.items() if self.usage(name).role in roles}
-
-    @classmethod
-    def _explain(cls, error: Any) -> str:
-        cause = error["msg"].removeprefix("Value error, ")
-        if not error["loc"]:
-            return str(cause)
-        name = str(error["loc"][0])
-        option = "--" + name.replace("_", "-")
-        if error["type"] == "extra_forbidden":
-            return f"There is no setting {name}. {suggestion(name, cls.model_fields)}"
-        if error["type"] == "missing":
-            return f"{option} is required."
-        if error["type"] == "value_error":
-            return f"{option}: {cause}."
-        return f"{option} {cause.removeprefix('Input ')}, not {error['input']!r}."
-
-
 class PrepareSettings(Settings):
     """Turn dumps or tables into a corpus of aligned, tokenized articles."""
 
@@ -171,7 +60,9 @@ class PrepareSettings(Settings):
     tokenizer: Literal["auto", "whitespace"] = Field(
         default="auto", description="auto finds and case-folds words; whitespace only splits"
     )
-    stopwords: Annotated[Entries, Usage("default|none|LANG=FILE", "files", repeats=True)] = Field(
+    stopwords: Annotated[
+        Entries, Usage("default|none|LANG=FILE", "files", repeats=True, keywords=STOPWORD_MODES)
+    ] = Field(
         default=["default"], description="words to leave out; a file replaces that language's list"
     )
     min_df: int = Field(default=3, ge=1, description="drop words found in fewer articles")
@@ -318,7 +209,7 @@ class InferSettings(Settings):
 
     model: Model
     input: Inputs = Field(min_length=1)
-    output: Annotated[Path, Usage("DIR", "destination")] = Field(description="the folder to write")
+    output: Destination
     mixture_mass: MixtureMass = 0.99
 
 
@@ -354,13 +245,3 @@ class RunSettings(Settings):
         default=None, description="where the stages' folders go; without it, output/NAME"
     )
     restart: Restart = False
-
-
-JOB_SETTINGS: dict[str, type[Settings]] = {
-    "run": RunSettings,
-    "prepare": PrepareSettings,
-    "train": TrainSettings,
-    "topics": TopicsSettings,
-    "infer": InferSettings,
-    "evaluate": EvaluateSettings,
-}

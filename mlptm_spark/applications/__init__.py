@@ -1,0 +1,1 @@
+"""The five applications: lexicon, match, cluster, classify and search."""

@@ -1,0 +1,232 @@
+"""The `classify` job."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD, Broadcast
+from pyspark.sql import DataFrame, SparkSession
+
+from mlptm_spark.applications.collection import Collection, read_collections
+from mlptm_spark.applications.evidence import Evidence
+from mlptm_spark.applications.gold import Key, answers_for, read_answers
+from mlptm_spark.corpus.reading import Extras
+from mlptm_spark.errors import InputError
+from mlptm_spark.settings.applications import ClassifySettings
+from mlptm_spark.similarity.classifier import (
+    Classifier,
+    Features,
+    averaged,
+    choose,
+    decide,
+    fit,
+    holders,
+)
+from mlptm_spark.similarity.documents import CLASSIFYING, Space
+from mlptm_spark.similarity.metrics import f1_by_label
+from mlptm_spark.similarity.rows import Rows, places
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.outputs import Draft, Manifest, Output, replacing
+from mlptm_spark.storage.provenance import fingerprint, provenance
+
+log = logging.getLogger(__name__)
+
+MOST_LABELS = 1000
+_LARGER_BLOCKS = 3  # for training: one SVM on many documents beats the mean of several
+
+Scored = tuple[pa.RecordBatch, np.ndarray]  # documents, and each one's score for each label
+
+
+def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
+    """Train a classifier unless given one, label any input, and return the manifest."""
+    evidence = Evidence.open(spark, settings.model, [*settings.train, *settings.input])
+    origin, folder = provenance(spark, settings), locate(spark, settings.output)
+    saved = _saved(evidence, settings) if settings.classifier else None
+    gold = read_answers(spark, settings.gold, settings.label_column, settings.input)
+    method = saved.manifest["settings"]["method"] if saved else settings.method
+    with replacing(folder, "classify", settings.overwrite) as draft, Cache() as cache:
+        model, training, inputs = cache.share(spark, evidence.models[0]), {}, {}
+        with draft.timing("read"):
+            if settings.train:
+                extras = Extras(column=settings.label_column)
+                training = read_collections(
+                    spark, settings.train, model, cache, extras, _LARGER_BLOCKS
+                )
+            if settings.input:
+                inputs = read_collections(spark, settings.input, model, cache)
+        languages = saved.manifest["classifier"]["languages"] if saved else list(training)
+        features = cache.share(spark, _features(evidence, method, {*languages, *inputs}, settings))
+        record: Manifest = {"models": evidence.fingerprints}
+        if saved:
+            classifier = _load(saved)
+        else:
+            with draft.timing("train"):
+                classifier = _train(spark, features, list(training.values()), cache)
+            record |= _save(classifier, languages, draft)
+        given, figures = {}, {}
+        if inputs:
+            adapts = settings.adapt == "on" or (settings.adapt == method == "auto")
+            with draft.timing("label"):
+                found = _label(spark, features, classifier, list(inputs.values()), adapts, cache)
+                labels = draft.write_frame("labels", found)
+            given = dict(sorted(map(tuple, labels.groupBy("label").count().collect())))
+            if not given:
+                raise InputError("No document has a word that the classifier can use.")
+            figures = _figures(labels, list(inputs.values()), gold, settings.gold) if gold else {}
+        counts = {
+            "train": {lang: each.counts for lang, each in training.items()},
+            "input": {lang: each.counts for lang, each in inputs.items()},
+            "labels": given,
+        }
+        return draft.finish({**origin, **record, "counts": counts, "metrics": figures})
+
+
+def _features(
+    evidence: Evidence, method: str, languages: set[str], settings: ClassifySettings
+) -> Features:
+    """Rarity comes from the training corpus, so that a document's features are its own."""
+    frequencies = {lang: evidence.tally(lang, "doc_count") for lang in languages}
+    translations = evidence.translations(settings.lexicon, languages) if method == "auto" else {}
+    return Features(Space(evidence.models, frequencies, translations, CLASSIFYING), method)
+
+
+def _train(
+    spark: SparkSession, features: Broadcast[Features], training: list[Collection], cache: Cache
+) -> Classifier:
+    blocks = spark.sparkContext.union(
+        [each.blocks.values().flatMap(partial(_examples, features, each.lang)) for each in training]
+    )
+    cache.keep(blocks)
+    distinct = blocks.flatMap(
+        lambda block: block[1].flatten().unique().to_pylist()[: MOST_LABELS + 1]
+    )
+    labels = sorted(set(distinct.collect()))
+    if not 1 < len(labels) <= MOST_LABELS:
+        raise InputError(
+            f"--train has {'over ' * (len(labels) > 1)}{min(len(labels), MOST_LABELS):,} distinct "
+            f"labels, where 2 to {MOST_LABELS:,} are needed. Check --label-column."
+        )
+    several = any(
+        blocks.map(lambda block: bool((np.asarray(block[1].value_lengths()) > 1).any())).collect()
+    )
+    cost = features.value.cost
+    weights = averaged(blocks.map(lambda block: fit(*block, labels, cost)).collect())
+    shared = cache.share(spark, weights)
+    sums, sizes = map(
+        sum, zip(*blocks.map(partial(_profile, shared, labels)).collect(), strict=True)
+    )
+    return Classifier(labels, several, weights, np.divide(sums, sizes))
+
+
+def _profile(
+    weights: Broadcast[Rows], labels: list[str], examples: tuple[Rows, pa.ListArray]
+) -> tuple[np.ndarray, np.ndarray]:
+    has = holders(examples[1], labels)
+    return has @ decide(examples[0], weights.value).astype(float), has.sum(axis=1, keepdims=True)
+
+
+def _examples(
+    features: Broadcast[Features], lang: str, block: pa.RecordBatch
+) -> Iterator[tuple[Rows, pa.ListArray]]:
+    block = block.filter(np.asarray(block["values"].value_lengths()) > 0)
+    if len(block):
+        yield features.value.of(lang, block["words"]), block["values"]
+
+
+def _label(
+    spark: SparkSession,
+    features: Broadcast[Features],
+    classifier: Classifier,
+    inputs: list[Collection],
+    adapts: bool,
+    cache: Cache,
+) -> DataFrame:
+    weights, parts = cache.share(spark, classifier.weights), []
+    for each in inputs:
+        scored: RDD[Scored] = each.blocks.values().map(
+            partial(_score, features, weights, each.lang)
+        )
+        # The first block is a fair sample.
+        shifts = classifier.shifts(cache.keep(scored).first()[1]) if adapts else 0.0
+        rows = partial(_rows, classifier.labels, classifier.several, shifts, each.lang)
+        parts.append(scored.map(rows))
+    return frame_of_batches(spark.sparkContext.union(parts), schemas.LABELS)
+
+
+def _score(
+    features: Broadcast[Features], weights: Broadcast[Rows], lang: str, block: pa.RecordBatch
+) -> Scored:
+    """A document with no feature gets no label: the bias alone would look like an answer."""
+    found = features.value.of(lang, block["words"])
+    usable = np.diff(found.over(weights.value.columns).indptr) > 0
+    return block.select(["id", "title"]).filter(usable), decide(found, weights.value)[usable]
+
+
+def _rows(
+    labels: list[str], several: bool, shifts: np.ndarray | float, lang: str, part: Scored
+) -> pa.RecordBatch:
+    scores = part[1].astype(float) + shifts
+    rows, chosen = np.nonzero(choose(scores, several))
+    ids, titles = part[0].take(rows).columns
+    named = pa.array(labels).take(chosen)
+    columns = [pa.repeat(lang, len(rows)), ids, named, scores[rows, chosen], titles]
+    return pa.record_batch(columns, schema=schemas.LABELS)
+
+
+def _save(classifier: Classifier, languages: list[str], draft: Draft) -> Manifest:
+    weights = classifier.weights
+    labels = pa.array(classifier.labels).take(weights.row_of_cell)
+    columns = [labels, weights.name_of_cell, weights.matrix.data]
+    draft.write_table("classifier", pa.table(columns, schema=schemas.CLASSIFIER))
+    record = {
+        "languages": languages,
+        "labels": classifier.labels,
+        "several_labels": classifier.several,
+        "profiles": classifier.profiles.tolist(),
+    }
+    return {"classifier": record, "fingerprint": fingerprint(record)}
+
+
+def _saved(evidence: Evidence, settings: ClassifySettings) -> Output:
+    saved = evidence.saved(str(settings.classifier), "classify", whole=True)
+    if "classifier" not in saved.manifest:
+        used = saved.manifest["inputs"]["classifier"][0]["path"]
+        raise InputError(f"{saved.folder} holds labels but no classifier. They came from {used}.")
+    if str(saved.folder) == str(locate(evidence.spark, settings.output)):
+        raise InputError(
+            f"--output {settings.output} would replace the classifier. Choose another."
+        )
+    if settings.method not in ("auto", method := saved.manifest["settings"]["method"]):
+        raise InputError(f"{saved.folder} was trained by --method {method}, not {settings.method}.")
+    return saved
+
+
+def _load(saved: Output) -> Classifier:
+    record, cells = saved.manifest["classifier"], saved.table("classifier")
+    rows = places(cells["label"], pa.array(record["labels"]))
+    names, values = cells["feature"].combine_chunks(), cells["weight"].to_numpy()
+    weights = Rows.of(len(record["labels"]), rows, names, values)
+    return Classifier(
+        record["labels"], record["several_labels"], weights, np.array(record["profiles"])
+    )
+
+
+def _figures(
+    labels: DataFrame, inputs: list[Collection], gold: dict[Key, list[str]], entries: Sequence[str]
+) -> dict[str, float]:
+    documents = [
+        (each.lang, name)
+        for each in inputs
+        for name in each.blocks.flatMap(lambda block: block[1]["id"].to_pylist()).collect()
+    ]
+    said: dict[tuple[str, str], list[str]] = {}
+    for lang, name, label in labels.select("lang", "id", "label").collect():
+        said.setdefault((lang, name), []).append(label)
+    true = answers_for(gold, documents, entries)
+    scores = f1_by_label([said.get(documents[number], []) for number in true], list(true.values()))
+    by_label = {f"f1: {label}": score for label, score in scores.items()}
+    return {"macro_f1": float(np.mean(list(scores.values()))), **by_label}

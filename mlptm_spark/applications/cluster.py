@@ -1,0 +1,149 @@
+"""The `cluster` job."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+from mlptm_spark.applications.collection import read_collections
+from mlptm_spark.applications.evidence import Evidence
+from mlptm_spark.applications.gold import answers_for, read_answers
+from mlptm_spark.applications.hierarchies import (
+    Stories,
+    by_neighbours,
+    by_the_paper,
+    numbered_stories,
+)
+from mlptm_spark.corpus.reading import Extras
+from mlptm_spark.errors import InputError
+from mlptm_spark.settings.applications import ClusterSettings
+from mlptm_spark.similarity.documents import CLUSTERING, Space
+from mlptm_spark.similarity.linkage import cut
+from mlptm_spark.similarity.metrics import b_cubed
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.provenance import provenance
+
+_WORDS = 8  # that describe a cluster, in each language
+_DOCUMENT_WORDS = 20  # that a document puts forward
+_SHOWN = 10  # clusters in the manifest
+_PROPOSALS = pa.schema(
+    [
+        ("cluster", pa.int32()),
+        ("lang", pa.string()),
+        ("word", pa.string()),
+        ("weight", pa.float64()),
+    ]
+)
+
+
+def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
+    """Write each document's cluster and each cluster's words, and return the manifest."""
+    evidence = Evidence.open(spark, [settings.model], settings.input)
+    origin, folder = provenance(spark, settings), locate(spark, settings.output)
+    gold = read_answers(spark, settings.gold, "event", settings.input)
+    with replacing(folder, "cluster", settings.overwrite) as draft, Cache() as cache:
+        model, ours = cache.share(spark, evidence.models[0]), settings.method == "auto"
+        with draft.timing("read"):
+            extras = Extras(text=not ours, column=settings.names_column)
+            collections = list(
+                read_collections(spark, settings.input, model, cache, extras).values()
+            )
+        size = sum(each.counts["documents"] for each in collections)
+        if (settings.clusters or 1) > size:
+            raise InputError(f"--clusters {settings.clusters} is more than the {size:,} documents.")
+        stories = numbered_stories(spark, collections)
+        lexicons = settings.lexicon if ours else None
+        space = cache.share(spark, evidence.space(lexicons, collections, CLUSTERING))
+        with draft.timing("cluster"):
+            if ours:
+                merges, made = by_neighbours(spark, stories, size, space, cache)
+            else:
+                merges, made = by_the_paper(stories, size, model.value, settings)
+            made = size - settings.clusters if settings.clusters else made
+            clusters = _largest_first(cut(merges[:made], size))
+        with draft.timing("write"):
+            shared = cache.share(spark, clusters)
+            members = stories.map(partial(_members, shared))
+            draft.write_frame("clusters", frame_of_batches(members, schemas.CLUSTERS))
+            proposals = frame_of_batches(stories.map(partial(_propose, shared, space)), _PROPOSALS)
+            words = draft.write_frame("cluster_words", _describe(proposals))
+        sizes = np.bincount(clusters)
+        counts = {
+            "languages": {each.lang: each.counts for each in collections},
+            "clusters": len(sizes),
+            "of_one_document": int((sizes == 1).sum()),
+        }
+        figures = {}
+        if settings.gold:
+            events = answers_for(gold, stories.flatMap(_keys).collect(), settings.gold)
+            figures = _figures(merges, made, events, settings.gold)
+        largest = _largest(words, sizes)
+        return draft.finish({**origin, "counts": counts, "largest": largest, "metrics": figures})
+
+
+def _largest_first(clusters: np.ndarray) -> np.ndarray:
+    order = np.argsort(-np.bincount(clusters), kind="stable")
+    return np.asarray(np.argsort(order)[clusters], np.int32)
+
+
+def _keys(stories: Stories) -> Iterator[tuple[str, str]]:
+    return ((stories.lang, name) for name in stories.block["id"].to_pylist())
+
+
+def _members(clusters: Broadcast[np.ndarray], stories: Stories) -> pa.RecordBatch:
+    block, own = stories.block, clusters.value[stories.numbers]
+    columns = [pa.repeat(stories.lang, len(own)), block["id"], own, block["title"]]
+    return pa.record_batch(columns, schema=schemas.CLUSTERS)
+
+
+def _propose(
+    clusters: Broadcast[np.ndarray], space: Broadcast[Space], stories: Stories
+) -> pa.RecordBatch:
+    words = space.value.weighted_words(stories.lang, stories.block["words"])
+    words = words.unit().strongest(_DOCUMENT_WORDS)
+    own = clusters.value[stories.numbers][words.row_of_cell]
+    weights = np.float64(words.matrix.data)
+    columns = [own, pa.repeat(stories.lang, len(own)), words.name_of_cell, weights]
+    return pa.record_batch(columns, schema=_PROPOSALS)
+
+
+def _describe(proposals: DataFrame) -> DataFrame:
+    summed = proposals.groupBy("cluster", "lang", "word").agg(F.sum("weight").alias("weight"))
+    order = Window.partitionBy("cluster", "lang").orderBy(F.desc(F.round("weight", 6)), "word")
+    ranked = summed.withColumn("rank", F.row_number().over(order))
+    return ranked.where(F.col("rank") <= _WORDS).select(*schemas.CLUSTER_WORDS.names)
+
+
+def _largest(words: DataFrame, sizes: np.ndarray) -> list[Manifest]:
+    shown: list[Manifest] = [
+        {"cluster": number, "documents": size, "words": {}}
+        for number, size in enumerate(sizes[:_SHOWN].tolist())
+    ]
+    for row in sorted(words.where(F.col("cluster") < _SHOWN).collect()):
+        shown[row.cluster]["words"].setdefault(row.lang, []).append(row.word)
+    return shown
+
+
+def _figures(
+    merges: np.ndarray, made: int, events: dict[int, list[str]], entries: Sequence[str]
+) -> dict[str, float]:
+    if several := next((found for found in events.values() if len(set(found)) > 1), None):
+        raise InputError(
+            f"--gold {', '.join(entries)}: one id has the events {' and '.join(several)}. "
+            "Where languages share ids, give LANG=PATH."
+        )
+    size = len(merges) + 1
+    course = b_cubed(merges, size, {number: found[0] for number, found in events.items()})
+    true = len({found[0] for found in events.values()})
+    return {
+        **dict(zip(("precision", "recall", "f1"), course[made].tolist(), strict=True)),
+        "f1_at_true_count": float(course[size - true, 2]),
+        "f1_at_best_cut": float(course[:, 2].max()),
+    }

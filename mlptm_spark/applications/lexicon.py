@@ -1,0 +1,192 @@
+"""The `lexicon` job."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD, Broadcast
+from pyspark.sql import SparkSession
+
+from mlptm_spark.applications.evidence import Evidence
+from mlptm_spark.applications.gold import check_overlap, read_fields, read_pairs
+from mlptm_spark.applications.pairing import Block, Tiles, best_answers
+from mlptm_spark.applications.word_vectors import (
+    id_blocks,
+    occurrence_vectors,
+    only,
+    topic_vectors,
+)
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.settings.applications import LexiconSettings
+from mlptm_spark.similarity.lexicon import SHORTLIST, Pairs, judge, translations, weight_of_rank
+from mlptm_spark.similarity.metrics import first_hit_figures
+from mlptm_spark.similarity.rows import Rows, places, products
+from mlptm_spark.similarity.word_measures import Words, topic_tiles
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.locations import find_files, locate
+from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.provenance import fingerprint, provenance
+
+log = logging.getLogger(__name__)
+
+
+def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
+    """Write each word's ranked translations, and return the manifest."""
+    languages = (settings.source, settings.target)
+    evidence, origin = (
+        Evidence.open(spark, [settings.model], languages),
+        provenance(spark, settings),
+    )
+    model, folder = evidence.models[0], locate(spark, settings.output)
+    asked, counts = _asked(spark, model, settings)
+    gold = read_pairs(spark, settings.gold)
+    with replacing(folder, "lexicon", settings.overwrite) as draft, Cache() as cache:
+        shared = cache.share(spark, model)
+        with draft.timing("rank"):
+            if settings.method == "auto":
+                pairs = weighed = _induce(evidence, shared, settings, cache)
+            else:
+                pairs = _by_the_paper(spark, shared, asked, settings)
+                weighed, ranks = pairs.best(settings.top)
+                weighed = weighed._replace(scores=weight_of_rank(ranks))
+        found, ranks = pairs.where(np.isin(pairs.sources, asked)).best(settings.top)
+        if not len(ranks):
+            raise InputError("No word has a translation: the languages share no group or topic.")
+        table = pa.table(
+            [*_named(model, languages, found), ranks, found.scores], schemas.LEXICON.names
+        )
+        draft.write_table("lexicon", table.cast(schemas.LEXICON))
+        meanings = [
+            pa.table([*_named(model, pair, kept), kept.scores], schemas.TRANSLATIONS.names)
+            for pair, kept in zip((languages, languages[::-1]), translations(weighed), strict=True)
+        ]
+        draft.write_table("translations", pa.concat_tables(meanings).cast(schemas.TRANSLATIONS))
+        words = [table[name].to_pylist() for name in ("source_word", "target_word")]
+        lines = (f"{source}\t{target}\n" for source, target in zip(*words, strict=True))
+        (draft.folder / "lexicon.tsv").write("".join(lines).encode())
+        figures = _figures(
+            model, settings, gold, dict(zip(zip(*words, strict=True), ranks, strict=True))
+        )
+        inputs = [
+            entry["fingerprint"] for entries in origin["inputs"].values() for entry in entries
+        ]
+        return draft.finish(
+            {
+                **origin,
+                "models": evidence.fingerprints,
+                "fingerprint": fingerprint(origin["settings"], inputs),
+                "languages": languages,
+                "counts": counts | {"translated": int((ranks == 1).sum()), "pairs": len(ranks)},
+                "metrics": figures,
+            }
+        )
+
+
+def _asked(
+    spark: SparkSession, model: TopicModel, settings: LexiconSettings
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """The ids of the words to translate."""
+    vocabulary = model.vocabulary.of(settings.source)
+    if not settings.words:
+        return np.arange(len(vocabulary)), {"words": len(vocabulary), "unknown_words": 0}
+    rows = [row for file in find_files(spark, settings.words) for row in read_fields(file, 1)]
+    typed = sorted({model.tokenizer.spelling(row[0], settings.source) for row in rows})
+    ids = places(pa.array(typed), vocabulary)
+    unknown = [word for word, found in zip(typed, ids, strict=True) if found < 0]
+    if len(unknown) == len(typed):
+        raise InputError(
+            f"{settings.words}: the model knows none of its words, such as {unknown[0]!r}, "
+            f"in {settings.source}. Check --source."
+        )
+    if unknown:
+        log.warning(
+            "%s of %s words, such as %r, are not in the model's vocabulary",
+            *(f"{len(unknown):,}", f"{len(typed):,}", unknown[0]),
+        )
+    return np.sort(ids[ids >= 0]), {"words": len(typed), "unknown_words": len(unknown)}
+
+
+def _induce(
+    evidence: Evidence, model: Broadcast[TopicModel], settings: LexiconSettings, cache: Cache
+) -> Pairs:
+    """The whole vocabulary, since a pair is judged against its rivals on both sides."""
+    spark, languages = evidence.spark, (settings.source, settings.target)
+    if settings.corpus:
+        vectors = occurrence_vectors(spark, settings.corpus, model, languages, damped=True)
+    else:
+        log.warning("without --corpus only topics link words, which is much less accurate")
+        vectors = [topic_vectors(spark, model, lang) for lang in languages]
+    source, target = map(cache.keep, vectors)
+    forward, backward = (
+        _collect(*sides, _cosines, max(SHORTLIST, settings.top))
+        for sides in ((source, target), (target, source))
+    )
+    return judge(forward, backward, *map(evidence.tally, languages))
+
+
+def _by_the_paper(
+    spark: SparkSession, model: Broadcast[TopicModel], asked: np.ndarray, settings: LexiconSettings
+) -> Pairs:
+    languages = (settings.source, settings.target)
+    if settings.method == "basecos":
+        source, target = occurrence_vectors(
+            spark, str(settings.corpus), model, languages, damped=False
+        )
+        return _collect(source.flatMapValues(partial(only, asked)), target, _cosines, settings.top)
+    candidates = np.arange(len(model.value.vocabulary.of(settings.target)))
+    source, target = (
+        id_blocks(spark, model, *side) for side in zip(languages, (asked, candidates), strict=True)
+    )
+    return _collect(source, target, partial(_topic_tiles, model, settings), settings.top)
+
+
+def _topic_tiles(
+    model: Broadcast[TopicModel], settings: LexiconSettings, sources: Words, targets: Words
+) -> Iterator[np.ndarray]:
+    return topic_tiles(model.value, settings.method, settings.prune, settings.top, sources, targets)
+
+
+def _cosines(left: Rows, right: Rows) -> Iterator[np.ndarray]:
+    return (np.where(tile > 0, tile, -np.inf) for _, tile in products(left, right))
+
+
+def _collect(
+    left: RDD[tuple[int, Block]], right: RDD[tuple[int, Block]], tiles: Tiles, top: int
+) -> Pairs:
+    """The result grows with the vocabulary, not with the corpus."""
+    parts = [Pairs(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
+    for ids, ranking in best_answers(left, right, tiles, top).collect():
+        rows, targets, _, scores = ranking.cells()
+        parts.append(Pairs(np.asarray(ids)[rows], np.asarray(targets), scores))
+    return Pairs.joined(*parts)
+
+
+def _named(model: TopicModel, languages: tuple[str, str], pairs: Pairs) -> list[pa.Array]:
+    return [
+        column
+        for lang, ids in zip(languages, pairs, strict=False)
+        for column in (pa.repeat(lang, len(ids)), model.vocabulary.of(lang).take(ids))
+    ]
+
+
+def _figures(
+    model: TopicModel,
+    settings: LexiconSettings,
+    gold: list[tuple[str, str]],
+    ranks: dict[tuple[str, str], int],
+) -> dict[str, float]:
+    """A gold word without a result counts as wrong."""
+    hits: dict[str, list[int]] = {}
+    for source, target in gold:
+        spell = model.tokenizer.spelling
+        pair = (spell(source, settings.source), spell(target, settings.target))
+        hits.setdefault(pair[0], []).extend([ranks[pair]] if pair in ranks else [])
+    if not gold:
+        return {}
+    check_overlap(len(hits.keys() & {source for source, _ in ranks}), len(hits), settings.gold)
+    return first_hit_figures(list(hits.values()))

@@ -1,0 +1,176 @@
+"""The `search` job."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from operator import add
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import RDD, Broadcast
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from mlptm_spark.applications.collection import (
+    block_count,
+    identities,
+    in_blocks,
+    read_collections,
+)
+from mlptm_spark.applications.evidence import Evidence
+from mlptm_spark.applications.gold import hit_ranks, read_qrels
+from mlptm_spark.applications.pairing import Block, best_answers
+from mlptm_spark.corpus.formats.tables import QueryLines
+from mlptm_spark.corpus.reading import Extras
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.settings.applications import SearchSettings
+from mlptm_spark.similarity.documents import mixtures
+from mlptm_spark.similarity.metrics import retrieval_figures
+from mlptm_spark.similarity.ranking import Ranking
+from mlptm_spark.similarity.retrieval import METHODS, Method, Queries, Retrieval, document_words
+from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.similarity.words import Tally, count_words
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.outputs import Draft, Manifest, replacing
+from mlptm_spark.storage.provenance import fingerprint, provenance
+
+log = logging.getLogger(__name__)
+
+Blocks = RDD[tuple[int, pa.RecordBatch]]
+
+
+def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
+    """Index the documents unless given an index, answer any queries, and return the manifest."""
+    evidence = Evidence.open(spark, [settings.model], [*settings.queries, *settings.input])
+    origin, folder = provenance(spark, settings), locate(spark, settings.output)
+    if settings.index and str(locate(spark, settings.index)) == str(folder):
+        raise InputError(f"--output {settings.output} would replace the index. Choose another.")
+    gold = read_qrels(spark, settings.gold) if settings.gold else []
+    with replacing(folder, "search", settings.overwrite) as draft, Cache() as cache:
+        model = cache.share(spark, evidence.models[0])
+        record: Manifest = {"models": evidence.fingerprints}
+        extras, asked = Extras(formats=(QueryLines,)), {}
+        if settings.queries:
+            asked = read_collections(spark, settings.queries, model, cache, extras)
+        with draft.timing("index"):
+            if settings.index:
+                blocks, index = _open_index(evidence, settings.index)
+            else:
+                blocks, index = _write_index(spark, model, settings, draft, cache)
+                files = [entry["fingerprint"] for entry in origin["inputs"]["input"]]
+                record |= {"index": index, "fingerprint": fingerprint(files, record)}
+        counts, figures = {"documents": index["counts"]}, {}
+        for lang, queries in asked.items():
+            method, translations = METHODS[settings.method], {}
+            if method.translates and lang != index["lang"]:
+                pair = {lang, index["lang"]}
+                translations = evidence.translations(settings.lexicon, pair, among=pair)
+            with draft.timing("search"):
+                documents = cache.keep(blocks.mapValues(partial(_searchable, method)))
+                words = documents.map(lambda each: Tally.of_tokens(each[1].content[0]))
+                retrieval = Retrieval(
+                    method,
+                    model.value,
+                    lang,
+                    translations.get(lang),
+                    words.treeReduce(add).in_order(),
+                    index["counts"]["documents"],
+                )
+                shared = cache.share(spark, retrieval)
+                left = cache.keep(queries.blocks.mapValues(partial(_prepared, shared)))
+                left.count()
+                rankings = best_answers(left, documents, partial(_scores, shared), settings.top)
+                results = frame_of_batches(rankings.map(_rows), schemas.RESULTS)
+                results = draft.write_frame("results", results)
+            answered = _count_answered(results, queries.counts["documents"])
+            counts |= {"queries": queries.counts, "answered": answered}
+            draft.write_lines("run.trec", _trec_lines(results, settings.method))
+            figures = _figures(results, gold, settings) if gold else {}
+        return draft.finish({**origin, **record, "counts": counts, "metrics": figures})
+
+
+def _write_index(
+    spark: SparkSession,
+    model: Broadcast[TopicModel],
+    settings: SearchSettings,
+    draft: Draft,
+    cache: Cache,
+) -> tuple[Blocks, Manifest]:
+    ((lang, collection),) = read_collections(spark, settings.input, model, cache).items()
+    blocks = cache.keep(collection.blocks.mapValues(partial(_indexed, model, lang)))
+    draft.write_frame("index", frame_of_batches(blocks.values(), schemas.INDEX))
+    return blocks, {"lang": lang, "counts": collection.counts}
+
+
+def _open_index(evidence: Evidence, path: str) -> tuple[Blocks, Manifest]:
+    saved = evidence.saved(path, "search")
+    if not (index := saved.manifest.get("index")):
+        used = saved.manifest["inputs"]["index"][0]["path"]
+        raise InputError(f"{path} holds results but no index. They came from the index {used}.")
+    number = block_count(index["counts"]["read"])
+    documents = saved.frame(evidence.spark, "index", schemas.INDEX)
+    return in_blocks(documents, index["lang"], number, schemas.INDEX), index
+
+
+def _indexed(model: Broadcast[TopicModel], lang: str, block: pa.RecordBatch) -> pa.RecordBatch:
+    weights = mixtures(model.value, lang, count_words(block["words"]))
+    starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
+    columns = [pa.repeat(lang, len(block)), *block.select(["id", "title", "words"]).columns]
+    lists = pa.ListArray.from_arrays(starts, weights.ravel())
+    return pa.record_batch([*columns, lists], schema=schemas.INDEX)
+
+
+def _searchable(method: Method, block: pa.RecordBatch) -> Block:
+    weights = np.asarray(pc.list_flatten(block["mixture"])).reshape(len(block), -1)
+    return Block(identities(block), (document_words(block["words"], method), weights))
+
+
+def _prepared(retrieval: Broadcast[Retrieval], block: pa.RecordBatch) -> Block:
+    return Block(block["id"], retrieval.value.queries(block["words"]))
+
+
+def _scores(
+    retrieval: Broadcast[Retrieval], queries: Queries, documents: tuple[Rows, np.ndarray]
+) -> Iterator[np.ndarray]:
+    return retrieval.value.scores(queries, *documents)
+
+
+def _rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
+    rows, documents, ranks, scores = ranked[1].cells()
+    ids, titles = documents.flatten()
+    columns = [ranked[0].take(rows), ids, ranks, np.float64(scores), titles]
+    return pa.record_batch(columns, schema=schemas.RESULTS)
+
+
+def _count_answered(results: DataFrame, queries: int) -> int:
+    answered = results.where("rank = 1").count()
+    if not answered:
+        raise InputError("No query has a word that the model or the documents know.")
+    if answered < queries:
+        log.warning("%s queries have no known word, and no results", f"{queries - answered:,}")
+    return answered
+
+
+def _trec_name(column: str) -> Column:
+    """The format's fields end at white space, so an id's own is written as `_`."""
+    return F.regexp_replace(column, r"(?U)\s", "_")
+
+
+def _trec_lines(results: DataFrame, method: str) -> DataFrame:
+    fields = [_trec_name("query_id"), F.lit("Q0"), _trec_name("doc_id")]
+    ordered = results.repartition(1).sortWithinPartitions("query_id", "rank")
+    return ordered.select(F.concat_ws(" ", *fields, "rank", "score", F.lit(f"mlptm-{method}")))
+
+
+def _figures(
+    results: DataFrame, gold: list[tuple[str, str]], settings: SearchSettings
+) -> dict[str, float]:
+    named = results.withColumns({name: _trec_name(name) for name in ("query_id", "doc_id")})
+    hits = hit_ranks(named, "query_id", "doc_id", gold, settings.gold)
+    relevant = Counter(query for query, _ in set(gold))
+    return retrieval_figures(list(hits.values()), [relevant[query] for query in hits])

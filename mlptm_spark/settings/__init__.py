@@ -1,0 +1,32 @@
+"""Every job's settings. The command's options and the pipeline file's keys are made from them."""
+
+from mlptm_spark.settings.applications import (
+    ClassifySettings,
+    ClusterSettings,
+    LexiconSettings,
+    MatchSettings,
+    SearchSettings,
+)
+from mlptm_spark.settings.base import Settings
+from mlptm_spark.settings.modelling import (
+    EvaluateSettings,
+    InferSettings,
+    PrepareSettings,
+    RunSettings,
+    TopicsSettings,
+    TrainSettings,
+)
+
+JOB_SETTINGS: dict[str, type[Settings]] = {
+    "run": RunSettings,
+    "prepare": PrepareSettings,
+    "train": TrainSettings,
+    "topics": TopicsSettings,
+    "infer": InferSettings,
+    "evaluate": EvaluateSettings,
+    "lexicon": LexiconSettings,
+    "match": MatchSettings,
+    "cluster": ClusterSettings,
+    "classify": ClassifySettings,
+    "search": SearchSettings,
+}

@@ -1,0 +1,1 @@
+"""How alike documents, queries and words are across languages. No Spark, and no files."""

@@ -1,0 +1,105 @@
+"""Linear SVMs, one for each label against the rest, with the two sides weighed equally."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from mlptm_spark.similarity.documents import Space, topic_rows
+from mlptm_spark.similarity.rows import Rows, places, products
+
+BIAS = "the bias"  # with a space inside, it is no term's name
+_MOST_WEIGHTS = 100_000  # a label's
+_COSTS = {"auto": 0.2, "svm": 3.0}
+_STEPS, _TEMPERATURE = 10, 0.15
+_PRIOR = 20  # documents like the training ones, so that a small collection moves scores little
+
+
+def holders(given: pa.ListArray, labels: Sequence[str]) -> np.ndarray:
+    """For each label and document, whether the document has it."""
+    found = np.zeros((len(labels), len(given)), bool)
+    found[places(given.flatten(), pa.array(labels)), given.value_parent_indices()] = True
+    return found
+
+
+def fit(features: Rows, given: pa.ListArray, labels: Sequence[str], cost: float) -> Rows:
+    """A row of weights for each label; an empty one where these documents all agree on it."""
+    from sklearn.exceptions import ConvergenceWarning  # slow to import, and needed only here
+    from sklearn.svm import LinearSVC
+
+    names = pa.concat_arrays([features.columns, pa.array([BIAS])])
+    matrix, cells = features.matrix.astype(np.float64), [(np.zeros(0, int),) * 3]
+    for number, has in enumerate(holders(given, labels)):
+        if has.any() and not has.all():
+            machine = LinearSVC(
+                C=cost, class_weight="balanced", dual=True, tol=0.01, random_state=0
+            )
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                machine.fit(matrix, has)
+            weights = np.r_[machine.coef_[0], machine.intercept_]
+            kept = np.argsort(-np.abs(weights), kind="stable")[:_MOST_WEIGHTS]
+            cells.append((np.full(len(kept), number), kept, weights[kept]))
+    rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
+    return Rows.of(len(labels), rows, names.take(columns), weights)
+
+
+def averaged(parts: Sequence[Rows]) -> Rows:
+    """Each label's mean weights, over the parts that learned it."""
+    learned = np.sum([np.diff(part.matrix.indptr) > 0 for part in parts], axis=0)
+    return Rows.summed(parts).scaled(1 / np.maximum(learned, 1))
+
+
+def decide(features: Rows, weights: Rows) -> np.ndarray:
+    """Each document's score for each label; above 0 means that it has the label."""
+    bias = Rows(pa.array([BIAS]), csr_array(np.ones((len(features), 1), np.float32)))
+    return np.concatenate([tile for _, tile in products(Rows.beside([features, bias]), weights)])
+
+
+@dataclass(frozen=True)
+class Features:
+    space: Space
+    method: str
+
+    @property
+    def cost(self) -> float:
+        return _COSTS[self.method]
+
+    def of(self, lang: str, texts: pa.Array) -> Rows:
+        if self.method == "svm":
+            return topic_rows(self.space.models, lang, texts)
+        return self.space.embed(lang, texts)
+
+
+class Classifier(NamedTuple):
+    labels: list[str]
+    several: bool  # whether a document may have more than one
+    weights: Rows
+    profiles: np.ndarray  # for each label, the mean scores of the training documents that have it
+
+    def shifts(self, scores: np.ndarray) -> np.ndarray:
+        """What undoes a collection's lean toward some labels, as another language or outlet gives.
+
+        Scores are taken to be a label's profile, weakened, plus a shift. Labels and shift are
+        guessed in turn, so a label may still be more or less common than it was in training.
+        """
+        shifts = np.zeros(len(self.labels))
+        for _ in range(_STEPS if len(scores) else 0):
+            expected = softmax((scores + shifts) / _TEMPERATURE, axis=1) @ self.profiles
+            varying = expected - expected.mean(axis=0)
+            strength = ((varying * scores).sum() + 1e-6) / ((varying**2).sum() + 1e-6)
+            shifts = (np.clip(strength, 0, 2) * expected - scores).sum(axis=0) / (
+                len(scores) + _PRIOR
+            )
+        return shifts
+
+
+def choose(scores: np.ndarray, several: bool) -> np.ndarray:
+    """Which labels each document gets: its best, and if it may have several, all above 0."""
+    chosen = (scores > 0) & several
+    chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
+    return chosen

@@ -1,0 +1,82 @@
+"""A document as one vector for all languages: its words, their translations and its topics.
+
+The weights were chosen on held-out training articles; see docs/applications.md.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.similarity.translations import Translations
+from mlptm_spark.similarity.words import Tally, count_words, plain, stems
+
+BACKGROUND = 100  # documents that the training corpus counts for, beside a collection's own
+
+
+@dataclass(frozen=True)
+class Recipe:
+    translation: float = 1.0  # beside the word itself
+    stem: float = 0.7
+    topics: float = 0.1  # their share of a similarity
+    stress: float = 1.0  # on a text's opening
+    rarity: float = 1.25  # the power of the inverse document frequency
+    most_terms: int = 300
+    most_topics: int = 20
+
+
+MATCHING = Recipe()
+CLUSTERING = Recipe(translation=0.8, topics=0.06, stress=0.5, rarity=1.5)
+CLASSIFYING = Recipe(stem=1.0, topics=0.3, rarity=0.75, most_topics=100)
+
+
+@dataclass(frozen=True)
+class Space:
+    models: Sequence[TopicModel]
+    frequencies: Mapping[str, Tally]  # of documents, by language
+    translations: Mapping[str, Translations]  # by the language that they start from
+    recipe: Recipe
+
+    def embed(self, lang: str, texts: pa.Array) -> Rows:
+        words = self.weighted_words(lang, texts)
+        terms = words.through(self._meanings(lang, words.columns))
+        topics = topic_rows(self.models, lang, texts)
+        topics = topics.holding(np.sqrt(topics.matrix.data))
+        topics = topics.strongest(self.recipe.most_topics * len(self.models))
+        terms = terms.strongest(self.recipe.most_terms)
+        return Rows.beside([terms.unit(1 - self.recipe.topics), topics.unit(self.recipe.topics)])
+
+    def weighted_words(self, lang: str, texts: pa.Array) -> Rows:
+        """TF-IDF."""
+        counts, frequencies = count_words(texts, self.recipe.stress), self.frequencies[lang]
+        rarity = np.log((frequencies.total + 1) / (frequencies.of(counts.columns) + 0.5))
+        rarity **= self.recipe.rarity
+        return counts.holding(np.log1p(counts.matrix.data) * rarity[counts.matrix.indices])
+
+    def _meanings(self, lang: str, words: pa.Array) -> Rows:
+        """A row of terms for each word. A term is a plain word of any language, or a stem."""
+        rows, names, weights = np.arange(len(words)), plain(words), np.ones(len(words))
+        if lang in self.translations:
+            found = self.translations[lang].look_up(words)
+            rows = np.r_[rows, found.row_of_cell]
+            names = pa.concat_arrays([names, found.name_of_cell])
+            weights = np.r_[weights, self.recipe.translation * found.matrix.data]
+        whole, cut = (Rows.of(len(words), rows, each, weights) for each in (names, stems(names)))
+        return Rows.beside([whole, cut.scaled(self.recipe.stem)]).unit()
+
+
+def mixtures(model: TopicModel, lang: str, counts: Rows) -> np.ndarray:
+    """Each text's topic weights; all zero where the model knows none of its words."""
+    return model.mixtures(lang, counts.over(model.vocabulary.of(lang)))
+
+
+def topic_rows(models: Sequence[TopicModel], lang: str, texts: pa.Array) -> Rows:
+    """The models' mixtures, joined. With a space inside, the columns' names are no term's."""
+    counts = count_words(texts)
+    names = [f"topic {n}.{topic}" for n, model in enumerate(models) for topic in model.topic_ids]
+    weights = np.hstack([mixtures(model, lang, counts) for model in models])
+    return Rows(pa.array(names), csr_array(weights))

@@ -1,0 +1,46 @@
+"""What an induced lexicon says a word may mean in other languages."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array, vstack
+
+from mlptm_spark.similarity.rows import Rows, places
+from mlptm_spark.similarity.words import plain
+
+_LONGEST_ENDING, _SHORTEST_ROOT = 2, 5
+
+
+@dataclass(frozen=True)
+class Translations:
+    words: pa.Array  # the most frequent first
+    meanings: Rows  # a row for each word; the columns are plain words
+
+    @classmethod
+    def of(cls, words: pa.Array, pairs: pa.Table) -> Self:
+        """From a language's vocabulary, and columns `source_word`, `target_word` and `weight`."""
+        words = words.filter(pc.is_in(words, pairs["source_word"].combine_chunks()))
+        targets = plain(pairs["target_word"].combine_chunks())
+        rows = places(pairs["source_word"], words)
+        return cls(words, Rows.of(len(words), rows, targets, pairs["weight"].to_numpy()))
+
+    def look_up(self, words: pa.Array) -> Rows:
+        """A row for each word. An unknown one takes that of a known word with another ending."""
+        found, known, typed = places(words, self.words), plain(self.words), plain(words)
+        for cut in range(_LONGEST_ENDING + 1):
+            for known_cut in range(_LONGEST_ENDING + 1):
+                near = places(_root(typed, cut), _root(known, known_cut).fill_null(""))
+                found = np.where(found < 0, near, found)
+        matrix = self.meanings.matrix
+        padded = vstack([matrix, csr_array((1, matrix.shape[1]), dtype=np.float32)], format="csr")
+        return Rows(self.meanings.columns, padded[found])
+
+
+def _root(words: pa.Array, cut: int) -> pa.Array:
+    if not cut:
+        return words
+    long_enough = pc.greater_equal(pc.utf8_length(words), _SHORTEST_ROOT + cut)
+    return pc.if_else(long_enough, pc.utf8_slice_codeunits(words, 0, -cut), None)
