@@ -126,7 +126,9 @@ def _embed(space: Broadcast[Space], stories: Stories) -> Placed:
         names = (tokenizer.words(" ".join(own), stories.lang)[0] for own in given.to_pylist())
         joined = pc.binary_join_element_wise(pa.array(map(" ".join, names)), texts, " ")
         texts = pc.utf8_trim(joined, " ")
-    return Placed(stories.lang, space.value.embed(stories.lang, texts), {}, stories.first)
+    # Roots keep a large event's loose links from drowning in its few near copies.
+    vectors = space.value.embed(stories.lang, texts)
+    return Placed(stories.lang, vectors, {}, stories.first, rooted=True)
 
 
 def _heads(blocks: RDD[Placed], size: int) -> dict[str, Placed]:

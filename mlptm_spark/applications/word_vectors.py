@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import RDD, Broadcast
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
@@ -15,7 +16,7 @@ from mlptm_spark.corpus.withholding import TRAIN
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.similarity.lexicon import occurrence_weights
+from mlptm_spark.similarity.lexicon import damped_occurrences, occurrences
 from mlptm_spark.similarity.rows import Rows, places
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import partition_tables
@@ -93,17 +94,16 @@ def _deal(
 ) -> Iterator[tuple[int, tuple[int, Cells]]]:
     """Some groups' cells, dealt to the blocks of their words."""
     number, sides = numbered
-    tokens = sides["tokens"]
-    groups = np.asarray(tokens.value_parent_indices())
-    counts = Rows.of(len(sides), groups, tokens.flatten(), np.ones(len(groups)))
+    tokens, others = sides["tokens"], np.asarray(sides["other"])
+    counts = damped_occurrences(tokens, others) if damped else occurrences(tokens)
+    names = pa.concat_arrays(
+        [pc.binary_join_element_wise(part, sides["group_id"], " ") for part in ("all", "opening")]
+    )
     groups, words, weights = counts.row_of_cell, ids[counts.name_of_cell], counts.matrix.data
-    if damped:
-        lengths = (np.asarray(each)[groups] for each in (tokens.value_lengths(), sides["other"]))
-        weights = occurrence_weights(weights, *lengths)
     homes = np.where(words < 0, -1, words % blocks)
     for block in np.unique(homes[homes >= 0]).tolist():
         here = np.flatnonzero(homes == block)
-        named = pa.DictionaryArray.from_arrays(groups[here], sides["group_id"])
+        named = pa.DictionaryArray.from_arrays(groups[here], names)
         yield block, (number, (words[here], named, weights[here].astype(np.float32)))
 
 

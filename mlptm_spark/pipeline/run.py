@@ -70,16 +70,21 @@ def plan(settings: RunSettings) -> dict[str, Settings]:
             values["restart"] = own.restart
         if "model" in fields:
             values["model"] = made["model"]
-        if "lexicon" in fields and "lexicon" in made and "model" not in tables[job]:
-            values["lexicon"] = made["lexicon"]
+        if "lexicon" in fields and "lexicon" in stages:
+            # A lexicon serves only the model that it was made with.
+            models = as_entries(tables[job].get("model", made["model"]))
+            if stages["lexicon"].model_dump()["model"] in (moved.get(x, x) for x in models):
+                values["lexicon"] = made["lexicon"]
         if job == "train" or (
             "corpus" in fields and "train" in stages and "input" not in tables[job]
         ):
             values["corpus"] = made["corpus"]
         values |= tables[job] | dict.fromkeys(flags & values.keys(), True)
         for key in values.keys() & made.keys():
-            paths = [moved.get(path, path) for path in as_entries(values[key])]
-            values[key] = paths if isinstance(values[key], list) else paths[0]
+            if isinstance(paths := values[key], list):
+                values[key] = [moved.get(path, path) for path in paths]
+            else:
+                values[key] = moved.get(paths, paths)
         if settings.output:
             moved[values["output"]] = f"{root}/{folder}"
             values["output"] = f"{root}/{folder}"

@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 from scipy.sparse import csr_array
 
+from mlptm_spark.similarity.rows import Rows
 from mlptm_spark.similarity.words import Tally, plain
 
 SHORTLIST = 60
 TRANSLATIONS = 8  # that the other jobs use for a word
 _SPELLING, _UNLIKE_SPELLING, _FREQUENCY = 0.25, 0.3, 0.03
 _RIVALS = 5
+_OPENING = 80  # words
 _TEMPERATURE, _NO_TRANSLATION = 0.04, 0.02
 _PAIRS_AT_ONCE = 1 << 20
 
@@ -44,9 +47,21 @@ class Pairs(NamedTuple):
         return ordered.where(ranks <= top), ranks[ranks <= top].astype(np.int32)
 
 
-def occurrence_weights(counts: np.ndarray, length: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """What a word's count in a side is worth. The longer side is scaled down to the shorter."""
-    return np.asarray(np.log1p(counts * np.minimum(1, other / length)))
+def occurrences(sides: pa.ListArray) -> Rows:
+    """A row for each side, with its counts of word ids."""
+    rows = np.asarray(sides.value_parent_indices())
+    return Rows.of(len(sides), rows, sides.flatten(), np.ones(len(rows)))
+
+
+def damped_occurrences(sides: pa.ListArray, other_lengths: np.ndarray) -> Rows:
+    """Log counts, with the longer side scaled down to the shorter.
+
+    Each side's opening follows as a row of its own, since articles agree most in how they start.
+    """
+    scales = np.minimum(1, other_lengths / np.asarray(sides.value_lengths()))
+    counts = occurrences(pa.concat_arrays([sides, pc.list_slice(sides, 0, _OPENING)]))
+    counts = counts.scaled(np.r_[scales, np.ones(len(sides))])
+    return counts.holding(np.log1p(counts.matrix.data))
 
 
 def judge(forward: Pairs, backward: Pairs, source: Tally, target: Tally) -> Pairs:

@@ -14,9 +14,9 @@ from scipy.sparse.csgraph import connected_components
 EDGES = 30  # from each document
 SAMPLE, NEIGHBOURS = 200, 20  # hubness is against the nearest tenth: more than an event holds
 _REACH = 15
-_SHIFT = 0.05  # a CSLS score of 0 is a near neighbour's, which is still better than no edge
+_SHIFT = 0.065  # a CSLS score of 0 is a near neighbour's, which is still better than no edge
 _CUTS, _ZOOMS = 16, 3
-_ALONE = 0.04  # a lone document's silhouette. At 0, each would join its nearest stranger
+_ALONE = 0.1  # a lone document's silhouette. At 0, each would join its nearest stranger
 
 
 class Probes(NamedTuple):

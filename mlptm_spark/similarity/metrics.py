@@ -24,7 +24,8 @@ def retrieval_figures(hits: Sequence[Sequence[int]], relevant: Sequence[int]) ->
         precisions = found / np.sort(ranks)
         averages[query] = precisions.sum() / total
         for level in range(11):
-            levels[query, level] = precisions[found * 10 >= level * total].max(initial=0)
+            needed = int(level / 10 * total + 0.9)  # trec_eval's way of rounding up
+            levels[query, level] = precisions[found >= needed].max(initial=0)
     return {
         "map": float(averages.mean()),
         "eleven_point_precision": float(levels.mean()),

@@ -16,10 +16,11 @@ class Placed(NamedTuple):
     rows: Rows
     hubness: Mapping[str, np.ndarray]
     first: int | None = None  # the first row's number, where a row may meet itself
+    rooted: bool = False  # whether a similarity is the cosine's square root
 
     def head(self, size: int) -> "Placed":
         hubness = {side: values[:size] for side, values in self.hubness.items()}
-        return Placed(self.side, self.rows.take(slice(size)), hubness, self.first)
+        return self._replace(rows=self.rows.take(slice(size)), hubness=hubness)
 
 
 def place(alone: Placed, samples: Mapping[str, Placed], neighbours: int = 10) -> Placed:
@@ -44,7 +45,7 @@ def csls_tiles(left: Placed, right: Placed) -> Iterator[np.ndarray]:
 
 def csls(left: Placed, right: Placed) -> np.ndarray:
     """Every score, and 0 for a row and itself. One side must be small."""
-    scores = np.vstack([tile for _, tile in products(left.rows, right.rows)])
+    scores = np.vstack([tile for _, tile in _products(left, right)])
     scores -= (left.hubness[right.side][:, None] + right.hubness[left.side]) / 2
     if left.first == right.first:
         np.fill_diagonal(scores, 0)
@@ -55,4 +56,4 @@ def _products(left: Placed, right: Placed) -> Iterator[tuple[slice, np.ndarray]]
     for band, tile in products(left.rows, right.rows):
         if left.first is not None and left.first == right.first:
             np.fill_diagonal(tile[:, band], 0)
-        yield band, tile
+        yield band, np.sqrt(tile, out=tile) if left.rooted else tile

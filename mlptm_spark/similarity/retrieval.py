@@ -116,7 +116,7 @@ class Retrieval:
 
 
 def near_spellings(words: pa.Array, among: pa.Array) -> Rows:
-    """For each word, the others with its first letter that are spelled most like it, by how nearly."""
+    """For each word, the others with its first letter that are spelled most like it, weighed."""
     starts = [pc.utf8_slice_codeunits(each, 0, 1) for each in (words, among)]
     distinct = starts[0].unique()
     groups = [_members(places(each, distinct), len(distinct)) for each in starts]

@@ -1,0 +1,59 @@
+import pytest
+from helpers import rows, write_jsonl
+from sklearn.metrics import adjusted_rand_score
+from world import PAIRS, stories, write_stories
+
+from mlptm_spark import InputError
+
+
+def agreement(folder, found, field):
+    true = {(lang, row["id"]): row[field] for lang, own in found.items() for row in own}
+    said = {(row["lang"], row["id"]): row["cluster"] for row in rows(folder / "clusters")}
+    assert said.keys() == true.keys()
+    return adjusted_rand_score(list(true.values()), [said[key] for key in true])
+
+
+def test_events_of_any_size_are_found_and_described(job, tmp_path, small_blocks):
+    small_blocks(25)
+    found = stories(3, [9, 4, 2, *[1] * 25])
+    found["fr"] = found["fr"][:-6]  # six events of one story
+    files = write_stories(tmp_path, "news", found)
+    result = job("cluster", input=files, gold=list(files.values()))
+    assert agreement(tmp_path / "out", found, "event") > 0.97
+    assert result["metrics"]["f1"] > 0.95
+    assert result["counts"]["of_one_document"] >= 4
+    largest = result["largest"][0]
+    assert largest["documents"] == 18
+    for lang, own in found.items():
+        assert own[0]["text"].count(largest["words"][lang][0]) > 1
+
+
+@pytest.mark.parametrize("method", ["auto", "topics"])
+def test_a_given_number_of_clusters_is_kept(job, en, fr, tmp_path, method):
+    result = job("cluster", input=en | fr, clusters=13, method=method)
+    assert result["counts"]["clusters"] == 13
+    subjects = {row["id"]: row["label"] for row in PAIRS["en"]}
+    assert len({(r["cluster"], subjects[r["id"]]) for r in rows(tmp_path / "out/clusters")}) <= 15
+
+
+@pytest.mark.parametrize("column", [None, "People"])
+def test_the_papers_names_come_from_capitals_or_a_column(job, tmp_path, column):
+    def named(row):
+        name = f"Name{row['event']}"
+        return row | ({"people": [name]} if column else {"text": f"{row['text']} {name}"})
+
+    found = {lang: list(map(named, own)) for lang, own in PAIRS.items()}
+    files, method = write_stories(tmp_path, "news", found), "topics+names" if column else "names"
+    job("cluster", input=files, method=method, names_column=column)
+    assert agreement(tmp_path / "out", found, "event") == 1
+
+
+def test_one_document_is_one_cluster(job, tmp_path):
+    result = job("cluster", input={"en": write_jsonl(tmp_path / "en.jsonl", PAIRS["en"][:1])})
+    assert result["counts"]["clusters"] == 1
+
+
+def test_complete_linkage_refuses_what_it_cannot_hold(job, en, fr, monkeypatch):
+    monkeypatch.setattr("mlptm_spark.similarity.complete_linkage.MOST_DOCUMENTS", 47)
+    with pytest.raises(InputError, match="takes at most 47 documents, not 48"):
+        job("cluster", input=en | fr, method="topics")

@@ -1,0 +1,60 @@
+import pytest
+from helpers import rows, texts, write
+from scipy.spatial.distance import cosine
+from world import SUBJECT_WORDS, WORDS
+
+from mlptm_spark import InputError
+
+TRUTH = dict(zip(WORDS["fr"], WORDS["en"], strict=True))
+FRENCH = {"source": "fr", "target": "en"}
+
+
+def firsts(folder):
+    return {r["source_word"]: r["target_word"] for r in rows(folder / "lexicon") if r["rank"] == 1}
+
+
+def test_the_planted_dictionary_is_found_and_written_for_muse(world):
+    assert len(firsts(world / "lexicon").items() & TRUTH.items()) >= 0.98 * len(TRUTH)
+    lines = (world / "lexicon/lexicon.tsv").read_text().splitlines()
+    assert lines == [
+        f"{r['source_word']}\t{r['target_word']}" for r in rows(world / "lexicon/lexicon")
+    ]
+
+
+def test_a_word_list_and_small_blocks_change_no_translation(job, world, tmp_path, monkeypatch):
+    monkeypatch.setattr("mlptm_spark.applications.word_vectors._BLOCK_WORDS", 130)
+    monkeypatch.setattr("mlptm_spark.applications.word_vectors.BLOCK_TOKENS", 10_000)
+    asked = WORDS["fr"][:3]
+    typed = "".join(f"{word.upper()},{TRUTH.get(word, 'x')}\r\n" for word in [*asked, "inconnu"])
+    listed = write(tmp_path / "words.csv", f"source,target\r\n\r\n{typed}".encode("utf-8-sig"))
+    result = job("lexicon", **FRENCH, corpus=world / "corpus", words=listed, gold=listed)
+    assert (result["counts"]["unknown_words"], result["metrics"]["accuracy_at_1"]) == (1, 0.75)
+    whole = [row for row in rows(world / "lexicon/lexicon") if row["source_word"] in asked]
+    assert rows(tmp_path / "out/lexicon") == [pytest.approx(row, abs=1e-5) for row in whole]
+
+
+def test_basecos_is_the_cosine_of_counts_over_groups(job, world, tmp_path):
+    job("lexicon", **FRENCH, corpus=world / "corpus", method="BaseCos", top=2)
+    sides = sorted(texts(world / "corpus").items())
+
+    def counts(lang, word):
+        return [text.count(word) for (own, _), text in sides if own == lang]
+
+    for row in rows(tmp_path / "out/lexicon")[:6]:
+        distance = cosine(counts("fr", row["source_word"]), counts("en", row["target_word"]))
+        assert row["score"] == pytest.approx(1 - distance, abs=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "ti+cue", "prune": 3}])
+def test_topics_alone_find_a_word_of_the_same_subject(job, tmp_path, options):
+    job("lexicon", **FRENCH, **options)
+    same = [
+        WORDS["fr"].index(source) // SUBJECT_WORDS == WORDS["en"].index(target) // SUBJECT_WORDS
+        for source, target in firsts(tmp_path / "out").items()
+    ]
+    assert sum(same) >= 0.9 * len(TRUTH)
+
+
+def test_a_list_in_the_wrong_language_is_refused(job, tmp_path):
+    with pytest.raises(InputError, match=r"words\.txt: the model knows none of its words"):
+        job("lexicon", **FRENCH, words=write(tmp_path / "words.txt", WORDS["en"][0].encode()))

@@ -1,0 +1,60 @@
+import pytest
+from helpers import rows, write_jsonl
+from scipy.spatial.distance import jensenshannon
+from world import PAIRS
+
+from mlptm_spark import InferSettings, InputError, infer
+
+
+def test_counterparts_come_first_whatever_their_ids_and_blocks(job, en, tmp_path, small_blocks):
+    small_blocks()
+    ids = [row["id"] for row in PAIRS["en"]]
+    partners = dict(zip(ids, ids[1:] + ids[:1], strict=True))
+    renamed = [row | {"id": partners[row["id"]]} for row in PAIRS["fr"]]
+    (gold := tmp_path / "gold.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in partners.items()))
+    target = {"fr": write_jsonl(tmp_path / "fr.jsonl", renamed)}
+    assert job("match", source=en, target=target, top=3, gold=gold)["metrics"]["mrr"] == 1
+    found = rows(tmp_path / "out/matches", "source_id", "rank")
+    assert [row["rank"] for row in found] == [1, 2, 3] * len(ids)
+    assert {row["source_id"]: row["target_id"] for row in found[::3]} == partners
+    assert (found[0]["source_title"], found[0]["target_title"]) == ("en title 0", "fr title 0")
+
+
+def test_without_a_lexicon_match_says_what_it_loses(job, en, fr, caplog):
+    assert job("match", source=en, target=fr, lexicon=[], gold="same-id")["metrics"]["mrr"] < 0.9
+    assert "no --lexicon for en and fr" in caplog.text
+
+
+def test_js_is_the_divergence_of_the_mixtures_that_infer_gives(spark, job, world, en, fr, tmp_path):
+    output = tmp_path / "mixtures"
+    infer(spark, InferSettings(model=world / "model", input=en | fr, output=output, mixture_mass=1))
+    mixtures = {
+        (row["lang"], row["id"]): [
+            w for _, w in sorted(zip(row["topics"], row["weights"], strict=True))
+        ]
+        for row in rows(output / "doc_topics")
+    }
+    job("match", source=en, target=fr, method="js", top=2)
+    found = rows(tmp_path / "out/matches")
+    assert len(found) == 2 * len(PAIRS["en"])
+    for row in found:
+        distance = jensenshannon(mixtures["en", row["source_id"]], mixtures["fr", row["target_id"]])
+        assert row["score"] == pytest.approx(-(distance**2), abs=1e-4)
+
+
+def test_one_to_one_leaves_out_documents_that_have_no_counterpart(job, tmp_path):
+    source = {"en": write_jsonl(tmp_path / "en.jsonl", PAIRS["en"][:20])}
+    target = {"fr": write_jsonl(tmp_path / "fr.jsonl", PAIRS["fr"][4:])}
+    options = {"one_to_one": True, "min_confidence": 0.8, "gold": "same-id"}
+    result = job("match", source=source, target=target, **options)
+    assert result["metrics"] == {"precision": 1, "recall": 1}
+    assert [row["confidence"] >= 0.8 for row in rows(tmp_path / "out/matches")] == [True] * 16
+
+
+def test_another_models_lexicon_and_the_wrong_language_are_refused(job, world, en, fr):
+    with pytest.raises(InputError, match="lexicon was made with another model"):
+        job("match", source=en, target=fr, model=world / "other-model")
+    with pytest.raises(
+        InputError, match="none of the 24 documents has a word that the model knows"
+    ):
+        job("match", source={"fr": en["en"]}, target=en)

@@ -1,0 +1,34 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy.sparse import csr_array
+from sklearn.svm import LinearSVC
+
+from mlptm_spark.similarity.classifier import Classifier, averaged, choose, decide, fit
+from mlptm_spark.similarity.rows import Rows
+
+
+def test_stored_weights_decide_as_the_svm_does_even_if_one_block_lacks_a_label():
+    dense = np.float32(np.random.default_rng(0).random((60, 5)))
+    features, has = Rows(pa.array("abcde"), csr_array(dense)), dense[:, 0] > dense[:, 1]
+    parts = [
+        fit(features, pa.array([["x"] if each else ["y"] for each in has]), ["x", "y"], 1.0),
+        fit(features, pa.array([["y"]] * 60), ["x", "y"], 1.0),
+    ]
+    expected = LinearSVC(class_weight="balanced").fit(dense, has).decision_function(dense)
+    assert decide(features, averaged(parts))[:, 0] == pytest.approx(expected, abs=0.02)
+
+
+def test_adapting_undoes_a_lean_but_keeps_labels_as_common_as_they_are():
+    profiles, true = 2 * np.eye(3) - 1, np.repeat([0, 1, 2], [300, 60, 40])
+    noise = np.random.default_rng(0).normal(0, 0.15, (400, 3))
+    scores = 0.4 * profiles[true] + [0, 0.7, 0] + noise
+    shifts = Classifier(list("abc"), False, None, profiles).shifts(scores)
+    assert np.mean(scores.argmax(axis=1) == true) < 0.8
+    assert np.mean((scores + shifts).argmax(axis=1) == true) > 0.98
+
+
+def test_a_document_gets_its_best_label_and_if_allowed_all_above_zero():
+    scores = np.array([[0.2, 0.5, -1], [-0.3, -0.9, -0.6]])
+    assert choose(scores, several=False).tolist() == [[0, 1, 0], [1, 0, 0]]
+    assert choose(scores, several=True).tolist() == [[1, 1, 0], [1, 0, 0]]
