@@ -26,10 +26,10 @@ def measure(tasks: Tasks, corpus: Path, name: str) -> None:
     found["bc, pruned"] = tasks.lexicon("listed", True, method="bc", prune=10, **words)
     show(f"{name}: lexicon", **found, auto=tasks.lexicon("lexicon", False, **words))
 
-    given = {"model": model, "lexicon": tasks.work / "lexicon"}
+    given: dict[str, Any] = {"model": model, "lexicon": tasks.work / "lexicon"}
     en, fr = ((x, tasks.data / f"bench/test.{x}.jsonl.gz") for x in LANGUAGES)
-    for direction, sides in (("en>fr", (en, fr)), ("fr>en", (fr, en))):
-        figures = {x: tasks.match(*sides, method=x, **given) for x in ("js", "auto")}
+    for direction, (source, target) in (("en>fr", (en, fr)), ("fr>en", (fr, en))):
+        figures = {x: tasks.match(source, target, method=x, **given) for x in ("js", "auto")}
         show(f"{name}: match {direction}", **figures)
     methods: tuple[str, ...] = ("topics", "names", "topics+names", "auto")
     show(

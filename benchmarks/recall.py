@@ -71,7 +71,7 @@ def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
 
 def cluster_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
     """Of the pairs that scipy's average linkage on all scores joins, at as many clusters."""
-    inputs = {lang: str(folder / f"few.{lang}.parquet") for lang in LANGUAGES}
+    inputs = {lang: [str(folder / f"few.{lang}.parquet")] for lang in LANGUAGES}
     options: dict[str, Any] = {"model": model, "lexicon": lexicon, "output": folder / "few"}
     with session() as spark:
         cluster(spark, ClusterSettings(input=inputs, overwrite=True, **options))
@@ -84,7 +84,7 @@ def cluster_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]
     np.fill_diagonal(near, 0)
     hubness = np.zeros_like(near)
     for own in (french, ~french):
-        hubness[:, own] = best(near[:, own], own.sum() // 10)[0].mean(axis=1, keepdims=True)
+        hubness[:, own] = best(near[:, own], own.sum() // 5)[0].mean(axis=1, keepdims=True)
     tree = linkage(squareform(2 - near + (hubness + hubness.T) / 2, checks=False), "average")
     found = np.array([said[key] for key in keys])
     ours, exact = (

@@ -52,7 +52,8 @@ def write_documents(data: Path, folder: Path, size: int) -> None:
 
 def measured(name: str, *options: object) -> None:
     """Memory is the proportional set size of the driver, the JVM and the workers together."""
-    command = [Path(sys.executable).with_name("mlptm"), *map(str, options), "--overwrite", "--json"]
+    program = Path(sys.executable).with_name("mlptm")
+    command = [str(part) for part in (program, *options, "--overwrite", "--json")]
     started, peak = time.perf_counter(), 0
     with subprocess.Popen(command, stdout=subprocess.PIPE) as job:
         root, printed = psutil.Process(job.pid), None

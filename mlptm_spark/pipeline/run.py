@@ -60,7 +60,7 @@ def plan(settings: RunSettings) -> dict[str, Settings]:
     flags = {flag for flag in ("overwrite", "restart") if getattr(settings, flag)}
     made = {folder: f"{root}/{folder}" for folder in ("corpus", "model")}
     moved: dict[str, str] = {}  # outputs that the file names and --output overrides
-    stages = {}
+    stages: dict[str, Settings] = {}
     for job, folder in _FOLDERS.items():
         if job not in tables:
             continue

@@ -12,11 +12,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 EDGES = 30  # from each document
-SAMPLE, NEIGHBOURS = 200, 20  # hubness is against the nearest tenth: more than an event holds
+SAMPLE, NEIGHBOURS = 200, 40  # hubness is against the nearest fifth: more than an event holds
 _REACH = 15
 _SHIFT = 0.065  # a CSLS score of 0 is a near neighbour's, which is still better than no edge
 _CUTS, _ZOOMS = 16, 3
 _ALONE = 0.1  # a lone document's silhouette. At 0, each would join its nearest stranger
+_COMPANY = 0.02  # for each e-fold of a cluster's size: large events are looser than pairs
 
 
 class Probes(NamedTuple):
@@ -100,12 +101,13 @@ def silhouette(probes: Probes, clusters: np.ndarray) -> float:
     """The mean of how much nearer a probe is to its own cluster than to any other."""
     size, sizes = len(clusters), np.bincount(clusters)
     members = csr_array((np.ones(size, np.float32), (clusters, np.arange(size))))
-    means = members @ probes.scores
-    means /= np.float32(sizes)[:, None]
+    means: np.ndarray = members @ probes.scores
+    means /= sizes.astype(np.float32)[:, None]
     homes = clusters[probes.numbers]
     at_home, others = (homes, np.arange(len(homes))), sizes[homes] - 1
     own = means[at_home] * sizes[homes] / np.maximum(others, 1)
     means[at_home] = -np.inf if len(sizes) > 1 else 0
+    own += _COMPANY * np.log(np.minimum(sizes[homes], _REACH) / 2)
     fitness = np.where(others > 0, own - means.max(axis=0), _ALONE)
     return float(np.average(fitness, weights=probes.weights))
 

@@ -21,7 +21,7 @@ def test_events_of_any_size_are_found_and_described(job, tmp_path, small_blocks)
     result = job("cluster", input=files, gold=list(files.values()))
     assert agreement(tmp_path / "out", found, "event") > 0.97
     assert result["metrics"]["f1"] > 0.95
-    assert result["counts"]["of_one_document"] >= 4
+    assert result["counts"]["of_one_document"] >= 3
     largest = result["largest"][0]
     assert largest["documents"] == 18
     for lang, own in found.items():
