@@ -61,10 +61,12 @@ def by_neighbours(
     for numbers, ranking in best_answers(placed, placed, csls_tiles, linkage.EDGES).collect():
         rows, others, _, scores = ranking.cells()
         edges.append((np.asarray(numbers)[rows], np.asarray(others), scores))
-    graph = linkage.neighbour_graph(size, *map(np.concatenate, zip(*edges, strict=True)))
-    merges = linkage.average_linkage(graph)
+    rows, neighbours, scores = map(np.concatenate, zip(*edges, strict=True))
     probes = _probes(blocks, cache.share(spark, heads), size)
-    return linkage.completed(merges, size), linkage.best_cut(probes, merges)
+    sides = blocks.map(partial(_rises, samples)).collect()
+    languages, rises = map(np.concatenate, zip(*sides, strict=True))
+    found = linkage.Neighbourhood(languages, (rows, neighbours, scores), probes, rises)
+    return linkage.hierarchy(found)
 
 
 def by_the_paper(
@@ -156,6 +158,12 @@ def _probe(
     return block.side, _numbers(block), scores.T.astype(np.float16)
 
 
+def _rises(samples: Broadcast[dict[str, Placed]], block: Placed) -> tuple[np.ndarray, np.ndarray]:
+    fine = place(block, samples.value, linkage.FINE.neighbours).hubness
+    rises = np.transpose([fine[lang] - block.hubness[lang] for lang in samples.value])
+    return np.full(len(rises), list(samples.value).index(block.side)), rises
+
+
 def _numbers(block: Placed) -> np.ndarray:
     return np.arange(len(block.rows), dtype=np.int32) + (block.first or 0)
 
@@ -163,5 +171,5 @@ def _numbers(block: Placed) -> np.ndarray:
 def _place(samples: Broadcast[dict[str, Placed]], vectors: Placed) -> tuple[int, Block]:
     numbers = _numbers(vectors)
     return int(numbers[0]), Block(
-        pa.array(numbers), place(vectors, samples.value, linkage.NEIGHBOURS)
+        pa.array(numbers), place(vectors, samples.value, linkage.WIDE.neighbours)
     )

@@ -22,10 +22,19 @@ from mlptm_spark.applications.word_vectors import (
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.settings.applications import LexiconSettings
-from mlptm_spark.similarity.lexicon import SHORTLIST, Pairs, judge, translations, weight_of_rank
+from mlptm_spark.similarity.lexicon import (
+    SHORTLIST,
+    Candidates,
+    Pairs,
+    against_rivals,
+    likeness,
+    translations,
+    weight_of_rank,
+)
 from mlptm_spark.similarity.metrics import first_hit_figures
 from mlptm_spark.similarity.rows import Rows, places, products
 from mlptm_spark.similarity.word_measures import Words, topic_tiles
+from mlptm_spark.similarity.words import Tally
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.storage.locations import find_files, locate
@@ -121,12 +130,19 @@ def _induce(
     else:
         log.warning("without --corpus only topics link words, which is much less accurate")
         vectors = [topic_vectors(spark, model, lang) for lang in languages]
-    source, target = map(cache.keep, vectors)
+    source, target = (
+        cache.keep(blocks.mapValues(partial(_candidates, cache.share(spark, evidence.tally(lang)))))
+        for lang, blocks in zip(languages, vectors, strict=True)
+    )
     forward, backward = (
-        _collect(*sides, _cosines, max(SHORTLIST, settings.top))
+        _collect(*sides, likeness, max(SHORTLIST, settings.top))
         for sides in ((source, target), (target, source))
     )
-    return judge(forward, backward, *map(evidence.tally, languages))
+    return against_rivals(forward, backward)
+
+
+def _candidates(tally: Broadcast[Tally], block: Block) -> Block:
+    return Block(block.ids, Candidates.of(block.content, np.asarray(block.ids), tally.value))
 
 
 def _by_the_paper(

@@ -15,7 +15,7 @@ from mlptm_spark.similarity.rows import Rows, places, products
 
 BIAS = "the bias"  # with a space inside, it is no term's name
 _MOST_WEIGHTS = 100_000  # a label's
-_COSTS = {"auto": 0.2, "svm": 3.0}
+_COSTS = {"auto": 0.5, "svm": 3.0}
 _STEPS, _TEMPERATURE = 10, 0.15
 _PRIOR = 20  # documents like the training ones, so that a small collection moves scores little
 

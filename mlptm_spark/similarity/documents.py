@@ -31,7 +31,7 @@ class Recipe:
 
 MATCHING = Recipe()
 CLUSTERING = Recipe(translation=0.8, topics=0.06, stress=0.5, rarity=1.5)
-CLASSIFYING = Recipe(stem=1.0, topics=0.3, rarity=0.75, most_topics=100)
+CLASSIFYING = Recipe(stem=1.0, topics=0.4, rarity=0.5, most_topics=100)
 
 
 @dataclass(frozen=True)

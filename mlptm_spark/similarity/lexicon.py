@@ -1,27 +1,28 @@
 """The default lexicon: words that occur alike, then judged by spelling, frequency and rivals.
 
-The weights were chosen on the titles of training articles; see docs/applications.md.
+The weights were chosen on training articles; see docs/applications.md.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz.distance import Indel
-from rapidfuzz.process import cpdist
+from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
-from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.sampling.compiler import kernel
+from mlptm_spark.similarity.rows import Rows, products
 from mlptm_spark.similarity.words import Tally, plain
 
-SHORTLIST = 60
+SHORTLIST = 40
 TRANSLATIONS = 8  # that the other jobs use for a word
-_SPELLING, _UNLIKE_SPELLING, _FREQUENCY = 0.25, 0.3, 0.03
+_SPELLING, _UNLIKE_SPELLING, _FREQUENCY = 0.25, 0.3, 0.02
 _RIVALS = 5
 _OPENING = 80  # words
 _TEMPERATURE, _NO_TRANSLATION = 0.04, 0.02
-_PAIRS_AT_ONCE = 1 << 20
 
 
 class Pairs(NamedTuple):
@@ -47,34 +48,60 @@ class Pairs(NamedTuple):
         return ordered.where(ranks <= top), ranks[ranks <= top].astype(np.int32)
 
 
-def occurrences(sides: pa.ListArray) -> Rows:
-    """A row for each side, with its counts of word ids."""
+def occurrences(sides: pa.ListArray, scales: np.ndarray | float = 1.0) -> Rows:
+    """A row for each side, with the logarithm of one more than each word id's count."""
     rows = np.asarray(sides.value_parent_indices())
-    return Rows.of(len(sides), rows, sides.flatten(), np.ones(len(rows)))
+    counts = Rows.of(len(sides), rows, sides.flatten(), np.ones(len(rows))).scaled(scales)
+    return counts.holding(np.log1p(counts.matrix.data))
 
 
 def damped_occurrences(sides: pa.ListArray, other_lengths: np.ndarray) -> Rows:
-    """Log counts, with the longer side scaled down to the shorter.
+    """The longer side is scaled down to the shorter.
 
     Each side's opening follows as a row of its own, since articles agree most in how they start.
     """
     scales = np.minimum(1, other_lengths / np.asarray(sides.value_lengths()))
-    counts = occurrences(pa.concat_arrays([sides, pc.list_slice(sides, 0, _OPENING)]))
-    counts = counts.scaled(np.r_[scales, np.ones(len(sides))])
-    return counts.holding(np.log1p(counts.matrix.data))
+    both = pa.concat_arrays([sides, pc.list_slice(sides, 0, _OPENING)])
+    return occurrences(both, np.r_[scales, np.ones(len(sides))])
 
 
-def judge(forward: Pairs, backward: Pairs, source: Tally, target: Tally) -> Pairs:
-    """Score the pairs of both directions' shortlists, whose scores are cosines."""
+class Candidates(NamedTuple):
+    """Some words of one language, with all that they are compared by."""
+
+    vectors: Rows
+    spellings: list[str]
+    log_shares: np.ndarray  # of the language's tokens
+
+    @classmethod
+    def of(cls, vectors: Rows, ids: np.ndarray, tally: Tally) -> Self:
+        shares = np.log(tally.counts[ids] / tally.total, dtype=np.float32)
+        return cls(vectors, plain(tally.words.take(ids)).to_pylist(), shares)
+
+
+def likeness(left: Candidates, right: Candidates) -> Iterator[np.ndarray]:
+    """Tiles of cosines, raised by like spelling and lowered by unlike frequency."""
+    for band, tile in products(left.vectors, right.vectors):
+        alike = cdist(left.spellings[band], right.spellings, scorer=Indel.normalized_similarity)
+        _adjust(tile, alike, left.log_shares[band], right.log_shares)
+        yield tile
+
+
+@kernel
+def _adjust(tile: np.ndarray, alike: np.ndarray, shares: np.ndarray, others: np.ndarray) -> None:
+    for row in range(len(shares)):
+        for column in range(len(others)):
+            cosine = tile[row, column]
+            score = cosine + _SPELLING * max(alike[row, column] - _UNLIKE_SPELLING, 0)
+            score -= _FREQUENCY * abs(shares[row] - others[column])
+            tile[row, column] = score if cosine > 0 else -np.inf
+
+
+def against_rivals(forward: Pairs, backward: Pairs) -> Pairs:
+    """The pairs of both directions' shortlists, by CSLS."""
     both = Pairs.joined(forward, backward.reversed())
-    cells = both.sources.astype(np.int64) * len(target.words) + both.targets
+    cells = both.sources.astype(np.int64) << 32 | both.targets
     pairs = both.where(np.unique(cells, return_index=True)[1])
-    alike = _spelling(plain(source.words), plain(target.words), pairs)
-    shares = [np.log(each.counts / each.total) for each in (source, target)]
-    scores = pairs.scores + _SPELLING * np.maximum(alike - _UNLIKE_SPELLING, 0)
-    scores -= _FREQUENCY * np.abs(shares[0][pairs.sources] - shares[1][pairs.targets])
-    pairs = pairs._replace(scores=scores)
-    return pairs._replace(scores=scores - (_rivalry(pairs) + _rivalry(pairs.reversed())) / 2)
+    return pairs._replace(scores=pairs.scores - (_rivalry(pairs) + _rivalry(pairs.reversed())) / 2)
 
 
 def translations(pairs: Pairs) -> tuple[Pairs, Pairs]:
@@ -101,13 +128,3 @@ def _rivalry(pairs: Pairs) -> np.ndarray:
     """For each pair, the mean score of its source's best pairs."""
     kept, _ = pairs.best(_RIVALS)
     return np.asarray(np.bincount(kept.sources, kept.scores)[pairs.sources] / _RIVALS)
-
-
-def _spelling(sources: pa.Array, targets: pa.Array, pairs: Pairs) -> np.ndarray:
-    first, second = (words.to_numpy(zero_copy_only=False) for words in (sources, targets))
-    alike = np.zeros(len(pairs.sources), np.float32)
-    for start in range(0, len(alike), _PAIRS_AT_ONCE):
-        run = slice(start, start + _PAIRS_AT_ONCE)
-        words = first[pairs.sources[run]], second[pairs.targets[run]]
-        alike[run] = cpdist(*words, scorer=Indel.normalized_similarity)
-    return alike

@@ -12,12 +12,21 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 EDGES = 30  # from each document
-SAMPLE, NEIGHBOURS = 200, 40  # hubness is against the nearest fifth: more than an event holds
+SAMPLE = 200  # of each language, that hubness is measured against
 _REACH = 15
 _SHIFT = 0.065  # a CSLS score of 0 is a near neighbour's, which is still better than no edge
 _CUTS, _ZOOMS = 16, 3
 _ALONE = 0.1  # a lone document's silhouette. At 0, each would join its nearest stranger
-_COMPANY = 0.02  # for each e-fold of a cluster's size: large events are looser than pairs
+_CROWDED = 1.4  # the stories of its own language in a document's event, itself included
+
+
+class Grain(NamedTuple):
+    neighbours: int  # for hubness: more than an event holds, but no more than it takes
+    company: float  # added to a silhouette for each e-fold of its cluster's size
+
+
+# Large events are loose. Where there are none, near neighbours tell related events apart better.
+WIDE, FINE = Grain(40, 0.02), Grain(3, 0.0)
 
 
 class Probes(NamedTuple):
@@ -26,6 +35,43 @@ class Probes(NamedTuple):
     numbers: np.ndarray
     weights: np.ndarray  # how many documents each stands for
     scores: np.ndarray  # float32 (documents, probes); 0 for a probe and itself
+
+
+class Neighbourhood(NamedTuple):
+    """What the driver knows of the documents. Scores are CSLS, of the wide grain."""
+
+    languages: np.ndarray  # each document's, as a number
+    edges: tuple[np.ndarray, np.ndarray, np.ndarray]  # documents, their neighbours, scores
+    probes: Probes
+    rises: np.ndarray  # (documents, languages): how much higher hubness is in the fine grain
+
+    def refined(self) -> "Neighbourhood":
+        """With the fine grain's scores."""
+
+        def fall(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            rises, languages = self.rises, self.languages
+            both = rises[first, languages[second]] + rises[second, languages[first]]
+            return np.asarray(both * (first != second) / 2)
+
+        (rows, others, scores), probes = self.edges, self.probes
+        probed = probes.scores - fall(np.arange(len(self.languages))[:, None], probes.numbers)
+        edges = (rows, others, scores - fall(rows, others))
+        return self._replace(edges=edges, probes=probes._replace(scores=probed))
+
+
+def hierarchy(found: Neighbourhood) -> tuple[np.ndarray, int]:
+    """The merges down to one cluster, and how many of them to make."""
+    size = len(found.languages)
+    merges = average_linkage(neighbour_graph(size, *found.edges))
+    made = best_cut(found.probes, merges, WIDE.company)
+    _, crowds = np.unique(
+        np.c_[cut(merges[:made], size), found.languages], axis=0, return_counts=True
+    )
+    if np.average(crowds, weights=crowds) < _CROWDED:
+        found = found.refined()
+        merges = average_linkage(neighbour_graph(size, *found.edges))
+        made = best_cut(found.probes, merges, FINE.company)
+    return completed(merges, size), made
 
 
 def probe_count(documents: int, languages: int) -> int:
@@ -85,19 +131,19 @@ def completed(merges: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(np.r_[merges, np.c_[members[:-1], members[1:]]])
 
 
-def best_cut(probes: Probes, merges: np.ndarray) -> int:
+def best_cut(probes: Probes, merges: np.ndarray, company: float) -> int:
     """How many merges to make. Cuts are tried evenly, then more closely around the best."""
     low, high, scores = 0, len(merges), {}
     for _ in range(_ZOOMS):
         for made in np.unique(np.linspace(low, high, _CUTS + 1).round().astype(int)).tolist():
             if made not in scores:
-                scores[made] = silhouette(probes, cut(merges[:made], len(probes.scores)))
+                scores[made] = silhouette(probes, cut(merges[:made], len(probes.scores)), company)
         chosen, step = max(sorted(scores), key=scores.__getitem__), (high - low) / _CUTS
         low, high = max(0, chosen - 2 * step), min(len(merges), chosen + 2 * step)
     return int(chosen)
 
 
-def silhouette(probes: Probes, clusters: np.ndarray) -> float:
+def silhouette(probes: Probes, clusters: np.ndarray, company: float) -> float:
     """The mean of how much nearer a probe is to its own cluster than to any other."""
     size, sizes = len(clusters), np.bincount(clusters)
     members = csr_array((np.ones(size, np.float32), (clusters, np.arange(size))))
@@ -107,7 +153,7 @@ def silhouette(probes: Probes, clusters: np.ndarray) -> float:
     at_home, others = (homes, np.arange(len(homes))), sizes[homes] - 1
     own = means[at_home] * sizes[homes] / np.maximum(others, 1)
     means[at_home] = -np.inf if len(sizes) > 1 else 0
-    own += _COMPANY * np.log(np.minimum(sizes[homes], _REACH) / 2)
+    own += company * np.log(np.minimum(sizes[homes], _REACH) / 2)
     fitness = np.where(others > 0, own - means.max(axis=0), _ALONE)
     return float(np.average(fitness, weights=probes.weights))
 

@@ -1,3 +1,5 @@
+from math import log1p
+
 import pytest
 from helpers import rows, texts, write
 from scipy.spatial.distance import cosine
@@ -33,12 +35,12 @@ def test_a_word_list_and_small_blocks_change_no_translation(job, world, tmp_path
     assert rows(tmp_path / "out/lexicon") == [pytest.approx(row, abs=1e-5) for row in whole]
 
 
-def test_basecos_is_the_cosine_of_counts_over_groups(job, world, tmp_path):
+def test_basecos_is_the_cosine_of_log_counts_over_groups(job, world, tmp_path):
     job("lexicon", **FRENCH, corpus=world / "corpus", method="BaseCos", top=2)
     sides = sorted(texts(world / "corpus").items())
 
     def counts(lang, word):
-        return [text.count(word) for (own, _), text in sides if own == lang]
+        return [log1p(text.count(word)) for (own, _), text in sides if own == lang]
 
     for row in rows(tmp_path / "out/lexicon")[:6]:
         distance = cosine(counts("fr", row["source_word"]), counts("en", row["target_word"]))

@@ -9,7 +9,15 @@ from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from mlptm_spark.similarity import complete_linkage as paper
-from mlptm_spark.similarity.linkage import Probes, average_linkage, best_cut, completed, cut
+from mlptm_spark.similarity.linkage import (
+    WIDE,
+    Neighbourhood,
+    Probes,
+    average_linkage,
+    best_cut,
+    completed,
+    cut,
+)
 from mlptm_spark.text.tokenizer import Tokenizer
 
 seeds = st.integers(0, 2**32)
@@ -53,8 +61,21 @@ def test_the_best_cut_finds_events_of_any_size_and_leaves_lone_stories_alone():
         1 - np.eye(77, dtype="f4")
     )
     merges = average_linkage(csr_array(scores))
-    made = best_cut(Probes(np.arange(77), np.ones(77), scores), merges)
+    made = best_cut(Probes(np.arange(77), np.ones(77), scores), merges, WIDE.company)
     assert adjusted_rand_score(events, cut(merges[:made], 77)) == 1
+
+
+def test_refining_gives_the_scores_that_the_other_hubness_would():
+    random, languages = np.random.default_rng(0), np.repeat([0, 1], [3, 4])
+    near, (wide, fine) = squareform(random.random(21)), random.random((2, 7, 2))
+    before, after = (
+        (near - (hubs[:, languages] + hubs[:, languages].T) / 2) * (1 - np.eye(7))
+        for hubs in (wide, fine)
+    )
+    cells, probes = np.nonzero(near), Probes(np.array([0, 5]), np.ones(2), before[:, [0, 5]])
+    found = Neighbourhood(languages, (*cells, before[cells]), probes, fine - wide).refined()
+    assert found.edges[2] == pytest.approx(after[cells])
+    assert found.probes.scores == pytest.approx(after[:, [0, 5]])
 
 
 def test_a_hierarchy_is_completed_where_no_edge_is_left():
