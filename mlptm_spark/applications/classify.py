@@ -113,8 +113,8 @@ def _train(
     several = any(
         blocks.map(lambda block: bool((np.asarray(block[1].value_lengths()) > 1).any())).collect()
     )
-    cost = features.value.cost
-    weights = averaged(blocks.map(lambda block: fit(*block, labels, cost)).collect())
+    method = features.value.method
+    weights = averaged(blocks.map(lambda block: fit(*block, labels, method)).collect())
     shared = cache.share(spark, weights)
     sums, sizes = map(
         sum, zip(*blocks.map(partial(_profile, shared, labels)).collect(), strict=True)

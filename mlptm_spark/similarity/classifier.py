@@ -1,4 +1,4 @@
-"""Linear SVMs, one for each label against the rest, with the two sides weighed equally."""
+"""Linear SVMs, one for each label against the rest."""
 
 import warnings
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from mlptm_spark.similarity.rows import Rows, places, products
 
 BIAS = "the bias"  # with a space inside, it is no term's name
 _MOST_WEIGHTS = 100_000  # a label's
-_COSTS = {"auto": 0.5, "svm": 3.0}
+# The paper's SVM is a plain one. Ours weighs a label's two sides equally.
+_MACHINES = {"auto": {"C": 0.5, "class_weight": "balanced"}, "svm": {"C": 1.0}}
 _STEPS, _TEMPERATURE = 10, 0.15
 _PRIOR = 20  # documents like the training ones, so that a small collection moves scores little
 
@@ -27,7 +28,7 @@ def holders(given: pa.ListArray, labels: Sequence[str]) -> np.ndarray:
     return found
 
 
-def fit(features: Rows, given: pa.ListArray, labels: Sequence[str], cost: float) -> Rows:
+def fit(features: Rows, given: pa.ListArray, labels: Sequence[str], method: str) -> Rows:
     """A row of weights for each label; an empty one where these documents all agree on it."""
     from sklearn.exceptions import ConvergenceWarning  # slow to import, and needed only here
     from sklearn.svm import LinearSVC
@@ -36,9 +37,7 @@ def fit(features: Rows, given: pa.ListArray, labels: Sequence[str], cost: float)
     matrix, cells = features.matrix.astype(np.float64), [(np.zeros(0, int),) * 3]
     for number, has in enumerate(holders(given, labels)):
         if has.any() and not has.all():
-            machine = LinearSVC(
-                C=cost, class_weight="balanced", dual=True, tol=0.01, random_state=0
-            )
+            machine = LinearSVC(**_MACHINES[method], dual=True, tol=0.01, random_state=0)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 machine.fit(matrix, has)
             weights = np.r_[machine.coef_[0], machine.intercept_]
@@ -64,10 +63,6 @@ def decide(features: Rows, weights: Rows) -> np.ndarray:
 class Features:
     space: Space
     method: str
-
-    @property
-    def cost(self) -> float:
-        return _COSTS[self.method]
 
     def of(self, lang: str, texts: pa.Array) -> Rows:
         if self.method == "svm":

@@ -12,10 +12,10 @@ def test_stored_weights_decide_as_the_svm_does_even_if_one_block_lacks_a_label()
     dense = np.float32(np.random.default_rng(0).random((60, 5)))
     features, has = Rows(pa.array("abcde"), csr_array(dense)), dense[:, 0] > dense[:, 1]
     parts = [
-        fit(features, pa.array([["x"] if each else ["y"] for each in has]), ["x", "y"], 1.0),
-        fit(features, pa.array([["y"]] * 60), ["x", "y"], 1.0),
+        fit(features, pa.array([["x"] if each else ["y"] for each in has]), ["x", "y"], "svm"),
+        fit(features, pa.array([["y"]] * 60), ["x", "y"], "svm"),
     ]
-    expected = LinearSVC(class_weight="balanced").fit(dense, has).decision_function(dense)
+    expected = LinearSVC().fit(dense, has).decision_function(dense)
     assert decide(features, averaged(parts))[:, 0] == pytest.approx(expected, abs=0.02)
 
 
