@@ -89,7 +89,8 @@ def _features(
     evidence: Evidence, method: str, languages: set[str], settings: ClassifySettings
 ) -> Features:
     """Rarity comes from the training corpus, so that a document's features are its own."""
-    frequencies = {lang: evidence.tally(lang, "doc_count") for lang in languages}
+    known = evidence.models[0].vocabulary.languages
+    frequencies = {lang: evidence.tally(lang, "doc_count") for lang in known}
     translations = evidence.translations(settings.lexicon, languages) if method == "auto" else {}
     return Features(Space(evidence.models, frequencies, translations, CLASSIFYING), method)
 

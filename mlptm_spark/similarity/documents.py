@@ -25,13 +25,15 @@ class Recipe:
     topics: float = 0.1  # their share of a similarity
     stress: float = 1.0  # on a text's opening
     rarity: float = 1.25  # the power of the inverse document frequency
+    shared: float = 0.0  # added to the weight of a word that languages share, as they do names
+    stranded: float = 1.0  # the weight of a word that is neither shared nor translated
     most_terms: int = 300
     most_topics: int = 20
 
 
 MATCHING = Recipe()
-CLUSTERING = Recipe(translation=0.8, topics=0.06, stress=0.5, rarity=1.5)
-CLASSIFYING = Recipe(stem=1.0, topics=0.4, rarity=0.5, most_topics=100)
+CLUSTERING = Recipe(translation=0.8, topics=0.06, stress=0.5, rarity=1.5, shared=0.5)
+CLASSIFYING = Recipe(stem=1.0, topics=0.4, rarity=0.5, stranded=0.1, most_topics=100)
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,21 @@ class Space:
         """TF-IDF."""
         counts, frequencies = count_words(texts, self.recipe.stress), self.frequencies[lang]
         rarity = np.log((frequencies.total + 1) / (frequencies.of(counts.columns) + 0.5))
-        rarity **= self.recipe.rarity
-        return counts.holding(np.log1p(counts.matrix.data) * rarity[counts.matrix.indices])
+        weights = rarity**self.recipe.rarity * self._reach(lang, counts.columns)
+        return counts.holding(np.log1p(counts.matrix.data) * weights[counts.matrix.indices])
+
+    def _reach(self, lang: str, words: pa.Array) -> np.ndarray:
+        """What each word is worth, by how well it carries into another language."""
+        rates = {x: tally.of(words) / tally.total for x, tally in self.frequencies.items()}
+        own, shared = rates.pop(lang), np.zeros(len(words))
+        for other in rates.values():
+            evenness = np.minimum(own, other) / (np.maximum(own, other) + 1e-12)
+            shared = np.maximum(shared, np.sqrt(evenness))
+        weights, stranded = 1 + self.recipe.shared * shared, self.recipe.stranded
+        if stranded < 1 and lang in self.translations:
+            translated = self.translations[lang].look_up(words).matrix.sum(axis=1)
+            weights *= stranded + (1 - stranded) * np.clip(translated, shared, 1)
+        return weights
 
     def _meanings(self, lang: str, words: pa.Array) -> Rows:
         """A row of terms for each word. A term is a plain word of any language, or a stem."""
