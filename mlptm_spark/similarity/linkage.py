@@ -18,6 +18,7 @@ _SHIFT = 0.065  # a CSLS score of 0 is a near neighbour's, which is still better
 _CUTS, _ZOOMS = 16, 3
 _ALONE = 0.1  # a lone document's silhouette. At 0, each would join its nearest stranger
 _CROWDED = 1.4  # the stories of its own language in a document's event, itself included
+_SHARP = 0.16  # a fine silhouette that counterparts reach, and fragments of large events do not
 
 
 class Grain(NamedTuple):
@@ -61,17 +62,14 @@ class Neighbourhood(NamedTuple):
 
 def hierarchy(found: Neighbourhood) -> tuple[np.ndarray, int]:
     """The merges down to one cluster, and how many of them to make."""
-    size = len(found.languages)
-    merges = average_linkage(neighbour_graph(size, *found.edges))
-    made = best_cut(found.probes, merges, WIDE.company)
-    _, crowds = np.unique(
-        np.c_[cut(merges[:made], size), found.languages], axis=0, return_counts=True
-    )
-    if np.average(crowds, weights=crowds) < _CROWDED:
-        found = found.refined()
-        merges = average_linkage(neighbour_graph(size, *found.edges))
-        made = best_cut(found.probes, merges, FINE.company)
-    return completed(merges, size), made
+    size, outcomes = len(found.languages), []
+    for grain, scored in ((WIDE, found), (FINE, found.refined())):
+        merges = average_linkage(neighbour_graph(size, *scored.edges))
+        outcomes.append((completed(merges, size), best_cut(scored.probes, merges, grain.company)))
+    wide, fine = (cut(merges[:made], size) for merges, made in outcomes)
+    _, crowds = np.unique(np.c_[wide, found.languages], axis=0, return_counts=True)
+    crowded = np.average(crowds, weights=crowds) >= _CROWDED
+    return outcomes[0] if crowded and silhouette(scored.probes, fine, 0) < _SHARP else outcomes[1]
 
 
 def probe_count(documents: int, languages: int) -> int:
