@@ -3,7 +3,7 @@
 import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from operator import add, attrgetter
 from typing import Any, Self
 
@@ -24,6 +24,7 @@ ASSIGNMENTS = pa.schema(
 )
 _STORED_TYPE = "<u2"
 _SUMMED_BY_DRIVER = 32  # more reports than this are first summed on the executors
+_MOST_UNFROZEN = 20_000  # objects: far more than a task leaves
 
 
 class Partitions:
@@ -116,10 +117,14 @@ def _advance(setup: Broadcast[Setup], order: Broadcast[Order], block: Block, sta
     return advanced
 
 
-@cache
 def _freeze_heap() -> None:
-    """Spark's worker collects garbage after every task: 70 ms, if it walks numba's objects."""
-    gc.freeze()
+    """Spark's worker collects garbage after every task: up to 300 ms, if it walks numba's objects.
+
+    Each kernel adds some when it is first used, so freezing once is not enough.
+    """
+    if len(gc.get_objects()) > _MOST_UNFROZEN:
+        gc.collect()
+        gc.freeze()
 
 
 def _stored(number: int, states: Iterable[State]) -> Iterator[tuple[int | bytes, ...]]:
