@@ -2,7 +2,7 @@ import json
 import tomllib
 
 import pytest
-from helpers import ROOT, groups, rows
+from helpers import ROOT, groups, manifest, rows
 
 from mlptm_spark import InputError, RunSettings, run
 from mlptm_spark.cli.main import main
@@ -35,11 +35,15 @@ def test_the_sample_runs_to_its_subjects_and_a_second_run_repeats_nothing(spark,
     assert groups(tmp_path / "corpus") == sorted(expected, key=lambda group: sorted(group.items()))
     leading = {(row["id"], row["topics"][0]) for row in rows(tmp_path / "infer/doc_topics")}
     assert len(leading) == len({topic for _, topic in leading}) == 6
+    assert "farine\tflour\n" in (tmp_path / "lexicon/lexicon.tsv").read_text("utf-8")
+    matched = manifest(tmp_path / "match")
+    assert (matched["metrics"]["mrr"], len(matched["inputs"]["lexicon"])) == (1, 1)
 
     written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
     assert main([*command, "--json"]) == 0
     again = statuses(json.loads(capsys.readouterr().out))
-    assert again == dict.fromkeys(["prepare", "train", "infer", "evaluate", "topics"], "skipped")
+    stages = ["prepare", "train", "infer", "evaluate", "lexicon", "match", "topics"]
+    assert again == dict.fromkeys(stages, "skipped")
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == written
 
 
