@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,10 @@ from mlptm_spark.similarity.rows import Rows, places, products
 BIAS = "the bias"  # with a space inside, it is no term's name
 _MOST_WEIGHTS = 100_000  # a label's
 # The paper's SVM is a plain one. Ours weighs a label's two sides equally.
-_MACHINES = {"auto": {"C": 0.5, "class_weight": "balanced"}, "svm": {"C": 1.0}}
+_MACHINES: dict[str, dict[str, Any]] = {
+    "auto": {"C": 0.5, "class_weight": "balanced"},
+    "svm": {"C": 1.0},
+}
 _STEPS, _TEMPERATURE = 10, 0.15
 _PRIOR = 20  # documents like the training ones, so that a small collection moves scores little
 

@@ -31,3 +31,14 @@ def test_a_stored_checkpoint_resumes_on_its_stored_corpus(spark, stored):
     assert mlptm.train(spark, settings)["training"]["resumed_from"] == 30
     total = sum(row["count"] for row in rows(stored / "corpus/vocabulary"))
     assert sum(row["count"] for row in rows(stored / "resumed/topic_words")) == pytest.approx(total)
+
+
+def test_a_stored_lexicon_classifier_and_index_serve_new_text(spark, stored, tmp_path):
+    text = {"fr": write_jsonl(tmp_path / "fr.jsonl", {"a": "La farine et le beurre"})}
+    given = {"model": stored / "model", "lexicon": stored / "lexicon"}
+    labelling = {"classifier": stored / "classify", "input": text, "output": tmp_path / "c"}
+    mlptm.classify(spark, mlptm.ClassifySettings(**given, **labelling))
+    assert [row["label"] for row in rows(tmp_path / "c/labels")] == ["cooking"]
+    asking = {"index": stored / "search", "queries": text, "output": tmp_path / "s"}
+    mlptm.search(spark, mlptm.SearchSettings(**given, **asking, top=1))
+    assert [row["doc_id"] for row in rows(tmp_path / "s/results")] == ["cooking"]
