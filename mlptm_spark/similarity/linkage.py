@@ -68,8 +68,9 @@ def hierarchy(found: Neighbourhood) -> tuple[np.ndarray, int]:
         outcomes.append((completed(merges, size), best_cut(scored.probes, merges, grain.company)))
     wide, fine = (cut(merges[:made], size) for merges, made in outcomes)
     _, crowds = np.unique(np.c_[wide, found.languages], axis=0, return_counts=True)
-    crowded = np.average(crowds, weights=crowds) >= _CROWDED
-    return outcomes[0] if crowded and silhouette(scored.probes, fine, 0) < _SHARP else outcomes[1]
+    if np.average(crowds, weights=crowds) < _CROWDED or _divides_sharply(scored.probes, wide, fine):
+        return outcomes[1]
+    return outcomes[0]
 
 
 def probe_count(documents: int, languages: int) -> int:
@@ -154,6 +155,13 @@ def silhouette(probes: Probes, clusters: np.ndarray, company: float) -> float:
     own += company * np.log(np.minimum(sizes[homes], _REACH) / 2)
     fitness = np.where(others > 0, own - means.max(axis=0), _ALONE)
     return float(np.average(fitness, weights=probes.weights))
+
+
+def _divides_sharply(probes: Probes, wide: np.ndarray, fine: np.ndarray) -> bool:
+    """Judged only where it divides: pairs that both grains find say nothing of a large event."""
+    divided = (np.bincount(wide)[wide] > np.bincount(fine)[fine])[probes.numbers]
+    judges = probes._replace(weights=probes.weights * divided)
+    return bool(divided.any()) and silhouette(judges, fine, 0) >= _SHARP
 
 
 def _nearest(graph: csr_array, rows: np.ndarray, links: np.ndarray) -> tuple[np.ndarray, ...]:

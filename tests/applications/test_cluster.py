@@ -17,6 +17,9 @@ def test_events_of_any_size_are_found_and_described(job, tmp_path, small_blocks)
     small_blocks(25)
     found = stories(3, [9, 4, 2, *[1] * 25])
     found["fr"] = found["fr"][:-6]  # six events of one story
+    # Without names of its own, an event here stands out no more than its subject does.
+    for row in found["en"] + found["fr"]:
+        row["text"] += "".join(f" {row['event']}{letter}name" for letter in "abcd" * 3)
     files = write_stories(tmp_path, "news", found)
     result = job("cluster", input=files, gold=list(files.values()))
     assert agreement(tmp_path / "out", found, "event") > 0.97
