@@ -55,7 +55,7 @@ def reference(spark, planted, tmp_path_factory):
 def test_planted_topics_are_found_in_every_language(spark, planted, tmp_path, kind):
     options = {**of_kind(kind), "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 90}
     if KINDS[kind].learns_topics:
-        options |= {"topics": 1, "sweeps_per_round": 5}
+        options |= {"topics": 1, "sweeps_per_round": 5, "sweeps": 140}  # room for a split
     train_planted(spark, planted, tmp_path / "model", **options)
     found = []
     for topic in topics(None, TopicsSettings(model=tmp_path / "model", top=12))["topics"]:
