@@ -1,6 +1,6 @@
 """The default lexicon: words that occur alike, then judged by spelling, frequency and rivals.
 
-The weights were chosen on training articles; see docs/applications.md.
+The weights were chosen on training articles; see docs/accuracy.md.
 """
 
 from collections.abc import Iterator
