@@ -14,7 +14,6 @@ def agreement(folder, found, field):
 
 
 def test_events_of_any_size_are_found_and_described(job, tmp_path, small_blocks):
-    small_blocks(25)
     found = stories(3, [9, 4, 2, *[1] * 25])
     found["fr"] = found["fr"][:-6]  # six events of one story
     # Without names of its own, an event here stands out no more than its subject does.
@@ -22,13 +21,18 @@ def test_events_of_any_size_are_found_and_described(job, tmp_path, small_blocks)
         row["text"] += "".join(f" {row['event']}{letter}name" for letter in "abcd" * 3)
     files = write_stories(tmp_path, "news", found)
     result = job("cluster", input=files, gold=list(files.values()))
-    assert agreement(tmp_path / "out", found, "event") > 0.97
-    assert result["metrics"]["f1"] > 0.95
-    assert result["counts"]["of_one_document"] >= 3
+    assert agreement(tmp_path / "out", found, "event") == 1
+    assert result["metrics"]["f1"] == pytest.approx(1)
+    assert result["counts"]["of_one_document"] == 6
     largest = result["largest"][0]
     assert largest["documents"] == 18
     for lang, own in found.items():
         assert own[0]["text"].count(largest["words"][lang][0]) > 1
+
+    # Blocks this small also halve the sample that judges the cut, so the number is given.
+    small_blocks(25)
+    job("cluster", input=files, clusters=28)
+    assert agreement(tmp_path / "out", found, "event") == 1
 
 
 @pytest.mark.parametrize("method", ["auto", "topics"])
