@@ -219,11 +219,7 @@ def _load(saved: Output) -> Classifier:
 def _figures(
     labels: DataFrame, inputs: list[Collection], gold: dict[Key, list[str]], entries: Sequence[str]
 ) -> dict[str, float]:
-    documents = [
-        (each.lang, name)
-        for each in inputs
-        for name in each.blocks.flatMap(lambda block: block[1]["id"].to_pylist()).collect()
-    ]
+    documents = [(each.lang, name) for each in inputs for name in each.ids().collect()]
     said: dict[tuple[str, str], list[str]] = {}
     for lang, name, label in labels.select("lang", "id", "label").collect():
         said.setdefault((lang, name), []).append(label)

@@ -41,6 +41,9 @@ class Collection:
     frequencies: Tally  # of documents
     counts: dict[str, Any]  # for the manifest
 
+    def ids(self) -> RDD[str]:
+        return self.blocks.flatMap(lambda numbered: numbered[1]["id"].to_pylist())
+
 
 class _Survey(NamedTuple):
     sizes: dict[int, int]

@@ -70,8 +70,7 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
         counts = {role: side.counts for role, side in zip(_ROLES, sides, strict=True)}
         matched = _count_matched(matches, sides[0], settings)
         if SAME_ID in settings.gold:
-            ids = [side.blocks.flatMap(lambda each: each[1]["id"].to_pylist()) for side in sides]
-            gold += [(name, name) for name in ids[0].intersection(ids[1]).collect()]
+            gold += [(name, name) for name in sides[0].ids().intersection(sides[1].ids()).collect()]
         figures = _figures(matches, gold, matched, settings) if settings.gold else {}
         return draft.finish({**origin, "counts": counts | {"matched": matched}, "metrics": figures})
 

@@ -1,6 +1,6 @@
 """A document as one vector for all languages: its words, their translations and its topics.
 
-The weights were chosen on held-out training articles; see docs/applications.md.
+The weights were chosen on held-out training articles; see docs/accuracy.md.
 """
 
 from collections.abc import Mapping, Sequence

@@ -62,13 +62,14 @@ class Neighbourhood(NamedTuple):
 
 def hierarchy(found: Neighbourhood) -> tuple[np.ndarray, int]:
     """The merges down to one cluster, and how many of them to make."""
-    size, outcomes = len(found.languages), []
-    for grain, scored in ((WIDE, found), (FINE, found.refined())):
+    size, refined, outcomes = len(found.languages), found.refined(), []
+    for grain, scored in ((WIDE, found), (FINE, refined)):
         merges = average_linkage(neighbour_graph(size, *scored.edges))
         outcomes.append((completed(merges, size), best_cut(scored.probes, merges, grain.company)))
     wide, fine = (cut(merges[:made], size) for merges, made in outcomes)
     _, crowds = np.unique(np.c_[wide, found.languages], axis=0, return_counts=True)
-    if np.average(crowds, weights=crowds) < _CROWDED or _divides_sharply(scored.probes, wide, fine):
+    crowded = np.average(crowds, weights=crowds) >= _CROWDED
+    if not crowded or _divides_sharply(refined.probes, wide, fine):
         return outcomes[1]
     return outcomes[0]
 

@@ -1,6 +1,7 @@
 """What an induced lexicon says a word may mean in other languages."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -30,10 +31,11 @@ class Translations:
     def look_up(self, words: pa.Array) -> Rows:
         """A row for each word. An unknown one takes that of a known word with another ending."""
         found, known, typed = places(words, self.words), plain(self.words), plain(words)
-        for cut in range(_LONGEST_ENDING + 1):
-            for known_cut in range(_LONGEST_ENDING + 1):
-                near = places(_root(typed, cut), _root(known, known_cut).fill_null(""))
-                found = np.where(found < 0, near, found)
+        cuts = range(_LONGEST_ENDING + 1)
+        for roots, known_roots in product(
+            [_root(typed, cut) for cut in cuts], [_root(known, cut).fill_null("") for cut in cuts]
+        ):
+            found = np.where(found < 0, places(roots, known_roots), found)
         matrix = self.meanings.matrix
         padded = vstack([matrix, csr_array((1, matrix.shape[1]), dtype=np.float32)], format="csr")
         return Rows(self.meanings.columns, padded[found])

@@ -1,6 +1,5 @@
 """Texts as counts of words, and what words have in common across languages."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,15 +50,10 @@ class Tally:
         found = np.bincount(counts.matrix.indices, counts.matrix.data, len(counts.columns))
         return cls(counts.columns, found, found.sum())
 
-    @classmethod
-    def summed(cls, tallies: Iterable["Tally"]) -> Self:
-        tallies = list(tallies)
-        distinct = pa.concat_arrays([each.words for each in tallies]).dictionary_encode()
-        counts = np.bincount(distinct.indices, np.concatenate([each.counts for each in tallies]))
-        return cls(distinct.dictionary, counts, sum(each.total for each in tallies))
-
-    def __add__(self, other: Self) -> Self:
-        return self.summed([self, other])
+    def __add__(self, other: Self) -> "Tally":
+        distinct = pa.concat_arrays([self.words, other.words]).dictionary_encode()
+        counts = np.bincount(distinct.indices, np.concatenate([self.counts, other.counts]))
+        return Tally(distinct.dictionary, counts, self.total + other.total)
 
     def out_of(self, total: float) -> "Tally":
         return Tally(self.words, self.counts * (total / self.total), total)
