@@ -1,0 +1,84 @@
+"""Record what the installed release offers and stores, for the tests of later releases.
+
+Usage: python scripts/record_release.py tests/stored/COMMIT WORK_FOLDER
+
+`tests/stored/COMMIT/inputs` must hold the new documents. The manifests will name WORK_FOLDER, so
+choose a neutral path such as /data.
+"""
+
+import contextlib
+import json
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from public_interface import ROOT, public_interface
+from pyspark.ml import Pipeline
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+import mlptm_spark as mlptm
+from mlptm_spark.cli.main import main
+from mlptm_spark.cli.session import session
+from mlptm_spark.training.checkpoints import Checkpoints
+
+
+def _record_jobs(work: Path) -> None:
+    assert main(["run", str(work / "inputs/pipeline.toml"), "--output", str(work)]) == 0
+    for _ in range(2):  # the second version starts from the first
+        assert main(["refresh", str(work / "inputs/refresh.toml")]) == 0
+        with (work / "inputs/refresh.toml").open("a") as file:
+            file.write("seed = 1\n")
+    lines = (work / "inputs/refresh.toml").read_text().splitlines(keepends=True)
+    (work / "inputs/refresh.toml").write_text("".join(lines[:-1]))
+
+
+def _record_checkpoint(spark: SparkSession, work: Path, kind: Any) -> None:
+    """Interrupt a run after a checkpoint, late enough for it to hold averaged counts."""
+    save = Checkpoints.save
+
+    def save_and_stop(checkpoints: Checkpoints, estimate: Any, assignments: Any) -> None:
+        if estimate.sweeps >= 45:
+            save(checkpoints, estimate, assignments)
+            raise KeyboardInterrupt
+
+    options: dict[str, Any] = {"kind": kind, "topics": 6, "sweeps": 60, "partitions": 2}
+    options |= {"corpus": str(work / "corpus"), "checkpoint_seconds": 0}
+    with mock.patch.object(Checkpoints, "save", save_and_stop):  # noqa: SIM117
+        with contextlib.suppress(KeyboardInterrupt):
+            mlptm.train(spark, mlptm.TrainSettings(output=str(work / kind), **options))
+
+
+def _record_spark_ml(spark: SparkSession, work: Path) -> None:
+    english, french = (
+        spark.read.json(f"{work}/inputs/{lang}.jsonl").withColumn("lang", F.lit(lang))
+        for lang in ("en", "fr")
+    )
+    texts = english.union(french)
+    estimator = mlptm.MultilingualLDA(k=3, maxIter=20, groupCol="id", prepareOptions={"min_df": 1})
+    pipeline = Pipeline(stages=[estimator])
+    pipeline.save(str(work / "spark-ml/pipeline"))
+    fitted = pipeline.fit(texts)
+    fitted.save(str(work / "spark-ml/fitted"))
+    rows = fitted.transform(french).collect()
+    mixtures = {row.id: row.topicDistribution.toArray().tolist() for row in rows}
+    (work / "spark-ml/mixtures.json").write_text(json.dumps(mixtures, indent=1))
+
+
+def record(stored: Path, work: Path) -> None:
+    shutil.copytree(stored / "inputs", work / "inputs")
+    shutil.copytree(ROOT / "data-samples/dumps", work / "inputs/dumps")
+    (work / "interface.json").write_text(json.dumps(public_interface(), indent=1) + "\n")
+    with session("local[2]") as spark:
+        _record_jobs(work)
+        for kind in ("bilda", "npsymcorrlda"):
+            _record_checkpoint(spark, work, kind)
+        _record_spark_ml(spark, work)
+    unneeded = shutil.ignore_patterns("*.crc", "dumps", "_SUCCESS")
+    shutil.copytree(work, stored, ignore=unneeded, dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    record(Path(sys.argv[1]), Path(sys.argv[2]))

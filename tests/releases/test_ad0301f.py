@@ -1,0 +1,103 @@
+"""What release ad0301f stored opens, and gives what it gave. Only the public API is used here."""
+
+import json
+import shutil
+
+import pytest
+from helpers import ROOT, manifest, rows
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.sql.functions import lit
+
+import mlptm_spark as mlptm
+
+
+@pytest.fixture
+def stored(tmp_path):
+    copy = shutil.copytree(ROOT / "tests/stored/ad0301f", tmp_path / "stored")
+    shutil.copytree(ROOT / "data-samples/dumps", copy / "inputs/dumps")
+    return copy
+
+
+def assert_same_rows(stored, table, *order):
+    now = rows(stored / "again" / table.partition("/")[2], *order)
+    then = rows(stored / table, *order)
+    assert len(now) == len(then) > 0
+    for new_row, old_row in zip(now, then, strict=True):
+        for column, value in old_row.items():
+            assert new_row[column] == pytest.approx(value, abs=1e-5), column
+
+
+def common(stored):
+    return {"model": stored / "model", "output": stored / "again"}
+
+
+def test_the_model_reads_own_text_and_wikitext_by_its_own_rules(spark, stored):
+    inputs = {"en": stored / "inputs/en.jsonl", "fr": stored / "inputs/frwiki.xml"}
+    mlptm.infer(spark, mlptm.InferSettings(input=inputs, **common(stored)))
+    assert_same_rows(stored, "infer/doc_topics", "lang", "id")
+
+
+def test_the_model_loads_without_spark(stored):
+    model = mlptm.load(stored / "model", lexicon=stored / "lexicon")
+    assert model.topics() == manifest(stored / "topics")["topics"]
+    document = json.loads((stored / "inputs/en.jsonl").read_text("utf-8").splitlines()[0])
+    then = rows(stored / "infer/doc_topics", "lang", "id")[0]
+    now = model.infer(document["text"], "en")
+    assert now[then["topics"]] == pytest.approx(then["weights"], abs=1e-5)
+    best = rows(stored / "lexicon/lexicon", "source_word", "rank")[0]
+    assert model.translate(best["source_word"], "fr", "en")[0][0] == best["target_word"]
+
+
+def test_the_classifier_gives_the_same_labels(spark, stored):
+    saved = {"classifier": stored / "classify", "lexicon": stored / "lexicon"}
+    inputs = {"fr": stored / "inputs/fr.jsonl"}
+    mlptm.classify(spark, mlptm.ClassifySettings(input=inputs, **saved, **common(stored)))
+    assert_same_rows(stored, "classify/labels", "id")
+
+
+def test_the_index_gives_the_same_results(spark, stored):
+    saved = {"index": stored / "search", "lexicon": stored / "lexicon"}
+    queries = {"fr": stored / "inputs/fr.jsonl"}
+    mlptm.search(spark, mlptm.SearchSettings(queries=queries, **saved, **common(stored)))
+    assert_same_rows(stored, "search/results", "query_id", "rank")
+
+
+def test_the_corpus_gives_the_same_figures(spark, stored):
+    result = mlptm.evaluate(spark, mlptm.EvaluateSettings(model=stored / "model"))
+    then = manifest(stored / "evaluate")["models"][0]
+    for metric in ("perplexity", "mrr", "coherence"):
+        assert result["models"][0][metric] == pytest.approx(then[metric], rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["bilda", "npsymcorrlda"])
+def test_a_checkpoint_resumes(spark, stored, kind):
+    options = {"kind": kind, "topics": 6, "sweeps": 60, "partitions": 2}
+    settings = mlptm.TrainSettings(corpus=stored / "corpus", output=stored / kind, **options)
+    assert mlptm.train(spark, settings)["training"]["resumed_from"] >= 45
+    tokens = sum(row["count"] for row in rows(stored / "corpus/vocabulary"))
+    assert sum(row["count"] for row in rows(stored / kind / "topic_words")) == pytest.approx(tokens)
+
+
+def test_saved_spark_ml_pipelines_load(spark, stored):
+    (estimator,) = Pipeline.load(str(stored / "spark-ml/pipeline")).getStages()
+    assert isinstance(estimator, mlptm.MultilingualLDA)
+    assert (estimator.getK(), estimator.getPrepareOptions()) == (3, {"min_df": 1})
+    french = spark.read.json(str(stored / "inputs/fr.jsonl")).withColumn("lang", lit("fr"))
+    mixed = PipelineModel.load(str(stored / "spark-ml/fitted")).transform(french).collect()
+    then = json.loads((stored / "spark-ml/mixtures.json").read_text())
+    assert {row.id: list(row.topicDistribution) for row in mixed} == {
+        name: pytest.approx(weights, abs=1e-5) for name, weights in then.items()
+    }
+
+
+def test_a_refresh_folder_goes_on_by_its_own_rules(spark, stored):
+    config = stored / "inputs/refresh.toml"
+    topic_ids = mlptm.load(stored / "refresh").topic_ids.tolist()
+    config.write_text(config.read_text().replace("seed = 1", "seed = 2"))
+    result = mlptm.refresh(spark, mlptm.RefreshSettings(config=config))
+    assert (result["status"], result["version"]) == ("published", 3)
+    assert mlptm.load(stored / "refresh").topic_ids.tolist() == topic_ids
+    old, new = (stored / f"refresh/versions/00000{number}/corpus" for number in (2, 3))
+    assert rows(new / "vocabulary", "lang", "word") == rows(old / "vocabulary", "lang", "word")
+    result = mlptm.refresh(spark, mlptm.RefreshSettings(config=config, rollback=1))
+    assert (result["status"], result["version"]) == ("rolled_back", 1)
