@@ -1,4 +1,4 @@
-"""Feed the wikitext or the SQL parser random mixtures of its marks, for crashes and slow cases.
+"""Feed a parser random mixtures of its marks, for crashes and slow cases.
 
 Every tenth input repeats its parts to 200,000 characters, where quadratic time would show.
 """
@@ -12,7 +12,9 @@ from harness import show
 
 from mlptm_spark.corpus.links.sql_tables import SqlLinks, Wikis
 from mlptm_spark.corpus.sql_dump import SqlTable
+from mlptm_spark.text.html_text import page_text
 from mlptm_spark.text.page_marks import wikitext_mark
+from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.text.wiki_names import WikiNames
 from mlptm_spark.text.wikitext import Stripper
 
@@ -24,6 +26,13 @@ WIKITEXT = [
     *"<ref> </ref> <ref <!-- --> <nowiki> </nowiki> <gallery> </gallery> <b <br/> <math>".split(),
     *"{{small| {{lang| {{convert| {{see|name= {{formatnum: {{!}} [[File: |thumb| .jpg".split(),
     *("[http://", "\n{|", "\n|", "\n|-", "\n|}", "\n!", "\n=", "zh-hans:", "[[de:", "px", " a="),
+    *"<sup> </sup> <rt> => zh-cn: l''' {{ill| {{MV| {{plainlist| |99= {{shy}}".split(),
+]
+TEXT = [
+    *"< > </ /> <b> </b> </i> <div> <p> <td> <body> <a <script> </script> <svg> <title>".split(),
+    *"<!-- --> <![CDATA[ <!doctype <sup> </sup> = =\" =' \" ' & &amp; amp; &lt; &#x &# ;".split(),
+    *"http:// www. .com a. @ / : ( ) ? _ ™ ² ㌔ Σ צ ׳ ی o ò".split(),
+    *(" hidden", " a=", "\u00ad", "\u0301", "\u0316", "\u200c", "\u2060", "\u064e"),
 ]
 SQL = [
     *"( ) , ; ' '' \\ \\' ),( ); NULL ` # 'fr' (1,'fr',' ') 99999999999999999999".split(),
@@ -31,6 +40,7 @@ SQL = [
     *("\n)", "-- ", "Database: ", "-- Dump completed", "\udcff", "(1,'fr','A'),"),
 ]
 STRIPPER = Stripper(WikiNames.of(["de"]))
+TOKENIZER = Tokenizer.create("auto", {})
 TABLE = SqlTable("langlinks", ("ll_from", "ll_lang", "ll_title"), "enwiki", True)
 LINKS = SqlLinks(TABLE, "langlinks", "en", Wikis({"en": None, "fr": None}))
 
@@ -38,6 +48,15 @@ LINKS = SqlLinks(TABLE, "langlinks", "en", Wikis({"en": None, "fr": None}))
 def read_wikitext(text: str) -> None:
     STRIPPER.prose(text).encode()
     wikitext_mark(text, "en", ("disambiguation", "stub"))
+
+
+def read_text(text: str) -> None:
+    languages = ("en", "he", "uz", "vi", "ps", "tr")
+    TOKENIZER.words(text, languages[len(text) % len(languages)])
+
+
+def read_html(text: str) -> None:
+    page_text(text)[1].encode()
 
 
 def read_sql(text: str) -> None:
@@ -67,7 +86,12 @@ def fuzz(read: Callable[[str], None], marks: list[str], seconds: float, seed: in
 
 
 def main() -> None:
-    parsers = {"wikitext": (read_wikitext, WIKITEXT + PLAIN), "sql": (read_sql, SQL + PLAIN)}
+    parsers = {
+        "wikitext": (read_wikitext, WIKITEXT + PLAIN),
+        "text": (read_text, TEXT + PLAIN),
+        "html": (read_html, TEXT + PLAIN),
+        "sql": (read_sql, SQL + PLAIN),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parser", choices=list(parsers))
     parser.add_argument("--seconds", type=float, default=600, help="of processor time")

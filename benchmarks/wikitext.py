@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from harness import arguments, show
 
+from mlptm_spark.text.tokenizer import RULES
 from mlptm_spark.text.wiki_names import WikiNames
 from mlptm_spark.text.wikitext import Stripper
 
@@ -39,14 +40,15 @@ def articles(file: Path) -> Iterator[tuple[str, str]]:
             yield page.findtext("title", ""), page.findtext("revision/text", "")
 
 
-def measure(name: str, lang: str, files: list[Path]) -> tuple[float, float]:
+def measure(name: str, lang: str, files: list[Path], rules: int) -> tuple[float, float]:
     """Returns the megabytes and the seconds."""
     pages = [page for file in files for page in articles(file)]
-    stripper, times = Stripper(WikiNames.of([lang])), []
+    stripper = Stripper(WikiNames.of([lang]), rules)
+    times = []
     for _ in range(REPEATS):
-        started = time.perf_counter()
+        started = time.process_time()
         texts = [stripper.prose(wikitext) for _, wikitext in pages]
-        times.append(time.perf_counter() - started)
+        times.append(time.process_time() - started)
     megabytes = sum(len(wikitext.encode()) for _, wikitext in pages) / 1e6
     marked = [title for (title, _), text in zip(pages, texts, strict=True) if MARKUP.search(text)]
     show(name, articles=len(pages), megabytes_a_second=megabytes / min(times), with_markup=marked)
@@ -54,10 +56,14 @@ def measure(name: str, lang: str, files: list[Path]) -> tuple[float, float]:
 
 
 def main() -> None:
-    data = arguments(__doc__, "a folder with xml/, parts/ and berlin/").parse_args().data
-    found = [measure(glob, lang, sorted(data.glob(glob))) for lang, glob in DUMPS.items()]
+    parser = arguments(__doc__, "a folder with xml/, parts/ and berlin/")
+    parser.add_argument("--rules", type=int, default=RULES, help="the tokenizer's")
+    options = parser.parse_args()
+    data = options.data
+    rules = options.rules
+    found = [measure(glob, lang, sorted(data.glob(glob)), rules) for lang, glob in DUMPS.items()]
     for file in sorted(data.glob("berlin/*")):
-        found.append(measure(f"berlin/{file.name}", file.name.partition(".")[0], [file]))
+        found.append(measure(f"berlin/{file.name}", file.name.partition(".")[0], [file], rules))
     megabytes, seconds = map(sum, zip(*found, strict=True))
     show("all", megabytes=megabytes, megabytes_a_second=megabytes / seconds)
 

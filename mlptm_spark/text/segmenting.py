@@ -7,9 +7,9 @@ import regex
 
 CHINESE = frozenset("zh yue wuu gan lzh".split())
 
-_LETTER = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_LETTERS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Cut to a length, since a dictionary's search is not linear in every text.
-_RUN = regex.compile(rf"([{_LETTER}][{_LETTER}\p{{M}}]{{0,999}}+)")
+_RUN = regex.compile(rf"([{UNSPACED_LETTERS}][{UNSPACED_LETTERS}\p{{M}}]{{0,999}}+)")
 # NFKC takes these Thai and Lao letters apart, and the dictionaries have them whole.
 _WHOLE_LETTERS = (("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3"))
 
@@ -23,6 +23,13 @@ def segment(text: str, language: str) -> str:
     words = _chinese_words(runs) if language in CHINESE else _dictionary_words(runs)
     parts[1::2] = " ".join(words).split("\n")
     return " ".join(parts)
+
+
+def dictionary_spelling(text: str, language: str) -> str:
+    """The letters that `segment` would give, undivided."""
+    if language in CHINESE:
+        return str(_simplifier().convert(text)) if _RUN.search(text) else text
+    return _with_whole_letters(text)
 
 
 def _chinese_words(text: str) -> list[str]:
@@ -41,6 +48,10 @@ def _simplifier() -> Any:
 def _dictionary_words(text: str) -> list[str]:
     from icu4py.breakers import WordBreaker
 
+    return list(WordBreaker(_with_whole_letters(text), "und"))
+
+
+def _with_whole_letters(text: str) -> str:
     for apart, whole in _WHOLE_LETTERS:
         text = text.replace(apart, whole)
-    return list(WordBreaker(text, "und"))
+    return text

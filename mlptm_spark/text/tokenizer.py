@@ -11,38 +11,22 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import regex
 import Stemmer
 
+from mlptm_spark.errors import InputError
+from mlptm_spark.text.cleaning import clean, clean_all
+from mlptm_spark.text.earlier_rules import words as earlier
+from mlptm_spark.text.folding import WORD, fold
 from mlptm_spark.text.languages import written_language
-from mlptm_spark.text.segmenting import CHINESE, segment
+from mlptm_spark.text.segmenting import CHINESE, dictionary_spelling, segment
 
 # Stored with every tokenizer. Changed rules get a new number, and the old stay for stored models.
-# Rules 1 do not segment or respell.
-RULES = 2
+RULES = 3
 
 _LONGEST_WORD = 50
-_DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
-_ADDRESS = regex.compile(r"https?://\S+")
-# Joiners belong inside Persian and Indic words. A line break divides the texts of a batch.
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:[\u200c\u200d][\p{L}\p{M}\p{N}]++)*+|\n")
 _SPACED = re.compile(r"\S+|\n")
-# Normalization sorts a run of marks in quadratic time. No language piles up 31.
-_PILED_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{31,}")
-_FIRST_SYLLABIC = {1: "\u2e80", 2: "\u3100"}  # from here on (Han, Hangul) a letter can be a word
-# Stress on a Cyrillic vowel, and the stroke that stretches an Arabic word.
-_ORNAMENTS = regex.compile(r"\u0301(?<=\p{Cyrillic}.)|\u0640")
-_APOSTROPHE = "\N{MODIFIER LETTER APOSTROPHE}"  # which counts as a letter
-_RESPELLINGS = {
-    lang: (regex.compile(pattern), replacement)
-    for languages, pattern, replacement in (
-        ("fr it", _APOSTROPHE, "'"),
-        ("uk be", r"(?<=\p{L})['’](?=\p{L})", _APOSTROPHE),
-        ("tr az", r"(?<=[\p{L}\p{N}])['’]\p{L}+", ""),  # the ending of a name
-        ("ca", "(?<=l)·(?=l)", ""),
-    )
-    for lang in languages.split()
-}
+# By rules. From this letter on (Han, Hangul), one alone can be a word.
+_FIRST_SYLLABIC = {1: "\u2e80", 2: "\u3100", 3: "\u3100"}
 
 
 class Texts(NamedTuple):
@@ -62,23 +46,31 @@ class Tokenizer:
     keeps_numbers: bool = False  # no topic has them, but two texts may share them
 
     @classmethod
-    def create(cls, kind: str, stopwords: Mapping[str, Iterable[str]], stem: bool = False) -> Self:
+    def create(
+        cls,
+        kind: str,
+        stopwords: Mapping[str, Iterable[str]],
+        stem: bool = False,
+        rules: int = RULES,
+    ) -> Self:
         """`stopwords` has an entry for each language."""
-        plain = cls(kind, {})
-        split = str.split if kind == "whitespace" else _WORD.findall  # peut-être is two words
-        folded = {
-            lang: frozenset(split(plain._fold(" ".join(words), lang)))
-            for lang, words in stopwords.items()
-        }
+        plain = cls(kind, {}, rules=rules)
+        folded = {lang: plain._folded_list(words, lang) for lang, words in stopwords.items()}
         stemmed = frozenset(lang for lang in stopwords if stem and _stemmer(lang))
         names = ["PyStemmer"] if stemmed else []
         if kind == "auto":
             chinese = CHINESE.intersection(map(written_language, stopwords))
             names += ["unicodedata", "regex", "icu4py", *(("rjieba", "opencc") if chinese else ())]
-        return cls(kind, folded, stemmed, libraries={name: _version(name) for name in names})
+            names += ["lxml"] if rules > 2 else []
+        return cls(kind, folded, stemmed, rules, {name: _version(name) for name in names})
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
+        if record["rules"] > RULES:
+            raise InputError(
+                f"this corpus or model reads text by tokenizer rules {record['rules']}, and this "
+                f"version of mlptm-spark knows them only up to {RULES}. Upgrade mlptm-spark."
+            )
         lists = {lang: frozenset(words.split()) for lang, words in record["stopwords"].items()}
         stemmed = frozenset(record.get("stemmed", ()))
         return cls(record["kind"], lists, stemmed, record["rules"], record.get("libraries", {}))
@@ -114,29 +106,42 @@ class Tokenizer:
         """A word as the vocabulary would have it."""
         if self.kind == "auto":
             word = self._fold(word, lang)
+            if self.rules > 2:
+                word = word.strip()  # a symbol leaves a space
             if self.rules > 1 and len(parts := segment(word, written_language(lang)).split()) == 1:
                 word = parts[0]
         return self.known_forms([word], lang)[0]
 
     def words(self, text: str, lang: str) -> tuple[list[str], int]:
         """The words to keep, in reading order, and how many others were left out."""
+        if self._cleans:
+            text = clean(text)
         found = self._found(text.replace("\n", " "), lang)
         kept = [word for word, keep in zip(found, self._keeps(found, lang), strict=True) if keep]
         return self.known_forms(kept, lang), len(found) - len(kept)
 
     def split(self, texts: pa.Array, lang: str) -> Texts:
         """`words` for many texts. What stands between two spaces recurs, so each is read once."""
-        chunks = pc.ascii_split_whitespace(texts)
+        chunks = pc.ascii_split_whitespace(clean_all(texts) if self._cleans else texts)
         distinct = chunks.flatten().dictionary_encode()
-        found = self._found("\n".join([*distinct.dictionary.to_pylist(), ""]), lang)
-        words = pa.array(self.known_forms(found, lang), pa.string())
+        # ASCII needs little folding, so it is read apart from the rest.
+        is_ascii = np.asarray(pc.string_is_ascii(distinct.dictionary))
+        found = []
+        for part in (is_ascii, ~is_ascii):
+            lines = distinct.dictionary.filter(part).to_pylist()
+            found += self._found("\n".join([*lines, ""]), lang)
+        places = np.where(is_ascii, np.cumsum(is_ascii), is_ascii.sum() + np.cumsum(~is_ascii)) - 1
+        encoded = pa.array(found, pa.string()).dictionary_encode()
+        types = encoded.dictionary.to_pylist()
+        words = pa.array(self.known_forms(types, lang), pa.string()).take(encoded.indices)
         breaks = np.asarray(pc.equal(words, "\n"))
-        kept = np.array(self._keeps(found, lang), bool) & ~breaks
+        kept = np.array(self._keeps(types, lang), bool)[np.asarray(encoded.indices)] & ~breaks
         ends = np.r_[0, np.flatnonzero(breaks) + 1]
         kept_before = np.r_[0, np.cumsum(kept)][ends]
         joined = _join(kept_before, words.filter(kept))
 
-        codes, starts = np.asarray(distinct.indices), np.asarray(chunks.offsets)
+        codes = places[np.asarray(distinct.indices)]
+        starts = np.asarray(chunks.offsets)
         sizes = np.diff(kept_before)[codes]
 
         def before_each_text(numbers: np.ndarray) -> np.ndarray:
@@ -149,13 +154,26 @@ class Tokenizer:
             np.diff(before_each_text((np.diff(ends) - 1)[codes])) - lengths,
         )
 
+    @property
+    def _cleans(self) -> bool:
+        return self.kind == "auto" and self.rules > 2
+
+    def _folded_list(self, words: Iterable[str], lang: str) -> frozenset[str]:
+        """Divided like the text, where peut-être is two words."""
+        text = self._fold(" ".join(words), lang)
+        if self.kind == "whitespace":
+            return frozenset(text.split())
+        if self.rules < 3:
+            return frozenset(earlier.WORD.findall(text))
+        return frozenset(WORD.findall(dictionary_spelling(text, written_language(lang))))
+
     def _found(self, text: str, lang: str) -> list[str]:
         if self.kind == "whitespace":
             return _SPACED.findall(text)
-        text = _ADDRESS.sub(" ", self._fold(text, lang))
-        return list(
-            _WORD.findall(segment(text, written_language(lang)) if self.rules > 1 else text)
-        )
+        if self.rules < 3:
+            return earlier.find_words(text, lang, self.rules)
+        language = written_language(lang)
+        return list(WORD.findall(segment(fold(text, language, drop_addresses=True), language)))
 
     def _keeps(self, words: list[str], lang: str) -> list[bool]:
         stopwords = self.stopwords.get(lang, frozenset())
@@ -170,19 +188,10 @@ class Tokenizer:
         ]
 
     def _fold(self, text: str, lang: str) -> str:
-        if not unicodedata.is_normalized("NFKC", text):
-            text = unicodedata.normalize("NFKC", _PILED_MARKS.sub("", text))
-        text = text.replace("\N{SOFT HYPHEN}", "").replace("İ", "i")
-        language = written_language(lang) if self.rules > 1 else lang
-        if language in _DOTLESS_I_LANGUAGES:
-            text = text.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}")
-        text = text.casefold()
-        if self.rules > 1:
-            if "\u0301" in text or "\u0640" in text:
-                text = _ORNAMENTS.sub("", text)
-            if respelling := _RESPELLINGS.get(language):
-                text = respelling[0].sub(respelling[1], text)
-        return text
+        # The whitespace tokenizer folds only to find stop words, and has not changed since rules 2.
+        if self.kind == "whitespace" or self.rules < 3:
+            return earlier.fold(text, lang, self.rules)
+        return fold(text, written_language(lang))
 
 
 def _join(starts: np.ndarray, words: pa.Array) -> pa.Array:

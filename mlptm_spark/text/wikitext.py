@@ -8,7 +8,13 @@ for `sub`, which would call Python for each match.
 import html
 import re
 
+from mlptm_spark.text.earlier_rules.wikitext import EarlierPasses
+from mlptm_spark.text.emphasis import protect_apostrophes, without_emphasis
+from mlptm_spark.text.html_elements import INLINE_ELEMENTS, with_plain_superscripts
+from mlptm_spark.text.language_converter import one_variant
+from mlptm_spark.text.template_text import printed
 from mlptm_spark.text.templates import expand
+from mlptm_spark.text.tokenizer import RULES
 from mlptm_spark.text.wiki_names import WikiNames
 
 _UNREAD_TAGS = (
@@ -22,10 +28,6 @@ _UNREAD_END[""] = re.compile("-->")
 _AS_ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "{}[]<>|'_=*!:"}
 _GALLERY_LINE = re.compile(r"^[^|\n]*+\|(.*)", re.MULTILINE)
 
-_VARIANTS = re.compile(r"-\{([^{}]*+)\}-")
-_VARIANT = re.compile(r"(?:^|;)\s*+([a-z]{2,3}(?:-[a-zA-Z]++)?)\s*+:([^;]*+)")
-_SIMPLIFIED = ("zh-hans", "zh-cn")
-
 _EXTERNAL_LINK = re.compile(
     r"\[(?:https?:|ftp:|mailto:|(?=//))[^\s\[\]]*+((?:[^\[\]\n]++|\[\[[^\[\]\n]*+\]\])*+)\]"
 )
@@ -36,46 +38,87 @@ _MEDIA_NAME = re.compile(
     r"\.(?:jpe?g|png|gif|svg|tiff?|webp|xcf|og[gav]|opus|webm|pdf|djvu|wav|flac|midi?|mp3|stl)$",
     re.IGNORECASE,
 )
-_IMAGE_SETTING = re.compile(r"[\w-]++\s*+=|(?:[\dx×]++\s*+\w{1,8}|\w++ [\d.,]++)$")
+_IMAGE_SETTING = re.compile(
+    r"[\w-]{2,24}+\s*+=|[\dx×]++\s*+(?:px|pxpx|pik|piksel|pixels?|пкс|пикс|п|εσ|πχ|ピクセル|像素|픽셀"
+    r"|بك|پیکسل|פיקסלים|พิกเซล|पिक्सेल)?$|(?:page|seite|pagina|página|страница) \d++$"
+)
+_SCALED_OPTION = re.compile(r"(\w++) [\d.,]++")  # as in upright 1.2
 _LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*|simple")
 
 # A template often opens the table, so rows count even where no `{|` is left.
 _TABLE_LINE = re.compile(r"\n[ \t:]*+(?:\{\|.*|\|-.*|\|\}|[|!]\+?(.*))")
 _CELL_ATTRIBUTES = re.compile(r"\n[^|\n]*+\|")
 _ATTRIBUTE = re.compile(r"""[ \n][a-zA-Z-]++ *+= *+(?:"[^"\n]*+"|'[^'\n]*+'|[^\s|]*+)""")
-_TAG_INSIDE_WORD = re.compile(
-    r"</?(?i:b|i|u|s|em|strong|big|small|span|font|abbr|nowiki)(?:[\s/][^<>]*+)?>"
+_INLINE_TAG = re.compile(
+    rf"</?(?ai:{'|'.join(sorted(INLINE_ELEMENTS))}|nowiki|noinclude|onlyinclude)(?:[\s/][^<>]*+)?>"
 )
+_RUBY_READING = re.compile(r"<r[pt](?:\s[^<>]*+)?>[^<>]*+(?:</r[pt]>)?")
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*+(?:[\s/][^<>]*+)?>")
 _LINE_MARKS = re.compile(r"\n(?:[*#:;]++|-{4,}+)")
 _HEADING_MARKS = re.compile(r"===*+")
 _LONE_HEADING_MARKS = re.compile(r"\n=([^=\n]++)=(?= *+(?:\n|$))")
-_EMPHASIS = re.compile(r"'''*+")
-_APOSTROPHE_THEN_BOLD = re.compile(r"''''(?<!''''')(?!')")  # as in L''''omelette'''
 _SWITCH = re.compile(r"__[^\W_a-z]++(?:_[^\W_a-z]++){0,4}__")
 _ENTITY = re.compile(r"&#?\w{1,31};")
 
 
-class Stripper:
-    """Strips one wiki's markup."""
+class _Passes:
+    """The passes that depend on the rules, as they are today."""
+
+    cell_separator = "\n"  # emphasis ends with its cell
 
     def __init__(self, names: WikiNames) -> None:
+        self._options = names.options
+
+    def protect_apostrophes(self, text: str) -> str:
+        return protect_apostrophes(text)
+
+    def expand(self, text: str) -> str:
+        if "-{" not in text:
+            return expand(text, printed)
+        # A converter rule may stand in a template's argument, or hold a template.
+        return one_variant(expand(one_variant(text), printed))
+
+    def caption(self, parts: list[str]) -> str:
+        for part in reversed(parts):
+            if not self._is_image_setting(part):
+                return without_emphasis(part) if "''" in part else part
+        return ""
+
+    def without_inline_tags(self, text: str) -> str:
+        return _INLINE_TAG.sub("", _RUBY_READING.sub("", with_plain_superscripts(text)))
+
+    def without_emphasis(self, text: str) -> str:
+        return without_emphasis(text)
+
+    def _is_image_setting(self, part: str) -> bool:
+        setting = part.strip().casefold()
+        scaled = _SCALED_OPTION.fullmatch(setting)
+        if scaled and scaled[1].replace("_", " ") in self._options:
+            return True
+        return bool(_IMAGE_SETTING.match(setting))
+
+
+class Stripper:
+    """Strips one wiki's markup, by the rules of the tokenizer that will read the prose."""
+
+    def __init__(self, names: WikiNames, rules: int = RULES) -> None:
         self._names = names
+        self._passes = _Passes(names) if rules > 2 else EarlierPasses()
 
     def prose(self, wikitext: str) -> str:
-        text = expand(_without_unread("\n" + wikitext))
-        text = _VARIANTS.sub(_one_variant, text)
+        passes = self._passes
+        text = passes.expand(_without_unread(passes.protect_apostrophes("\n" + wikitext)))
         text = "".join(_EXTERNAL_LINK.split(text))
         text = "".join(_PLAIN_LINK.split(text))
         for _ in range(_LINK_DEPTH):
             if "[[" in text:
                 text = _INNERMOST_LINK.sub(self._link_label, text)
         if "<" in text:
-            text = _TAG.sub(" ", _TAG_INSIDE_WORD.sub("", text))
+            text = _TAG.sub(" ", passes.without_inline_tags(text))
         if "|" in text:
-            text = _without_table_marks(text)
+            text = _without_table_marks(text, passes.cell_separator)
         text = _LINE_MARKS.sub("\n", text)
-        text = _EMPHASIS.sub("", _APOSTROPHE_THEN_BOLD.sub("&#39;", text))
+        text = passes.without_emphasis(text)
         text = "\n".join(_LONE_HEADING_MARKS.split(_HEADING_MARKS.sub(" ", text)))
         text = _SWITCH.sub(" ", text).replace("[[", " ").replace("]]", " ")
         return _ENTITY.sub(_character, text.replace("&nbsp;", "\xa0")).strip()
@@ -95,13 +138,14 @@ class Stripper:
 
     def _caption(self, options: str) -> str:
         """The last part that is no option. It shows only below an image with a frame."""
-        caption, framed = "", False
+        candidates = []
+        framed = False
         for part in options.split("|"):
             name = part.strip().replace("_", " ").casefold()
             framed = framed or name in self._names.frames
-            if name and name not in self._names.options and not _IMAGE_SETTING.match(name):
-                caption = part
-        return caption if framed else ""
+            if name and name not in self._names.options:
+                candidates.append(part)
+        return self._passes.caption(candidates) if framed else ""
 
 
 def _without_unread(text: str) -> str:
@@ -129,19 +173,7 @@ def _without_unread(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _one_variant(markup: re.Match[str]) -> str:
-    """Of `-{FLAGS|zh-hans:A;zh-hant:B}-`. Some flags only add a rule or set the title."""
-    flags, bar, rest = markup[1].partition("|")
-    if not bar or "[[" in flags:
-        rest = markup[1]
-    elif flags.strip() in ("H", "T", "-"):
-        return ""
-    variants = dict(_VARIANT.findall(rest))
-    preferred = (variants[code] for code in (*_SIMPLIFIED, *variants) if code in variants)
-    return str(next(preferred, rest))
-
-
-def _without_table_marks(text: str) -> str:
+def _without_table_marks(text: str, cell_separator: str) -> str:
     """The cells of all tables are cleaned together, one to a line, and then put back."""
     parts = _TABLE_LINE.split(text)
     if len(parts) == 1:
@@ -149,7 +181,7 @@ def _without_table_marks(text: str) -> str:
     rows = "\n" + "\n\0\n".join([row or "" for row in parts[1::2]])
     cells = rows.replace("||", "\n").replace("!!", "\n")
     cells = _ATTRIBUTE.sub("\n", _CELL_ATTRIBUTES.sub("\n", cells)).replace("|", " ")
-    parts[1::2] = cells.replace("\n", " ").split("\0", len(parts) // 2 - 1)
+    parts[1::2] = cells.replace("\n", cell_separator).split("\0", len(parts) // 2 - 1)
     return "".join(parts)
 
 

@@ -1,6 +1,6 @@
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mlptm_spark.text.stopwords import default_stopwords, parse_stopwords
@@ -17,7 +17,7 @@ AUTO = Tokenizer.create("auto", {})
         ("de", "STRASSE Straße Donau\u00addampfer", "strasse strasse donaudampfer"),
         ("ru", "Берлин — столица", "берлин столица"),
         ("hi", "बर्लिन जर्मनी की राजधानी है।", "बर्लिन जर्मनी की राजधानी है"),
-        ("ar", "بَرْلِين، عاصمة", "بَرْلِين عاصمة"),
+        ("ar", "بَرْلِين، عاصمة", "برلين عاصمة"),
         ("fa", "می\u200cرود", "می\u200cرود"),
         ("ko", "물 그리고 불", "물 그리고 불"),
         ("tr", "İSTANBUL ISPARTA", "istanbul ısparta"),
@@ -78,16 +78,23 @@ def test_a_stored_tokenizer_reads_alike_and_words_hold_no_space(text):
     assert words == tokenizer.words(f"été {text}", "fr")[0] == " ".join(words).split()
 
 
-PIECES = [*" \n\t\x1c\xa0'.7aIß\u0301", "the", "cats", "http://x", "德國", "の", "สำ", "ドイツ"]
+PIECES = [
+    *" \n\t\r\x1c\xa0'\".7aIßΣ\u0301\u00ad\u2060\u200c™²Ⅷ´@/，<>&גצ׳یهo",
+    *"the cats http://x www. .com 德國 の สำ ドイツ km oà".split(),
+    *"<b> </b> <br/> <!-- --> &amp; &#10; lt;".split(),
+    *("<a href='a b'>", "<script>", "</script>"),
+]
 
 
+@settings(max_examples=600)
 @given(
     st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=5),
-    st.sampled_from(["en", "ja", "zh", "tr"]),
+    st.sampled_from(["en", "ja", "zh", "tr", "he", "uz", "vi", "ckb"]),
+    st.sampled_from([1, 2, 3]),
     st.sampled_from(["auto", "whitespace"]),
 )
-def test_many_texts_at_once_read_as_each_alone(texts, lang, kind):
-    tokenizer = Tokenizer.create(kind, {lang: ["the"]}, stem=True)
+def test_many_texts_at_once_read_as_each_alone(texts, lang, rules, kind):
+    tokenizer = Tokenizer.create(kind, {lang: ["the"]}, stem=True, rules=rules)
     tokenizer = tokenizer.knowing(lambda _: pa.array(["cat"]))
     joined, lengths, left_out = tokenizer.split(pa.array(texts, pa.string()), lang)
     alone = [tokenizer.words(text, lang) for text in texts]

@@ -1,0 +1,118 @@
+"""What must be mended before a text is split at spaces: bits of HTML, and words broken over lines.
+
+The text may as well be plain, so only what is clearly markup counts as such: `x<y`, `vector<int>`
+and `AT&T` stay as they are.
+"""
+
+import html
+import re
+from html.entities import html5
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlptm_spark.text.html_text import RAW_TEXT_ELEMENTS, UNSEEN_ELEMENTS, page_text
+
+_SOFT_HYPHEN = "\N{SOFT HYPHEN}"
+_BROKEN_WORD = re.compile(rf"{_SOFT_HYPHEN}[ \t]*+[\r\n\f\x85\u2028]\s*+")
+_ESCAPING_LEVELS = 3  # HTML that was escaped, perhaps twice
+
+_ENTITY = re.compile(
+    r"&(?:amp;)*(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z][a-zA-Z0-9]{1,31};"
+    r"|nbsp|(?:amp|quot|lt|gt|#[0-9]{2,5})(?![\w=]))"
+)
+_NAME = r"[a-zA-Z][a-zA-Z0-9]*+(?:[:-][a-zA-Z0-9]++)*+"
+# A value may hold `<`, so without a limit on attributes the search would be quadratic.
+_MARKUP = re.compile(
+    rf"<(?:(?P<comment>!--(?:[^<-]++|<(?!!--)|-(?!->))*+-->)|!\[CDATA\[|(?:!(?ai:doctype)|\?xml|!\[(?:end)?if)[^<>]*+>"
+    rf"|(?P<end>/)?(?P<name>{_NAME})"
+    r"""(?P<attributes>(?:\s(?:[^<>=]++|=\s*+"[^"]*+"|=\s*+'[^'<]*+'|=){0,128}+|/)?)>)"""
+)
+_END_TAG = re.compile(rf"</({_NAME})\s*+>")
+_QUOTED_VALUE = re.compile(r"""\w\s?=\s?\\?["']""")
+_HIDING = re.compile("hidden|none", re.IGNORECASE)
+_BARE_ATTRIBUTES = re.compile(
+    r"(?:\s++(?:[a-zA-Z-]{2,}+=\S++|hidden|controls|async|defer|checked|disabled|selected|noshade"
+    r"|nowrap|open|required))*+\s*+"
+)
+# These are tags even with no end tag. Others, as in `List<Object>`, need one, or a quoted value.
+_EVIDENT_ELEMENTS = frozenset(
+    "a b i u p br hr wbr img meta link input li ul ol dl dt dd tr td th tbody thead h1 h2 h3 h4 h5 "
+    "h6 div span font em strong sub sup pre blockquote html".split()
+)
+
+
+def clean(text: str) -> str:
+    for _ in range(_ESCAPING_LEVELS):
+        if "<" in text:
+            text = _without_tags(text)
+        if "&" not in text or (unescaped := _ENTITY.sub(_character, text)) == text:
+            break
+        text = unescaped
+    return _BROKEN_WORD.sub("", text) if _SOFT_HYPHEN in text else text
+
+
+def clean_all(texts: pa.Array) -> pa.Array:
+    """`clean` for many texts, of which most need nothing."""
+    selected = _may_need_cleaning(texts)
+    if not selected.any():
+        return texts
+    cleaned = [clean(text) for text in texts.filter(selected).to_pylist()]
+    return pc.replace_with_mask(texts, pa.array(selected), pa.array(cleaned, texts.type))
+
+
+def _may_need_cleaning(texts: pa.Array) -> np.ndarray:
+    found = pc.match_substring_regex(texts, f"<[a-zA-Z/!?]|&[a-zA-Z#]|{_SOFT_HYPHEN}")
+    return np.asarray(found.fill_null(False))
+
+
+def _character(entity: re.Match[str]) -> str:
+    name = entity[1]
+    if name.startswith("#"):
+        return html.unescape(f"&{name}")
+    if name.startswith("nbsp"):  # often typed without its semicolon
+        return f"\xa0{name[4:].removeprefix(';')}"
+    return html5.get(name) or html5.get(name.lower()) or f"&{name}"
+
+
+def _without_tags(text: str) -> str:
+    """The parser gets the markup as it is and everything else escaped, entities too."""
+    closed = {name.lower() for name in _END_TAG.findall(text)}
+    pieces: list[str] = []
+    position = 0
+    for markup in _MARKUP.finditer(text):
+        if markup["comment"]:
+            kept = ""
+        elif not markup["name"]:
+            kept = " "
+        elif not _is_tag(markup, closed):
+            continue
+        else:
+            kept = markup[0] if _may_be_parsed(markup, closed) else " "
+        pieces += (html.escape(text[position : markup.start()], quote=False), kept)
+        position = markup.end()
+    if not pieces:
+        return text
+    pieces.append(html.escape(text[position:], quote=False))
+    title, prose = page_text("".join(pieces))
+    return f"{title}\n{prose}" if title else prose
+
+
+def _is_tag(markup: re.Match[str], closed: set[str]) -> bool:
+    name = markup["name"].lower()
+    attributes = markup["attributes"]
+    if _QUOTED_VALUE.search(attributes) or (name in closed and len(name) > 1):
+        return True
+    if not _BARE_ATTRIBUTES.fullmatch(attributes.removesuffix("/")):  # as in a<b and c>d
+        return False
+    return name in closed or name in _EVIDENT_ELEMENTS or "=" in attributes or "/" in attributes
+
+
+def _may_be_parsed(markup: re.Match[str], closed: set[str]) -> bool:
+    """An element that is never closed must not hide the rest of the text."""
+    name = markup["name"].lower()
+    if name == "plaintext":  # which nothing closes
+        return False
+    hides = name in RAW_TEXT_ELEMENTS or name in UNSEEN_ELEMENTS or _HIDING.search(markup[0])
+    return name in closed or not hides

@@ -1,0 +1,49 @@
+"""Finding words by rules 1 and 2. Rules 1 do not segment or respell."""
+
+import unicodedata
+
+import regex
+
+from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.segmenting import segment
+
+_DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
+_ADDRESS = regex.compile(r"https?://\S+")
+# Joiners belong inside Persian and Indic words. A line break divides the texts of a batch.
+WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:[\u200c\u200d][\p{L}\p{M}\p{N}]++)*+|\n")
+# Normalization sorts a run of marks in quadratic time. No language piles up 31.
+_PILED_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{31,}")
+# Stress on a Cyrillic vowel, and the stroke that stretches an Arabic word.
+_ORNAMENTS = regex.compile(r"\u0301(?<=\p{Cyrillic}.)|\u0640")
+_APOSTROPHE = "\N{MODIFIER LETTER APOSTROPHE}"  # which counts as a letter
+_RESPELLINGS = {
+    lang: (regex.compile(pattern), replacement)
+    for languages, pattern, replacement in (
+        ("fr it", _APOSTROPHE, "'"),
+        ("uk be", r"(?<=\p{L})['’](?=\p{L})", _APOSTROPHE),
+        ("tr az", r"(?<=[\p{L}\p{N}])['’]\p{L}+", ""),  # the ending of a name
+        ("ca", "(?<=l)·(?=l)", ""),
+    )
+    for lang in languages.split()
+}
+
+
+def find_words(text: str, lang: str, rules: int) -> list[str]:
+    text = _ADDRESS.sub(" ", fold(text, lang, rules))
+    return list(WORD.findall(segment(text, written_language(lang)) if rules > 1 else text))
+
+
+def fold(text: str, lang: str, rules: int) -> str:
+    if not unicodedata.is_normalized("NFKC", text):
+        text = unicodedata.normalize("NFKC", _PILED_MARKS.sub("", text))
+    text = text.replace("\N{SOFT HYPHEN}", "").replace("İ", "i")
+    language = written_language(lang) if rules > 1 else lang
+    if language in _DOTLESS_I_LANGUAGES:
+        text = text.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}")
+    text = text.casefold()
+    if rules > 1:
+        if "\u0301" in text or "\u0640" in text:
+            text = _ORNAMENTS.sub("", text)
+        if respelling := _RESPELLINGS.get(language):
+            text = respelling[0].sub(respelling[1], text)
+    return text

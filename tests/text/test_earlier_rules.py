@@ -1,0 +1,41 @@
+"""Stored models read text as they were trained to. The values are those of release ad0301f."""
+
+import pytest
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.text.tokenizer import RULES, Tokenizer
+from mlptm_spark.text.wiki_names import WikiNames
+from mlptm_spark.text.wikitext import Stripper
+
+TEXT = "one<br>two &amp; Shine™ gar\u2060den δρόμος www.example.org http://a.b/中文 كِتاب"
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_words(rules):
+    words = "one br two amp shinetm gar den δρόμοσ www example org كِتاب"
+    assert Tokenizer.create("auto", {}, rules=rules).words(TEXT, "en")[0] == words.split()
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_wikitext(rules):
+    wikitext = (
+        "l'''eau'' CO<sub>2</sub> {{MV|Tern}} {{plain list|a}} [[File:a.png|thumb|1st]] b{{shy}}c"
+    )
+    prose = Stripper(WikiNames.of(["en"]), rules).prose(wikitext)
+    assert prose.split() == "leau CO 2 b c".split()
+
+
+def test_the_record():
+    record = Tokenizer.create("auto", {"el": ["της"]}, rules=2).record()
+    assert list(record.pop("libraries")) == ["unicodedata", "regex", "icu4py"]
+    assert record == {"kind": "auto", "rules": 2, "stopwords": {"el": "τησ"}}
+
+
+@pytest.mark.parametrize("rules", range(1, RULES + 1))
+def test_whitespace_is_verbatim_under_all_rules(rules):
+    assert Tokenizer.create("whitespace", {}, rules=rules).words(TEXT, "en")[0] == TEXT.split()
+
+
+def test_later_rules_are_refused():
+    with pytest.raises(InputError, match="Upgrade"):
+        Tokenizer.from_record({"kind": "auto", "rules": RULES + 1, "stopwords": {}})
