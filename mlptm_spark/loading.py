@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from functools import cached_property
 from math import log as ln
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +14,16 @@ import pyarrow.compute as pc
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel, open_model, require_made_with
 from mlptm_spark.settings.base import as_entries
-from mlptm_spark.similarity.divergence import jensen_shannon_tile
+from mlptm_spark.similarity.divergence import jensen_shannon
 from mlptm_spark.similarity.word_measures import in_blocks, topic_tiles
+from mlptm_spark.storage.language_codes import spelled_like
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import open_output
 
 log = logging.getLogger(__name__)
 
 Path = str | os.PathLike[str]
+Texts = str | Iterable[str]
 
 
 def load(path: Path, lexicon: Path | list[Path] | None = None) -> "LocalModel":
@@ -62,12 +64,15 @@ class LocalModel:
         """Largest first, each with `topic`, `share`, and `words`, `probabilities` by language."""
         return self._model.listing(_positive(top))
 
-    def infer(self, texts: str | Iterable[str], lang: str) -> np.ndarray:
+    def infer(self, texts: Texts, lang: str) -> np.ndarray:
         """A row of topic weights for each text, or one row for a single string.
 
         A text with no word that the model knows gets zeros.
         """
-        lang, listed = self._language(lang), [texts] if isinstance(texts, str) else list(texts)
+        lang = self._language(lang)
+        listed = (
+            list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+        )
         mixtures = np.zeros((len(listed), len(self._model.alpha)))
         for number, text in enumerate(listed):
             if not isinstance(text, str):
@@ -81,16 +86,37 @@ class LocalModel:
             )
         return mixtures[0] if isinstance(texts, str) else mixtures
 
-    def compare(self, text: str, other: str, lang: str, other_lang: str | None = None) -> float:
-        """From 0 to 1: one less the Jensen-Shannon divergence of the mixtures, in bits."""
-        mixtures = []
-        for each, code in ((text, lang), (other, other_lang or lang)):
-            mixtures.append(self._mixture(each, self._language(code))[None])
-            if not mixtures[-1].any():
-                raise InputError(f"{each[:60]!r} has no {code} word that the model knows.")
-        left, right = mixtures
-        negated = jensen_shannon_tile(left, right, np.sqrt(right), 1).item()
-        return min(1.0, max(0.0, 1 + float(negated) / ln(2)))
+    @overload
+    def compare(self, text: str, other: str, lang: str, other_lang: str | None = None) -> float: ...
+    @overload
+    def compare(
+        self, text: Texts, other: Texts, lang: str, other_lang: str | None = None
+    ) -> float | np.ndarray: ...
+    def compare(
+        self, text: Texts, other: Texts, lang: str, other_lang: str | None = None
+    ) -> float | np.ndarray:
+        """From 0 to 1: one less the Jensen-Shannon divergence of the mixtures, in bits.
+
+        Each of `text` and `other` that is a list gives the result an axis. A text of a list that
+        has no word that the model knows gets NaN.
+        """
+        left = self._mixtures_to_compare(text, lang)
+        right = self._mixtures_to_compare(other, other_lang or lang)
+        rows, columns = np.atleast_2d(left, right)
+        similarities = np.full((len(rows), len(columns)), np.nan)
+        known = columns.any(axis=1)
+        for row in np.flatnonzero(rows.any(axis=1) & known.any()):
+            similarities[row, known] = 1 - jensen_shannon(rows[row], columns[known]) / ln(2)
+        shaped = similarities.clip(0, 1).reshape(left.shape[:-1] + right.shape[:-1])
+        return shaped if shaped.ndim else float(shaped)
+
+    def _mixtures_to_compare(self, texts: Texts, lang: str) -> np.ndarray:
+        if not isinstance(texts, str):
+            return self.infer(texts, lang)
+        mixture = self._mixture(texts, self._language(lang))
+        if not mixture.any():
+            raise InputError(f"{texts[:60]!r} has no {lang} word that the model knows.")
+        return mixture
 
     def translate(
         self, word: str, source: str, target: str, top: int = 5
@@ -134,7 +160,8 @@ class LocalModel:
         return np.asarray(weights / weights.sum(dtype=np.float64), np.float64)
 
     def _language(self, lang: str) -> str:
-        self._model.require_languages([code := str(lang).lower()], repr(self))
+        code = spelled_like(str(lang).strip().lower(), self.languages)
+        self._model.require_languages([code], repr(self))
         return code
 
     @cached_property

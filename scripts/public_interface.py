@@ -20,7 +20,7 @@ def public_interface() -> dict[str, Any]:
 
 
 def _describe(member: Any) -> dict[str, Any]:
-    if not inspect.isclass(member):
+    if inspect.isfunction(member):
         return {"arguments": _arguments(member)}
     if hasattr(member, "model_json_schema"):
         fields = member.model_json_schema()["properties"]

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, rows, write_jsonl
+from helpers import ROOT, rows, write_jsonl, write_model
 from scipy.spatial.distance import jensenshannon
 
 import mlptm_spark as mlptm
@@ -47,6 +47,24 @@ def test_comparing_is_by_jensen_shannon(model):
         distance = jensenshannon(model.infer(english, "en"), model.infer(TEXTS["a"], "fr"))
         expected = 1 - distance**2 / math.log(2)
         assert model.compare(english, TEXTS["a"], "en", "fr") == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_text_is_compared_with_each_of_a_list(model):
+    english = ["flour and butter", "zzz", "trains"]
+    alone = [model.compare(text, TEXTS["a"], "en", "fr") for text in english[::2]]
+    expected = pytest.approx([alone[0], math.nan, alone[1]], nan_ok=True)
+    assert model.compare(TEXTS["a"], english, "fr", "en") == expected
+    assert model.compare(english, TEXTS["a"], "en", "fr") == expected
+    assert model.compare(english, english[:2], "en").shape == (3, 2)
+
+
+def test_a_language_may_be_spelled_otherwise_than_in_the_model(spark, tmp_path):
+    folder = write_model(tmp_path / "model", {"zh_cn": {"a": [5, 0], "b": [0, 5]}})
+    assert mlptm.load(folder).infer("b b", "zh-CN").argmax() == 1
+    given = {"zh-CN": write_jsonl(tmp_path / "zh.jsonl", {"1": "a a"})}
+    mlptm.infer(spark, mlptm.InferSettings(model=folder, input=given, output=tmp_path / "out"))
+    (row,) = rows(tmp_path / "out/doc_topics")
+    assert (row["lang"], row["topics"][0]) == ("zh_cn", 0)
 
 
 def test_without_a_lexicon_translations_are_those_of_ti_and_cue(spark, model, tmp_path, caplog):

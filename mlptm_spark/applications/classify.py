@@ -11,7 +11,16 @@ from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.applications.collection import Collection, read_collections
 from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import Key, answers_for, read_answers
+from mlptm_spark.applications.gold import Key, read_answers
+from mlptm_spark.applications.grading import answers_for, check_answers_exist
+from mlptm_spark.applications.saved_classifier import (
+    load_classifier,
+    open_classifier,
+    pinned_recipe,
+    pinned_translations,
+    save_classifier,
+)
+from mlptm_spark.corpus.cells import without_fraction
 from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.applications import ClassifySettings
@@ -26,12 +35,13 @@ from mlptm_spark.similarity.classifier import (
 )
 from mlptm_spark.similarity.documents import CLASSIFYING, Space
 from mlptm_spark.similarity.metrics import f1_by_label
-from mlptm_spark.similarity.rows import Rows, places
+from mlptm_spark.similarity.rows import Rows
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Draft, Manifest, Output, replacing
-from mlptm_spark.storage.provenance import fingerprint, provenance
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import Output, replacing
+from mlptm_spark.storage.provenance import provenance
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +55,7 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
     """Train a classifier unless given one, label any input, and return the manifest."""
     evidence = Evidence.open(spark, settings.model, [*settings.train, *settings.input])
     origin, folder = provenance(spark, settings), locate(spark, settings.output)
-    saved = _saved(evidence, settings) if settings.classifier else None
+    saved = open_classifier(evidence, settings) if settings.classifier else None
     labelled = Reading.of(settings, settings.label_column)
     gold = read_answers(spark, settings.gold, labelled, settings.input)
     method = saved.manifest["settings"]["method"] if saved else settings.method
@@ -58,15 +68,14 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
                 )
             if settings.input:
                 inputs = read_collections(spark, settings.input, model, cache, Reading.of(settings))
-        languages = saved.manifest["classifier"]["languages"] if saved else list(training)
-        features = cache.share(spark, _features(evidence, method, {*languages, *inputs}, settings))
+        features = cache.share(spark, _features(evidence, saved, {*training, *inputs}, settings))
         record: Manifest = {"models": evidence.fingerprints}
         if saved:
-            classifier = _load(saved)
+            classifier = load_classifier(saved)
         else:
             with draft.timing("train"):
                 classifier = _train(spark, features, list(training.values()), cache)
-            record |= _save(classifier, languages, draft)
+            record |= save_classifier(classifier, list(training), CLASSIFYING, draft)
         given, figures = {}, {}
         if inputs:
             adapts = settings.adapt == "on" or (settings.adapt == method == "auto")
@@ -76,7 +85,8 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
             given = dict(sorted(map(tuple, labels.groupBy("label").count().collect())))
             if not given:
                 raise InputError("No document has a word that the classifier can use.")
-            figures = _figures(labels, list(inputs.values()), gold, settings.gold) if gold else {}
+            if gold:
+                figures = _figures(labels, classifier, list(inputs.values()), gold, settings.gold)
         counts = {
             "train": {lang: each.counts for lang, each in training.items()},
             "input": {lang: each.counts for lang, each in inputs.items()},
@@ -86,13 +96,19 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
 
 
 def _features(
-    evidence: Evidence, method: str, languages: set[str], settings: ClassifySettings
+    evidence: Evidence, saved: Output | None, languages: set[str], settings: ClassifySettings
 ) -> Features:
     """Rarity comes from the training corpus, so that a document's features are its own."""
     known = evidence.models[0].vocabulary.languages
     frequencies = {lang: evidence.tally(lang, "doc_count") for lang in known}
-    translations = evidence.translations(settings.lexicon, languages) if method == "auto" else {}
-    return Features(Space(evidence.models, frequencies, translations, CLASSIFYING), method)
+    method = saved.manifest["settings"]["method"] if saved else settings.method
+    translations = {}
+    if method == "auto" and saved:
+        translations = pinned_translations(evidence, saved, settings.lexicon, languages)
+    elif method == "auto":
+        translations = evidence.translations(settings.lexicon, languages)
+    recipe = pinned_recipe(saved) if saved else CLASSIFYING
+    return Features(Space(evidence.models, frequencies, translations, recipe), method)
 
 
 def _train(
@@ -178,52 +194,20 @@ def _rows(
     return pa.record_batch(columns, schema=schemas.LABELS)
 
 
-def _save(classifier: Classifier, languages: list[str], draft: Draft) -> Manifest:
-    weights = classifier.weights
-    labels = pa.array(classifier.labels).take(weights.row_of_cell)
-    columns = [labels, weights.name_of_cell, weights.matrix.data]
-    draft.write_table("classifier", pa.table(columns, schema=schemas.CLASSIFIER))
-    record = {
-        "languages": languages,
-        "labels": classifier.labels,
-        "several_labels": classifier.several,
-        "profiles": classifier.profiles.tolist(),
-    }
-    return {"classifier": record, "fingerprint": fingerprint(record)}
-
-
-def _saved(evidence: Evidence, settings: ClassifySettings) -> Output:
-    saved = evidence.saved(str(settings.classifier), "classify", whole=True)
-    if "classifier" not in saved.manifest:
-        used = saved.manifest["inputs"]["classifier"][0]["path"]
-        raise InputError(f"{saved.folder} holds labels but no classifier. They came from {used}.")
-    if str(saved.folder) == str(locate(evidence.spark, settings.output)):
-        raise InputError(
-            f"--output {settings.output} would replace the classifier. Choose another."
-        )
-    if settings.method not in ("auto", method := saved.manifest["settings"]["method"]):
-        raise InputError(f"{saved.folder} was trained by --method {method}, not {settings.method}.")
-    return saved
-
-
-def _load(saved: Output) -> Classifier:
-    record, cells = saved.manifest["classifier"], saved.table("classifier")
-    rows = places(cells["label"], pa.array(record["labels"]))
-    names, values = cells["feature"].combine_chunks(), cells["weight"].to_numpy()
-    weights = Rows.of(len(record["labels"]), rows, names, values)
-    return Classifier(
-        record["labels"], record["several_labels"], weights, np.array(record["profiles"])
-    )
-
-
 def _figures(
-    labels: DataFrame, inputs: list[Collection], gold: dict[Key, list[str]], entries: Sequence[str]
+    labels: DataFrame,
+    classifier: Classifier,
+    inputs: list[Collection],
+    gold: dict[Key, list[str]],
+    entries: Sequence[str],
 ) -> dict[str, float]:
     documents = [(each.lang, name) for each in inputs for name in each.ids().collect()]
     said: dict[tuple[str, str], list[str]] = {}
     for lang, name, label in labels.select("lang", "id", "label").collect():
-        said.setdefault((lang, name), []).append(label)
+        said.setdefault((lang, name), []).append(without_fraction(label))
     true = answers_for(gold, documents, entries)
+    wanted = {label for own in true.values() for label in own}
+    check_answers_exist(wanted, map(without_fraction, classifier.labels), entries)
     scores = f1_by_label([said.get(documents[number], []) for number in true], list(true.values()))
     by_label = {f"f1: {label}": score for label, score in scores.items()}
     return {"macro_f1": float(np.mean(list(scores.values()))), **by_label}

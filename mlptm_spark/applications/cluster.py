@@ -11,7 +11,8 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.applications.collection import read_collections
 from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import answers_for, read_answers
+from mlptm_spark.applications.gold import read_answers
+from mlptm_spark.applications.grading import answers_for
 from mlptm_spark.applications.hierarchies import (
     Stories,
     by_neighbours,
@@ -27,7 +28,8 @@ from mlptm_spark.similarity.metrics import b_cubed
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.storage.provenance import provenance
 
 _WORDS = 8  # that describe a cluster, in each language

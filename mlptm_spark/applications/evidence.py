@@ -36,7 +36,8 @@ class Evidence:
             if model.tokenizer != models[0].tokenizer:
                 raise InputError(
                     f"The models {paths[0]} and {path} read text differently. "
-                    "Train them on corpora with the same --tokenizer and --stopwords."
+                    "Train them on corpora with the same --tokenizer, --tokenizer-rules and "
+                    "--stopwords."
                 )
         return cls(spark, models, outputs)
 

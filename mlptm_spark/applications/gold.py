@@ -1,77 +1,60 @@
-"""Small files of the user's that the driver reads: word lists and gold answers."""
+"""The user's files of right answers."""
 
-import csv
-import io
-import logging
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
-import pyarrow as pa
-from pydantic_core import from_json
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
+from mlptm_spark.corpus.cells import cell_values, listed_values, without_fraction
+from mlptm_spark.corpus.column_names import pair_columns
 from mlptm_spark.corpus.formats.base import Reading
-from mlptm_spark.corpus.formats.delimited import listed_values
-from mlptm_spark.corpus.formats.rows import cell_values
-from mlptm_spark.corpus.text_tables import find_header, table_rows
+from mlptm_spark.corpus.small_tables import read_table
+from mlptm_spark.corpus.text_tables import Row, TableShape
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.base import split_language
-from mlptm_spark.storage.locations import Location, find_files
-from mlptm_spark.storage.outputs import read_parts
-
-log = logging.getLogger(__name__)
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.locations import Location
 
 Key = tuple[str | None, str]  # a language, if it is known, and an id
-_HEADERS = {"id", "source", "source_id", "source_word"}
-_CODECS = {"gz": "gzip", "bz2": "bz2"}
+Pair = tuple[str, str]
+
+_DELIMITERS = "\t;,| "
+_QREL_COLUMNS = (
+    {"query", "query_id", "query-id", "qid", "topic", "topic_id"},
+    {"document", "document_id", "doc", "doc_id", "docid", "docno", "corpus-id", "corpus_id"},
+    {"grade", "relevance", "rel", "score", "label"},
+)
 
 
-def read_fields(file: Location, least: int, encoding: str = "utf-8") -> list[list[str]]:
-    """The rows of a list with tabs, semicolons, commas or spaces, without its header."""
-    text = _text(file, encoding)
-    marks = [mark for mark in "\t;, " if mark in text]
-    # Tabs mean plain fields; in the rest a field may be quoted.
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=next(iter(marks), "\t"),
-        quoting=csv.QUOTE_NONE if "\t" in marks else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-    )
-    rows = []
-    try:
-        for row in reader:
-            fields = [field for field in (field.strip('" ') for field in row) if field]
-            if 0 < len(fields) < least:
-                raise csv.Error(f"it has {len(fields)} of the {least} fields that are needed")
-            rows += [fields] if fields else []
-    except csv.Error as error:
-        raise InputError(f"{file}, line {reader.line_num}: {error}.") from None
-    if rows and rows[0][0].lower() in _HEADERS:
-        del rows[0]
-    if not rows:
-        raise InputError(f"{file} is empty.")
-    return rows
+def read_pairs(file: Location, source_lang: str, target_lang: str) -> list[Pair]:
+    """A source and a target a row. A header may put them in any order, among other columns."""
+
+    def is_header(names: list[str]) -> bool:
+        return pair_columns(names, source_lang, target_lang) is not None
+
+    pairs = []
+    for row in _rows(file, TableShape("a source and a target", is_header, 2, _DELIMITERS)):
+        source, target = pair_columns(list(row.names), source_lang, target_lang) or (0, 1)
+        sources = _values(file, row, source)
+        pairs += [(sources[0], each) for each in _values(file, row, target)]
+    return pairs
 
 
-def read_pairs(spark: SparkSession, paths: Sequence[str]) -> list[tuple[str, str]]:
-    files = [file for path in paths for file in find_files(spark, path)]
-    return [(row[0], row[1]) for file in files for row in read_fields(file, 2)]
-
-
-def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[tuple[str, str]]:
-    """The queries and their relevant documents."""
+def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[Pair]:
+    """The queries and their relevant documents, as trec_eval has them or under a header."""
+    wanted = "QUERY 0 DOCUMENT GRADE"
+    shape = TableShape(wanted, lambda names: bool(_qrel_columns(names)), 4, "\t ;,")
     pairs = []
     for file in (file for path in paths for file in find_files(spark, path)):
-        for number, line in enumerate(_text(file).splitlines(), 1):
-            match line.split():
-                case []:
-                    pass
-                case [query, _, document, grade] if grade.removeprefix("-").isdecimal():
-                    pairs += [(query, document)] if int(grade) > 0 else []
-                case _:
-                    raise InputError(
-                        f"{file}, line {number}: {line!r:.60} is not QUERY 0 DOCUMENT GRADE."
-                    )
+        for row in _rows(file, shape):
+            places = _qrel_columns(row.names) or (0, 2, 3)
+            query, document, grade = (_values(file, row, place)[0] for place in places)
+            grade = without_fraction(grade)
+            has_more = not row.names and any(str(cell).strip() for cell in row.cells[4:])
+            if has_more or not grade.removeprefix("-").isdecimal():
+                shown = " ".join(map(str, row.cells))
+                raise InputError(f"{file}, line {row.line}: {shown!r:.60} is not {wanted}.")
+            if float(grade) > 0:
+                pairs.append((query, document))
     if not pairs:
         raise InputError(f"{', '.join(paths)}: no document is marked relevant.")
     return pairs
@@ -96,84 +79,40 @@ def read_answers(
     return answers
 
 
-def answers_for(
-    answers: Mapping[Key, list[str]], documents: Sequence[tuple[str, str]], entries: Sequence[str]
-) -> dict[int, list[str]]:
-    """By the place of the document, a language and an id, in the list."""
-    found = (answers.get(key) or answers.get((None, key[1])) for key in documents)
-    known = {number: values for number, values in enumerate(found) if values}
-    check_overlap(len(known), len(documents), entries)
-    return known
-
-
-def hit_ranks(
-    results: DataFrame,
-    question: str,
-    answer: str,
-    pairs: Sequence[tuple[str, str]],
-    entries: Sequence[str],
-) -> dict[str, list[int]]:
-    """For each question of the gold pairs, the ranks of its right answers among the results."""
-    schema = f"{question} string, {answer} string"
-    gold = results.sparkSession.createDataFrame(sorted(set(pairs)), schema)
-    ranks: dict[str, list[int]] = {first: [] for first, _ in pairs}
-    asked = results.where("rank = 1").join(gold, question, "semi").count()
-    check_overlap(asked, len(ranks), entries)
-    for row in results.join(gold, [question, answer]).select(question, "rank").collect():
-        ranks[row[0]].append(row[1])
-    return ranks
-
-
-def check_overlap(shared: int, total: int, entries: Sequence[str]) -> None:
-    if not shared:
-        raise InputError(f"--gold {', '.join(entries)}: none of its entries is among the results.")
-    if shared < total:
-        log.warning("%s of %s have both a result and a gold answer", f"{shared:,}", f"{total:,}")
-
-
 def _answers(file: Location, reading: Reading) -> Iterator[tuple[str, list[str]]]:
-    column, records = str(reading.column), list[Any]()
+    column = str(reading.column)
+    id_columns = (reading.id_column, "id", "source_id", "doc_id")
 
     def is_header(names: list[str]) -> bool:
-        return column in names and not {reading.id_column, "id"}.isdisjoint(names)
+        has_id = not set(id_columns).isdisjoint(names)
+        return has_id and (column in names or (len(names) > 1 and names[0] in id_columns))
 
-    if file.read(4) == b"PAR1":
-        records = read_parts([file]).to_pylist()
-    elif (text := _text(file, reading.encoding)).lstrip().startswith("{"):
-        records = [
-            _record(file, *line) for line in enumerate(text.split("\n"), 1) if line[1].strip()
-        ]
-    elif find_header(io.StringIO(text, newline=""), is_header):
-        rows = table_rows(str(file), io.StringIO(text, newline=""), is_header, column)
-        records = [row | {column: listed_values(row[column])} for _, row in rows]
-    else:
-        records = [
-            {"id": row[0], column: row[1:]} for row in read_fields(file, 2, reading.encoding)
-        ]
-    for number, record in enumerate(records, 1):
-        row = {name.strip().lower(): value for name, value in record.items()}
-        identifier = cell_values(row.get(reading.id_column, row.get("id")))
-        values = cell_values(row.get(column))
-        if not identifier or values is None or (column not in row and number == 1):
-            raise InputError(f"{file}, row {number}: it needs an id and its {column}.")
-        yield identifier[0], values
+    shape = TableShape(f"an id and its {column}", is_header, 2, _DELIMITERS)
+    for row in _rows(file, shape, reading.encoding):
+        id_place = next((row.names.index(name) for name in id_columns if name in row.names), 0)
+        cells = [row.by_name()[column]] if column in row.names else row.cells[1:]
+        if column not in row.names and sum(map(bool, row.names)) > 2:
+            raise InputError(f"{file} has no column {column}, only {', '.join(row.names)}.")
+        values = [cell_values(listed_values(cell)) for cell in cells]
+        if None in values:
+            raise InputError(f"{file}, line {row.line}: it needs an id and its {column}.")
+        yield _values(file, row, id_place)[0], [each for found in values for each in found or ()]
 
 
-def _record(file: Location, number: int, line: str) -> Any:
-    try:
-        return dict(from_json(line).items())
-    except (ValueError, AttributeError):
-        raise InputError(f"{file}, line {number}: not one JSON object.") from None
+def _qrel_columns(names: Sequence[str]) -> tuple[int, ...] | None:
+    places = [[place for place, name in enumerate(names) if name in own] for own in _QREL_COLUMNS]
+    return tuple(found[0] for found in places) if all(places) else None
 
 
-def _text(file: Location, encoding: str = "utf-8") -> str:
-    codec = _CODECS.get(file.name.rpartition(".")[2])
-    try:
-        content: bytes = pa.input_stream(pa.py_buffer(file.read()), compression=codec).read()
-        return content.decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{file} is not {encoding.upper()} at byte {error.start}. Save it so."
-        ) from None
-    except OSError as error:
-        raise InputError(f"{file} cannot be read: {error}.") from None
+def _rows(file: Location, shape: TableShape, encoding: str | None = None) -> list[Row]:
+    if not (rows := read_table(file, shape, encoding)):
+        raise InputError(f"{file} is empty.")
+    return rows
+
+
+def _values(file: Location, row: Row, place: int) -> list[str]:
+    """Those of a cell that must have one."""
+    if not (values := cell_values(row.cells[place])):
+        field = row.names[place] if row.names else f"field {place + 1}"
+        raise InputError(f"{file}, line {row.line}: {field} is empty. Fill it, or delete the row.")
+    return values

@@ -11,7 +11,8 @@ from pyspark import RDD, Broadcast
 from pyspark.sql import SparkSession
 
 from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import check_overlap, read_fields, read_pairs
+from mlptm_spark.applications.gold import read_pairs
+from mlptm_spark.applications.grading import check_overlap
 from mlptm_spark.applications.pairing import Block, Tiles, best_answers
 from mlptm_spark.applications.word_vectors import (
     id_blocks,
@@ -19,6 +20,7 @@ from mlptm_spark.applications.word_vectors import (
     only,
     topic_vectors,
 )
+from mlptm_spark.corpus.word_lists import WORD_COLUMNS, read_word_rows
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.settings.applications import LexiconSettings
@@ -37,8 +39,10 @@ from mlptm_spark.similarity.word_measures import Words, topic_tiles
 from mlptm_spark.similarity.words import Tally
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache
-from mlptm_spark.storage.locations import find_files, locate
-from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.storage.provenance import fingerprint, provenance
 
 log = logging.getLogger(__name__)
@@ -53,7 +57,8 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
     )
     model, folder = evidence.models[0], locate(spark, settings.output)
     asked, counts = _asked(spark, model, settings)
-    gold = read_pairs(spark, settings.gold)
+    gold_files = [file for path in settings.gold for file in find_files(spark, path)]
+    gold = [pair for file in gold_files for pair in read_pairs(file, *languages)]
     with replacing(folder, "lexicon", settings.overwrite) as draft, Cache() as cache:
         shared = cache.share(spark, model)
         with draft.timing("rank"):
@@ -103,8 +108,8 @@ def _asked(
     vocabulary = model.vocabulary.of(settings.source)
     if not settings.words:
         return np.arange(len(vocabulary)), {"words": len(vocabulary), "unknown_words": 0}
-    rows = [row for file in find_files(spark, settings.words) for row in read_fields(file, 1)]
-    typed = sorted({model.tokenizer.spelling(row[0], settings.source) for row in rows})
+    files = find_files(spark, settings.words)
+    typed = sorted({word for file in files for word in _listed_words(file, model, settings)})
     ids = places(pa.array(typed), vocabulary)
     unknown = [word for word, found in zip(typed, ids, strict=True) if found < 0]
     if len(unknown) == len(typed):
@@ -118,6 +123,36 @@ def _asked(
             *(f"{len(unknown):,}", f"{len(typed):,}", unknown[0]),
         )
     return np.sort(ids[ids >= 0]), {"words": len(typed), "unknown_words": len(unknown)}
+
+
+def _listed_words(file: Location, model: TopicModel, settings: LexiconSettings) -> list[str]:
+    """A row's further cells may be more words, or the first one's translation or count.
+
+    The model tells which: a word of the source language is commoner there than in the target's.
+    """
+    rows = read_word_rows(file, settings.source)
+
+    def ranks(words: list[str], lang: str) -> np.ndarray:
+        spelled = pa.array([model.tokenizer.spelling(word, lang) for word in words], pa.string())
+        ids = places(spelled, model.vocabulary.of(lang))
+        return np.where(ids < 0, np.inf, ids)
+
+    words = [row[0] for row in rows]
+    if (
+        len(rows) > 1
+        and words[0].lower() in WORD_COLUMNS
+        and np.isinf(ranks(words[:1], settings.source)[0])
+    ):
+        del words[0]  # a header
+    if further := [word for row in rows for word in row[1:]]:
+        in_source = ranks(further, settings.source)
+        in_target = ranks(further, settings.target)
+        lean = np.count_nonzero(in_source < in_target) - np.count_nonzero(in_target < in_source)
+        if lean > 0 or (lean == 0 and len(rows) == 1):
+            words += further
+        else:
+            log.warning("%s: only the first field of each row is translated", file)
+    return [model.tokenizer.spelling(word, settings.source) for word in words]
 
 
 def _induce(

@@ -1,7 +1,7 @@
 """The `match` job."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,15 +10,16 @@ from pyspark import RDD, Broadcast
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from mlptm_spark.applications.collection import Collection, identities, read_collections
+from mlptm_spark.applications.collection import Collection, read_collections
 from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import hit_ranks, read_pairs
+from mlptm_spark.applications.gold import Pair, read_pairs
+from mlptm_spark.applications.grading import check_answers_exist, hit_ranks, known_ids
 from mlptm_spark.applications.pairing import Block, Tiles, best_answers
 from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.settings.applications import SAME_ID, MatchSettings
-from mlptm_spark.similarity.divergence import jensen_shannon_tile
+from mlptm_spark.similarity.divergence import jensen_shannon, jensen_shannon_tile
 from mlptm_spark.similarity.documents import MATCHING, Space, mixtures
 from mlptm_spark.similarity.metrics import first_hit_figures
 from mlptm_spark.similarity.neighbours import Placed, csls_tiles, place
@@ -27,8 +28,10 @@ from mlptm_spark.similarity.rows import bands
 from mlptm_spark.similarity.words import count_words
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.storage.provenance import provenance
 
 log = logging.getLogger(__name__)
@@ -36,13 +39,16 @@ log = logging.getLogger(__name__)
 _ROLES = ("source", "target")
 _RIVALS = 10  # counterparts of each source that one-to-one pairs are weighed against
 _EVEN_LEAD = 0.05  # over the runner-up: a confidence of a half
+# `unrelated_score` is what a target would score that has nothing to do with the source.
+_CANDIDATES = pa.schema([*schemas.MATCHES, ("unrelated_score", pa.float64())])
 
 
 def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     """Write each source document's likeliest counterparts, and return the manifest."""
     evidence = Evidence.open(spark, [settings.model], [*settings.source, *settings.target])
     origin, folder = provenance(spark, settings), locate(spark, settings.output)
-    gold = read_pairs(spark, [entry for entry in settings.gold if entry != SAME_ID])
+    files = [file for path in settings.gold if path != SAME_ID for file in find_files(spark, path)]
+    gold_files = [read_pairs(file, *settings.source, *settings.target) for file in files]
     with replacing(folder, "match", settings.overwrite) as draft, Cache() as cache:
         model, reading = cache.share(spark, evidence.models[0]), Reading.of(settings)
         with draft.timing("read"):
@@ -64,12 +70,13 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
                 space = cache.share(spark, evidence.space(settings.lexicon, sides, MATCHING))
                 left, right = _placed(spark, space, sides, cache)
             rankings = best_answers(left, right, tiles, top)
-            found = frame_of_batches(rankings.map(_rows), schemas.MATCHES)
+            found = frame_of_batches(rankings.map(_rows), _CANDIDATES)
             if settings.one_to_one:
                 found = _one_to_one(cache.keep(found), settings)
-            matches = draft.write_frame("matches", found)
+            matches = draft.write_frame("matches", found.select(*schemas.MATCHES.names))
         counts = {role: side.counts for role, side in zip(_ROLES, sides, strict=True)}
         matched = _count_matched(matches, sides[0], settings)
+        gold = _in_documents_ids(gold_files, sides, settings.gold)
         if SAME_ID in settings.gold:
             gold += [(name, name) for name in sides[0].ids().intersection(sides[1].ids()).collect()]
         figures = _figures(matches, gold, matched, settings) if settings.gold else {}
@@ -98,7 +105,8 @@ def _placed(
 
 
 def _embed(space: Broadcast[Space], role: str, lang: str, block: pa.RecordBatch) -> Block:
-    return Block(identities(block), Placed(role, space.value.embed(lang, block["words"]), {}))
+    vectors = Placed(role, space.value.embed(lang, block["words"]), {})
+    return Block(_identities(block, np.zeros(len(block))), vectors)
 
 
 def _place(sample: Broadcast[Placed], block: Block) -> Block:
@@ -107,7 +115,15 @@ def _place(sample: Broadcast[Placed], block: Block) -> Block:
 
 
 def _mix(model: Broadcast[TopicModel], lang: str, block: pa.RecordBatch) -> Block:
-    return Block(identities(block), mixtures(model.value, lang, count_words(block["words"])))
+    """A target that says nothing has the mixture of the prior."""
+    weights = mixtures(model.value, lang, count_words(block["words"]))
+    prior = model.value.alpha / model.value.alpha.sum()
+    return Block(_identities(block, -jensen_shannon(weights, prior)), weights)
+
+
+def _identities(block: pa.RecordBatch, unrelated_scores: np.ndarray) -> pa.StructArray:
+    columns = [block["id"], block["title"], pa.array(unrelated_scores, pa.float64())]
+    return pa.StructArray.from_arrays(columns, ["id", "title", "unrelated_score"])
 
 
 def _divergences(top: int, left: np.ndarray, right: np.ndarray) -> Iterator[np.ndarray]:
@@ -123,16 +139,24 @@ def _rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
     sources = ranked[0].take(rows)
     named = [side.field(name) for name in ("id", "title") for side in (sources, targets)]
     columns = [*named[:2], ranks, np.float64(scores), *named[2:], pa.nulls(len(rows), pa.float64())]
-    return pa.record_batch(columns, schema=schemas.MATCHES)
+    return pa.record_batch([*columns, sources.field("unrelated_score")], schema=_CANDIDATES)
 
 
 def _one_to_one(matches: DataFrame, settings: MatchSettings) -> DataFrame:
-    """A pair's lead is over the runner-up of its source or of its target, whichever is nearer."""
+    """A pair's lead is over the runner-up of its source or of its target, whichever is nearer.
+
+    An unrelated target stands in for a runner-up that the source lacks. By divergence it is always
+    a rival, since any two mixtures are somewhat alike.
+    """
     leads = []
     for own in ("source_id", "target_id"):
         rivals = Window.partitionBy(own).orderBy(F.desc("score"))
-        lead = F.coalesce(F.col("score") - F.lead("score").over(rivals), F.lit(float("inf")))
-        leads.append(F.when(F.row_number().over(rivals) == 1, lead).otherwise(0))
+        runner_up = F.lead("score").over(rivals)
+        if own == "source_id":
+            choose = F.greatest if settings.method == "js" else F.coalesce
+            runner_up = choose(runner_up, F.col("unrelated_score"))
+        lead = F.coalesce(F.col("score") - runner_up, F.lit(float("inf")))
+        leads.append(F.when((F.row_number().over(rivals) == 1) & (lead > 0), lead).otherwise(0))
     judged = matches.withColumn("confidence", 1 - _EVEN_LEAD / (_EVEN_LEAD + F.least(*leads)))
     return judged.where(
         (F.col("confidence") > 0) & (F.col("confidence") >= settings.min_confidence)
@@ -151,6 +175,25 @@ def _count_matched(matches: DataFrame, sources: Collection, settings: MatchSetti
     if matched < total and not settings.one_to_one:
         log.warning("%s source documents have nothing to be matched by", f"{total - matched:,}")
     return matched
+
+
+def _in_documents_ids(
+    gold_files: list[list[Pair]], sides: list[Collection], entries: Sequence[str]
+) -> list[Pair]:
+    """A file's first row is a header, whatever it says, if it names no document."""
+    if not (typed := [pair for pairs in gold_files for pair in pairs]):
+        return []
+    sources = known_ids(sides[0].ids(), (source for source, _ in typed))
+    targets = known_ids(sides[1].ids(), (target for _, target in typed))
+    gold = []
+    for first, *rest in gold_files:
+        if rest and first[0] not in sources and first[1] not in targets:
+            log.warning("the gold row %r, %r names no document, and is taken for a header", *first)
+        else:
+            gold.append(first)
+        gold += rest
+    check_answers_exist({target for _, target in gold}, targets, entries)
+    return [(sources.get(source, source), targets.get(target, target)) for source, target in gold]
 
 
 def _figures(

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from operator import add
 
@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import RDD, Broadcast
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.applications.collection import (
     block_count,
@@ -20,8 +19,10 @@ from mlptm_spark.applications.collection import (
     read_collections,
 )
 from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import hit_ranks, read_qrels
+from mlptm_spark.applications.gold import Pair, read_qrels
+from mlptm_spark.applications.grading import check_answers_exist, hit_ranks, known_ids
 from mlptm_spark.applications.pairing import Block, best_answers
+from mlptm_spark.applications.trec import TrecNames, run_lines
 from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel
@@ -35,7 +36,8 @@ from mlptm_spark.similarity.words import Tally, count_words
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Draft, Manifest, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import Draft, replacing
 from mlptm_spark.storage.provenance import fingerprint, provenance
 
 log = logging.getLogger(__name__)
@@ -59,6 +61,7 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
         with draft.timing("index"):
             if settings.index:
                 blocks, index = _open_index(evidence, settings.index)
+                cache.keep(blocks)
             else:
                 blocks, index = _write_index(spark, model, settings, draft, cache)
                 files = [entry["fingerprint"] for entry in origin["inputs"]["input"]]
@@ -88,8 +91,12 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
                 results = draft.write_frame("results", results)
             answered = _count_answered(results, queries.counts["documents"])
             counts |= {"queries": queries.counts, "answered": answered}
-            draft.write_lines("run.trec", _trec_lines(results, settings.method))
-            figures = _figures(results, gold, settings) if gold else {}
+            document_ids = blocks.flatMap(lambda numbered: numbered[1]["id"].to_pylist())
+            ids = {"query_id": queries.ids(), "doc_id": document_ids}
+            names = {column: TrecNames.of(own) for column, own in ids.items()}
+            named = results.withColumns({column: names[column].column(column) for column in ids})
+            draft.write_lines("run.trec", run_lines(named, f"mlptm-{settings.method}"))
+            figures = _figures(named, gold, ids, names, settings.gold) if gold else {}
         return draft.finish({**origin, **record, "counts": counts, "metrics": figures})
 
 
@@ -160,21 +167,22 @@ def _count_answered(results: DataFrame, queries: int) -> int:
     return answered
 
 
-def _trec_name(column: str) -> Column:
-    """The format's fields end at white space, so an id's own is written as `_`."""
-    return F.regexp_replace(column, r"(?U)\s", "_")
-
-
-def _trec_lines(results: DataFrame, method: str) -> DataFrame:
-    fields = [_trec_name("query_id"), F.lit("Q0"), _trec_name("doc_id")]
-    ordered = results.repartition(1).sortWithinPartitions("query_id", "rank")
-    return ordered.select(F.concat_ws(" ", *fields, "rank", "score", F.lit(f"mlptm-{method}")))
-
-
 def _figures(
-    results: DataFrame, gold: list[tuple[str, str]], settings: SearchSettings
+    named_results: DataFrame,
+    typed: list[Pair],
+    ids: dict[str, RDD[str]],
+    names: dict[str, TrecNames],
+    entries: Sequence[str],
 ) -> dict[str, float]:
-    named = results.withColumns({name: _trec_name(name) for name in ("query_id", "doc_id")})
-    hits = hit_ranks(named, "query_id", "doc_id", gold, settings.gold)
-    relevant = Counter(query for query, _ in set(gold))
+    """The gold answers may have an id as it is, or by its TREC name."""
+    sides = []
+    for column, own in zip(ids, zip(*typed, strict=True), strict=True):
+        wanted = list(map(names[column].name, own))
+        known = known_ids(ids[column].map(names[column].name), wanted)
+        sides.append([known.get(name, name) for name in wanted])
+        if column == "doc_id":
+            check_answers_exist(set(wanted), known, entries)
+    gold = sorted(set(zip(*sides, strict=True)))
+    hits = hit_ranks(named_results, "query_id", "doc_id", gold, entries)
+    relevant = Counter(query for query, _ in gold)
     return retrieval_figures(list(hits.values()), [relevant[query] for query in hits])

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -13,8 +14,11 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
+from mlptm_spark.corpus.compression import ENDING, PARQUET_MARK, compression_of
+from mlptm_spark.corpus.splitting import LARGEST_RECORD, too_large
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.locations import Location, find_files, locate
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.locations import Location, locate
 
 Result = TypeVar("Result")
 
@@ -24,8 +28,16 @@ _BZIP2_BLOCK = 1 << 20  # bzip2 gives nothing until it has a whole block
 _DAMAGE = re.compile(
     r"(?:java\.io\.(?:EOF|IO)Exception|ZipException|ChecksumException|Parquet\w*Exception): (.*)"
     r"|(compress\.bzip2\.\w+)"
+    r"|DamagedFileError: .*\t(.*)"
 )
 _REFUSAL = re.compile(rf"{InputError.__module__}\.InputError: (.*)")
+OVERSIZE = "OVERSIZE_RECORD"  # in Spark's error, before the file and the record's start
+_OVERSIZE_RECORD = re.compile(rf"{OVERSIZE} (\S+) ([0-9A-F]+)")
+_ENDLESS_RECORD = re.compile(r"Too many bytes before|OutOfMemoryError[\s\S]*LineReader")
+
+
+class DamagedFileError(Exception):
+    """Raised in a task. Its text is the file's name, a tab and the cause."""
 
 
 @dataclass
@@ -39,17 +51,32 @@ class InputFile:
     def __str__(self) -> str:
         return str(self.location)
 
+    @cached_property
+    def size(self) -> int:
+        return self.location.stat().size
+
     @property
     def plain_name(self) -> str:
         """In lower case, without the ending of its compression."""
-        return re.sub(r"\.(gz|bz2)$", "", self.relative.rpartition("/")[2]).lower()
+        return ENDING.sub("", self.relative.rpartition("/")[2]).lower()
+
+    @property
+    def compression(self) -> str | None:
+        return compression_of(self.location.name)
+
+    @property
+    def hadoop_decompresses(self) -> bool:
+        """Older versions know the endings in lower case only."""
+        return self.location.name.endswith((".gz", ".bz2"))
 
 
-def open_files(spark: SparkSession, paths: Sequence[str]) -> list[InputFile]:
-    """Each file that the paths stand for, once."""
+def open_files(
+    spark: SparkSession, paths: Sequence[str], passed_over: list[str] | None = None
+) -> list[InputFile]:
+    """Each file that the paths stand for, once. `passed_over` is as for `find_files`."""
     files = {}
     for path in paths:
-        found = find_files(spark, path)
+        found = find_files(spark, path, passed_over)
         root = given = locate(spark, path)
         while not root.is_folder() and str(root) != str(root.parent):
             root = root.parent
@@ -66,19 +93,28 @@ def open_files(spark: SparkSession, paths: Sequence[str]) -> list[InputFile]:
 
 
 def _head(file: Location) -> bytes:
-    """Hadoop picks the codec by the name's ending, so we do too."""
     try:
-        if file.name.endswith(".gz"):
-            head = zlib.decompressobj(31).decompress(file.read(_HEAD_BYTES), _HEAD_BYTES)
-        elif file.name.endswith(".bz2"):
+        head = file.read(_HEAD_BYTES)
+        compression = None if head.startswith(PARQUET_MARK) else compression_of(file.name)
+        if compression == "gz":
+            head = _gzip_head(head)
+        elif compression == "bz2":
             head = _bzip2_head(file.read(_BZIP2_BLOCK))
-        else:
-            head = file.read(_HEAD_BYTES)
     except (PermissionError, FileNotFoundError) as error:
         raise InputError(f"{file}: {error.strerror}.") from None
     except (OSError, zlib.error) as error:
         raise damaged(str(file), str(error)) from None
     return head.removeprefix(codecs.BOM_UTF8)
+
+
+def _gzip_head(content: bytes) -> bytes:
+    """A file may consist of several gzip members, of which the first is short."""
+    head = b""
+    while len(head) < _HEAD_BYTES and content.strip(b"\0"):
+        member = zlib.decompressobj(31)
+        head += member.decompress(content, _HEAD_BYTES)
+        content = member.unused_data
+    return head
 
 
 def _bzip2_head(content: bytes) -> bytes:
@@ -120,7 +156,15 @@ def reading_files(
         except (Py4JJavaError, PySparkException) as error:
             if refusal := _REFUSAL.search(str(error)):
                 raise InputError(refusal[1]) from None
+            if record := _OVERSIZE_RECORD.search(str(error)):
+                raise too_large(file_name(record[1]), bytes.fromhex(record[2])) from None
             trace = unquote(str(error))
+            if _ENDLESS_RECORD.search(trace):
+                named = [file for file in files if str(file) in trace] or list(files)
+                raise InputError(
+                    f"{' or '.join(map(str, named[:5]))}: a line or page is too large for Java's "
+                    f"memory. The limit is {LARGEST_RECORD >> 20} MB."
+                ) from None
             if not (causes := _DAMAGE.findall(trace)):
                 raise
             whole = [file for file in files if not file.cut]
@@ -134,7 +178,7 @@ def reading_files(
 
 def _first_unreadable(files: list[InputFile]) -> list[InputFile]:
     """One file or none, found by halving. Spark 3.5 does not say which one it failed on."""
-    suspects = [file for file in files if file.location.name.endswith((".gz", ".bz2"))]
+    suspects = [file for file in files if file.hadoop_decompresses]
     while len(suspects) > 1:
         half = len(suspects) // 2
         suspects = suspects[half:] if _readable(suspects[:half]) else suspects[:half]

@@ -5,19 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from mlptm_spark.corpus.checksums import listed_checksums
 from mlptm_spark.corpus.files import InputFile
 
-_LARGEST_LISTING = 64 << 20
-_LISTED = re.compile(rb"^[0-9a-fA-F]{32,128} [ *](\S+)\s*$", re.MULTILINE)
 _PAGE_RANGE = re.compile(r"(\d*\.xml)?-p(\d+)(?:p(\d+)|r\d+r\d+)")
 _SHARD = re.compile(r"(?:(?<=\d{8}-)\d{5}(?=\.json)|\d{5}(?=-of-\d{5}\.)|(?<=^wiki_)\d\d)")
 _DATE = re.compile(r"-(?:\d{8}|latest)(?=-)")
 _PART_NUMBER = re.compile(r"\d+(?=\.xml)")
-
-
-def is_listing(file: InputFile) -> bool:
-    """Whether it is a checksum file."""
-    return bool(_LISTED.match(file.head.lstrip()))
 
 
 def missing_parts(files: Sequence[InputFile], listings: Sequence[InputFile]) -> Iterator[str]:
@@ -28,8 +22,8 @@ def missing_parts(files: Sequence[InputFile], listings: Sequence[InputFile]) -> 
     given = {_DATE.sub("", file.location.name) for file in files}
     kinds, settled = {kind for _, kind in series}, set()
     for listing in listings:
-        for path in _LISTED.findall(listing.location.read(_LARGEST_LISTING)):
-            name = path.decode(errors="replace").rpartition("/")[2]
+        for path in listed_checksums(listing.location):
+            name = path.rpartition("/")[2]
             if (kind := _series(name)) in kinds:
                 settled.add(kind)
                 if _DATE.sub("", name) not in given:

@@ -2,17 +2,18 @@
 
 import logging
 from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import DataFrame, SparkSession, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.alignment import Alignment, align
 from mlptm_spark.corpus.formats.base import Reading
-from mlptm_spark.corpus.reading import Articles, read_articles
+from mlptm_spark.corpus.reading import Articles, read_articles, tokenize_chosen
 from mlptm_spark.corpus.withholding import (
     IDENTITY,
     TEST,
@@ -22,18 +23,21 @@ from mlptm_spark.corpus.withholding import (
     withhold_tokens,
 )
 from mlptm_spark.corpus.word_counts import KEPT, judge_words, largest_shares
+from mlptm_spark.corpus.word_lists import read_stopwords
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, map_batches
-from mlptm_spark.storage.locations import find_files, locate
-from mlptm_spark.storage.outputs import Draft, Manifest, read_parts, replacing
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import Draft, read_parts, replacing
 from mlptm_spark.storage.provenance import fingerprint, provenance
 from mlptm_spark.text.page_marks import DISAMBIGUATION, STUB
-from mlptm_spark.text.stopwords import default_stopwords, parse_stopwords
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.stopwords import default_stopwords
+from mlptm_spark.text.tokenizer import RULES, Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +56,15 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
     with replacing(folder, "corpus", settings.overwrite) as draft, Cache() as cache:
         with draft.timing("read"):
             log.info("Reading %s", ", ".join(settings.input))
-            articles = read_articles(spark, settings.input, tokenizer, cache, reading)
+            whole = settings.sample == 1
+            articles = read_articles(spark, settings.input, tokenizer, cache, reading, whole)
         with draft.timing("align"):
             log.info("Forming groups")
             alignment = align(spark, articles, settings.align, settings.links, reading, cache)
+            if not whole:
+                articles, alignment = _tokenize_sample(
+                    articles, alignment, tokenizer, settings, cache
+                )
             places = cache.keep(_places(alignment, settings))
             fates, groups = _count_places(places)
             _check_groups(fates, articles, alignment, settings)
@@ -104,18 +113,14 @@ def _tokenizer(spark: SparkSession, settings: PrepareSettings) -> Tokenizer:
         if lang is None:
             continue
         for file in find_files(spark, path):
-            try:
-                words = parse_stopwords(file.read().decode("utf-8-sig"))
-            except UnicodeDecodeError as error:
-                raise InputError(
-                    f"{file} is not UTF-8 at byte {error.start}. Save it so."
-                ) from None
-            own.setdefault(lang, []).extend(words)
+            own.setdefault(lang, []).extend(read_stopwords(file))
     bundled = "none" not in settings.stopwords
     lists = {lang: default_stopwords(lang) if bundled else [] for lang in settings.input} | own
     if bundled and (unlisted := [lang for lang, words in lists.items() if not words]):
         log.info("No stop words are bundled for %s: only --max-df applies", ", ".join(unlisted))
-    tokenizer = Tokenizer.create(settings.tokenizer, lists, settings.stem)
+    if (rules := settings.tokenizer_rules or RULES) > RULES:
+        raise InputError(f"--tokenizer-rules {rules}: this release knows the rules 1 to {RULES}.")
+    tokenizer = Tokenizer.create(settings.tokenizer, lists, settings.stem, rules)
     if settings.stem and (unstemmed := sorted(settings.input.keys() - tokenizer.stemmed)):
         log.warning("there is no stemmer for %s, whose words stay whole", ", ".join(unstemmed))
     return tokenizer
@@ -141,10 +146,33 @@ def _min_languages(settings: PrepareSettings) -> int:
     return settings.min_languages or min(2, len(settings.input))
 
 
+def _group() -> WindowSpec:
+    """An article that lost its place in a group is alone."""
+    return Window.partitionBy(F.coalesce("group_id", "id"), F.col("group_id").isNull())
+
+
+def _tokenize_sample(
+    articles: Articles,
+    alignment: Alignment,
+    tokenizer: Tokenizer,
+    settings: PrepareSettings,
+    cache: Cache,
+) -> tuple[Articles, Alignment]:
+    """Only the articles that may be kept get their words. The others' `length` is null."""
+    groups = cache.keep(alignment.frame.drop("length"))
+    sampled = groups.where(is_sampled(F.col("group_id"), settings.sample) & F.col("mark").isNull())
+    sized = sampled.withColumn("sides", F.count("*").over(_group()))
+    chosen = sized.where(F.col("sides") >= _min_languages(settings))
+    articles = tokenize_chosen(articles, chosen, tokenizer, cache)
+    frame = groups.join(articles.frame.select("lang", "id", "length"), ["lang", "id"], "left")
+    return articles, replace(alignment, frame=frame)
+
+
 def _places(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
     """Each article's `fate`: its split, or why it is dropped."""
-    group = Window.partitionBy(F.coalesce("group_id", "id"), F.col("group_id").isNull())
-    long_enough = (F.col("length") >= settings.min_tokens) & F.col("mark").isNull()
+    group = _group()
+    is_short = F.coalesce(F.col("length") < settings.min_tokens, F.lit(False))
+    long_enough = ~is_short & F.col("mark").isNull()
     fate = (
         F.when(F.col("group_id").isNull(), "link_conflict")
         .when(F.col("mark").isNotNull(), F.col("mark"))

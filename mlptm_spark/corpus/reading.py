@@ -3,16 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark import Broadcast
-from pyspark.sql import DataFrame, Row, SparkSession, Window
+from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
+from mlptm_spark.corpus.duplicates import without_duplicates
 from mlptm_spark.corpus.files import file_name, note_incomplete, reading_files
 from mlptm_spark.corpus.formats.base import (
     ARTICLE,
@@ -24,40 +22,28 @@ from mlptm_spark.corpus.formats.base import (
     Format,
     Reading,
 )
+from mlptm_spark.corpus.parsing import PAGES, parse_pages, tokenize_pages
 from mlptm_spark.corpus.records import spread
 from mlptm_spark.corpus.sources import Notes, Source, find_sources, require_one_wiki
-from mlptm_spark.corpus.titles import title_key
+from mlptm_spark.corpus.titles import is_case_sensitive
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
+from mlptm_spark.storage.frames import Cache, map_batches
 from mlptm_spark.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
-_NAMES = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
-_PARSED = pa.schema(
-    [
-        *((name, pa.string()) for name in _NAMES),
-        ("line", pa.int64()),
-        ("revision", pa.int64()),
-        ("from_wiki", pa.bool_()),
-        ("values", pa.list_(pa.string())),
-        ("text", pa.string()),
-    ]
-)
-# The words are joined by spaces. Other kinds of page have `Page.text` there.
-_PAGES = pa.schema(
-    [*_PARSED, ("words", pa.string()), ("length", pa.int32()), ("left_out", pa.int32())]
-)
-_BYTES_AT_ONCE = 16 << 20
+_MOST_BROADCAST_IDS = 2_000_000
 
 
 @dataclass(frozen=True)
 class Articles:
-    frame: DataFrame  # lang, id, title, key, words, length, item, mark, text, values
-    redirects: DataFrame  # lang, key, target
+    frame: DataFrame  # the articles' rows of `parsing.PAGES`
+    redirects: DataFrame  # lang, key, target, to_section
+    formats: list[Format]  # by the column `source`
     wikis: dict[str, str | None]  # each language's database name, where its files give one
     from_wiki: set[str]  # the languages whose ids are page ids
     with_items: set[str]  # the languages whose articles name their Wikidata items
+    case_sensitive: set[str]  # the languages in whose titles the first letter's case counts
     counts: dict[str, Counter[str]]  # by language
     notes: dict[str, list[str]]  # skipped and incomplete files, and unreadable pages
 
@@ -68,14 +54,21 @@ def read_articles(
     tokenizer: Tokenizer,
     cache: Cache,
     reading: Reading,
+    tokenize: bool = True,
 ) -> Articles:
+    """A job that needs the words of only some articles turns `tokenize` off, and chooses them with
+    `tokenize_chosen`."""
     if changed := tokenizer.changed_libraries():
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
-    notes, shared = Notes([], []), cache.share(spark, tokenizer)
+    reading = replace(reading, rules=tokenizer.rules)
+    notes = Notes([], [])
+    shared = cache.share(spark, tokenizer) if tokenize else None
     sources = [s for x in sorted(inputs) for s in find_sources(spark, x, inputs[x], reading, notes)]
+    formats = [source.format for source in sources]
 
     def read() -> tuple[DataFrame, list[Row]]:
-        pages = cache.keep(reduce(DataFrame.union, (_pages(spark, s, shared) for s in sources)))
+        frames = (_pages(spark, source, number, shared) for number, source in enumerate(sources))
+        pages = cache.keep(reduce(DataFrame.union, frames))
         return pages, _tally(pages)
 
     files = [file for source in sources for file in source.files]
@@ -90,44 +83,46 @@ def read_articles(
     )
     for note in notes.incomplete + unreadable:
         log.warning("%s", note)
-    articles = _without_duplicates(pages.where(F.col("kind") == ARTICLE), counts)
-    redirects = pages.where(F.col("kind") == REDIRECT)
+    wikis = {lang: _wiki(lang, tallies) for lang in counts}
+    case_sensitive = {form.lang for form in formats if form.case_sensitive}
+    redirects = pages.where(F.col("kind") == REDIRECT).select(
+        "lang", "key", F.col("words").alias("target"), F.col("mark").isNotNull().alias("to_section")
+    )
     return Articles(
-        frame=articles.drop("file", "kind", "wiki", "line", "revision", "from_wiki", "left_out"),
-        redirects=redirects.select("lang", "key", F.col("words").alias("target")),
-        wikis={lang: _wiki(lang, tallies) for lang in counts},
+        frame=without_duplicates(pages.where(F.col("kind") == ARTICLE), formats, counts),
+        redirects=redirects,
+        formats=formats,
+        wikis=wikis,
         from_wiki={row.lang for row in tallies if row.from_wiki},
         with_items={row.lang for row in tallies if row["items"]},
+        case_sensitive=case_sensitive | {x for x, wiki in wikis.items() if is_case_sensitive(wiki)},
         counts=counts,
         notes=notes._asdict() | {"unreadable_pages": unreadable},
     )
 
 
-def _pages(spark: SparkSession, source: Source, tokenizer: Broadcast[Tokenizer]) -> DataFrame:
-    lang, form, files = source
+def tokenize_chosen(
+    articles: Articles, chosen: DataFrame, tokenizer: Tokenizer, cache: Cache
+) -> Articles:
+    """Just the articles whose `lang` and `id` are chosen, with their words."""
+    chosen = cache.keep(chosen.select("lang", "id"))
+    if chosen.count() <= _MOST_BROADCAST_IDS:  # then the texts need no shuffle
+        chosen = F.broadcast(chosen)
+    texts = articles.frame.join(chosen, ["lang", "id"], "semi").select(*PAGES.names)
+    shared = cache.share(texts.sparkSession, tokenizer)
+    frame = cache.keep(map_batches(texts, partial(tokenize_pages, articles.formats, shared), PAGES))
+    counts = {lang: found.copy() for lang, found in articles.counts.items()}
+    for lang, kept, left_out in frame.groupBy("lang").sum("length", "left_out").collect():
+        counts[lang].update(tokens=kept + left_out, stop_words_and_numbers=left_out)
+    return replace(articles, frame=frame, counts=counts)
+
+
+def _pages(
+    spark: SparkSession, source: Source, number: int, tokenizer: Broadcast[Tokenizer] | None
+) -> DataFrame:
+    _, form, files = source
     records = spread(form.records(spark, files), filter(form.is_unsplit, files))
-    return map_batches(records, partial(_parse, lang, form, tokenizer), _PAGES)
-
-
-def _parse(
-    lang: str, form: Format, tokenizer: Broadcast[Tokenizer], batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    if batch.nbytes > _BYTES_AT_ONCE and (half := len(batch) // 2):
-        halves = (batch[:half], batch[half:])
-        return pa.concat_batches([_parse(lang, form, tokenizer, each) for each in halves])
-    rows = []
-    for file, record, line in zip(*(column.to_pylist() for column in batch), strict=True):
-        for page in form.parse(record):
-            text = title_key(page.text) if page.kind == REDIRECT else page.text
-            names = (lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
-            origin = (page.wiki, page.item, page.mark, line, page.revision, page.from_wiki)
-            rows.append((*names, *origin, page.values, text))
-    pages = batch_of_rows(rows, _PARSED)
-    is_article = pc.equal(pages["kind"], ARTICLE)
-    words, *sizes = tokenizer.value.split(pc.if_else(is_article, pages["text"], ""), lang)
-    text = pages["text"] if form.reading.keeps_text else pa.nulls(len(pages), pa.string())
-    words = pc.if_else(is_article, words, pages["text"])
-    return pa.record_batch([*pages.columns[:-1], text, words, *map(np.int32, sizes)], _PAGES)
+    return map_batches(records, partial(parse_pages, form, number, tokenizer), PAGES)
 
 
 def _tally(pages: DataFrame) -> list[Row]:
@@ -196,32 +191,3 @@ def _counts(inputs: Mapping[str, Sequence[str]], tallies: list[Row]) -> dict[str
                 f"{', '.join(inputs[lang])}: no article in the {found['pages']:,} pages read."
             )
     return counts
-
-
-def _without_duplicates(articles: DataFrame, counts: dict[str, Counter[str]]) -> DataFrame:
-    """A wiki's page counts once, in its newest revision. In a table a repeat is a mistake."""
-    repeats = (
-        articles.groupBy("lang", "id")
-        .agg(
-            (F.count("*") - 1).alias("extra"),
-            F.min("from_wiki").alias("from_wiki"),
-            F.array_sort(F.collect_set("file")).alias("files"),
-        )
-        .where("extra > 0")
-        .groupBy("lang", "from_wiki")
-        .agg(F.sum("extra").alias("extra"), F.min(F.struct("id", "files")).alias("first"))
-        .collect()
-    )
-    for row in repeats:
-        if not row.from_wiki:
-            files = " and ".join(map(file_name, row.first.files))
-            raise InputError(
-                f"{files}: the id {row.first.id!r} occurs more than once in {row.lang} "
-                f"({row.extra:,} repeats in all). Give each document its own id."
-            )
-        counts[row.lang].update(articles=-row.extra, duplicates=row.extra)
-    if not repeats:
-        return articles
-    order = (F.desc("revision"), F.desc("length"), "title", "words")
-    newest = Window.partitionBy("lang", "id").orderBy(*order)
-    return articles.withColumn("rank", F.row_number().over(newest)).where("rank = 1").drop("rank")

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from mlptm_spark.corpus.text_tables import LARGEST_RECORD, TOO_LARGE
-
 _CREATE = re.compile(
     rb"^CREATE TABLE (?:IF NOT EXISTS )?`(\w+)` \(((?:.*+\n){1,200}?)\)", re.MULTILINE
 )
 _COLUMN = re.compile(rb"^[ \t]*`(\w+)`", re.MULTILINE)
 _DATABASE = re.compile(rb"^-- .*Database: (\w+)", re.MULTILINE)
 _BANNER = re.compile(rb"^-- (?:MySQL|MariaDB) dump", re.MULTILINE)
-_INSERT = re.compile(rb"INSERT INTO `\w+` (?:\([^()]*\) )?VALUES\s*")
-_VALUE = rb"\s*+('(?:[^'\\]++|\\.|'')*+'|[^,()']++)"
+_INSERT = re.compile(rb"(?:INSERT(?: IGNORE)?|REPLACE) INTO `\w+` (?:\([^()]*\) )?VALUES\s*")
+# A string, a bare value, or a string after `_binary`, a character set or the X of hexadecimal.
+_VALUE = rb"\s*+((?:[_xX]\w*+ ?[xX]?)?'(?:[^'\\]++|\\.|'')*+'|[^,()']++)"
+_INTRODUCER = re.compile(rb"_\w+\s*")
+_HEXADECIMAL = re.compile(rb"0x([0-9a-fA-F]*)|[xX]'([0-9a-fA-F]*)'")
 _ESCAPE = re.compile(rb"\\(.)|''", re.DOTALL)
 _ESCAPED = {b"0": b"\0", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"Z": b"\x1a", None: b"'"}
 
@@ -44,8 +45,6 @@ class SqlTable:
 
     def rows(self, line: bytes) -> Iterator[tuple[bytes, ...]]:
         """The line's rows, their values as written. A row that is not whole raises ValueError."""
-        if len(line) > LARGEST_RECORD:
-            raise ValueError(f"a line is {TOO_LARGE}")
         line = line.strip()
         insert = _INSERT.match(line)
         if not insert and not line.startswith(b"("):
@@ -62,11 +61,17 @@ class SqlTable:
 def open_statements(line: bytes) -> int:
     """The INSERTs that a line opens, less those that it closes. A whole file sums to 0."""
     line = line.strip()
-    opens = line.startswith(b"INSERT")
+    opens = line.startswith((b"INSERT", b"REPLACE"))
     return opens - (line.endswith(b");") and (opens or line.startswith(b"(")))
 
 
 def unquote(value: bytes) -> bytes:
+    """The bytes that a value stands for, however it is written."""
     if not value.startswith(b"'"):
-        return value.strip()
+        introducer = _INTRODUCER.match(value)
+        value = value[introducer.end() if introducer else 0 :].strip()
+        if digits := _HEXADECIMAL.fullmatch(value):
+            return bytes.fromhex((digits[1] or digits[2] or b"").decode())
+        if not value.startswith(b"'"):
+            return value
     return _ESCAPE.sub(lambda escape: _ESCAPED.get(escape[1], escape[1]), value[1:-1])

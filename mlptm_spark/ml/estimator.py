@@ -15,7 +15,7 @@ from mlptm_spark.ml.model import MultilingualLDAModel, language_column, text_col
 from mlptm_spark.ml.params import TrainingParams
 from mlptm_spark.pipeline.executors import runs_locally
 from mlptm_spark.pipeline.jobs import job_function
-from mlptm_spark.settings.base import LANGUAGE
+from mlptm_spark.settings.base import LANGUAGE, same_code
 from mlptm_spark.settings.modelling import PrepareSettings, TrainSettings
 from mlptm_spark.storage.locations import Location, locate
 
@@ -115,8 +115,8 @@ class MultilingualLDA(
             f"mlptm-fit-{secrets.token_hex(8)}"
         )
 
-    def _write_rows(self, dataset: DataFrame, folder: Location) -> dict[str, str]:
-        """Returns each language's folder. The dataset is computed once."""
+    def _write_rows(self, dataset: DataFrame, folder: Location) -> list[str]:
+        """Returns each language's folder, as LANG=PATH. The dataset is computed once."""
         name = self.getGroupCol()
         grouped = self.isSet(self.groupCol) or name in dataset.columns
         if grouped and name not in dataset.columns:
@@ -129,9 +129,9 @@ class MultilingualLDA(
         rows.write.partitionBy("lang").parquet(folder.uri)
         written = dataset.sparkSession.read.schema(rows.schema).parquet(folder.pattern)
         languages = self._checked_languages(written)
-        if len(languages) > 1 and not grouped:
+        if not grouped and not all(same_code(lang, languages[0]) for lang in languages):
             raise InputError(f"With several languages, set groupCol: there is no column {name}.")
-        return {lang: (folder / f"lang={lang}").uri for lang in languages}
+        return [f"{lang}={(folder / f'lang={lang}').uri}" for lang in languages]
 
     def _checked_languages(self, rows: DataFrame) -> list[str]:
         """The jobs would find these faults too, but name scratch files in place of columns."""

@@ -25,7 +25,8 @@ from mlptm_spark.ml.params import ColumnParams, TrainingParams
 from mlptm_spark.model.topic_model import TopicModel, open_model, save_model
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
 
 _FOLDER = "model"  # beside Spark's `metadata`
 _SMALL_TABLES = ("vocabulary", "topic_pivots", "drift")
@@ -89,8 +90,14 @@ class MultilingualLDAModel(
         if (output := self.getTopicDistributionCol()) in dataset.columns:
             raise InputError(f"The column {output} already exists. Set topicDistributionCol.")
         shared, topics = self._broadcast(dataset.sparkSession.sparkContext), len(self._model.alpha)
+        lang_column = self.getLangCol()
 
         def infer(texts: pd.Series, langs: pd.Series) -> pd.Series:
+            if len(unnamed := texts[langs.fillna("") == ""]):
+                raise InputError(
+                    f"The column {lang_column} is null or empty in the row of the text "
+                    f"{unnamed.iloc[0][:60]!r}. Give such rows a language, or filter them out."
+                )
             mixtures = np.zeros((len(texts), topics))
             for lang in langs.unique():
                 own = (langs == lang).to_numpy()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,10 +18,12 @@ from mlptm_spark.model.cells import from_parts, in_parts
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, fold_in_all, word_probabilities
+from mlptm_spark.sampling.kinds import KINDS
 from mlptm_spark.sampling.vectors import padded
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Draft, Manifest, Output, find_output, open_output
+from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest
+from mlptm_spark.storage.outputs import Draft, Output, find_output, open_output
 from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.text.tokenizer import Tokenizer
 
@@ -190,6 +193,31 @@ def save_model(model: TopicModel, draft: Draft) -> Manifest:
 
 def open_model(spark: SparkSession | None, path: str) -> tuple[TopicModel, Output]:
     output = open_output(locate(spark, path), "model")
+    if (kind := output.manifest["kind"]) not in KINDS:
+        raise InputError(
+            f"{output.folder} is a {kind} model, which this release cannot read. "
+            "Upgrade mlptm-spark."
+        )
+    if "file_digests" in output.manifest:
+        return _read_model(output), output
+    # An older manifest has no digests. Its tables show whether they belong together.
+    with suppress(ValueError, IndexError):
+        model = _read_model(output)
+        if _totals_agree(model, output):
+            return model, output
+    raise InputError(f"{output.folder} is damaged: its tables do not agree. {COPY_AGAIN}")
+
+
+def _totals_agree(model: TopicModel, output: Output) -> bool:
+    """Whether the counts add up to each topic's tokens, and to each word's."""
+    topics = output.table("topics").sort_by("topic")
+    words = output.table("vocabulary").sort_by([("lang", "ascending"), ("word_id", "ascending")])
+    return np.allclose(model.tokens, topics["tokens"], rtol=1e-9) and np.allclose(
+        model.counts.sum(axis=1), words["count"]
+    )
+
+
+def _read_model(output: Output) -> TopicModel:
     manifest = output.manifest
     vocabulary = Vocabulary.from_table(output.table("vocabulary"), manifest["languages"])
     topics = output.table("topics").sort_by("topic")
@@ -203,16 +231,15 @@ def open_model(spark: SparkSession | None, path: str) -> tuple[TopicModel, Outpu
         )
         for part in output.parts("topic_words", ["lang", "word_id", "topic", "count"])
     )
-    model = TopicModel(
+    return TopicModel(
         kind=manifest["kind"],
         tokenizer=Tokenizer.from_record(manifest["tokenizer"]).knowing(vocabulary.of),
         vocabulary=vocabulary,
         topic_ids=topic_ids,
         counts=from_parts(parts, (len(vocabulary), len(topic_ids))),
         alpha=np.array(topics["alpha"]),
-        beta=manifest["beta"],
+        beta={lang: manifest["beta"][lang] for lang in vocabulary.languages},
     )
-    return model, output
 
 
 def training_corpus(spark: SparkSession | None, model: Output) -> Output | None:

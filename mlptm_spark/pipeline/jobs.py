@@ -12,7 +12,8 @@ from urllib.parse import unquote
 from py4j.protocol import Py4JJavaError
 
 from mlptm_spark.settings.base import Settings
-from mlptm_spark.storage.outputs import Manifest, damaged_part
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import damaged_part
 from mlptm_spark.storage.provenance import pinned
 
 if TYPE_CHECKING:

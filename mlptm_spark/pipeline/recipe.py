@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from mlptm_spark.settings.base import Settings, as_entries
-from mlptm_spark.storage.outputs import Manifest
+from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import differences, provenance
 
 if TYPE_CHECKING:

@@ -16,13 +16,15 @@ from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.pipeline.config import Tables, read_config
 from mlptm_spark.pipeline.recipe import Recipe, changes, recipe_of
 from mlptm_spark.pipeline.run import DUMPS, FOLDERS, fetch_dumps, plan, run_stage
-from mlptm_spark.settings.base import Settings
-from mlptm_spark.settings.modelling import RunSettings, TrainSettings
+from mlptm_spark.settings.base import Settings, as_entries, split_language
+from mlptm_spark.settings.modelling import PrepareSettings, RunSettings, TrainSettings
 from mlptm_spark.settings.operating import RefreshSettings
 from mlptm_spark.storage.claims import Claim, claimed
 from mlptm_spark.storage.locations import Location, locate
-from mlptm_spark.storage.outputs import MANIFEST, Draft, Manifest, find_output, open_output
+from mlptm_spark.storage.manifests import MANIFEST, Manifest
+from mlptm_spark.storage.outputs import Draft, find_output, open_output
 from mlptm_spark.storage.versions import POINTER, VERSIONS, Versions, version_folder
+from mlptm_spark.text.tokenizer import RULES
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -93,6 +95,7 @@ class _Refresh:
         folder = version_folder(self.root, number)
         stages = fetch_dumps(self.spark, self._plan(tables, folder))[0]
         recipe = recipe_of(self.spark, stages)
+        self._refuse_inputs_among_versions(stages)
         if not (reasons := self._reasons(recipe)):
             self._prune(tables, stages)
             return self._summary("unchanged")
@@ -103,7 +106,7 @@ class _Refresh:
         log.info("Making version %s: %s", number, "; ".join(reasons))
         training = self._training(stages["train"])
         draft = self._begin(folder, stages, recipe)
-        corpus = run_stage(spark, "prepare", stages["prepare"])["result"]
+        corpus = run_stage(spark, "prepare", self._preparing(stages["prepare"]))["result"]
         gate.require_withheld(corpus)
         if self._gives_the_same(corpus, recipe):
             (self.root / _ALIKE).write(json.dumps({"version": number - 1, **recipe}).encode())
@@ -139,7 +142,8 @@ class _Refresh:
         tables = {job: dict(table) for job, table in tables.items()}
         if "download" in tables:
             tables["download"].setdefault("output", (self.root / DUMPS).uri)
-        run = RunSettings(config=config, output=folder.uri, overwrite=True)
+        skip_report = self.settings.skip_report
+        run = RunSettings(config=config, output=folder.uri, overwrite=True, skip_report=skip_report)
         stages = plan(run, tables)
         if stages["train"].having_role("output")["corpus"] != f"{folder.uri}/corpus":
             raise InputError(f"{config}: refresh trains on what it prepares. Take corpus out.")
@@ -150,13 +154,25 @@ class _Refresh:
         withholding = {"test_fraction": max(given, before)}
         return stages | {"prepare": stages["prepare"].model_copy(update=withholding)}
 
+    def _refuse_inputs_among_versions(self, stages: dict[str, Settings]) -> None:
+        versions = self.root / VERSIONS
+        for stage in stages.values():
+            for entries in stage.having_role("files").values():
+                for _, path in map(split_language, as_entries(entries or [])):
+                    if versions.contains(locate(self.spark, path)):
+                        raise InputError(
+                            f"{path} lies in {versions}, whose folders refresh deletes. Move it."
+                        )
+
     def _reasons(self, recipe: Recipe) -> list[str]:
         """Against the newest version, so that what was rolled back is not made again."""
         if self.versions is None:
             return ["there is none yet"]
         newest, alike = self._newest(), _read_json(self.root / _ALIKE)
-        if self.settings.from_scratch and not newest["from_scratch"]:
-            return ["--from-scratch"]
+        if self.settings.from_scratch:
+            rules = recipe["prepare"]["settings"]["tokenizer_rules"] or RULES
+            if not newest["from_scratch"] or self._newest("corpus")["tokenizer"]["rules"] != rules:
+                return ["--from-scratch"]
         same = alike.pop("version", None) == self.versions.kept[-1] and not changes(alike, recipe)
         return [] if same else changes(newest["recipe"], recipe)
 
@@ -167,6 +183,14 @@ class _Refresh:
             and corpus["fingerprint"] == self._newest("corpus")["fingerprint"]
             and not self._reasons(recipe | {"prepare": self._newest()["recipe"]["prepare"]})
         )
+
+    def _preparing(self, stage: Settings) -> Settings:
+        """A model that starts from the current one must have its words divided in the same way."""
+        assert isinstance(stage, PrepareSettings)
+        if self.versions is None or self.settings.from_scratch or stage.tokenizer_rules:
+            return stage
+        rules = self._current("corpus")["tokenizer"]["rules"]
+        return stage.model_copy(update={"tokenizer_rules": rules})
 
     def _training(self, stage: Settings) -> Settings:
         assert isinstance(stage, TrainSettings)

@@ -14,10 +14,13 @@ from mlptm_spark.settings import JOB_SETTINGS
 from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings, TrainSettings
 from mlptm_spark.settings.operating import DownloadSettings
-from mlptm_spark.storage.locations import find_files, locate
-from mlptm_spark.storage.outputs import Manifest, find_output
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.language_codes import spelled_like
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import find_output
 from mlptm_spark.storage.pages import find_page, is_page
-from mlptm_spark.storage.provenance import differences, provenance
+from mlptm_spark.storage.provenance import differences, pinned, provenance
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -143,7 +146,7 @@ def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> Non
         if stage is not train and train.output not in models:
             continue
         for name, lang in _named_languages(stage):
-            if lang not in prepare.input:
+            if spelled_like(lang, prepare.input) not in prepare.input:
                 raise InputError(
                     f"{config}, [{job}]: {name} has the language {lang!r}, "
                     f"and [prepare] only {', '.join(prepare.input)}."
@@ -172,7 +175,8 @@ def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | No
     found = (find_page if job == "report" and is_page(path) else find_output)(locate(spark, path))
     if found is None or found.kind != FOLDERS[job]:
         return None
-    changes = differences(found.manifest, provenance(spark, stage)) or found.faults()
+    now = provenance(spark, pinned(spark, stage))
+    changes = differences(found.manifest, now) or found.faults()
     if not changes:
         return found.manifest
     if not stage.overwrite:

@@ -13,7 +13,8 @@ from mlptm_spark.reporting.topic_facts import CorpusFacts, topic_facts
 from mlptm_spark.reporting.word_lists import word_lists
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, Output, heading, open_output, replacing
+from mlptm_spark.storage.manifests import Manifest, heading
+from mlptm_spark.storage.outputs import Output, open_output, replacing
 from mlptm_spark.storage.pages import embedded, is_page, page_bytes, write_page
 from mlptm_spark.storage.provenance import provenance
 

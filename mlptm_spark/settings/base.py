@@ -21,6 +21,7 @@ from mlptm_spark.errors import InputError, suggestion
 
 STOPWORD_MODES = ("default", "none")
 LANGUAGE = r"[A-Za-z][A-Za-z0-9_-]{0,34}"
+_LARGEST_NUMBER = 2**63 - 1  # Spark and numpy have no larger integer
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ def split_language(entry: str) -> tuple[str | None, str]:
     """`LANG=PATH` as its two parts; a bare path has no language."""
     match = re.fullmatch(rf"({LANGUAGE})=(.*)", entry, re.DOTALL)
     return (match[1].lower(), match[2]) if match else (None, entry)
+
+
+def same_code(lang: str, other: str) -> bool:
+    """Locales write zh_CN where the web writes zh-CN."""
+    return lang.replace("_", "-") == other.replace("_", "-")
 
 
 def as_text(value: Any) -> Any:
@@ -63,7 +69,7 @@ def _by_language(value: Any) -> dict[str, list[str]]:
         lang, path = split_language(str(entry))
         if lang is None:
             raise ValueError(f"{entry!r} is not LANG=PATH, as in en=enwiki-pages-articles.xml.bz2")
-        paths.setdefault(lang, []).append(path)
+        paths.setdefault(next((x for x in paths if same_code(x, lang)), lang), []).append(path)
     return paths
 
 
@@ -103,6 +109,13 @@ class Settings(BaseModel):
             and cls.model_fields[str(info.field_name)].annotation is not bool
         ):
             raise ValueError("it does not take true or false")
+        return value
+
+    @field_validator("*")
+    @classmethod
+    def _refuse_huge_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, int) and value > _LARGEST_NUMBER and info.field_name != "seed":
+            raise ValueError(f"it takes at most {_LARGEST_NUMBER:,}")
         return value
 
     @classmethod

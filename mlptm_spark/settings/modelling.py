@@ -14,6 +14,7 @@ from mlptm_spark.settings.base import (
     ReadingSettings,
     Settings,
     Usage,
+    same_code,
     split_language,
 )
 
@@ -61,6 +62,11 @@ class PrepareSettings(ReadingSettings):
     tokenizer: Literal["auto", "whitespace"] = Field(
         default="auto", description="auto finds and case-folds words; whitespace only splits"
     )
+    tokenizer_rules: int | None = Field(
+        default=None,
+        ge=1,
+        description="read text by the rules of an older corpus; without it, by the newest",
+    )
     stopwords: Annotated[
         Entries, Usage("default|none|LANG=FILE", "files", repeats=True, keywords=STOPWORD_MODES)
     ] = Field(
@@ -104,7 +110,7 @@ class PrepareSettings(ReadingSettings):
                 f"--min-languages is more than the {len(self.input)} given by --input."
             )
         for entry in set(self.stopwords).difference(STOPWORD_MODES):
-            if split_language(entry)[0] not in self.input:
+            if not any(same_code(split_language(entry)[0] or "", lang) for lang in self.input):
                 raise ValueError(
                     f"--stopwords {entry}: give default, none, or LANG=FILE for one of "
                     f"{', '.join(self.input)}."

@@ -90,6 +90,7 @@ class RefreshSettings(Settings):
         default=False, description="train from nothing, and give every topic a new id"
     )
     skip_gate: bool = Field(default=False, description="publish without comparing")
+    skip_report: bool = Field(default=False, description="write no report of the model")
     rollback: Annotated[Literal["previous"] | int | None, Usage("VERSION", bare="previous")] = (
         Field(
             default=None,

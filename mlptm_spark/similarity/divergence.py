@@ -12,6 +12,11 @@ _SHORTLIST = 50  # more than twice the answers that are wanted
 _TINY = np.float32(1e-30)
 
 
+def jensen_shannon(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The divergence in nats, of distributions along the last axis. The other axes broadcast."""
+    return np.asarray(_entropy((first + second) / 2) - (_entropy(first) + _entropy(second)) / 2)
+
+
 def jensen_shannon_tile(
     left: np.ndarray,
     right: np.ndarray,
@@ -31,9 +36,9 @@ def jensen_shannon_tile(
         own, others = left[row], right[columns]
         if masks is not None:
             own, others = own[masks[row] > 0], others[:, masks[row] > 0]
-        tile[row, columns] = _sum((own + others) / 2) - (_sum(own) + _sum(others)) / 2
+        tile[row, columns] = -jensen_shannon(own, others)
     return tile
 
 
-def _sum(weights: np.ndarray) -> np.ndarray:
-    return np.asarray((weights * np.log(weights + _TINY)).sum(axis=-1, dtype=np.float64))
+def _entropy(weights: np.ndarray) -> np.ndarray:
+    return np.asarray(-(weights * np.log(weights + _TINY)).sum(axis=-1, dtype=np.float64))

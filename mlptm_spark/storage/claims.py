@@ -50,6 +50,7 @@ class Claim:
 @contextmanager
 def claimed(target: Location) -> Iterator[Claim]:
     """Raises BusyError if a live run holds the target."""
+    refuse_broken_link(target)
     host = re.sub(r"[^\w.-]", "-", socket.gethostname(), flags=re.ASCII)[:40]
     prefix = f".{target.name}.mlptm-claim+"
     name = f"{prefix}{host}+{_machine()}+{os.getpid()}+{secrets.token_hex(4)}"
@@ -67,6 +68,14 @@ def claimed(target: Location) -> Iterator[Claim]:
         _held.remove(name)
         with suppress(OSError, Py4JError):  # it then lapses
             claim.file.delete()
+
+
+def refuse_broken_link(target: Location) -> None:
+    if link := target.broken_link():
+        raise InputError(
+            f"{link} is a symbolic link to something that does not exist. "
+            "Create that, remove the link, or choose another --output."
+        )
 
 
 def _take(claim: Claim, prefix: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import errno
-import fnmatch
+import hashlib
 import os
 import re
 import shutil
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):/")
 _LOCAL_SCHEME = re.compile(r"^file:(?://(?=/))?")
-_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _ERROR_NUMBERS = {
     "FileNotFoundException": errno.ENOENT,
     "AccessControlException": errno.EACCES,
@@ -68,6 +67,10 @@ class Location(ABC):
     @abstractmethod
     def read(self, limit: int | None = None, start: int = 0) -> bytes: ...
     @abstractmethod
+    def digest(self, algorithm: str) -> str:
+        """The whole file's md5, sha1, sha256 or sha512, in hexadecimal."""
+
+    @abstractmethod
     def write(self, content: bytes) -> None: ...
     @abstractmethod
     def move_to(self, target: Location) -> None:
@@ -94,6 +97,14 @@ class Location(ABC):
     def hidden(self) -> bool:
         """Whether Spark passes over a file of this name."""
         return self.name.startswith((".", "_"))
+
+    def broken_link(self) -> Location | None:
+        """This path or a folder above it, if that is a symbolic link to nothing."""
+        return None
+
+    def contains(self, other: Location) -> bool:
+        """Whether the other path is this one, or lies below it."""
+        return f"{other}/".startswith(f"{self}/")
 
     def files(self) -> Iterator[Location]:
         """This file, or the visible files below this folder."""
@@ -141,6 +152,20 @@ class _Local(Location):
             file.seek(start)
             return file.read(limit)
 
+    def digest(self, algorithm: str) -> str:
+        with self._path.open("rb") as file:
+            return hashlib.file_digest(file, algorithm).hexdigest()
+
+    def broken_link(self) -> Location | None:
+        paths = (self._path, *self._path.parents)
+        return next((_Local(x) for x in paths if x.is_symlink() and not x.exists()), None)
+
+    def contains(self, other: Location) -> bool:
+        if super().contains(other):
+            return True
+        real_path = Path(os.path.realpath(str(other)))
+        return isinstance(other, _Local) and real_path.is_relative_to(os.path.realpath(self._path))
+
     def write(self, content: bytes) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._path.write_bytes(content)
@@ -153,7 +178,7 @@ class _Local(Location):
         _Local(file).move_to(self)
 
     def delete(self) -> None:
-        if self.is_folder():
+        if self.is_folder() and not self._path.is_symlink():
             shutil.rmtree(self._path)
         else:
             self._path.unlink(missing_ok=True)
@@ -175,12 +200,15 @@ def _with_os_errors(method: Callable[Arguments, Value]) -> Callable[Arguments, V
 
 
 class _Hadoop(Location):
-    def __init__(self, path_class: Any, system: Any, path: Any) -> None:
-        self._path_class, self._system, self._path = path_class, system, path
+    def __init__(self, java: Any, path_class: Any, system: Any, path: Any) -> None:
+        self._java = java
+        self._path_class = path_class
+        self._system = system
+        self._path = path
         self._text: str = path.toString()
 
     def _at(self, path: Any) -> Location:
-        return _Hadoop(self._path_class, self._system, path)
+        return _Hadoop(self._java, self._path_class, self._system, path)
 
     def __str__(self) -> str:
         return self._text
@@ -226,6 +254,15 @@ class _Hadoop(Location):
             copy = _Local(folder) / "copy"
             self._system.copyToLocalFile(self._path, self._path_class(copy.uri))
             return copy.read(start=start)
+
+    @_with_os_errors
+    def digest(self, algorithm: str) -> str:
+        digests = self._java.org.apache.commons.codec.digest.DigestUtils
+        stream = self._system.open(self._path)
+        try:
+            return str(getattr(digests, f"{algorithm}Hex")(stream))
+        finally:
+            stream.close()
 
     def write(self, content: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -281,41 +318,4 @@ def locate(spark: SparkSession | None, path: str) -> Location:
             f"{path}: Spark cannot use this file system ({cause and cause.getMessage()}). "
             "Check the address, and that its connector is on the class path."
         ) from None
-    return _Hadoop(path_class, system, system.makeQualified(path_class(path)))
-
-
-def find_files(spark: SparkSession | None, path: str) -> list[Location]:
-    """The files that a file name, folder or glob stands for."""
-    found = [file for match in _glob(locate(spark, path)) for file in match.files()]
-    if not found:
-        cause = "the folder has no files" if locate(spark, path).exists() else "no such file"
-        raise InputError(f"{path}: {cause}.")
-    return found
-
-
-def _glob(location: Location) -> list[Location]:
-    """A name that exists is taken as it is, so `a[1].xml` never reads `a1.xml`."""
-    if location.exists():
-        return [location]
-    if not re.search(r"[*?\[{]", str(location)):
-        return []
-    patterns = _expand(location.name)
-    matches = []
-    for folder in _glob(location.parent):
-        if (folder / location.name).exists():
-            matches.append(folder / location.name)
-        else:
-            matches += [
-                child
-                for child in folder.children()
-                if not child.hidden and any(fnmatch.fnmatchcase(child.name, p) for p in patterns)
-            ]
-    return matches
-
-
-def _expand(pattern: str) -> list[str]:
-    """`{a,b}` as in Hadoop's globs."""
-    if not (choice := _ALTERNATIVES.search(pattern)):
-        return [pattern]
-    head, tails = pattern[: choice.start()], _expand(pattern[choice.end() :])
-    return [head + option + tail for option in choice[1].split(",") for tail in tails]
+    return _Hadoop(java, path_class, system, system.makeQualified(path_class(path)))

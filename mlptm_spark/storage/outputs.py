@@ -9,33 +9,38 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from py4j.protocol import Py4JError
 
 from mlptm_spark.errors import BusyError, InputError
-from mlptm_spark.storage.claims import Claim, claimed
+from mlptm_spark.storage.claims import Claim, claimed, refuse_broken_link
 from mlptm_spark.storage.frames import spark_schema
 from mlptm_spark.storage.locations import Location
+from mlptm_spark.storage.manifests import (
+    COPY_AGAIN,
+    MANIFEST,
+    Manifest,
+    file_digest,
+    heading,
+    kind_of,
+    read_manifest,
+)
 from mlptm_spark.storage.schemas import FORMAT_VERSIONS
 from mlptm_spark.storage.versions import Versions, current_part
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-Manifest = dict[str, Any]
-
-MANIFEST = "manifest.json"
+WORKPLACE_ENDING = ".mlptm-partial"
+_STARTED = "_started"
 CHECKPOINTS = "_checkpoints"
 _REPLACED = "_replaced.json"
-_FORMAT_PREFIX = "mlptm-spark/"
 _SWAP_SECONDS = 60  # that a reader waits for another run to move its files
 _STRICT_READING = {
     "parquet.page.verify-checksum.enabled": "true",
@@ -53,7 +58,7 @@ class Output:
 
     @property
     def kind(self) -> str:
-        return str(self.manifest["format"]).removeprefix(_FORMAT_PREFIX)
+        return kind_of(self.manifest)
 
     def has(self, table: str) -> bool:
         return any(name.startswith(f"{table}/") for name in self.manifest["files"])
@@ -71,17 +76,25 @@ class Output:
         return spark.read.options(**_STRICT_READING).schema(spark_schema(schema)).parquet(*paths)
 
     def faults(self, prefix: str = "") -> list[str]:
-        """The listed files that are missing or have another size."""
-        return [
-            f"{file} is missing, or is not the size that {MANIFEST} records"
-            for name, size in self.manifest["files"].items()
-            if name.startswith(prefix)
-            and not ((file := self.folder / name).exists() and file.stat().size == size)
-        ]
+        """The listed files that are missing, or are not the ones that were written."""
+        names = (name for name in self.manifest["files"] if name.startswith(prefix))
+        return list(filter(None, map(self.fault_of, names)))
+
+    def fault_of(self, name: str) -> str | None:
+        file = self.folder / name
+        size = self.manifest["files"][name]
+        if not file.exists() or file.stat().size != size:
+            return f"{file} is missing, or is not the size that {MANIFEST} records"
+        recorded = self.manifest.get("file_digests", {}).get(name)  # older outputs have none
+        if recorded and recorded != file_digest(file, size):
+            return f"{file} is damaged, or is another output's: {MANIFEST} records another digest"
+        return None
 
     def _parts(self, table: str) -> list[Location]:
         if faults := self.faults(f"{table}/"):
-            raise InputError(f"{faults[0]}. Copy the folder again, or make it again.")
+            raise InputError(f"{faults[0]}. {COPY_AGAIN}")
+        if not self.has(table):
+            raise InputError(f"{self.folder / MANIFEST} lists no table {table}. {COPY_AGAIN}")
         return [
             self.folder / name for name in self.manifest["files"] if name.startswith(f"{table}/")
         ]
@@ -100,13 +113,13 @@ def read_parts(parts: list[Location], columns: list[str] | None = None) -> pa.Ta
 
 def damaged_part(file: str, cause: str) -> InputError:
     cause = cause.strip().rstrip(".")
-    return InputError(f"{file} is damaged: {cause}. Copy the folder again, or make it again.")
+    return InputError(f"{file} is damaged: {cause}. {COPY_AGAIN}")
 
 
 def find_output(folder: Location) -> Output | None:
     """The finished output of ours in this folder, of whatever kind."""
     _await_swap(folder)
-    manifest = _read_manifest(folder / MANIFEST)
+    manifest = read_manifest(folder / MANIFEST)
     return None if manifest is None else Output(folder, manifest)
 
 
@@ -120,7 +133,7 @@ def open_output(folder: Location, kind: str | None = None) -> Output:
         if not folder.exists():
             raise InputError(f"{folder}: no such folder.")
         raise InputError(f"{folder} has no readable {MANIFEST} of ours: it is no finished output.")
-    found, version = output.kind, output.manifest.get("format_version")
+    found, version = output.kind, output.manifest["format_version"]
     if kind not in (None, found):
         raise InputError(f"{folder} holds a {found}, where a {kind} is needed.")
     if version not in range(1, FORMAT_VERSIONS.get(found, 0) + 1):
@@ -131,28 +144,28 @@ def open_output(folder: Location, kind: str | None = None) -> Output:
     return output
 
 
-def heading(kind: str) -> Manifest:
-    """What every manifest starts with."""
-    return {
-        "format": _FORMAT_PREFIX + kind,
-        "format_version": FORMAT_VERSIONS[kind],
-        "written_by": f"mlptm-spark {metadata.version('mlptm-spark')}",
-        "written_at": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
-
-
 class Draft:
     """An output that is being written."""
 
-    def __init__(self, folder: Location, kind: str, claim: Claim | None = None) -> None:
-        self.folder, self.claim, self._kind = folder, claim, kind
+    def __init__(
+        self,
+        folder: Location,
+        kind: str,
+        claim: Claim | None = None,
+        destination: Location | None = None,
+    ) -> None:
+        """`destination` is the folder that the files will move to, if they will."""
+        self.folder = folder
+        self.claim = claim
+        self._kind = kind
+        self._destination = destination
         self._timings: dict[str, float] = {}
         self._started = time.monotonic()
 
     def clear(self) -> None:
         """Delete all but the checkpoints."""
         for leftover in self.folder.children():
-            if leftover.name != CHECKPOINTS:
+            if leftover.name not in (CHECKPOINTS, _STARTED):
                 leftover.delete()
 
     def write_table(self, name: str, table: pa.Table, part: int = 0) -> None:
@@ -184,11 +197,15 @@ class Draft:
         prefix = f"{self.folder}/"
         files = self.folder.files() if self.folder.exists() else ()
         sizes = {str(file).removeprefix(prefix): file.stat().size for file in files}
+        sizes = {name: size for name, size in sizes.items() if not name.startswith(MANIFEST)}
+        if self._destination:
+            _refuse_to_replace_users_files(self._destination, sizes)
         manifest = {
             **heading(self._kind),
             **contents,
             "seconds": {**self._timings, "total": round(time.monotonic() - self._started, 3)},
-            "files": {name: size for name, size in sizes.items() if not name.startswith(MANIFEST)},
+            "files": sizes,
+            "file_digests": {name: file_digest(self.folder / name, sizes[name]) for name in sizes},
         }
         if self.claim:
             self.claim.confirm()
@@ -209,9 +226,9 @@ def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
             raise InputError(
                 f"{folder} is the output of an unfinished train. Choose another --output."
             )
-        draft = Draft(workplace, kind, claim)
+        draft = Draft(workplace, kind, claim, destination=folder)
+        (workplace / _STARTED).write(b"")
         draft.clear()
-        (workplace / "_started").write(b"")
         try:
             yield draft
         except BaseException:
@@ -225,7 +242,9 @@ def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
 
 
 def check_replaceable(folder: Location, kind: str, overwrite: bool) -> None:
+    refuse_broken_link(folder)
     output = find_output(folder)
+    _refuse_foreign_workplace(_workplace(folder))
     if output is None:
         if Versions.find(folder):
             raise InputError(f"{folder} is kept by refresh. Choose another --output.")
@@ -245,23 +264,51 @@ def check_replaceable(folder: Location, kind: str, overwrite: bool) -> None:
         )
 
 
+def refuse_input_in_workplace(output: Location, source: Location) -> None:
+    if (workplace := _workplace(output)).contains(source):
+        raise InputError(
+            f"{source} lies in {workplace}, which the job empties to build its output there. "
+            "Move it, or choose another --output."
+        )
+
+
+def _refuse_foreign_workplace(workplace: Location) -> None:
+    if not workplace.exists() or any((workplace / x).exists() for x in (_STARTED, CHECKPOINTS)):
+        return
+    if file := next(workplace.files(), None):
+        raise InputError(
+            f"{file} is not a file of mlptm, and the job would delete it, since it builds its "
+            f"output in {workplace}. Move it, or choose another --output."
+        )
+
+
+def _refuse_to_replace_users_files(folder: Location, new_names: Iterable[str]) -> None:
+    """A file is the user's if the old manifest does not list it, or if it was edited since.
+
+    Nobody edits a part of a table, so one that differs is damaged, and may be replaced.
+    """
+    manifest = read_manifest(folder / MANIFEST)
+    if manifest is None:
+        return
+    old = Output(folder, manifest)
+    added = [name for name in new_names if name not in manifest["files"]]
+    edited = [x for x in manifest["files"] if not x.endswith(".parquet") and old.fault_of(x)]
+    for name in added + edited:
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder / name} is not as mlptm wrote it, so it is never replaced. "
+                "Move or delete it, or choose another --output."
+            )
+
+
 def _workplace(folder: Location) -> Location:
-    return folder.parent / f"{folder.name}.mlptm-partial"
-
-
-def _read_manifest(file: Location) -> Manifest | None:
-    try:
-        manifest = json.loads(file.read()) if file.exists() else None
-    except (ValueError, FileNotFoundError):
-        return None
-    ours = isinstance(manifest, dict) and str(manifest.get("format")).startswith(_FORMAT_PREFIX)
-    return manifest if ours else None
+    return folder.parent / (folder.name + WORKPLACE_ENDING)
 
 
 def _await_swap(folder: Location) -> None:
     """Finish a dead run's swap, and wait for a live one's."""
     deadline = time.monotonic() + _SWAP_SECONDS
-    while _read_manifest(_workplace(folder) / MANIFEST):
+    while read_manifest(_workplace(folder) / MANIFEST):
         try:
             with claimed(folder):
                 _finish_swap(folder)
@@ -272,13 +319,13 @@ def _await_swap(folder: Location) -> None:
 
 def _finish_swap(folder: Location) -> None:
     workplace = _workplace(folder)
-    new = _read_manifest(workplace / MANIFEST)
+    new = read_manifest(workplace / MANIFEST)
     if new is None:
         return
     (workplace / CHECKPOINTS).delete()
     if (folder / MANIFEST).exists():
         (folder / MANIFEST).move_to(workplace / _REPLACED)
-    if old := _read_manifest(workplace / _REPLACED):
+    if old := read_manifest(workplace / _REPLACED):
         # Only what the old manifest lists: files that the user added are not ours to delete.
         for name in old["files"].keys() - new["files"].keys():
             if ".." not in name.split("/") and not name.startswith("/"):

@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.claims import claimed
+from mlptm_spark.storage.claims import claimed, refuse_broken_link
 from mlptm_spark.storage.locations import Location
-from mlptm_spark.storage.outputs import Manifest, Output
+from mlptm_spark.storage.manifests import Manifest, parse_manifest
+from mlptm_spark.storage.outputs import WORKPLACE_ENDING, Output
 
 _START = '<!doctype html>\n<script type="application/json" id="mlptm-manifest">'
 _LARGEST_MANIFEST = 1 << 16
@@ -39,11 +40,15 @@ def find_page(file: Location) -> Output | None:
     head = file.read(_LARGEST_MANIFEST).decode("utf-8-sig", "replace")
     if not head.startswith(_START) or "</script>" not in head:
         return None
-    manifest = json.loads(head[len(_START) : head.index("</script>")])
-    return Output(file, manifest | {"page": str(file), "files": {}})
+    manifest = parse_manifest(head[len(_START) : head.index("</script>")], str(file))
+    if manifest is None:
+        return None
+    manifest.update(page=str(file), files={})
+    return Output(file, manifest)
 
 
 def check_page_replaceable(file: Location, overwrite: bool) -> None:
+    refuse_broken_link(file)
     if file.exists() and not find_page(file):
         raise InputError(
             f"{file} exists and is not a report of mlptm, so it is never replaced. "
@@ -59,7 +64,9 @@ def write_page(file: Location, content: bytes, overwrite: bool) -> None:
     """The old page stays whole if this fails."""
     with claimed(file):
         check_page_replaceable(file, overwrite)
-        unfinished = file.parent / f"{file.name}.mlptm-partial"
+        unfinished = file.parent / (file.name + WORKPLACE_ENDING)
+        if unfinished.is_folder():
+            raise InputError(f"{unfinished} is in the way. Move it, or choose another --output.")
         try:
             unfinished.write(content)
             unfinished.move_to(file)

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mlptm_spark.settings.base import Settings, as_entries, split_language
-from mlptm_spark.storage.locations import Location, find_files, locate
-from mlptm_spark.storage.outputs import Manifest, open_output
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.language_codes import respelled
+from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import (
+    WORKPLACE_ENDING,
+    find_output,
+    open_output,
+    refuse_input_in_workplace,
+)
 from mlptm_spark.storage.versions import current_part
 
 if TYPE_CHECKING:
@@ -30,19 +40,32 @@ def fingerprint(*parts: Any) -> str:
 
 
 def pinned(spark: SparkSession | None, settings: Chosen) -> Chosen:
-    """With each refresh folder replaced by its current version, which may change during a job."""
+    """With each refresh folder replaced by its current version, which may change during a job.
+
+    Language codes are spelled as the job's model or corpus spells them.
+    """
 
     def pin(name: str, path: str) -> str:
         found = _earlier(spark, name, path)
         return path if str(found) == str(locate(spark, path)) else found.uri
 
-    return settings.model_copy(
+    settings = settings.model_copy(
         update={
             name: [pin(name, x) for x in paths] if isinstance(paths, list) else pin(name, paths)
             for name, paths in settings.having_role("output").items()
             if paths
         }
     )
+    return respelled(settings, _known_languages(spark, settings))
+
+
+def _known_languages(spark: SparkSession | None, settings: Settings) -> list[str]:
+    """Those of the job's model or corpus. A job that has neither takes them from its input."""
+    earlier = settings.having_role("output")
+    for path in as_entries(earlier.get("model") or earlier.get("corpus") or []):
+        found = find_output(locate(spark, path))
+        return list(found.manifest.get("languages", [])) if found else []
+    return list(settings.having_role("files").get("input", {}))
 
 
 def _earlier(spark: SparkSession | None, setting: str, path: str) -> Location:
@@ -73,6 +96,11 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
                 {"path": str(file), "fingerprint": fingerprint(lang, file.name, *file.stat())}
                 for file in find_files(spark, path)
             ]
+    if destination := settings.having_role("destination").get("output"):
+        output = locate(spark, destination)
+        for entry in chain.from_iterable(inputs.values()):
+            if "path" in entry and WORKPLACE_ENDING in os.path.realpath(entry["path"]):
+                refuse_input_in_workplace(output, locate(spark, entry["path"]))
     return {"settings": settings.having_role("value"), "inputs": inputs}
 
 

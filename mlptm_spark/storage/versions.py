@@ -7,6 +7,7 @@ from typing import Self
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location
+from mlptm_spark.storage.manifests import parse_manifest
 from mlptm_spark.storage.schemas import FORMAT_VERSIONS
 
 POINTER, VERSIONS = "current.json", "versions"
@@ -24,10 +25,10 @@ class Versions:
     @classmethod
     def find(cls, root: Location) -> Self | None:
         for name in (POINTER, _NEXT_POINTER, POINTER):
-            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
-                pointer = json.loads((root / name).read())
-                if not isinstance(pointer, dict) or pointer.get("format") != _FORMAT:
-                    return None
+            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                pointer = parse_manifest((root / name).read(), str(root / name))
+                if pointer is None or pointer["format"] != _FORMAT:
+                    continue
                 if pointer["format_version"] > FORMAT_VERSIONS["refresh"]:
                     raise InputError(
                         f"{root} has refresh format {pointer['format_version']}, which this "

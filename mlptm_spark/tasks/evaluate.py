@@ -19,7 +19,8 @@ from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, Output, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import Output, replacing
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.tasks.coherence import coherences
 from mlptm_spark.tasks.counterparts import counterpart_ranks
@@ -47,6 +48,7 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
         log.info("Evaluating %s", ", ".join(str(output.folder) for output in outputs))
         documents = read_documents(spark, settings, outputs[0], cache)
         evaluation = _Evaluation(documents, models, outputs, cache)
+        evaluation.note_other_rules()
         evaluation.score_withheld_groups(settings.max_pairs)
         evaluation.score_withheld_tokens()
         by_topic = list(evaluation.score_coherence())
@@ -182,6 +184,17 @@ class _Evaluation:
         for number, result in enumerate(results):
             result[metric] = {key: float(means[number]) for key, means in paired.means.items()}
         self.comparisons += comparisons(metric, paired, [result["model"] for result in results])
+
+    def note_other_rules(self) -> None:
+        """All models are scored on one reading of the text, so that their figures compare."""
+        reader = self._documents.corpus or self._outputs[0]
+        rules = reader.manifest["tokenizer"]["rules"]
+        for model, output in zip(self._models, self._outputs, strict=True):
+            if model.tokenizer.rules != rules and model.tokenizer.kind == "auto":
+                self._note(
+                    f"The text was read by tokenizer rules {rules}, as for {reader.folder}, ",
+                    f"and {output.folder} has rules {model.tokenizer.rules}.",
+                )
 
     def _note(self, *parts: str) -> None:
         for result in self.results:

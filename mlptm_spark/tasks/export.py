@@ -14,7 +14,8 @@ import numpy as np
 from mlptm_spark.model.topic_model import TopicModel, open_model
 from mlptm_spark.settings.presenting import ExportSettings
 from mlptm_spark.storage.locations import Location, locate
-from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.tasks.topics import top_word_rows
 

@@ -20,7 +20,8 @@ from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.storage.provenance import provenance
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,8 @@ from mlptm_spark.model.topic_model import open_model
 from mlptm_spark.settings.modelling import TopicsSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import Manifest, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.storage.provenance import provenance
 
 if TYPE_CHECKING:

@@ -94,7 +94,7 @@ class Schedule:
         last = done + self.sweeps_per_round
         if done < self.burn_in:
             last = min(last, self.burn_in)
-        return range(done + 1, min(last, self.end or last) + 1)
+        return range(done + 1, min(last, self.end or done + _MOST_SWEEPS) + 1)
 
     def thinned(self, sweep: int) -> bool:
         """Whether this sweep, or the random start at 0, belongs to burn-in."""

@@ -20,7 +20,8 @@ from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, language_number, spark_schema
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import CHECKPOINTS, Draft, Manifest, open_output, replacing
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import CHECKPOINTS, Draft, open_output, replacing
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.training import averaging, drift, sizing
@@ -42,6 +43,9 @@ from mlptm_spark.training.withheld_scores import withheld_scores
 log = logging.getLogger(__name__)
 
 _FEWEST_TOKENS, _USUAL_TOKENS = 200_000, 50_000_000  # a partition's, when we choose
+# A task costs as much as sampling 100,000 tokens, so far smaller partitions only slow a run down.
+_ALWAYS_ALLOWED_PARTITIONS = 256
+_FEWEST_TOKENS_ALLOWED = 10_000
 _MOST_TOKENS = 300_000_000  # a block is one Spark record, which must stay under 2 GB
 _USUAL_INTERVAL, _CHECKPOINT_SHARE = 60.0, 0.05  # seconds; the most of a run that they may take
 _MOST_LOSSES = 4  # of executors between two checkpoints: more are no accident
@@ -94,6 +98,14 @@ class _Run:
         cores = self._spark.sparkContext.defaultParallelism
         waves = -(-tokens // (cores * _USUAL_TOKENS))
         partitions = settings.partitions or max(1, min(cores * waves, tokens // _FEWEST_TOKENS))
+        groups = self._corpus.manifest["counts"]["groups"][TRAIN]
+        useful = min(groups, max(_ALWAYS_ALLOWED_PARTITIONS, tokens // _FEWEST_TOKENS_ALLOWED))
+        if partitions > useful:
+            log.warning(
+                "using %s partitions, not %s: with %s groups and %s tokens, more would only wait",
+                *(f"{number:,}" for number in (useful, partitions, groups, tokens)),
+            )
+            partitions = useful
         if tokens > partitions * _MOST_TOKENS:
             raise InputError(
                 f"{tokens:,} tokens do not fit in {partitions} partitions: one holds at most "

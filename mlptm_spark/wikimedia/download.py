@@ -18,7 +18,8 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.settings.operating import DownloadSettings
 from mlptm_spark.storage.claims import claimed
 from mlptm_spark.storage.locations import Location, is_local, locate
-from mlptm_spark.storage.outputs import Draft, Manifest
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import Draft
 from mlptm_spark.storage.provenance import fingerprint, provenance
 from mlptm_spark.wikimedia.catalogue import Remote, find_dumps
 from mlptm_spark.wikimedia.site import Site

@@ -3,6 +3,7 @@ from helpers import rows, write_jsonl
 from world import PAIRS, stories
 
 from mlptm_spark import InputError
+from mlptm_spark.similarity.documents import MATCHING
 
 TRAINING = stories(4, [1] * 120)["en"]
 
@@ -54,3 +55,16 @@ def test_training_needs_two_labels(job, fr, tmp_path):
         job("classify", train=train, input=fr)
     with pytest.raises(InputError, match="no document has anything in a column kind"):
         job("classify", train=train, input=fr, label_column="kind")
+
+
+def test_a_saved_classifier_keeps_its_lexicon_and_feature_weights(
+    job, world, train, fr, tmp_path, monkeypatch
+):
+    job("classify", "first", train=train, input=fr)
+    monkeypatch.setattr("mlptm_spark.applications.classify.CLASSIFYING", MATCHING)
+    job("classify", classifier=tmp_path / "first", input=fr, lexicon=[])
+    first = rows(tmp_path / "first/labels", "id")
+    assert rows(tmp_path / "out/labels", "id") == [pytest.approx(row, abs=1e-5) for row in first]
+    job("lexicon", "other", source="fr", target="en", method="bc")
+    with pytest.raises(InputError, match="first was trained with another lexicon"):
+        job("classify", classifier=tmp_path / "first", input=fr, lexicon=tmp_path / "other")

@@ -60,3 +60,18 @@ def test_topics_alone_find_a_word_of_the_same_subject(job, tmp_path, options):
 def test_a_list_in_the_wrong_language_is_refused(job, tmp_path):
     with pytest.raises(InputError, match=r"words\.txt: the model knows none of its words"):
         job("lexicon", **FRENCH, words=write(tmp_path / "words.txt", WORDS["en"][0].encode()))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{fr[0]}, {fr[1]}, {fr[2]}",
+        "Word\n{fr[0]};{fr[1]}\n{fr[2]}",
+        "{fr[0]} {en[0]}\n{fr[1]} {en[1]}\n{fr[2]} {en[2]}",
+    ],
+)
+def test_a_word_list_may_have_several_words_a_line_or_their_translations(job, tmp_path, text):
+    (words := tmp_path / "words.txt").write_text(text.format(**WORDS))
+    result = job("lexicon", source="fr", target="en", method="bc", words=words)
+    assert result["counts"]["words"] == 3
+    assert {row["source_word"] for row in rows(tmp_path / "out/lexicon")} == set(WORDS["fr"][:3])

@@ -58,3 +58,23 @@ def test_another_models_lexicon_and_the_wrong_language_are_refused(job, world, e
         InputError, match="none of the 24 documents has a word that the model knows"
     ):
         job("match", source={"fr": en["en"]}, target=en)
+
+
+def test_gold_with_an_unknown_header_and_ids_saved_as_floats(job, tmp_path):
+    files = {
+        lang: write_jsonl(tmp_path / f"{lang}.jsonl", {n: row["text"] for n, row in enumerate(own)})
+        for lang, own in PAIRS.items()
+    }
+    (gold := tmp_path / "gold.csv").write_text("links;rechts\n1;1.0\n2;2.0\n")
+    result = job("match", source={"en": files["en"]}, target={"fr": files["fr"]}, gold=gold)
+    assert result["metrics"]["mrr"] == 1
+
+
+@pytest.mark.parametrize("method", ["auto", "js"])
+def test_a_lone_pair_is_confident_only_if_it_is_alike(job, tmp_path, method):
+    source = {"en": write_jsonl(tmp_path / "en.jsonl", PAIRS["en"][:1])}
+    options = {"source": source, "one_to_one": True, "method": method}
+    job("match", target={"fr": write_jsonl(tmp_path / "fr.jsonl", PAIRS["fr"][:1])}, **options)
+    assert 0.5 < rows(tmp_path / "out/matches")[0]["confidence"] < 1
+    with pytest.raises(InputError, match="No pair reaches --min-confidence"):
+        job("match", target={"fr": write_jsonl(tmp_path / "fr.jsonl", PAIRS["fr"][1:2])}, **options)

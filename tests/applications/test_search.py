@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 import pytrec_eval
-from helpers import rows, write
+from helpers import rows, write, write_jsonl
 from world import PAIRS
 
 from mlptm_spark import InputError
@@ -49,3 +49,13 @@ def test_a_bad_query_line_is_named(job, en, tmp_path):
     bad = write(tmp_path / "q.tsv", f"{QUERIES[0]}\nno tab here\n".encode())
     with pytest.raises(InputError, match=r"q\.tsv, line 2: 'no tab here' is not an id, a tab"):
         job("search", queries={"fr": bad}, input=en)
+
+
+def test_ids_that_differ_only_in_white_space_stay_apart(job, tmp_path):
+    texts = {"a b": PAIRS["en"][0]["text"], "a_b": PAIRS["en"][1]["text"]}
+    queries = {"fr": write(tmp_path / "q.tsv", QUERIES[0].encode())}
+    documents = {"en": write_jsonl(tmp_path / "en.jsonl", texts)}
+    gold = write(tmp_path / "qrels.txt", b"q0 0 a_b 1\n")
+    assert job("search", queries=queries, input=documents, gold=gold)["metrics"]["map"] == 0.5
+    run = (tmp_path / "out/run.trec").read_text().splitlines()
+    assert [line.split()[2] for line in run] == ["a%20b", "a_b"]

@@ -214,3 +214,39 @@ def test_cirrus_needs_no_links_and_a_folder_may_hold_both_wikis(spark, tmp_path)
     assert counts["languages"]["en"]["dropped"]["articles"]["stub"] == 1
     assert counts["skipped_files"] == []
     assert "page 4" in counts["unreadable_pages"][0]
+
+
+def test_sections_by_way_of_redirects_and_case_sensitive_titles(spark, tmp_path):
+    en = dump("en", *(page(n, f"E{n}") for n in range(1, 6)))
+    fr = dump(
+        "fr",
+        *(page(n, title) for n, title in enumerate(["lune", "mars", "Mars", "pierre"], 1)),
+        page(5, "cratère", "#REDIRECTION [[lune#Relief]]", redirect="lune"),
+        page(6, "cirque", "#REDIRECTION [[cratère]]", redirect="cratère"),
+    ).replace(b"<namespaces>", b"<case>case-sensitive</case><namespaces>")
+    titles = ["cratère", "cirque", "Mars", "mars", "Pierre"]
+    links = langlinks("en", [(n, "fr", title) for n, title in enumerate(titles, 1)])
+    inputs = {"en": write(tmp_path / "en.xml", en), "fr": write(tmp_path / "fr.xml", fr)}
+    result = prepare_all(spark, inputs, tmp_path / "corpus", links=write(tmp_path / "l.sql", links))
+    assert groups(tmp_path / "corpus") == [{"en": "E3", "fr": "Mars"}, {"en": "E4", "fr": "mars"}]
+    counted = {"rows": 5, "used": 2, "to_a_section": 2, "to_no_article": 1}
+    assert result["counts"]["links"] == counted
+
+
+def test_ids_saved_as_floats_and_two_spellings_of_a_language(spark, tmp_path):
+    inputs = [
+        f"en={write_jsonl(tmp_path / 'en.jsonl', {'101': 'one', '1.0': 'two', '1': 'three'})}",
+        f"zh-CN={write_jsonl(tmp_path / 'a.jsonl', {'7': 'yi'})}",
+        f"zh_CN={write_jsonl(tmp_path / 'b.jsonl', {'8.0': 'er'})}",
+    ]
+    links = write(tmp_path / "links.csv", b"en_id,zh_CN_id\n101.0,7.0\n1.0,8\n")
+    stopwords = f"zh_CN={write(tmp_path / 'stop.txt', b'er')}"
+    options = {"links": links, "stopwords": ["none", stopwords], "min_tokens": 0}
+    prepare_all(spark, inputs, tmp_path / "corpus", **options)
+    found = rows(tmp_path / "corpus/documents", "group_id", "lang")
+    assert [(row["lang"], row["id"], len(row["tokens"])) for row in found] == [
+        ("en", "1.0", 1),
+        ("zh-cn", "8.0", 0),
+        ("en", "101", 1),
+        ("zh-cn", "7", 1),
+    ]

@@ -2,13 +2,17 @@
 
 import bz2
 import gzip
+import io
 import re
+from hashlib import md5
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from helpers import dump, page, write
+from helpers import dump, page, write, write_jsonl
 
 from mlptm_spark import InputError
-from mlptm_spark.corpus import records
+from mlptm_spark.corpus import records, splitting
 from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.corpus.reading import read_articles
 from mlptm_spark.storage.frames import Cache
@@ -55,12 +59,13 @@ def test_users_files_with_named_columns_and_an_encoding(spark, tmp_path, monkeyp
 def test_a_download_folder_and_wikiextractors_two_forms(spark, tmp_path):
     whole = dump("en", page(1, "A"), page(2, "B"))
     stub = re.sub(rb"<text>.*?</text>", b'<text bytes="9" id="4" />', whole)
+    listing = f"{md5(whole).hexdigest()}  enwiki-20260101-pages-articles.xml\n"
     files = {
         "enwiki-20260101-pages-articles.xml": whole,
         "enwiki-20260101-pages-articles-multistream.xml.bz2": bz2.compress(whole),
         "enwiki-20260101-pages-articles-multistream-index.txt.bz2": bz2.compress(b"5:1:A\n5:2:B\n"),
         "enwiki-20260101-stub-articles.xml.gz": gzip.compress(stub),
-        "enwiki-20260101-md5sums.txt": b"0" * 32 + b"  enwiki-20260101-pages-articles.xml\n",
+        "enwiki-20260101-md5sums.txt": listing.encode(),
         "dumpstatus.json": b'{"jobs": {}}',
     }
     for name, content in files.items():
@@ -82,7 +87,11 @@ def test_a_download_folder_and_wikiextractors_two_forms(spark, tmp_path):
     assert len(articles.notes["skipped_files"]) == 4
 
 
-def test_cut_files_and_gaps_are_read_when_allowed_and_reported(spark, tmp_path):
+@pytest.mark.parametrize("largest_for_us", [0, 1 << 20], ids=["by Hadoop", "by our tasks"])
+def test_cut_files_and_gaps_are_read_when_allowed_and_reported(
+    spark, tmp_path, monkeypatch, largest_for_us
+):
+    monkeypatch.setitem(records._LARGEST_UNPACKED_BY_US, "gz", largest_for_us)
     pages = [page(n, f"T{n}", f"word{n**20}") for n in range(1, 3000)]
     write(tmp_path / "a.xml-p1p2999.gz", gzip.compress(dump("en", *pages))[:-4000])
     write(tmp_path / "a.xml-p4000p4001.gz", gzip.compress(dump("en", page(4000, "B"))[:-13]))
@@ -92,6 +101,103 @@ def test_cut_files_and_gaps_are_read_when_allowed_and_reported(spark, tmp_path):
     assert 2000 < len(rows) < 3000
     assert ("en", "4000") in rows
     assert len(articles.notes["incomplete"]) == 3
+
+
+def words_by_id(spark, path, **options):
+    return {name: row.words for (_, name), row in read(spark, {"en": path}, **options)[1].items()}
+
+
+def parquet(**options):
+    content = io.BytesIO()
+    pq.write_table(
+        pa.table({"id": [len(options["compression"])], "text": ["sun"]}), content, **options
+    )
+    return content.getvalue()
+
+
+def test_endings_in_any_case_and_parquet_with_any_codec(spark, tmp_path):
+    write(tmp_path / "A.JSONL.GZ", gzip.compress(b'{"id": 1,') + gzip.compress(b' "text": "sun"}'))
+    write(tmp_path / "B.Csv.Bz2", bz2.compress(b"id,text\r2,sun\r"))
+    write(tmp_path / "c.parquet.gz", parquet(compression="gzip"))
+    write(tmp_path / "d.parquet", parquet(compression="brotli"))
+    assert words_by_id(spark, tmp_path) == dict.fromkeys("1246", "sun")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.xlsx", b"PK\x03\x04....", "a.xlsx is an Excel workbook. Save the sheet as CSV"),
+        ("a.csv", b"PK\x03\x04....", "a.csv is a zip archive"),
+        ("a.json", b'[{"id": 1, "text": "a"}]', "a.json is one JSON array.*one object a line"),
+        ("a.json", b'{\n "id": 1\n}', "a.json is JSON whose objects take several lines"),
+        ("a.parquet.gz", gzip.compress(parquet(compression="none")), "as a whole.*Unpack it"),
+        ("a.jsonl", gzip.compress(b"{}"), "a.jsonl is compressed.*Add the ending .gz"),
+        ("a.jsonl.zst", b"\x28\xb5\x2f\xfd", "compressed by zstd"),
+    ],
+    ids=range(7),
+)
+@pytest.mark.parametrize("queries", [False, True])
+def test_a_format_that_is_not_read_is_named(spark, tmp_path, name, content, message, queries):
+    with pytest.raises(InputError, match=message):
+        read(spark, {"en": write(tmp_path / name, content)}, queries=queries)
+
+
+def test_a_folder_of_texts_and_pages_with_a_table_that_describes_them(spark, tmp_path, caplog):
+    write(tmp_path / "a.txt", b"id, text\nplain words")
+    write(tmp_path / "b.txt", b"0123456789abcdef0123456789abcdef checksum")
+    html = "<title>Tides</title><style>p {color: red}</style><p>high</p><p>wa<b>ter</b>&nbsp;mark"
+    write(tmp_path / "sea/c.HTML", html.encode())
+    write(tmp_path / "site.css", b"p {color: red}")
+    write(tmp_path / "metadata.csv", b"file_name;title;label\r\na.txt;First;x\r\n")
+    articles, rows = read(spark, {"en": tmp_path}, column="label")
+    assert {name: (row.title, row.words, row["values"]) for (_, name), row in rows.items()} == {
+        "a": ("First", "id text plain words", ["x"]),
+        "b": ("b", "0123456789abcdef0123456789abcdef checksum", []),
+        "sea/c": ("Tides", "high water mark", ["sea"]),
+    }
+    assert articles.notes["skipped_files"] == [str(tmp_path / "site.css")]
+    assert "a.txt starts like CSV" in caplog.text
+
+
+def test_a_table_with_other_columns_is_not_passed_over_for_its_readme(spark, tmp_path):
+    write(tmp_path / "README.txt", b"About this data")
+    write(tmp_path / "LICENSE.txt", b"Free")
+    write(tmp_path / "data.csv", b"key,body\n1,sun")
+    with pytest.raises(InputError, match=r"data\.csv starts with 'key,body'"):
+        read(spark, {"en": tmp_path})
+
+
+def test_a_wikis_row_may_come_twice_but_its_passages_need_ids_of_their_own(spark, tmp_path):
+    row = {"id": "7", "url": "https://en.wikipedia.org/wiki/Sun", "title": "Sun", "text": "old"}
+    revisions = [row | {"revid": 1}, row | {"revid": 1}, row | {"revid": 2, "text": "new"}]
+    assert words_by_id(spark, write_jsonl(tmp_path / "a.jsonl", revisions)) == {"7": "new"}
+    passages = [row | {"text": f"passage{number}"} for number in range(6)]
+    with pytest.raises(InputError, match=r"the id '7' occurs more than once in en \(5 repeats"):
+        read(spark, {"en": write_jsonl(tmp_path / "b.jsonl", passages)})
+
+
+STARTS = {
+    "jsonl": b'{"id": 1, "text": "a"}\n{"id": 2, "text": "',
+    "csv": b"id,text\n1,a\n2,",
+    "xml": dump("en", page(1, "A")).replace(b"</mediawiki>", b"<page><title>B</title><text>"),
+    "txt": b"",
+}
+
+
+@pytest.mark.parametrize("ending", STARTS)
+def test_a_small_archive_of_one_endless_line_is_refused(spark, tmp_path, ending):
+    megabytes = gzip.compress(b"a" * (8 << 20))
+    file = write(tmp_path / f"big.{ending}.gz", gzip.compress(STARTS[ending]) + megabytes * 260)
+    with pytest.raises(InputError, match=rf"big\.{ending}\.gz: .* larger than 64 MB"):
+        read(spark, {"en": file})
+
+
+@pytest.mark.parametrize(("length", "place"), [(120_000, ": the line"), (300_000, ", from byte")])
+def test_a_plain_line_past_the_limit_is_refused(spark, tmp_path, monkeypatch, length, place):
+    monkeypatch.setattr(splitting, "LARGEST_RECORD", 100_000)
+    file = write(tmp_path / "big.jsonl", STARTS["jsonl"] + b"a" * length)
+    with pytest.raises(InputError, match=rf"big\.jsonl{place}.* larger than"):
+        read(spark, {"en": file})
 
 
 REAL = {
@@ -121,7 +227,8 @@ BERLIN = {
 
 
 @pytest.mark.slow
-def test_real_dumps_give_their_articles_when_split_small(spark, real_data):
+def test_real_dumps_give_their_articles_when_split_small(spark, real_data, monkeypatch):
+    monkeypatch.setitem(records._LARGEST_UNPACKED_BY_US, "bz2", 0)
     inputs = {lang: real_data / "dumps" / name for lang, (name, _, _) in REAL.items()}
     spark.conf.set("spark.sql.files.maxPartitionBytes", "300k")
     try:

@@ -1,8 +1,9 @@
 import pytest
 from helpers import write
 
+from mlptm_spark.corpus.checksums import is_listing
 from mlptm_spark.corpus.files import open_files
-from mlptm_spark.corpus.parts import is_listing, missing_parts
+from mlptm_spark.corpus.parts import missing_parts
 
 PART = "enwiki-20260101-pages-articles{}.xml-p{}p{}"
 EXPORT = "enwiki-2026-01-01-p{}p{}.xml"

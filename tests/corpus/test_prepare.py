@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import dump, manifest, page, prepare_all, rows, texts, write, write_jsonl
 
-from mlptm_spark import InferSettings, InputError, TrainSettings, infer, train
+from mlptm_spark import InferSettings, InputError, PrepareSettings, TrainSettings, infer, train
 
 
 def test_tables_as_people_save_them_are_aligned_by_id(spark, tmp_path):
@@ -201,3 +201,9 @@ def test_stems_are_shown_as_their_commonest_word_and_a_sample_takes_whole_groups
     new = {"en": write_jsonl(tmp_path / "new.jsonl", {"a": "city suns moon"})}
     infer(spark, InferSettings(model=model, input=new, output=tmp_path / "mixtures"))
     assert rows(tmp_path / "mixtures/doc_topics")[0]["known_tokens"] == 2
+
+
+@pytest.mark.parametrize("option", ["min_df", "min_tokens", "max_words"])
+def test_a_number_that_spark_cannot_hold_is_refused(option):
+    with pytest.raises(InputError, match=f"--{option.replace('_', '-')}: it takes at most"):
+        PrepareSettings(input={"en": "a"}, output="c", **{option: 10**30})

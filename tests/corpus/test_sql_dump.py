@@ -1,11 +1,10 @@
 import gzip
 
 import pytest
-from helpers import langlinks
+from helpers import langlinks, sql_text
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.corpus import sql_dump
 from mlptm_spark.corpus.links.sql_tables import SqlLinks, Wikis
 from mlptm_spark.corpus.sql_dump import SqlTable, open_statements, unquote
 
@@ -48,13 +47,30 @@ def test_a_wiki_is_reached_by_each_of_its_codes(code):
     wikis = Wikis({"en": None, code: None})
     links = SqlLinks(SqlTable.from_head(content), "langlinks", "en", wikis)
     found = [(row.key, row.to_lang) for row in links.parse(content.splitlines()) if row.key]
-    assert found == [("A", code), ("B", code)]
+    assert found == [("a", code), ("b", code)]
 
 
-def test_a_line_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(sql_dump, "LARGEST_RECORD", 200)
-    with pytest.raises(ValueError, match="larger than"):
-        parse(langlinks("en", [(1, "fr", "x" * 200)]))
+SPELLINGS = [
+    lambda text: f"_binary {sql_text(text)}",
+    lambda text: f"_utf8mb4{sql_text(text)}",
+    lambda text: f"0x{text.encode().hex().upper()}",
+    lambda text: f"_binary 0x{text.encode().hex()}",
+    lambda text: f"X'{text.encode().hex()}'",
+]
+
+
+@given(titles.filter(str.strip), st.sampled_from(SPELLINGS), st.sampled_from(["INSERT", "REPLACE"]))
+def test_binary_and_hexadecimal_values_are_the_same_text(title, spell, verb):
+    values = f"{spell('fr')},{spell(title)}".encode()
+    content = langlinks("en", [(1, "fr", "@")]).replace(b"'fr','@'", values)
+    content = content.replace(b"INSERT", verb.encode())
+    assert parse(content) == [(1, "fr", title)]
+    links = SqlLinks(
+        SqlTable.from_head(content), "langlinks", "en", Wikis({"en": None, "fr": None})
+    )
+    assert [row.to_lang for row in links.parse(content.split(b"\n")) if row.kind == "link"] == [
+        "fr"
+    ]
 
 
 def test_a_real_table(real_data):

@@ -6,18 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptm_spark import InputError
-from mlptm_spark.corpus import text_tables
 from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.corpus.formats.delimited import Delimited, QueryLines
-from mlptm_spark.corpus.text_tables import rejoined, text_lines
+from mlptm_spark.corpus.text_lines import text_lines
 
 
 def read(content, encoding="utf-8", form=Delimited):
     """Spark gives the pieces between line feeds, and none after the last."""
     pieces = content.removesuffix(b"\n").split(b"\n")
-    lines = text_lines("f", rejoined("f", pieces, encoding), encoding)
+    lines = text_lines("f", pieces, encoding)
     reader = form("en", [], Reading(queries=form is QueryLines))
-    return [(row["id"], row["text"]) for _, row in reader.rows("f", lines)]
+    rows = (row for _, row in reader.rows("f", lines))
+    return [tuple(map(row.get, reader.reading.columns_among(row))) for row in rows]
 
 
 @given(
@@ -42,10 +42,32 @@ def test_quotes_in_a_plain_tsv_are_text():
 
 @pytest.mark.parametrize(
     "content",
-    [b"1\ta b\n", b"ID\tquery\r\n\r\n1\ta b\r\n", b"Title;\nid;query\n1;a b", b"text,id\na b,1"],
+    [
+        b"id,lang,query,topic\n1,fr,a b,sport",
+        b"id\tlang\tText\n1\tfr\ta b",
+        b"qid;question\n1;a b",
+        b"id,requete\n1,a b",
+        b"\t1\ta b\t\n",
+        b"1\ta b\n",
+        b"ID\tquery\r\n\r\n1\ta b\r\n",
+        b"Title;\nid;query\n1;a b",
+        b"text,id\na b,1",
+    ],
 )
 def test_queries_with_and_without_a_header(content):
     assert read(content, form=QueryLines) == [("1", "a b")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"id,lang,words\n1,fr,a", "which of the columns lang, words holds the queries"),
+        (b"1\tfr\ta\n2\tfr\tb", "line 1: there are more fields than an id and a text"),
+    ],
+)
+def test_further_columns_are_never_joined_to_a_query(content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, form=QueryLines)
 
 
 def test_a_title_above_queries_without_a_header_is_no_query():
@@ -65,11 +87,9 @@ def test_a_title_above_queries_without_a_header_is_no_query():
         ("id,text\n1,a".encode("utf-16"), "line 1: the text is not UTF-8"),
         ("id,text\n1,a".encode("utf-16-le"), "line 1: the text is not UTF-8"),
         (b"id,text\n" + b"1,a\n" * 5000 + b"2,\xe9a", "line 5002: the text is not UTF-8"),
-        (b"id,text\n1," + b"a" * 30_000, "line 2: larger than"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
-def test_what_is_wrong_is_named(monkeypatch, content, message):
-    monkeypatch.setattr(text_tables, "LARGEST_RECORD", 29_000)
+def test_what_is_wrong_is_named(content, message):
     with pytest.raises(InputError, match=message):
         read(content)

@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptm_spark.corpus.files import InputFile
-from mlptm_spark.corpus.formats import xml_dump
 from mlptm_spark.corpus.formats.base import Page, Reading
 from mlptm_spark.corpus.formats.xml_dump import XmlDump, newest_revisions
 
 
 def parse(content):
     reader = XmlDump("xx", [InputFile("a.xml", content, True)], Reading())
-    return [found for record in content.split(b"</page>") for found in reader.parse(record)]
+    pages = [found for record in content.split(b"</page>") for found in reader.parse(record)]
+    return [x._replace(text=reader.prose(x.text)) if x.kind == "article" else x for x in pages]
 
 
 @given(st.lists(st.text(st.sampled_from([*"<>&'\": é中", "x"]), min_size=1), max_size=5))
@@ -47,13 +47,24 @@ def test_old_dumps_have_no_namespace_and_no_redirect_title():
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [(b"\xff", "not well-formed"), (b"x" * 500, "larger than")]
+    ("text", "mark"),
+    [
+        ("#REDIRECT [[Moon#Far side]]", "to_a_section"),
+        ("#WEITERLEITUNG: [[:Moon%23Far_side|x]]\n{{R}}", "to_a_section"),
+        ("#перенаправление[[Moon #Far side]]", "to_a_section"),
+        ("#REDIRECT [[Moon#]]", None),
+        ("#REDIRECT [[Moon]] [[Category:A#b]]", None),
+        ("#REDIRECT [[L&#39;été]]", None),
+    ],
 )
-def test_a_page_that_cannot_be_read_is_named(monkeypatch, text, cause):
-    monkeypatch.setattr(xml_dump, "LARGEST_RECORD", 400)
-    bad, good, _ = parse(dump("en", page(1, "Bad", "@"), page(2, "Good")).replace(b"@", text))
+def test_a_redirect_to_a_section_is_marked(text, mark):
+    assert parse(dump("de", page(1, "A", text, redirect="Moon")))[0].mark == mark
+
+
+def test_a_page_that_cannot_be_read_is_named():
+    bad, good, _ = parse(dump("en", page(1, "Bad", "@"), page(2, "Good")).replace(b"@", b"\xff"))
     assert (bad.kind, bad.title) == ("unreadable", "Bad")
-    assert cause in bad.text
+    assert "not well-formed" in bad.text
     assert good == Page("article", "2", "Good", "some words", 1, from_wiki=True, wiki="enwiki")
 
 

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 from helpers import KEEP_ALL, PLANTED_LANGUAGES, manifest
+from pyspark.errors import PythonException
 from pyspark.ml import Pipeline
 from pyspark.ml.classification import LogisticRegression
 from pyspark.sql import functions as F
@@ -76,6 +77,14 @@ def test_transform_keeps_the_rows_and_agrees_with_load(spark, planted_model):
         assert row.mix.toArray() == pytest.approx(local.infer(row.text or "", row.lang))
     with pytest.raises(Exception, match="has no language it"):
         model.transform(frame.withColumn("lang", F.lit("it"))).collect()
+
+
+def test_transform_names_a_row_without_a_language(spark, planted_model):
+    frame = spark.createDataFrame([(None, "en1x1")], "lang string, text string")
+    with pytest.raises(
+        PythonException, match="column lang is null or empty in the row of the text"
+    ):
+        MultilingualLDAModel.fromFolder(planted_model).transform(frame).collect()
 
 
 def test_described_topics_point_into_the_topics_matrix(fitted):

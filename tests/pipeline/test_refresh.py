@@ -13,6 +13,7 @@ from mlptm_spark.storage import locations
 from mlptm_spark.storage.claims import claimed
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.versions import Versions
+from mlptm_spark.text.tokenizer import RULES
 
 INPUT = '[prepare.input]\nen = "en.jsonl"\nfr = "fr.jsonl"\n'
 PIPELINE = """
@@ -132,6 +133,19 @@ def test_another_number_of_topics_needs_a_start_from_nothing(spark, folder):
     (folder / "pipeline.toml").write_text(PIPELINE.replace("topics = 4", "topics = 5") + INPUT)
     with pytest.raises(InputError, match="--from-scratch"):
         refreshed(spark, folder)
+
+
+def test_old_rules_last_until_a_start_from_nothing_and_a_report_may_be_skipped(spark, tmp_path):
+    write_planted(tmp_path)
+    config = PIPELINE.replace("skip_report = true", "").replace("sweeps = 30", "sweeps = 5") + INPUT
+    (tmp_path / "pipeline.toml").write_text(config.replace("max_df", "tokenizer_rules = 2\nmax_df"))
+    refreshed(spark, tmp_path, skip_report=True)
+    (tmp_path / "pipeline.toml").write_text(config)
+    refreshed(spark, tmp_path, skip_report=True, skip_gate=True)
+    refreshed(spark, tmp_path, skip_report=True, skip_gate=True, from_scratch=True)
+    versions = sorted((tmp_path / "out/versions").glob("0*"))
+    assert [manifest(x / "model")["tokenizer"]["rules"] for x in versions] == [2, RULES]
+    assert not list(tmp_path.glob("out/versions/*/report"))
 
 
 def test_versions_without_their_pointer_are_left_alone(folder):

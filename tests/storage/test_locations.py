@@ -4,7 +4,8 @@ import pytest
 from helpers import manifest, prepare_all, write
 
 from mlptm_spark import InputError, TrainSettings, train
-from mlptm_spark.storage.locations import find_files, locate
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.locations import locate
 
 
 @pytest.mark.parametrize(

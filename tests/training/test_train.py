@@ -258,3 +258,12 @@ def test_a_checkpoint_of_another_corpus_is_refused_until_restart(
         train_planted(spark, tmp_path, tmp_path / "model", **SETTINGS)
     model = train_planted(spark, tmp_path, tmp_path / "model", topics=2, sweeps=1, restart=True)
     assert (model["languages"], model["training"]["resumed_from"]) == (["en"], 0)
+
+
+def test_there_are_never_more_partitions_than_groups(spark, tmp_path, caplog):
+    texts = write_jsonl(tmp_path / "en.jsonl", {"a": "sun moon", "b": "moon star"})
+    prepare_all(spark, {"en": texts}, tmp_path / "corpus")
+    paths = {"corpus": tmp_path / "corpus", "output": tmp_path / "model"}
+    result = train(spark, TrainSettings(**paths, topics=2, sweeps=2, partitions=100_000))
+    assert result["training"]["partitions"] == 2
+    assert "using 2 partitions, not 100,000" in caplog.text

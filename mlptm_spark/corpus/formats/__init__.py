@@ -6,12 +6,12 @@ from mlptm_spark.corpus.formats.delimited import Delimited, QueryLines
 from mlptm_spark.corpus.formats.extracted import Extracted
 from mlptm_spark.corpus.formats.json_lines import JsonLines
 from mlptm_spark.corpus.formats.parquet import Parquet
-from mlptm_spark.corpus.formats.text_files import TextFiles
+from mlptm_spark.corpus.formats.text_files import HtmlFiles, TextFiles
 from mlptm_spark.corpus.formats.xml_dump import XmlDump, XmlHistory
 
 Formats = tuple[type[Format], ...]
 
 # A file is of the first that recognises it.
 _DUMPS: Formats = (XmlHistory, XmlDump, Cirrus, Extracted)
-FORMATS: Formats = (*_DUMPS, Parquet, JsonLines, Delimited, TextFiles)
+FORMATS: Formats = (*_DUMPS, Parquet, HtmlFiles, JsonLines, Delimited, TextFiles)
 QUERY_FORMATS: Formats = (*_DUMPS, Parquet, JsonLines, QueryLines)

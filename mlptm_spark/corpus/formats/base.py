@@ -4,13 +4,15 @@ import codecs
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, ClassVar, NamedTuple, Self
 
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.corpus.files import InputFile
-from mlptm_spark.errors import InputError
+from mlptm_spark.corpus.text_lines import refuse_utf8
 from mlptm_spark.settings.base import ReadingSettings
+from mlptm_spark.text.tokenizer import RULES
 
 ARTICLE = "article"
 REDIRECT = "redirect"
@@ -18,19 +20,24 @@ OTHER_NAMESPACE = "other_namespace"
 UNREADABLE = "unreadable"  # counted and named; the run goes on
 INVALID = "invalid"  # stops the run
 END = "end"  # the mark that a file is whole
+TO_SECTION = "to_a_section"  # the mark of a redirect that leads to a part of an article
+
+
+_QUERY_IDS = ("id", "query_id", "qid")
+_QUERY_TEXTS = ("text", "query", "question")
 
 
 class Page(NamedTuple):
     kind: str
     id: str | None = None
     title: str | None = None
-    text: str = ""  # an article's prose, a redirect's target, or what is wrong
+    text: str = ""  # an article's source text, a redirect's target, or what is wrong
     revision: int = 0
     from_wiki: bool = False  # whether the id is a page id, which means nothing in another wiki
     values: Sequence[str] = ()  # of `Reading.column`
     wiki: str | None = None  # the database's name, such as enwiki
     item: str | None = None  # in Wikidata
-    mark: str | None = None  # one of `Reading.marks`
+    mark: str | None = None  # one of `Reading.marks`, or a redirect's `TO_SECTION`
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Reading:
     keeps_text: bool = False
     queries: bool = False
     marks: tuple[str, ...] = ()  # the kinds of page to tell, of `text.page_marks`
+    rules: int = RULES  # the tokenizer's, which also say how wikitext is stripped
 
     @classmethod
     def of(cls, settings: ReadingSettings, column: str | None = None, **wishes: Any) -> Self:
@@ -58,7 +66,9 @@ class Reading:
 
     def columns_among(self, names: Iterable[str]) -> tuple[str, str] | None:
         """The id and text columns. Queries may keep the usual names where documents do not."""
-        choices = [(self.id_column, self.text_column), *([("id", "text")] * self.queries)]
+        choices = [(self.id_column, self.text_column)]
+        if self.queries:
+            choices += product((self.id_column, *_QUERY_IDS), (self.text_column, *_QUERY_TEXTS))
         present = set(names)
         return next((choice for choice in choices if present.issuperset(choice)), None)
 
@@ -75,15 +85,8 @@ class Reading:
         return file.head.decode("utf-16" if wide else self.encoding, errors="replace")
 
     def check_encoding(self, files: Iterable[InputFile]) -> None:
-        """Most encodings take any bytes, and would garble UTF-8 without a word."""
-        if self.encoding.startswith("utf-8"):
-            return
-        for file in (file for file in files if not file.head.isascii()):
-            try:
-                codecs.utf_8_decode(file.head, "strict", False)
-            except UnicodeDecodeError:
-                continue
-            raise InputError(f"{file} is UTF-8, not {self.encoding}. Leave out --encoding.")
+        for file in files:
+            refuse_utf8(str(file), file.head, self.encoding)
 
 
 class Format(ABC):
@@ -93,6 +96,8 @@ class Format(ABC):
     record_name: ClassVar[str] = "record"
     end_mark: ClassVar[str | None] = None
     is_dump: ClassVar[bool] = False
+    is_one_document: ClassVar[bool] = False  # whether each file is
+    case_sensitive = False  # whether the files say that a title's first letter has a case
 
     def __init__(self, lang: str, files: Sequence[InputFile], reading: Reading) -> None:
         """Take what `parse` needs from the files' heads. Keep no location: they do not pickle."""
@@ -114,7 +119,7 @@ class Format(ABC):
 
     def is_unsplit(self, file: InputFile) -> bool:
         """Whether one task must read all of the file."""
-        return file.location.name.endswith(".gz")
+        return file.compression == "gz"
 
     @abstractmethod
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
@@ -122,6 +127,10 @@ class Format(ABC):
 
     @abstractmethod
     def parse(self, record: bytes) -> Iterator[Page]: ...
+
+    def prose(self, text: str) -> str:
+        """What a reader sees of an article's source text."""
+        return text
 
     def first_fault(self, records: DataFrame) -> str:
         """The place and cause of one file's first invalid record."""

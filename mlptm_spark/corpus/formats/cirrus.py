@@ -11,12 +11,14 @@ from mlptm_spark.corpus.formats.base import (
     ARTICLE,
     OTHER_NAMESPACE,
     REDIRECT,
+    TO_SECTION,
     UNREADABLE,
     Page,
     Reading,
 )
 from mlptm_spark.corpus.formats.json_lines import JsonLines
 from mlptm_spark.corpus.records import read_records
+from mlptm_spark.corpus.titles import redirect_target
 from mlptm_spark.text.page_marks import template_mark
 
 _ACTION = re.compile(rb'\s*\{"index"\s*:\s*\{')
@@ -64,7 +66,11 @@ class Cirrus(JsonLines):
         if int(document["namespace"]):
             yield Page(OTHER_NAMESPACE)
             return
-        title, marks = str(document["title"]), self.reading.marks
+        if document.get("page_type") == "redirect" or document.get("redirect_target"):
+            yield _redirect(document, page_id)
+            return
+        title = str(document["title"])
+        marks = self.reading.marks
         yield Page(
             ARTICLE,
             str(int(page_id)),
@@ -79,3 +85,15 @@ class Cirrus(JsonLines):
         for redirect in document.get("redirect") or []:
             if not redirect["namespace"]:
                 yield Page(REDIRECT, title=str(redirect["title"]), text=title)
+
+
+def _redirect(document: dict[str, Any], page_id: str) -> Page:
+    """One that leaves the articles, or whose target is not given, leads nowhere."""
+    target = document.get("redirect_target") or {}
+    title, _, section = str(target.get("title") or "").partition("#")
+    section = (
+        section or target.get("fragment") or redirect_target(document.get("source_text") or "")[1]
+    )
+    leaves = int(target.get("namespace") or 0) or target.get("interwiki")
+    mark = TO_SECTION if section else None
+    return Page(REDIRECT, page_id, str(document["title"]), "" if leaves else title, mark=mark)

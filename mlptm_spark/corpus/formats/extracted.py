@@ -10,7 +10,6 @@ from mlptm_spark.corpus.files import InputFile
 from mlptm_spark.corpus.formats.base import ARTICLE, INVALID, Format, Page, Reading
 from mlptm_spark.corpus.formats.rows import wiki_of_url
 from mlptm_spark.corpus.records import read_records
-from mlptm_spark.corpus.text_tables import LARGEST_RECORD, TOO_LARGE
 
 _DOCUMENT = re.compile(r'id="(\d+)"(?: revid="\d*")? url="([^"]*)" title="(.*)">\r?\n')
 
@@ -28,9 +27,7 @@ class Extracted(Format):
         return read_records(spark, files, separator="\n<doc ")
 
     def parse(self, record: bytes) -> Iterator[Page]:
-        if len(record) > LARGEST_RECORD:
-            yield Page(INVALID, text=TOO_LARGE)
-        elif record.strip():
+        if record.strip():
             try:
                 yield self._page(record.decode().strip().removeprefix("<doc "))
             except UnicodeDecodeError as error:

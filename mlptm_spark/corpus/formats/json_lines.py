@@ -1,5 +1,6 @@
 """JSON Lines: the user's, and WikiExtractor's."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from mlptm_spark.corpus.files import InputFile
 from mlptm_spark.corpus.formats.base import INVALID, UNREADABLE, Format, Page, Reading
 from mlptm_spark.corpus.formats.rows import row_page
 from mlptm_spark.corpus.records import assemble_records, read_records
-from mlptm_spark.corpus.text_tables import LARGEST_RECORD, TOO_LARGE, rejoined, text_lines
+from mlptm_spark.corpus.text_lines import text_lines
 
 _ONE_LINE_OBJECT = re.compile(r"\s*\{[ \t]*[^\s]")
 
@@ -51,10 +52,8 @@ class JsonLines(Format):
 
     def object_of(self, record: bytes) -> dict[str, Any] | Page:
         """The object, or a page that says what is wrong."""
-        if len(record) > LARGEST_RECORD:
-            return Page(INVALID, text=TOO_LARGE)
         try:
-            row = from_json(record)
+            row = from_json(record.removeprefix(codecs.BOM_UTF8))
         except ValueError as error:
             cause = str(error).replace("line 1 ", "")
             if self.reading.allow_incomplete and cause.startswith("EOF"):
@@ -67,6 +66,5 @@ class JsonLines(Format):
         return self.reading.encoding != "utf-8" or any(b"\0" in file.head for file in files)
 
     def _decoded(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
-        encoding = self.reading.encoding
-        lines = text_lines(name, rejoined(name, pieces, encoding), encoding)
+        lines = text_lines(name, pieces, self.reading.encoding)
         return enumerate(map(str.encode, lines), 1)

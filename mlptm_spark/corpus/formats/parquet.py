@@ -1,7 +1,8 @@
 """Parquet: the user's, and Hugging Face's copies of Wikipedia."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,19 +10,22 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from mlptm_spark.corpus.compression import PARQUET_MARK
 from mlptm_spark.corpus.files import InputFile, damaged
 from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.corpus.formats.json_lines import JsonLines
 from mlptm_spark.corpus.formats.rows import WIKI_COLUMNS, missing_columns
-from mlptm_spark.corpus.records import with_file
+from mlptm_spark.corpus.records import unpack_files, with_file
 from mlptm_spark.errors import InputError
 
 _LARGEST_FOOTER = 1 << 28
+_ROWS_AT_ONCE = 1000
 _SPARK_TYPES: dict[str, T.DataType] = {
     **dict.fromkeys(("string", "large_string", "string_view"), T.StringType()),
     **dict.fromkeys(("int8", "int16", "int32", "uint8", "uint16"), T.IntegerType()),
     **dict.fromkeys(("int64", "uint32"), T.LongType()),
     "uint64": T.DecimalType(20),
+    "float": T.FloatType(),
     "double": T.DoubleType(),
     "bool": T.BooleanType(),
 }
@@ -33,14 +37,14 @@ class Parquet(JsonLines):
 
     @staticmethod
     def recognises(file: InputFile, reading: Reading) -> bool:
-        return file.head.startswith(b"PAR1")
+        return file.head.startswith(PARQUET_MARK)
 
     @staticmethod
     def has_documents(file: InputFile, reading: Reading) -> bool:
-        return True
+        return bool(reading.columns_among(name.strip().lower() for name in columns_of(file).names))
 
     def is_unsplit(self, file: InputFile) -> bool:
-        return False
+        return not _spark_reads(file)
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
         by_schema: dict[T.StructType, list[InputFile]] = {}
@@ -59,13 +63,29 @@ class Parquet(JsonLines):
 def columns_of(file: InputFile) -> pa.Schema:
     """From the file's own footer. Spark would fill a missing column with nulls, and refuse a file
     for the type of a column that we never read."""
+    return _footer(file).schema.to_arrow_schema()
+
+
+def _footer(file: InputFile) -> pq.FileMetaData:
+    if file.location.read(len(PARQUET_MARK)) != PARQUET_MARK:
+        raise InputError(
+            f"{file} is a Parquet file that was compressed as a whole, which Spark cannot read. "
+            "Unpack it: Parquet compresses its own pages."
+        )
     try:
-        size = file.location.stat().size
-        length = int.from_bytes(file.location.read(4, start=max(0, size - 8)), "little") + 8
-        footer = file.location.read(min(length, _LARGEST_FOOTER), start=max(0, size - length))
-        return pq.read_schema(pa.BufferReader(b"PAR1" + footer))
+        length = int.from_bytes(file.location.read(4, start=max(0, file.size - 8)), "little") + 8
+        start = max(0, file.size - length)
+        footer = file.location.read(min(length, _LARGEST_FOOTER), start=start)
+        return pq.read_metadata(pa.BufferReader(PARQUET_MARK + footer))
     except (pa.ArrowException, OSError):
         raise damaged(str(file), "it has no readable Parquet footer") from None
+
+
+def _spark_reads(file: InputFile) -> bool:
+    """Spark comes without a codec for Brotli."""
+    footer = _footer(file)
+    columns = range(footer.num_columns if footer.num_row_groups else 0)
+    return all(footer.row_group(0).column(number).compression != "BROTLI" for number in columns)
 
 
 def spark_columns(
@@ -89,6 +109,26 @@ def _fields(
 
 def json_rows(spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]) -> DataFrame:
     """As JSON, files with different columns and types become one frame."""
+    by_spark = [file for file in files if _spark_reads(file)]
+    by_arrow = [file for file in files if not _spark_reads(file)]
+    frames = [_rows_by_spark(spark, schema, by_spark)] if by_spark else []
+    if by_arrow:
+        frames.append(unpack_files(spark, by_arrow, partial(_rows_by_arrow, schema.names)))
+    return reduce(DataFrame.union, frames)
+
+
+def _rows_by_arrow(columns: list[str], name: str, content: bytes) -> Iterator[tuple[int, bytes]]:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=columns):
+            yield from ((0, json.dumps(row).encode()) for row in batch.to_pylist())
+    except (pa.ArrowException, OSError) as error:
+        raise damaged(name, str(error)) from None
+
+
+def _rows_by_spark(
+    spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]
+) -> DataFrame:
     table = spark.read.schema(schema).parquet(*(file.location.pattern for file in files))
     cells = (F.col(f"`{name}`") for name in schema.names)
     record = F.to_json(F.struct(*cells), {"ignoreNullFields": "false"}).cast("binary")

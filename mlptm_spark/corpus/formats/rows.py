@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from mlptm_spark.corpus.cells import as_id, cell_values
 from mlptm_spark.corpus.formats.base import ARTICLE, INVALID, Page, Reading
 from mlptm_spark.text.languages import wiki_code
 
@@ -20,7 +21,7 @@ def row_page(record: Mapping[str, Any], reading: Reading) -> Page:
     if not (columns := reading.columns_among(row)):
         return Page(INVALID, text=missing_columns(list(record), reading))
     given, text = (row[name] for name in columns)
-    if not (identifier := _identifier(given)):
+    if not (identifier := as_id(given)):
         return Page(INVALID, text=f"the id is {given!r:.60}, not a string or a whole number")
     if not isinstance(text, str | None):
         return Page(INVALID, text=f"the text of {identifier} is {text!r:.60}, not a string")
@@ -32,7 +33,7 @@ def row_page(record: Mapping[str, Any], reading: Reading) -> Page:
     if "revid" in row:  # WikiExtractor's, which escapes what it writes
         text = html.unescape(text)
     wiki = wiki_of_url(str(row.get("url")))
-    revid = _identifier(row.get("revid")) or ""
+    revid = as_id(row.get("revid")) or ""
     revision = int(revid) if revid.isdecimal() and len(revid) < 19 else 0
     from_wiki = "revid" in row or bool(wiki)
     return Page(ARTICLE, identifier, title, text, revision, from_wiki, values, wiki)
@@ -53,19 +54,3 @@ def wiki_of_url(url: str) -> str | None:
         return None
     family = "wiki" if site[2] in ("wikipedia", "wikimedia") else site[2]
     return wiki_code(site[1]).replace("-", "_") + family
-
-
-def cell_values(cell: Any) -> list[str] | None:
-    """A cell that holds nothing, one value or a list. None if it holds anything else."""
-    values = [value for value in (cell if isinstance(cell, list) else [cell]) if value is not None]
-    if any(isinstance(value, dict | list) for value in values):
-        return None
-    texts = ((_identifier(value) or str(value)).strip() for value in values if value == value)
-    return [text for text in texts if text]
-
-
-def _identifier(value: Any) -> str | None:
-    """pandas writes whole numbers as floats once a column has held a gap: 7.0 is the id 7."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    return str(value) if type(value) in (str, int) else None

@@ -13,13 +13,14 @@ from mlptm_spark.corpus.formats.base import (
     END,
     OTHER_NAMESPACE,
     REDIRECT,
+    TO_SECTION,
     UNREADABLE,
     Format,
     Page,
     Reading,
 )
 from mlptm_spark.corpus.records import assemble_records, read_records
-from mlptm_spark.corpus.text_tables import LARGEST_RECORD, TOO_LARGE
+from mlptm_spark.corpus.titles import redirect_target
 from mlptm_spark.text.page_marks import wikitext_mark
 from mlptm_spark.text.wiki_names import WikiNames
 from mlptm_spark.text.wikitext import Stripper
@@ -37,7 +38,7 @@ _DATABASE = re.compile(rb"<dbname>(\w+)")
 _LANGUAGE = re.compile(r'xml:lang="([\w-]+)"')
 _NAMESPACE = re.compile(r'<namespace key="(-?\d+)"[^<>]*>([^<]+)</namespace>')
 _TITLE = re.compile(rb"<title>([^<]{1,500})")
-_REDIRECT_TEXT = re.compile(r"\s*+[#＃]\w++\s*+:?\s*+\[\[([^\[\]|#]+)")
+_CASE_SENSITIVE = re.compile(r'<case>\s*case-sensitive|<namespace key="0" case="case-sensitive"')
 
 
 class XmlDump(Format):
@@ -55,7 +56,9 @@ class XmlDump(Format):
             [name for name, key in self._namespaces.items() if key == wanted]
             for wanted in (_FILE_KEY, _CATEGORY_KEY)
         )
-        self._stripper = Stripper(WikiNames.of([lang, *_LANGUAGE.findall(header)], *own))
+        names = WikiNames.of([lang, *_LANGUAGE.findall(header)], *own)
+        self._stripper = Stripper(names, reading.rules)
+        self.case_sensitive = bool(_CASE_SENSITIVE.search(header))
 
     @staticmethod
     def recognises(file: InputFile, reading: Reading) -> bool:
@@ -76,8 +79,6 @@ class XmlDump(Format):
         if not opening:
             return
         try:
-            if len(record) > LARGEST_RECORD:
-                raise ValueError(TOO_LARGE)
             yield self._page(ElementTree.fromstring(b"".join((opening, page, b"</page>"))))
         except (ElementTree.ParseError, ValueError) as error:
             title = _TITLE.search(page)
@@ -95,13 +96,15 @@ class XmlDump(Format):
             (int(r.findtext("id") or 0), r.findtext("text", "")) for r in revisions
         )
         if (redirect := page.find("redirect")) is not None:
-            named = _REDIRECT_TEXT.match(wikitext)  # old dumps give no title attribute
-            return Page(
-                REDIRECT, page_id, title, redirect.get("title") or (named[1] if named else "")
-            )
-        marks, prose = self.reading.marks, self._stripper.prose(wikitext)
+            target, section = redirect_target(wikitext)  # the title attribute lacks the section
+            mark = TO_SECTION if section else None
+            return Page(REDIRECT, page_id, title, redirect.get("title") or target, mark=mark)
+        marks = self.reading.marks
         mark = wikitext_mark(wikitext, self.lang, marks) if marks else None
-        return Page(ARTICLE, page_id, title, prose, number, True, wiki=self._wiki, mark=mark)
+        return Page(ARTICLE, page_id, title, wikitext, number, True, wiki=self._wiki, mark=mark)
+
+    def prose(self, text: str) -> str:
+        return self._stripper.prose(text)
 
     def _in_main_namespace(self, title: str, namespace: str | None) -> bool:
         if namespace is not None:

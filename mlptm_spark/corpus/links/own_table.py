@@ -12,14 +12,16 @@ from typing import Self
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from mlptm_spark.corpus.cells import cell_values
 from mlptm_spark.corpus.files import InputFile
+from mlptm_spark.corpus.foreign_formats import binary_format, unsplittable_json
 from mlptm_spark.corpus.formats.base import Page, Reading
 from mlptm_spark.corpus.formats.json_lines import JsonLines
 from mlptm_spark.corpus.formats.parquet import Parquet, columns_of, json_rows, spark_columns
-from mlptm_spark.corpus.formats.rows import cell_values
 from mlptm_spark.corpus.links.rows import FAULT, LINK_ROWS, MEMBER, LinkRow
 from mlptm_spark.corpus.records import assemble_records
-from mlptm_spark.corpus.text_tables import find_header, rejoined, table_rows, text_lines
+from mlptm_spark.corpus.text_lines import text_lines
+from mlptm_spark.corpus.text_tables import TableShape, find_header, table_rows
 from mlptm_spark.corpus.titles import title_key
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.frames import batch_of_rows, map_batches
@@ -38,15 +40,17 @@ class OwnTable:
     @classmethod
     def of(cls, file: InputFile, languages: Iterable[str], reading: Reading) -> Self:
         table, start = cls(tuple(languages), reading), reading.start_of(file)
+        if fault := binary_format(file.location.name, file.head) or unsplittable_json(start):
+            raise InputError(f"{file} {fault}")
         if Parquet.recognises(file, reading):
             fits = table._is_header(columns_of(file).names)
         elif JsonLines.recognises(file, reading):
             fits = table._is_header(_JSON_KEY.findall(start))
         else:
-            fits = bool(find_header(start.replace("\0", "").splitlines(), table._is_header))
+            fits = bool(find_header(start.replace("\0", "").splitlines(), table._shape))
         if not fits:
             raise InputError(
-                f"{file} has no CREATE TABLE statement, and no header with {table._wanted}."
+                f"{file} has no CREATE TABLE statement, and no header with {table._shape.wanted}."
             )
         return table
 
@@ -69,9 +73,10 @@ class OwnTable:
         return map_batches(records, parse, LINK_ROWS)
 
     @property
-    def _wanted(self) -> str:
+    def _shape(self) -> TableShape:
         first = self.languages[0]
-        return f"a column for each language, such as {first}, {first}_title or {first}_id"
+        wanted = f"a column for each language, such as {first}, {first}_title or {first}_id"
+        return TableShape(wanted, self._is_header)
 
     def _column(self, name: str) -> tuple[str, str | None] | None:
         """Its language, and whether it holds an id or a title."""
@@ -85,10 +90,8 @@ class OwnTable:
         return len({column[0] for name in names if (column := self._column(name))}) > 1
 
     def _delimited(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
-        encoding = self.reading.encoding
-        lines = text_lines(name, rejoined(name, pieces, encoding), encoding)
-        for line, row in table_rows(name, lines, self._is_header, self._wanted):
-            yield line, json.dumps(row).encode()
+        for row in table_rows(name, text_lines(name, pieces, self.reading.encoding), self._shape):
+            yield row.line, json.dumps(row.by_name()).encode()
 
     def _members(self, reader: JsonLines, record: bytes) -> Iterator[LinkRow]:
         row = reader.object_of(record)

@@ -9,6 +9,7 @@ from functools import reduce
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
+from mlptm_spark.corpus.checksums import checksum_faults, is_listing
 from mlptm_spark.corpus.files import InputFile, note_incomplete, open_files, reading_files
 from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.corpus.links.own_table import OwnTable
@@ -40,8 +41,9 @@ def open_links(
 ) -> Tables:
     tables: dict[str, tuple[InputFile, SqlLinks | OwnTable]] = {}
     skipped = {}
+    outputs: list[str] = []
     for given, path in map(split_language, entries):
-        for file in open_files(spark, [path]):
+        for file in open_files(spark, [path], outputs):
             sql = SqlTable.from_head(file.head)
             try:
                 tables[str(file)] = (
@@ -51,7 +53,11 @@ def open_links(
                     else OwnTable.of(file, wikis.databases, reading),
                 )
             except InputError as error:
-                if file.named and not (sql and sql.name in _UNNEEDED_TABLES):
+                if (
+                    file.named
+                    and not is_listing(file)
+                    and not (sql and sql.name in _UNNEEDED_TABLES)
+                ):
                     raise
                 skipped[str(file)] = str(error)
     if entries and not tables:
@@ -59,7 +65,9 @@ def open_links(
     if skipped:
         names = ", ".join(name.rpartition("/")[2] for name in skipped)
         log.warning("skipped, as no link tables of these wikis: %s", names)
-    notes.skipped_files.extend(skipped)
+    notes.skipped_files.extend([*skipped, *outputs])
+    for problem in checksum_faults([file for file, _ in tables.values()]):
+        note_incomplete(problem, reading.allow_incomplete, notes.incomplete)
     return list(tables.values())
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Self
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Row, SparkSession
 
 from mlptm_spark.corpus.files import InputFile
+from mlptm_spark.corpus.formats.base import TO_SECTION
 from mlptm_spark.corpus.links.rows import FAULT, LINK, LINK_ROWS, MEMBER, LinkRow, tally_rows
 from mlptm_spark.corpus.records import read_records, spread
 from mlptm_spark.corpus.sql_dump import FOOTER, SqlTable, open_statements, unquote
@@ -29,6 +30,7 @@ _COLUMNS = {
     ITEMS: ("ips_item_id", "ips_site_id", "ips_site_page"),
 }
 _BATCH = 50_000
+_CHOICES = 4096  # more than Wikimedia has languages or sites
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class SqlLinks:
 
     def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
         """By way of an RDD, whose batches are bounded in bytes: a line may hold a megabyte."""
-        lines = spread(read_records(spark, [file]), [file] * file.location.name.endswith(".gz"))
+        lines = spread(read_records(spark, [file]), [file] * (file.compression == "gz"))
         return frame_of_batches(lines.select("record").rdd.mapPartitions(self._batches), LINK_ROWS)
 
     def _batches(self, lines: Iterable[Row]) -> Iterator[pa.RecordBatch]:
@@ -81,29 +83,31 @@ class SqlLinks:
 
     def parse(self, lines: Iterable[bytes]) -> Iterator[LinkRow]:
         number_at, choice_at, value_at = map(self.table.columns.index, _COLUMNS[self.kind])
-        readers, tallies = self._readers, Counter[str]()
+        reader_of = lru_cache(_CHOICES)(lambda choice: self._readers.get(unquote(choice)))
+        tallies = Counter[str]()
         unwanted = "other_properties" if self.kind == PAGE_PROPS else "to_other_languages"
         for line in lines:
             tallies[OPEN] += open_statements(line)
             tallies[ENDED] += line.startswith(FOOTER)
             try:
                 for values in self.table.rows(line):
-                    if not (reader := readers.get(values[choice_at])):
+                    if not (reader := reader_of(values[choice_at])):
                         tallies[unwanted] += 1
                         continue
                     # A title cut inside a character then matches no page, and is counted as such.
                     value = unquote(values[value_at]).decode(errors="replace")
-                    if "#" in value:
-                        tallies["to_a_section"] += 1
+                    title, _, section = value.partition("#")
+                    if section.strip():
+                        tallies[TO_SECTION] += 1
                     else:
-                        yield reader(str(int(unquote(values[number_at]))), value)
+                        yield reader(str(int(unquote(values[number_at]))), title)
             except ValueError as error:
                 yield LinkRow(FAULT, key=str(error)[:200])
         yield from tally_rows(tallies)
 
     @cached_property
     def _readers(self) -> dict[bytes, Callable[[str, str], LinkRow]]:
-        """By the quoted value that makes a row wanted."""
+        """By the value that makes a row wanted."""
         own, readers = self.lang, {}
 
         def link_to(lang: str) -> Callable[[str, str], LinkRow]:
@@ -114,10 +118,8 @@ class SqlLinks:
 
         if self.kind == PAGE_PROPS:
             return {
-                b"'wikibase_item'": lambda page, item: LinkRow(
-                    MEMBER, own, page, item=item.upper()
-                ),
-                b"'disambiguation'": lambda page, _: LinkRow(DISAMBIGUATION, own, page),
+                b"wikibase_item": lambda page, item: LinkRow(MEMBER, own, page, item=item.upper()),
+                b"disambiguation": lambda page, _: LinkRow(DISAMBIGUATION, own, page),
             }
         for lang in self.wikis.databases.keys() - {own}:
             database = self.wikis.database(lang)
@@ -125,7 +127,7 @@ class SqlLinks:
                 readers[database] = member_in(lang)
             else:
                 readers |= dict.fromkeys(all_codes(code_of_database(database)), link_to(lang))
-        return {f"'{choice}'".encode(): reader for choice, reader in readers.items()}
+        return {choice.encode(): reader for choice, reader in readers.items()}
 
 
 def _language(file: InputFile, table: SqlTable, given: str | None, wikis: Wikis) -> str:

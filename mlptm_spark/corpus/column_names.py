@@ -1,0 +1,45 @@
+"""What people call the two columns of a table of pairs, such as `fr_id` and `en_id`."""
+
+import re
+
+from mlptm_spark.text.languages import wiki_code
+
+SOURCE, TARGET, EITHER = "source", "target", "either"
+
+_KINDS = set("id ids word words term doc document article text page mot wort palabra".split())
+_ROLES = {
+    **dict.fromkeys(("source", "src", "query"), SOURCE),
+    **dict.fromkeys(("target", "tgt", "trg", "translation", "counterpart", "match"), TARGET),
+    **dict.fromkeys(("cible", "traduction", "übersetzung", "traducción"), TARGET),
+}
+_LANGUAGE_NAMES = """
+ar arabic, cs czech, da danish, de german deutsch, el greek, en english anglais, es spanish español,
+fa persian, fi finnish, fr french français, he hebrew, hi hindi, hu hungarian, id indonesian,
+it italian italiano, ja japanese 日本語, ko korean 한국어, nl dutch nederlands, pl polish,
+pt portuguese português, ro romanian, ru russian русский, sv swedish, th thai, tr turkish,
+uk ukrainian, vi vietnamese, zh chinese 中文
+"""
+_CODES_OF_NAMES = {
+    name: code for code, *names in map(str.split, _LANGUAGE_NAMES.split(",")) for name in names
+}
+
+
+def role_of(name: str, source_lang: str, target_lang: str | None) -> str | None:
+    """SOURCE, TARGET, EITHER for a name such as `id`, or None for any other text."""
+    parts = re.split(r"[_ .()-]+", name.strip("() "))
+    if not (rest := "-".join(part for part in parts if part not in _KINDS)):
+        return EITHER if name else None
+    code = wiki_code(_CODES_OF_NAMES.get(rest, rest))
+    for role, lang in ((SOURCE, source_lang), (TARGET, target_lang)):
+        if lang and code in (wiki_code(lang), wiki_code(lang).partition("-")[0]):
+            return role
+    return _ROLES.get(rest)
+
+
+def pair_columns(names: list[str], source_lang: str, target_lang: str) -> tuple[int, int] | None:
+    """The places of the source's and the target's column, or None if the names are no header."""
+    roles = [role_of(name, source_lang, target_lang) for name in names]
+    if TARGET not in roles:
+        return (0, 1) if len(names) > 1 and names[0] in ("source_id", "source_word") else None
+    source = next((role for role in (SOURCE, EITHER) if role in roles), None)
+    return (roles.index(source), roles.index(TARGET)) if source else None

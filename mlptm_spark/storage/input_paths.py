@@ -1,0 +1,85 @@
+"""The files that a user's file name, folder or glob stands for."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.manifests import MANIFEST, kind_of, read_manifest
+from mlptm_spark.storage.outputs import WORKPLACE_ENDING
+from mlptm_spark.storage.pages import find_page, is_page
+from mlptm_spark.storage.versions import POINTER
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+def find_files(
+    spark: SparkSession | None, path: str, passed_over: list[str] | None = None
+) -> list[Location]:
+    """Outputs of ours that lie among the files are no input. `passed_over` gets their paths."""
+    given = locate(spark, path)
+
+    def files_in(location: Location) -> Iterator[Location]:
+        is_folder = location.is_folder()
+        if str(location) != str(given) and _is_our_output(location, is_folder):
+            if passed_over is not None and not location.name.endswith(WORKPLACE_ENDING):
+                passed_over.append(str(location))
+        elif is_folder:
+            for child in location.children():
+                if not child.hidden:
+                    yield from files_in(child)
+        else:
+            yield location
+
+    found = [file for match in _glob(given) for file in files_in(match)]
+    if not found:
+        cause = "the folder has no files" if given.exists() else "no such file"
+        raise InputError(f"{path}: {cause}.")
+    return found
+
+
+def _is_our_output(location: Location, is_folder: bool) -> bool:
+    """The dumps that `download` wrote are meant to be read."""
+    if location.name.endswith(WORKPLACE_ENDING):
+        return True
+    if is_folder:
+        manifest = read_manifest(location / MANIFEST)
+        return manifest is not None and kind_of(manifest) != "download"
+    if location.name == POINTER:
+        return read_manifest(location) is not None
+    return is_page(location.name) and find_page(location) is not None
+
+
+def _glob(location: Location) -> list[Location]:
+    """A name that exists is taken as it is, so `a[1].xml` never reads `a1.xml`."""
+    if location.exists():
+        return [location]
+    if not re.search(r"[*?\[{]", str(location)):
+        return []
+    patterns = _expand(location.name)
+    matches = []
+    for folder in _glob(location.parent):
+        if (folder / location.name).exists():
+            matches.append(folder / location.name)
+        else:
+            matches += [
+                child
+                for child in folder.children()
+                if not child.hidden and any(fnmatch.fnmatchcase(child.name, p) for p in patterns)
+            ]
+    return matches
+
+
+def _expand(pattern: str) -> list[str]:
+    """`{a,b}` as in Hadoop's globs."""
+    if not (choice := _ALTERNATIVES.search(pattern)):
+        return [pattern]
+    head, tails = pattern[: choice.start()], _expand(pattern[choice.end() :])
+    return [head + option + tail for option in choice[1].split(",") for tail in tails]

@@ -1,0 +1,39 @@
+"""One language has several codes, such as zh_CN and zh-CN. A job uses its model's."""
+
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from mlptm_spark.settings.base import Settings, split_language
+from mlptm_spark.text.languages import wiki_code
+
+Chosen = TypeVar("Chosen", bound=Settings)
+
+
+def spelled_like(lang: str, known: Collection[str]) -> str:
+    """The known code of the same language, or else the code as it is."""
+    if lang in known:
+        return lang
+    return next((code for code in known if wiki_code(code) == wiki_code(lang)), lang)
+
+
+def respelled(settings: Chosen, known: Collection[str]) -> Chosen:
+    """With every language code spelled as among the known ones."""
+
+    def respell_entry(entry: str) -> str:
+        lang, path = split_language(entry)
+        return f"{spelled_like(lang, known)}={path}" if lang else entry
+
+    changed: dict[str, Any] = {}
+    for name, value in settings:
+        usage = settings.usage(name)
+        if usage.role == "files" and isinstance(value, dict):
+            changed[name] = {}
+            for lang, paths in value.items():
+                changed[name].setdefault(spelled_like(lang, known), []).extend(paths)
+        elif usage.role == "files" and isinstance(value, list):
+            changed[name] = list(map(respell_entry, value))
+        elif usage.metavar == "LANG" and isinstance(value, str):
+            changed[name] = spelled_like(value, known)
+    return settings.model_copy(
+        update={name: new for name, new in changed.items() if new != getattr(settings, name)}
+    )
