@@ -38,7 +38,7 @@ class TrecNames:
 
     def column(self, name: str) -> Column:
         if self.encoded:
-            return F.udf(self.name)(name)
+            return F.udf(self.name, useArrow=False)(name)
         return F.regexp_replace(name, r"(?U)[\s\x1c-\x1f]", "_")
 
 

@@ -61,7 +61,8 @@ def test_queries_with_and_without_a_header(content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"id,lang,words\n1,fr,a", "which of the columns lang, words holds the queries"),
+        (b"id,lang,words\n1,fr,a", "which of the columns id, lang, words holds the queries"),
+        (b"id,lang\n1,fr", "which of the columns id, lang holds the queries"),
         (b"1\tfr\ta\n2\tfr\tb", "line 1: there are more fields than an id and a text"),
     ],
 )

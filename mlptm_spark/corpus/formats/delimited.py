@@ -82,9 +82,10 @@ class QueryLines(Delimited):
     def _query(self, name: str, row: Row) -> dict[str, Any]:
         if self.reading.columns_among(row.names):
             return row.by_name()
-        if len(others := _filled(row.names[1:])) > 1:
+        others = _filled(row.names[1:])
+        if len(others) > 1 or others in (["lang"], ["language"]):
             raise InputError(
-                f"{name}: which of the columns {', '.join(others)} holds the queries? "
+                f"{name}: which of the columns {', '.join(_filled(row.names))} holds the queries? "
                 "Name it text or query, or give --text-column."
             )
         text = " ".join(_filled(row.cells[1:]))
