@@ -1,20 +1,17 @@
 """How every kernel is compiled, and where its machine code is kept.
 
 Numba's own cache goes by a file's path and time, so it misses an edit to a helper in another file,
-and starts afresh wherever a cluster unpacks the package. Ours goes by the content of all kernels.
+and starts afresh wherever a cluster unpacks the package. Ours goes by the package's content.
 """
 
-import hashlib
-import os
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
+
+from mlptm_spark.sampling.kernel_cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,25 +32,10 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
-@cache
-def cache_folder() -> Path | None:
-    """The first that we can write and that is our own: what it holds is run."""
-    digest = hashlib.sha256(numba.__version__.encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for place in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), home, tempfile.gettempdir())):
-        with suppress(OSError):
-            root = Path(place, f"mlptm-spark-{os.getuid()}")
-            root.mkdir(0o700, parents=True, exist_ok=True)
-            if root.lstat().st_uid == os.getuid() and os.access(root, os.W_OK):
-                return root / digest.hexdigest()[:16]
-    return None
-
-
 class _Locator(caching._CacheLocator):
     def __init__(self, function: Any, file: str) -> None:
-        self._py_file, self._line = file, function.__code__.co_firstlineno
+        self._py_file = file
+        self._line = function.__code__.co_firstlineno
 
     @classmethod
     def from_function(cls, function: Any, file: str) -> "_Locator":
@@ -75,3 +57,7 @@ class _Implementation(caching.CompileResultCacheImpl):
 
 class _Cache(caching.FunctionCache):
     _impl_class = _Implementation
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # the disk is full, or another process has pruned the folder
+            super().save_overload(signature, compiled)
