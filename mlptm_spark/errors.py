@@ -5,7 +5,17 @@ from collections.abc import Iterable
 
 
 class InputError(Exception):
-    """Bad usage or bad input. The message names the file, the place, the cause and the remedy."""
+    """Bad usage or bad input. The message names the file, the place, the cause and the remedy.
+
+    Each argument is a line of it. The command line shows a line break within one as an escape.
+    """
+
+    @property
+    def lines(self) -> list[str]:
+        return [str(line) for line in self.args]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
 
 
 class NeedsSpark(InputError):
