@@ -2,11 +2,15 @@
 
 import re
 import secrets
+import shutil
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
+from pyspark.errors import PythonException
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
@@ -31,15 +35,18 @@ def runs_locally(spark: SparkSession) -> bool:
 def check_executors(spark: SparkSession, output: str | None) -> None:
     """`output` is where tasks will write, if they do."""
     context = spark.sparkContext
-    if runs_locally(spark):
+    local = runs_locally(spark)
+    if local and _is_own_python(context.pythonExec):
         return
-    marker = _marker(spark, output)
-    survey, tasks = _survey(str(marker) if marker else None), max(2, context.defaultParallelism)
+    remedy = f"Set PYSPARK_PYTHON={sys.executable} before Spark starts." if local else _SHIP
+    marker = None if local else _marker(spark, output)
+    survey = _survey(str(marker) if marker else None)
+    tasks = 1 if local else max(2, context.defaultParallelism)
     try:
         found = context.parallelize(range(tasks), tasks).map(survey).collect()
-    except Py4JJavaError as error:
+    except (Py4JJavaError, PythonException) as error:
         if cause := _NO_PYTHON.search(str(error)):
-            raise InputError(f"The executors cannot run Python: {cause[0]}\n{_SHIP}") from None
+            raise InputError(f"The executors cannot run Python: {cause[0]}", remedy) from None
         raise
     finally:
         if marker:
@@ -48,17 +55,24 @@ def check_executors(spark: SparkSession, output: str | None) -> None:
     for executor in found:
         where = f"The executor on {executor['host']} ({executor['python']})"
         differing = [
-            f"{name} is {version or 'missing'}, and {own[name]} on the driver"
+            f"  {name} is {version or 'missing'}, and {own[name]} on the driver"
             for name, version in executor["versions"].items()
             if version != own[name]
         ]
         if differing:
-            raise InputError("\n  ".join([f"{where} differs:", *differing]) + f"\n{_SHIP}")
+            raise InputError(f"{where} differs:", *differing, remedy)
         if not executor["sees"]:
             raise InputError(
                 f"{where} does not see the driver's disk, so it cannot write {output}. "
                 "Give a path on a file system that all share, such as hdfs:// or s3a://."
             )
+
+
+def _is_own_python(program: str) -> bool:
+    """By its folder too, since a virtual environment's Python is a link to the system's."""
+    found = Path(shutil.which(program) or program)
+    own = Path(sys.executable)
+    return (found.parent.resolve(), found.resolve()) == (own.parent.resolve(), own.resolve())
 
 
 def _marker(spark: SparkSession, output: str | None) -> Location | None:

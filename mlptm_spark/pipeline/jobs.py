@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from py4j.protocol import Py4JJavaError
 
+from mlptm_spark.pipeline.compatibility import check_session
 from mlptm_spark.settings.base import Settings
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import damaged_part
@@ -36,7 +37,8 @@ _MODULES = {
     "report": "reporting.report",
     "export": "tasks.export",
 }
-WITHOUT_TASKS = ("run", "refresh", "download", "topics", "export")  # of their own
+_DRIVER_ONLY = ("download", "topics", "export")
+WITHOUT_TASKS = ("run", "refresh", *_DRIVER_ONLY)  # of their own
 _UNREAD_PART = re.compile(r"(?:reading|read) file:? (\S+/part-\S+\.parquet)")
 _DAMAGE = re.compile(r"CRC checksum|ChecksumException|ParquetDecoding|not a Parquet|can not read")
 
@@ -47,6 +49,8 @@ def job_function(job: str) -> Callable[..., Manifest]:
 
     @wraps(function)
     def checked(spark: SparkSession | None, settings: Settings) -> Manifest:
+        if spark and job not in _DRIVER_ONLY:
+            check_session(spark)
         if spark and job not in WITHOUT_TASKS:
             from mlptm_spark.pipeline.executors import check_executors
 
