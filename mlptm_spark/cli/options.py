@@ -1,16 +1,15 @@
 """The argument parser, made from the jobs' settings."""
 
 import argparse
-import re
 from importlib import metadata
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
+from mlptm_spark.cli.common_options import COMMON_OPTIONS, MASTER
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.config import read_config
 from mlptm_spark.settings import JOB_SETTINGS
 from mlptm_spark.settings.base import ReadingSettings, Settings
 
-_MASTER = re.compile(r"local(\[(\*|[1-9]\d*)(, *\d+)?\])?|local-cluster\[.+\]|yarn|\w+://.+")
 _EXAMPLES = {
     "run": "conf/sample.toml --output output/sample",
     "refresh": "conf/sample.toml --output output/versions --json",
@@ -41,7 +40,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: list[str]) -> tuple[argparse.Namespace, Settings]:
-    """The common options (`job`, `master`, `json`, `verbose`), and the job's settings."""
+    """The common options with `job`, and the job's settings."""
     parser = _Parser(prog="mlptm", description="Multilingual topic models on Apache Spark.")
     parser.add_argument("--version", action="version", version=metadata.version("mlptm-spark"))
     jobs = parser.add_subparsers(dest="job", required=True, metavar="JOB")
@@ -57,7 +56,7 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, Settings]:
         raise InputError(
             f"{options.job} has no option {typed}. {suggestion(typed, known[options.job])}"
         )
-    if options.master and not _MASTER.fullmatch(options.master):
+    if options.master and not MASTER.fullmatch(options.master):
         raise InputError(
             f"--master {options.master}: give local[N], spark://HOST:PORT, yarn or k8s://ADDRESS."
         )
@@ -93,9 +92,7 @@ def _add_job(jobs: Any, job: str, settings: type[Settings]) -> list[str]:
     }
     options |= {
         "--config": {"metavar": "FILE.toml", "help": "take settings from a pipeline file"},
-        "--master": {"metavar": "URL", "help": "the Spark master (default: local[*])"},
-        "--json": {"action": "store_true", "help": "print the result as JSON"},
-        "--verbose": {"action": "store_true", "help": "show Spark's warnings, and error traces"},
+        **COMMON_OPTIONS,
     }
     for name, option in options.items():
         parser.add_argument(name, **option)

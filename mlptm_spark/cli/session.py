@@ -1,22 +1,31 @@
 """The Spark session of a command."""
 
+import logging
 import os
-import re
+import shlex
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-import pyspark
+import psutil
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
+from mlptm_spark.cli import installation
 from mlptm_spark.cli.class_archive import ClassArchive
+from mlptm_spark.cli.installation import JAVA_OPTIONS
 from mlptm_spark.cli.java import java_home
+from mlptm_spark.cli.java_output import JavaOutput
+from mlptm_spark.pipeline import compatibility
 from mlptm_spark.storage.machine import machine_memory
 
+log = logging.getLogger(__name__)
+
 _LOG_SETTINGS = Path(__file__).with_name("quiet-log4j2.properties")
-_JAVA_OPTIONS = "spark.driver.extraJavaOptions"
+_LOCAL = "local[*]"
 
 # These apply wherever the user has set nothing else.
 _DEFAULTS = {
@@ -28,11 +37,8 @@ _DEFAULTS = {
     # Large pages: a task's input lands in fresh memory, and the page faults outweigh the copying.
     "spark.executorEnv.GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
 }
-_KEY_OF_FLAG = {
-    "--driver-memory": "spark.driver.memory",
-    "--driver-java-options": _JAVA_OPTIONS,
-    "--name": "spark.app.name",
-}
+_LOCAL_DEFAULTS = {"spark.sql.shuffle.partitions": str(os.cpu_count() or 2)}
+_ON_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
 
 
 @contextmanager
@@ -47,67 +53,118 @@ def session(
         yield running
         return
     conf, archive = _configure(master, verbose, light)
-    with _output_to_stderr():
-        spark = SparkSession.builder.config(conf=conf).getOrCreate()
-    with spark:
-        yield spark
+    with closing(JavaOutput(verbose)) as output:
+        try:
+            with _started(conf, output) as spark:
+                yield spark
+        except Exception as error:
+            if printed := output.text():
+                error.add_note(printed)
+            raise
     if archive:
-        archive.save(SparkContext._gateway)
+        with suppress(KeyboardInterrupt):  # the job is done
+            archive.save(SparkContext._gateway)
 
 
 @contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """For a JVM that starts meanwhile, whose messages would otherwise spoil `--json`."""
-    own = os.dup(1)
-    os.dup2(2, 1)
+def _started(conf: SparkConf, output: JavaOutput) -> Iterator[SparkSession]:
+    try:
+        with output.redirecting(), _ending_java_if_interrupted():
+            spark = SparkSession.builder.config(conf=conf).getOrCreate()
+    except Exception:
+        if _submitted():
+            compatibility.running(SparkContext._jvm).check()
+        raise
+    # PySpark's own thread prints a trace when Java ends before it. The job reports that itself.
+    server: Any = spark.sparkContext._accumulatorServer
+    server.handle_error = lambda *_: None
+    try:
+        yield spark
+    finally:
+        # If Java is gone, the job's own outcome is the one to report.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            spark.stop()
+
+
+@contextmanager
+def _ending_java_if_interrupted() -> Iterator[None]:
+    """A JVM that PySpark abandons before it has connected would wait for ever."""
+    earlier = set(psutil.Process().children(recursive=True))
     try:
         yield
-    finally:
-        os.dup2(own, 1)
-        os.close(own)
+    except KeyboardInterrupt:
+        if SparkContext._gateway is None:
+            for child in set(psutil.Process().children(recursive=True)) - earlier:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+        raise
+
+
+def _submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def _configure(
     master: str | None, verbose: bool, light: bool
 ) -> tuple[SparkConf, ClassArchive | None]:
     """Under spark-submit, the settings that it was given. Otherwise some that suit this machine."""
-    submitted, archive, taken = "PYSPARK_GATEWAY_PORT" in os.environ, None, set[str]()
-    if submitted:
-        SparkContext._ensure_initialized()  # SparkConf reads the submitted settings from the JVM
-    else:
-        if home := java_home():
-            os.environ["JAVA_HOME"] = str(home)
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        taken = _keys_of_the_user()
-        if _JAVA_OPTIONS not in taken and SparkContext._gateway is None:
-            archive = ClassArchive.of(home, _spark_home())
-    conf = SparkConf()
-    if master or not submitted:
-        conf.setMaster(master or "local[*]")
-    defaults = dict(_DEFAULTS)
-    if not submitted:
-        defaults |= _driver_defaults(verbose, light)
+    if _submitted():
+        return _submitted_conf(master), None
+    if home := java_home():
+        os.environ["JAVA_HOME"] = str(home)
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if master is None:
+        _warn_of_unused_master()
+    master = master or _LOCAL
+    taken = installation.keys_of_the_user()
+    defaults = _DEFAULTS | _driver_defaults(verbose, light)
+    archive = None
+    if JAVA_OPTIONS not in taken and SparkContext._gateway is None:
+        archive = ClassArchive.of(home, installation.spark_home())
     if archive:
-        defaults[_JAVA_OPTIONS] += f" {archive.java_options()}"
-    if str(conf.get("spark.master")).startswith("local"):
-        defaults |= _local_defaults(submitted)
+        defaults[JAVA_OPTIONS] += f" {archive.java_options()}"
+    if master.startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        defaults |= _LOCAL_DEFAULTS | _ON_LOOPBACK
+    # This process is the driver, whatever the site's file says.
+    conf = SparkConf().setMaster(master).set("spark.submit.deployMode", "client")
     for key in defaults.keys() - taken:
         conf.setIfMissing(key, defaults[key])
     return conf, archive
 
 
-def _spark_home() -> Path:
-    return Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent)
+def _submitted_conf(master: str | None) -> SparkConf:
+    SparkContext._ensure_initialized()  # SparkConf reads the submitted settings from the JVM
+    conf = SparkConf()
+    _warn_of_unread_defaults(conf)
+    if master:
+        conf.setMaster(master)
+    local = str(conf.get("spark.master")).startswith("local")
+    for key, value in (_DEFAULTS | _LOCAL_DEFAULTS if local else _DEFAULTS).items():
+        conf.setIfMissing(key, value)
+    return conf
 
 
-def _keys_of_the_user() -> set[str]:
-    """What Spark will read as it starts. A session's own settings would take precedence."""
-    file = Path(os.environ.get("SPARK_CONF_DIR") or _spark_home() / "conf", "spark-defaults.conf")
-    text = file.read_text("latin-1") if file.is_file() else ""
-    arguments = os.environ.get("PYSPARK_SUBMIT_ARGS", "")
-    keys = re.findall(r"^\s*(spark[\w.]+)", text, re.MULTILINE)
-    keys += re.findall(r"(spark[\w.]+)=", arguments)
-    return {*keys, *(key for flag, key in _KEY_OF_FLAG.items() if flag in arguments)}
+def _warn_of_unused_master() -> None:
+    master, place = installation.named_master() or (_LOCAL, "")
+    if master != _LOCAL:
+        log.warning(
+            "running in %s, though %s names the master %s; to use that, add --master %s",
+            _LOCAL,
+            place,
+            master,
+            shlex.quote(master),
+        )
+
+
+def _warn_of_unread_defaults(conf: SparkConf) -> None:
+    if unread := [key for key in installation.site_settings() if not conf.contains(key)]:
+        log.warning(
+            "%s sets %s, which this job lacks; with --properties-file, give spark-submit "
+            "--load-spark-defaults (Spark 4), or give the settings as --conf",
+            installation.defaults_file(),
+            unread[0],
+        )
 
 
 def _driver_defaults(verbose: bool, light: bool) -> dict[str, str]:
@@ -122,14 +179,6 @@ def _driver_defaults(verbose: bool, light: bool) -> dict[str, str]:
         # The rest is for the Python workers, which hold the counts.
         "spark.driver.memory": f"{max(1024, int(machine_memory() * 0.4) >> 20)}m",
         "spark.driver.maxResultSize": "0",
-        _JAVA_OPTIONS: java_options,
+        JAVA_OPTIONS: java_options,
         "spark.ui.showConsoleProgress": "false",
     }
-
-
-def _local_defaults(submitted: bool) -> dict[str, str]:
-    defaults = {"spark.sql.shuffle.partitions": str(os.cpu_count() or 2)}
-    if not submitted:
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        defaults |= {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
-    return defaults

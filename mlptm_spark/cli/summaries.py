@@ -7,19 +7,26 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
+from mlptm_spark.cli.terminal import printable
+
 Result = Mapping[str, Any]
 
 _LISTED = 10  # topic ids in a line
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """Users' words may hold control characters, which a terminal would obey."""
-    return _CONTROL.sub(lambda mark: f"\\x{ord(mark[0]):02x}", text)
 
 
 def summary(job: str, result: Result) -> str:
-    return printable(_SUMMARIES[job](result))
+    return _SUMMARIES[job](_escaped(result))
+
+
+def _escaped(value: Any) -> Any:
+    """Before the layout, so that only our own line breaks remain and the columns stay in line."""
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, Mapping):
+        return {_escaped(key): _escaped(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_escaped(item) for item in value]
+    return value
 
 
 def _width(text: str) -> int:

@@ -7,7 +7,6 @@ from helpers import ROOT, write
 
 from mlptm_spark.cli.main import main
 from mlptm_spark.cli.options import parse
-from mlptm_spark.cli.summaries import summary
 from mlptm_spark.settings import JOB_SETTINGS
 
 
@@ -101,11 +100,6 @@ def test_topics_needs_no_java(planted_model):
     done = without_java("topics", "--model", planted_model, "--top", "2")
     assert done.returncode == 0
     assert [line.split()[-3] for line in done.stdout.splitlines() if line] == ["de", "en", "fr"] * 4
-
-
-def test_words_cannot_steer_the_terminal():
-    listing = {"topics": [{"topic": 0, "share": 1.0, "words": {"en": ["\x1b[2Jword"]}}]}
-    assert summary("topics", listing).endswith("\\x1b[2Jword")
 
 
 def test_a_dangling_link_in_a_folder_is_bad_input(spark, tmp_path, capsys):

@@ -1,10 +1,13 @@
+import os
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 from helpers import write
 from py4j.protocol import Py4JError
+from pyspark import SparkConf
 
-from mlptm_spark.cli import class_archive, session
+from mlptm_spark.cli import class_archive, installation, session
 from mlptm_spark.cli.class_archive import ClassArchive
 
 
@@ -13,7 +16,54 @@ def test_the_users_spark_settings_are_known_before_the_jvm_starts(tmp_path, monk
     monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
     monkeypatch.setenv("PYSPARK_SUBMIT_ARGS", "--driver-memory 1g --conf spark.c=3 pyspark-shell")
     expected = {"spark.ui.enabled", "spark.b", "spark.c", "spark.driver.memory"}
-    assert session._keys_of_the_user() == expected
+    assert installation.keys_of_the_user() == expected
+
+
+@pytest.fixture
+def site_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"SPARK_CONF_DIR": str(tmp_path)})
+    monkeypatch.setattr(session, "java_home", lambda: None)
+    monkeypatch.setattr(session, "SparkConf", partial(SparkConf, loadDefaults=False))
+    os.environ["MLPTM_CLASS_ARCHIVE"] = "off"
+    return tmp_path / "spark-defaults.conf"
+
+
+@pytest.mark.parametrize(
+    ("settings", "variables"),
+    [
+        (b"spark.master yarn\n", {}),
+        (b"spark.master local\r\n  spark.master = yarn \r\n", {}),
+        (b"spark.master:yarn\nspark.submit.deployMode cluster", {}),
+        (b"", {"MASTER": "yarn"}),
+        (b"", {"PYSPARK_SUBMIT_ARGS": "--master yarn pyspark-shell"}),
+    ],
+)
+def test_a_master_that_is_passed_over_is_named(site_file, caplog, settings, variables):
+    site_file.write_bytes(settings)
+    os.environ.update(variables)
+    conf, _ = session._configure(None, verbose=False, light=False)
+    assert (conf.get("spark.master"), conf.get("spark.submit.deployMode")) == ("local[*]", "client")
+    assert "names the master yarn; to use that, add --master yarn" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("settings", "master"),
+    [(b"spark.master yarn", "local[1]"), (b"# spark.master yarn\nspark.master.a b", None)],
+)
+def test_nothing_is_said_of_a_master_that_was_given_or_not_named(
+    site_file, caplog, settings, master
+):
+    site_file.write_bytes(settings)
+    session._configure(master, verbose=False, light=False)
+    assert caplog.text == ""
+
+
+def test_a_submitted_job_says_when_it_lacks_the_sites_settings(site_file, caplog):
+    site_file.write_bytes(b"spark.eventLog.enabled true\n")
+    conf = SparkConf(loadDefaults=False)
+    session._warn_of_unread_defaults(conf)
+    session._warn_of_unread_defaults(conf.set("spark.eventLog.enabled", "false"))
+    assert caplog.text.count("sets spark.eventLog.enabled, which this job lacks") == 1
 
 
 @pytest.fixture

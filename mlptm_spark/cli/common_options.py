@@ -1,0 +1,45 @@
+"""The options of every job that say how to start and how to report."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+MASTER = re.compile(r"local(\[(\*|[1-9]\d*)(, *\d+)?\])?|local-cluster\[.+\]|yarn|\w+://.+")
+COMMON_OPTIONS: dict[str, dict[str, Any]] = {
+    "--master": {"metavar": "URL", "help": "the Spark master (default: local[*])"},
+    "--json": {"action": "store_true", "help": "print the result as JSON"},
+    "--result-file": {
+        "metavar": "PATH",
+        "help": "write the exit status, message and result there as JSON, also on failure",
+    },
+    "--verbose": {"action": "store_true", "help": "show Spark's warnings, and error traces"},
+}
+_WITHOUT_A_JOB = {"-h", "--help", "--version"}
+
+
+@dataclass(frozen=True)
+class CommonOptions:
+    job: str | None
+    master: str | None
+    json: bool
+    verbose: bool
+    result_file: str | None
+    others: Sequence[str]  # the remaining arguments
+
+    @classmethod
+    def find(cls, arguments: Sequence[str]) -> Self:
+        """Never fails, so that a mistake in the other arguments is reported as these ask."""
+        parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        parser.add_argument("--master", nargs="?")
+        parser.add_argument("--result-file", nargs="?")
+        found, others = parser.parse_known_args(arguments)
+        return cls(
+            job=others[0] if others else None,
+            master=found.master if MASTER.fullmatch(found.master or "") else None,
+            json="--json" in others,
+            verbose="--verbose" in others,
+            result_file=None if _WITHOUT_A_JOB.intersection(others) else found.result_file,
+            others=others[1:],
+        )

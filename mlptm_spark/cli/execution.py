@@ -1,0 +1,55 @@
+"""Running one job, with Spark only if it needs Spark."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING, Any
+
+from mlptm_spark.errors import NeedsSpark
+from mlptm_spark.pipeline.jobs import WITHOUT_TASKS, job_function
+from mlptm_spark.pipeline.run import FOLDERS, plan
+from mlptm_spark.settings.base import Settings, as_entries, split_language
+from mlptm_spark.settings.modelling import RunSettings
+from mlptm_spark.storage.locations import is_local, locate
+from mlptm_spark.storage.outputs import check_replaceable
+from mlptm_spark.storage.pages import check_page_replaceable, is_page
+from mlptm_spark.storage.provenance import provenance
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def execute(
+    job: str, settings: Settings, session: Callable[[], AbstractContextManager[SparkSession]]
+) -> dict[str, Any]:
+    if isinstance(settings, RunSettings):
+        plan(settings)  # a mistake in the file should not wait for Spark to start
+    if _all_local(settings):
+        if job not in WITHOUT_TASKS:
+            _check_paths(job, settings)
+        if job in {*WITHOUT_TASKS, "report"} - {"run"}:
+            with suppress(NeedsSpark):
+                return job_function(job)(None, settings)
+    with session() as spark:
+        return job_function(job)(spark, settings)
+
+
+def _all_local(settings: Settings) -> bool:
+    """Hadoop's settings may give a path without a scheme another file system."""
+    if os.environ.keys() & {"PYSPARK_GATEWAY_PORT", "HADOOP_CONF_DIR", "SPARK_CONF_DIR"}:
+        return False
+    values = settings.having_role("files", "output", "destination").values()
+    entries = (entry for value in values for entry in as_entries(value or []))
+    return all(is_local(split_language(entry)[1]) for entry in entries)
+
+
+def _check_paths(job: str, settings: Settings) -> None:
+    """A missing input, or an output in the way, should not wait for Spark to start."""
+    provenance(None, settings)
+    output = settings.having_role("destination")["output"]
+    if job == "report" and is_page(output):
+        check_page_replaceable(locate(None, output), settings.overwrite)
+    elif output:
+        check_replaceable(locate(None, output), FOLDERS[job], settings.overwrite)
