@@ -33,14 +33,17 @@ class Standalone(ExitStack):
 
     def __init__(self, work: Path) -> None:
         super().__init__()
-        self.work, self.data = work.resolve(), work.resolve() / "data"
-        self.archive, self.workers = self.work / "environment.tar.gz", list[psutil.Process]()
+        self.work = work.resolve()
+        self.data = self.work / "data"
+        self.archive = self.work / "environment.tar.gz"
+        self.workers: list[psutil.Process] = []
         self._port = _free_port()
         self._url = f"spark://{HOST}:{self._port}"
         self._environment = {
             name: value for name, value in os.environ.items() if not name.startswith("PYSPARK_")
         } | {
             "SPARK_HOME": str(SPARK),
+            "SPARK_CONF_DIR": str(self.work / "conf"),
             "SPARK_LOCAL_IP": HOST,
             "SPARK_DAEMON_MEMORY": "256m",
             "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_JVM} -Dspark.master.rest.enabled=false",
@@ -51,6 +54,10 @@ class Standalone(ExitStack):
 
     def __enter__(self) -> Self:
         self.data.mkdir(parents=True, exist_ok=True)
+        (self.work / "conf").mkdir(exist_ok=True)
+        # As on a real site, the file system is known only from the site's own settings.
+        mount = f"spark.hadoop.fs.viewfs.mounttable.test.link./data {self.data.as_uri()}\n"
+        (self.work / "conf/spark-defaults.conf").write_text(mount)
         with ExitStack() as failing:
             failing.callback(self.close)
             self._daemon("master.Master", "--port", self._port)
@@ -90,14 +97,13 @@ class Standalone(ExitStack):
             "sql.shuffle.partitions": 2,
             "executor.extraJavaOptions": QUICK_JVM,
             "driver.extraJavaOptions": QUICK_JVM,
-            "hadoop.fs.viewfs.mounttable.test.link./data": self.data.as_uri(),
             "pyspark.driver.python": sys.executable,
         }
         if not shipped:
             settings["pyspark.python"] = Path(sys.executable).resolve()
         command = [
             *(SPARK / "bin/spark-submit", "--master", self._url),
-            *("--properties-file", ROOT / "conf/spark-cluster.conf"),
+            *_settings_of(ROOT / "conf/spark-cluster.conf"),
             *(("--archives", f"{self.archive}#environment") if shipped else ()),
             *(f"--conf=spark.{name}={value}" for name, value in settings.items()),
             *(ROOT / f"jobs/{job}.py", *options),
@@ -130,6 +136,14 @@ class Standalone(ExitStack):
                 return
             time.sleep(0.1)
         raise TimeoutError(f"The master did not start: see {self.work}/daemons.log.")
+
+
+def _settings_of(file: Path) -> list[str]:
+    """In the manual's two ways that keep the site's spark-defaults.conf."""
+    if not pyspark.__version__.startswith("3."):
+        return ["--properties-file", str(file), "--load-spark-defaults"]
+    lines = (line for line in file.read_text().splitlines() if line.startswith("spark"))
+    return [f"--conf={'='.join(line.split())}" for line in lines]
 
 
 def _free_port() -> int:

@@ -1,5 +1,6 @@
 """The short form of benchmarks/faults.py."""
 
+import json
 import shutil
 
 import pytest
@@ -38,14 +39,19 @@ def cluster(tmp_path_factory):
 def test_a_cluster_that_loses_a_worker_gives_the_local_model(spark, cluster, tmp_path):
     shutil.copytree(ROOT / "data-samples/dumps", cluster.data / "dumps")
     (tmp_path / "cluster.toml").write_text(PIPELINE.format(f"{DATA}/dumps"))
-    job = cluster.submit("refresh", tmp_path / "cluster.toml", "--output", f"{DATA}/out")
-    said, killed = "", False
+    places = ("--output", f"{DATA}/out", "--result-file", f"{DATA}/result.json")
+    job = cluster.submit("refresh", tmp_path / "cluster.toml", *places)
+    said = ""
+    killed = False
     for line in job.stdout:
         said += line
         if line.startswith("Sweep") and not killed:
             kill_family(cluster.workers[0])
             killed = True
     assert job.wait() == 0, said
+    outcome = json.loads((cluster.data / "result.json").read_text())
+    assert (outcome["status"], outcome["result"]["status"]) == (0, "published")
+    assert "which this job lacks" not in said
 
     (tmp_path / "local.toml").write_text(PIPELINE.format(cluster.data / "dumps"))
     paths = {"config": tmp_path / "local.toml", "output": tmp_path / "out"}
