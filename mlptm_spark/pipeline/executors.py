@@ -18,7 +18,7 @@ from mlptm_spark.storage.locations import Location, is_local, locate
 
 # Those that shape a result, or whose objects travel. Spark brings its own pyspark.
 _PACKAGES = (
-    "icu4py numba numpy opencc pandas pyarrow pydantic PyStemmer rapidfuzz regex rjieba "
+    "icu4py lxml numba numpy opencc pandas pyarrow pydantic PyStemmer rapidfuzz regex rjieba "
     "scikit-learn scipy"
 ).split()
 _SHIP = (

@@ -99,7 +99,7 @@ class Settings(BaseModel):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise InputError("\n".join(map(self._explain, error.errors()))) from None
+            raise InputError(*map(self._explain, error.errors())) from None
 
     @field_validator("*", mode="before")
     @classmethod

@@ -28,9 +28,6 @@ _TYPES = {
 class MissingKeyError(InputError, KeyError):
     """Also a KeyError, since jobs hand stored manifests to programs that treat them as dicts."""
 
-    def __str__(self) -> str:
-        return str(self.args[0])
-
 
 class _StoredObject(dict[str, Any]):
     """An object of a manifest. Asking for a key that it lacks names the file."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from lxml import etree  # type: ignore[import-untyped, unused-ignore]
+from lxml import etree
 
 from mlptm_spark.text.html_elements import INLINE_ELEMENTS, with_plain_superscripts
 
