@@ -14,7 +14,7 @@ _DATABASE = re.compile(rb"^-- .*Database: (\w+)", re.MULTILINE)
 _BANNER = re.compile(rb"^-- (?:MySQL|MariaDB) dump", re.MULTILINE)
 _INSERT = re.compile(rb"(?:INSERT(?: IGNORE)?|REPLACE) INTO `\w+` (?:\([^()]*\) )?VALUES\s*")
 # A string, a bare value, or a string after `_binary`, a character set or the X of hexadecimal.
-_VALUE = rb"\s*+((?:[_xX]\w*+ ?[xX]?)?'(?:[^'\\]++|\\.|'')*+'|[^,()']++)"
+_VALUE = rb"\s*+((?:[_xX]\w*+ ?[xX]?)?'(?>(?:[^'\\]++|\\.|'')*)'|[^,()']++)"
 _INTRODUCER = re.compile(rb"_\w+\s*")
 _HEXADECIMAL = re.compile(rb"0x([0-9a-fA-F]*)|[xX]'([0-9a-fA-F]*)'")
 _ESCAPE = re.compile(rb"\\(.)|''", re.DOTALL)

@@ -166,7 +166,7 @@ def _stage(config: str, job: str, values: dict[str, Any]) -> Settings:
     try:
         return JOB_SETTINGS[job](**values)
     except InputError as error:
-        raise InputError(f"{config}, [{job}]: {error}") from None
+        raise InputError(*(f"{config}, [{job}]: {line}" for line in error.args)) from None
 
 
 def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | None:

@@ -22,19 +22,20 @@ _ENTITY = re.compile(
     r"&(?:amp;)*(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z][a-zA-Z0-9]{1,31};"
     r"|nbsp|(?:amp|quot|lt|gt|#[0-9]{2,5})(?![\w=]))"
 )
-_NAME = r"[a-zA-Z][a-zA-Z0-9]*+(?:[:-][a-zA-Z0-9]++)*+"
+_NAME = r"[a-zA-Z][a-zA-Z0-9]*+(?>(?:[:-][a-zA-Z0-9]++)*)"
 # A value may hold `<`, so without a limit on attributes the search would be quadratic.
 _MARKUP = re.compile(
-    rf"<(?:(?P<comment>!--(?:[^<-]++|<(?!!--)|-(?!->))*+-->)|!\[CDATA\[|(?:!(?ai:doctype)|\?xml|!\[(?:end)?if)[^<>]*+>"
+    rf"<(?:(?P<comment>!--(?>(?:[^<-]++|<(?!!--)|-(?!->))*)-->)"
+    r"|!\[CDATA\[|(?:!(?ai:doctype)|\?xml|!\[(?:end)?if)[^<>]*+>"
     rf"|(?P<end>/)?(?P<name>{_NAME})"
-    r"""(?P<attributes>(?:\s(?:[^<>=]++|=\s*+"[^"]*+"|=\s*+'[^'<]*+'|=){0,128}+|/)?)>)"""
+    r"""(?P<attributes>(?:\s(?>(?:[^<>=]++|=\s*+"[^"]*+"|=\s*+'[^'<]*+'|=){0,128})|/)?)>)"""
 )
 _END_TAG = re.compile(rf"</({_NAME})\s*+>")
 _QUOTED_VALUE = re.compile(r"""\w\s?=\s?\\?["']""")
 _HIDING = re.compile("hidden|none", re.IGNORECASE)
 _BARE_ATTRIBUTES = re.compile(
-    r"(?:\s++(?:[a-zA-Z-]{2,}+=\S++|hidden|controls|async|defer|checked|disabled|selected|noshade"
-    r"|nowrap|open|required))*+\s*+"
+    r"(?>(?:\s++(?:[a-zA-Z-]{2,}+=\S++|hidden|controls|async|defer|checked|disabled|selected"
+    r"|noshade|nowrap|open|required))*)\s*+"
 )
 # These are tags even with no end tag. Others, as in `List<Object>`, need one, or a quoted value.
 _EVIDENT_ELEMENTS = frozenset(

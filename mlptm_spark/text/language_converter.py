@@ -8,7 +8,7 @@ _FLAGS = re.compile(r"[A-Za-z;\s-]*+")
 _SILENT_FLAGS = frozenset("HTN-")  # they add or remove a rule, set the title, or name a variant
 _CODE = r"(?:zh|sr|sh|kk|ku|gan|wuu|iu|shi|tg|uz|crh|ban|tly|zgh|mni)(?:-[a-zA-Z]++)?"
 # A one-way rule names its source first: `A=>zh-cn:B`.
-_VARIANT = re.compile(rf"(?:^|;)(?:((?:[^;=]++|=(?!>))*+)=>)?\s*+({_CODE})\s*+:")
+_VARIANT = re.compile(rf"(?:^|;)(?:((?>(?:[^;=]++|=(?!>))*))=>)?\s*+({_CODE})\s*+:")
 _SIMPLIFIED = ("zh-hans", "zh-cn", "zh-sg", "zh-my")
 
 

@@ -26,12 +26,12 @@ class Call(NamedTuple):
 Printer = Callable[[Call], str]
 
 _LONGEST_NAME = 200
-_ARGUMENT = re.compile(r"\|((?:[^|\[]++|\[\[[^\[\]]*+\]\]|\[)*+)")
+_ARGUMENT = re.compile(r"\|((?>(?:[^|\[]++|\[\[[^\[\]]*+\]\]|\[)*))")
 _NAME_PREFIXES = frozenset(
     "template,subst,safesubst,msg,modèle,vorlage,plantilla,predefinição,sjabloon,szablon,mall,"
     "шаблон,πρότυπο,模板,テンプレート,틀,قالب,الگو".split(",")
 )
-_LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:-[a-z]++)*+")
+_LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?>(?:-[a-z]++)*)")
 _LIST_KEY = re.compile(r"(?:title|titre|titel|titolo|título|list|item)\d*")
 _CAPTION_KEY = re.compile(
     r"(?:caption|header|footer|title|text|légende|titre|pied|untertitel|kopfzeile|fußzeile|titel"

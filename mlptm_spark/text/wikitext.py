@@ -29,10 +29,10 @@ _AS_ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "{}[]<>|'_=*!:"}
 _GALLERY_LINE = re.compile(r"^[^|\n]*+\|(.*)", re.MULTILINE)
 
 _EXTERNAL_LINK = re.compile(
-    r"\[(?:https?:|ftp:|mailto:|(?=//))[^\s\[\]]*+((?:[^\[\]\n]++|\[\[[^\[\]\n]*+\]\])*+)\]"
+    r"\[(?:https?:|ftp:|mailto:|(?=//))[^\s\[\]]*+((?>(?:[^\[\]\n]++|\[\[[^\[\]\n]*+\]\])*))\]"
 )
 _PLAIN_LINK = re.compile(r"\[\[(?:[^\[\]|:]*+\|(?!\])|(?=[^\[\]:|]*+\]))([^\[\]]*+)\]\]")
-_INNERMOST_LINK = re.compile(r"\[\[((?:[^\[\]]++|\[[^\[\]]*+\]|\[(?!\[)|\](?!\]))*+)\]\]")
+_INNERMOST_LINK = re.compile(r"\[\[((?>(?:[^\[\]]++|\[[^\[\]]*+\]|\[(?!\[)|\](?!\]))*))\]\]")
 _LINK_DEPTH = 3  # an image in a caption in a caption
 _MEDIA_NAME = re.compile(
     r"\.(?:jpe?g|png|gif|svg|tiff?|webp|xcf|og[gav]|opus|webm|pdf|djvu|wav|flac|midi?|mp3|stl)$",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 Printer = Callable[[list[str]], list[str]]  # chooses among the unnamed arguments
 
-_ARGUMENT = re.compile(r"\|((?:[^|\[]++|\[\[[^\[\]]*+\]\]|\[)*+)")
+_ARGUMENT = re.compile(r"\|((?>(?:[^|\[]++|\[\[[^\[\]]*+\]\]|\[)*))")
 _AMOUNT = re.compile(r"[\d\W]*+|to|and|or|by|x")
 # The endings of the named arguments that are printed.
 PROSE_KEYS = tuple(
