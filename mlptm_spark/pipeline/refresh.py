@@ -252,7 +252,8 @@ class _Refresh:
             ):
                 folder.delete()
         if "download" in tables and "output" not in tables["download"]:
-            used = str(stages["prepare"].having_role("files"))
+            files = stages["prepare"].having_role("files").values()
+            used = " ".join(entry for entries in files for entry in as_entries(entries))
             for folder in (self.root / DUMPS).children():
                 if (
                     f"{folder}/" not in used

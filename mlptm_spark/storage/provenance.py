@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import posixpath
+from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -92,10 +94,7 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
                 inputs[name].append({"fingerprint": entry})
                 continue
             lang, path = split_language(entry)
-            inputs[name] += [
-                {"path": str(file), "fingerprint": fingerprint(lang, file.name, *file.stat())}
-                for file in find_files(spark, path)
-            ]
+            inputs[name] += _file_entries(lang, find_files(spark, path))
     if destination := settings.having_role("destination").get("output"):
         output = locate(spark, destination)
         for entry in chain.from_iterable(inputs.values()):
@@ -104,11 +103,25 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
     return {"settings": settings.having_role("value"), "inputs": inputs}
 
 
+def _file_entries(lang: str | None, files: list[Location]) -> Iterator[dict[str, Any]]:
+    """A file's subfolder counts too, since it may be a document's label and a part of its id."""
+    root = posixpath.commonpath([str(file.parent) for file in files])
+    for file in files:
+        yield {
+            "path": str(file),
+            "fingerprint": fingerprint(lang, file.name, *file.stat()),
+            "subfolder": posixpath.relpath(str(file.parent), root),
+        }
+
+
 def differences(before: Manifest, now: Manifest) -> list[str]:
     """How two provenances differ, in words. A setting that `before` lacks is not compared."""
 
     def fingerprints(manifest: Manifest, name: str) -> list[str]:
-        return sorted(entry["fingerprint"] for entry in manifest["inputs"].get(name, []))
+        entries = manifest["inputs"].get(name, [])
+        has_subfolders = all("subfolder" in entry for entry in before["inputs"].get(name, []))
+        found = [x["fingerprint"] + x.get("subfolder", "") * has_subfolders for x in entries]
+        return found if name == "model" else sorted(found)  # the order of models shapes features
 
     def shown(value: Any) -> str:
         return "unset" if value is None else str(value)
