@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 from harness import show
 
-from mlptm_spark.corpus.links.sql_tables import SqlLinks, Wikis
-from mlptm_spark.corpus.sql_dump import SqlTable
+from mlptm_spark.readers.links.sql_dump import SqlTable
+from mlptm_spark.readers.links.sql_tables import SqlLinks, Wikis
 from mlptm_spark.text.html_text import page_text
 from mlptm_spark.text.page_marks import wikitext_mark
 from mlptm_spark.text.tokenizer import Tokenizer

@@ -26,7 +26,7 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.correspondence import first_flags
 from mlptm_spark.sampling.counting import count_topics, for_sampling
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
 from mlptm_spark.training.blocks import make_block
 from mlptm_spark.training.schedule import default_sweeps_per_round

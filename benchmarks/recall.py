@@ -14,12 +14,12 @@ from scipy.spatial.distance import squareform
 
 from mlptm_spark import ClusterSettings, cluster
 from mlptm_spark.applications.collection import read_collections
-from mlptm_spark.applications.evidence import Evidence
+from mlptm_spark.applications.model_set import Evidence
 from mlptm_spark.cli.session import session
-from mlptm_spark.corpus.formats.base import Reading
+from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.similarity.documents import CLUSTERING, MATCHING, Recipe
 from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.rows import Rows, products
+from mlptm_spark.similarity.sparse_vectors import Rows, products
 from mlptm_spark.storage.frames import Cache
 
 SOURCES, CANDIDATES, TOP = 100, 100, 10

@@ -10,18 +10,22 @@ from typing import TYPE_CHECKING, Any
 from mlptm_spark.errors import BusyError, InputError
 
 if TYPE_CHECKING:
+    from mlptm_spark.api.local_model import LocalModel, load
+    from mlptm_spark.api.ml_estimator import MultilingualLDA
+    from mlptm_spark.api.ml_model import MultilingualLDAModel
     from mlptm_spark.applications.classify import classify
     from mlptm_spark.applications.cluster import cluster
+    from mlptm_spark.applications.infer import infer
     from mlptm_spark.applications.lexicon import lexicon
     from mlptm_spark.applications.match import match
     from mlptm_spark.applications.search import search
     from mlptm_spark.corpus.prepare import prepare
-    from mlptm_spark.loading import LocalModel, load
-    from mlptm_spark.ml.estimator import MultilingualLDA
-    from mlptm_spark.ml.model import MultilingualLDAModel
+    from mlptm_spark.evaluation.evaluate import evaluate
     from mlptm_spark.pipeline.refresh import refresh
     from mlptm_spark.pipeline.run import run
+    from mlptm_spark.reporting.export import export
     from mlptm_spark.reporting.report import report
+    from mlptm_spark.reporting.topics import topics
     from mlptm_spark.settings.applications import (
         ClassifySettings,
         ClusterSettings,
@@ -39,10 +43,6 @@ if TYPE_CHECKING:
     )
     from mlptm_spark.settings.operating import DownloadSettings, RefreshSettings
     from mlptm_spark.settings.presenting import ExportSettings, ReportSettings
-    from mlptm_spark.tasks.evaluate import evaluate
-    from mlptm_spark.tasks.export import export
-    from mlptm_spark.tasks.infer import infer
-    from mlptm_spark.tasks.topics import topics
     from mlptm_spark.training.train import train
     from mlptm_spark.wikimedia.download import download
 
@@ -85,10 +85,10 @@ __all__ = [
     "train",
 ]
 _HOMES = {
-    "load": "loading",
-    "LocalModel": "loading",
-    "MultilingualLDA": "ml.estimator",
-    "MultilingualLDAModel": "ml.model",
+    "load": "api.local_model",
+    "LocalModel": "api.local_model",
+    "MultilingualLDA": "api.ml_estimator",
+    "MultilingualLDAModel": "api.ml_model",
 }
 
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.stats import chisquare
 
+from mlptm_spark.jit.simd import padded
 from mlptm_spark.sampling.counting import for_sampling
 from mlptm_spark.sampling.state import Counts, Layout, Priors
-from mlptm_spark.sampling.vectors import padded
 
 LANGUAGES, WORDS = 3, 3  # words in each language
 

@@ -1,1 +1,1 @@
-"""The five applications: lexicon, match, cluster, classify and search."""
+"""The jobs that put a model to work: infer, lexicon, match, cluster, classify and search."""

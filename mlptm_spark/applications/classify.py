@@ -10,9 +10,7 @@ from pyspark import RDD, Broadcast
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.applications.collection import Collection, read_collections
-from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import Key, read_answers
-from mlptm_spark.applications.grading import answers_for, check_answers_exist
+from mlptm_spark.applications.model_set import Evidence
 from mlptm_spark.applications.saved_classifier import (
     load_classifier,
     open_classifier,
@@ -20,9 +18,12 @@ from mlptm_spark.applications.saved_classifier import (
     pinned_translations,
     save_classifier,
 )
-from mlptm_spark.corpus.cells import without_fraction
-from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.errors import InputError
+from mlptm_spark.evaluation.gold import Key, read_answers
+from mlptm_spark.evaluation.grading import answers_for, check_answers_exist
+from mlptm_spark.evaluation.metrics import f1_by_label
+from mlptm_spark.readers.cells import without_fraction
+from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import ClassifySettings
 from mlptm_spark.similarity.classifier import (
     Classifier,
@@ -34,8 +35,7 @@ from mlptm_spark.similarity.classifier import (
     holders,
 )
 from mlptm_spark.similarity.documents import CLASSIFYING, Space
-from mlptm_spark.similarity.metrics import f1_by_label
-from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.similarity.sparse_vectors import Rows
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.locations import locate

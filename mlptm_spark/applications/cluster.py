@@ -10,21 +10,21 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.applications.collection import read_collections
-from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import read_answers
-from mlptm_spark.applications.grading import answers_for
 from mlptm_spark.applications.hierarchies import (
     Stories,
     by_neighbours,
     by_the_paper,
     numbered_stories,
 )
-from mlptm_spark.corpus.formats.base import Reading
+from mlptm_spark.applications.model_set import Evidence
 from mlptm_spark.errors import InputError
+from mlptm_spark.evaluation.gold import read_answers
+from mlptm_spark.evaluation.grading import answers_for
+from mlptm_spark.evaluation.metrics import b_cubed
+from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import ClusterSettings
 from mlptm_spark.similarity.documents import CLUSTERING, Space
 from mlptm_spark.similarity.linkage import cut
-from mlptm_spark.similarity.metrics import b_cubed
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.locations import locate

@@ -15,10 +15,10 @@ from pyspark import RDD, Broadcast
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.formats.base import Reading
-from mlptm_spark.corpus.reading import read_articles
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.readers.articles import read_articles
+from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.similarity.words import Tally, count_words
 from mlptm_spark.storage.frames import Cache, partition_tables
 

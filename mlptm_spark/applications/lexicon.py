@@ -10,9 +10,7 @@ import pyarrow as pa
 from pyspark import RDD, Broadcast
 from pyspark.sql import SparkSession
 
-from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import read_pairs
-from mlptm_spark.applications.grading import check_overlap
+from mlptm_spark.applications.model_set import Evidence
 from mlptm_spark.applications.pairing import Block, Tiles, best_answers
 from mlptm_spark.applications.word_vectors import (
     id_blocks,
@@ -20,9 +18,12 @@ from mlptm_spark.applications.word_vectors import (
     only,
     topic_vectors,
 )
-from mlptm_spark.corpus.word_lists import WORD_COLUMNS, read_word_rows
 from mlptm_spark.errors import InputError
+from mlptm_spark.evaluation.gold import read_pairs
+from mlptm_spark.evaluation.grading import check_overlap
+from mlptm_spark.evaluation.metrics import first_hit_figures
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.readers.word_lists import WORD_COLUMNS, read_word_rows
 from mlptm_spark.settings.applications import LexiconSettings
 from mlptm_spark.similarity.lexicon import (
     SHORTLIST,
@@ -33,8 +34,7 @@ from mlptm_spark.similarity.lexicon import (
     translations,
     weight_of_rank,
 )
-from mlptm_spark.similarity.metrics import first_hit_figures
-from mlptm_spark.similarity.rows import Rows, places, products
+from mlptm_spark.similarity.sparse_vectors import Rows, places, products
 from mlptm_spark.similarity.word_measures import Words, topic_tiles
 from mlptm_spark.similarity.words import Tally
 from mlptm_spark.storage import schemas

@@ -11,20 +11,20 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.applications.collection import Collection, read_collections
-from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import Pair, read_pairs
-from mlptm_spark.applications.grading import check_answers_exist, hit_ranks, known_ids
+from mlptm_spark.applications.model_set import Evidence
 from mlptm_spark.applications.pairing import Block, Tiles, best_answers
-from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.errors import InputError
+from mlptm_spark.evaluation.gold import Pair, read_pairs
+from mlptm_spark.evaluation.grading import check_answers_exist, hit_ranks, known_ids
+from mlptm_spark.evaluation.metrics import first_hit_figures
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import SAME_ID, MatchSettings
 from mlptm_spark.similarity.divergence import jensen_shannon, jensen_shannon_tile
 from mlptm_spark.similarity.documents import MATCHING, Space, mixtures
-from mlptm_spark.similarity.metrics import first_hit_figures
 from mlptm_spark.similarity.neighbours import Placed, csls_tiles, place
 from mlptm_spark.similarity.ranking import Ranking
-from mlptm_spark.similarity.rows import bands
+from mlptm_spark.similarity.sparse_vectors import bands
 from mlptm_spark.similarity.words import count_words
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches

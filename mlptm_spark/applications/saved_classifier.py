@@ -6,12 +6,12 @@ from dataclasses import asdict
 import numpy as np
 import pyarrow as pa
 
-from mlptm_spark.applications.evidence import Evidence
+from mlptm_spark.applications.model_set import Evidence
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.applications import ClassifySettings
 from mlptm_spark.similarity.classifier import Classifier
 from mlptm_spark.similarity.documents import Recipe
-from mlptm_spark.similarity.rows import Rows, places
+from mlptm_spark.similarity.sparse_vectors import Rows, places
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import locate

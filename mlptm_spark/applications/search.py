@@ -18,20 +18,20 @@ from mlptm_spark.applications.collection import (
     in_blocks,
     read_collections,
 )
-from mlptm_spark.applications.evidence import Evidence
-from mlptm_spark.applications.gold import Pair, read_qrels
-from mlptm_spark.applications.grading import check_answers_exist, hit_ranks, known_ids
+from mlptm_spark.applications.model_set import Evidence
 from mlptm_spark.applications.pairing import Block, best_answers
 from mlptm_spark.applications.trec import TrecNames, run_lines
-from mlptm_spark.corpus.formats.base import Reading
 from mlptm_spark.errors import InputError
+from mlptm_spark.evaluation.gold import Pair, read_qrels
+from mlptm_spark.evaluation.grading import check_answers_exist, hit_ranks, known_ids
+from mlptm_spark.evaluation.metrics import retrieval_figures
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import SearchSettings
 from mlptm_spark.similarity.documents import mixtures
-from mlptm_spark.similarity.metrics import retrieval_figures
 from mlptm_spark.similarity.ranking import Ranking
 from mlptm_spark.similarity.retrieval import METHODS, Method, Queries, Retrieval, document_words
-from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.similarity.sparse_vectors import Rows
 from mlptm_spark.similarity.words import Tally, count_words
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, frame_of_batches

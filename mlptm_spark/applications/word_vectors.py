@@ -17,7 +17,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.similarity.lexicon import damped_occurrences, occurrences
-from mlptm_spark.similarity.rows import Rows, places
+from mlptm_spark.similarity.sparse_vectors import Rows, places
 from mlptm_spark.similarity.word_measures import BLOCK_WORDS, in_blocks
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import partition_tables

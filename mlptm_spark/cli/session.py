@@ -20,7 +20,7 @@ from mlptm_spark.cli.installation import JAVA_OPTIONS
 from mlptm_spark.cli.java import java_home
 from mlptm_spark.cli.java_output import JavaOutput
 from mlptm_spark.pipeline import compatibility
-from mlptm_spark.storage.machine import machine_memory
+from mlptm_spark.training.available_memory import machine_memory
 
 log = logging.getLogger(__name__)
 

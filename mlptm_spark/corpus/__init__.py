@@ -1,1 +1,1 @@
-"""From dumps and tables to a corpus: readers, alignment and the vocabulary."""
+"""From articles to a corpus: alignment, the vocabulary, and the `prepare` job."""

@@ -9,15 +9,15 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.formats.base import Reading
-from mlptm_spark.corpus.links.own_table import OwnTable
-from mlptm_spark.corpus.links.reading import Links, Tables, item_languages, open_links, read_links
-from mlptm_spark.corpus.links.resolving import USED, node, resolve_links, resolve_members
-from mlptm_spark.corpus.links.rows import LINK, MEMBER
-from mlptm_spark.corpus.links.sql_tables import Wikis
-from mlptm_spark.corpus.reading import Articles
-from mlptm_spark.corpus.sources import Notes
+from mlptm_spark.corpus.link_resolution import USED, node, resolve_links, resolve_members
 from mlptm_spark.errors import InputError
+from mlptm_spark.readers.articles import Articles
+from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.links.own_table import OwnTable
+from mlptm_spark.readers.links.reading import Links, Tables, item_languages, open_links, read_links
+from mlptm_spark.readers.links.rows import LINK, MEMBER
+from mlptm_spark.readers.links.sql_tables import Wikis
+from mlptm_spark.readers.sources import Notes
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.text.page_marks import DISAMBIGUATION
 

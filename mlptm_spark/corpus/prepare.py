@@ -12,8 +12,6 @@ from pyspark.sql import DataFrame, SparkSession, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.alignment import Alignment, align
-from mlptm_spark.corpus.formats.base import Reading
-from mlptm_spark.corpus.reading import Articles, read_articles, tokenize_chosen
 from mlptm_spark.corpus.withholding import (
     IDENTITY,
     TEST,
@@ -23,9 +21,11 @@ from mlptm_spark.corpus.withholding import (
     withhold_tokens,
 )
 from mlptm_spark.corpus.word_counts import KEPT, judge_words, largest_shares
-from mlptm_spark.corpus.word_lists import read_stopwords
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.readers.articles import Articles, read_articles, tokenize_chosen
+from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.word_lists import read_stopwords
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas

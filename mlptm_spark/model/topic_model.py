@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from mlptm_spark.errors import InputError
+from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.cells import from_parts, in_parts
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, fold_in_all, word_probabilities
-from mlptm_spark.sampling.kinds import KINDS
-from mlptm_spark.sampling.vectors import padded
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest

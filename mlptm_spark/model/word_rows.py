@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.sampling.kinds import KINDS
-from mlptm_spark.sampling.vectors import padded
+from mlptm_spark.sampling.samplers import KINDS
 
 _AT_ONCE = 1 << 20  # cells: numpy copies what it counts
 

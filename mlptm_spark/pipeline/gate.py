@@ -6,11 +6,11 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
+from mlptm_spark.evaluation.evaluate import withheld_figures
 from mlptm_spark.settings.operating import RefreshSettings
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import open_output
-from mlptm_spark.tasks.evaluate import withheld_figures
 
 # Topics that are inherited outlast wrong links for a while, so the new pairs are tested too.
 # They are other pairs, and more or fewer, so only a collapse counts.

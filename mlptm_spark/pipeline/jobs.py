@@ -26,16 +26,16 @@ _MODULES = {
     "download": "wikimedia.download",
     "prepare": "corpus.prepare",
     "train": "training.train",
-    "topics": "tasks.topics",
-    "infer": "tasks.infer",
-    "evaluate": "tasks.evaluate",
+    "topics": "reporting.topics",
+    "infer": "applications.infer",
+    "evaluate": "evaluation.evaluate",
     "lexicon": "applications.lexicon",
     "match": "applications.match",
     "cluster": "applications.cluster",
     "classify": "applications.classify",
     "search": "applications.search",
     "report": "reporting.report",
-    "export": "tasks.export",
+    "export": "reporting.export",
 }
 _DRIVER_ONLY = ("download", "topics", "export")
 WITHOUT_TASKS = ("run", "refresh", *_DRIVER_ONLY)  # of their own

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.pipeline.config import Tables, read_config
-from mlptm_spark.pipeline.recipe import Recipe, changes, recipe_of
 from mlptm_spark.pipeline.run import DUMPS, FOLDERS, fetch_dumps, plan, run_stage
+from mlptm_spark.pipeline.version_inputs import Recipe, changes, recipe_of
 from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings, TrainSettings
 from mlptm_spark.settings.operating import RefreshSettings

@@ -1,1 +1,1 @@
-"""One web page about a model."""
+"""A model for people and other tools: the `topics`, `report` and `export` jobs."""

@@ -6,11 +6,11 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
+from mlptm_spark.evaluation.coherence import coherences
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.topic_facts import CorpusFacts
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
-from mlptm_spark.tasks.coherence import coherences
 
 _ARTICLES, _LONGEST_TITLE = 5, 200
 

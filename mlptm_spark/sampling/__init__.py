@@ -1,1 +1,1 @@
-"""Numba kernels over flat arrays, and their plain twins. No Spark, no files."""
+"""Gibbs sampling: numba kernels over flat arrays, and their plain references. No Spark, no files."""

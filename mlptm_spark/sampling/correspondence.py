@@ -19,7 +19,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from mlptm_spark.sampling.compiler import inlined, kernel
+from mlptm_spark.jit.compiler import inlined, kernel
+from mlptm_spark.jit.simd import WIDTH, aligned_zeros, load, splat, store
 from mlptm_spark.sampling.draw import (
     Spans,
     aim,
@@ -39,7 +40,6 @@ from mlptm_spark.sampling.draws import (
     width_of,
 )
 from mlptm_spark.sampling.state import FLAG_TYPE, Counts, Layout, Priors, Sample
-from mlptm_spark.sampling.vectors import WIDTH, aligned_zeros, load, splat, store
 
 
 class Pivots(NamedTuple):

@@ -5,9 +5,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64
 from scipy.sparse import csr_array
 
-from mlptm_spark.sampling.compiler import kernel
+from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.simd import aligned_zeros, padded
 from mlptm_spark.sampling.state import Counts, Layout
-from mlptm_spark.sampling.vectors import aligned_zeros, padded
 from mlptm_spark.sampling.word_lists import list_rows
 
 _MOST_DENSE_TOPICS, _MOST_DENSE_CELLS = 256, 100_000_000

@@ -6,9 +6,8 @@ Topic k lies in lane `k % 16` of vector `k // 16`: a draw picks the lane, then t
 import numpy as np
 from numpy import float32, uint32, uint64
 
-from mlptm_spark.sampling.compiler import inlined
-from mlptm_spark.sampling.draws import Blend, Draws, next_chance, width_of
-from mlptm_spark.sampling.vectors import (
+from mlptm_spark.jit.compiler import inlined
+from mlptm_spark.jit.simd import (
     WIDTH,
     count_below,
     last_lane,
@@ -19,6 +18,7 @@ from mlptm_spark.sampling.vectors import (
     splat,
     store,
 )
+from mlptm_spark.sampling.draws import Blend, Draws, next_chance, width_of
 
 
 @inlined

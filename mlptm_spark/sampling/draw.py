@@ -6,10 +6,10 @@
 import numpy as np
 from numpy import float32, uint64
 
+from mlptm_spark.jit.compiler import inlined
+from mlptm_spark.jit.simd import prefetch
 from mlptm_spark.sampling import dense_draw, sparse_draw
-from mlptm_spark.sampling.compiler import inlined
 from mlptm_spark.sampling.draws import Blend, Draws, width_of
-from mlptm_spark.sampling.vectors import prefetch
 
 Spans = np.ndarray | None
 

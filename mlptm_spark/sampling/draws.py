@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from mlptm_spark.sampling.compiler import inlined
+from mlptm_spark.jit.compiler import inlined
+from mlptm_spark.jit.simd import WIDTH, aligned_zeros
 from mlptm_spark.sampling.state import Counts
-from mlptm_spark.sampling.vectors import WIDTH, aligned_zeros
 
 BLOCK = 2 * WIDTH  # topics whose coefficients share a sum
 _MOST_UNROLLED = 16

@@ -8,8 +8,8 @@ mixture depends on its document alone.
 import numpy as np
 from numpy import float32
 
-from mlptm_spark.sampling.compiler import kernel
-from mlptm_spark.sampling.vectors import WIDTH, last_lane, load, running_sum, splat, store
+from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.simd import WIDTH, last_lane, load, running_sum, splat, store
 
 MOST_STEPS = 50
 _SETTLED = 1e-3  # the total weight that a step still moves

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 from scipy.sparse import csr_array
 
-from mlptm_spark.sampling.compiler import kernel
+from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.draw import Spans, aim, count_drawn, draw, renewed
 from mlptm_spark.sampling.draws import Draws, new_draws

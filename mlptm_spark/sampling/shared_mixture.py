@@ -17,7 +17,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from mlptm_spark.sampling.compiler import inlined, kernel
+from mlptm_spark.jit.compiler import inlined, kernel
+from mlptm_spark.jit.simd import aligned_zeros
 from mlptm_spark.sampling.draw import (
     Spans,
     aim,
@@ -29,7 +30,6 @@ from mlptm_spark.sampling.draw import (
 )
 from mlptm_spark.sampling.draws import Draws, new_draws, stream_count, width_of
 from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
-from mlptm_spark.sampling.vectors import aligned_zeros
 
 
 class _Model(NamedTuple):

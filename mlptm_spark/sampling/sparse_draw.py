@@ -7,9 +7,8 @@ The weight has two parts: `coefficient[k] * count[k]`, which only the listed top
 import numpy as np
 from numpy import float32, uint64
 
-from mlptm_spark.sampling.compiler import inlined
-from mlptm_spark.sampling.draws import BLOCK, Blend, Draws, uniform
-from mlptm_spark.sampling.vectors import (
+from mlptm_spark.jit.compiler import inlined
+from mlptm_spark.jit.simd import (
     WIDTH,
     count_below,
     gather,
@@ -21,6 +20,7 @@ from mlptm_spark.sampling.vectors import (
     store,
     take_out,
 )
+from mlptm_spark.sampling.draws import BLOCK, Blend, Draws, uniform
 from mlptm_spark.sampling.word_lists import FULL, ONE, insert
 
 _PREFETCHED = 4  # cache lines of the coming word

@@ -6,7 +6,7 @@ sweeps are also several times cheaper.
 
 import numpy as np
 
-from mlptm_spark.sampling.compiler import kernel
+from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.draws import new_draws
 from mlptm_spark.sampling.placing import count_missing, draw_missing

@@ -9,8 +9,8 @@ import numpy as np
 from numpy import uint32, uint64
 from scipy.sparse import csr_array
 
-from mlptm_spark.sampling.compiler import inlined, kernel
-from mlptm_spark.sampling.vectors import WIDTH, aligned_zeros, first_empty, first_holding
+from mlptm_spark.jit.compiler import inlined, kernel
+from mlptm_spark.jit.simd import WIDTH, aligned_zeros, first_empty, first_holding
 
 FULL = -1
 ONE = 1 << 16

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from mlptm_spark.similarity.documents import Space, topic_rows
-from mlptm_spark.similarity.rows import Rows, places, products
+from mlptm_spark.similarity.sparse_vectors import Rows, places, products
 
 BIAS = "the bias"  # with a space inside, it is no term's name
 _MOST_WEIGHTS = 100_000  # a label's

@@ -9,7 +9,7 @@ import regex
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.similarity.sparse_vectors import Rows
 from mlptm_spark.text.tokenizer import Tokenizer
 
 MOST_DOCUMENTS = 5000

@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from mlptm_spark.model.topic_model import TopicModel
-from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.similarity.sparse_vectors import Rows
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import Tally, count_words, plain, stems
 

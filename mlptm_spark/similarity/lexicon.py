@@ -13,8 +13,8 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
-from mlptm_spark.sampling.compiler import kernel
-from mlptm_spark.similarity.rows import Rows, products
+from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.similarity.sparse_vectors import Rows, products
 from mlptm_spark.similarity.words import Tally, plain
 
 SHORTLIST = 40

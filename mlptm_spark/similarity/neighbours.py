@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.rows import Rows, products
+from mlptm_spark.similarity.sparse_vectors import Rows, products
 
 
 class Placed(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from mlptm_spark.sampling.compiler import kernel
+from mlptm_spark.jit.compiler import kernel
 
 
 class Ranking(NamedTuple):

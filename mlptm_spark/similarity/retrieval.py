@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.rows import Rows, bands, dense_product, places
+from mlptm_spark.similarity.sparse_vectors import Rows, bands, dense_product, places
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import Tally, count_words, plain
 

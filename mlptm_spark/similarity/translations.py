@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
-from mlptm_spark.similarity.rows import Rows, places
+from mlptm_spark.similarity.sparse_vectors import Rows, places
 from mlptm_spark.similarity.words import plain
 
 _LONGEST_ENDING, _SHORTEST_ROOT = 2, 5

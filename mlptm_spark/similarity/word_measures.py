@@ -7,7 +7,7 @@ import numpy as np
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.similarity.divergence import jensen_shannon_tile
 from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.rows import bands
+from mlptm_spark.similarity.sparse_vectors import bands
 
 Words = tuple[str, np.ndarray]  # a language and word ids
 Measure = Callable[[slice], np.ndarray]

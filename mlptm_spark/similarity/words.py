@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.similarity.rows import Rows, places
+from mlptm_spark.similarity.sparse_vectors import Rows, places
 
 STEM = 5  # letters
 _OPENING = 30  # words, over which the stress on a text's start fades to a third

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import norm
 
 from mlptm_spark.model.topic_model import TopicModel
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.storage import schemas
 from mlptm_spark.training.estimate import NO_ID
 from mlptm_spark.training.inheritance import Inheritance

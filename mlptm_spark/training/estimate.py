@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.training.schedule import FIRST_ALPHA, FIRST_BETA, Point, Schedule
-from mlptm_spark.training.search import Search
+from mlptm_spark.training.topic_count_search import Search
 
 NO_ID = -1
 

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlptm_spark.sampling import priors
-from mlptm_spark.sampling.moves import Overlap, best_merges, merge_gains
+from mlptm_spark.sampling.split_merge import Overlap, best_merges, merge_gains
 from mlptm_spark.training.chain import Chain
 from mlptm_spark.training.estimate import NO_ID, first_alpha
 from mlptm_spark.training.rounds import Order, Report
-from mlptm_spark.training.search import Search, least_gain
+from mlptm_spark.training.topic_count_search import Search, least_gain
 
 
 class GrowingChain(Chain):

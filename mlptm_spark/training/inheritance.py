@@ -14,14 +14,14 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel, open_model
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.training.anchor import Anchor
 from mlptm_spark.training.estimate import NO_ID, Estimate, first_alpha
 from mlptm_spark.training.schedule import Schedule
-from mlptm_spark.training.search import Search
+from mlptm_spark.training.topic_count_search import Search
 
 # A kind that learns its topics starts with empty ones too, for the subjects that are new.
 _SPARE_SHARE, _FEWEST_SPARE = 0.1, 4

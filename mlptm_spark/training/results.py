@@ -13,7 +13,7 @@ from mlptm_spark.model.mixtures import heaviest
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.sampling.state import Sample
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Draft

@@ -18,10 +18,10 @@ from mlptm_spark.sampling import shared_mixture
 from mlptm_spark.sampling.correspondence import first_flags
 from mlptm_spark.sampling.counting import changes_of, count_by_group, count_topics, for_sampling
 from mlptm_spark.sampling.flags import flag_histogram, own_counts
-from mlptm_spark.sampling.kinds import KINDS
-from mlptm_spark.sampling.moves import Overlap, group_overlap, pair_doubt, split
 from mlptm_spark.sampling.placing import place
 from mlptm_spark.sampling.priors import histogram
+from mlptm_spark.sampling.samplers import KINDS
+from mlptm_spark.sampling.split_merge import Overlap, group_overlap, pair_doubt, split
 from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
 from mlptm_spark.sampling.thinning import widen
 from mlptm_spark.training.blocks import Block

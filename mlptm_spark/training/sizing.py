@@ -7,7 +7,7 @@ from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.sampling.counting import wants_lists
-from mlptm_spark.storage.machine import machine_memory
+from mlptm_spark.training.available_memory import machine_memory
 from mlptm_spark.training.averaging import KEPT_CELLS
 
 _PROCESS = 300e6  # Python, with numba and Arrow

@@ -15,7 +15,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.model.topic_model import TopicModel, save_model
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, language_number, spark_schema

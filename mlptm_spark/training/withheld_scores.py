@@ -11,9 +11,9 @@ import numpy as np
 from pyspark import RDD, Broadcast
 
 from mlptm_spark.model.topic_model import TopicModel
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.reference import next_token_mixtures
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.sampling.state import Priors, Sample
-from mlptm_spark.sampling.twin import next_token_mixtures
 from mlptm_spark.training.blocks import Block
 from mlptm_spark.training.partitions import Partitions
 

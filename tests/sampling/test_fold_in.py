@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from mlptm_spark.sampling import twin
+from mlptm_spark.jit.simd import padded
+from mlptm_spark.sampling import reference as twin
 from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, word_probabilities
-from mlptm_spark.sampling.vectors import padded
 
 
 @pytest.mark.parametrize("topics", [1, 5, 16, 70])

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from sklearn.svm import LinearSVC
 
 from mlptm_spark.similarity.classifier import Classifier, averaged, choose, decide, fit
-from mlptm_spark.similarity.rows import Rows
+from mlptm_spark.similarity.sparse_vectors import Rows
 
 
 def test_stored_weights_decide_as_the_svm_does_even_if_one_block_lacks_a_label():

@@ -9,7 +9,7 @@ from helpers import PLANTED_LANGUAGES, PLANTED_TOPICS, rows
 from mlptm_spark import TrainSettings, train
 from mlptm_spark.training.growing_chain import GrowingChain
 from mlptm_spark.training.partitions import Partitions
-from mlptm_spark.training.search import Search
+from mlptm_spark.training.topic_count_search import Search
 
 SETTINGS = {"kind": "npsymcorrlda", "topics": 40, "sweeps": 150, "sweeps_per_round": 5}
 

@@ -18,7 +18,7 @@ from helpers import (
 from standalone import QUICK_JVM
 
 from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
-from mlptm_spark.sampling.kinds import KINDS
+from mlptm_spark.sampling.samplers import KINDS
 from mlptm_spark.training.chain import Chain
 from mlptm_spark.training.partitions import Partitions
 

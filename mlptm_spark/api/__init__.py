@@ -1,0 +1,1 @@
+"""A model inside a Python program: `load`, and the Estimator and Model for Spark ML."""

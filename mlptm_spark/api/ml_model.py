@@ -1,0 +1,167 @@
+"""The fitted Model, and how it is saved."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark import Broadcast, SparkContext
+from pyspark.ml import Model
+from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import DenseMatrix, DenseVector
+from pyspark.ml.util import (
+    DefaultParamsReadable,
+    DefaultParamsReader,
+    DefaultParamsWritable,
+    DefaultParamsWriter,
+)
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import pandas_udf
+
+from mlptm_spark.api.local_model import LocalModel, Path
+from mlptm_spark.api.ml_params import ColumnParams, TrainingParams
+from mlptm_spark.errors import InputError, suggestion
+from mlptm_spark.model.topic_model import TopicModel, open_model, save_model
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
+
+_FOLDER = "model"  # beside Spark's `metadata`
+_SMALL_TABLES = ("vocabulary", "topic_pivots", "drift")
+_DESCRIPTION = (
+    "topic int, termIndices array<int>, termWeights array<double>, "
+    "lang string, terms array<string>, topicId int"
+)
+
+
+class MultilingualLDAModel(
+    Model, TrainingParams, DefaultParamsReadable["MultilingualLDAModel"], DefaultParamsWritable
+):
+    """Gives texts in any of its languages their topic mixtures. `topic` is a place in those."""
+
+    __module__ = "mlptm_spark"  # a saved pipeline records this name
+
+    _model: TopicModel
+    _tables: dict[str, pa.Table]
+    _manifest: Manifest
+    _shared: tuple[SparkContext, Broadcast[LocalModel]] | None = None
+
+    @classmethod
+    def fromFolder(cls, path: Path) -> Self:
+        """From the output of `train` or `refresh`."""
+        found = cls._open(SparkSession.active(), str(path))
+        return found._set(k=len(found._model.alpha), kind=found._model.kind)
+
+    @classmethod
+    def _open(cls, spark: SparkSession, path: str) -> Self:
+        """All is read now, since the folder may be a scratch one, or be saved over."""
+        found = cls()
+        found._model, output = open_model(spark, path)
+        found._manifest = output.manifest
+        found._tables = {name: output.table(name) for name in _SMALL_TABLES if output.has(name)}
+        return found
+
+    def vocabSize(self) -> int:
+        return len(self._model.vocabulary)
+
+    def estimatedDocConcentration(self) -> DenseVector:
+        return DenseVector(self._model.alpha)
+
+    def topicsMatrix(self) -> DenseMatrix:
+        """Counts of words by topics. The rows run through all languages, as `termIndices` do."""
+        counts = self._model.counts
+        words, topics = counts.shape
+        return DenseMatrix(words, topics, counts.toarray(order="F").ravel(order="F"))
+
+    def describeTopics(self, maxTermsPerTopic: int = 10) -> DataFrame:
+        """A row for each topic and language: Spark's three columns, `lang`, `terms`, `topicId`."""
+        model, rows = self._model, []
+        for lang in model.vocabulary.languages:
+            first, words = model.vocabulary.span(lang).start, model.vocabulary.of(lang)
+            for topic, (ids, weights) in enumerate(model.top_words(lang, maxTermsPerTopic)):
+                named = (lang, words.take(ids).to_pylist(), int(model.topic_ids[topic]))
+                rows.append((topic, (first + ids).tolist(), weights.tolist(), *named))
+        rows.sort(key=lambda row: row[0])
+        return SparkSession.active().createDataFrame(rows, _DESCRIPTION)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        if (output := self.getTopicDistributionCol()) in dataset.columns:
+            raise InputError(f"The column {output} already exists. Set topicDistributionCol.")
+        shared, topics = self._broadcast(dataset.sparkSession.sparkContext), len(self._model.alpha)
+        lang_column = self.getLangCol()
+
+        def infer(texts: pd.Series, langs: pd.Series) -> pd.Series:
+            if len(unnamed := texts[langs.fillna("") == ""]):
+                raise InputError(
+                    f"The column {lang_column} is null or empty in the row of the text "
+                    f"{unnamed.iloc[0][:60]!r}. Give such rows a language, or filter them out."
+                )
+            mixtures = np.zeros((len(texts), topics))
+            for lang in langs.unique():
+                own = (langs == lang).to_numpy()
+                mixtures[own] = shared.value.infer(texts[own], lang)
+            return pd.Series(list(mixtures))
+
+        mix = pandas_udf(infer, "array<double>")  # type: ignore[call-overload]
+        vector = array_to_vector(mix(text_column(dataset, self), language_column(dataset, self)))
+        # So that later stages know the size without reading a row.
+        return dataset.withColumn(
+            output, vector.alias(output, metadata={"ml_attr": {"num_attrs": topics}})
+        )
+
+    def _broadcast(self, context: SparkContext) -> Broadcast[LocalModel]:
+        if self._shared is None or self._shared[0] is not context:
+            self._shared = (context, context.broadcast(LocalModel(self._model, {})))
+        return self._shared[1]
+
+    def write(self) -> DefaultParamsWriter:
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> DefaultParamsReader["MultilingualLDAModel"]:
+        return _Reader(cls)
+
+
+class _Writer(DefaultParamsWriter):
+    instance: Any
+
+    def save(self, path: str) -> None:
+        if not self.shouldOverwrite and locate(self.sparkSession, path).exists():
+            raise InputError(f"{path} exists. Use write().overwrite().save(path) to replace it.")
+        super().save(path)
+
+    def saveImpl(self, path: str) -> None:
+        """The jobs can use the model's folder, though it lists no training group."""
+        super().saveImpl(path)
+        fitted = self.instance
+        with replacing(locate(self.sparkSession, path) / _FOLDER, "model", False) as draft:
+            save_model(fitted._model, draft)
+            for name, table in fitted._tables.items():
+                draft.write_table(name, table)
+            draft.write_table("doc_topics", schemas.GROUP_TOPICS.empty_table())
+            draft.finish(fitted._manifest)
+
+
+class _Reader(DefaultParamsReader[MultilingualLDAModel]):
+    def load(self, path: str) -> MultilingualLDAModel:
+        spark, params = self.sparkSession, super().load(path)
+        found = MultilingualLDAModel._open(spark, (locate(spark, path) / _FOLDER).uri)
+        return params._copyValues(found._resetUid(params.uid))
+
+
+def text_column(dataset: DataFrame, params: ColumnParams) -> Column:
+    return F.coalesce(_strings(dataset, params.getTextCol()), F.lit(""))
+
+
+def language_column(dataset: DataFrame, params: ColumnParams) -> Column:
+    return F.lower(F.trim(_strings(dataset, params.getLangCol())))
+
+
+def _strings(dataset: DataFrame, name: str) -> Column:
+    if name not in dataset.columns:
+        raise InputError(f"There is no column {name}. {suggestion(name, dataset.columns)}")
+    if (kind := dict(dataset.dtypes)[name]) != "string":
+        raise InputError(f"The column {name} holds {kind}, not strings.")
+    return F.col(f"`{name}`")

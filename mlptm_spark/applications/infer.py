@@ -1,0 +1,91 @@
+"""The `infer` job."""
+
+import logging
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.mixtures import heaviest
+from mlptm_spark.model.topic_model import TopicModel, open_model
+from mlptm_spark.readers.articles import Articles, read_articles
+from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.settings.base import as_entries
+from mlptm_spark.settings.modelling import InferSettings
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
+from mlptm_spark.storage.provenance import provenance
+
+log = logging.getLogger(__name__)
+
+
+def infer(spark: SparkSession, settings: InferSettings) -> Manifest:
+    """Write each document's mixture, and return the manifest."""
+    model, _ = open_model(spark, settings.model)
+    model.require_languages(settings.input, settings.model)
+    origin = provenance(spark, settings)
+    folder = locate(spark, settings.output)
+    with replacing(folder, "infer", settings.overwrite) as draft, Cache() as cache:
+        with draft.timing("read"):
+            reading = Reading.of(settings)
+            articles = read_articles(spark, settings.input, model.tokenizer, cache, reading)
+        with draft.timing("infer"):
+            mix = partial(_mix, cache.share(spark, model), settings.mixture_mass)
+            mixtures = map_batches(articles.frame, mix, schemas.DOCUMENT_TOPICS)
+            languages = _count(draft.write_frame("doc_topics", mixtures), articles, settings)
+        counts = {"languages": languages, **articles.notes}
+        return draft.finish({**origin, "mixture_mass": settings.mixture_mass, "counts": counts})
+
+
+def _mix(shared: Broadcast[TopicModel], mass: float, batch: pa.RecordBatch) -> pa.RecordBatch:
+    model, rows = shared.value, []
+    encoded = model.vocabulary.encode(batch["lang"], batch["words"])
+    described = batch.select(["lang", "id", "title", "length"]).to_pylist()
+    for document, ids in zip(described, encoded, strict=True):
+        lang, identifier, title, length = document.values()
+        tokens = np.asarray(ids.values)
+        # The prior alone would look like an answer, so a text with no known word gets none.
+        mixture = (
+            heaviest(model.mixture(lang, tokens), model.topic_ids, mass)
+            if len(tokens)
+            else ([], [])
+        )
+        rows.append((lang, identifier, title, *mixture, len(tokens), length - len(tokens)))
+    return batch_of_rows(rows, schemas.DOCUMENT_TOPICS)
+
+
+def _count(table: DataFrame, articles: Articles, settings: InferSettings) -> dict[str, Any]:
+    blank = F.when(F.col("known_tokens") == 0, F.col("id"))
+    sums = table.groupBy("lang").agg(
+        F.count("*").alias("documents"),
+        F.count(blank).alias("without_known_words"),
+        F.sum("known_tokens").alias("known_tokens"),
+        F.sum("unknown_tokens").alias("unknown_tokens"),
+        F.min(blank).alias("example"),
+    )
+    languages, rows = {}, sorted(sums.collect())
+    if not any(row.known_tokens for row in rows):
+        raise InputError(
+            f"{', '.join(as_entries(settings.input))}: none of the "
+            f"{sum(row.documents for row in rows):,} documents has a word that the model knows. "
+            "Check the language and the text column."
+        )
+    for row in rows:
+        counts = row.asDict()
+        lang, example = counts.pop("lang"), counts.pop("example")
+        if row.without_known_words:
+            log.warning(
+                "%s of %s %s documents, such as %r, have no word that the model knows: "
+                "their topics and weights are empty",
+                *(f"{row.without_known_words:,}", f"{row.documents:,}", lang, example),
+            )
+        languages[lang] = {"read": dict(articles.counts[lang]), **counts}
+    return languages

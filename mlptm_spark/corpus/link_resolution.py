@@ -1,0 +1,131 @@
+"""Links and items' members as pairs of articles.
+
+Each row gives `source`, `target` (each a `lang` and a `node`), `hops` and an `outcome`.
+"""
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from mlptm_spark.readers.articles import Articles
+from mlptm_spark.readers.cells import FLOAT_OF_WHOLE_NUMBER
+from mlptm_spark.readers.formats.base import TO_SECTION
+
+USED = "used"
+_REDIRECT_HOPS = 2
+
+
+def node(lang: str = "lang", page: str = "id") -> Column:
+    """`LANG:ID` after one character that sorts English first.
+
+    The first article names its group, and English is the least likely to join a group later.
+    """
+    return F.concat(F.when(F.col(lang) == "en", "0").otherwise("1"), F.concat_ws(":", lang, page))
+
+
+def resolve_links(links: DataFrame, articles: Articles) -> DataFrame:
+    outcome = (
+        F.when(F.col("is_id").isNull(), "from_no_article")
+        .when(F.col("titled").isNull(), "to_no_article")
+        .when(~F.col("titled.whole"), TO_SECTION)
+        .otherwise(USED)
+    )
+    titles = _titles(articles).withColumnRenamed("lang", "to_lang")
+    return (
+        links.join(_ids(articles), ["lang", "id"], "left")
+        .join(titles, ["to_lang", "key"], "left")
+        .select(
+            _end("lang", "id").alias("source"),
+            _end("to_lang", "titled.id").alias("target"),
+            "titled.hops",
+            outcome.alias("outcome"),
+        )
+    )
+
+
+def resolve_members(members: DataFrame, articles: Articles) -> DataFrame:
+    """Each member is linked to its item's first. Where cells may be ids or titles, a language's
+    are all taken as whichever finds more articles, and as ids if both find as many."""
+    found = _with_articles_ids(members, articles)
+    found = found.join(_titles(articles), ["lang", "key"], "left")
+    either = F.col("id").isNotNull() & F.col("key").isNotNull()
+    votes = (
+        found.where(either)
+        .groupBy("lang")
+        .agg((F.count("is_id") >= F.count("titled")).alias("ids"))
+    )
+    by_id = F.when(either, F.col("ids")).otherwise(F.col("id").isNotNull())
+    own = F.when(F.col("is_id"), _reached(hops=0, whole=F.lit(True)))
+    placed = found.join(F.broadcast(votes), "lang", "left").select(
+        "item", "lang", F.when(by_id, own).otherwise(F.col("titled")).alias("page")
+    )
+    source = F.when(F.col("page.whole"), _end("lang", "page.id"))
+    item = Window.partitionBy("item")
+    first = F.min(F.when(source.isNotNull(), F.struct("lang", "page.hops", source.alias("end"))))
+    linked = placed.select(
+        source.alias("source"),
+        first.over(item)["end"].alias("target"),
+        "page.hops",
+        "page.whole",
+        F.max(source["lang"]).over(item).alias("last_lang"),
+    )
+    outcome = (
+        F.when(~F.col("whole"), TO_SECTION)
+        .when(F.col("source").isNull(), "to_no_article")
+        .when(F.col("target.lang") == F.col("last_lang"), "without_counterpart")
+        .when(F.col("source") == F.col("target"), USED)
+        .when(F.col("source.lang") == F.col("target.lang"), "conflict")
+        .otherwise(USED)
+    )
+    return linked.select("source", "target", "hops", outcome.alias("outcome"))
+
+
+def _end(lang: str, page: str) -> Column:
+    return F.struct(F.col(lang).alias("lang"), node(lang, page).alias("node"))
+
+
+def _ids(articles: Articles) -> DataFrame:
+    return articles.frame.select("lang", "id", F.lit(True).alias("is_id"))
+
+
+def _with_articles_ids(members: DataFrame, articles: Articles) -> DataFrame:
+    """An id that no article has may be one that pandas wrote as a float, in either table."""
+    plain_id = F.regexp_replace("id", FLOAT_OF_WHOLE_NUMBER, "$1").alias("plain_id")
+    alike = articles.frame.groupBy("lang", plain_id).agg(F.collect_list("id").alias("candidates"))
+    found = members.select("*", plain_id).join(alike, ["lang", "plain_id"], "left")
+    is_exact = F.array_contains("candidates", F.col("id"))
+    chosen = F.when(is_exact, F.col("id")).otherwise(F.array_min("candidates"))
+    is_id = F.when(F.col("candidates").isNotNull(), True)
+    return found.withColumns({"id": F.coalesce(chosen, "id"), "is_id": is_id})
+
+
+def _reached(hops: int, whole: Column) -> Column:
+    """The article `id`, after so many redirects. It is not reached `whole` by way of a section."""
+    return F.struct(F.lit(hops).alias("hops"), whole.alias("whole"), "id")
+
+
+def _titles(articles: Articles) -> DataFrame:
+    """Each title with the article that it reaches, directly or through redirects.
+
+    A title in its own case comes before one whose first letter differs.
+    """
+    pages = articles.frame.select("lang", "key", _reached(0, F.lit(True)).alias("page"))
+    reached = titles = _in_both_cases(pages, articles.case_sensitive)
+    for hops in range(1, _REDIRECT_HOPS + 1):
+        targets = reached.select("lang", F.col("key").alias("target"), "page.id", "page.whole")
+        whole = F.col("whole") & ~F.col("to_section")
+        pages = articles.redirects.join(targets, ["lang", "target"])
+        pages = pages.select("lang", "key", _reached(hops, whole).alias("page"))
+        reached = _in_both_cases(pages, articles.case_sensitive)
+        titles = titles.union(reached)
+    nearest = F.min(F.struct("other_case", "page"))["page"].alias("titled")
+    return titles.where("key != ''").groupBy("lang", "key").agg(nearest)
+
+
+def _in_both_cases(pages: DataFrame, case_sensitive: set[str]) -> DataFrame:
+    """Each title also with its first letter in the other case, unless its wiki tells them apart."""
+    first = F.substring("key", 1, 1)
+    other = F.when(first == F.upper(first), F.lower(first)).otherwise(F.upper(first))
+    has_other = (other != first) & ~F.col("lang").isin(sorted(case_sensitive))
+    both = F.array("key", F.concat(other, F.expr("substring(key, 2)")))
+    keys = F.when(has_other, both).otherwise(F.array("key"))
+    return pages.select("lang", "page", F.posexplode(keys).alias("other_case", "key"))

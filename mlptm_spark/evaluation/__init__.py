@@ -1,0 +1,1 @@
+"""Measuring models and results: perplexity, coherence, gold answers and the `evaluate` job."""

@@ -1,0 +1,118 @@
+"""The user's files of right answers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from pyspark.sql import SparkSession
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.readers.cells import cell_values, listed_values, without_fraction
+from mlptm_spark.readers.column_names import pair_columns
+from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.small_tables import read_table
+from mlptm_spark.readers.text_tables import Row, TableShape
+from mlptm_spark.settings.base import split_language
+from mlptm_spark.storage.input_paths import find_files
+from mlptm_spark.storage.locations import Location
+
+Key = tuple[str | None, str]  # a language, if it is known, and an id
+Pair = tuple[str, str]
+
+_DELIMITERS = "\t;,| "
+_QREL_COLUMNS = (
+    {"query", "query_id", "query-id", "qid", "topic", "topic_id"},
+    {"document", "document_id", "doc", "doc_id", "docid", "docno", "corpus-id", "corpus_id"},
+    {"grade", "relevance", "rel", "score", "label"},
+)
+
+
+def read_pairs(file: Location, source_lang: str, target_lang: str) -> list[Pair]:
+    """A source and a target a row. A header may put them in any order, among other columns."""
+
+    def is_header(names: list[str]) -> bool:
+        return pair_columns(names, source_lang, target_lang) is not None
+
+    pairs = []
+    for row in _rows(file, TableShape("a source and a target", is_header, 2, _DELIMITERS)):
+        source, target = pair_columns(list(row.names), source_lang, target_lang) or (0, 1)
+        sources = _values(file, row, source)
+        pairs += [(sources[0], each) for each in _values(file, row, target)]
+    return pairs
+
+
+def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[Pair]:
+    """The queries and their relevant documents, as trec_eval has them or under a header."""
+    wanted = "QUERY 0 DOCUMENT GRADE"
+    shape = TableShape(wanted, lambda names: bool(_qrel_columns(names)), 4, "\t ;,")
+    pairs = []
+    for file in (file for path in paths for file in find_files(spark, path)):
+        for row in _rows(file, shape):
+            places = _qrel_columns(row.names) or (0, 2, 3)
+            query, document, grade = (_values(file, row, place)[0] for place in places)
+            grade = without_fraction(grade)
+            has_more = not row.names and any(str(cell).strip() for cell in row.cells[4:])
+            if has_more or not grade.removeprefix("-").isdecimal():
+                shown = " ".join(map(str, row.cells))
+                raise InputError(f"{file}, line {row.line}: {shown!r:.60} is not {wanted}.")
+            if float(grade) > 0:
+                pairs.append((query, document))
+    if not pairs:
+        raise InputError(f"{', '.join(paths)}: no document is marked relevant.")
+    return pairs
+
+
+def read_answers(
+    spark: SparkSession,
+    entries: Sequence[str],
+    reading: Reading,
+    inputs: Mapping[str, Sequence[str]],
+) -> dict[Key, list[str]]:
+    """From tables with ids and `reading.column`, or from lists of ids and answers.
+
+    A file's language is the one that it is given with, here or among the inputs.
+    """
+    given = {str(f): x for x, paths in inputs.items() for p in paths for f in find_files(spark, p)}
+    answers: dict[Key, list[str]] = {}
+    for lang, path in map(split_language, entries):
+        for file in find_files(spark, path):
+            for identifier, values in _answers(file, reading):
+                answers.setdefault((lang or given.get(str(file)), identifier), []).extend(values)
+    return answers
+
+
+def _answers(file: Location, reading: Reading) -> Iterator[tuple[str, list[str]]]:
+    column = str(reading.column)
+    id_columns = (reading.id_column, "id", "source_id", "doc_id")
+
+    def is_header(names: list[str]) -> bool:
+        has_id = not set(id_columns).isdisjoint(names)
+        return has_id and (column in names or (len(names) > 1 and names[0] in id_columns))
+
+    shape = TableShape(f"an id and its {column}", is_header, 2, _DELIMITERS)
+    for row in _rows(file, shape, reading.encoding):
+        id_place = next((row.names.index(name) for name in id_columns if name in row.names), 0)
+        cells = [row.by_name()[column]] if column in row.names else row.cells[1:]
+        if column not in row.names and sum(map(bool, row.names)) > 2:
+            raise InputError(f"{file} has no column {column}, only {', '.join(row.names)}.")
+        values = [cell_values(listed_values(cell)) for cell in cells]
+        if None in values:
+            raise InputError(f"{file}, line {row.line}: it needs an id and its {column}.")
+        yield _values(file, row, id_place)[0], [each for found in values for each in found or ()]
+
+
+def _qrel_columns(names: Sequence[str]) -> tuple[int, ...] | None:
+    places = [[place for place, name in enumerate(names) if name in own] for own in _QREL_COLUMNS]
+    return tuple(found[0] for found in places) if all(places) else None
+
+
+def _rows(file: Location, shape: TableShape, encoding: str | None = None) -> list[Row]:
+    if not (rows := read_table(file, shape, encoding)):
+        raise InputError(f"{file} is empty.")
+    return rows
+
+
+def _values(file: Location, row: Row, place: int) -> list[str]:
+    """Those of a cell that must have one."""
+    if not (values := cell_values(row.cells[place])):
+        field = row.names[place] if row.names else f"field {place + 1}"
+        raise InputError(f"{file}, line {row.line}: {field} is empty. Fill it, or delete the row.")
+    return values

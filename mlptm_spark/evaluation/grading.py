@@ -1,0 +1,78 @@
+"""Setting a job's results beside the right answers."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+
+from pyspark import RDD
+from pyspark.sql import DataFrame
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.evaluation.gold import Key, Pair
+from mlptm_spark.readers.cells import without_fraction
+
+log = logging.getLogger(__name__)
+
+
+def answers_for(
+    answers: Mapping[Key, list[str]], documents: Sequence[tuple[str, str]], entries: Sequence[str]
+) -> dict[int, list[str]]:
+    """By the place of the document, a language and an id, in the list."""
+    by_plain_id = {(lang, without_fraction(name)): found for (lang, name), found in answers.items()}
+    own_ids = {name for _, name in documents}
+    is_exact = any(name in own_ids for _, name in answers)
+    known = {}
+    for number, (lang, name) in enumerate(documents):
+        table, key = (answers, name) if is_exact else (by_plain_id, without_fraction(name))
+        if values := table.get((lang, key)) or table.get((None, key)):
+            known[number] = list(map(without_fraction, values))
+    check_overlap(len(known), len(documents), entries)
+    return known
+
+
+def known_ids(ids: RDD[str], typed: Iterable[str]) -> dict[str, str]:
+    """For each typed id that a document has, the document's own spelling: `101` for `101.0`."""
+    typed = set(typed)
+    wanted = set(map(without_fraction, typed))
+    found = set(ids.filter(lambda name: without_fraction(name) in wanted).collect())
+    by_plain_id = {without_fraction(name): name for name in sorted(found, reverse=True)}
+    return {
+        name: name if name in found else by_plain_id[without_fraction(name)]
+        for name in typed
+        if without_fraction(name) in by_plain_id
+    }
+
+
+def hit_ranks(
+    results: DataFrame, question: str, answer: str, pairs: Sequence[Pair], entries: Sequence[str]
+) -> dict[str, list[int]]:
+    """For each question of the gold pairs, the ranks of its right answers among the results."""
+    schema = f"{question} string, {answer} string"
+    gold = results.sparkSession.createDataFrame(sorted(set(pairs)), schema)
+    ranks: dict[str, list[int]] = {first: [] for first, _ in pairs}
+    asked = results.where("rank = 1").join(gold, question, "semi").count()
+    check_overlap(asked, len(ranks), entries)
+    for row in results.join(gold, [question, answer]).select(question, "rank").collect():
+        ranks[row[0]].append(row[1])
+    return ranks
+
+
+def check_overlap(shared: int, total: int, entries: Sequence[str]) -> None:
+    if not shared:
+        raise InputError(f"--gold {', '.join(entries)}: none of its entries is among the results.")
+    if shared < total:
+        log.warning("%s of %s have both a result and a gold answer", f"{shared:,}", f"{total:,}")
+
+
+def check_answers_exist(answers: set[str], known: Iterable[str], entries: Sequence[str]) -> None:
+    """A right answer that the job could not give makes every figure too low."""
+    if not (unknown := sorted(answers.difference(known))):
+        return
+    if len(unknown) == len(answers):
+        raise InputError(
+            f"--gold {', '.join(entries)}: the job could give none of its answers, such as "
+            f"{unknown[0]!r}. Check its columns, and how the answers are spelled."
+        )
+    log.warning(
+        "%s of %s gold answers, such as %r, are none that the job could give, and count as misses",
+        *(f"{len(unknown):,}", f"{len(answers):,}", unknown[0]),
+    )

@@ -1,0 +1,1 @@
+"""Compiling numba kernels: the compiler, its cache on disk, and vector instructions."""

@@ -1,1 +1,0 @@
-"""The Estimator and Model for `pyspark.ml`."""

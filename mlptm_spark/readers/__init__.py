@@ -1,0 +1,1 @@
+"""Users' files and Wikimedia's: document formats, link tables, word lists and small tables."""

@@ -1,0 +1,193 @@
+"""Every job's way from `LANG=PATH` to tokenized articles, in one pass over the files."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+from pyspark import Broadcast
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import functions as F
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.readers.duplicates import without_duplicates
+from mlptm_spark.readers.files import file_name, note_incomplete, reading_files
+from mlptm_spark.readers.formats.base import (
+    ARTICLE,
+    END,
+    INVALID,
+    OTHER_NAMESPACE,
+    REDIRECT,
+    UNREADABLE,
+    Format,
+    Reading,
+)
+from mlptm_spark.readers.parsing import PAGES, parse_pages, tokenize_pages
+from mlptm_spark.readers.records import spread
+from mlptm_spark.readers.sources import Notes, Source, find_sources, require_one_wiki
+from mlptm_spark.readers.titles import is_case_sensitive
+from mlptm_spark.storage.frames import Cache, map_batches
+from mlptm_spark.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+
+_MOST_BROADCAST_IDS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Articles:
+    frame: DataFrame  # the articles' rows of `parsing.PAGES`
+    redirects: DataFrame  # lang, key, target, to_section
+    formats: list[Format]  # by the column `source`
+    wikis: dict[str, str | None]  # each language's database name, where its files give one
+    from_wiki: set[str]  # the languages whose ids are page ids
+    with_items: set[str]  # the languages whose articles name their Wikidata items
+    case_sensitive: set[str]  # the languages in whose titles the first letter's case counts
+    counts: dict[str, Counter[str]]  # by language
+    notes: dict[str, list[str]]  # skipped and incomplete files, and unreadable pages
+
+
+def read_articles(
+    spark: SparkSession,
+    inputs: Mapping[str, Sequence[str]],
+    tokenizer: Tokenizer,
+    cache: Cache,
+    reading: Reading,
+    tokenize: bool = True,
+) -> Articles:
+    """A job that needs the words of only some articles turns `tokenize` off, and chooses them with
+    `tokenize_chosen`."""
+    if changed := tokenizer.changed_libraries():
+        log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
+    reading = replace(reading, rules=tokenizer.rules)
+    notes = Notes([], [])
+    shared = cache.share(spark, tokenizer) if tokenize else None
+    sources = [s for x in sorted(inputs) for s in find_sources(spark, x, inputs[x], reading, notes)]
+    formats = [source.format for source in sources]
+
+    def read() -> tuple[DataFrame, list[Row]]:
+        frames = (_pages(spark, source, number, shared) for number, source in enumerate(sources))
+        pages = cache.keep(reduce(DataFrame.union, frames))
+        return pages, _tally(pages)
+
+    files = [file for source in sources for file in source.files]
+    pages, tallies = reading_files(read, files, reading.allow_incomplete, notes.incomplete)
+    _check_files(spark, sources, tallies, notes)
+    counts = _counts(inputs, tallies)
+    unreadable = sorted(
+        f"{file_name(row.file)}: {row.pages} unreadable, such as {row.fault.title} "
+        f"({row.fault.words})"
+        for row in tallies
+        if row.kind == UNREADABLE
+    )
+    for note in notes.incomplete + unreadable:
+        log.warning("%s", note)
+    wikis = {lang: _wiki(lang, tallies) for lang in counts}
+    case_sensitive = {form.lang for form in formats if form.case_sensitive}
+    redirects = pages.where(F.col("kind") == REDIRECT).select(
+        "lang", "key", F.col("words").alias("target"), F.col("mark").isNotNull().alias("to_section")
+    )
+    return Articles(
+        frame=without_duplicates(pages.where(F.col("kind") == ARTICLE), formats, counts),
+        redirects=redirects,
+        formats=formats,
+        wikis=wikis,
+        from_wiki={row.lang for row in tallies if row.from_wiki},
+        with_items={row.lang for row in tallies if row["items"]},
+        case_sensitive=case_sensitive | {x for x, wiki in wikis.items() if is_case_sensitive(wiki)},
+        counts=counts,
+        notes=notes._asdict() | {"unreadable_pages": unreadable},
+    )
+
+
+def tokenize_chosen(
+    articles: Articles, chosen: DataFrame, tokenizer: Tokenizer, cache: Cache
+) -> Articles:
+    """Just the articles whose `lang` and `id` are chosen, with their words."""
+    chosen = cache.keep(chosen.select("lang", "id"))
+    if chosen.count() <= _MOST_BROADCAST_IDS:  # then the texts need no shuffle
+        chosen = F.broadcast(chosen)
+    texts = articles.frame.join(chosen, ["lang", "id"], "semi").select(*PAGES.names)
+    shared = cache.share(texts.sparkSession, tokenizer)
+    frame = cache.keep(map_batches(texts, partial(tokenize_pages, articles.formats, shared), PAGES))
+    counts = {lang: found.copy() for lang, found in articles.counts.items()}
+    for lang, kept, left_out in frame.groupBy("lang").sum("length", "left_out").collect():
+        counts[lang].update(tokens=kept + left_out, stop_words_and_numbers=left_out)
+    return replace(articles, frame=frame, counts=counts)
+
+
+def _pages(
+    spark: SparkSession, source: Source, number: int, tokenizer: Broadcast[Tokenizer] | None
+) -> DataFrame:
+    _, form, files = source
+    records = spread(form.records(spark, files), filter(form.is_unsplit, files))
+    return map_batches(records, partial(parse_pages, form, number, tokenizer), PAGES)
+
+
+def _tally(pages: DataFrame) -> list[Row]:
+    fault = F.when(F.col("kind").isin(UNREADABLE, INVALID), F.struct("line", "title", "words"))
+    # A folder may have a file for each document, so only what is reported is told apart by file.
+    named = F.col("kind").isin(UNREADABLE, INVALID, END)
+    return (
+        pages.groupBy("lang", "kind", "wiki", F.when(named, F.col("file")).alias("named"))
+        .agg(
+            F.min("file").alias("file"),
+            F.count("*").alias("pages"),
+            F.count("item").alias("items"),
+            F.count("id").alias("with_id"),
+            F.sum("length").alias("tokens"),
+            F.sum("left_out").alias("left_out"),
+            F.max("from_wiki").alias("from_wiki"),
+            F.min(fault).alias("fault"),
+        )
+        .collect()
+    )
+
+
+def _check_files(
+    spark: SparkSession, sources: list[Source], tallies: list[Row], notes: Notes
+) -> None:
+    seen = {(row.lang, file_name(row.file), row.kind): row.fault for row in tallies}
+    for lang, form, files in sources:
+        for file in files:
+            if fault := seen.get((lang, str(file), INVALID)):
+                if fault.line:
+                    raise InputError(f"{file}, line {fault.line}: {fault.words}.")
+                raise InputError(f"{file}, {form.first_fault(form.records(spark, [file]))}.")
+            if form.end_mark and not file.cut and (lang, str(file), END) not in seen:
+                problem = f"{file} is cut short: it ends without {form.end_mark}"
+                note_incomplete(problem, form.reading.allow_incomplete, notes.incomplete)
+
+
+def _wiki(lang: str, tallies: list[Row]) -> str | None:
+    found = {row.wiki: file_name(row.file) for row in tallies if row.lang == lang and row.wiki}
+    require_one_wiki(dict(sorted(found.items())))
+    return next(iter(found), None)
+
+
+def _counts(inputs: Mapping[str, Sequence[str]], tallies: list[Row]) -> dict[str, Counter[str]]:
+    names = {
+        ARTICLE: "articles",
+        REDIRECT: "redirects",
+        OTHER_NAMESPACE: "other_namespaces",
+        UNREADABLE: "unreadable",
+    }
+    counts: dict[str, Counter[str]] = {lang: Counter() for lang in sorted(inputs)}
+    for row in tallies:
+        if row.kind in names:
+            pages = row.with_id if row.kind == REDIRECT else row.pages  # the others are no pages
+            counts[row.lang].update(
+                {
+                    "pages": pages,
+                    names[row.kind]: pages,
+                    "tokens": row.tokens + row.left_out,
+                    "stop_words_and_numbers": row.left_out,
+                }
+            )
+    for lang, found in counts.items():
+        if not found["articles"]:
+            raise InputError(
+                f"{', '.join(inputs[lang])}: no article in the {found['pages']:,} pages read."
+            )
+    return counts

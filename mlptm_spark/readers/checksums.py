@@ -1,0 +1,96 @@
+"""Checking input files against the checksum files that lie beside them."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from mlptm_spark.readers.files import InputFile
+from mlptm_spark.storage.locations import Location
+
+log = logging.getLogger(__name__)
+
+_NAME = re.compile(
+    r"(?:(?:md5|sha\d*|check)[-_]?sums?(?:\.txt)?|(?:^|\.)(?:md5|sha\d+)(?:\.txt)?)$", re.IGNORECASE
+)
+_LARGEST_LISTING = 64 << 20
+_DIGEST = r"(?P<digest>[0-9a-fA-F]{32,128})"
+_LINES = (
+    re.compile(rf"{_DIGEST}(?:\s+\*?(?P<path>.+))?"),  # as sha256sum writes
+    re.compile(rf"[\w-]+ ?\((?P<path>.+)\) ?= {_DIGEST}"),  # as BSD and OpenSSL write
+)
+_ALGORITHMS = {40: "sha1", 64: "sha256", 128: "sha512", 32: "md5"}  # by digits; the quickest first
+_DATE = re.compile(r"-\d{8}-")
+_THREADS = 8
+
+
+class _Check(NamedTuple):
+    file: Location
+    listing: Location
+    digest: str
+
+
+def is_listing(file: InputFile) -> bool:
+    """Whether it is a checksum file. A text may start with a hash too, so its name counts."""
+    if _NAME.search(file.plain_name):
+        return True
+    first_line = file.head.decode(errors="replace").strip().partition("\n")[0].strip()
+    return not file.plain_name.endswith(".txt") and bool(_LINES[0].fullmatch(first_line))
+
+
+def listed_checksums(listing: Location) -> dict[str, str]:
+    """Each path's digest. A digest alone is that of the file that the listing is named after."""
+    found = {}
+    for line in listing.read(_LARGEST_LISTING).decode("utf-8-sig", "replace").splitlines():
+        entry = next(filter(None, (form.fullmatch(line.strip()) for form in _LINES)), None)
+        if entry and len(entry["digest"]) in _ALGORITHMS:
+            path = entry["path"] or listing.name.rpartition(".")[0]
+            found[path.replace("\\", "/").removeprefix("./")] = entry["digest"].lower()
+    return found
+
+
+def checksum_faults(files: Sequence[InputFile]) -> list[str]:
+    """What is wrong, in words, with the files that a checksum file in their folder lists."""
+    checks = {str(check.file): check for check in sorted(_checks(files), key=_slowest_first)}
+    if not checks:
+        return []
+    listings = sorted({check.listing.name for check in checks.values()})
+    log.info("Verifying %s files against %s", f"{len(checks):,}", ", ".join(listings[:3]))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return sorted(filter(None, pool.map(_fault, checks.values())))
+
+
+def _checks(files: Sequence[InputFile]) -> Iterator[_Check]:
+    by_folder: dict[str, dict[str, Location]] = {}
+    for file in files:
+        by_folder.setdefault(str(file.location.parent), {})[file.location.name] = file.location
+    for by_name in by_folder.values():
+        for listing in next(iter(by_name.values())).parent.children():
+            if _NAME.search(listing.name) and not listing.hidden and not listing.is_folder():
+                yield from _checks_in(listing, by_name)
+
+
+def _checks_in(listing: Location, by_name: dict[str, Location]) -> Iterator[_Check]:
+    if not (checksums := listed_checksums(listing)):
+        log.warning("%s has no line of a checksum and a name in UTF-8, and is not used", listing)
+    for path, digest in checksums.items():
+        folder, _, name = path.rpartition("/")
+        if "-latest-" in listing.name and name not in by_name:
+            name = _DATE.sub("-latest-", name)  # Wikimedia's listing has the dated names
+        if name in by_name and f"/{listing.parent}".endswith(f"/{folder}" if folder else ""):
+            yield _Check(by_name[name], listing, digest)
+
+
+def _slowest_first(check: _Check) -> int:
+    return -list(_ALGORITHMS).index(len(check.digest))
+
+
+def _fault(check: _Check) -> str | None:
+    algorithm = _ALGORITHMS[len(check.digest)]
+    if (found := check.file.digest(algorithm)) == check.digest:
+        return None
+    return (
+        f"{check.file} is damaged or has changed: its {algorithm} checksum is {found}, "
+        f"and {check.listing} lists {check.digest}"
+    )

@@ -1,0 +1,146 @@
+"""What every format of documents does."""
+
+import codecs
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, ClassVar, NamedTuple, Self
+
+from pyspark.sql import DataFrame, SparkSession
+
+from mlptm_spark.readers.files import InputFile
+from mlptm_spark.readers.text_lines import refuse_utf8
+from mlptm_spark.settings.base import ReadingSettings
+from mlptm_spark.text.tokenizer import RULES
+
+ARTICLE = "article"
+REDIRECT = "redirect"
+OTHER_NAMESPACE = "other_namespace"
+UNREADABLE = "unreadable"  # counted and named; the run goes on
+INVALID = "invalid"  # stops the run
+END = "end"  # the mark that a file is whole
+TO_SECTION = "to_a_section"  # the mark of a redirect that leads to a part of an article
+
+
+_QUERY_IDS = ("id", "query_id", "qid")
+_QUERY_TEXTS = ("text", "query", "question")
+
+
+class Page(NamedTuple):
+    kind: str
+    id: str | None = None
+    title: str | None = None
+    text: str = ""  # an article's source text, a redirect's target, or what is wrong
+    revision: int = 0
+    from_wiki: bool = False  # whether the id is a page id, which means nothing in another wiki
+    values: Sequence[str] = ()  # of `Reading.column`
+    wiki: str | None = None  # the database's name, such as enwiki
+    item: str | None = None  # in Wikidata
+    mark: str | None = None  # one of `Reading.marks`, or a redirect's `TO_SECTION`
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's options, and what a job wants besides the words. Names are in lower case."""
+
+    encoding: str = "utf-8"
+    id_column: str = "id"
+    text_column: str = "text"
+    title_column: str = "title"
+    allow_incomplete: bool = False
+    column: str | None = None  # one more of a table; its cells become `values`
+    keeps_text: bool = False
+    queries: bool = False
+    marks: tuple[str, ...] = ()  # the kinds of page to tell, of `text.page_marks`
+    rules: int = RULES  # the tokenizer's, which also say how wikitext is stripped
+
+    @classmethod
+    def of(cls, settings: ReadingSettings, column: str | None = None, **wishes: Any) -> Self:
+        columns = (settings.id_column, settings.text_column, settings.title_column)
+        identifier, text, title = (name.strip().lower() for name in columns)
+        column = column and column.strip().lower()
+        return cls(
+            settings.encoding, identifier, text, title, settings.allow_incomplete, column, **wishes
+        )
+
+    def columns_among(self, names: Iterable[str]) -> tuple[str, str] | None:
+        """The id and text columns. Queries may keep the usual names where documents do not."""
+        choices = [(self.id_column, self.text_column)]
+        if self.queries:
+            choices += product((self.id_column, *_QUERY_IDS), (self.text_column, *_QUERY_TEXTS))
+        present = set(names)
+        return next((choice for choice in choices if present.issuperset(choice)), None)
+
+    @property
+    def wanted_columns(self) -> str:
+        return (
+            f"the columns {self.id_column} and {self.text_column}, or others that --id-column "
+            "and --text-column name"
+        )
+
+    def start_of(self, file: InputFile) -> str:
+        """The first characters of a user's file, good enough to tell its format."""
+        wide = file.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return file.head.decode("utf-16" if wide else self.encoding, errors="replace")
+
+    def check_encoding(self, files: Iterable[InputFile]) -> None:
+        for file in files:
+            refuse_utf8(str(file), file.head, self.encoding)
+
+
+class Format(ABC):
+    """Made on the driver for one language's files. `parse` runs in the tasks."""
+
+    name: ClassVar[str]
+    record_name: ClassVar[str] = "record"
+    end_mark: ClassVar[str | None] = None
+    is_dump: ClassVar[bool] = False
+    is_one_document: ClassVar[bool] = False  # whether each file is
+    case_sensitive = False  # whether the files say that a title's first letter has a case
+
+    def __init__(self, lang: str, files: Sequence[InputFile], reading: Reading) -> None:
+        """Take what `parse` needs from the files' heads. Keep no location: they do not pickle."""
+        self.lang, self.reading = lang, reading
+
+    @staticmethod
+    @abstractmethod
+    def recognises(file: InputFile, reading: Reading) -> bool: ...
+
+    @staticmethod
+    def has_documents(file: InputFile, reading: Reading) -> bool:
+        """Whether a file that it recognises is worth reading where dumps lie beside it."""
+        return file.named
+
+    @staticmethod
+    def wiki_of(file: InputFile) -> str | None:
+        """The database's name, where the head gives it."""
+        return None
+
+    def is_unsplit(self, file: InputFile) -> bool:
+        """Whether one task must read all of the file."""
+        return file.compression == "gz"
+
+    @abstractmethod
+    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+        """Columns `file`, `record` (binary) and `line` (0 where it is not known)."""
+
+    @abstractmethod
+    def parse(self, record: bytes) -> Iterator[Page]: ...
+
+    def prose(self, text: str) -> str:
+        """What a reader sees of an article's source text."""
+        return text
+
+    def first_fault(self, records: DataFrame) -> str:
+        """The place and cause of one file's first invalid record."""
+        numbered = records.rdd.zipWithIndex()
+        faults = numbered.flatMap(
+            lambda pair: [
+                (pair[1] + 1, page.text)
+                for page in self.parse(bytes(pair[0].record))
+                if page.kind == INVALID
+            ]
+        )
+        number, cause = faults.first()
+        return f"{self.record_name} {number}: {cause}"

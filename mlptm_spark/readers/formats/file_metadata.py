@@ -1,0 +1,52 @@
+"""A table beside `.txt` or `.html` files that gives their titles and labels, as `metadata.csv`."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.readers.cells import cell_values, listed_values
+from mlptm_spark.readers.compression import ENDING
+from mlptm_spark.readers.files import InputFile
+from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.small_tables import read_table
+from mlptm_spark.readers.text_tables import TableShape
+
+_FILE_COLUMNS = ("file_name", "filename", "file", "path")
+
+
+class Metadata(NamedTuple):
+    title: str | None = None
+    values: Sequence[str] = ()  # of `Reading.column`
+
+
+def is_metadata(file: InputFile) -> bool:
+    return file.plain_name.startswith("metadata.")
+
+
+def read_metadata(
+    table: InputFile, documents: Sequence[InputFile], reading: Reading
+) -> dict[str, Metadata]:
+    """By the document's full name. It is empty if the table has nothing that the job uses."""
+    keys = (*_FILE_COLUMNS, reading.id_column)
+    shape = TableShape("a column file_name", lambda names: not set(keys).isdisjoint(names))
+    try:
+        rows = [row.by_name() for row in read_table(table.location, shape, reading.encoding)]
+    except InputError:
+        if reading.column and reading.column in reading.start_of(table).lower():
+            raise
+        return {}  # the caller reports it as skipped
+    by_path = {}
+    for row in rows:
+        paths = cell_values(next(row[key] for key in keys if key in row))
+        titles = cell_values(row.get(reading.title_column))
+        values = cell_values(listed_values(row.get(reading.column or "")))
+        if paths and (titles or values):
+            path = posixpath.normpath(paths[0].replace("\\", "/"))
+            by_path[path] = Metadata(titles[0] if titles else None, values or ())
+    found = {}
+    for document in documents:
+        path = ENDING.sub("", str(document).removeprefix(f"{table.location.parent}/"))
+        if metadata := by_path.get(path) or by_path.get(path.rpartition(".")[0]):
+            found[str(document)] = metadata
+    return found

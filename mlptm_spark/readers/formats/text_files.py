@@ -1,0 +1,88 @@
+"""A document a file. Its id is its path in the given folder, and its label is its subfolder."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from pyspark.sql import DataFrame, SparkSession
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.readers import splitting
+from mlptm_spark.readers.compression import ENDING
+from mlptm_spark.readers.files import InputFile
+from mlptm_spark.readers.foreign_formats import binary_format
+from mlptm_spark.readers.formats.base import ARTICLE, Format, Page, Reading
+from mlptm_spark.readers.formats.file_metadata import Metadata
+from mlptm_spark.readers.records import unpack_files
+from mlptm_spark.readers.text_lines import content_lines
+from mlptm_spark.text.html_text import page_text
+
+_DUMP_INDEX = re.compile(rb"\d+:\d+:.*\n\d+:\d+:")
+
+
+class TextFiles(Format):
+    name = ".txt"
+    is_one_document = True
+    endings: ClassVar[tuple[str, ...]] = (".txt",)
+
+    def __init__(self, lang: str, files: Sequence[InputFile], reading: Reading) -> None:
+        super().__init__(lang, files, reading)
+        self._ids = {str(file): ENDING.sub("", file.relative).rpartition(".")[0] for file in files}
+        self.metadata: dict[str, Metadata] = {}  # by the file's full name
+
+    @staticmethod
+    def recognises(file: InputFile, reading: Reading) -> bool:
+        is_index = "index" in file.plain_name and _DUMP_INDEX.match(file.head)
+        return _is_text(file, TextFiles.endings) and not is_index
+
+    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+        self.reading.check_encoding(files)
+        for file in files:
+            if file.size > splitting.LARGEST_RECORD:
+                raise self._too_large(str(file))
+        return unpack_files(spark, files, self._document)
+
+    def parse(self, record: bytes) -> Iterator[Page]:
+        identifier, content, (given_title, given_values) = json.loads(record)
+        folder, _, name = identifier.rpartition("/")
+        title, text = self._title_and_text(content)
+        values = given_values or ([folder] if folder else [])
+        yield Page(ARTICLE, identifier, given_title or title or name, text, values=values)
+
+    def _title_and_text(self, content: str) -> tuple[str | None, str]:
+        return None, content
+
+    def _document(self, name: str, content: bytes) -> Iterator[tuple[int, bytes]]:
+        lines = []
+        size = 0
+        for line in content_lines(name, content, self.reading.encoding):
+            lines.append(line)
+            size += len(line)
+            if size > splitting.LARGEST_RECORD:
+                raise self._too_large(name)
+        record = [self._ids[name], "".join(lines), self.metadata.get(name, Metadata())]
+        yield 1, json.dumps(record).encode()
+
+    def _too_large(self, name: str) -> InputError:
+        limit = splitting.LARGEST_RECORD >> 20
+        return InputError(
+            f"{name} is larger than {limit} MB, and a {self.name} file is one document."
+        )
+
+
+class HtmlFiles(TextFiles):
+    name = ".html"
+    endings = (".html", ".htm", ".xhtml")
+
+    @staticmethod
+    def recognises(file: InputFile, reading: Reading) -> bool:
+        return _is_text(file, HtmlFiles.endings)
+
+    def _title_and_text(self, content: str) -> tuple[str | None, str]:
+        return page_text(content)
+
+
+def _is_text(file: InputFile, endings: tuple[str, ...]) -> bool:
+    is_binary = binary_format(file.location.name, file.head)
+    return file.plain_name.endswith(endings) and bool(file.head) and not is_binary

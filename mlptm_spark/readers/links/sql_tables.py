@@ -1,0 +1,146 @@
+"""Wikimedia's SQL dumps that say which pages belong together."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Self
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Row, SparkSession
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.readers.files import InputFile
+from mlptm_spark.readers.formats.base import TO_SECTION
+from mlptm_spark.readers.links.rows import FAULT, LINK, LINK_ROWS, MEMBER, LinkRow, tally_rows
+from mlptm_spark.readers.links.sql_dump import FOOTER, SqlTable, open_statements, unquote
+from mlptm_spark.readers.records import read_records, spread
+from mlptm_spark.readers.titles import title_key
+from mlptm_spark.storage.frames import batch_of_rows, frame_of_batches
+from mlptm_spark.text.languages import all_codes, code_of_database, wiki_code, wikipedia_of
+from mlptm_spark.text.page_marks import DISAMBIGUATION
+
+LANGLINKS, PAGE_PROPS, ITEMS = "langlinks", "page_props", "wb_items_per_site"
+OPEN, ENDED = "open_statements", "footer"
+# A page or an item, what tells whether the row is wanted, and its value.
+_COLUMNS = {
+    LANGLINKS: ("ll_from", "ll_lang", "ll_title"),
+    PAGE_PROPS: ("pp_page", "pp_propname", "pp_value"),
+    ITEMS: ("ips_item_id", "ips_site_id", "ips_site_page"),
+}
+_BATCH = 50_000
+_CHOICES = 4096  # more than Wikimedia has languages or sites
+
+
+@dataclass(frozen=True)
+class Wikis:
+    """The input languages, with their databases where the dumps name them."""
+
+    databases: Mapping[str, str | None]
+
+    @classmethod
+    def of(cls, claims: Mapping[str, str | None]) -> Self:
+        """Dumps that all claim one wiki were put together by hand, and their claim says nothing."""
+        claimed = list(claims.values())
+        return cls({x: wiki if claimed.count(wiki) == 1 else None for x, wiki in claims.items()})
+
+    def database(self, lang: str) -> str:
+        return self.databases[lang] or wikipedia_of(lang)
+
+    def language(self, code: str) -> str | None:
+        by_code = {code_of_database(self.database(lang)): lang for lang in self.databases}
+        return by_code.get(wiki_code(code))
+
+
+@dataclass(frozen=True)
+class SqlLinks:
+    table: SqlTable
+    kind: str
+    lang: str | None  # whose page ids the table uses
+    wikis: Wikis
+
+    @classmethod
+    def of(cls, file: InputFile, table: SqlTable, given: str | None, wikis: Wikis) -> Self:
+        kinds = (kind for kind, columns in _COLUMNS.items() if set(columns) <= set(table.columns))
+        if not (kind := next(kinds, None)):
+            raise InputError(
+                f"{file} holds the table {table.name}. --links takes a wiki's langlinks table, "
+                f"such as frwiki-latest-langlinks.sql.gz, or {PAGE_PROPS} or {ITEMS}."
+            )
+        lang = None if kind == ITEMS else _language(file, table, given, wikis)
+        return cls(table, kind, lang, wikis)
+
+    def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
+        """By way of an RDD, whose batches are bounded in bytes: a line may hold a megabyte."""
+        lines = spread(read_records(spark, [file]), [file] * (file.compression == "gz"))
+        return frame_of_batches(lines.select("record").rdd.mapPartitions(self._batches), LINK_ROWS)
+
+    def _batches(self, lines: Iterable[Row]) -> Iterator[pa.RecordBatch]:
+        rows = self.parse(bytes(line[0]) for line in lines)
+        while batch := list(islice(rows, _BATCH)):
+            yield batch_of_rows(batch, LINK_ROWS)
+
+    def parse(self, lines: Iterable[bytes]) -> Iterator[LinkRow]:
+        number_at, choice_at, value_at = map(self.table.columns.index, _COLUMNS[self.kind])
+        reader_of = lru_cache(_CHOICES)(lambda choice: self._readers.get(unquote(choice)))
+        tallies = Counter[str]()
+        unwanted = "other_properties" if self.kind == PAGE_PROPS else "to_other_languages"
+        for line in lines:
+            tallies[OPEN] += open_statements(line)
+            tallies[ENDED] += line.startswith(FOOTER)
+            try:
+                for values in self.table.rows(line):
+                    if not (reader := reader_of(values[choice_at])):
+                        tallies[unwanted] += 1
+                        continue
+                    # A title cut inside a character then matches no page, and is counted as such.
+                    value = unquote(values[value_at]).decode(errors="replace")
+                    title, _, section = value.partition("#")
+                    if section.strip():
+                        tallies[TO_SECTION] += 1
+                    else:
+                        yield reader(str(int(unquote(values[number_at]))), title)
+            except ValueError as error:
+                yield LinkRow(FAULT, key=str(error)[:200])
+        yield from tally_rows(tallies)
+
+    @cached_property
+    def _readers(self) -> dict[bytes, Callable[[str, str], LinkRow]]:
+        """By the value that makes a row wanted."""
+        own, readers = self.lang, {}
+
+        def link_to(lang: str) -> Callable[[str, str], LinkRow]:
+            return lambda page, title: LinkRow(LINK, own, page, title_key(title), lang)
+
+        def member_in(lang: str) -> Callable[[str, str], LinkRow]:
+            return lambda item, title: LinkRow(MEMBER, lang, key=title_key(title), item=f"Q{item}")
+
+        if self.kind == PAGE_PROPS:
+            return {
+                b"wikibase_item": lambda page, item: LinkRow(MEMBER, own, page, item=item.upper()),
+                b"disambiguation": lambda page, _: LinkRow(DISAMBIGUATION, own, page),
+            }
+        for lang in self.wikis.databases.keys() - {own}:
+            database = self.wikis.database(lang)
+            if self.kind == ITEMS:
+                readers[database] = member_in(lang)
+            else:
+                readers |= dict.fromkeys(all_codes(code_of_database(database)), link_to(lang))
+        return {choice.encode(): reader for choice, reader in readers.items()}
+
+
+def _language(file: InputFile, table: SqlTable, given: str | None, wikis: Wikis) -> str:
+    database = table.database or file.location.name.partition("-")[0]
+    lang = given or wikis.language(code_of_database(database))
+    if lang is None or lang not in wikis.databases:
+        raise InputError(
+            f"{file} holds the links of {given or database}, which is none of the inputs "
+            f"({', '.join(wikis.databases)}). If it is one of them, give --links LANG=PATH."
+        )
+    if (table.database or not given) and (wikis.databases[lang] or database) != database:
+        raise InputError(
+            f"{file} holds the links of {database}, but the {lang} input is a dump of "
+            f"{wikis.databases[lang]}, whose page ids differ. Give that wiki's {table.name}."
+        )
+    return lang

@@ -1,0 +1,81 @@
+"""What the tasks do with a file's records: parse them into pages, and articles into words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import Broadcast
+
+from mlptm_spark.readers.formats.base import ARTICLE, REDIRECT, Format
+from mlptm_spark.readers.titles import title_key
+from mlptm_spark.storage.frames import batch_of_rows
+from mlptm_spark.text.tokenizer import Tokenizer
+
+_NAMES = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
+PAGES = pa.schema(
+    [
+        *((name, pa.string()) for name in _NAMES),
+        ("source", pa.int32()),  # the place of its format in the job's list
+        ("line", pa.int64()),
+        ("revision", pa.int64()),
+        ("from_wiki", pa.bool_()),
+        ("values", pa.list_(pa.string())),
+        ("text", pa.string()),  # an article's prose, if the job keeps it
+        ("words", pa.string()),  # joined by spaces; `Page.text` where a page is not tokenized
+        ("length", pa.int32()),
+        ("left_out", pa.int32()),
+    ]
+)
+_BYTES_AT_ONCE = 16 << 20
+
+
+def parse_pages(
+    form: Format, source: int, tokenizer: Broadcast[Tokenizer] | None, records: pa.RecordBatch
+) -> pa.RecordBatch:
+    """Without a tokenizer, articles keep their source text for `tokenize_pages`."""
+    if halves := _halves_if_large(records):
+        return pa.concat_batches([parse_pages(form, source, tokenizer, half) for half in halves])
+    rows = []
+    for file, record, line in zip(*(column.to_pylist() for column in records), strict=True):
+        for page in form.parse(record):
+            text = title_key(page.text) if page.kind == REDIRECT else page.text
+            if tokenizer and page.kind == ARTICLE:
+                text = form.prose(text)
+            names = (form.lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
+            origin = (page.wiki, page.item, page.mark, source, line, page.revision, page.from_wiki)
+            rows.append((*names, *origin, page.values, None, text, 0, 0))
+    pages = batch_of_rows(rows, PAGES)
+    return _with_words(pages, pages["words"], form, tokenizer.value) if tokenizer else pages
+
+
+def tokenize_pages(
+    forms: Sequence[Format], tokenizer: Broadcast[Tokenizer], articles: pa.RecordBatch
+) -> pa.RecordBatch:
+    if halves := _halves_if_large(articles):
+        return pa.concat_batches([tokenize_pages(forms, tokenizer, half) for half in halves])
+    batches = []
+    for source in articles["source"].unique().to_pylist():
+        own = articles.filter(pc.equal(articles["source"], source))
+        prose = pa.array(map(forms[source].prose, own["words"].to_pylist()), pa.string())
+        batches.append(_with_words(own, prose, forms[source], tokenizer.value))
+    return pa.concat_batches(batches)
+
+
+def _with_words(
+    pages: pa.RecordBatch, prose: pa.Array, form: Format, tokenizer: Tokenizer
+) -> pa.RecordBatch:
+    is_article = pc.equal(pages["kind"], ARTICLE)
+    words, lengths, left_out = tokenizer.split(pc.if_else(is_article, prose, ""), form.lang)
+    changed = {
+        "text": prose if form.reading.keeps_text else pages["text"],
+        "words": pc.if_else(is_article, words, prose),
+        "length": np.int32(lengths),
+        "left_out": np.int32(left_out),
+    }
+    return pa.record_batch([changed.get(name, pages[name]) for name in PAGES.names], schema=PAGES)
+
+
+def _halves_if_large(batch: pa.RecordBatch) -> list[pa.RecordBatch]:
+    half = len(batch) // 2
+    return [batch[:half], batch[half:]] if half and batch.nbytes > _BYTES_AT_ONCE else []

@@ -1,0 +1,191 @@
+"""Which of a language's files hold documents, and in which format."""
+
+import logging
+import re
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+from pyspark.sql import SparkSession
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.readers.checksums import checksum_faults, is_listing
+from mlptm_spark.readers.dump_parts import missing_parts
+from mlptm_spark.readers.files import InputFile, note_incomplete, open_files
+from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
+from mlptm_spark.readers.formats import FORMATS, QUERY_FORMATS, Formats
+from mlptm_spark.readers.formats.base import Format, Reading
+from mlptm_spark.readers.formats.file_metadata import is_metadata, read_metadata
+from mlptm_spark.readers.formats.text_files import HtmlFiles, TextFiles
+from mlptm_spark.text.languages import code_of_database, wiki_code
+
+log = logging.getLogger(__name__)
+
+_SHOWN = 5
+_NOTE = re.compile(r"(?:read_?me|licen[cs]e|notes?|changelog|robots)\b")
+
+Recognised = tuple[InputFile, type[Format]]
+
+
+class Source(NamedTuple):
+    lang: str
+    format: Format
+    files: list[InputFile]
+
+
+class Notes(NamedTuple):
+    skipped_files: list[str]
+    incomplete: list[str]
+
+
+def find_sources(
+    spark: SparkSession, lang: str, paths: Sequence[str], reading: Reading, notes: Notes
+) -> list[Source]:
+    outputs: list[str] = []
+    files = open_files(spark, paths, outputs)
+    formats = QUERY_FORMATS if reading.queries else FORMATS
+    listings = [file for file in files if is_listing(file)]
+    known = [(file, _format_of(file, formats, reading)) for file in files if not is_listing(file)]
+    found = _texts_alike([(file, form) for file, form in known if form], reading)
+    usable = _of_one_wiki(lang, _without_bystanders(found, reading))
+    unknown = [file for file, form in known if form is None and not _accompanies_dumps(file)]
+    if refused := [file for file in unknown if file.named or not usable]:
+        raise InputError(_unrecognised(refused[0], formats, reading))
+    if not usable:
+        raise InputError(_unrecognised(files[0], formats, reading))
+
+    by_format: dict[type[Format], list[InputFile]] = {}
+    for file, form in usable:
+        by_format.setdefault(form, []).append(file)
+    sources = [Source(lang, form(lang, own, reading), own) for form, own in by_format.items()]
+    used = {str(file) for file, _ in usable}
+    used |= _attach_metadata(sources, [x for x in files if is_metadata(x) and str(x) not in used])
+    skipped = [str(file) for file in files if str(file) not in used]
+    _report_skipped(lang, skipped + _hidden_texts(usable) + outputs, listings, notes)
+    parts = [file for file, form in usable if not form.is_one_document]
+    for problem in (*missing_parts(parts, listings), *checksum_faults(parts)):
+        note_incomplete(problem, reading.allow_incomplete, notes.incomplete)
+    return sources
+
+
+def _format_of(file: InputFile, formats: Formats, reading: Reading) -> type[Format] | None:
+    if binary_format(file.location.name, file.head):
+        return None
+    return next((form for form in formats if form.recognises(file, reading)), None)
+
+
+def _texts_alike(found: list[Recognised], reading: Reading) -> list[Recognised]:
+    """Among plain `.txt` files, one that happens to start like a table or dump is a text too."""
+    if not any(form is TextFiles and not _NOTE.match(file.plain_name) for file, form in found):
+        return found
+    alike: list[Recognised] = []
+    for file, form in found:
+        if form is not TextFiles and not file.named and TextFiles.recognises(file, reading):
+            log.warning(
+                "%s starts like %s, but is read as one document, like the .txt files beside it. "
+                "If it holds many, give its own path.",
+                file,
+                form.name,
+            )
+            form = TextFiles
+        alike.append((file, form))
+    return alike
+
+
+def _without_bystanders(found: list[Recognised], reading: Reading) -> list[Recognised]:
+    """Beside a dump, a status file is no table, and beside a table a note is no document.
+
+    Beside documents that are a file each, a table that has no texts only describes them.
+    """
+    if any(form.is_dump for _, form in found):
+        return [(f, form) for f, form in found if form.is_dump or form.has_documents(f, reading)]
+    documents = sum(form.is_one_document and not _NOTE.match(f.plain_name) for f, form in found)
+    tables = [(file, form) for file, form in found if not form.is_one_document]
+    if documents:
+        found = [
+            (file, form)
+            for file, form in found
+            if form.is_one_document
+            or file.named
+            or not (is_metadata(file) or documents > len(tables))
+            or form.has_documents(file, reading)
+        ]
+    if all(form.is_one_document for _, form in found):
+        return found
+    return [(file, form) for file, form in found if file.named or not form.is_one_document]
+
+
+def _attach_metadata(sources: list[Source], tables: list[InputFile]) -> set[str]:
+    """Returns the tables that describe some document."""
+    used = set()
+    for (_, form, files), table in product(sources, tables):
+        if isinstance(form, TextFiles) and (found := read_metadata(table, files, form.reading)):
+            form.metadata |= found
+            used.add(str(table))
+    return used
+
+
+def _report_skipped(lang: str, skipped: list[str], listings: list[InputFile], notes: Notes) -> None:
+    notes.skipped_files.extend(skipped)
+    expected = set(map(str, listings))
+    if shown := [name.rpartition("/")[2] for name in skipped if name not in expected]:
+        more = f" and {len(shown) - _SHOWN:,} more" if len(shown) > _SHOWN else ""
+        names = ", ".join(shown[:_SHOWN])
+        log.warning("skipped, as no %s documents that can be read: %s%s", lang, names, more)
+
+
+def _of_one_wiki(lang: str, found: list[Recognised]) -> list[Recognised]:
+    """One folder may hold the downloads of several languages."""
+    wikis = [form.wiki_of(file) for file, form in found]
+    if len(distinct := set(filter(None, wikis))) < 2:
+        return found
+    own = {wiki for wiki in distinct if code_of_database(wiki) == wiki_code(lang)}
+    kept = [
+        (entry, wiki)
+        for entry, wiki in zip(found, wikis, strict=True)
+        if not own or wiki in own or wiki is None or entry[0].named
+    ]
+    require_one_wiki({wiki: str(entry[0]) for entry, wiki in kept if wiki})
+    return [entry for entry, _ in kept]
+
+
+def require_one_wiki(file_of_wiki: dict[str, str]) -> None:
+    if len(file_of_wiki) > 1:
+        raise InputError(
+            f"{' and '.join(dict.fromkeys(file_of_wiki.values()))}: the pages are of different "
+            f"wikis ({', '.join(file_of_wiki)}), but were given for one language. "
+            "Give each wiki its own --input."
+        )
+
+
+def _accompanies_dumps(file: InputFile) -> bool:
+    """A shell's glob names these too."""
+    return "-index" in file.plain_name or file.plain_name.endswith((".sql", "-rss.xml"))
+
+
+def _hidden_texts(usable: Sequence[Recognised]) -> list[str]:
+    found = (
+        file.location.parent for file, form in usable if form.is_one_document and not file.named
+    )
+    return [
+        str(child)
+        for folder in {str(folder): folder for folder in found}.values()
+        for child in folder.children()
+        if child.hidden and child.name.lower().endswith(TextFiles.endings + HtmlFiles.endings)
+    ]
+
+
+def _unrecognised(file: InputFile, formats: Formats, reading: Reading) -> str:
+    start = file.head.strip()
+    if not start:
+        return f"{file} is empty."
+    fault = binary_format(file.location.name, file.head) or unsplittable_json(
+        reading.start_of(file)
+    )
+    if fault:
+        return f"{file} {fault}"
+    names = list(dict.fromkeys(each.name for each in formats))
+    return (
+        f"{file} starts with {start[:30]!r}: it is not {', '.join(names[:-1])} or {names[-1]} "
+        "(plain, .gz or .bz2)."
+    )

@@ -1,0 +1,106 @@
+"""The `export` job: a model in the formats that other tools read."""
+
+from __future__ import annotations
+
+import csv
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlptm_spark.model.topic_model import TopicModel, open_model
+from mlptm_spark.reporting.topics import top_word_rows
+from mlptm_spark.settings.presenting import ExportSettings
+from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import replacing
+from mlptm_spark.storage.provenance import provenance
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_FORMULA_STARTS = tuple("=+-@\t\r\n＝＋－＠")
+_MOST_CELLS = 25_000_000  # of pyLDAvis's dense matrix, which it copies several times
+
+
+def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
+    """Write the chosen formats, and return the manifest. Local paths need no session."""
+    model, _ = open_model(spark, settings.model)
+    origin, folder = provenance(spark, settings), locate(spark, settings.output)
+    counts = {}
+    with replacing(folder, "export", settings.overwrite) as draft:
+        if "csv" in settings.format:
+            with _local_copy(draft.folder / "topic_words.csv") as file:
+                counts["topic_words.csv"] = {"rows": _write_csv(model, settings.top, file)}
+        if "word2vec" in settings.format:
+            words = {x: _words(model, x, settings.max_words) for x in model.vocabulary.languages}
+            with _local_copy(draft.folder / "vectors.txt") as file:
+                _write_vectors(model, words, file)
+            written = sum(map(len, words.values()))
+            counts["vectors.txt"] = {"rows": written, "left_out": len(model.vocabulary) - written}
+        for lang in model.vocabulary.languages if "pyldavis" in settings.format else ():
+            most = settings.max_words or max(1, _MOST_CELLS // len(model.alpha))
+            ids, name = _words(model, lang, most), f"pyldavis.{lang}.npz"
+            with _local_copy(draft.folder / name) as file:
+                _write_arrays(model, lang, ids, file)
+            counts[name] = {"rows": len(ids), "left_out": len(model.vocabulary.of(lang)) - len(ids)}
+        return draft.finish({**origin, "topic_ids": model.topic_ids.tolist(), "counts": counts})
+
+
+@contextmanager
+def _local_copy(target: Location) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield (file := Path(folder, target.name))
+        target.take(file)
+
+
+def _words(model: TopicModel, lang: str, most: int | None) -> np.ndarray:
+    """The ids of the most frequent words, which come first."""
+    return np.arange(len(model.vocabulary.of(lang)))[:most]
+
+
+def _write_csv(model: TopicModel, top: int, file: Path) -> int:
+    """Excel takes a file for UTF-8 only if it has the byte order mark."""
+    rows = top_word_rows(model.listing(top))
+    with file.open("w", encoding="utf-8-sig", newline="") as text:
+        writer = csv.DictWriter(text, list(rows[0]))
+        writer.writeheader()
+        for row in rows:
+            writer.writerow(
+                row | {"word": "'" * row["word"].startswith(_FORMULA_STARTS) + row["word"]}
+            )
+    return len(rows)
+
+
+def _write_vectors(model: TopicModel, words: dict[str, np.ndarray], file: Path) -> None:
+    """The square roots of P(topic | word), which have unit length."""
+    topics = len(model.alpha)
+    with file.open("w", encoding="utf-8", newline="\n") as text:
+        print(sum(map(len, words.values())), topics, file=text)
+        for lang, ids in words.items():
+            counts = model.word_counts(lang, ids)
+            for row, word in enumerate(model.vocabulary.of(lang).take(ids).to_pylist()):
+                own, cells = slice(*counts.indptr[row : row + 2]), ["0"] * topics
+                roots = np.sqrt(counts.data[own] / counts.data[own].sum())
+                for topic, root in zip(counts.indices[own].tolist(), roots.tolist(), strict=True):
+                    cells[topic] = f"{root:.4f}"
+                print(f"{lang}:{word}", " ".join(cells), file=text)
+
+
+def _write_arrays(model: TopicModel, lang: str, ids: np.ndarray, file: Path) -> None:
+    """pyLDAvis only adds its documents up, so one that stands for all gives the same picture."""
+    counts = model.counts[model.vocabulary.span(lang)]
+    tokens = counts.sum(axis=0) + model.alpha  # an empty topic would divide by zero
+    by_topic = counts[ids].T.toarray() + model.beta[lang]
+    by_topic /= by_topic.sum(axis=1, keepdims=True)
+    np.savez_compressed(
+        file,
+        topic_term_dists=by_topic,
+        doc_topic_dists=tokens[None] / tokens.sum(),
+        doc_lengths=[round(counts.sum())],
+        vocab=model.vocabulary.of(lang).take(ids).to_pylist(),
+        term_frequency=counts[ids].sum(axis=1).round(),
+    )

@@ -1,0 +1,32 @@
+"""What every kind of model states."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from mlptm_spark.sampling.correspondence import Pivots
+from mlptm_spark.sampling.reference import Weights
+from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
+
+
+class Sweep(Protocol):
+    def __call__(
+        self,
+        layout: Layout,
+        sample: Sample,
+        counts: Counts,
+        priors: Priors,
+        seed: int,
+        streams: int | None = None,
+    ) -> None:
+        """Draw every token once, updating `sample` and `counts` in place."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    sweep: Sweep
+    twin: Weights  # the same conditional, as the paper has it
+    pivots: Callable[[Layout, Priors], Pivots] | None = None  # set where tokens have flags
+    symmetric: bool = False  # whether a flag may name any side
+    one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
+    learns_topics: bool = False  # whether the number of topics changes

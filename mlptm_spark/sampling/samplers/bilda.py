@@ -1,0 +1,16 @@
+"""BiLDA (Vulić et al. 2015, equations 4 and 5): a group's sides share one mixture."""
+
+import numpy as np
+
+from mlptm_spark.sampling import shared_mixture
+from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.state import Priors
+
+
+def weights(token: Token, priors: Priors) -> np.ndarray:
+    in_group = token.in_side.sum(axis=0) + (priors.own_side - 1) * token.in_side[token.side]
+    return np.array([(in_group + priors.alpha) * token.word])
+
+
+KIND = Kind(shared_mixture.sweep, weights)

@@ -1,0 +1,33 @@
+"""CorrLDA (Cai et al. 2015, 2.1): the pivot side is LDA, and the others copy its topics.
+
+A group without the pivot is sampled as BiLDA. Every flag is 0.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from mlptm_spark.sampling import correspondence
+from mlptm_spark.sampling.correspondence import Pivots
+from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.samplers import bilda
+from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.state import FLAG_TYPE, Layout, Priors
+
+
+def weights(token: Token, priors: Priors) -> np.ndarray:
+    pivot = np.flatnonzero((token.vocabularies == priors.pivot) & (token.lengths > 0))
+    if not len(pivot):
+        return bilda.weights(token, priors)
+    return np.asarray((token.in_side[pivot] + priors.alpha * (pivot == token.side)) * token.word)
+
+
+def pivots(layout: Layout, priors: Priors) -> Pivots:
+    """Sides that copy get slot 1, which no flag may name. All others share slot 0."""
+    is_pivot = (layout.side_vocabularies == priors.pivot) & (layout.lengths > 0)
+    groups = layout.group_of_side
+    copies = np.isin(groups, groups[is_pivot]) & ~is_pivot
+    return Pivots(copies.astype(FLAG_TYPE), (~copies).astype(np.float32), follow_flags=False)
+
+
+KIND = Kind(partial(correspondence.sweep, pivots), weights, pivots)

@@ -1,0 +1,20 @@
+"""SwitchLDA (Newman et al. 2006): BiLDA in which a topic also draws its tokens' language."""
+
+from functools import partial
+
+import numpy as np
+
+from mlptm_spark.sampling import shared_mixture
+from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.samplers import bilda
+from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.state import Priors
+
+
+def weights(token: Token, priors: Priors) -> np.ndarray:
+    by_language = token.totals + priors.eta
+    language = by_language[token.vocabularies[token.side]] / by_language.sum(axis=0)
+    return np.asarray(bilda.weights(token, priors) * language)
+
+
+KIND = Kind(partial(shared_mixture.sweep, switch=True), weights)

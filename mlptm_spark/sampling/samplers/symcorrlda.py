@@ -1,0 +1,35 @@
+"""SymCorrLDA (Cai et al. 2015, equations 5 to 7): each token's flag names a side as its pivot.
+
+A token whose pivot is its own side draws from that side's mixture. Any other copies the topic of
+one of its pivot's own tokens. As published, the conditional is approximate: it ignores that moving
+an own token changes the likelihood of its copies.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from mlptm_spark.sampling import correspondence
+from mlptm_spark.sampling.correspondence import Pivots
+from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.state import FLAG_TYPE, Layout, Priors
+
+
+def weights(token: Token, priors: Priors) -> np.ndarray:
+    flags = token.lengths if priors.flags_by_length else token.flags + priors.sigma
+    mixtures = token.own.astype(float)
+    mixtures[token.side] += priors.alpha
+    for mixture in mixtures:
+        mixture /= mixture.sum() or 1
+    return np.asarray(flags[:, None] * mixtures * token.word)
+
+
+def pivots(layout: Layout, priors: Priors) -> Pivots:
+    """A side's slot is its place in its group."""
+    places = np.arange(len(layout.lengths)) - layout.group_starts[layout.group_of_side]
+    bases = layout.lengths if priors.flags_by_length else np.full(len(places), priors.sigma)
+    return Pivots(places.astype(FLAG_TYPE), bases.astype(np.float32), not priors.flags_by_length)
+
+
+KIND = Kind(partial(correspondence.sweep, pivots), weights, pivots, symmetric=True)

@@ -1,1 +1,0 @@
-"""What is done with a model: showing its topics, inference and evaluation."""

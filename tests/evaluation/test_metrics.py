@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import pytrec_eval
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import f1_score
+
+from mlptm_spark.evaluation.metrics import (
+    b_cubed,
+    f1_by_label,
+    first_hit_figures,
+    retrieval_figures,
+)
+from mlptm_spark.similarity.linkage import cut
+
+seeds = st.integers(0, 2**32)
+
+
+@given(seeds)
+def test_ranking_figures_are_trec_evals(seed):
+    random = np.random.default_rng(seed)
+    relevant = [random.choice(30, random.integers(1, 12), replace=False) for _ in range(5)]
+    hits = [[int(n) + 1 for n in documents if n < 20] for documents in relevant]
+    judge = pytrec_eval.RelevanceEvaluator(
+        {f"q{q}": {f"d{n}": 1 for n in documents} for q, documents in enumerate(relevant)},
+        {"map", "11pt_avg", "recip_rank", "success"},
+    )
+    theirs = judge.evaluate({f"q{q}": {f"d{n}": -float(n) for n in range(20)} for q in range(5)})
+    ours = first_hit_figures(hits) | retrieval_figures(hits, list(map(len, relevant)))
+    for name, measure in {
+        "map": "map",
+        "eleven_point_precision": "11pt_avg",
+        "mrr": "recip_rank",
+        "accuracy_at_1": "success_1",
+        "accuracy_at_10": "success_10",
+    }.items():
+        assert ours[name] == pytest.approx(np.mean([each[measure] for each in theirs.values()]))
+
+
+@given(seeds)
+def test_f1_is_scikit_learns(seed):
+    said, true = np.random.default_rng(seed).random((2, 20, 4)) < 0.3
+    true[0] = True
+    ours = f1_by_label(*([list(map(str, np.flatnonzero(row))) for row in x] for x in (said, true)))
+    assert list(ours.values()) == pytest.approx(f1_score(true, said, average=None))
+
+
+@given(seeds)
+def test_b_cubed_follows_its_definition_at_every_cut(seed):
+    random, size = np.random.default_rng(seed), 12
+    merges = random.permutation([[n, random.integers(n)] for n in range(1, size)])
+    judged, events = np.arange(2, size), random.integers(4, size=size)
+    course = b_cubed(merges, size, {int(n): events[n] for n in judged})
+    for made, found in enumerate(course):
+        together, same = (x[judged, None] == x[judged] for x in (cut(merges[:made], size), events))
+        p, r = (np.mean((together & same).sum(1) / each.sum(1)) for each in (together, same))
+        assert found == pytest.approx([p, r, 2 * p * r / (p + r)])
