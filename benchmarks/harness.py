@@ -26,7 +26,7 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.correspondence import first_flags
 from mlptm_spark.sampling.counting import count_topics, for_sampling
-from mlptm_spark.sampling.samplers import KINDS
+from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
 from mlptm_spark.training.blocks import make_block
 from mlptm_spark.training.schedule import default_sweeps_per_round
@@ -164,11 +164,11 @@ class Bench:
         vocabulary, documents = self.vocabulary(), pq.read_table(self.work / "corpus/documents")
         languages = pc.index_in(documents["lang"], pa.array(LANGUAGES))
         block = make_block(0, documents.append_column("language", languages), vocabulary.starts)
-        word_rows, random = WordRows.of(vocabulary, kind), np.random.default_rng(seed)
+        word_rows, random = WordRows.of(vocabulary, kind == "mixlda"), np.random.default_rng(seed)
         rows, tokens, layout = block.for_sampler(word_rows)
         sample = Sample(random.integers(size, size=len(layout.rows), dtype=TOPIC_TYPE))
         priors = Priors(np.full(size, alpha), np.full(len(LANGUAGES), BETA), word_rows.sizes)
-        if pivots := KINDS[kind].pivots:
+        if pivots := SAMPLERS[kind].pivots:
             sample = sample._replace(flags=first_flags(layout, pivots(layout, priors)))
 
         def counted() -> csr_array:
@@ -181,7 +181,9 @@ class Bench:
                     sparse, word_rows.totals(sparse).astype(np.int64), rows, tokens
                 )
             started = time.perf_counter()
-            KINDS[kind].sweep(layout, sample, counts, priors, int(random.integers(2**63)), streams)
+            SAMPLERS[kind].sweep(
+                layout, sample, counts, priors, int(random.integers(2**63)), streams
+            )
             yield time.perf_counter() - started, counted
 
 

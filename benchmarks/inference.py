@@ -14,7 +14,7 @@ import pyarrow as pa
 import tomotopy
 from harness import ALPHA, BETA, GIVEN_PRIORS, Bench, arguments, show
 
-from mlptm_spark.model.topic_model import open_model
+from mlptm_spark.kinds import open_topic_model
 from mlptm_spark.similarity.words import count_words
 
 STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100, 200)
@@ -32,13 +32,13 @@ def read(file: Path) -> Texts:
 
 def ours(bench: Bench, topics: int, seen: Texts) -> Contender:
     bench.train("inferring", "--topics", topics, "--sweeps", PEER_SWEEPS, *GIVEN_PRIORS)
-    model, _ = open_model(None, str(bench.work / "inferring"))
+    model, _ = open_topic_model(None, str(bench.work / "inferring"), "This benchmark")
     words = model.vocabulary.of("en")
     counts = count_words(pa.array(map(" ".join, seen))).over(words)
 
     def infer(steps: int) -> tuple[float, np.ndarray]:
         started = time.perf_counter()
-        mixtures = model.mixtures("en", counts, steps)
+        mixtures = model.encode("en", counts, steps)
         return time.perf_counter() - started, mixtures
 
     return infer, words, model.word_probabilities("en", np.arange(len(words)))

@@ -14,28 +14,30 @@ from scipy.spatial.distance import squareform
 
 from mlptm_spark import ClusterSettings, cluster
 from mlptm_spark.applications.collection import read_collections
-from mlptm_spark.applications.model_set import Evidence
+from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.cli.session import session
 from mlptm_spark.readers.formats.base import Reading
-from mlptm_spark.similarity.documents import CLUSTERING, MATCHING, Recipe
+from mlptm_spark.similarity.documents import CLUSTERING, MATCHING, FeatureWeights
 from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.sparse_vectors import Rows, products
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
 from mlptm_spark.storage.frames import Cache
 
 SOURCES, CANDIDATES, TOP = 100, 100, 10
 
-Side = tuple[np.ndarray, Rows]  # ids and vectors
+Side = tuple[np.ndarray, SparseVectors]  # ids and vectors
 
 
-def vectors(model: Path, lexicon: Path, pattern: Path, recipe: Recipe) -> list[Side]:
+def vectors(
+    model: Path, lexicon: Path, pattern: Path, feature_weights: FeatureWeights
+) -> list[Side]:
     """Whole collections in one process, which the jobs never do."""
     with session() as spark, Cache() as cache:
-        evidence = Evidence.open(spark, [str(model)], LANGUAGES)
+        model_set = ModelSet.open(spark, [str(model)], LANGUAGES)
         inputs = {lang: [f"{pattern}.{lang}.parquet"] for lang in LANGUAGES}
         read = read_collections(
-            spark, inputs, cache.share(spark, evidence.models[0]), cache, Reading()
+            spark, inputs, cache.share(spark, model_set.models[0]), cache, Reading()
         )
-        space, sides = evidence.space([str(lexicon)], list(read.values()), recipe), []
+        space, sides = model_set.space([str(lexicon)], list(read.values()), feature_weights), []
         for lang in LANGUAGES:
             blocks = read[lang].blocks.values().collect()
             ids = np.concatenate([block["id"].to_pylist() for block in blocks])
@@ -43,12 +45,12 @@ def vectors(model: Path, lexicon: Path, pattern: Path, recipe: Recipe) -> list[S
         return sides
 
 
-def stacked(parts: list[Rows]) -> Rows:
+def stacked(parts: list[SparseVectors]) -> SparseVectors:
     names = pa.concat_arrays([part.columns for part in parts]).unique()
-    return Rows(names, vstack([part.over(names) for part in parts], format="csr"))
+    return SparseVectors(names, vstack([part.over(names) for part in parts], format="csr"))
 
 
-def cosines(left: Rows, right: Rows) -> np.ndarray:
+def cosines(left: SparseVectors, right: SparseVectors) -> np.ndarray:
     return np.vstack([tile for _, tile in products(left, right)])
 
 

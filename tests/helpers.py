@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
 from mlptm_spark import PrepareSettings, prepare
-from mlptm_spark.model.topic_model import TopicModel, save_model
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.topic_tables import write_topic_model
 from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.text.tokenizer import Tokenizer
 
 ROOT = Path(__file__).parent.parent
@@ -139,5 +140,7 @@ def write_model(folder, counts):
     ]
     with replacing(locate(None, str(folder)), "model", False) as draft:
         draft.write_table("vocabulary", pa.Table.from_pylist(words))
-        draft.finish(manifest(ROOT / "tests/stored/format-1/model") | save_model(model, draft))
+        draft.finish(
+            manifest(ROOT / "tests/stored/format-1/model") | write_topic_model(model, draft)
+        )
     return folder

@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel, open_model, require_made_with
+from mlptm_spark.kinds import open_model
+from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
+from mlptm_spark.model.model_folder import require_made_with
 from mlptm_spark.settings.base import as_entries
 from mlptm_spark.similarity.divergence import jensen_shannon
-from mlptm_spark.similarity.word_measures import in_blocks, topic_tiles
+from mlptm_spark.similarity.word_measures import topic_tiles, word_id_blocks
 from mlptm_spark.storage.language_codes import spelled_like
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import open_output
@@ -44,7 +46,7 @@ def load(path: Path, lexicon: Path | list[Path] | None = None) -> "LocalModel":
 class LocalModel:
     """What `load` returns. Bad arguments raise InputError."""
 
-    def __init__(self, model: TopicModel, lexicons: dict[tuple[str, str], pa.Table]) -> None:
+    def __init__(self, model: Encoder, lexicons: dict[tuple[str, str], pa.Table]) -> None:
         self._model, self._lexicons = model, lexicons
 
     def __repr__(self) -> str:
@@ -73,7 +75,7 @@ class LocalModel:
         listed = (
             list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
         )
-        mixtures = np.zeros((len(listed), len(self._model.alpha)))
+        mixtures = np.zeros((len(listed), len(self._model.topic_ids)))
         for number, text in enumerate(listed):
             if not isinstance(text, str):
                 raise InputError(f"Text {number} is {text!r:.60}, not a string.")
@@ -100,6 +102,7 @@ class LocalModel:
         Each of `text` and `other` that is a list gives the result an axis. A text of a list that
         has no word that the model knows gets NaN.
         """
+        require_mixtures(self._model, "compare")
         left = self._mixtures_to_compare(text, lang)
         right = self._mixtures_to_compare(other, other_lang or lang)
         rows, columns = np.atleast_2d(left, right)
@@ -136,6 +139,7 @@ class LocalModel:
     def _by_topics(
         self, asked: tuple[str, np.ndarray], target: str, top: int
     ) -> list[tuple[str, float]]:
+        model = require_mixtures(self._model, "translate without a lexicon")
         log.warning(
             "no lexicon for %s and %s: only topics link them, which is much less accurate. "
             "Make one with mlptm lexicon --corpus, and give it to load.",
@@ -144,8 +148,8 @@ class LocalModel:
         words = self._model.vocabulary.of(target)
         scores = np.concatenate(
             [
-                next(topic_tiles(self._model, "ti+cue", None, top, asked, (target, ids)))[0]
-                for ids in in_blocks(self._model, np.arange(len(words)))
+                next(topic_tiles(model, "ti+cue", None, top, asked, (target, ids)))[0]
+                for ids in word_id_blocks(self._model, np.arange(len(words)))
             ]
         )
         best = np.argsort(-scores, kind="stable")[:top]
@@ -155,9 +159,10 @@ class LocalModel:
         ids = self._ids[lang]
         tokens = [ids[word] for word in self._model.tokenizer.words(text, lang)[0] if word in ids]
         if not tokens:
-            return np.zeros(len(self._model.alpha))
-        weights = self._model.mixture(lang, np.array(tokens, np.int32))
-        return np.asarray(weights / weights.sum(dtype=np.float64), np.float64)
+            return np.zeros(len(self._model.topic_ids))
+        weights = self._model.encode_document(lang, np.array(tokens, np.int32))
+        total = weights.sum(dtype=np.float64) if isinstance(self._model, MixtureEncoder) else 1
+        return np.asarray(weights / total, np.float64)
 
     def _language(self, lang: str) -> str:
         code = spelled_like(str(lang).strip().lower(), self.languages)

@@ -14,10 +14,11 @@ from mlptm_spark.api.ml_model import MultilingualLDAModel, language_column, text
 from mlptm_spark.api.ml_params import TrainingParams
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.executors import runs_locally
-from mlptm_spark.pipeline.jobs import job_function
+from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.settings.base import LANGUAGE, same_code
-from mlptm_spark.settings.modelling import PrepareSettings, TrainSettings
+from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.training.settings import TrainSettings
 
 _SETTING_OF_PARAM = {
     "k": "topics",

@@ -22,11 +22,13 @@ from pyspark.sql.pandas.functions import pandas_udf
 from mlptm_spark.api.local_model import LocalModel, Path
 from mlptm_spark.api.ml_params import ColumnParams, TrainingParams
 from mlptm_spark.errors import InputError, suggestion
-from mlptm_spark.model.topic_model import TopicModel, open_model, save_model
+from mlptm_spark.kinds import open_topic_model
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.topic_tables import write_topic_model
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import replacing
 
 _FOLDER = "model"  # beside Spark's `metadata`
 _SMALL_TABLES = ("vocabulary", "topic_pivots", "drift")
@@ -58,7 +60,7 @@ class MultilingualLDAModel(
     def _open(cls, spark: SparkSession, path: str) -> Self:
         """All is read now, since the folder may be a scratch one, or be saved over."""
         found = cls()
-        found._model, output = open_model(spark, path)
+        found._model, output = open_topic_model(spark, path, "Spark ML")
         found._manifest = output.manifest
         found._tables = {name: output.table(name) for name in _SMALL_TABLES if output.has(name)}
         return found
@@ -137,7 +139,7 @@ class _Writer(DefaultParamsWriter):
         super().saveImpl(path)
         fitted = self.instance
         with replacing(locate(self.sparkSession, path) / _FOLDER, "model", False) as draft:
-            save_model(fitted._model, draft)
+            write_topic_model(fitted._model, draft)
             for name, table in fitted._tables.items():
                 draft.write_table(name, table)
             draft.write_table("doc_topics", schemas.GROUP_TOPICS.empty_table())

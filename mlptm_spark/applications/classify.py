@@ -10,14 +10,15 @@ from pyspark import RDD, Broadcast
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.applications.collection import Collection, read_collections
-from mlptm_spark.applications.model_set import Evidence
+from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.applications.saved_classifier import (
     load_classifier,
     open_classifier,
-    pinned_recipe,
+    pinned_feature_weights,
     pinned_translations,
     save_classifier,
 )
+from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import Key, read_answers
 from mlptm_spark.evaluation.grading import answers_for, check_answers_exist
@@ -34,14 +35,13 @@ from mlptm_spark.similarity.classifier import (
     fit,
     holders,
 )
-from mlptm_spark.similarity.documents import CLASSIFYING, Space
-from mlptm_spark.similarity.sparse_vectors import Rows
+from mlptm_spark.similarity.documents import CLASSIFYING, DocumentEmbedder
+from mlptm_spark.similarity.sparse_vectors import SparseVectors
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import Cache, frame_of_batches
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import Output, replacing
-from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.storage.outputs import Output
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +53,13 @@ Scored = tuple[pa.RecordBatch, np.ndarray]  # documents, and each one's score fo
 
 def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
     """Train a classifier unless given one, label any input, and return the manifest."""
-    evidence = Evidence.open(spark, settings.model, [*settings.train, *settings.input])
-    origin, folder = provenance(spark, settings), locate(spark, settings.output)
-    saved = open_classifier(evidence, settings) if settings.classifier else None
+    model_set = ModelSet.open(spark, settings.model, [*settings.train, *settings.input])
+    saved = open_classifier(model_set, settings) if settings.classifier else None
     labelled = Reading.of(settings, settings.label_column)
     gold = read_answers(spark, settings.gold, labelled, settings.input)
     method = saved.manifest["settings"]["method"] if saved else settings.method
-    with replacing(folder, "classify", settings.overwrite) as draft, Cache() as cache:
-        model, training, inputs = cache.share(spark, evidence.models[0]), {}, {}
+    with job_output(spark, settings, "classify") as draft, Cache() as cache:
+        model, training, inputs = cache.share(spark, model_set.models[0]), {}, {}
         with draft.timing("read"):
             if settings.train:
                 training = read_collections(
@@ -68,8 +67,8 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
                 )
             if settings.input:
                 inputs = read_collections(spark, settings.input, model, cache, Reading.of(settings))
-        features = cache.share(spark, _features(evidence, saved, {*training, *inputs}, settings))
-        record: Manifest = {"models": evidence.fingerprints}
+        features = cache.share(spark, _features(model_set, saved, {*training, *inputs}, settings))
+        record: Manifest = {"models": model_set.fingerprints}
         if saved:
             classifier = load_classifier(saved)
         else:
@@ -92,23 +91,25 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
             "input": {lang: each.counts for lang, each in inputs.items()},
             "labels": given,
         }
-        return draft.finish({**origin, **record, "counts": counts, "metrics": figures})
+        return draft.finish({**record, "counts": counts, "metrics": figures})
 
 
 def _features(
-    evidence: Evidence, saved: Output | None, languages: set[str], settings: ClassifySettings
+    model_set: ModelSet, saved: Output | None, languages: set[str], settings: ClassifySettings
 ) -> Features:
     """Rarity comes from the training corpus, so that a document's features are its own."""
-    known = evidence.models[0].vocabulary.languages
-    frequencies = {lang: evidence.tally(lang, "doc_count") for lang in known}
+    known = model_set.models[0].vocabulary.languages
+    frequencies = {lang: model_set.tally(lang, "doc_count") for lang in known}
     method = saved.manifest["settings"]["method"] if saved else settings.method
     translations = {}
     if method == "auto" and saved:
-        translations = pinned_translations(evidence, saved, settings.lexicon, languages)
+        translations = pinned_translations(model_set, saved, settings.lexicon, languages)
     elif method == "auto":
-        translations = evidence.translations(settings.lexicon, languages)
-    recipe = pinned_recipe(saved) if saved else CLASSIFYING
-    return Features(Space(evidence.models, frequencies, translations, recipe), method)
+        translations = model_set.translations(settings.lexicon, languages)
+    feature_weights = pinned_feature_weights(saved) if saved else CLASSIFYING
+    return Features(
+        DocumentEmbedder(model_set.models, frequencies, translations, feature_weights), method
+    )
 
 
 def _train(
@@ -140,7 +141,9 @@ def _train(
 
 
 def _profile(
-    weights: Broadcast[Rows], labels: list[str], examples: tuple[Rows, pa.ListArray]
+    weights: Broadcast[SparseVectors],
+    labels: list[str],
+    examples: tuple[SparseVectors, pa.ListArray],
 ) -> tuple[np.ndarray, np.ndarray]:
     has = holders(examples[1], labels)
     return has @ decide(examples[0], weights.value).astype(float), has.sum(axis=1, keepdims=True)
@@ -148,7 +151,7 @@ def _profile(
 
 def _examples(
     features: Broadcast[Features], lang: str, block: pa.RecordBatch
-) -> Iterator[tuple[Rows, pa.ListArray]]:
+) -> Iterator[tuple[SparseVectors, pa.ListArray]]:
     block = block.filter(np.asarray(block["values"].value_lengths()) > 0)
     if len(block):
         yield features.value.of(lang, block["words"]), block["values"]
@@ -175,7 +178,10 @@ def _label(
 
 
 def _score(
-    features: Broadcast[Features], weights: Broadcast[Rows], lang: str, block: pa.RecordBatch
+    features: Broadcast[Features],
+    weights: Broadcast[SparseVectors],
+    lang: str,
+    block: pa.RecordBatch,
 ) -> Scored:
     """A document with no feature gets no label: the bias alone would look like an answer."""
     found = features.value.of(lang, block["words"])
@@ -211,3 +217,12 @@ def _figures(
     scores = f1_by_label([said.get(documents[number], []) for number in true], list(true.values()))
     by_label = {f"f1: {label}": score for label, score in scores.items()}
     return {"macro_f1": float(np.mean(list(scores.values()))), **by_label}
+
+
+def summary(result: Manifest) -> str:
+    counts = result["counts"]
+    read = {
+        f"{x} {role} documents": n for role in ("train", "input") for x, n in counts[role].items()
+    }
+    given = {f"labelled {label}": count for label, count in counts["labels"].items()}
+    return counts_and_metrics(document_counts(read) | given, result)

@@ -16,21 +16,22 @@ from mlptm_spark.applications.hierarchies import (
     by_the_paper,
     numbered_stories,
 )
-from mlptm_spark.applications.model_set import Evidence
+from mlptm_spark.applications.model_set import ModelSet
+from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import read_answers
 from mlptm_spark.evaluation.grading import answers_for
 from mlptm_spark.evaluation.metrics import b_cubed
+from mlptm_spark.model.encoder import require_mixtures
 from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import ClusterSettings
-from mlptm_spark.similarity.documents import CLUSTERING, Space
+from mlptm_spark.similarity.documents import CLUSTERING, DocumentEmbedder
 from mlptm_spark.similarity.linkage import cut
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import Cache, frame_of_batches
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import replacing
-from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.text.columns import aligned_columns
 
 _WORDS = 8  # that describe a cluster, in each language
 _DOCUMENT_WORDS = 20  # that a document puts forward
@@ -47,11 +48,12 @@ _PROPOSALS = pa.schema(
 
 def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
     """Write each document's cluster and each cluster's words, and return the manifest."""
-    evidence = Evidence.open(spark, [settings.model], settings.input)
-    origin, folder = provenance(spark, settings), locate(spark, settings.output)
+    model_set = ModelSet.open(spark, [settings.model], settings.input)
+    if "topics" in settings.method:
+        require_mixtures(model_set.models[0], f"--method {settings.method}")
     gold = read_answers(spark, settings.gold, Reading.of(settings, "event"), settings.input)
-    with replacing(folder, "cluster", settings.overwrite) as draft, Cache() as cache:
-        model, ours = cache.share(spark, evidence.models[0]), settings.method == "auto"
+    with job_output(spark, settings, "cluster") as draft, Cache() as cache:
+        model, ours = cache.share(spark, model_set.models[0]), settings.method == "auto"
         with draft.timing("read"):
             reading = Reading.of(settings, settings.names_column, keeps_text=not ours)
             collections = list(
@@ -62,7 +64,7 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
             raise InputError(f"--clusters {settings.clusters} is more than the {size:,} documents.")
         stories = numbered_stories(spark, collections)
         lexicons = settings.lexicon if ours else None
-        space = cache.share(spark, evidence.space(lexicons, collections, CLUSTERING))
+        space = cache.share(spark, model_set.space(lexicons, collections, CLUSTERING))
         with draft.timing("cluster"):
             if ours:
                 merges, made = by_neighbours(spark, stories, size, space, cache)
@@ -87,7 +89,7 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
             events = answers_for(gold, stories.flatMap(_keys).collect(), settings.gold)
             figures = _figures(merges, made, events, settings.gold)
         largest = _largest(words, sizes)
-        return draft.finish({**origin, "counts": counts, "largest": largest, "metrics": figures})
+        return draft.finish({"counts": counts, "largest": largest, "metrics": figures})
 
 
 def _largest_first(clusters: np.ndarray) -> np.ndarray:
@@ -106,7 +108,7 @@ def _members(clusters: Broadcast[np.ndarray], stories: Stories) -> pa.RecordBatc
 
 
 def _propose(
-    clusters: Broadcast[np.ndarray], space: Broadcast[Space], stories: Stories
+    clusters: Broadcast[np.ndarray], space: Broadcast[DocumentEmbedder], stories: Stories
 ) -> pa.RecordBatch:
     words = space.value.weighted_words(stories.lang, stories.block["words"])
     words = words.unit().strongest(_DOCUMENT_WORDS)
@@ -149,3 +151,16 @@ def _figures(
         "f1_at_true_count": float(course[size - true, 2]),
         "f1_at_best_cut": float(course[:, 2].max()),
     }
+
+
+def summary(result: Manifest) -> str:
+    counts, rows = result["counts"], []
+    for found in result["largest"]:
+        label = f"cluster {found['cluster']} ({found['documents']:,})"
+        for number, (lang, words) in enumerate(found["words"].items()):
+            rows.append(["" if number else label, lang, " ".join(words)])
+    totals = document_counts(
+        {f"{lang} documents": each for lang, each in counts["languages"].items()}
+    )
+    totals |= {"clusters": counts["clusters"], "  of one document": counts["of_one_document"]}
+    return f"{aligned_columns(rows, numbers=False)}\n\n{counts_and_metrics(totals, result)}"

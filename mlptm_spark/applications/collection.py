@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from operator import add
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,15 +16,17 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import Reading
-from mlptm_spark.similarity.words import Tally, count_words
+from mlptm_spark.similarity.words import WordFrequencies, count_words
 from mlptm_spark.storage.frames import Cache, partition_tables
 
 log = logging.getLogger(__name__)
 
 BLOCK_DOCUMENTS, BLOCK_TOKENS = 10_000, 3_000_000
+AnyEncoder = TypeVar("AnyEncoder", bound=Encoder)
+
 _FEW = 3
 _COLUMNS = pa.schema(
     [
@@ -39,7 +41,7 @@ class Collection:
     lang: str
     blocks: RDD[tuple[int, pa.RecordBatch]]  # by number; none is empty
     sizes: dict[int, int]  # of the blocks, in their order
-    frequencies: Tally  # of documents
+    frequencies: WordFrequencies  # of documents
     counts: dict[str, Any]  # for the manifest
 
     def ids(self) -> RDD[str]:
@@ -48,7 +50,7 @@ class Collection:
 
 class _Survey(NamedTuple):
     sizes: dict[int, int]
-    frequencies: Tally
+    frequencies: WordFrequencies
     unknown: int  # documents with no word that the model knows
     examples: list[str]
     with_values: int  # documents that have something in the extra column
@@ -66,7 +68,7 @@ class _Survey(NamedTuple):
 def read_collections(
     spark: SparkSession,
     inputs: Mapping[str, Sequence[str]],
-    model: Broadcast[TopicModel],
+    model: Broadcast[AnyEncoder],
     cache: Cache,
     reading: Reading,
     larger: int = 1,
@@ -75,7 +77,9 @@ def read_collections(
     tokenizer = replace(model.value.tokenizer, keeps_numbers=True)
     articles, collections = read_articles(spark, inputs, tokenizer, cache, reading), {}
     for lang, read in articles.counts.items():
-        blocks = cache.keep(in_blocks(articles.frame, lang, block_count(read, larger), _COLUMNS))
+        blocks = cache.keep(
+            document_blocks(articles.frame, lang, block_count(read, larger), _COLUMNS)
+        )
         survey = blocks.map(partial(_survey, model, lang)).treeReduce(add)
         _check_known(survey, lang, inputs[lang], read["articles"])
         counts = {
@@ -97,7 +101,7 @@ def block_count(read: Mapping[str, int], larger: int = 1) -> int:
     return ceil(max(read["articles"] / BLOCK_DOCUMENTS, tokens / BLOCK_TOKENS) / larger)
 
 
-def in_blocks(
+def document_blocks(
     documents: DataFrame, lang: str, number: int, columns: pa.Schema
 ) -> RDD[tuple[int, pa.RecordBatch]]:
     """In the order of a hash, so that any run of a block is a fair sample, whatever the files were.
@@ -114,7 +118,7 @@ def identities(block: pa.RecordBatch) -> pa.StructArray:
 
 
 def _survey(
-    model: Broadcast[TopicModel], lang: str, numbered: tuple[int, pa.RecordBatch]
+    model: Broadcast[AnyEncoder], lang: str, numbered: tuple[int, pa.RecordBatch]
 ) -> _Survey:
     number, block = numbered
     counts = count_words(block["words"])
@@ -122,7 +126,7 @@ def _survey(
     unknown = block["id"].filter(known == 0)
     examples = [pc.min(unknown).as_py()] if len(unknown) else []
     with_values = np.count_nonzero(block["values"].value_lengths())
-    frequencies = Tally.of_documents(counts)
+    frequencies = WordFrequencies.of_documents(counts)
     return _Survey({number: len(block)}, frequencies, len(unknown), examples, int(with_values))
 
 

@@ -12,13 +12,13 @@ from pyspark import RDD, Broadcast
 from pyspark.sql import SparkSession
 
 from mlptm_spark.applications.collection import Collection
-from mlptm_spark.applications.pairing import Block, best_answers
+from mlptm_spark.applications.pairing import ScoringBlock, best_answers
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.settings.applications import ClusterSettings
 from mlptm_spark.similarity import complete_linkage as paper
 from mlptm_spark.similarity import linkage
-from mlptm_spark.similarity.documents import Space, mixtures
+from mlptm_spark.similarity.documents import DocumentEmbedder, encode_counts
 from mlptm_spark.similarity.neighbours import Placed, csls, csls_tiles, place
 from mlptm_spark.similarity.words import count_words
 from mlptm_spark.storage.frames import Cache
@@ -48,7 +48,11 @@ def numbered_stories(spark: SparkSession, collections: Sequence[Collection]) -> 
 
 
 def by_neighbours(
-    spark: SparkSession, stories: RDD[Stories], size: int, space: Broadcast[Space], cache: Cache
+    spark: SparkSession,
+    stories: RDD[Stories],
+    size: int,
+    space: Broadcast[DocumentEmbedder],
+    cache: Cache,
 ) -> tuple[np.ndarray, int]:
     """Tasks find each document's neighbours. The driver gets their graph, and a few probes."""
     vectors = cache.keep(stories.map(partial(_embed, space)))
@@ -70,7 +74,7 @@ def by_neighbours(
 
 
 def by_the_paper(
-    stories: RDD[Stories], size: int, model: TopicModel, settings: ClusterSettings
+    stories: RDD[Stories], size: int, model: Encoder, settings: ClusterSettings
 ) -> tuple[np.ndarray, int]:
     if size > paper.MOST_DOCUMENTS:
         raise InputError(
@@ -90,9 +94,12 @@ def by_the_paper(
     if "topics" in aspects:
         texts = pa.array(map(" ".join, words))
         weights = np.vstack(
-            [mixtures(model, part.lang, count_words(texts.take(part.numbers))) for part in parts]
+            [
+                encode_counts(model, part.lang, count_words(texts.take(part.numbers)))
+                for part in parts
+            ]
         )
-        weights[~weights.any(axis=1)] = model.alpha / model.alpha.sum()
+        weights[~weights.any(axis=1)] = require_mixtures(model, "--method topics").prior_mixture
         distances = np.maximum(distances, paper.topic_distances(weights))
     merges = paper.complete_linkage(distances)
     return merges, int(paper.silhouettes(distances, merges).argmax())
@@ -120,7 +127,7 @@ def _stories(lang: str, firsts: Mapping[int, int], numbered: tuple[int, pa.Recor
     return Stories(lang, firsts[numbered[0]], numbered[1])
 
 
-def _embed(space: Broadcast[Space], stories: Stories) -> Placed:
+def _embed(space: Broadcast[DocumentEmbedder], stories: Stories) -> Placed:
     """Names that the user gives are put at the text's start, where words count most."""
     texts, given = stories.block["words"], stories.block["values"]
     if len(given.flatten()):
@@ -168,8 +175,8 @@ def _numbers(block: Placed) -> np.ndarray:
     return np.arange(len(block.rows), dtype=np.int32) + (block.first or 0)
 
 
-def _place(samples: Broadcast[dict[str, Placed]], vectors: Placed) -> tuple[int, Block]:
+def _place(samples: Broadcast[dict[str, Placed]], vectors: Placed) -> tuple[int, ScoringBlock]:
     numbers = _numbers(vectors)
-    return int(numbers[0]), Block(
+    return int(numbers[0]), ScoringBlock(
         pa.array(numbers), place(vectors, samples.value, linkage.WIDE.neighbours)
     )

@@ -11,18 +11,18 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from mlptm_spark.errors import InputError
+from mlptm_spark.kinds import open_model
+from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.model.mixtures import heaviest
-from mlptm_spark.model.topic_model import TopicModel, open_model
 from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.base import as_entries
 from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import replacing
-from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.text.columns import aligned_columns, as_words
 
 log = logging.getLogger(__name__)
 
@@ -31,35 +31,39 @@ def infer(spark: SparkSession, settings: InferSettings) -> Manifest:
     """Write each document's mixture, and return the manifest."""
     model, _ = open_model(spark, settings.model)
     model.require_languages(settings.input, settings.model)
-    origin = provenance(spark, settings)
-    folder = locate(spark, settings.output)
-    with replacing(folder, "infer", settings.overwrite) as draft, Cache() as cache:
+    with job_output(spark, settings, "infer") as draft, Cache() as cache:
         with draft.timing("read"):
             reading = Reading.of(settings)
             articles = read_articles(spark, settings.input, model.tokenizer, cache, reading)
         with draft.timing("infer"):
-            mix = partial(_mix, cache.share(spark, model), settings.mixture_mass)
-            mixtures = map_batches(articles.frame, mix, schemas.DOCUMENT_TOPICS)
+            encode = partial(_encode, cache.share(spark, model), settings.mixture_mass)
+            mixtures = map_batches(articles.frame, encode, _schema(model))
             languages = _count(draft.write_frame("doc_topics", mixtures), articles, settings)
         counts = {"languages": languages, **articles.notes}
-        return draft.finish({**origin, "mixture_mass": settings.mixture_mass, "counts": counts})
+        return draft.finish({"mixture_mass": settings.mixture_mass, "counts": counts})
 
 
-def _mix(shared: Broadcast[TopicModel], mass: float, batch: pa.RecordBatch) -> pa.RecordBatch:
+def _schema(model: Encoder) -> pa.Schema:
+    return (
+        schemas.DOCUMENT_TOPICS if isinstance(model, MixtureEncoder) else schemas.DOCUMENT_VECTORS
+    )
+
+
+def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> pa.RecordBatch:
     model, rows = shared.value, []
+    gives_mixtures = isinstance(model, MixtureEncoder)
     encoded = model.vocabulary.encode(batch["lang"], batch["words"])
     described = batch.select(["lang", "id", "title", "length"]).to_pylist()
     for document, ids in zip(described, encoded, strict=True):
         lang, identifier, title, length = document.values()
         tokens = np.asarray(ids.values)
         # The prior alone would look like an answer, so a text with no known word gets none.
-        mixture = (
-            heaviest(model.mixture(lang, tokens), model.topic_ids, mass)
-            if len(tokens)
-            else ([], [])
-        )
-        rows.append((lang, identifier, title, *mixture, len(tokens), length - len(tokens)))
-    return batch_of_rows(rows, schemas.DOCUMENT_TOPICS)
+        stored: tuple[Any, ...] = ([], []) if gives_mixtures else ([],)
+        if len(tokens):
+            vector = model.encode_document(lang, tokens)
+            stored = heaviest(vector, model.topic_ids, mass) if gives_mixtures else (vector,)
+        rows.append((lang, identifier, title, *stored, len(tokens), length - len(tokens)))
+    return batch_of_rows(rows, _schema(model))
 
 
 def _count(table: DataFrame, articles: Articles, settings: InferSettings) -> dict[str, Any]:
@@ -89,3 +93,10 @@ def _count(table: DataFrame, articles: Articles, settings: InferSettings) -> dic
             )
         languages[lang] = {"read": dict(articles.counts[lang]), **counts}
     return languages
+
+
+def summary(result: Manifest) -> str:
+    languages = result["counts"]["languages"]
+    names = ("documents", "without_known_words", "known_tokens", "unknown_tokens")
+    rows = [[as_words(name), *(f"{each[name]:,}" for each in languages.values())] for name in names]
+    return aligned_columns([["", *languages], *rows])

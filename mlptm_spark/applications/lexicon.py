@@ -10,8 +10,9 @@ import pyarrow as pa
 from pyspark import RDD, Broadcast
 from pyspark.sql import SparkSession
 
-from mlptm_spark.applications.model_set import Evidence
-from mlptm_spark.applications.pairing import Block, Tiles, best_answers
+from mlptm_spark.applications.model_set import ModelSet
+from mlptm_spark.applications.pairing import ScoringBlock, Tiles, best_answers
+from mlptm_spark.applications.summaries import counts_and_metrics
 from mlptm_spark.applications.word_vectors import (
     id_blocks,
     occurrence_vectors,
@@ -22,28 +23,29 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import read_pairs
 from mlptm_spark.evaluation.grading import check_overlap
 from mlptm_spark.evaluation.metrics import first_hit_figures
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.readers.word_lists import WORD_COLUMNS, read_word_rows
 from mlptm_spark.settings.applications import LexiconSettings
 from mlptm_spark.similarity.lexicon import (
     SHORTLIST,
     Candidates,
     Pairs,
-    against_rivals,
     likeness,
+    rescore_by_csls,
     translations,
     weight_of_rank,
 )
-from mlptm_spark.similarity.sparse_vectors import Rows, places, products
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, places, products
 from mlptm_spark.similarity.word_measures import Words, topic_tiles
-from mlptm_spark.similarity.words import Tally
+from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import replacing
-from mlptm_spark.storage.provenance import fingerprint, provenance
+from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.text.columns import as_words
 
 log = logging.getLogger(__name__)
 
@@ -51,19 +53,20 @@ log = logging.getLogger(__name__)
 def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
     """Write each word's ranked translations, and return the manifest."""
     languages = (settings.source, settings.target)
-    evidence, origin = (
-        Evidence.open(spark, [settings.model], languages),
-        provenance(spark, settings),
-    )
-    model, folder = evidence.models[0], locate(spark, settings.output)
+    model_set = ModelSet.open(spark, [settings.model], languages)
+    model = model_set.models[0]
+    if not settings.corpus or settings.method not in ("auto", "basecos"):
+        require_mixtures(
+            model, f"--method {settings.method}" + " without --corpus" * (not settings.corpus)
+        )
     asked, counts = _asked(spark, model, settings)
     gold_files = [file for path in settings.gold for file in find_files(spark, path)]
     gold = [pair for file in gold_files for pair in read_pairs(file, *languages)]
-    with replacing(folder, "lexicon", settings.overwrite) as draft, Cache() as cache:
+    with job_output(spark, settings, "lexicon") as draft, Cache() as cache:
         shared = cache.share(spark, model)
         with draft.timing("rank"):
             if settings.method == "auto":
-                pairs = weighed = _induce(evidence, shared, settings, cache)
+                pairs = weighed = _induce(model_set, shared, settings, cache)
             else:
                 pairs = _by_the_paper(spark, shared, asked, settings)
                 weighed, ranks = pairs.best(settings.top)
@@ -87,13 +90,12 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
             model, settings, gold, dict(zip(zip(*words, strict=True), ranks, strict=True))
         )
         inputs = [
-            entry["fingerprint"] for entries in origin["inputs"].values() for entry in entries
+            entry["fingerprint"] for entries in draft.origin["inputs"].values() for entry in entries
         ]
         return draft.finish(
             {
-                **origin,
-                "models": evidence.fingerprints,
-                "fingerprint": fingerprint(origin["settings"], inputs),
+                "models": model_set.fingerprints,
+                "fingerprint": fingerprint(draft.origin["settings"], inputs),
                 "languages": languages,
                 "counts": counts | {"translated": int((ranks == 1).sum()), "pairs": len(ranks)},
                 "metrics": figures,
@@ -102,7 +104,7 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
 
 
 def _asked(
-    spark: SparkSession, model: TopicModel, settings: LexiconSettings
+    spark: SparkSession, model: Encoder, settings: LexiconSettings
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """The ids of the words to translate."""
     vocabulary = model.vocabulary.of(settings.source)
@@ -125,7 +127,7 @@ def _asked(
     return np.sort(ids[ids >= 0]), {"words": len(typed), "unknown_words": len(unknown)}
 
 
-def _listed_words(file: Location, model: TopicModel, settings: LexiconSettings) -> list[str]:
+def _listed_words(file: Location, model: Encoder, settings: LexiconSettings) -> list[str]:
     """A row's further cells may be more words, or the first one's translation or count.
 
     The model tells which: a word of the source language is commoner there than in the target's.
@@ -156,32 +158,34 @@ def _listed_words(file: Location, model: TopicModel, settings: LexiconSettings) 
 
 
 def _induce(
-    evidence: Evidence, model: Broadcast[TopicModel], settings: LexiconSettings, cache: Cache
+    model_set: ModelSet, model: Broadcast[Encoder], settings: LexiconSettings, cache: Cache
 ) -> Pairs:
     """The whole vocabulary, since a pair is judged against its rivals on both sides."""
-    spark, languages = evidence.spark, (settings.source, settings.target)
+    spark, languages = model_set.spark, (settings.source, settings.target)
     if settings.corpus:
         vectors = occurrence_vectors(spark, settings.corpus, model, languages, damped=True)
     else:
         log.warning("without --corpus only topics link words, which is much less accurate")
         vectors = [topic_vectors(spark, model, lang) for lang in languages]
     source, target = (
-        cache.keep(blocks.mapValues(partial(_candidates, cache.share(spark, evidence.tally(lang)))))
+        cache.keep(
+            blocks.mapValues(partial(_candidates, cache.share(spark, model_set.tally(lang))))
+        )
         for lang, blocks in zip(languages, vectors, strict=True)
     )
     forward, backward = (
         _collect(*sides, likeness, max(SHORTLIST, settings.top))
         for sides in ((source, target), (target, source))
     )
-    return against_rivals(forward, backward)
+    return rescore_by_csls(forward, backward)
 
 
-def _candidates(tally: Broadcast[Tally], block: Block) -> Block:
-    return Block(block.ids, Candidates.of(block.content, np.asarray(block.ids), tally.value))
+def _candidates(tally: Broadcast[WordFrequencies], block: ScoringBlock) -> ScoringBlock:
+    return ScoringBlock(block.ids, Candidates.of(block.content, np.asarray(block.ids), tally.value))
 
 
 def _by_the_paper(
-    spark: SparkSession, model: Broadcast[TopicModel], asked: np.ndarray, settings: LexiconSettings
+    spark: SparkSession, model: Broadcast[Encoder], asked: np.ndarray, settings: LexiconSettings
 ) -> Pairs:
     languages = (settings.source, settings.target)
     if settings.method == "basecos":
@@ -197,17 +201,21 @@ def _by_the_paper(
 
 
 def _topic_tiles(
-    model: Broadcast[TopicModel], settings: LexiconSettings, sources: Words, targets: Words
+    model: Broadcast[Encoder], settings: LexiconSettings, sources: Words, targets: Words
 ) -> Iterator[np.ndarray]:
-    return topic_tiles(model.value, settings.method, settings.prune, settings.top, sources, targets)
+    encoder = require_mixtures(model.value, f"--method {settings.method}")
+    return topic_tiles(encoder, settings.method, settings.prune, settings.top, sources, targets)
 
 
-def _cosines(left: Rows, right: Rows) -> Iterator[np.ndarray]:
+def _cosines(left: SparseVectors, right: SparseVectors) -> Iterator[np.ndarray]:
     return (np.where(tile > 0, tile, -np.inf) for _, tile in products(left, right))
 
 
 def _collect(
-    left: RDD[tuple[int, Block]], right: RDD[tuple[int, Block]], tiles: Tiles, top: int
+    left: RDD[tuple[int, ScoringBlock]],
+    right: RDD[tuple[int, ScoringBlock]],
+    tiles: Tiles,
+    top: int,
 ) -> Pairs:
     """The result grows with the vocabulary, not with the corpus."""
     parts = [Pairs(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
@@ -217,7 +225,7 @@ def _collect(
     return Pairs.joined(*parts)
 
 
-def _named(model: TopicModel, languages: tuple[str, str], pairs: Pairs) -> list[pa.Array]:
+def _named(model: Encoder, languages: tuple[str, str], pairs: Pairs) -> list[pa.Array]:
     return [
         column
         for lang, ids in zip(languages, pairs, strict=False)
@@ -226,7 +234,7 @@ def _named(model: TopicModel, languages: tuple[str, str], pairs: Pairs) -> list[
 
 
 def _figures(
-    model: TopicModel,
+    model: Encoder,
     settings: LexiconSettings,
     gold: list[tuple[str, str]],
     ranks: dict[tuple[str, str], int],
@@ -241,3 +249,9 @@ def _figures(
         return {}
     check_overlap(len(hits.keys() & {source for source, _ in ranks}), len(hits), settings.gold)
     return first_hit_figures(list(hits.values()))
+
+
+def summary(result: Manifest) -> str:
+    return counts_and_metrics(
+        {as_words(name): count for name, count in result["counts"].items()}, result
+    )

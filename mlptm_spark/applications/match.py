@@ -11,28 +11,27 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.applications.collection import Collection, read_collections
-from mlptm_spark.applications.model_set import Evidence
-from mlptm_spark.applications.pairing import Block, Tiles, best_answers
+from mlptm_spark.applications.model_set import ModelSet
+from mlptm_spark.applications.pairing import ScoringBlock, Tiles, best_answers
+from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import Pair, read_pairs
 from mlptm_spark.evaluation.grading import check_answers_exist, hit_ranks, known_ids
 from mlptm_spark.evaluation.metrics import first_hit_figures
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import SAME_ID, MatchSettings
 from mlptm_spark.similarity.divergence import jensen_shannon, jensen_shannon_tile
-from mlptm_spark.similarity.documents import MATCHING, Space, mixtures
+from mlptm_spark.similarity.documents import MATCHING, DocumentEmbedder, encode_counts
 from mlptm_spark.similarity.neighbours import Placed, csls_tiles, place
 from mlptm_spark.similarity.ranking import Ranking
 from mlptm_spark.similarity.sparse_vectors import bands
 from mlptm_spark.similarity.words import count_words
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import replacing
-from mlptm_spark.storage.provenance import provenance
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +44,13 @@ _CANDIDATES = pa.schema([*schemas.MATCHES, ("unrelated_score", pa.float64())])
 
 def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     """Write each source document's likeliest counterparts, and return the manifest."""
-    evidence = Evidence.open(spark, [settings.model], [*settings.source, *settings.target])
-    origin, folder = provenance(spark, settings), locate(spark, settings.output)
+    model_set = ModelSet.open(spark, [settings.model], [*settings.source, *settings.target])
+    if settings.method == "js":
+        require_mixtures(model_set.models[0], "--method js")
     files = [file for path in settings.gold if path != SAME_ID for file in find_files(spark, path)]
     gold_files = [read_pairs(file, *settings.source, *settings.target) for file in files]
-    with replacing(folder, "match", settings.overwrite) as draft, Cache() as cache:
-        model, reading = cache.share(spark, evidence.models[0]), Reading.of(settings)
+    with job_output(spark, settings, "match") as draft, Cache() as cache:
+        model, reading = cache.share(spark, model_set.models[0]), Reading.of(settings)
         with draft.timing("read"):
             sides = [
                 collection
@@ -67,7 +67,7 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
                     for side in sides
                 )
             else:
-                space = cache.share(spark, evidence.space(settings.lexicon, sides, MATCHING))
+                space = cache.share(spark, model_set.space(settings.lexicon, sides, MATCHING))
                 left, right = _placed(spark, space, sides, cache)
             rankings = best_answers(left, right, tiles, top)
             found = frame_of_batches(rankings.map(_rows), _CANDIDATES)
@@ -80,12 +80,12 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
         if SAME_ID in settings.gold:
             gold += [(name, name) for name in sides[0].ids().intersection(sides[1].ids()).collect()]
         figures = _figures(matches, gold, matched, settings) if settings.gold else {}
-        return draft.finish({**origin, "counts": counts | {"matched": matched}, "metrics": figures})
+        return draft.finish({"counts": counts | {"matched": matched}, "metrics": figures})
 
 
 def _placed(
-    spark: SparkSession, space: Broadcast[Space], sides: list[Collection], cache: Cache
-) -> list[RDD[tuple[int, Block]]]:
+    spark: SparkSession, space: Broadcast[DocumentEmbedder], sides: list[Collection], cache: Cache
+) -> list[RDD[tuple[int, ScoringBlock]]]:
     """Hubness is measured against the other side's first block, which is a fair sample."""
     vectors = [
         cache.keep(side.blocks.mapValues(partial(_embed, space, role, side.lang)))
@@ -104,21 +104,23 @@ def _placed(
     return placed
 
 
-def _embed(space: Broadcast[Space], role: str, lang: str, block: pa.RecordBatch) -> Block:
+def _embed(
+    space: Broadcast[DocumentEmbedder], role: str, lang: str, block: pa.RecordBatch
+) -> ScoringBlock:
     vectors = Placed(role, space.value.embed(lang, block["words"]), {})
-    return Block(_identities(block, np.zeros(len(block))), vectors)
+    return ScoringBlock(_identities(block, np.zeros(len(block))), vectors)
 
 
-def _place(sample: Broadcast[Placed], block: Block) -> Block:
+def _place(sample: Broadcast[Placed], block: ScoringBlock) -> ScoringBlock:
     samples: Mapping[str, Placed] = {sample.value.side: sample.value}
-    return Block(block.ids, place(block.content, samples))
+    return ScoringBlock(block.ids, place(block.content, samples))
 
 
-def _mix(model: Broadcast[TopicModel], lang: str, block: pa.RecordBatch) -> Block:
+def _mix(model: Broadcast[Encoder], lang: str, block: pa.RecordBatch) -> ScoringBlock:
     """A target that says nothing has the mixture of the prior."""
-    weights = mixtures(model.value, lang, count_words(block["words"]))
-    prior = model.value.alpha / model.value.alpha.sum()
-    return Block(_identities(block, -jensen_shannon(weights, prior)), weights)
+    weights = encode_counts(model.value, lang, count_words(block["words"]))
+    prior = require_mixtures(model.value, "--method js").prior_mixture
+    return ScoringBlock(_identities(block, -jensen_shannon(weights, prior)), weights)
 
 
 def _identities(block: pa.RecordBatch, unrelated_scores: np.ndarray) -> pa.StructArray:
@@ -204,3 +206,9 @@ def _figures(
         right = sum(map(len, hits))
         return {"precision": right / matched, "recall": right / len(hits)}
     return first_hit_figures(hits)
+
+
+def summary(result: Manifest) -> str:
+    counts = result["counts"]
+    sides = document_counts({f"{role} documents": counts[role] for role in ("source", "target")})
+    return counts_and_metrics(sides | {"sources matched": counts["matched"]}, result)

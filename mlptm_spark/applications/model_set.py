@@ -12,10 +12,12 @@ from pyspark.sql import SparkSession
 
 from mlptm_spark.applications.collection import Collection
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel, open_model, require_made_with
-from mlptm_spark.similarity.documents import BACKGROUND, Recipe, Space
+from mlptm_spark.kinds import open_model
+from mlptm_spark.model.encoder import Encoder
+from mlptm_spark.model.model_folder import require_made_with
+from mlptm_spark.similarity.documents import BACKGROUND, DocumentEmbedder, FeatureWeights
 from mlptm_spark.similarity.translations import Translations
-from mlptm_spark.similarity.words import Tally
+from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
 
@@ -23,9 +25,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ModelSet:
     spark: SparkSession
-    models: Sequence[TopicModel]
+    models: Sequence[Encoder]
     outputs: Sequence[Output]  # the models' folders
 
     @classmethod
@@ -51,13 +53,13 @@ class Evidence:
         require_made_with(output, self.fingerprints, whole)
         return output
 
-    def tally(self, lang: str, column: str = "count") -> Tally:
+    def tally(self, lang: str, column: str = "count") -> WordFrequencies:
         """The training corpus's words by id, with their `count` or `doc_count`."""
         words = self.outputs[0].table("vocabulary").filter(pc.field("lang") == lang)
         words = words.sort_by("word_id")
         counts = words[column].to_numpy()
         total = counts.sum() if column == "count" else self.outputs[0].manifest["counts"]["groups"]
-        return Tally(words["word"].combine_chunks(), counts, total)
+        return WordFrequencies(words["word"].combine_chunks(), counts, total)
 
     def translations(
         self, lexicons: Sequence[str], languages: set[str], among: set[str] | None = None
@@ -84,12 +86,15 @@ class Evidence:
         return found
 
     def space(
-        self, lexicons: Sequence[str] | None, collections: Sequence[Collection], recipe: Recipe
-    ) -> Space:
+        self,
+        lexicons: Sequence[str] | None,
+        collections: Sequence[Collection],
+        feature_weights: FeatureWeights,
+    ) -> DocumentEmbedder:
         """A word's rarity is taken from the collections, and a little from the training corpus."""
         languages = {collection.lang for collection in collections}
         frequencies = {x: self.tally(x, "doc_count").out_of(BACKGROUND) for x in languages}
         for collection in collections:
             frequencies[collection.lang] += collection.frequencies
         translations = {} if lexicons is None else self.translations(lexicons, languages)
-        return Space(self.models, frequencies, translations, recipe)
+        return DocumentEmbedder(self.models, frequencies, translations, feature_weights)

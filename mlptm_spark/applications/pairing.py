@@ -13,13 +13,16 @@ from mlptm_spark.similarity.ranking import Ranking
 Tiles = Callable[[Any, Any], Iterable[np.ndarray]]
 
 
-class Block(NamedTuple):
+class ScoringBlock(NamedTuple):
     ids: pa.Array  # of any type
     content: Any  # what `Tiles` takes
 
 
 def best_answers(
-    left: RDD[tuple[int, Block]], right: RDD[tuple[int, Block]], tiles: Tiles, top: int
+    left: RDD[tuple[int, ScoringBlock]],
+    right: RDD[tuple[int, ScoringBlock]],
+    tiles: Tiles,
+    top: int,
 ) -> RDD[tuple[pa.Array, Ranking]]:
     """Each left block's ids and ranking. `tiles` scores the contents of two blocks."""
     parts = left.cartesian(right).map(partial(_rank, tiles, top))
@@ -29,7 +32,7 @@ def best_answers(
 
 
 def _rank(
-    tiles: Tiles, top: int, pair: tuple[tuple[int, Block], ...]
+    tiles: Tiles, top: int, pair: tuple[tuple[int, ScoringBlock], ...]
 ) -> tuple[int, tuple[int, pa.Array, Ranking]]:
     (number, left), (other, right) = pair
     return number, (other, left.ids, Ranking.of(tiles(left.content, right.content), right.ids, top))

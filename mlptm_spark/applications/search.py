@@ -14,31 +14,32 @@ from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.applications.collection import (
     block_count,
+    document_blocks,
     identities,
-    in_blocks,
     read_collections,
 )
-from mlptm_spark.applications.model_set import Evidence
-from mlptm_spark.applications.pairing import Block, best_answers
+from mlptm_spark.applications.model_set import ModelSet
+from mlptm_spark.applications.pairing import ScoringBlock, best_answers
+from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.applications.trec import TrecNames, run_lines
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import Pair, read_qrels
 from mlptm_spark.evaluation.grading import check_answers_exist, hit_ranks, known_ids
 from mlptm_spark.evaluation.metrics import retrieval_figures
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import MixtureEncoder, require_mixtures
 from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import SearchSettings
-from mlptm_spark.similarity.documents import mixtures
+from mlptm_spark.similarity.documents import encode_counts
 from mlptm_spark.similarity.ranking import Ranking
 from mlptm_spark.similarity.retrieval import METHODS, Method, Queries, Retrieval, document_words
-from mlptm_spark.similarity.sparse_vectors import Rows
-from mlptm_spark.similarity.words import Tally, count_words
+from mlptm_spark.similarity.sparse_vectors import SparseVectors
+from mlptm_spark.similarity.words import WordFrequencies, count_words
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import Draft, job_output
 from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import Draft, replacing
-from mlptm_spark.storage.provenance import fingerprint, provenance
+from mlptm_spark.storage.provenance import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -47,34 +48,33 @@ Blocks = RDD[tuple[int, pa.RecordBatch]]
 
 def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
     """Index the documents unless given an index, answer any queries, and return the manifest."""
-    evidence = Evidence.open(spark, [settings.model], [*settings.queries, *settings.input])
-    origin, folder = provenance(spark, settings), locate(spark, settings.output)
-    if settings.index and str(locate(spark, settings.index)) == str(folder):
+    model_set = ModelSet.open(spark, [settings.model], [*settings.queries, *settings.input])
+    if settings.index and str(locate(spark, settings.index)) == str(locate(spark, settings.output)):
         raise InputError(f"--output {settings.output} would replace the index. Choose another.")
     gold = read_qrels(spark, settings.gold) if settings.gold else []
-    with replacing(folder, "search", settings.overwrite) as draft, Cache() as cache:
-        model = cache.share(spark, evidence.models[0])
-        record: Manifest = {"models": evidence.fingerprints}
+    with job_output(spark, settings, "search") as draft, Cache() as cache:
+        model = cache.share(spark, require_mixtures(model_set.models[0], "search"))
+        record: Manifest = {"models": model_set.fingerprints}
         reading, asked = Reading.of(settings, queries=True), {}
         if settings.queries:
             asked = read_collections(spark, settings.queries, model, cache, reading)
         with draft.timing("index"):
             if settings.index:
-                blocks, index = _open_index(evidence, settings.index)
+                blocks, index = _open_index(model_set, settings.index)
                 cache.keep(blocks)
             else:
                 blocks, index = _write_index(spark, model, settings, draft, cache)
-                files = [entry["fingerprint"] for entry in origin["inputs"]["input"]]
+                files = [entry["fingerprint"] for entry in draft.origin["inputs"]["input"]]
                 record |= {"index": index, "fingerprint": fingerprint(files, record)}
         counts, figures = {"documents": index["counts"]}, {}
         for lang, queries in asked.items():
             method, translations = METHODS[settings.method], {}
             if method.translates and lang != index["lang"]:
                 pair = {lang, index["lang"]}
-                translations = evidence.translations(settings.lexicon, pair, among=pair)
+                translations = model_set.translations(settings.lexicon, pair, among=pair)
             with draft.timing("search"):
                 documents = cache.keep(blocks.mapValues(partial(_searchable, method)))
-                words = documents.map(lambda each: Tally.of_tokens(each[1].content[0]))
+                words = documents.map(lambda each: WordFrequencies.of_tokens(each[1].content[0]))
                 retrieval = Retrieval(
                     method,
                     model.value,
@@ -97,12 +97,12 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
             named = results.withColumns({column: names[column].column(column) for column in ids})
             draft.write_lines("run.trec", run_lines(named, f"mlptm-{settings.method}"))
             figures = _figures(named, gold, ids, names, settings.gold) if gold else {}
-        return draft.finish({**origin, **record, "counts": counts, "metrics": figures})
+        return draft.finish({**record, "counts": counts, "metrics": figures})
 
 
 def _write_index(
     spark: SparkSession,
-    model: Broadcast[TopicModel],
+    model: Broadcast[MixtureEncoder],
     settings: SearchSettings,
     draft: Draft,
     cache: Cache,
@@ -114,35 +114,35 @@ def _write_index(
     return blocks, {"lang": lang, "counts": collection.counts}
 
 
-def _open_index(evidence: Evidence, path: str) -> tuple[Blocks, Manifest]:
-    saved = evidence.saved(path, "search")
+def _open_index(model_set: ModelSet, path: str) -> tuple[Blocks, Manifest]:
+    saved = model_set.saved(path, "search")
     if not (index := saved.manifest.get("index")):
         used = saved.manifest["inputs"]["index"][0]["path"]
         raise InputError(f"{path} holds results but no index. They came from the index {used}.")
     number = block_count(index["counts"]["read"])
-    documents = saved.frame(evidence.spark, "index", schemas.INDEX)
-    return in_blocks(documents, index["lang"], number, schemas.INDEX), index
+    documents = saved.frame(model_set.spark, "index", schemas.INDEX)
+    return document_blocks(documents, index["lang"], number, schemas.INDEX), index
 
 
-def _indexed(model: Broadcast[TopicModel], lang: str, block: pa.RecordBatch) -> pa.RecordBatch:
-    weights = mixtures(model.value, lang, count_words(block["words"]))
+def _indexed(model: Broadcast[MixtureEncoder], lang: str, block: pa.RecordBatch) -> pa.RecordBatch:
+    weights = encode_counts(model.value, lang, count_words(block["words"]))
     starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
     columns = [pa.repeat(lang, len(block)), *block.select(["id", "title", "words"]).columns]
     lists = pa.ListArray.from_arrays(starts, weights.ravel())
     return pa.record_batch([*columns, lists], schema=schemas.INDEX)
 
 
-def _searchable(method: Method, block: pa.RecordBatch) -> Block:
+def _searchable(method: Method, block: pa.RecordBatch) -> ScoringBlock:
     weights = np.asarray(pc.list_flatten(block["mixture"])).reshape(len(block), -1)
-    return Block(identities(block), (document_words(block["words"], method), weights))
+    return ScoringBlock(identities(block), (document_words(block["words"], method), weights))
 
 
-def _prepared(retrieval: Broadcast[Retrieval], block: pa.RecordBatch) -> Block:
-    return Block(block["id"], retrieval.value.queries(block["words"]))
+def _prepared(retrieval: Broadcast[Retrieval], block: pa.RecordBatch) -> ScoringBlock:
+    return ScoringBlock(block["id"], retrieval.value.queries(block["words"]))
 
 
 def _scores(
-    retrieval: Broadcast[Retrieval], queries: Queries, documents: tuple[Rows, np.ndarray]
+    retrieval: Broadcast[Retrieval], queries: Queries, documents: tuple[SparseVectors, np.ndarray]
 ) -> Iterator[np.ndarray]:
     return retrieval.value.scores(queries, *documents)
 
@@ -186,3 +186,9 @@ def _figures(
     hits = hit_ranks(named_results, "query_id", "doc_id", gold, entries)
     relevant = Counter(query for query, _ in gold)
     return retrieval_figures(list(hits.values()), [relevant[query] for query in hits])
+
+
+def summary(result: Manifest) -> str:
+    counts = dict(result["counts"])
+    answered = {"queries answered": counts.pop("answered")} if "answered" in counts else {}
+    return counts_and_metrics(document_counts(counts) | answered, result)

@@ -11,14 +11,14 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from mlptm_spark.applications.collection import BLOCK_TOKENS
-from mlptm_spark.applications.pairing import Block
+from mlptm_spark.applications.pairing import ScoringBlock
 from mlptm_spark.corpus.withholding import TRAIN
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.similarity.lexicon import damped_occurrences, occurrences
-from mlptm_spark.similarity.sparse_vectors import Rows, places
-from mlptm_spark.similarity.word_measures import BLOCK_WORDS, in_blocks
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, places
+from mlptm_spark.similarity.word_measures import BLOCK_WORDS, word_id_blocks
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import partition_tables
 from mlptm_spark.storage.locations import locate
@@ -33,10 +33,10 @@ Cells = tuple[np.ndarray, pa.DictionaryArray, np.ndarray]  # words, groups, weig
 def occurrence_vectors(
     spark: SparkSession,
     path: str,
-    model: Broadcast[TopicModel],
+    model: Broadcast[Encoder],
     languages: tuple[str, str],
     damped: bool,
-) -> list[RDD[tuple[int, Block]]]:
+) -> list[RDD[tuple[int, ScoringBlock]]]:
     """For both languages, over the training groups that have both. The ids are the model's."""
     corpus = open_output(locate(spark, path), "corpus")
     if missing := set(languages).difference(corpus.manifest["languages"]):
@@ -63,27 +63,30 @@ def occurrence_vectors(
 
 
 def id_blocks(
-    spark: SparkSession, model: Broadcast[TopicModel], lang: str, words: np.ndarray
-) -> RDD[tuple[int, Block]]:
-    blocks = [Block(pa.array(ids), (lang, ids)) for ids in in_blocks(model.value, words)]
+    spark: SparkSession, model: Broadcast[Encoder], lang: str, words: np.ndarray
+) -> RDD[tuple[int, ScoringBlock]]:
+    blocks = [
+        ScoringBlock(pa.array(ids), (lang, ids)) for ids in word_id_blocks(model.value, words)
+    ]
     return spark.sparkContext.parallelize(enumerate(blocks), len(blocks))
 
 
 def topic_vectors(
-    spark: SparkSession, model: Broadcast[TopicModel], lang: str
-) -> RDD[tuple[int, Block]]:
+    spark: SparkSession, model: Broadcast[Encoder], lang: str
+) -> RDD[tuple[int, ScoringBlock]]:
     words = np.arange(len(model.value.vocabulary.of(lang)))
     return id_blocks(spark, model, lang, words).mapValues(partial(_by_topic, model))
 
 
-def only(words: np.ndarray, block: Block) -> Iterator[Block]:
+def only(words: np.ndarray, block: ScoringBlock) -> Iterator[ScoringBlock]:
     if len(rows := np.flatnonzero(np.isin(block.ids, words))):
-        yield Block(block.ids.take(rows), block.content.take(rows))
+        yield ScoringBlock(block.ids.take(rows), block.content.take(rows))
 
 
-def _by_topic(model: Broadcast[TopicModel], block: Block) -> Block:
-    counts = Rows(pa.array(model.value.topic_ids), model.value.word_counts(*block.content))
-    return Block(block.ids, counts.holding(np.sqrt(counts.matrix.data)).unit())
+def _by_topic(model: Broadcast[Encoder], block: ScoringBlock) -> ScoringBlock:
+    encoder = require_mixtures(model.value, "lexicon without --corpus")
+    counts = SparseVectors(pa.array(encoder.topic_ids), encoder.word_weights(*block.content))
+    return ScoringBlock(block.ids, counts.holding(np.sqrt(counts.matrix.data)).unit())
 
 
 def _deal(
@@ -104,10 +107,12 @@ def _deal(
         yield block, (number, (words[here], named, weights[here].astype(np.float32)))
 
 
-def _gather(parts: Iterable[tuple[int, Cells]]) -> Block:
+def _gather(parts: Iterable[tuple[int, Cells]]) -> ScoringBlock:
     words, groups, weights = zip(
         *(cells for _, cells in sorted(parts, key=lambda part: part[0])), strict=True
     )
     ids, rows = np.unique(np.concatenate(words), return_inverse=True)
-    found = Rows.of(len(ids), rows, pa.concat_arrays(list(groups)), np.concatenate(weights))
-    return Block(pa.array(ids), found.unit())
+    found = SparseVectors.of(
+        len(ids), rows, pa.concat_arrays(list(groups)), np.concatenate(weights)
+    )
+    return ScoringBlock(pa.array(ids), found.unit())

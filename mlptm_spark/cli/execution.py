@@ -8,12 +8,13 @@ from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import NeedsSpark
-from mlptm_spark.pipeline.jobs import WITHOUT_TASKS, job_function
-from mlptm_spark.pipeline.run import FOLDERS, plan
+from mlptm_spark.pipeline.job_calls import job_function
+from mlptm_spark.pipeline.jobs import Job
+from mlptm_spark.pipeline.run import plan
 from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import RunSettings
+from mlptm_spark.storage.drafts import check_replaceable
 from mlptm_spark.storage.locations import is_local, locate
-from mlptm_spark.storage.outputs import check_replaceable
 from mlptm_spark.storage.pages import check_page_replaceable, is_page
 from mlptm_spark.storage.provenance import provenance
 
@@ -22,18 +23,18 @@ if TYPE_CHECKING:
 
 
 def execute(
-    job: str, settings: Settings, session: Callable[[], AbstractContextManager[SparkSession]]
+    job: Job, settings: Settings, session: Callable[[], AbstractContextManager[SparkSession]]
 ) -> dict[str, Any]:
     if isinstance(settings, RunSettings):
         plan(settings)  # a mistake in the file should not wait for Spark to start
     if _all_local(settings):
-        if job not in WITHOUT_TASKS:
+        if job.runs_tasks:
             _check_paths(job, settings)
-        if job in {*WITHOUT_TASKS, "report"} - {"run"}:
+        if not job.needs_spark:
             with suppress(NeedsSpark):
-                return job_function(job)(None, settings)
+                return job_function(job.name)(None, settings)
     with session() as spark:
-        return job_function(job)(spark, settings)
+        return job_function(job.name)(spark, settings)
 
 
 def _all_local(settings: Settings) -> bool:
@@ -45,11 +46,11 @@ def _all_local(settings: Settings) -> bool:
     return all(is_local(split_language(entry)[1]) for entry in entries)
 
 
-def _check_paths(job: str, settings: Settings) -> None:
+def _check_paths(job: Job, settings: Settings) -> None:
     """A missing input, or an output in the way, should not wait for Spark to start."""
     provenance(None, settings)
-    output = settings.having_role("destination")["output"]
-    if job == "report" and is_page(output):
+    output = settings.destination
+    if job.name == "report" and is_page(output):
         check_page_replaceable(locate(None, output), settings.overwrite)
     elif output:
-        check_replaceable(locate(None, output), FOLDERS[job], settings.overwrite)
+        check_replaceable(locate(None, output), job.folder, settings.overwrite)

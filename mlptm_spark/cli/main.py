@@ -17,13 +17,13 @@ from mlptm_spark.cli.interruptions import Interruptions
 from mlptm_spark.cli.outcomes import BAD_INPUT, BUSY, DONE, FAILED, Outcome
 from mlptm_spark.cli.result_file import ResultFile
 from mlptm_spark.errors import BusyError, InputError
+from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.storage.locations import is_local
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _STATUS_NAMES = {BAD_INPUT: "bad_input", BUSY: "busy"}
-_LIGHT_JOBS = ("train", "report")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -63,12 +63,14 @@ class _Command:
     def _run_job(self, arguments: list[str]) -> Outcome:
         from mlptm_spark.cli.execution import execute
         from mlptm_spark.cli.options import parse
-        from mlptm_spark.cli.summaries import summary
 
         parsed, settings = parse(arguments)
-        result = execute(parsed.job, settings, self._session)
-        text = terminal.printable_json(result) if parsed.json else summary(parsed.job, result)
-        terminal.print_result(text)
+        job = JOBS[parsed.job]
+        result = execute(job, settings, self._session)
+        if parsed.json:
+            terminal.print_result(terminal.printable_json(result))
+        else:
+            terminal.print_result(job.summary(terminal.printable_values(result)))
         return Outcome.of_result(result)
 
     @contextmanager
@@ -76,7 +78,8 @@ class _Command:
         from mlptm_spark.cli.session import session
 
         options = self._options
-        with session(options.master, options.verbose, light=options.job in _LIGHT_JOBS) as spark:
+        light = options.job in JOBS and JOBS[options.job].light_jvm
+        with session(options.master, options.verbose, light) as spark:
             self._interruptions.watch(spark.sparkContext.cancelAllJobs)
             yield spark
 

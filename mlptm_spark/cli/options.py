@@ -7,31 +7,8 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 from mlptm_spark.cli.common_options import COMMON_OPTIONS, MASTER
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.config import read_config
-from mlptm_spark.settings import JOB_SETTINGS
+from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import ReadingSettings, Settings
-
-_EXAMPLES = {
-    "run": "conf/sample.toml --output output/sample",
-    "refresh": "conf/sample.toml --output output/versions --json",
-    "download": "--languages en fr --contact you@example.org --output dumps",
-    "prepare": "--input en=enwiki.xml.bz2 --input fr=frwiki.xml.bz2 \\\n"
-    "      --links frwiki-langlinks.sql.gz --test-fraction 0.05 --output corpus",
-    "train": "--corpus corpus --topics 200 --output model",
-    "topics": "--model model",
-    "infer": "--model model --input fr=news.jsonl --output mixtures",
-    "evaluate": "--model model --corpus corpus",
-    "lexicon": "--model model --corpus corpus --source fr --target en --output lexicon",
-    "match": "--model model --lexicon lexicon \\\n"
-    "      --source en=news.en.jsonl --target fr=news.fr.jsonl --output matches",
-    "cluster": "--model model --lexicon lexicon \\\n"
-    "      --input en=news.en.jsonl --input fr=news.fr.jsonl --output events",
-    "classify": "--model model --lexicon lexicon \\\n"
-    "      --train en=labelled.jsonl --input fr=news.fr.jsonl --output labels",
-    "search": "--model model --lexicon lexicon \\\n"
-    "      --queries fr=queries.tsv --input en=news.en.jsonl --output results",
-    "report": "--model model --output report.html",
-    "export": "--model model --format csv word2vec --output exported",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,7 +21,7 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, Settings]:
     parser = _Parser(prog="mlptm", description="Multilingual topic models on Apache Spark.")
     parser.add_argument("--version", action="version", version=metadata.version("mlptm-spark"))
     jobs = parser.add_subparsers(dest="job", required=True, metavar="JOB")
-    known = {job: _add_job(jobs, job, settings) for job, settings in JOB_SETTINGS.items()}
+    known = {name: _add_job(jobs, name, job.settings) for name, job in JOBS.items()}
     if arguments and not arguments[0].startswith("-") and arguments[0] not in known:
         raise InputError(f"There is no job {arguments[0]}. {suggestion(arguments[0], known)}")
 
@@ -60,7 +37,7 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, Settings]:
         raise InputError(
             f"--master {options.master}: give local[N], spark://HOST:PORT, yarn or k8s://ADDRESS."
         )
-    settings = JOB_SETTINGS[options.job]
+    settings = JOBS[options.job].settings
     values = {name: value for name, value in vars(options).items() if name in settings.model_fields}
     if "config" in settings.model_fields:
         values["config"] = options.file or options.config
@@ -79,7 +56,7 @@ def _add_job(jobs: Any, job: str, settings: type[Settings]) -> list[str]:
         job,
         help=settings.__doc__,
         description=settings.__doc__,
-        epilog=f"example:\n  mlptm {job} {_EXAMPLES[job]}",
+        epilog=f"example:\n  mlptm {job} {settings.example}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -24,6 +24,17 @@ _UNPRINTABLE = re.compile(
 def printable(line: str) -> str:
     """One line, with such characters as escapes."""
     return _UNPRINTABLE.sub(lambda mark: mark[0].encode("unicode_escape").decode(), line)
+
+
+def printable_values(value: Any) -> Any:
+    """A result with its strings made printable, so that only its summary's line breaks remain."""
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, Mapping):
+        return {printable_values(key): printable_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [printable_values(item) for item in value]
+    return value
 
 
 def printable_json(value: Any) -> str:

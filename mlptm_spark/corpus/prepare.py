@@ -2,39 +2,44 @@
 
 import logging
 from collections import Counter, defaultdict
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import DataFrame, SparkSession, Window, WindowSpec
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.alignment import Alignment, align
+from mlptm_spark.corpus.selection import (
+    CountsByLanguage,
+    article_fates,
+    count_fates,
+    require_groups,
+    tokenize_sample,
+)
 from mlptm_spark.corpus.withholding import (
     IDENTITY,
     TEST,
     TRAIN,
-    is_sampled,
-    is_withheld,
     withhold_tokens,
 )
 from mlptm_spark.corpus.word_counts import KEPT, judge_words, largest_shares
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.readers.articles import Articles, read_articles, tokenize_chosen
+from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.readers.word_lists import read_stopwords
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import Draft, job_output
 from mlptm_spark.storage.frames import Cache, map_batches
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import Draft, read_parts, replacing
-from mlptm_spark.storage.provenance import fingerprint, provenance
+from mlptm_spark.storage.outputs import read_parts
+from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.text.columns import aligned_columns, as_words
 from mlptm_spark.text.page_marks import DISAMBIGUATION, STUB
 from mlptm_spark.text.stopwords import default_stopwords
 from mlptm_spark.text.tokenizer import RULES, Tokenizer
@@ -43,17 +48,13 @@ log = logging.getLogger(__name__)
 
 _DROPPED = ("link_conflict", DISAMBIGUATION, STUB, "too_short", "too_few_languages", "not_sampled")
 
-Tallies = defaultdict[str, Counter[str]]
-
 
 def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
     """Write a corpus, and return its manifest."""
-    origin = provenance(spark, settings)
     tokenizer = _tokenizer(spark, settings)
     skips = {DISAMBIGUATION: settings.skip_disambiguation, STUB: settings.skip_stubs}
     reading = Reading.of(settings, marks=tuple(mark for mark, skip in skips.items() if skip))
-    folder = locate(spark, settings.output)
-    with replacing(folder, "corpus", settings.overwrite) as draft, Cache() as cache:
+    with job_output(spark, settings, "corpus") as draft, Cache() as cache:
         with draft.timing("read"):
             log.info("Reading %s", ", ".join(settings.input))
             whole = settings.sample == 1
@@ -62,12 +63,12 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
             log.info("Forming groups")
             alignment = align(spark, articles, settings.align, settings.links, reading, cache)
             if not whole:
-                articles, alignment = _tokenize_sample(
+                articles, alignment = tokenize_sample(
                     articles, alignment, tokenizer, settings, cache
                 )
-            places = cache.keep(_places(alignment, settings))
-            fates, groups = _count_places(places)
-            _check_groups(fates, articles, alignment, settings)
+            places = cache.keep(article_fates(alignment, settings))
+            fates, groups = count_fates(places)
+            require_groups(fates, articles, alignment, settings)
         kept = places.where(F.col("fate").isin(TRAIN, TEST)).selectExpr(
             "lang", "id", "group_id", "fate AS split"
         )
@@ -95,7 +96,6 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
         }
         return draft.finish(
             {
-                **origin,
                 "fingerprint": fingerprint(
                     digest, vocabulary.words.to_pylist(), tokenizer.record()
                 ),
@@ -142,96 +142,10 @@ def _notes(
     return notes | {"skipped_files": [name for name, n in skipped.items() if n >= offered[name]]}
 
 
-def _min_languages(settings: PrepareSettings) -> int:
-    return settings.min_languages or min(2, len(settings.input))
-
-
-def _group() -> WindowSpec:
-    """An article that lost its place in a group is alone."""
-    return Window.partitionBy(F.coalesce("group_id", "id"), F.col("group_id").isNull())
-
-
-def _tokenize_sample(
-    articles: Articles,
-    alignment: Alignment,
-    tokenizer: Tokenizer,
-    settings: PrepareSettings,
-    cache: Cache,
-) -> tuple[Articles, Alignment]:
-    """Only the articles that may be kept get their words. The others' `length` is null."""
-    groups = cache.keep(alignment.frame.drop("length"))
-    sampled = groups.where(is_sampled(F.col("group_id"), settings.sample) & F.col("mark").isNull())
-    sized = sampled.withColumn("sides", F.count("*").over(_group()))
-    chosen = sized.where(F.col("sides") >= _min_languages(settings))
-    articles = tokenize_chosen(articles, chosen, tokenizer, cache)
-    frame = groups.join(articles.frame.select("lang", "id", "length"), ["lang", "id"], "left")
-    return articles, replace(alignment, frame=frame)
-
-
-def _places(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
-    """Each article's `fate`: its split, or why it is dropped."""
-    group = _group()
-    is_short = F.coalesce(F.col("length") < settings.min_tokens, F.lit(False))
-    long_enough = ~is_short & F.col("mark").isNull()
-    fate = (
-        F.when(F.col("group_id").isNull(), "link_conflict")
-        .when(F.col("mark").isNotNull(), F.col("mark"))
-        .when(~long_enough, "too_short")
-        .when(
-            F.count(F.when(long_enough, 1)).over(group) < _min_languages(settings),
-            "too_few_languages",
-        )
-        .when(~is_sampled(F.col("group_id"), settings.sample), "not_sampled")
-        .when(is_withheld(F.col("group_id"), settings.test_fraction), TEST)
-        .otherwise(TRAIN)
-    )
-    leads = F.col("lang") == F.min(F.when(long_enough, F.col("lang"))).over(group)
-    return alignment.frame.withColumns({"fate": fate, "leads": leads})
-
-
-def _count_places(places: DataFrame) -> tuple[Tallies, dict[str, int]]:
-    fates: Tallies = defaultdict(Counter)
-    groups = {TRAIN: 0, TEST: 0}
-    sums = places.groupBy("lang", "fate").agg(F.count("*"), F.count(F.when(F.col("leads"), 1)))
-    for lang, fate, articles, leaders in sums.collect():
-        fates[lang][fate] = articles
-        if fate in groups:
-            groups[fate] += leaders
-    return fates, groups
-
-
-def _check_groups(
-    fates: Tallies, articles: Articles, alignment: Alignment, settings: PrepareSettings
-) -> None:
-    starved = [lang for lang in articles.counts if not fates[lang][TRAIN]]
-    if not starved:
-        return
-    found = fates[starved[0]]
-    if found[TEST]:
-        raise InputError(f"Every {starved[0]} article was withheld. Lower --test-fraction.")
-    if found["not_sampled"]:
-        raise InputError(f"--sample {settings.sample} leaves no {starved[0]} article. Raise it.")
-    for lang in starved:
-        if fates[lang]["too_short"] == fates[lang].total():
-            raise InputError(
-                f"All {fates[lang].total():,} {lang} articles have fewer than "
-                f"{settings.min_tokens} words. Check the input, or lower --min-tokens."
-            )
-    if alignment.method == "links":
-        tally = ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in alignment.link_counts.items())
-        remedy = f"Of the links: {tally or 'no rows'}. Check that --links is from these wikis."
-    else:
-        remedy = "Tables are aligned by equal id: check that counterparts share one."
-    raise InputError(
-        f"No aligned group has an article in {', '.join(starved)}: a group needs "
-        f"{_min_languages(settings)} languages with {settings.min_tokens} words or more. {remedy}"
-    )
-
-
 def _count_words(
     words: DataFrame, trained: dict[str, int], max_df: dict[str, float], settings: PrepareSettings
-) -> Tallies:
-    verdicts: Tallies = defaultdict(Counter)
+) -> CountsByLanguage:
+    verdicts: CountsByLanguage = defaultdict(Counter)
     for lang, verdict, count in words.groupBy("lang", "verdict").count().collect():
         verdicts[lang][verdict] = count
     for lang, documents in sorted(trained.items()):
@@ -253,7 +167,7 @@ def _write_vocabulary(words: DataFrame, languages: list[str], draft: Draft) -> V
 
 def _write_documents(
     documents: DataFrame, shared: Broadcast[tuple[Vocabulary, Tokenizer]], draft: Draft
-) -> tuple[Tallies, list[Any]]:
+) -> tuple[CountsByLanguage, list[Any]]:
     """Returns what was written, and a digest that does not depend on the order of the rows."""
     table = draft.write_frame(
         "documents", map_batches(documents, partial(_encode, shared), schemas.DOCUMENTS)
@@ -265,7 +179,7 @@ def _write_documents(
         F.bit_xor(F.xxhash64(*table.columns)),
     )
     rows = sorted(map(tuple, sums.collect()))
-    written: Tallies = defaultdict(Counter)
+    written: CountsByLanguage = defaultdict(Counter)
     for lang, split, tokens, withheld, empty, _ in rows:
         written[lang].update({split: tokens, "withheld": withheld, "empty": empty})
     return written, rows
@@ -312,3 +226,35 @@ def _language_counts(
             },
         },
     }
+
+
+def summary(result: Manifest) -> str:
+    counts = result["counts"]
+    languages = list(counts["languages"].values())
+    rows = [["", *counts["languages"]]]
+
+    def add(label: str, values: list[int]) -> None:
+        if any(values):
+            rows.append([label, *(f"{value:,}" for value in values)])
+
+    for level, reasons in languages[0]["dropped"].items():
+        add(f"{level} read", [each["read"][level] for each in languages])
+        for reason in reasons:
+            add(
+                f"  dropped: {as_words(reason)}",
+                [each["dropped"][level][reason] for each in languages],
+            )
+        add("  kept", [each["kept"].get(level, 0) for each in languages])
+        add("  of them withheld", [each["kept"].get(f"test_{level}", 0) for each in languages])
+        add("  of them empty", [each["kept"].get(f"empty_{level}", 0) for each in languages])
+    lines = [aligned_columns(rows)]
+    if links := dict(counts["links"]):
+        read, used = links.pop("rows"), links.pop("used", 0)
+        dropped = "".join(f", {n:,} {as_words(reason)}" for reason, n in sorted(links.items()) if n)
+        lines.append(f"Links: {read:,} read, {used:,} used{dropped}.")
+    if skipped := counts["skipped_files"]:
+        lines.append(f"Files skipped: {len(skipped):,}.")
+    lines += [f"Incomplete: {problem}." for problem in counts.get("incomplete", [])]
+    groups = counts["groups"]
+    lines.append(f"Groups: {groups['train']:,} for training, {groups['test']:,} withheld.")
+    return "\n".join(lines)

@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy.sparse import csc_array
 
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.storage.frames import language_number, spark_schema
 
 TOP = 10
@@ -24,11 +24,11 @@ _PACKED = pa.schema([("together", pa.binary())])
 
 
 def coherences(
-    documents: DataFrame, model: TopicModel, languages: Sequence[str]
+    documents: DataFrame, model: Encoder, languages: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """Each topic's NPMI for `en`, `fr` and `en-fr`; NaN where it has no pair of words."""
     sizes = [span.stop - span.start for span in map(model.vocabulary.span, languages)]
-    slots = np.full((len(model.alpha), len(languages), _SLOTS), -1)  # word ids
+    slots = np.full((len(model.topic_ids), len(languages), _SLOTS), -1)  # word ids
     for number, lang in enumerate(languages):
         slots[:, number, TOP] = sizes[number]
         for topic, (words, _) in enumerate(model.top_words(lang, TOP)):

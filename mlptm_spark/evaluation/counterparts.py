@@ -1,5 +1,6 @@
 """How well mixtures find a document's counterpart in another language (Cai et al. 2015, 4.4)."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 
@@ -8,9 +9,11 @@ import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from scipy.spatial.distance import cdist
 
 from mlptm_spark.evaluation.paired_scores import Paired
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder, MixtureEncoder
+from mlptm_spark.similarity.divergence import jensen_shannon
 from mlptm_spark.storage.frames import batch_of_rows, map_batches
 
 _MIXTURES = pa.schema(
@@ -18,16 +21,24 @@ _MIXTURES = pa.schema(
 )
 
 
-def reciprocal_ranks(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In both directions, by Jensen-Shannon divergence. Equal rows are counterparts; ties lose."""
-    between = np.array([_entropy((mixture + second) / 2) for mixture in first])
-    divergences = between - _entropy(first)[:, None] / 2 - _entropy(second) / 2
+def reciprocal_ranks(
+    first: np.ndarray, second: np.ndarray, *, are_mixtures: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """In both directions. Rows of one number are counterparts, and ties lose.
+
+    Mixtures are compared by Jensen-Shannon divergence, and other vectors by their cosine.
+    """
+    if are_mixtures:
+        divergences = np.array([jensen_shannon(mixture, second) for mixture in first])
+    else:
+        divergences = cdist(first, second, "cosine")
+        divergences[np.isnan(divergences)] = np.inf
     own = np.diag(divergences)
     return 1 / (divergences <= own[:, None]).sum(1), 1 / (divergences <= own).sum(0)
 
 
 def counterpart_ranks(
-    documents: DataFrame, models: Broadcast[list[TopicModel]], most_groups: int
+    documents: DataFrame, models: Broadcast[Sequence[Encoder]], most_groups: int
 ) -> Paired:
     """Reciprocal ranks for each direction, such as `en>fr`."""
     aligned = documents.groupBy("group_id").count().where("count > 1")
@@ -41,20 +52,23 @@ def counterpart_ranks(
         groups = sorted(mixtures[a].keys() & mixtures[b].keys())
         if len(groups) > 1:
             by_model = [
-                reciprocal_ranks(*(np.array([mixtures[x][g][n] for g in groups]) for x in (a, b)))
-                for n in range(len(models.value))
+                reciprocal_ranks(
+                    *(np.array([mixtures[x][g][n] for g in groups]) for x in (a, b)),
+                    are_mixtures=isinstance(model, MixtureEncoder),
+                )
+                for n, model in enumerate(models.value)
             ]
             ranks[f"{a}>{b}"], ranks[f"{b}>{a}"] = np.transpose(by_model, (1, 2, 0))
     return Paired({name: found.mean(axis=0) for name, found in ranks.items()}, ranks)
 
 
-def _entropy(mixtures: np.ndarray) -> np.ndarray:
-    return np.asarray(-(mixtures * np.log(mixtures)).sum(axis=-1, dtype=np.float64))
-
-
-def _mix(models: Broadcast[list[TopicModel]], batch: pa.RecordBatch) -> pa.RecordBatch:
+def _mix(models: Broadcast[Sequence[Encoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
     rows = []
     for lang, group, ids in zip(*batch.columns, strict=True):
-        found = [model.mixture(lang.as_py(), np.asarray(ids.values)) for model in models.value]
-        rows.append((lang.as_py(), group.as_py(), [mixture.tobytes() for mixture in found]))
+        found = [
+            model.encode_document(lang.as_py(), np.asarray(ids.values)) for model in models.value
+        ]
+        rows.append(
+            (lang.as_py(), group.as_py(), [np.float32(mixture).tobytes() for mixture in found])
+        )
     return batch_of_rows(rows, _MIXTURES)

@@ -1,13 +1,14 @@
 """The `evaluate` job."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from math import exp
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -23,15 +24,17 @@ from mlptm_spark.evaluation.held_out import (
 )
 from mlptm_spark.evaluation.paired_scores import Paired, comparisons, per_token
 from mlptm_spark.evaluation.perplexity import completion_scores, withheld_token_scores
-from mlptm_spark.model.topic_model import TopicModel, open_model
+from mlptm_spark.kinds import open_model
+from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.model.vocabulary import shared_words
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import Cache
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import Output, replacing
+from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.text.columns import aligned_columns, as_words
 from mlptm_spark.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -44,12 +47,8 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
     models, outputs = zip(*(open_model(spark, path) for path in settings.model), strict=True)
     for model, output in zip(models, outputs, strict=True):
         model.require_languages(settings.input, str(output.folder))
-    origin = provenance(spark, settings)
-    folder = settings.output and locate(spark, settings.output)
-    with (
-        replacing(folder, "evaluate", settings.overwrite) if folder else nullcontext() as draft,
-        Cache() as cache,
-    ):
+    output_draft = job_output(spark, settings, "evaluate") if settings.output else nullcontext()
+    with output_draft as draft, Cache() as cache:
         log.info("Evaluating %s", ", ".join(str(output.folder) for output in outputs))
         documents = read_documents(spark, settings, outputs[0], cache)
         evaluation = _Evaluation(documents, models, outputs, cache)
@@ -57,9 +56,9 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
         evaluation.score_withheld_groups(settings.max_pairs)
         evaluation.score_withheld_tokens()
         by_topic = list(evaluation.score_coherence())
-        result = {**origin, "models": evaluation.results, "comparisons": evaluation.comparisons}
+        result = {"models": evaluation.results, "comparisons": evaluation.comparisons}
         if draft is None:
-            return result
+            return provenance(spark, settings) | result
         for name, rows, schema in (
             ("metrics", list(_metric_rows(evaluation.results)), schemas.METRICS),
             ("coherence", by_topic, schemas.COHERENCE),
@@ -87,7 +86,7 @@ class _Evaluation:
     def __init__(
         self,
         documents: Documents,
-        models: Sequence[TopicModel],
+        models: Sequence[Encoder],
         outputs: Sequence[Output],
         cache: Cache,
     ) -> None:
@@ -100,7 +99,7 @@ class _Evaluation:
         self._counts = count_held_out(self._encoded, knowing)
         self.comparisons: list[dict[str, Any]] = []
         self.results: list[dict[str, Any]] = [
-            {"model": str(output.folder), "kind": model.kind, "topics": len(model.alpha)}
+            {"model": str(output.folder), "kind": model.kind, "topics": len(model.topic_ids)}
             | {"held_out": self._counts, "pairs": {}, "notes": []}
             | {metric: {} for metric in _METRICS}
             for model, output in zip(models, outputs, strict=True)
@@ -115,25 +114,26 @@ class _Evaluation:
                 "Prepare with --test-fraction, or give test documents with --input.",
             )
             return
-        narrowed = [model.within(self._shared) for model in self._models]
-        if any(new is not old for new, old in zip(narrowed, self._models, strict=True)):
-            self._note(
-                "The vocabularies differ: perplexity and MRR are taken over the ",
-                f"{len(self._shared):,} words that every model knows.",
-            )
-        models = self._cache.share(self._spark, narrowed)
         held_out = self._encoded.where(F.col("split") == TEST)
-        likelihoods = per_token(
-            self._cache.keep(completion_scores(held_out, models)), len(narrowed)
-        )
-        self._record("perplexity", likelihoods, self.results)
-        ranks = counterpart_ranks(held_out, models, most_pairs)
+        mixture_models = [model for model in self._models if isinstance(model, MixtureEncoder)]
+        if len(mixture_models) == len(self._models):
+            ranks = counterpart_ranks(
+                held_out, self._score_perplexity(held_out, mixture_models), most_pairs
+            )
+        elif all(model.vocabulary.numbers_like(self._shared) for model in self._models):
+            self._note("No perplexity: not every model gives words probabilities.")
+            models = self._cache.share(self._spark, self._models)
+            ranks = counterpart_ranks(held_out, models, most_pairs)
+        else:
+            raise InputError("These models have different vocabularies. Evaluate each alone.")
         self._record("mrr", ranks, self.results)
         if not ranks.means:
             self._note("No MRR: it needs two or more aligned test documents.")
         for result, output in zip(self.results, self._outputs, strict=True):
             result["perplexity"] = {key: exp(-mean) for key, mean in result["perplexity"].items()}
             result["pairs"] = {key: len(found) for key, found in ranks.by_document.items()}
+            if not output.has("doc_topics"):
+                continue
             trained = output.frame(self._spark, "doc_topics", schemas.GROUP_TOPICS)
             if seen := trained.join(held_out, "group_id", "semi").count():
                 result["notes"].append(
@@ -141,22 +141,36 @@ class _Evaluation:
                     "If they are the same documents, its figures are not held out."
                 )
 
+    def _score_perplexity(
+        self, held_out: DataFrame, whole: Sequence[MixtureEncoder]
+    ) -> Broadcast[Any]:
+        """Returns the models, restricted to the words that all of them know."""
+        narrowed = [model.restricted_to(self._shared) for model in whole]
+        if any(new is not old for new, old in zip(narrowed, whole, strict=True)):
+            self._note(
+                "The vocabularies differ: perplexity and MRR are taken over the ",
+                f"{len(self._shared):,} words that every model knows.",
+            )
+        models = self._cache.share(self._spark, narrowed)
+        scores = self._cache.keep(completion_scores(held_out, models))
+        self._record("perplexity", per_token(scores, len(narrowed)), self.results)
+        return models
+
     def score_withheld_tokens(self) -> None:
         corpus = self._documents.corpus
         if corpus is None or not self._has_test_tokens:
             return
         results, outputs = [], []
         for result, output in zip(self.results, self._outputs, strict=True):
-            if (
-                output.manifest["inputs"]["corpus"][0]["fingerprint"]
-                == corpus.manifest["fingerprint"]
-            ):
+            if output.manifest["inputs"]["corpus"][0]["fingerprint"] == corpus.manifest[
+                "fingerprint"
+            ] and output.has("withheld_scores"):
                 results.append(result)
                 outputs.append(output)
             else:
                 result["notes"].append(
-                    f"{output.folder} was not trained on {corpus.folder}, so it has no score for "
-                    "the tokens withheld there."
+                    f"{output.folder} has no score for the tokens withheld in {corpus.folder}: it "
+                    "was not trained on that corpus, or its kind does not score them."
                 )
         if outputs:
             scores = self._cache.keep(withheld_token_scores(self._spark, outputs))
@@ -180,7 +194,7 @@ class _Evaluation:
         corpus = self._documents.corpus
         return corpus is not None and corpus.manifest["settings"]["test_tokens"] > 0
 
-    def _in_own_ids(self, model: TopicModel, cache: Cache) -> DataFrame:
+    def _in_own_ids(self, model: Encoder, cache: Cache) -> DataFrame:
         if model.vocabulary.numbers_like(self._shared):
             return self._encoded
         return self._documents.encoded(model.vocabulary, cache)
@@ -207,7 +221,7 @@ class _Evaluation:
 
 
 def _check_comparable(
-    documents: Documents, models: Sequence[TopicModel], outputs: Sequence[Output]
+    documents: Documents, models: Sequence[Encoder], outputs: Sequence[Output]
 ) -> None:
     reader = documents.corpus or outputs[0]
     for model, output in zip(models, outputs, strict=True):
@@ -229,3 +243,47 @@ def _metric_rows(results: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             for languages, value in result[metric].items():
                 row = (result["model"], metric, languages, value)
                 yield dict(zip(schemas.METRICS.names, row, strict=True))
+
+
+def summary(result: Manifest) -> str:
+    models = result["models"]
+    names = [model["model"].rpartition("/")[2] for model in models]
+    if len(set(names)) < len(names):
+        names = [model["model"] for model in models]
+    rows = [["", *names], ["kind", *(f"{model['kind']}, K={model['topics']}" for model in models)]]
+    for name in ("documents", "tokens", "unknown_tokens"):
+        totals = [sum(each[name] for each in model["held_out"].values()) for model in models]
+        if any(totals):
+            rows.append([f"held-out {as_words(name)}", *(f"{total:,}" for total in totals)])
+    for metric, label, form in (
+        ("perplexity", "perplexity", ",.0f"),
+        ("token_log_likelihood", "withheld tokens' log-likelihood", ".3f"),
+        ("mrr", "counterpart MRR", ".3f"),
+        ("coherence", "coherence (NPMI)", ".3f"),
+    ):
+        for languages in dict.fromkeys(key for model in models for key in model[metric]):
+            values = (model[metric].get(languages) for model in models)
+            rows.append(
+                [f"{label} {languages}", *("-" if v is None else format(v, form) for v in values)]
+            )
+    notes = dict.fromkeys(note for model in models for note in model["notes"])
+    short = {model["model"]: name for model, name in zip(models, names, strict=True)}
+    return "\n".join(
+        [aligned_columns(rows), *_comparison_lines(result["comparisons"], short), *notes]
+    )
+
+
+def _comparison_lines(tests: Sequence[Manifest], names: Mapping[str, str]) -> list[str]:
+    """A row for each pair of models, and a column for each test."""
+    if not tests:
+        return []
+    labels = {"perplexity": "perplexity", "token_log_likelihood": "tokens", "mrr": "MRR"}
+    cells: dict[str, dict[str, str]] = {}
+    for test in tests:
+        mark = {test["first"]: "+", test["second"]: "-", None: "="}[test["better"]]
+        pair = cells.setdefault(f"{names[test['first']]} / {names[test['second']]}", {})
+        pair[f"{labels[test['metric']]} {test['languages']}"] = f"{mark} {test['p_value']:.2g}"
+    columns = list(dict.fromkeys(column for row in cells.values() for column in row))
+    rows = [[pair, *(row.get(column, "") for column in columns)] for pair, row in cells.items()]
+    legend = "Wilcoxon signed-rank tests: + the first model is better, - the second; then p."
+    return ["", legend, aligned_columns([["", *columns], *rows])]

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.alignment import align
 from mlptm_spark.corpus.withholding import TEST
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import training_corpus
+from mlptm_spark.model.model_folder import read_words, training_corpus
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import Reading
@@ -21,7 +21,6 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, map_batches
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
-from mlptm_spark.text.tokenizer import Tokenizer
 
 # `length` includes the words that the vocabulary lacks.
 _ENCODED = pa.schema(
@@ -55,10 +54,9 @@ def read_documents(
     """Read as this model's training text was."""
     if not settings.input:
         return corpus_documents(spark, _corpus(spark, settings, model))
-    tokenizer = Tokenizer.from_record(model.manifest["tokenizer"])
-    known = Vocabulary.from_table(model.table("vocabulary"), model.manifest["languages"])
+    tokenizer, _ = read_words(model)
     reading = Reading.of(settings)
-    articles = read_articles(spark, settings.input, tokenizer.knowing(known.of), cache, reading)
+    articles = read_articles(spark, settings.input, tokenizer, cache, reading)
     groups = align(spark, articles, settings.align, settings.links, reading, cache).frame
     alone = F.concat_ws(":", F.lit("alone"), "lang", "id")
     frame = articles.frame.join(groups.drop("length", "mark"), ["lang", "id"]).select(

@@ -10,7 +10,7 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import batch_of_rows, map_batches
 from mlptm_spark.storage.outputs import Output
@@ -25,16 +25,18 @@ _SCORES = pa.schema(
 )
 
 
-def completion_score(model: TopicModel, lang: str, document_id: str, tokens: np.ndarray) -> float:
+def completion_score(
+    model: MixtureEncoder, lang: str, document_id: str, tokens: np.ndarray
+) -> float:
     """The log-likelihood of each random half, given the mixture of the other."""
     first = np.random.default_rng(zlib.crc32(document_id.encode())).random(len(tokens)) < 0.5
     return sum(
-        model.log_likelihood(lang, tokens[~seen], model.mixture(lang, tokens[seen]))
+        model.log_likelihood(lang, tokens[~seen], model.encode_document(lang, tokens[seen]))
         for seen in (first, ~first)
     )
 
 
-def completion_scores(documents: DataFrame, models: Broadcast[list[TopicModel]]) -> DataFrame:
+def completion_scores(documents: DataFrame, models: Broadcast[list[MixtureEncoder]]) -> DataFrame:
     """Of withheld documents, by models that have the same word ids."""
     sides = documents.select("lang", "group_id", "id", "tokens")
     return map_batches(sides, partial(_complete, models), _SCORES)
@@ -54,7 +56,7 @@ def withheld_token_scores(spark: SparkSession, models: Sequence[Output]) -> Data
     return joined.select(*keys, F.array(*names).alias("scores"))
 
 
-def _complete(models: Broadcast[list[TopicModel]], batch: pa.RecordBatch) -> pa.RecordBatch:
+def _complete(models: Broadcast[list[MixtureEncoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
     rows = []
     for lang, group, identifier, ids in zip(*batch.columns, strict=True):
         document = (lang.as_py(), identifier.as_py(), np.asarray(ids.values))

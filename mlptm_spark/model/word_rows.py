@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.sampling.samplers import KINDS
 
 _AT_ONCE = 1 << 20  # cells: numpy copies what it counts
 
@@ -22,9 +21,9 @@ class WordRows:
     starts: np.ndarray  # (vocabularies + 1,): each vocabulary's first row
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, kind: str) -> Self:
+    def of(cls, vocabulary: Vocabulary, one_vocabulary: bool) -> Self:
         languages = np.arange(len(vocabulary.languages), dtype=np.uint32)
-        if not KINDS[kind].one_vocabulary:
+        if not one_vocabulary:
             return cls(np.arange(len(vocabulary), dtype=np.uint32), languages, vocabulary.starts)
         distinct = vocabulary.words.dictionary_encode()
         rows = np.asarray(distinct.indices, np.uint32)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mlptm_spark.errors import InputError, suggestion
-from mlptm_spark.settings import JOB_SETTINGS
+from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import Settings, as_entries, as_text, split_language
 from mlptm_spark.storage.locations import has_scheme
 
@@ -30,11 +30,9 @@ def read_config(path: str) -> Tables:
         job = typed_job.lower()
         if not isinstance(table, dict):
             raise InputError(f"{path}: {typed_job} must stand in a job's table, such as [train].")
-        if job not in JOB_SETTINGS:
-            raise InputError(
-                f"{path}: there is no job [{typed_job}]. {suggestion(job, JOB_SETTINGS)}"
-            )
-        settings, values = JOB_SETTINGS[job], tables.setdefault(job, {})
+        if job not in JOBS:
+            raise InputError(f"{path}: there is no job [{typed_job}]. {suggestion(job, JOBS)}")
+        settings, values = JOBS[job].settings, tables.setdefault(job, {})
         keys = settings.model_fields.keys() - {"config"}
         for typed, value in table.items():
             key = typed.lower().replace("-", "_")

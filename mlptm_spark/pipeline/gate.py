@@ -33,8 +33,9 @@ def judge(
     checks = []
     if current and not settings.skip_gate:
         before, after = _figures(spark, current, [current, new])
-        limit = before["perplexity"] * (1 + settings.perplexity_tolerance)
-        checks.append(_check("perplexity", before, after, limit, after["perplexity"] <= limit))
+        if "perplexity" in before:
+            limit = before["perplexity"] * (1 + settings.perplexity_tolerance)
+            checks.append(_check("perplexity", before, after, limit, after["perplexity"] <= limit))
         if "mrr" in before:
             limit = before["mrr"] - settings.mrr_tolerance
             checks.append(_check("mrr", before, after, limit, after["mrr"] >= limit))
@@ -50,7 +51,7 @@ def _figures(
     """Perplexity over all languages, and the mean MRR of all directions."""
     corpus = open_output(tests / "corpus", "corpus")
     return [
-        {"perplexity": found["perplexity"]["all"]}
+        ({"perplexity": found["perplexity"]["all"]} if found["perplexity"] else {})
         | ({"mrr": mean(found["mrr"].values())} if found["mrr"] else {})
         for found in withheld_figures(spark, [(x / "model").uri for x in versions], corpus)
     ]

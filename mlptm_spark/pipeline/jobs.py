@@ -1,67 +1,81 @@
-"""The jobs by name, with what precedes each. They load on demand: Spark and numba take seconds."""
+"""The list of jobs. The command line, pipeline files and the public API all follow from it.
+
+A job's module loads only when the job runs, since Spark and numba take seconds to import.
+"""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from functools import cache, wraps
+from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
-from urllib.parse import unquote
-
-from py4j.protocol import Py4JJavaError
-
-from mlptm_spark.pipeline.compatibility import check_session
-from mlptm_spark.settings.base import Settings
-from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import damaged_part
-from mlptm_spark.storage.provenance import pinned
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
-_MODULES = {
-    "run": "pipeline.run",
-    "refresh": "pipeline.refresh",
-    "download": "wikimedia.download",
-    "prepare": "corpus.prepare",
-    "train": "training.train",
-    "topics": "reporting.topics",
-    "infer": "applications.infer",
-    "evaluate": "evaluation.evaluate",
-    "lexicon": "applications.lexicon",
-    "match": "applications.match",
-    "cluster": "applications.cluster",
-    "classify": "applications.classify",
-    "search": "applications.search",
-    "report": "reporting.report",
-    "export": "reporting.export",
-}
-_DRIVER_ONLY = ("download", "topics", "export")
-WITHOUT_TASKS = ("run", "refresh", *_DRIVER_ONLY)  # of their own
-_UNREAD_PART = re.compile(r"(?:reading|read) file:? (\S+/part-\S+\.parquet)")
-_DAMAGE = re.compile(r"CRC checksum|ChecksumException|ParquetDecoding|not a Parquet|can not read")
+    from mlptm_spark.settings.base import Settings
+    from mlptm_spark.storage.manifests import Manifest
 
 
-@cache
-def job_function(job: str) -> Callable[..., Manifest]:
-    function: Callable[..., Manifest] = getattr(import_module(f"mlptm_spark.{_MODULES[job]}"), job)
+@dataclass(frozen=True)
+class Job:
+    """Of a job called `count`, the module has `count(spark, settings)`, which returns the manifest,
+    and `summary(manifest)`, which returns the text to print. The settings are `CountSettings`."""
 
-    @wraps(function)
-    def checked(spark: SparkSession | None, settings: Settings) -> Manifest:
-        if spark and job not in _DRIVER_ONLY:
-            check_session(spark)
-        if spark and job not in WITHOUT_TASKS:
-            from mlptm_spark.pipeline.executors import check_executors
+    name: str
+    module: str
+    settings_module: str | None = (
+        None  # if not `module`. One that loads quickly keeps --help quick.
+    )
+    output_kind: str | None = None  # if not `name`; it also names the job's folder in a pipeline
+    needs_spark: bool = True  # otherwise it is tried without a session, and may raise NeedsSpark
+    runs_tasks: bool = True
+    runs_stages: bool = False  # of a pipeline file
+    light_jvm: bool = False  # whether its work is nearly all in Python
 
-            written_by_tasks = settings.having_role("destination")["output"]
-            check_executors(spark, None if job == "report" else written_by_tasks)
-        try:
-            return function(spark, pinned(spark, settings))
-        except Py4JJavaError as error:
-            if (part := _UNREAD_PART.search(trace := str(error))) and _DAMAGE.search(trace):
-                file = re.sub(r"^file:(//)?", "", unquote(part[1]))
-                raise damaged_part(file, "it fails its checksum or is no Parquet") from error
-            raise
+    @property
+    def settings_name(self) -> str:
+        return f"{self.name.title()}Settings"
 
-    return checked
+    @property
+    def settings(self) -> type[Settings]:
+        found: type[Settings] = _load(self.settings_module or self.module, self.settings_name)
+        return found
+
+    @property
+    def folder(self) -> str:
+        return self.output_kind or self.name
+
+    @property
+    def unchecked_function(self) -> Callable[..., Manifest]:
+        found: Callable[..., Manifest] = _load(self.module, self.name)
+        return found
+
+    def summary(self, result: Manifest) -> str:
+        return str(_load(self.module, "summary")(result))
+
+
+def _load(module: str, name: str) -> Any:
+    return getattr(import_module(f"mlptm_spark.{module}"), name)
+
+
+_ON_THE_DRIVER: dict[str, Any] = {"needs_spark": False, "runs_tasks": False}
+_OUTSIDE_STAGES = [
+    Job("run", "pipeline.run", "settings.modelling", runs_tasks=False, runs_stages=True),
+    Job("refresh", "pipeline.refresh", "settings.operating", runs_stages=True, **_ON_THE_DRIVER),
+    Job("download", "wikimedia.download", "settings.operating", **_ON_THE_DRIVER),
+]
+# In the order in which a pipeline runs them. It ends on the topics, which a reader wants to see.
+STAGES = [
+    Job("prepare", "corpus.prepare", "settings.modelling", output_kind="corpus"),
+    Job("train", "training.train", "training.settings", output_kind="model", light_jvm=True),
+    Job("infer", "applications.infer", "settings.modelling"),
+    Job("evaluate", "evaluation.evaluate", "settings.modelling"),
+    Job("lexicon", "applications.lexicon", "settings.applications"),
+    Job("match", "applications.match", "settings.applications"),
+    Job("cluster", "applications.cluster", "settings.applications"),
+    Job("classify", "applications.classify", "settings.applications"),
+    Job("search", "applications.search", "settings.applications"),
+    Job("export", "reporting.export", "settings.presenting", **_ON_THE_DRIVER),
+    Job("report", "reporting.report", "settings.presenting", needs_spark=False, light_jvm=True),
+    Job("topics", "reporting.topics", "settings.modelling", **_ON_THE_DRIVER),
+]
+JOBS = {job.name: job for job in _OUTSIDE_STAGES + STAGES}

@@ -13,18 +13,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
+from mlptm_spark.kinds import KINDS
 from mlptm_spark.pipeline.config import Tables, read_config
-from mlptm_spark.pipeline.run import DUMPS, FOLDERS, fetch_dumps, plan, run_stage
-from mlptm_spark.pipeline.version_inputs import Recipe, changes, recipe_of
+from mlptm_spark.pipeline.jobs import STAGES
+from mlptm_spark.pipeline.run import DUMPS, fetch_dumps, plan, run_stage
+from mlptm_spark.pipeline.version_inputs import VersionInputs, changes, version_inputs
 from mlptm_spark.settings.base import Settings, as_entries, split_language
-from mlptm_spark.settings.modelling import PrepareSettings, RunSettings, TrainSettings
+from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import RefreshSettings
 from mlptm_spark.storage.claims import Claim, claimed
+from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import MANIFEST, Manifest
-from mlptm_spark.storage.outputs import Draft, find_output, open_output
+from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.versions import POINTER, VERSIONS, Versions, version_folder
+from mlptm_spark.text.columns import aligned_columns, as_words
 from mlptm_spark.text.tokenizer import RULES
+from mlptm_spark.training.drift_summary import drift_lines
+from mlptm_spark.training.settings import TrainSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -94,9 +100,9 @@ class _Refresh:
         number = self.versions.kept[-1] + 1 if self.versions else 1
         folder = version_folder(self.root, number)
         stages = fetch_dumps(self.spark, self._plan(tables, folder))[0]
-        recipe = recipe_of(self.spark, stages)
+        inputs = version_inputs(self.spark, stages)
         self._refuse_inputs_among_versions(stages)
-        if not (reasons := self._reasons(recipe)):
+        if not (reasons := self._reasons(inputs)):
             self._prune(tables, stages)
             return self._summary("unchanged")
         if (spark := self.spark) is None:
@@ -105,21 +111,22 @@ class _Refresh:
 
         log.info("Making version %s: %s", number, "; ".join(reasons))
         training = self._training(stages["train"])
-        draft = self._begin(folder, stages, recipe)
+        draft = self._begin(folder, stages, inputs)
         corpus = run_stage(spark, "prepare", self._preparing(stages["prepare"]))["result"]
         gate.require_withheld(corpus)
-        if self._gives_the_same(corpus, recipe):
-            (self.root / _ALIKE).write(json.dumps({"version": number - 1, **recipe}).encode())
+        if self._gives_the_same(corpus, inputs):
+            (self.root / _ALIKE).write(json.dumps({"version": number - 1, **inputs}).encode())
             folder.delete()
             return self._summary("unchanged")
         model = run_stage(spark, "train", training)["result"]
         log.info("[gate]")
         current = self.versions.folder() if self.versions else None
+        course = model.get("training", {})
         report = {
             "previous": self.versions and self.versions.current,
             "reasons": reasons,
             "from_scratch": not model["inputs"]["start_from"],
-            "sweeps": model["training"]["end"] + model["training"]["placing"],
+            "sweeps": course.get("end", 0) + course.get("placing", 0),
             "drift": model.get("drift"),
             "gate": gate.judge(spark, current, folder, self.settings),
         }
@@ -128,7 +135,7 @@ class _Refresh:
         for job, stage in stages.items():
             if job not in _TRAINING:
                 run_stage(spark, job, stage)
-        draft.finish(report | {"recipe": recipe})
+        draft.finish(report | {"recipe": inputs})
         # Versions that were rolled back go, so that the next rollback does not restore one.
         older = [x for x in self.versions.kept if x <= report["previous"]] if self.versions else []
         self._point_to(Versions(self.root, number, (*older, number)[-self.settings.keep :]))
@@ -164,24 +171,24 @@ class _Refresh:
                             f"{path} lies in {versions}, whose folders refresh deletes. Move it."
                         )
 
-    def _reasons(self, recipe: Recipe) -> list[str]:
+    def _reasons(self, inputs: VersionInputs) -> list[str]:
         """Against the newest version, so that what was rolled back is not made again."""
         if self.versions is None:
             return ["there is none yet"]
         newest, alike = self._newest(), _read_json(self.root / _ALIKE)
         if self.settings.from_scratch:
-            rules = recipe["prepare"]["settings"]["tokenizer_rules"] or RULES
+            rules = inputs["prepare"]["settings"]["tokenizer_rules"] or RULES
             if not newest["from_scratch"] or self._newest("corpus")["tokenizer"]["rules"] != rules:
                 return ["--from-scratch"]
-        same = alike.pop("version", None) == self.versions.kept[-1] and not changes(alike, recipe)
-        return [] if same else changes(newest["recipe"], recipe)
+        same = alike.pop("version", None) == self.versions.kept[-1] and not changes(alike, inputs)
+        return [] if same else changes(newest["recipe"], inputs)
 
-    def _gives_the_same(self, corpus: Manifest, recipe: Recipe) -> bool:
+    def _gives_the_same(self, corpus: Manifest, inputs: VersionInputs) -> bool:
         """Files that were only copied or touched are no reason for a new model."""
         return (
             self.versions is not None
             and corpus["fingerprint"] == self._newest("corpus")["fingerprint"]
-            and not self._reasons(recipe | {"prepare": self._newest()["recipe"]["prepare"]})
+            and not self._reasons(inputs | {"prepare": self._newest()["recipe"]["prepare"]})
         )
 
     def _preparing(self, stage: Settings) -> Settings:
@@ -194,15 +201,15 @@ class _Refresh:
 
     def _training(self, stage: Settings) -> Settings:
         assert isinstance(stage, TrainSettings)
-        if self.versions is None:
+        if self.versions is None or "start_from" not in KINDS[stage.kind].settings.model_fields:
             return stage
-        unused = max(stage.first_new_topic, self._newest("model")["next_topic"])
+        unused = max(stage.first_new_topic, self._newest("model").get("next_topic", 0))
         if self.settings.from_scratch:
             return stage.model_copy(update={"start_from": None, "first_new_topic": unused})
         had = self._current("model")["topics"]
         if (
             "topics" in stage.model_fields_set
-            and stage.kind != "npsymcorrlda"
+            and "max_topics" not in KINDS[stage.kind].settings.model_fields
             and stage.topics != had
         ):
             raise InputError(
@@ -217,19 +224,19 @@ class _Refresh:
         }
         return stage.model_copy(update=warm)
 
-    def _begin(self, folder: Location, stages: dict[str, Settings], recipe: Recipe) -> Draft:
+    def _begin(self, folder: Location, stages: dict[str, Settings], inputs: VersionInputs) -> Draft:
         """What an interrupted or refused run left is used again, if it had the same start.
 
         A change to a later stage costs no training: `run_stage` makes that stage again.
         """
         manner = [self.versions and self.versions.current, self.settings.from_scratch]
-        training = {job: recipe[job] for job in _TRAINING}
+        training = {job: inputs[job] for job in _TRAINING}
         started = {"recipe": training, "manner": [*manner, self.settings.sweeps]}
         before = _read_json(folder / _STARTED)
         if before.get("manner") != started["manner"] or changes(before["recipe"], training):
             folder.delete()
             (folder / _STARTED).write(json.dumps(started).encode())
-        taken_out = {name for job, name in FOLDERS.items() if job not in stages}
+        taken_out = {job.folder for job in STAGES if job.name not in stages}
         for part in folder.children():
             if part.name.partition(".")[0] in taken_out:
                 part.delete()
@@ -286,3 +293,26 @@ def _read_json(file: Location) -> dict[str, Any]:
     with suppress(FileNotFoundError, ValueError):
         return dict(json.loads(file.read()))
     return {}
+
+
+def summary(result: Manifest) -> str:
+    lines = drift_lines(result["drift"]) if result.get("drift") else []
+    if gate := result.get("gate"):
+        rows = [["", "current", "new", "limit", ""]]
+        for check in gate["checks"]:
+            form = ",.0f" if check["name"] == "perplexity" else ".3f"
+            figures = (format(check[name], form) for name in rows[0][1:4])
+            label = as_words(check["name"]).replace("mrr", "MRR")
+            rows.append([label, *figures, "passed" if check["passed"] else "FAILED"])
+        forms = {"perplexity": "Perplexity {:,.0f}", "mrr": "MRR {:.3f}"}
+        own = " and ".join(forms[name].format(figure) for name, figure in gate["own"].items())
+        lines.append(aligned_columns(rows) if gate["checks"] else f"{own} on the withheld groups.")
+    outcome = {
+        "published": "Published.",
+        "unchanged": "Nothing has changed.",
+        "rolled_back": "Rolled back.",
+        "refused": f"The quality gate refused {result.get('candidate')}.",
+    }[result["status"]]
+    return "\n".join(
+        [*lines, f"{outcome} Version {result['version']} is current: {result['path']}"]
+    )

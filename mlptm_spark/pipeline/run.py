@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError
+from mlptm_spark.kinds import KINDS
 from mlptm_spark.pipeline.config import Tables, read_config
-from mlptm_spark.pipeline.jobs import job_function
-from mlptm_spark.settings import JOB_SETTINGS
+from mlptm_spark.pipeline.job_calls import job_function
+from mlptm_spark.pipeline.jobs import JOBS, STAGES
 from mlptm_spark.settings.base import Settings, as_entries, split_language
-from mlptm_spark.settings.modelling import PrepareSettings, RunSettings, TrainSettings
+from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import DownloadSettings
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import spelled_like
@@ -21,6 +22,7 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output
 from mlptm_spark.storage.pages import find_page, is_page
 from mlptm_spark.storage.provenance import differences, pinned, provenance
+from mlptm_spark.training.settings import TrainSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -28,14 +30,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 DUMPS = "dumps"
-# In the order of running, each with its folder, which is also its kind of output.
-# `topics` comes last, so that a run ends on what a reader wants to see.
-FOLDERS = {
-    "prepare": "corpus",
-    "train": "model",
-    **{job: job for job in "infer evaluate lexicon match cluster classify search".split()},
-    **{job: job for job in ("export", "report", "topics")},
-}
 
 
 def run(spark: SparkSession, settings: RunSettings) -> Manifest:
@@ -85,7 +79,7 @@ def plan(settings: RunSettings, tables: Tables | None = None) -> dict[str, Setti
     flags = {flag for flag in ("overwrite", "restart") if getattr(settings, flag)}
     if own.skip_report:
         tables = {job: table for job, table in tables.items() if job != "report"}
-    elif "train" in tables:
+    elif "train" in tables and _has_topic_counts(tables["train"].get("kind")):
         tables = {"report": {"overwrite": True}} | tables
     made = {folder: f"{root}/{folder}" for folder in ("corpus", "model")}
     moved: dict[str, str] = {}  # outputs that the file names and --output overrides
@@ -93,10 +87,10 @@ def plan(settings: RunSettings, tables: Tables | None = None) -> dict[str, Setti
     if "download" in tables:
         fetching = {"output": f"{root}/{DUMPS}"} | tables["download"]
         stages["download"] = _stage(settings.config, "download", fetching)
-    for job, folder in FOLDERS.items():
+    for job, folder in ((stage.name, stage.folder) for stage in STAGES):
         if job not in tables:
             continue
-        fields = JOB_SETTINGS[job].model_fields
+        fields = JOBS[job].settings.model_fields
         values: dict[str, Any] = {"output": f"{root}/{folder}", "overwrite": own.overwrite}
         if "restart" in fields:
             values["restart"] = own.restart
@@ -134,6 +128,10 @@ def plan(settings: RunSettings, tables: Tables | None = None) -> dict[str, Setti
     return stages
 
 
+def _has_topic_counts(kind: object) -> bool:
+    return not (found := KINDS.get(str(kind).lower())) or found.has_topic_counts
+
+
 def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> None:
     """A mistyped language should not wait for hours of training."""
     prepare, train = stages.get("prepare"), stages.get("train")
@@ -164,16 +162,16 @@ def _named_languages(stage: Settings) -> Iterator[tuple[str, str]]:
 
 def _stage(config: str, job: str, values: dict[str, Any]) -> Settings:
     try:
-        return JOB_SETTINGS[job](**values)
+        return JOBS[job].settings(**values)
     except InputError as error:
         raise InputError(*(f"{config}, [{job}]: {line}" for line in error.args)) from None
 
 
 def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | None:
     """The stage's manifest, if it was made from the same inputs and settings."""
-    path = stage.having_role("destination")["output"]
+    path = stage.destination
     found = (find_page if job == "report" and is_page(path) else find_output)(locate(spark, path))
-    if found is None or found.kind != FOLDERS[job]:
+    if found is None or found.kind != JOBS[job].folder:
         return None
     now = provenance(spark, pinned(spark, stage))
     changes = differences(found.manifest, now) or found.faults()
@@ -186,3 +184,11 @@ def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | No
         )
     log.info("[%s] is out of date: %s", job, "; ".join(changes))
     return None
+
+
+def summary(result: Manifest) -> str:
+    return "\n\n".join(
+        f"[{job}]{' up to date, skipped' if stage['status'] == 'skipped' else ''}\n"
+        + JOBS[job].summary(stage["result"])
+        for job, stage in result["stages"].items()
+    )

@@ -12,11 +12,11 @@ from mlptm_spark.storage.provenance import differences, provenance
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-Recipe = dict[str, Manifest]
+VersionInputs = dict[str, Manifest]
 
 
-def recipe_of(spark: SparkSession | None, stages: Mapping[str, Settings]) -> Recipe:
-    made = {stage.having_role("destination")["output"] for stage in stages.values()}
+def version_inputs(spark: SparkSession | None, stages: Mapping[str, Settings]) -> VersionInputs:
+    made = {stage.destination for stage in stages.values()}
 
     def from_outside(stage: Settings) -> Settings:
         earlier = {name: as_entries(x or []) for name, x in stage.having_role("output").items()}
@@ -27,7 +27,7 @@ def recipe_of(spark: SparkSession | None, stages: Mapping[str, Settings]) -> Rec
     return {job: provenance(spark, from_outside(x)) for job, x in stages.items() if job != "report"}
 
 
-def changes(before: Recipe, now: Recipe) -> list[str]:
+def changes(before: VersionInputs, now: VersionInputs) -> list[str]:
     found = [f"[{job}] was added or removed" for job in sorted(before.keys() ^ now.keys())]
     return found + [
         f"[{job}] {change}"

@@ -19,8 +19,10 @@ def corpus_facts(
     spark: SparkSession, model: TopicModel, output: Output, corpus: Output
 ) -> CorpusFacts:
     documents = corpus.frame(spark, "documents", schemas.DOCUMENTS)
-    mixtures = output.frame(spark, "doc_topics", schemas.GROUP_TOPICS)
     coherence = coherences(documents, model, model.vocabulary.languages)
+    if not output.has("doc_topics"):
+        return CorpusFacts(coherence, {})
+    mixtures = output.frame(spark, "doc_topics", schemas.GROUP_TOPICS)
     return CorpusFacts(coherence, _top_articles(mixtures, documents))
 
 

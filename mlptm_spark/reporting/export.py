@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlptm_spark.model.topic_model import TopicModel, open_model
+from mlptm_spark.kinds import open_topic_model
+from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.topics import top_word_rows
 from mlptm_spark.settings.presenting import ExportSettings
-from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.drafts import job_output
+from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import replacing
-from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.text.columns import aligned_columns
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -28,10 +29,9 @@ _MOST_CELLS = 25_000_000  # of pyLDAvis's dense matrix, which it copies several 
 
 def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
     """Write the chosen formats, and return the manifest. Local paths need no session."""
-    model, _ = open_model(spark, settings.model)
-    origin, folder = provenance(spark, settings), locate(spark, settings.output)
+    model, _ = open_topic_model(spark, settings.model, "export")
     counts = {}
-    with replacing(folder, "export", settings.overwrite) as draft:
+    with job_output(spark, settings, "export") as draft:
         if "csv" in settings.format:
             with _local_copy(draft.folder / "topic_words.csv") as file:
                 counts["topic_words.csv"] = {"rows": _write_csv(model, settings.top, file)}
@@ -47,7 +47,7 @@ def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
             with _local_copy(draft.folder / name) as file:
                 _write_arrays(model, lang, ids, file)
             counts[name] = {"rows": len(ids), "left_out": len(model.vocabulary.of(lang)) - len(ids)}
-        return draft.finish({**origin, "topic_ids": model.topic_ids.tolist(), "counts": counts})
+        return draft.finish({"topic_ids": model.topic_ids.tolist(), "counts": counts})
 
 
 @contextmanager
@@ -81,7 +81,7 @@ def _write_vectors(model: TopicModel, words: dict[str, np.ndarray], file: Path) 
     with file.open("w", encoding="utf-8", newline="\n") as text:
         print(sum(map(len, words.values())), topics, file=text)
         for lang, ids in words.items():
-            counts = model.word_counts(lang, ids)
+            counts = model.word_weights(lang, ids)
             for row, word in enumerate(model.vocabulary.of(lang).take(ids).to_pylist()):
                 own, cells = slice(*counts.indptr[row : row + 2]), ["0"] * topics
                 roots = np.sqrt(counts.data[own] / counts.data[own].sum())
@@ -104,3 +104,11 @@ def _write_arrays(model: TopicModel, lang: str, ids: np.ndarray, file: Path) -> 
         vocab=model.vocabulary.of(lang).take(ids).to_pylist(),
         term_frequency=counts[ids].sum(axis=1).round(),
     )
+
+
+def summary(result: Manifest) -> str:
+    rows = [
+        [name, f"{counts['rows']:,}", f"{counts['left_out']:,}" if "left_out" in counts else ""]
+        for name, counts in result["counts"].items()
+    ]
+    return aligned_columns([["", "words", "rarer words left out"], *rows])

@@ -8,13 +8,16 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
-from mlptm_spark.model.topic_model import TopicModel, open_model, training_corpus
+from mlptm_spark.kinds import open_topic_model
+from mlptm_spark.model.model_folder import training_corpus
+from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.topic_facts import CorpusFacts, topic_facts
 from mlptm_spark.reporting.word_lists import word_lists
 from mlptm_spark.settings.presenting import ReportSettings
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest, heading
-from mlptm_spark.storage.outputs import Output, open_output, replacing
+from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.storage.pages import embedded, is_page, page_bytes, write_page
 from mlptm_spark.storage.provenance import provenance
 
@@ -29,7 +32,7 @@ _MOST_TOPICS = 10_000
 
 def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
     """Write the page, and return its manifest. Only reading the corpus needs a session."""
-    model, output = open_model(spark, settings.model)
+    model, output = open_topic_model(spark, settings.model, "report")
     if len(model.alpha) > _MOST_TOPICS:
         raise InputError(
             f"{settings.model} has {len(model.alpha):,} topics, and a report shows at most "
@@ -60,7 +63,7 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
     if is_page(settings.output):
         write_page(target, content, settings.overwrite)
         return manifest | {"page": str(target), "flagged": flagged}
-    with replacing(target, "report", settings.overwrite) as draft:
+    with job_output(spark, settings, "report") as draft:
         (draft.folder / _PAGE).write(content)
         return draft.finish(result | {"page": str(target / _PAGE), "flagged": flagged})
 
@@ -87,13 +90,14 @@ def _read_corpus(
 
 
 def _about(output: Output) -> dict[str, Any]:
-    manifest, training = output.manifest, output.manifest["training"]
+    manifest = output.manifest
+    training = manifest.get("training")  # only a sampled model has one
     kept = ("kind", "languages", "counts", "written_at", "drift")
     course = ("history", "burn_in", "end", "stopped_by")
     prepared = {x: manifest["corpus_counts"][x] for x in ("groups", "links", "languages")}
     return {name: manifest.get(name) for name in kept} | {
         "corpus_counts": prepared,
-        "training": {name: training[name] for name in course},
+        "training": training and {name: training[name] for name in course},
     }
 
 
@@ -107,3 +111,8 @@ def _html(**values: object) -> str:
         return ((bokeh if mark[1].startswith("bokeh") else own) / mark[1]).read_text("utf-8")
 
     return re.sub(r"\{\{ (\S+) \}\}", part, (own / "page.html").read_text("utf-8"))
+
+
+def summary(result: Manifest) -> str:
+    line = "{topics:,} topics, {flagged:,} of them flagged because their languages disagree."
+    return f"{line.format(**result['counts'])}\nOpen {result['page']}"

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from mlptm_spark.model.topic_model import open_model
+from mlptm_spark.kinds import open_model
 from mlptm_spark.settings.modelling import TopicsSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import replacing
 from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.text.columns import aligned_columns
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -24,10 +24,10 @@ def topics(spark: SparkSession | None, settings: TopicsSettings) -> Manifest:
     Local paths need no session.
     """
     model, _ = open_model(spark, settings.model)
-    result = {**provenance(spark, settings), "topics": model.listing(settings.top)}
+    result = {"topics": model.listing(settings.top)}
     if settings.output is None:
-        return result
-    with replacing(locate(spark, settings.output), "topics", settings.overwrite) as draft:
+        return provenance(spark, settings) | result
+    with job_output(spark, settings, "topics") as draft:
         rows = top_word_rows(result["topics"])
         draft.write_table("top_words", pa.Table.from_pylist(rows, schemas.TOP_WORDS))
         return draft.finish(result)
@@ -42,3 +42,16 @@ def top_word_rows(listing: list[dict[str, Any]]) -> list[dict[str, Any]]:
             zip(words, topic["probabilities"][lang], strict=True), 1
         )
     ]
+
+
+def summary(result: Manifest) -> str:
+    """A block for each topic, with a line for each language."""
+    languages = list(result["topics"][0]["words"])
+    rows: list[list[str]] = []
+    for topic in result["topics"]:
+        label = f"topic {topic['topic']} ({topic['share']:.1%})"
+        for lang in languages:
+            rows.append([label, lang, " ".join(topic["words"][lang]) or "-"])
+            label = ""
+        rows.append(["", "", ""])
+    return aligned_columns(rows[:-1], numbers=False)

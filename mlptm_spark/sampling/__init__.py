@@ -1,1 +1,1 @@
-"""Gibbs sampling: numba kernels over flat arrays, and their plain references. No Spark, no files."""
+"""Gibbs sampling: numba kernels over flat arrays, and their plain references. No Spark."""

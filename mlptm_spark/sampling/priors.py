@@ -17,7 +17,7 @@ _LARGEST = 100.0  # on counts without structure the likelihood has no maximum
 _SMALLEST_SHARE, _LARGEST_CONCENTRATION = 1e-9, 10_000.0
 
 
-class Tally(NamedTuple):
+class CountHistogram(NamedTuple):
     """The non-zero cells of a count matrix: `times[i]` of column `columns[i]` hold `values[i]`."""
 
     columns: np.ndarray
@@ -25,13 +25,13 @@ class Tally(NamedTuple):
     times: np.ndarray
 
 
-def tally(values: np.ndarray) -> Tally:
+def tally(values: np.ndarray) -> CountHistogram:
     """Tally counts whose columns need not be told apart."""
     common = np.bincount(np.minimum(values, _COMMON).astype(np.intp), minlength=1)[:_COMMON]
     small = np.flatnonzero(common[1:]) + 1
     large, times = np.unique(values[values >= _COMMON], return_counts=True)
     distinct, times = np.r_[small, large], np.r_[common[small], times]
-    return Tally(np.zeros(len(distinct), np.intp), distinct, times)
+    return CountHistogram(np.zeros(len(distinct), np.intp), distinct, times)
 
 
 def histogram(counts: csr_array) -> csr_array:
@@ -47,24 +47,24 @@ def histogram_of(rows: np.ndarray, values: np.ndarray, height: int) -> csr_array
     return csr_array((np.ones(len(rows), np.int64), (rows, values)), shape=(height, _ANY_COUNT))
 
 
-def split_histogram(matrix: csr_array) -> tuple[Tally, Tally]:
+def split_histogram(matrix: csr_array) -> tuple[CountHistogram, CountHistogram]:
     """The tallies of the cells and of the rows' sums."""
     columns = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
     cells, sums = slice(matrix.indptr[-2]), slice(matrix.indptr[-2], None)
     return (
-        Tally(columns[cells], matrix.indices[cells], matrix.data[cells]),
-        Tally(columns[sums], matrix.indices[sums], matrix.data[sums]),
+        CountHistogram(columns[cells], matrix.indices[cells], matrix.data[cells]),
+        CountHistogram(columns[sums], matrix.indices[sums], matrix.data[sums]),
     )
 
 
-def fit_alpha(alpha: np.ndarray, cells: Tally, sums: Tally) -> np.ndarray:
+def fit_alpha(alpha: np.ndarray, cells: CountHistogram, sums: CountHistogram) -> np.ndarray:
     """Move a prior with one value a column toward its most likely value."""
     for _ in range(_STEPS):
         alpha = _settle(expected_tables(alpha, cells) / _rise(digamma, sums, alpha.sum()).sum())
     return alpha
 
 
-def fit_beta(beta: float, size: int, cells: Tally, sums: Tally) -> float:
+def fit_beta(beta: float, size: int, cells: CountHistogram, sums: CountHistogram) -> float:
     """Move a symmetric prior over `size` columns toward its most likely value."""
     for _ in range(_STEPS):
         gain = _rise(digamma, cells, beta).sum()
@@ -76,7 +76,7 @@ def fit_sigma(sigma: float, flags: csr_array) -> float:
     """The same for the prior on a group's flags, from their `flag_histogram`."""
     found = flags.tocoo()
     cells, sums = (
-        Tally(found.row[part], found.col[part], found.data[part])
+        CountHistogram(found.row[part], found.col[part], found.data[part])
         for part in (found.row == 0, found.row > 0)
     )
     for _ in range(_STEPS if flags.nnz else 0):
@@ -85,13 +85,13 @@ def fit_sigma(sigma: float, flags: csr_array) -> float:
     return sigma
 
 
-def expected_tables(alpha: np.ndarray, cells: Tally) -> np.ndarray:
+def expected_tables(alpha: np.ndarray, cells: CountHistogram) -> np.ndarray:
     """How many tables of a Chinese restaurant franchise serve each topic, on average."""
     rises = np.bincount(cells.columns, _rise(digamma, cells, alpha[cells.columns]), len(alpha))
     return np.asarray(alpha * rises)
 
 
-def fit_concentration(concentration: float, tables: float, customers: Tally) -> float:
+def fit_concentration(concentration: float, tables: float, customers: CountHistogram) -> float:
     """Move a Dirichlet process's concentration toward the one that seats them at so many tables."""
     for _ in range(_STEPS):
         concentration = tables / _rise(digamma, customers, concentration).sum()
@@ -104,13 +104,15 @@ def divide(concentration: float, weights: np.ndarray) -> np.ndarray:
     return np.asarray(concentration * shares / shares.sum())
 
 
-def log_likelihood(prior: np.ndarray | float, total: float, cells: Tally, sums: Tally) -> float:
+def log_likelihood(
+    prior: np.ndarray | float, total: float, cells: CountHistogram, sums: CountHistogram
+) -> float:
     """Of the tokens behind the counts, with each row's distribution integrated out."""
     of_cells = prior[cells.columns] if isinstance(prior, np.ndarray) else prior
     return float(_rise(gammaln, cells, of_cells).sum() - _rise(gammaln, sums, total).sum())
 
 
-def _rise(function: np.ufunc, counts: Tally, prior: np.ndarray | float) -> np.ndarray:
+def _rise(function: np.ufunc, counts: CountHistogram, prior: np.ndarray | float) -> np.ndarray:
     rises: np.ndarray = counts.times * (function(counts.values + prior) - function(prior))
     return rises
 

@@ -48,21 +48,25 @@ def split(layout: Layout, topics: np.ndarray, parts: np.ndarray, seed: int) -> n
     return np.where(part == 0, topics, first_new[topics] + part - 1).astype(TOPIC_TYPE)
 
 
-def group_overlap(by_group: csr_array, doubt: np.ndarray) -> Overlap:
+def group_overlap(by_group: csr_array, ambiguity: np.ndarray) -> Overlap:
     rows, gains = _overlap(by_group, 0.0)
-    return Overlap(csr_array(rows), csr_array(gains - doubt))
+    return Overlap(csr_array(rows), csr_array(gains - ambiguity))
 
 
-def pair_doubt(layout: Layout, topics: np.ndarray, counts: Counts, priors: Priors) -> np.ndarray:
+def pair_ambiguity(
+    layout: Layout, topics: np.ndarray, counts: Counts, priors: Priors
+) -> np.ndarray:
     """For a < b, in units: the sum over their tokens of `-log P(its topic | a or b, the rest)`.
 
     The conditional is BiLDA's. A topic that the token's group lacks is taken to be out of question.
     """
-    return _pair_doubt(layout, topics, counts.words.ravel(), counts.spans, counts.totals, priors)
+    return _pair_ambiguity(
+        layout, topics, counts.words.ravel(), counts.spans, counts.totals, priors
+    )
 
 
 @kernel
-def _pair_doubt(
+def _pair_ambiguity(
     layout: Layout,
     topics: np.ndarray,
     words: np.ndarray,
@@ -72,7 +76,7 @@ def _pair_doubt(
 ) -> np.ndarray:
     size = len(priors.alpha)
     word, width = np.zeros(size, np.int32), all_totals.shape[1]
-    doubt, in_group = np.zeros((size, size), np.int64), np.zeros(size, np.int64)
+    ambiguity, in_group = np.zeros((size, size), np.int64), np.zeros(size, np.int64)
     for group in range(len(layout.group_starts) - 1):
         first, last = layout.group_starts[group], layout.group_starts[group + 1]
         in_group[:] = 0
@@ -97,8 +101,10 @@ def _pair_doubt(
                 for b in present:
                     other = weights[b] * (word[b] + beta)
                     if b != a and other * 2 * _UNITS_A_NAT > own:
-                        doubt[min(a, b), max(a, b)] += int(log1p(other / own) * _UNITS_A_NAT + 0.5)
-    return doubt
+                        ambiguity[min(a, b), max(a, b)] += int(
+                            log1p(other / own) * _UNITS_A_NAT + 0.5
+                        )
+    return ambiguity
 
 
 def merge_gains(

@@ -1,10 +1,11 @@
 """The settings of the five applications."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from mlptm_spark.settings.base import (
+    AnyCase,
     Column,
     Destination,
     Entries,
@@ -26,11 +27,6 @@ def _one_language(inputs: dict[str, list[str]]) -> dict[str, list[str]]:
     return inputs
 
 
-def _lower(name: Any) -> Any:
-    return name.lower() if isinstance(name, str) else name
-
-
-AnyCase = BeforeValidator(_lower)
 OneLanguage = Annotated[Inputs, AfterValidator(_one_language)]
 Language = Annotated[str, AnyCase, Usage("LANG")]
 Gold = Annotated[Entries, Usage("PATH", "files", repeats=True)]
@@ -44,6 +40,8 @@ Lexicons = Annotated[
 
 class LexiconSettings(Settings):
     """Rank the translations of words."""
+
+    example = "--model model --corpus corpus --source fr --target en --output lexicon"
 
     model: Model
     source: Language = Field(description="the language to translate from")
@@ -78,6 +76,11 @@ class LexiconSettings(Settings):
 class MatchSettings(ReadingSettings):
     """Find each document's likeliest counterparts in another language."""
 
+    example = (
+        "--model model --lexicon lexicon --source en=news.en.jsonl --target fr=news.fr.jsonl "
+        "--output matches"
+    )
+
     model: Model
     source: OneLanguage = Field(min_length=1, description="the documents to find counterparts for")
     target: OneLanguage = Field(min_length=1, description="the documents to look among")
@@ -107,6 +110,11 @@ class MatchSettings(ReadingSettings):
 class ClusterSettings(ReadingSettings):
     """Group news in several languages into events."""
 
+    example = (
+        "--model model --lexicon lexicon --input en=news.en.jsonl --input fr=news.fr.jsonl "
+        "--output events"
+    )
+
     model: Model
     input: Inputs = Field(min_length=1)
     output: Destination
@@ -125,6 +133,11 @@ class ClusterSettings(ReadingSettings):
 
 class ClassifySettings(ReadingSettings):
     """Learn labels in one language, and give them to documents in another."""
+
+    example = (
+        "--model model --lexicon lexicon --train en=labelled.jsonl --input fr=news.fr.jsonl "
+        "--output labels"
+    )
 
     model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = Field(
         min_length=1, description="folders written by train; several give topic smoothing"
@@ -156,6 +169,11 @@ class ClassifySettings(ReadingSettings):
 
 class SearchSettings(ReadingSettings):
     """Rank documents in one language for queries in another."""
+
+    example = (
+        "--model model --lexicon lexicon --queries fr=queries.tsv --input en=news.en.jsonl "
+        "--output results"
+    )
 
     model: Model
     queries: OneLanguage = Field(default={}, description="a TSV of id and text, or any table")

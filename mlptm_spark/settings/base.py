@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     BaseModel,
@@ -73,6 +73,11 @@ def _by_language(value: Any) -> dict[str, list[str]]:
     return paths
 
 
+def _lower(name: Any) -> Any:
+    return name.lower() if isinstance(name, str) else name
+
+
+AnyCase = BeforeValidator(_lower)
 Path = Annotated[str, BeforeValidator(as_text)]
 Entries = Annotated[list[str], BeforeValidator(as_entries)]
 Inputs = Annotated[
@@ -90,6 +95,8 @@ class Settings(BaseModel):
     """Checked when made: a bad value raises InputError."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    example: ClassVar[str] = ""  # of the job's options, for its help
 
     overwrite: Annotated[bool, Usage(role="manner")] = Field(
         default=False, description="replace a finished output"
@@ -126,6 +133,11 @@ class Settings(BaseModel):
     @classmethod
     def default(cls, name: str) -> Any:
         return cls.model_fields[name].default
+
+    @property
+    def destination(self) -> str:
+        """The job's `--output`. It is empty if that is optional and was not given."""
+        return str(self.having_role("destination").get("output") or "")
 
     def having_role(self, *roles: str) -> dict[str, Any]:
         return {name: value for name, value in self if self.usage(name).role in roles}

@@ -1,8 +1,8 @@
 """The settings of the jobs that make and examine a model."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from mlptm_spark.settings.base import (
     STOPWORD_MODES,
@@ -19,13 +19,6 @@ from mlptm_spark.settings.base import (
 )
 
 MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
-MAX_LEARNED_TOPICS = 5000  # merging weighs every pair
-_KINDS_OF_SETTING = {
-    "eta": ("switchlda",),
-    "pivot": ("corrlda",),
-    **dict.fromkeys(("sigma", "flags"), ("symcorrlda", "npsymcorrlda")),
-    **dict.fromkeys(("gamma", "max_topics", "resolution"), ("npsymcorrlda",)),
-}
 
 Links = Annotated[
     Entries,
@@ -41,7 +34,6 @@ MixtureMass = Annotated[
     Usage("F"),
     Field(gt=0, le=1, description="a stored mixture lists topics up to this total weight"),
 ]
-Prior = Annotated[float, Field(ge=1e-6, le=1e6)]
 Restart = Annotated[
     bool, Usage(role="manner"), Field(description="discard an unfinished run's checkpoint")
 ]
@@ -52,6 +44,11 @@ ResultFolder = Annotated[
 
 class PrepareSettings(ReadingSettings):
     """Turn dumps or tables into a corpus of aligned, tokenized articles."""
+
+    example = (
+        "--input en=enwiki.xml.bz2 --input fr=frwiki.xml.bz2 --links frwiki-langlinks.sql.gz "
+        "--test-fraction 0.05 --output corpus"
+    )
 
     input: Inputs = Field(min_length=1)
     links: Links = []
@@ -120,8 +117,10 @@ class PrepareSettings(ReadingSettings):
         return self
 
 
-class TrainSettings(Settings):
-    """Learn the topics that a corpus's languages share."""
+class CommonTrainSettings(Settings):
+    """The options of `train` that every kind of model has. A kind's own are a subclass."""
+
+    example = "--corpus corpus --topics 200 --output model"
 
     corpus: Annotated[Path, Usage("CORPUS", "output")] = Field(
         description="a folder written by prepare"
@@ -129,99 +128,28 @@ class TrainSettings(Settings):
     output: Annotated[Path, Usage("MODEL", "destination")] = Field(
         description="the folder to write"
     )
-    kind: Literal["bilda", "mixlda", "switchlda", "corrlda", "symcorrlda", "npsymcorrlda"] = Field(
-        default="bilda", description="the model; cilda is another name for bilda"
-    )
+    kind: str
     topics: Annotated[int, Usage("K")] = Field(
-        default=100, ge=1, le=MAX_TOPICS, description="the number of topics; npsymcorrlda's start"
-    )
-    start_from: Annotated[Path | None, Usage("MODEL", "output")] = Field(
-        default=None, description="go on from this model, keeping its topics and their ids"
-    )
-    first_new_topic: Annotated[int, Usage("ID")] = Field(
-        default=0, ge=0, le=1 << 30, description="the least id for a topic that inherits none"
-    )
-    max_topics: Annotated[int, Usage("K")] = Field(
-        default=2000, ge=1, le=MAX_LEARNED_TOPICS, description="npsymcorrlda never has more"
-    )
-    resolution: Annotated[float, Usage("R")] = Field(
-        default=1.0, ge=1e-3, le=1e3, description="how fine npsymcorrlda's topics are"
-    )
-    pivot: Annotated[str | None, Usage("LANG")] = Field(
-        default=None, description="the language whose topics the others copy, for corrlda"
-    )
-    flags: Literal["sampled", "lengths"] = Field(
-        default="sampled", description="what a symmetric model's choice of pivots follows"
+        default=100,
+        ge=1,
+        le=MAX_TOPICS,
+        description="the number of topics, or the first number where they are learned",
     )
     sweeps: int | None = Field(
         default=None, ge=1, description="passes over the corpus; without it, until converged"
     )
-    alpha: Annotated[Prior | None, Usage("A")] = Field(
-        default=None,
-        description="the prior per topic (npsymcorrlda: over all topics); learned unless given",
-    )
-    beta: Annotated[Prior | None, Usage("B")] = Field(
-        default=None, description="the prior per word; learned unless given"
-    )
-    gamma: Annotated[Prior | None, Usage("G")] = Field(
-        default=None, description="npsymcorrlda's corpus-level concentration; learned unless given"
-    )
-    sigma: Annotated[Prior | None, Usage("S")] = Field(
-        default=None, description="a symmetric model's prior on pivots; learned unless given"
-    )
-    eta: Annotated[Prior, Usage("E")] = Field(
-        default=1.0, description="switchlda's prior on a topic's languages"
-    )
     partitions: Annotated[int | None, Usage("P")] = Field(
         default=None, ge=1, le=100_000, description="parts sampled at once; without it, one a core"
     )
-    sweeps_per_round: int | None = Field(
-        default=None, ge=1, description="sweeps between synchronizations; follows --partitions"
-    )
     seed: Annotated[int, Usage("S")] = Field(default=0, ge=0, description="the random seed")
     mixture_mass: MixtureMass = 0.99
-    checkpoint_seconds: Annotated[float | None, Usage("SECONDS", "manner")] = Field(
-        default=None, ge=0, description="between checkpoints; 60, or more if they take long"
-    )
-    skip_memory_check: Annotated[bool, Usage(role="manner")] = Field(
-        default=False, description="train even if the estimated memory is not there"
-    )
     restart: Restart = False
-
-    @property
-    def learns_sigma(self) -> bool:
-        return self.sigma is None and self.flags == "sampled"
-
-    @field_validator("kind", "pivot", "flags", mode="before")
-    @classmethod
-    def _ignore_case(cls, name: Any) -> Any:
-        if not isinstance(name, str):
-            return name
-        return "bilda" if name.lower() == "cilda" else name.lower()
-
-    @model_validator(mode="after")
-    def _check_kind(self) -> Self:
-        if self.kind == "corrlda" and not self.pivot:
-            raise ValueError(
-                "--kind corrlda needs --pivot LANG, the language that the others copy."
-            )
-        for name, kinds in _KINDS_OF_SETTING.items():
-            if self.kind not in kinds and getattr(self, name) != self.default(name):
-                option = name.replace("_", "-")
-                raise ValueError(
-                    f"--{option} is for --kind {' and '.join(kinds)}, not {self.kind}."
-                )
-        if self.sigma and self.flags == "lengths":
-            raise ValueError("--sigma has no bearing on --flags lengths. Leave one out.")
-        if self.kind == "npsymcorrlda" and self.topics > self.max_topics:
-            if "topics" in self.model_fields_set:
-                raise ValueError(f"--topics {self.topics} is above --max-topics {self.max_topics}.")
-            object.__setattr__(self, "topics", self.max_topics)
-        return self
 
 
 class TopicsSettings(Settings):
     """Show each topic's top words, languages side by side."""
+
+    example = "--model model"
 
     model: Model
     top: int = Field(default=10, ge=1, description="words a topic and language")
@@ -231,6 +159,8 @@ class TopicsSettings(Settings):
 class InferSettings(ReadingSettings):
     """Give new documents their topic mixtures."""
 
+    example = "--model model --input fr=news.jsonl --output mixtures"
+
     model: Model
     input: Inputs = Field(min_length=1)
     output: Destination
@@ -239,6 +169,8 @@ class InferSettings(ReadingSettings):
 
 class EvaluateSettings(ReadingSettings):
     """Measure held-out perplexity, coherence and counterpart MRR."""
+
+    example = "--model model --corpus corpus"
 
     model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = Field(
         min_length=1, description="folders written by train"
@@ -263,6 +195,8 @@ class EvaluateSettings(ReadingSettings):
 
 class RunSettings(Settings):
     """Run the stages of a pipeline file, skipping those that are up to date."""
+
+    example = "conf/sample.toml --output output/sample"
 
     config: Annotated[Path, Usage("CONFIG.toml", "manner")] = Field(description="the pipeline file")
     output: Annotated[Path | None, Usage("DIR", "destination")] = Field(

@@ -15,6 +15,8 @@ Manner = Usage(role="manner")
 class DownloadSettings(Settings):
     """Fetch the dumps that prepare needs, from Wikimedia or a mirror."""
 
+    example = "--languages en fr --contact you@example.org --output dumps"
+
     languages: Annotated[Entries, Usage("LANG", repeats=True)] = Field(
         min_length=1, description="the Wikipedias, such as en fr"
     )
@@ -71,6 +73,8 @@ class DownloadSettings(Settings):
 
 class RefreshSettings(Settings):
     """Bring a model up to date with new dumps, and publish it if it is no worse."""
+
+    example = "conf/sample.toml --output output/versions --json"
 
     config: Annotated[Path, Usage("CONFIG.toml", "manner")] = Field(description="the pipeline file")
     output: Annotated[Path | None, Usage("DIR", "destination")] = Field(

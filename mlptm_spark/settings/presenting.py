@@ -13,6 +13,8 @@ _FORMATS = ["csv", "word2vec", "pyldavis"]
 class ReportSettings(Settings):
     """Write one web page that shows a model's topics, languages side by side."""
 
+    example = "--model model --output report.html"
+
     model: Model
     output: Annotated[Path, Usage("FILE.html", "destination")] = Field(
         description="the page; any other name is a folder that gets report.html"
@@ -25,6 +27,8 @@ class ReportSettings(Settings):
 
 class ExportSettings(Settings):
     """Write a model for spreadsheets, gensim and pyLDAvis."""
+
+    example = "--model model --format csv word2vec --output exported"
 
     model: Model
     output: Destination

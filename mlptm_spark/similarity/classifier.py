@@ -10,8 +10,8 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from mlptm_spark.similarity.documents import Space, topic_rows
-from mlptm_spark.similarity.sparse_vectors import Rows, places, products
+from mlptm_spark.similarity.documents import DocumentEmbedder, topic_rows
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, places, products
 
 BIAS = "the bias"  # with a space inside, it is no term's name
 _MOST_WEIGHTS = 100_000  # a label's
@@ -31,7 +31,9 @@ def holders(given: pa.ListArray, labels: Sequence[str]) -> np.ndarray:
     return found
 
 
-def fit(features: Rows, given: pa.ListArray, labels: Sequence[str], method: str) -> Rows:
+def fit(
+    features: SparseVectors, given: pa.ListArray, labels: Sequence[str], method: str
+) -> SparseVectors:
     """A row of weights for each label; an empty one where these documents all agree on it."""
     from sklearn.exceptions import ConvergenceWarning  # slow to import, and needed only here
     from sklearn.svm import LinearSVC
@@ -47,27 +49,29 @@ def fit(features: Rows, given: pa.ListArray, labels: Sequence[str], method: str)
             kept = np.argsort(-np.abs(weights), kind="stable")[:_MOST_WEIGHTS]
             cells.append((np.full(len(kept), number), kept, weights[kept]))
     rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
-    return Rows.of(len(labels), rows, names.take(columns), weights)
+    return SparseVectors.of(len(labels), rows, names.take(columns), weights)
 
 
-def averaged(parts: Sequence[Rows]) -> Rows:
+def averaged(parts: Sequence[SparseVectors]) -> SparseVectors:
     """Each label's mean weights, over the parts that learned it."""
     learned = np.sum([np.diff(part.matrix.indptr) > 0 for part in parts], axis=0)
-    return Rows.summed(parts).scaled(1 / np.maximum(learned, 1))
+    return SparseVectors.summed(parts).scaled(1 / np.maximum(learned, 1))
 
 
-def decide(features: Rows, weights: Rows) -> np.ndarray:
+def decide(features: SparseVectors, weights: SparseVectors) -> np.ndarray:
     """Each document's score for each label; above 0 means that it has the label."""
-    bias = Rows(pa.array([BIAS]), csr_array(np.ones((len(features), 1), np.float32)))
-    return np.concatenate([tile for _, tile in products(Rows.beside([features, bias]), weights)])
+    bias = SparseVectors(pa.array([BIAS]), csr_array(np.ones((len(features), 1), np.float32)))
+    return np.concatenate(
+        [tile for _, tile in products(SparseVectors.beside([features, bias]), weights)]
+    )
 
 
 @dataclass(frozen=True)
 class Features:
-    space: Space
+    space: DocumentEmbedder
     method: str
 
-    def of(self, lang: str, texts: pa.Array) -> Rows:
+    def of(self, lang: str, texts: pa.Array) -> SparseVectors:
         if self.method == "svm":
             return topic_rows(self.space.models, lang, texts)
         return self.space.embed(lang, texts)
@@ -76,7 +80,7 @@ class Features:
 class Classifier(NamedTuple):
     labels: list[str]
     several: bool  # whether a document may have more than one
-    weights: Rows
+    weights: SparseVectors
     profiles: np.ndarray  # for each label, the mean scores of the training documents that have it
 
     def shifts(self, scores: np.ndarray) -> np.ndarray:

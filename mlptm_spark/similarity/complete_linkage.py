@@ -9,7 +9,7 @@ import regex
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from mlptm_spark.similarity.sparse_vectors import Rows
+from mlptm_spark.similarity.sparse_vectors import SparseVectors
 from mlptm_spark.text.tokenizer import Tokenizer
 
 MOST_DOCUMENTS = 5000
@@ -41,7 +41,7 @@ def name_distances(names: Iterable[list[str]]) -> np.ndarray:
     """Of smoothed counts. The part that all names share is kept out of the matrix product."""
     lists = pa.array(names, pa.list_(pa.string()))
     rows = np.asarray(lists.value_parent_indices())
-    found = Rows.of(len(lists), rows, lists.flatten(), np.ones(len(rows)))
+    found = SparseVectors.of(len(lists), rows, lists.flatten(), np.ones(len(rows)))
     counts, lifts = found.matrix, found.holding(np.log1p(found.matrix.data / _NAME_PRIOR)).matrix
     cross = (counts.astype(float) @ lifts.T).toarray() + _NAME_PRIOR * lifts.sum(axis=1)
     totals = counts.sum(axis=1) + _NAME_PRIOR * len(found.columns)

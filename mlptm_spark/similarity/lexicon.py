@@ -14,8 +14,9 @@ from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
-from mlptm_spark.similarity.sparse_vectors import Rows, products
-from mlptm_spark.similarity.words import Tally, plain
+from mlptm_spark.similarity.neighbours import to_csls
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
+from mlptm_spark.similarity.words import WordFrequencies, plain
 
 SHORTLIST = 40
 TRANSLATIONS = 8  # that the other jobs use for a word
@@ -48,14 +49,14 @@ class Pairs(NamedTuple):
         return ordered.where(ranks <= top), ranks[ranks <= top].astype(np.int32)
 
 
-def occurrences(sides: pa.ListArray, scales: np.ndarray | float = 1.0) -> Rows:
+def occurrences(sides: pa.ListArray, scales: np.ndarray | float = 1.0) -> SparseVectors:
     """A row for each side, with the logarithm of one more than each word id's count."""
     rows = np.asarray(sides.value_parent_indices())
-    counts = Rows.of(len(sides), rows, sides.flatten(), np.ones(len(rows))).scaled(scales)
+    counts = SparseVectors.of(len(sides), rows, sides.flatten(), np.ones(len(rows))).scaled(scales)
     return counts.holding(np.log1p(counts.matrix.data))
 
 
-def damped_occurrences(sides: pa.ListArray, other_lengths: np.ndarray) -> Rows:
+def damped_occurrences(sides: pa.ListArray, other_lengths: np.ndarray) -> SparseVectors:
     """The longer side is scaled down to the shorter.
 
     Each side's opening follows as a row of its own, since articles agree most in how they start.
@@ -68,12 +69,12 @@ def damped_occurrences(sides: pa.ListArray, other_lengths: np.ndarray) -> Rows:
 class Candidates(NamedTuple):
     """Some words of one language, with all that they are compared by."""
 
-    vectors: Rows
+    vectors: SparseVectors
     spellings: list[str]
     log_shares: np.ndarray  # of the language's tokens
 
     @classmethod
-    def of(cls, vectors: Rows, ids: np.ndarray, tally: Tally) -> Self:
+    def of(cls, vectors: SparseVectors, ids: np.ndarray, tally: WordFrequencies) -> Self:
         shares = np.log(tally.counts[ids] / tally.total, dtype=np.float32)
         return cls(vectors, plain(tally.words.take(ids)).to_pylist(), shares)
 
@@ -96,12 +97,13 @@ def _adjust(tile: np.ndarray, alike: np.ndarray, shares: np.ndarray, others: np.
             tile[row, column] = score if cosine > 0 else -np.inf
 
 
-def against_rivals(forward: Pairs, backward: Pairs) -> Pairs:
+def rescore_by_csls(forward: Pairs, backward: Pairs) -> Pairs:
     """The pairs of both directions' shortlists, by CSLS."""
     both = Pairs.joined(forward, backward.reversed())
     cells = both.sources.astype(np.int64) << 32 | both.targets
     pairs = both.where(np.unique(cells, return_index=True)[1])
-    return pairs._replace(scores=pairs.scores - (_rivalry(pairs) + _rivalry(pairs.reversed())) / 2)
+    scores = to_csls(pairs.scores.astype(float), _rivalry(pairs), _rivalry(pairs.reversed()))
+    return pairs._replace(scores=scores)
 
 
 def translations(pairs: Pairs) -> tuple[Pairs, Pairs]:

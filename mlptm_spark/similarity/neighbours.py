@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.sparse_vectors import Rows, products
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
 
 
 class Placed(NamedTuple):
     """Vectors of one side, such as a language, and how much of a hub each is toward each side."""
 
     side: str
-    rows: Rows
+    rows: SparseVectors
     hubness: Mapping[str, np.ndarray]
     first: int | None = None  # the first row's number, where a row may meet itself
     rooted: bool = False  # whether a similarity is the cosine's square root
@@ -21,6 +21,15 @@ class Placed(NamedTuple):
     def head(self, size: int) -> "Placed":
         hubness = {side: values[:size] for side, values in self.hubness.items()}
         return self._replace(rows=self.rows.take(slice(size)), hubness=hubness)
+
+
+def to_csls(
+    similarities: np.ndarray, first_hubness: np.ndarray, second_hubness: np.ndarray
+) -> np.ndarray:
+    """In place. An item's hubness is its mean similarity to its nearest neighbours."""
+    similarities -= first_hubness / 2
+    similarities -= second_hubness / 2
+    return similarities
 
 
 def place(alone: Placed, samples: Mapping[str, Placed], neighbours: int = 10) -> Placed:
@@ -34,11 +43,9 @@ def place(alone: Placed, samples: Mapping[str, Placed], neighbours: int = 10) ->
 
 def csls_tiles(left: Placed, right: Placed) -> Iterator[np.ndarray]:
     """Vectors with nothing in common get -inf."""
-    own, other = left.hubness[right.side][:, None] / 2, right.hubness[left.side] / 2
     for band, tile in _products(left, right):
         unrelated = tile <= 0
-        tile -= own[band]
-        tile -= other
+        to_csls(tile, left.hubness[right.side][band, None], right.hubness[left.side])
         np.copyto(tile, -np.inf, where=unrelated)
         yield tile
 
@@ -46,7 +53,7 @@ def csls_tiles(left: Placed, right: Placed) -> Iterator[np.ndarray]:
 def csls(left: Placed, right: Placed) -> np.ndarray:
     """Every score, and 0 for a row and itself. One side must be small."""
     scores = np.vstack([tile for _, tile in _products(left, right)])
-    scores -= (left.hubness[right.side][:, None] + right.hubness[left.side]) / 2
+    to_csls(scores, left.hubness[right.side][:, None], right.hubness[left.side])
     if left.first == right.first:
         np.fill_diagonal(scores, 0)
     return scores
@@ -56,4 +63,4 @@ def _products(left: Placed, right: Placed) -> Iterator[tuple[slice, np.ndarray]]
     for band, tile in products(left.rows, right.rows):
         if left.first is not None and left.first == right.first:
             np.fill_diagonal(tile[:, band], 0)
-        yield band, np.sqrt(tile, out=tile) if left.rooted else tile
+        yield band, np.sqrt(np.maximum(tile, 0, out=tile), out=tile) if left.rooted else tile

@@ -15,11 +15,11 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.sparse_vectors import Rows, bands, dense_product, places
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, bands, dense_product, places
 from mlptm_spark.similarity.translations import Translations
-from mlptm_spark.similarity.words import Tally, count_words, plain
+from mlptm_spark.similarity.words import WordFrequencies, count_words, plain
 
 _ITSELF, _SPELLING = 0.5, 0.3  # beside the lexicon's translations
 _NEAR, _NEAREST, _SHARPNESS, _SHORTEST = 0.6, 10, 2.0, 4
@@ -42,26 +42,28 @@ METHODS = {
 
 class Queries(NamedTuple):
     counts: csr_array  # (queries, words), of the words that can be scored
-    stand_ins: Rows  # for each word, the collection's words that count as it
+    stand_ins: SparseVectors  # for each word, the collection's words that count as it
     background: np.ndarray  # their probability in the whole collection
     by_topic: np.ndarray  # (words, topics): P(word | topic), or zeros
 
 
-def document_words(texts: pa.Array, method: Method) -> Rows:
+def document_words(texts: pa.Array, method: Method) -> SparseVectors:
     if not method.translates:
         return count_words(texts)
     counts = count_words(texts, _STRESS)
     size = len(counts.columns)
-    return counts.through(Rows.of(size, np.arange(size), plain(counts.columns), np.ones(size)))
+    return counts.through(
+        SparseVectors.of(size, np.arange(size), plain(counts.columns), np.ones(size))
+    )
 
 
 @dataclass(frozen=True)
 class Retrieval:
     method: Method
-    model: TopicModel
+    model: MixtureEncoder
     lang: str  # of the queries
     translations: Translations | None
-    collection: Tally  # of `document_words`
+    collection: WordFrequencies  # of `document_words`
     documents: int
 
     def queries(self, texts: pa.Array) -> Queries:
@@ -72,7 +74,7 @@ class Retrieval:
         )
         ids = places(counts.columns, self.model.vocabulary.of(self.lang))
         known = (ids >= 0) & (self.method.words < 1)
-        by_topic = np.zeros((len(ids), len(self.model.alpha)), np.float32)
+        by_topic = np.zeros((len(ids), len(self.model.topic_ids)), np.float32)
         by_topic[known] = self.model.word_probabilities(self.lang, ids[known])
         kept = np.flatnonzero(known | (background * self.method.words > 0))
         return Queries(
@@ -82,12 +84,14 @@ class Retrieval:
             by_topic[kept],
         )
 
-    def scores(self, queries: Queries, words: Rows, mixtures: np.ndarray) -> Iterator[np.ndarray]:
+    def scores(
+        self, queries: Queries, words: SparseVectors, mixtures: np.ndarray
+    ) -> Iterator[np.ndarray]:
         """Tiles of queries by documents. A query with no word left has no answer."""
         mu = np.float32(self.method.mu or self.collection.total / self.documents)
         lengths = words.matrix.sum(axis=1)
         own = np.float32(self.method.words) / (lengths + mu)
-        prior = np.float32(self.model.alpha / self.model.alpha.sum())
+        prior = np.float32(self.model.prior_mixture)
         mixtures = np.where(mixtures.any(axis=1, keepdims=True), mixtures, prior)
         mixtures *= np.float32(1 - self.method.words)
         stand_ins, postings = queries.stand_ins.over(words.columns), words.matrix.T.tocsr()
@@ -103,19 +107,19 @@ class Retrieval:
             tile[np.diff(counts.indptr) == 0] = tile[:, lengths == 0] = -np.inf
             yield tile
 
-    def _stand_ins(self, words: pa.Array) -> Rows:
+    def _stand_ins(self, words: pa.Array) -> SparseVectors:
         each, ones = np.arange(len(words)), np.ones(len(words))
         if not self.method.translates:
-            return Rows.of(len(words), each, words, ones)
+            return SparseVectors.of(len(words), each, words, ones)
         typed = plain(words)
-        parts = [(Rows.of(len(words), each, typed, ones), _ITSELF)]
+        parts = [(SparseVectors.of(len(words), each, typed, ones), _ITSELF)]
         parts.append((near_spellings(typed, self.collection.words), _SPELLING))
         if self.translations:
             parts.append((self.translations.look_up(words), 1.0))
-        return Rows.summed([part.scaled(weight) for part, weight in parts])
+        return SparseVectors.summed([part.scaled(weight) for part, weight in parts])
 
 
-def near_spellings(words: pa.Array, among: pa.Array) -> Rows:
+def near_spellings(words: pa.Array, among: pa.Array) -> SparseVectors:
     """For each word, the others with its first letter that are spelled most like it, weighed."""
     starts = [pc.utf8_slice_codeunits(each, 0, 1) for each in (words, among)]
     distinct = starts[0].unique()
@@ -132,7 +136,7 @@ def near_spellings(words: pa.Array, among: pa.Array) -> Rows:
             weights = ((scores[near] - _NEAR) / (1 - _NEAR)) ** _SHARPNESS
             cells.append((some[np.nonzero(near)[0]], columns[found[near]], weights))
     rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
-    return Rows.of(len(words), rows, among.take(columns), weights)
+    return SparseVectors.of(len(words), rows, among.take(columns), weights)
 
 
 def _members(numbers: np.ndarray, count: int) -> list[np.ndarray]:

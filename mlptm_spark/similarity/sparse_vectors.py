@@ -15,7 +15,7 @@ _TILE_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Rows:
+class SparseVectors:
     columns: pa.Array  # distinct names
     matrix: csr_array  # float32
 
@@ -28,13 +28,13 @@ class Rows:
         return cls(distinct.dictionary, csr_array((np.float32(values), cells), shape=shape))
 
     @classmethod
-    def beside(cls, parts: Sequence["Rows"]) -> Self:
+    def beside(cls, parts: Sequence["SparseVectors"]) -> Self:
         """The parts must have no column in common."""
         matrix = hstack([part.matrix for part in parts], format="csr", dtype=np.float32)
         return cls(pa.concat_arrays([part.columns for part in parts]), matrix)
 
     @classmethod
-    def summed(cls, parts: Sequence["Rows"]) -> Self:
+    def summed(cls, parts: Sequence["SparseVectors"]) -> Self:
         return cls.of(
             len(parts[0]),
             np.concatenate([part.row_of_cell for part in parts]),
@@ -53,32 +53,34 @@ class Rows:
     def name_of_cell(self) -> pa.Array:
         return self.columns.take(self.matrix.indices)
 
-    def take(self, rows: np.ndarray | slice) -> "Rows":
-        return Rows(self.columns, self.matrix[rows])
+    def take(self, rows: np.ndarray | slice) -> "SparseVectors":
+        return SparseVectors(self.columns, self.matrix[rows])
 
-    def holding(self, values: np.ndarray) -> "Rows":
+    def holding(self, values: np.ndarray) -> "SparseVectors":
         """The same cells with other values."""
         cells = (np.asarray(values, np.float32), self.matrix.indices, self.matrix.indptr)
-        return Rows(self.columns, csr_array(cells, shape=self.matrix.shape))
+        return SparseVectors(self.columns, csr_array(cells, shape=self.matrix.shape))
 
-    def scaled(self, factors: np.ndarray | float) -> "Rows":
+    def scaled(self, factors: np.ndarray | float) -> "SparseVectors":
         """Each row times its factor."""
         return self.holding(
             self.matrix.data * np.broadcast_to(factors, len(self))[self.row_of_cell]
         )
 
-    def unit(self, weight: float = 1.0) -> "Rows":
+    def unit(self, weight: float = 1.0) -> "SparseVectors":
         """Each row scaled so that its product with itself is `weight`."""
         squares = np.bincount(self.row_of_cell, self.matrix.data**2, len(self))
         return self.scaled(np.sqrt(weight / np.maximum(squares, 1e-30)))
 
-    def strongest(self, most: int) -> "Rows":
+    def strongest(self, most: int) -> "SparseVectors":
         """Each row's largest cells, with those that tie with them, and no empty column."""
         floors = _floors(self.matrix.data, self.matrix.indptr, most)
         kept = self._where(self.matrix.data >= floors[self.row_of_cell])
         used = np.bincount(kept.indices, minlength=len(self.columns)) > 0
         cells = (kept.data, (np.cumsum(used, dtype=np.int32) - 1)[kept.indices], kept.indptr)
-        return Rows(self.columns.filter(used), csr_array(cells, shape=(len(self), used.sum())))
+        return SparseVectors(
+            self.columns.filter(used), csr_array(cells, shape=(len(self), used.sum()))
+        )
 
     def over(self, columns: pa.Array) -> csr_array:
         """The matrix with the given columns. Cells of any other are left out."""
@@ -87,9 +89,9 @@ class Rows:
         cells = (kept.data, found[kept.indices], kept.indptr)
         return csr_array(cells, shape=(len(self), len(columns)))
 
-    def through(self, meanings: "Rows") -> "Rows":
+    def through(self, meanings: "SparseVectors") -> "SparseVectors":
         """Put its row of `meanings` in the place of each column."""
-        return Rows(meanings.columns, self.matrix @ meanings.matrix)
+        return SparseVectors(meanings.columns, self.matrix @ meanings.matrix)
 
     def _where(self, kept: np.ndarray) -> csr_array:
         starts = np.r_[0, np.cumsum(kept)][self.matrix.indptr].astype(np.int32)
@@ -108,7 +110,7 @@ def bands(height: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, height, step))
 
 
-def products(left: Rows, right: Rows) -> Iterator[tuple[slice, np.ndarray]]:
+def products(left: SparseVectors, right: SparseVectors) -> Iterator[tuple[slice, np.ndarray]]:
     """Every left row's product with every right row, a tile at a time."""
     rows, postings = left.over(right.columns), right.matrix.T.tocsr()
     return ((band, dense_product(rows[band], postings)) for band in bands(len(left), len(right)))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
-from mlptm_spark.similarity.sparse_vectors import Rows, places
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, places
 from mlptm_spark.similarity.words import plain
 
 _LONGEST_ENDING, _SHORTEST_ROOT = 2, 5
@@ -18,7 +18,7 @@ _LONGEST_ENDING, _SHORTEST_ROOT = 2, 5
 @dataclass(frozen=True)
 class Translations:
     words: pa.Array  # the most frequent first
-    meanings: Rows  # a row for each word; the columns are plain words
+    meanings: SparseVectors  # a row for each word; the columns are plain words
 
     @classmethod
     def of(cls, words: pa.Array, pairs: pa.Table) -> Self:
@@ -26,9 +26,9 @@ class Translations:
         words = words.filter(pc.is_in(words, pairs["source_word"].combine_chunks()))
         targets = plain(pairs["target_word"].combine_chunks())
         rows = places(pairs["source_word"], words)
-        return cls(words, Rows.of(len(words), rows, targets, pairs["weight"].to_numpy()))
+        return cls(words, SparseVectors.of(len(words), rows, targets, pairs["weight"].to_numpy()))
 
-    def look_up(self, words: pa.Array) -> Rows:
+    def look_up(self, words: pa.Array) -> SparseVectors:
         """A row for each word. An unknown one takes that of a known word with another ending."""
         found, known, typed = places(words, self.words), plain(self.words), plain(words)
         cuts = range(_LONGEST_ENDING + 1)
@@ -38,7 +38,7 @@ class Translations:
             found = np.where(found < 0, places(roots, known_roots), found)
         matrix = self.meanings.matrix
         padded = vstack([matrix, csr_array((1, matrix.shape[1]), dtype=np.float32)], format="csr")
-        return Rows(self.meanings.columns, padded[found])
+        return SparseVectors(self.meanings.columns, padded[found])
 
 
 def _root(words: pa.Array, cut: int) -> pa.Array:

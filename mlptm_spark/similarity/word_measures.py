@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.similarity.divergence import jensen_shannon_tile
 from mlptm_spark.similarity.ranking import best
 from mlptm_spark.similarity.sparse_vectors import bands
@@ -17,14 +17,14 @@ _HAS_COUNT = 0.5  # of a count that is averaged over samples
 BLOCK_WORDS, _BLOCK_CELLS = 16_000, 16_000_000
 
 
-def in_blocks(model: TopicModel, words: np.ndarray) -> list[np.ndarray]:
+def word_id_blocks(model: Encoder, words: np.ndarray) -> list[np.ndarray]:
     """Few enough words a block for each to have a dense row of topics."""
-    size = min(BLOCK_WORDS, _BLOCK_CELLS // len(model.alpha))
+    size = min(BLOCK_WORDS, _BLOCK_CELLS // len(model.topic_ids))
     return np.array_split(words.astype(np.int32), -(-len(words) // size))
 
 
 def topic_tiles(
-    model: TopicModel, method: str, pruned: int | None, top: int, sources: Words, targets: Words
+    model: MixtureEncoder, method: str, pruned: int | None, top: int, sources: Words, targets: Words
 ) -> Iterator[np.ndarray]:
     """With `pruned`, a pair is compared on so many of the source word's likeliest topics."""
     generated = model.word_probabilities(*targets)
@@ -79,8 +79,8 @@ def _conditional(generated: np.ndarray) -> np.ndarray:
     return np.asarray(generated / generated.sum(axis=1, keepdims=True))
 
 
-def _ttf_itf(model: TopicModel, lang: str, words: np.ndarray) -> np.ndarray:
-    counts = model.word_counts(lang, words).astype(np.float32).toarray()
+def _ttf_itf(model: MixtureEncoder, lang: str, words: np.ndarray) -> np.ndarray:
+    counts = model.word_weights(lang, words).astype(np.float32).toarray()
     rarity = np.log(counts.shape[1] / (1 + (counts >= _HAS_COUNT).sum(axis=1, keepdims=True)))
     return np.asarray(counts * np.float32(rarity))
 

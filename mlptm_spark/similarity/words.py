@@ -7,19 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.similarity.sparse_vectors import Rows, places
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, places
 
 STEM = 5  # letters
 _OPENING = 30  # words, over which the stress on a text's start fades to a third
 
 
-def count_words(texts: pa.Array, stress: float = 0.0) -> Rows:
+def count_words(texts: pa.Array, stress: float = 0.0) -> SparseVectors:
     """From texts whose words are joined by spaces. The first word counts `1 + stress` times."""
     lists = pc.split_pattern(pc.if_else(pc.equal(texts, ""), None, texts), " ")
     rows = np.asarray(pc.list_parent_indices(lists))
     positions = np.arange(len(rows)) - np.asarray(lists.offsets)[rows]
     weights = 1 + stress * np.exp(np.float32(positions) / -_OPENING)
-    return Rows.of(len(texts), rows, lists.flatten(), weights)
+    return SparseVectors.of(len(texts), rows, lists.flatten(), weights)
 
 
 def plain(words: pa.Array) -> pa.Array:
@@ -33,7 +33,7 @@ def stems(plain_words: pa.Array) -> pa.Array:
 
 
 @dataclass(frozen=True)
-class Tally:
+class WordFrequencies:
     """A number for each word, out of a total."""
 
     words: pa.Array
@@ -41,26 +41,26 @@ class Tally:
     total: float
 
     @classmethod
-    def of_documents(cls, counts: Rows) -> Self:
+    def of_documents(cls, counts: SparseVectors) -> Self:
         found = np.bincount(counts.matrix.indices, minlength=len(counts.columns))
         return cls(counts.columns, found, len(counts))
 
     @classmethod
-    def of_tokens(cls, counts: Rows) -> Self:
+    def of_tokens(cls, counts: SparseVectors) -> Self:
         found = np.bincount(counts.matrix.indices, counts.matrix.data, len(counts.columns))
         return cls(counts.columns, found, found.sum())
 
-    def __add__(self, other: Self) -> "Tally":
+    def __add__(self, other: Self) -> "WordFrequencies":
         distinct = pa.concat_arrays([self.words, other.words]).dictionary_encode()
         counts = np.bincount(distinct.indices, np.concatenate([self.counts, other.counts]))
-        return Tally(distinct.dictionary, counts, self.total + other.total)
+        return WordFrequencies(distinct.dictionary, counts, self.total + other.total)
 
-    def out_of(self, total: float) -> "Tally":
-        return Tally(self.words, self.counts * (total / self.total), total)
+    def out_of(self, total: float) -> "WordFrequencies":
+        return WordFrequencies(self.words, self.counts * (total / self.total), total)
 
-    def in_order(self) -> "Tally":
+    def in_order(self) -> "WordFrequencies":
         order = pc.sort_indices(self.words)
-        return Tally(self.words.take(order), self.counts[order], self.total)
+        return WordFrequencies(self.words.take(order), self.counts[order], self.total)
 
     def of(self, words: pa.Array) -> np.ndarray:
         return np.asarray(np.r_[self.counts, 0][places(words, self.words)])

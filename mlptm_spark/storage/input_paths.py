@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import MANIFEST, kind_of, read_manifest
-from mlptm_spark.storage.outputs import WORKPLACE_ENDING
 from mlptm_spark.storage.pages import find_page, is_page
+from mlptm_spark.storage.swapping import WORKPLACE_ENDING
 from mlptm_spark.storage.versions import POINTER
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location
-from mlptm_spark.storage.schemas import FORMAT_VERSIONS
+from mlptm_spark.storage.schemas import format_version
 
 Manifest = dict[str, Any]
 
@@ -72,7 +72,7 @@ def heading(kind: str) -> Manifest:
     """What every manifest starts with."""
     return {
         "format": FORMAT_PREFIX + kind,
-        "format_version": FORMAT_VERSIONS[kind],
+        "format_version": format_version(kind),
         "written_by": f"mlptm-spark {metadata.version('mlptm-spark')}",
         "written_at": datetime.now(UTC).isoformat(timespec="seconds"),
     }

@@ -8,7 +8,8 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.storage.claims import claimed, refuse_broken_link
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest, parse_manifest
-from mlptm_spark.storage.outputs import WORKPLACE_ENDING, Output
+from mlptm_spark.storage.outputs import Output
+from mlptm_spark.storage.swapping import WORKPLACE_ENDING
 
 _START = '<!doctype html>\n<script type="application/json" id="mlptm-manifest">'
 _LARGEST_MANIFEST = 1 << 16

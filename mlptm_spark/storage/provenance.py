@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import posixpath
 from collections.abc import Iterator
-from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mlptm_spark.settings.base import Settings, as_entries, split_language
@@ -15,12 +13,7 @@ from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import respelled
 from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import (
-    WORKPLACE_ENDING,
-    find_output,
-    open_output,
-    refuse_input_in_workplace,
-)
+from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.versions import current_part
 
 if TYPE_CHECKING:
@@ -95,11 +88,6 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
                 continue
             lang, path = split_language(entry)
             inputs[name] += _file_entries(lang, find_files(spark, path))
-    if destination := settings.having_role("destination").get("output"):
-        output = locate(spark, destination)
-        for entry in chain.from_iterable(inputs.values()):
-            if "path" in entry and WORKPLACE_ENDING in os.path.realpath(entry["path"]):
-                refuse_input_in_workplace(output, locate(spark, entry["path"]))
     return {"settings": settings.having_role("value"), "inputs": inputs}
 
 

@@ -2,24 +2,13 @@
 
 import pyarrow as pa
 
-FORMAT_VERSIONS = {
-    "corpus": 1,
-    "checkpoint": 3,
-    "model": 1,
-    "topics": 1,
-    "infer": 1,
-    "evaluate": 1,
-    "lexicon": 1,
-    "match": 1,
-    "cluster": 1,
-    "classify": 1,
-    "search": 1,
-    "report": 1,
-    "export": 1,
-    "download": 1,
-    "refresh": 1,
-    "version": 1,
-}
+_LATER_VERSIONS = {"checkpoint": 3}
+
+
+def format_version(kind: str) -> int:
+    """The version in which this release writes a kind of output. Every kind starts at 1."""
+    return _LATER_VERSIONS.get(kind, 1)
+
 
 _TEXT = pa.string()
 _MIXTURE = [("topics", pa.list_(pa.int32())), ("weights", pa.list_(pa.float64()))]
@@ -80,6 +69,9 @@ DOCUMENT_TOPICS = pa.schema(
         ("known_tokens", pa.int32()),
         ("unknown_tokens", pa.int32()),
     ]
+)
+DOCUMENT_VECTORS = pa.schema(
+    [*list(DOCUMENT_TOPICS)[:3], ("vector", pa.list_(pa.float64())), *list(DOCUMENT_TOPICS)[5:]]
 )
 TOP_WORDS = pa.schema(
     [

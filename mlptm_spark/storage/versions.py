@@ -8,7 +8,7 @@ from typing import Self
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import parse_manifest
-from mlptm_spark.storage.schemas import FORMAT_VERSIONS
+from mlptm_spark.storage.schemas import format_version
 
 POINTER, VERSIONS = "current.json", "versions"
 # A Hadoop file system cannot rename onto a file, so for a moment only this one is there.
@@ -29,7 +29,7 @@ class Versions:
                 pointer = parse_manifest((root / name).read(), str(root / name))
                 if pointer is None or pointer["format"] != _FORMAT:
                     continue
-                if pointer["format_version"] > FORMAT_VERSIONS["refresh"]:
+                if pointer["format_version"] > format_version("refresh"):
                     raise InputError(
                         f"{root} has refresh format {pointer['format_version']}, which this "
                         "release cannot read. Upgrade mlptm-spark."
@@ -47,7 +47,7 @@ class Versions:
             following.move_to(pointer)  # a switch was interrupted, and this is the only copy
         content = {
             "format": _FORMAT,
-            "format_version": FORMAT_VERSIONS["refresh"],
+            "format_version": format_version("refresh"),
             "version": self.current,
             "path": f"{VERSIONS}/{self.folder().name}",
             "kept": self.kept,

@@ -7,10 +7,11 @@ So the driver sees a few numbers for each partition, however many groups there a
 import heapq
 
 import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 _BUCKETS_A_PARTITION = 32
+_KEYS_A_PARTITION = 40  # that are tried: a partition is then missed once in e^40 times
 
 
 def balanced_placing(sides: DataFrame, partitions: int) -> Column:
@@ -22,7 +23,7 @@ def balanced_placing(sides: DataFrame, partitions: int) -> Column:
     tokens = np.zeros(buckets, np.int64)
     for number, size in sides.groupBy(bucket).agg(F.sum(F.size("tokens"))).collect():
         tokens[number] = size
-    keys = keys_of_partitions(partitions)[deal(tokens, partitions)]
+    keys = keys_of_partitions(sides.sparkSession, partitions)[deal(tokens, partitions)]
     # As text, since a literal array would take a call to the JVM for each element.
     return F.split(F.lit(",".join(map(str, keys))), ",").cast("array<int>")[bucket]
 
@@ -36,18 +37,9 @@ def deal(sizes: np.ndarray, partitions: int) -> np.ndarray:
     return chosen
 
 
-def keys_of_partitions(partitions: int) -> np.ndarray:
-    """For each partition an integer that Spark sends there: it takes MurmurHash3 with seed 42."""
-
-    def rotated(values: np.ndarray, bits: int) -> np.ndarray:
-        return np.asarray(values << np.uint32(bits) | values >> np.uint32(32 - bits))
-
-    keys = np.arange(40 * partitions, dtype=np.uint32)
-    mixed = rotated(keys * np.uint32(0xCC9E2D51), 15) * np.uint32(0x1B873593)
-    mixed = (rotated(mixed ^ np.uint32(42), 13) * np.uint32(5) + np.uint32(0xE6546B64)) ^ np.uint32(
-        4
-    )
-    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
-        mixed = (mixed ^ mixed >> np.uint32(shift)) * np.uint32(factor)
-    firsts: np.ndarray = np.unique(mixed.view(np.int32) % partitions, return_index=True)[1]
-    return firsts
+def keys_of_partitions(spark: SparkSession, partitions: int) -> np.ndarray:
+    """For each partition, the least integer that Spark's own hash sends there."""
+    keys = spark.range(_KEYS_A_PARTITION * partitions, numPartitions=1)
+    key = F.col("id").cast("int")
+    least = keys.groupBy(F.pmod(F.hash(key), F.lit(partitions))).agg(F.min(key))
+    return np.array([key for _, key in sorted(least.collect())])

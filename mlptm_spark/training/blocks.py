@@ -21,14 +21,14 @@ _SIDES = pa.schema(
 
 
 @dataclass(frozen=True)
-class Block:
+class TokenBlock:
     number: int
     group_ids: pa.Array
     held: np.ndarray  # the indices of the words that occur here, ascending
     tokens: np.ndarray  # of each of them
     by_word: Layout  # its rows are places in `held`; its vocabularies are language numbers
 
-    def thinned(self) -> "Block":
+    def thinned(self) -> "TokenBlock":
         """The part that burn-in samples."""
         return replace(self, by_word=thin(self.by_word)[1])
 
@@ -46,7 +46,7 @@ class Block:
 
 def load_blocks(
     sides: DataFrame, language_starts: np.ndarray, partitions: int, placing: Column
-) -> RDD[Block]:
+) -> RDD[TokenBlock]:
     """One block in each partition, from columns `group_id`, `language` (a number) and `tokens`.
 
     Blocks are sorted, so neither the corpus's files nor the number of cores has a bearing on them.
@@ -57,12 +57,12 @@ def load_blocks(
 
 def _block(
     language_starts: np.ndarray, number: int, found: Iterable[tuple[int, pa.RecordBatch]]
-) -> list[Block]:
+) -> list[TokenBlock]:
     batches = [batch for _, batch in found]
     return [make_block(number, pa.Table.from_batches(batches, _SIDES), language_starts)]
 
 
-def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> Block:
+def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> TokenBlock:
     sides = sides.sort_by([("group_id", "ascending"), ("language", "ascending")])
     languages = sides["language"].to_numpy()
     tokens = sides["tokens"].combine_chunks()
@@ -81,7 +81,7 @@ def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> Blo
         np.asarray(groups.indices), np.arange(len(groups.dictionary) + 1)
     )
     layout = Layout(places[words], side_starts, languages.astype(np.uint32), group_starts)
-    return Block(
+    return TokenBlock(
         number,
         groups.dictionary,
         np.flatnonzero(occurs).astype(np.int32),

@@ -6,11 +6,10 @@ from scipy.sparse import csr_array
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling import priors
 from mlptm_spark.sampling.state import Priors
-from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.training.anchor import Anchor
 from mlptm_spark.training.averaging import add_sample
 from mlptm_spark.training.changes import Changes
-from mlptm_spark.training.estimate import Estimate
+from mlptm_spark.training.estimate import Estimate, GivenPriors
 from mlptm_spark.training.rounds import Order, Report
 from mlptm_spark.training.schedule import Point
 
@@ -22,16 +21,15 @@ class Chain:
 
     def __init__(
         self,
-        settings: TrainSettings,
+        given: GivenPriors,
         word_rows: WordRows,
         estimate: Estimate,
         counts: csr_array,
         tokens: int,
-        pivot: int = 0,
         anchor: Anchor | None = None,
     ) -> None:
         self.estimate, self.tokens, self._anchor = estimate, tokens, anchor
-        self._settings, self._word_rows, self._pivot = settings, word_rows, pivot
+        self._given, self._word_rows = given, word_rows
         self._set_counts(counts)
 
     @property
@@ -57,10 +55,14 @@ class Chain:
         sizes = self._word_rows.sizes
         if not order.thinned:
             self._fit_alpha(*groups if report.own is None else priors.split_histogram(report.own))
-            if self._settings.beta is None:
+            if self._given.beta is None:
                 fits = zip(estimate.beta, sizes, words, strict=True)
                 estimate.beta = np.array([priors.fit_beta(b, size, *t) for b, size, t in fits])
-            if report.flags is not None and self._settings.learns_sigma:
+            if (
+                report.flags is not None
+                and self._given.sigma is None
+                and not self._given.flags_by_length
+            ):
                 estimate.sigma = priors.fit_sigma(estimate.sigma, report.flags)
 
         alpha, betas = self.priors_at(estimate.sweeps)[:2]
@@ -86,20 +88,20 @@ class Chain:
             totals = self._word_rows.totals(counts).astype(np.int64)
         return Order(counts, totals, done, sweeps, thinned)
 
-    def _fit_alpha(self, cells: priors.Tally, sums: priors.Tally) -> None:
-        if self._settings.alpha is None:
+    def _fit_alpha(self, cells: priors.CountHistogram, sums: priors.CountHistogram) -> None:
+        if self._given.alpha is None:
             self.estimate.alpha = priors.fit_alpha(self.estimate.alpha, cells, sums)
 
     def priors_at(self, sweep: int) -> Priors:
-        estimate, settings = self.estimate, self._settings
+        estimate = self.estimate
         target = Priors(
             estimate.alpha,
             estimate.beta,
             self._word_rows.sizes,
-            eta=settings.eta,
-            pivot=self._pivot,
+            eta=self._given.eta,
+            pivot=self._given.pivot,
             sigma=estimate.sigma,
-            flags_by_length=settings.flags == "lengths",
+            flags_by_length=self._given.flags_by_length,
         )
         share = self.tokens_in_play / self.tokens
         return estimate.schedule.annealed(sweep, target, self.tokens, share)

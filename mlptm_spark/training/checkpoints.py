@@ -8,9 +8,10 @@ from pyspark.sql import DataFrame, SparkSession
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.cells import from_parts, in_parts
 from mlptm_spark.storage.claims import Claim
+from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import Draft, find_output, open_output
+from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.provenance import differences
 from mlptm_spark.training.estimate import Estimate
 from mlptm_spark.training.partitions import ASSIGNMENTS

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import norm
 
 from mlptm_spark.model.topic_model import TopicModel
-from mlptm_spark.sampling.samplers import KINDS
+from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.storage import schemas
 from mlptm_spark.training.estimate import NO_ID
 from mlptm_spark.training.inheritance import Inheritance
@@ -24,7 +24,7 @@ def numbered(
 ) -> TopicModel:
     """With the ids that its topics inherit, and unused ones for the others."""
     ids = np.array(inherited or [NO_ID] * len(model.alpha))
-    if earlier and KINDS[model.kind].learns_topics:
+    if earlier and SAMPLERS[model.kind].learns_topics:
         ids[_likeness(replace(model, topic_ids=ids), earlier)[0] < _ANOTHER] = NO_ID
     new = ids == NO_ID
     ids[new] = first_new + np.arange(new.sum())

@@ -1,18 +1,37 @@
 """What a run has learned so far: all that a checkpoint must keep besides the tokens' sample."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.samplers import KINDS
-from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.training.schedule import FIRST_ALPHA, FIRST_BETA, Point, Schedule
 from mlptm_spark.training.topic_count_search import Search
 
 NO_ID = -1
+
+
+class GivenPriors(NamedTuple):
+    """What the user's options say of the model. A prior that is None is learned."""
+
+    alpha: float | None  # of each topic; where their number is learned, of all together
+    beta: float | None
+    gamma: float | None
+    sigma: float | None
+    eta: float
+    pivot: int  # the number of CorrLDA's pivot language
+    flags_by_length: bool
+    learns_topics: bool
+    max_topics: int
+    resolution: float
+
+    def first_alpha(self, topics: int) -> np.ndarray:
+        """Each topic's prior until burn-in ends."""
+        if self.alpha and self.learns_topics:
+            return np.full(topics, self.alpha / topics)
+        return np.full(topics, self.alpha or FIRST_ALPHA)
 
 
 @dataclass
@@ -31,15 +50,16 @@ class Estimate:
     inherited: list[int] | None = None  # each topic's id in the model that the run started from
 
     @classmethod
-    def first(cls, settings: TrainSettings, schedule: Schedule, word_rows: WordRows) -> Self:
-        topics, learned = settings.topics, KINDS[settings.kind].learns_topics
+    def first(
+        cls, given: GivenPriors, topics: int, schedule: Schedule, word_rows: WordRows
+    ) -> Self:
         return cls(
             schedule,
-            Search(settings.max_topics) if learned else None,
-            alpha=first_alpha(settings, topics),
-            beta=np.full(len(word_rows.sizes), settings.beta or FIRST_BETA),
-            sigma=settings.sigma or 1.0,
-            gamma=settings.gamma or 1.0,
+            Search(given.max_topics) if given.learns_topics else None,
+            alpha=given.first_alpha(topics),
+            beta=np.full(len(word_rows.sizes), given.beta or FIRST_BETA),
+            sigma=given.sigma or 1.0,
+            gamma=given.gamma or 1.0,
             summed=csr_array((len(word_rows.row_of_index), topics), dtype=np.int32),
         )
 
@@ -61,10 +81,3 @@ class Estimate:
             "alpha": self.alpha.tolist(),
             "beta": self.beta.tolist(),
         }
-
-
-def first_alpha(settings: TrainSettings, topics: int) -> np.ndarray:
-    """Each topic's prior until burn-in ends."""
-    if settings.alpha and KINDS[settings.kind].learns_topics:
-        return np.full(topics, settings.alpha / topics)
-    return np.full(topics, settings.alpha or FIRST_ALPHA)

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from mlptm_spark.sampling import priors
 from mlptm_spark.sampling.split_merge import Overlap, best_merges, merge_gains
 from mlptm_spark.training.chain import Chain
-from mlptm_spark.training.estimate import NO_ID, first_alpha
+from mlptm_spark.training.estimate import NO_ID
 from mlptm_spark.training.rounds import Order, Report
 from mlptm_spark.training.topic_count_search import Search, least_gain
 
@@ -88,7 +88,7 @@ class GrowingChain(Chain):
             if estimate.inherited:  # users' labels rest on these
                 known = np.array(estimate.inherited) != NO_ID
                 gains[np.ix_(known, known)] = -np.inf
-            joins = best_merges(gains, least_gain(self.tokens_in_play, self._settings.resolution))
+            joins = best_merges(gains, least_gain(self.tokens_in_play, self._given.resolution))
         stays = live & (joins == np.arange(topics))
         if overlap:
             left = estimate.schedule.burn_in - estimate.sweeps
@@ -111,18 +111,22 @@ class GrowingChain(Chain):
             np.maximum.at(ids, columns, estimate.inherited)
             estimate.inherited = ids.tolist()
         if estimate.schedule.thinned(estimate.sweeps):
-            estimate.alpha = first_alpha(self._settings, topics)
+            estimate.alpha = self._given.first_alpha(topics)
         else:
             estimate.alpha = np.bincount(columns, estimate.alpha, topics)
 
-    def _fit_alpha(self, cells: priors.Tally, sums: priors.Tally) -> None:
+    def _fit_alpha(self, cells: priors.CountHistogram, sums: priors.CountHistogram) -> None:
         """The topics' weights follow their tables, and the concentrations the tables and topics."""
-        estimate, settings = self.estimate, self._settings
+        estimate = self.estimate
         tables = priors.expected_tables(estimate.alpha, cells)
         estimate.tables = float(np.float32(tables.sum()))
-        alpha = settings.alpha or priors.fit_concentration(estimate.alpha.sum(), tables.sum(), sums)
+        alpha = self._given.alpha or priors.fit_concentration(
+            estimate.alpha.sum(), tables.sum(), sums
+        )
         estimate.alpha = priors.divide(alpha, tables)
-        if settings.gamma is None:
-            served = priors.Tally(np.zeros(1, int), np.array([estimate.tables]), np.ones(1, int))
+        if self._given.gamma is None:
+            served = priors.CountHistogram(
+                np.zeros(1, int), np.array([estimate.tables]), np.ones(1, int)
+            )
             topics = int(np.count_nonzero(tables))
             estimate.gamma = priors.fit_concentration(estimate.gamma, topics, served)

@@ -7,19 +7,18 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import SparkSession
 from scipy.sparse import csr_array
 
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel, open_model
+from mlptm_spark.kinds import open_topic_model
+from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.samplers import KINDS
-from mlptm_spark.settings.modelling import TrainSettings
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.training.anchor import Anchor
-from mlptm_spark.training.estimate import NO_ID, Estimate, first_alpha
+from mlptm_spark.training.estimate import NO_ID, Estimate, GivenPriors
 from mlptm_spark.training.schedule import Schedule
 from mlptm_spark.training.topic_count_search import Search
 
@@ -38,26 +37,24 @@ class Inheritance:
 
     @classmethod
     def open(
-        cls,
-        spark: SparkSession,
-        settings: TrainSettings,
-        vocabulary: Vocabulary,
-        tokenizer: Tokenizer,
+        cls, path: str, corpus: TrainingCorpus, given: GivenPriors, topics: int | None
     ) -> Self:
-        model, output = open_model(spark, str(settings.start_from))
-        had, learns = len(model.alpha), KINDS[settings.kind].learns_topics
-        if had > settings.max_topics and learns:
+        """`topics` is the number that the user asked for, if any."""
+        model, output = open_topic_model(corpus.spark, path, "--start-from")
+        had = len(model.alpha)
+        if had > given.max_topics and given.learns_topics:
             raise InputError(f"{output.folder} has {had:,} topics. Raise --max-topics.")
-        if had != settings.topics and not learns and "topics" in settings.model_fields_set:
+        if topics not in (None, had) and not given.learns_topics:
             raise InputError(
-                f"--topics is {settings.topics:,}, and {output.folder} has {had:,}. "
+                f"--topics is {topics:,}, and {output.folder} has {had:,}. "
                 "A model that starts from it has as many."
             )
+        vocabulary = corpus.vocabulary
         indices = [
-            _old_indices(model, x, vocabulary.of(x), tokenizer) for x in vocabulary.languages
+            _old_indices(model, x, vocabulary.of(x), corpus.tokenizer) for x in vocabulary.languages
         ]
         if all((each < 0).all() for each in indices):
-            raise InputError(f"{output.folder} knows no word of {settings.corpus}.")
+            raise InputError(f"{output.folder} knows no word of {corpus.output.folder}.")
         return cls(model, output, vocabulary, np.concatenate(indices))
 
     @property
@@ -74,25 +71,27 @@ class Inheritance:
         return csr_array((np.ones(len(known)), cells), shape=shape) @ self.model.counts
 
     def first_estimate(
-        self, settings: TrainSettings, schedule: Schedule, word_rows: WordRows
+        self, given: GivenPriors, schedule: Schedule, word_rows: WordRows
     ) -> Estimate:
         """What the earlier model had learned stands in for each prior that is not given."""
-        estimate, alpha, spare = Estimate.first(settings, schedule, word_rows), self.model.alpha, 0
+        alpha = self.model.alpha
+        estimate = Estimate.first(given, len(alpha), schedule, word_rows)
+        spare = 0
         if estimate.search:
             spare = max(_FEWEST_SPARE, round(_SPARE_SHARE * len(alpha)))
-            spare = min(spare, settings.max_topics - len(alpha))
-            estimate.search = Search(settings.max_topics, stopped_by="inherited")
+            spare = min(spare, given.max_topics - len(alpha))
+            estimate.search = Search(given.max_topics, stopped_by="inherited")
         estimate.inherited = self.model.topic_ids.tolist() + [NO_ID] * spare
         estimate.alpha = np.r_[alpha, np.full(spare, np.median(alpha))]
-        if settings.alpha:
-            estimate.alpha = first_alpha(settings, len(estimate.alpha))
+        if given.alpha:
+            estimate.alpha = given.first_alpha(len(estimate.alpha))
         for lang, at in zip(
             self.vocabulary.languages, word_rows.vocabulary_of_language, strict=True
         ):
-            estimate.beta[at] = settings.beta or self.model.beta.get(lang, estimate.beta[at])
+            estimate.beta[at] = given.beta or self.model.beta.get(lang, estimate.beta[at])
         learned = self.output.manifest.get("concentrations", {})
-        estimate.sigma = settings.sigma or learned.get("sigma", estimate.sigma)
-        estimate.gamma = settings.gamma or learned.get("gamma", estimate.gamma)
+        estimate.sigma = given.sigma or learned.get("sigma", estimate.sigma)
+        estimate.gamma = given.gamma or learned.get("gamma", estimate.gamma)
         estimate.summed.resize((len(self.vocabulary), len(estimate.alpha)))
         return estimate
 

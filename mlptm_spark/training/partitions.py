@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.sampling.state import Sample
 from mlptm_spark.storage.frames import spark_schema
-from mlptm_spark.training.blocks import Block
+from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.rounds import Order, Report, Setup, State, begin, begin_from, run_round
 
 # A partition's sample in its block's order, as little-endian 16-bit numbers.
@@ -32,10 +32,10 @@ _MOST_UNFROZEN = 20_000  # objects: far more than a task leaves
 
 
 class Partitions:
-    def __init__(self, spark: SparkSession, blocks: RDD[Block], setup: Setup) -> None:
+    def __init__(self, spark: SparkSession, blocks: RDD[TokenBlock], setup: Setup) -> None:
         self._spark = spark
         self._blocks = _unbatched(blocks).persist(StorageLevel.MEMORY_AND_DISK_DESER)
-        thinned = self._blocks.map(Block.thinned)
+        thinned = self._blocks.map(TokenBlock.thinned)
         self._thinned = _unbatched(thinned).persist(StorageLevel.MEMORY_AND_DISK_DESER)
         self._setup = spark.sparkContext.broadcast(setup)
         self._states: deque[RDD[State]] = deque()
@@ -77,22 +77,24 @@ class Partitions:
         rows = self._states[-1].mapPartitionsWithIndex(_stored)
         return self._spark.createDataFrame(rows, spark_schema(ASSIGNMENTS))
 
-    def map(self, function: Callable[[Block, Sample], Any]) -> RDD[Any]:
+    def map(self, function: Callable[[TokenBlock, Sample], Any]) -> RDD[Any]:
         """Apply a function to each block and its current sample."""
         return self._with_blocks(self._states[-1], lambda block, state: function(block, state[0]))
 
-    def beside(self, others: RDD[Block]) -> RDD[tuple[tuple[Block, Sample], Block]]:
+    def beside(self, others: RDD[TokenBlock]) -> RDD[tuple[tuple[TokenBlock, Sample], TokenBlock]]:
         """Each block and its current sample, with the other block of the same number."""
         return _unbatched(self.map(lambda *both: both)).zip(_unbatched(others))
 
-    def table(self, rows: Callable[[Block, Sample], Iterator[Any]], schema: pa.Schema) -> DataFrame:
+    def table(
+        self, rows: Callable[[TokenBlock, Sample], Iterator[Any]], schema: pa.Schema
+    ) -> DataFrame:
         return self._spark.createDataFrame(self.map(rows).flatMap(iter), spark_schema(schema))
 
-    def _sampled(self, thinned: bool) -> RDD[Block]:
+    def _sampled(self, thinned: bool) -> RDD[TokenBlock]:
         return self._thinned if thinned else self._blocks
 
     def _with_blocks(
-        self, other: RDD[Any], function: Callable[[Block, Any], Any], thinned: bool = False
+        self, other: RDD[Any], function: Callable[[TokenBlock, Any], Any], thinned: bool = False
     ) -> RDD[Any]:
         return self._sampled(thinned).zip(other).map(lambda pair: function(*pair))
 
@@ -127,22 +129,26 @@ def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
     return rdd._reserialize(CPickleSerializer())
 
 
-def _start(setup: Broadcast[Setup], topics: int, block: Block) -> State:
+def _start(setup: Broadcast[Setup], topics: int, block: TokenBlock) -> State:
     return begin(setup.value, topics, block)
 
 
 def _start_from(
-    setup: Broadcast[Setup], order: Broadcast[Order], passes: int, block: Block
+    setup: Broadcast[Setup], order: Broadcast[Order], passes: int, block: TokenBlock
 ) -> State:
     return begin_from(setup.value, order.value, passes, block)
 
 
-def _restore(setup: Broadcast[Setup], topics: int, block: Block, stored: tuple[int, Any]) -> State:
+def _restore(
+    setup: Broadcast[Setup], topics: int, block: TokenBlock, stored: tuple[int, Any]
+) -> State:
     sample = Sample(*(np.frombuffer(part, _STORED_TYPE).copy() for part in stored[1]))
     return begin(setup.value, topics, block, sample)
 
 
-def _advance(setup: Broadcast[Setup], order: Broadcast[Order], block: Block, state: State) -> State:
+def _advance(
+    setup: Broadcast[Setup], order: Broadcast[Order], block: TokenBlock, state: State
+) -> State:
     advanced = run_round(setup.value, order.value, block, state.sample)
     _freeze_heap()
     return advanced

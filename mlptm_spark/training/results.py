@@ -13,11 +13,11 @@ from mlptm_spark.model.mixtures import heaviest
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic
-from mlptm_spark.sampling.samplers import KINDS
+from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import Sample
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.outputs import Draft
-from mlptm_spark.training.blocks import Block
+from mlptm_spark.storage.drafts import Draft
+from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.partitions import Partitions
 
 
@@ -28,7 +28,7 @@ def write_sample_tables(
     rows = partial(_mixtures, model.topic_ids, model.alpha, mass)
     mixtures = partitions.table(rows, schemas.GROUP_TOPICS)
     groups = draft.write_frame("doc_topics", mixtures)
-    if KINDS[model.kind].symmetric:
+    if SAMPLERS[model.kind].symmetric:
         languages = model.vocabulary.languages
         by_group = partitions.table(partial(_group_pivots, languages), schemas.GROUP_PIVOTS)
         draft.write_frame("doc_pivots", by_group)
@@ -38,7 +38,7 @@ def write_sample_tables(
 
 
 def _mixtures(
-    topic_ids: np.ndarray, alpha: np.ndarray, mass: float, block: Block, sample: Sample
+    topic_ids: np.ndarray, alpha: np.ndarray, mass: float, block: TokenBlock, sample: Sample
 ) -> Iterator[tuple[str, list[int], list[float]]]:
     counts = count_by_group(block.by_word, sample.topics, len(alpha))
     for group, group_id in enumerate(block.group_ids.to_pylist()):
@@ -49,7 +49,7 @@ def _mixtures(
 
 
 def _group_pivots(
-    languages: Sequence[str], block: Block, sample: Sample
+    languages: Sequence[str], block: TokenBlock, sample: Sample
 ) -> Iterator[tuple[str, str, int, float]]:
     layout, names = block.by_word, block.group_ids.to_pylist()
     named, groups = flags_by_side(layout, sample.flags), layout.group_of_side
@@ -59,7 +59,7 @@ def _group_pivots(
         yield names[groups[side]], lang, int(named[side]), float(share)
 
 
-def _count_pivots(shape: tuple[int, int], block: Block, sample: Sample) -> csr_array:
+def _count_pivots(shape: tuple[int, int], block: TokenBlock, sample: Sample) -> csr_array:
     return flags_by_topic(block.by_word, sample, shape).astype(np.int64)
 
 

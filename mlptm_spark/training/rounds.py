@@ -20,11 +20,11 @@ from mlptm_spark.sampling.counting import changes_of, count_by_group, count_topi
 from mlptm_spark.sampling.flags import flag_histogram, own_counts
 from mlptm_spark.sampling.placing import place
 from mlptm_spark.sampling.priors import histogram
-from mlptm_spark.sampling.samplers import KINDS
-from mlptm_spark.sampling.split_merge import Overlap, group_overlap, pair_doubt, split
+from mlptm_spark.sampling.samplers import SAMPLERS
+from mlptm_spark.sampling.split_merge import Overlap, group_overlap, pair_ambiguity, split
 from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
 from mlptm_spark.sampling.thinning import widen
-from mlptm_spark.training.blocks import Block
+from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.changes import Changes
 
 _WIDENING, _SPLITTING, _PLACING = 1, 2, 3  # uses of a sweep's seed
@@ -88,7 +88,7 @@ class State(NamedTuple):
     report: Report
 
 
-def begin(setup: Setup, topics: int, block: Block, sample: Sample | None = None) -> State:
+def begin(setup: Setup, topics: int, block: TokenBlock, sample: Sample | None = None) -> State:
     """Count the given sample, or a random one. The report's changes are the whole counts."""
     if sample is None:
         random = np.random.default_rng(_seed(setup, block, 0))
@@ -98,7 +98,7 @@ def begin(setup: Setup, topics: int, block: Block, sample: Sample | None = None)
     return State(sample, Report(_packed(setup, block, counts), histogram(by_group)))
 
 
-def begin_from(setup: Setup, order: Order, passes: int, block: Block) -> State:
+def begin_from(setup: Setup, order: Order, passes: int, block: TokenBlock) -> State:
     """The same with a sample that is drawn given an earlier model's counts."""
     rows, tokens, layout = block.for_sampler(setup.word_rows)
     counts = for_sampling(order.counts, order.totals, rows, tokens)
@@ -106,7 +106,7 @@ def begin_from(setup: Setup, order: Order, passes: int, block: Block) -> State:
     return begin(setup, order.counts.shape[1], block, Sample(topics))
 
 
-def run_round(setup: Setup, order: Order, block: Block, before: Sample) -> State:
+def run_round(setup: Setup, order: Order, block: TokenBlock, before: Sample) -> State:
     """Sweep against a private copy of the counts, or split, and report what changed.
 
     During burn-in the block is the thinned one.
@@ -114,15 +114,15 @@ def run_round(setup: Setup, order: Order, block: Block, before: Sample) -> State
     started = time.perf_counter()
     if order.renumbering is not None:
         before = before._replace(topics=order.renumbering.astype(TOPIC_TYPE)[before.topics])
-    topics, sample, changes, doubt, seconds = order.counts.shape[1], before, None, None, 0.0
+    topics, sample, changes, ambiguity, seconds = order.counts.shape[1], before, None, None, 0.0
     if order.parts is not None:
         seed = _seed(setup, block, order.done, _SPLITTING)
         sample = Sample(split(block.by_word, before.topics, order.parts, seed))
         topics = int(order.parts.sum())
     elif order.sweeps:
-        sample, changes, doubt, seconds = _sweep(setup, order, block, before)
+        sample, changes, ambiguity, seconds = _sweep(setup, order, block, before)
 
-    layout, kind, own, flags = block.by_word, KINDS[setup.kind], None, None
+    layout, kind, own, flags = block.by_word, SAMPLERS[setup.kind], None, None
     if changes is None:
         changes = _counted_changes(block, before, sample, topics)
     if kind.pivots and order.sweeps and not order.thinned:
@@ -131,14 +131,14 @@ def run_round(setup: Setup, order: Order, block: Block, before: Sample) -> State
         if kind.symmetric:
             flags = flag_histogram(layout, sample.flags, len(order.totals))
     by_group = count_by_group(layout, sample.topics, topics)
-    overlap = None if doubt is None else group_overlap(by_group, doubt)
+    overlap = None if ambiguity is None else group_overlap(by_group, ambiguity)
     report = Report(_packed(setup, block, changes), histogram(by_group), own, flags, overlap)
     return State(
         sample, replace(report, seconds=np.array([seconds, time.perf_counter() - started]))
     )
 
 
-def _counted_changes(block: Block, before: Sample, sample: Sample, topics: int) -> csr_array:
+def _counted_changes(block: TokenBlock, before: Sample, sample: Sample, topics: int) -> csr_array:
     rows, shape = block.by_word.rows, (len(block.held), topics)
     if len(before.topics) == len(sample.topics):
         return count_topics(rows, sample.topics, shape, before.topics)
@@ -147,12 +147,12 @@ def _counted_changes(block: Block, before: Sample, sample: Sample, topics: int) 
 
 
 def _sweep(
-    setup: Setup, order: Order, block: Block, before: Sample
+    setup: Setup, order: Order, block: TokenBlock, before: Sample
 ) -> tuple[Sample, csr_array | None, np.ndarray | None, float]:
-    """The new sample, its changes if at hand, its `pair_doubt`, and the sweeps' seconds."""
+    """The new sample, its changes if at hand, its `pair_ambiguity`, and the sweeps' seconds."""
     rows, tokens, layout = block.for_sampler(setup.word_rows)
     counts = for_sampling(order.counts, order.totals, rows, tokens)
-    kind, first = KINDS[setup.kind], order.done + 1
+    kind, first = SAMPLERS[setup.kind], order.done + 1
     (topics, flags), started = map(np.copy, before), time.perf_counter()
     if len(topics) < len(layout.rows):  # the first round after burn-in
         seed = _seed(setup, block, first, _WIDENING)
@@ -164,16 +164,16 @@ def _sweep(
     for number, priors in order.sweeps.items():
         sweep(layout, sample, counts, priors, _seed(setup, block, number))
     seconds = time.perf_counter() - started
-    doubt = pair_doubt(layout, topics, counts, priors) if order.weigh_merges else None
+    ambiguity = pair_ambiguity(layout, topics, counts, priors) if order.weigh_merges else None
     # In a large block it is quicker to compare the counts than the tokens.
     compares = counts.spans is None and counts.words.size < len(topics) and tokens is block.tokens
-    return sample, changes_of(counts, order.counts, rows) if compares else None, doubt, seconds
+    return sample, changes_of(counts, order.counts, rows) if compares else None, ambiguity, seconds
 
 
-def _packed(setup: Setup, block: Block, changes: csr_array) -> list[Changes]:
+def _packed(setup: Setup, block: TokenBlock, changes: csr_array) -> list[Changes]:
     return [Changes.of(changes, block.held, len(setup.word_rows.row_of_index))]
 
 
-def _seed(setup: Setup, block: Block, *use: int) -> int:
+def _seed(setup: Setup, block: TokenBlock, *use: int) -> int:
     sequence = np.random.SeedSequence(setup.seed, spawn_key=(block.number, *use))
     return int(sequence.generate_state(1, np.uint64)[0])

@@ -1,306 +1,42 @@
-"""The `train` job: load the blocks, run rounds until the schedule ends, save the model."""
+"""The `train` job: open the corpus, let the chosen kind of model train on it, and publish."""
 
-import logging
-import time
-from collections import Counter
-from contextlib import closing
-from dataclasses import asdict, replace
+from pyspark.sql import SparkSession
 
-import numpy as np
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
-
-from mlptm_spark.corpus.withholding import TRAIN
-from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel, save_model
-from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.samplers import KINDS
-from mlptm_spark.settings.modelling import TrainSettings
-from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import Cache, language_number, spark_schema
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.kinds import KINDS
+from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import CHECKPOINTS, Draft, open_output, replacing
-from mlptm_spark.storage.provenance import provenance
-from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.training import averaging, drift, sizing
-from mlptm_spark.training.anchor import Anchor
-from mlptm_spark.training.balance import balanced_placing
-from mlptm_spark.training.blocks import load_blocks
-from mlptm_spark.training.chain import Chain
-from mlptm_spark.training.checkpoints import Checkpoints
-from mlptm_spark.training.estimate import Estimate
-from mlptm_spark.training.growing_chain import GrowingChain
-from mlptm_spark.training.inheritance import Inheritance
-from mlptm_spark.training.partitions import Partitions, lost_sample
-from mlptm_spark.training.progress import Progress
-from mlptm_spark.training.results import write_sample_tables
-from mlptm_spark.training.rounds import Report, Setup
-from mlptm_spark.training.schedule import Schedule
-from mlptm_spark.training.withheld_scores import withheld_scores
-
-log = logging.getLogger(__name__)
-
-_FEWEST_TOKENS, _USUAL_TOKENS = 200_000, 50_000_000  # a partition's, when we choose
-# A task costs as much as sampling 100,000 tokens, so far smaller partitions only slow a run down.
-_ALWAYS_ALLOWED_PARTITIONS = 256
-_FEWEST_TOKENS_ALLOWED = 10_000
-_MOST_TOKENS = 300_000_000  # a block is one Spark record, which must stay under 2 GB
-_USUAL_INTERVAL, _CHECKPOINT_SHARE = 60.0, 0.05  # seconds; the most of a run that they may take
-_MOST_LOSSES = 4  # of executors between two checkpoints: more are no accident
+from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.training.drift_summary import drift_lines
+from mlptm_spark.training.settings import TrainSettings
 
 
 def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
     """Write a model, resuming from a checkpoint if there is one, and return its manifest."""
-    run = _Run(spark, settings)
-    with replacing(locate(spark, settings.output), "model", settings.overwrite) as draft:
-        checkpoints = Checkpoints(draft.folder / CHECKPOINTS, run.origin, draft.claim)
-        if settings.restart:
-            checkpoints.folder.delete()
-        schedule, losses = run.first_schedule(), Counter[int]()
-        while True:
-            estimate, assignments = checkpoints.newest(spark) or (run.first(schedule), None)
-            done = estimate.sweeps
-            try:
-                record = run.finish(draft, checkpoints, estimate, assignments)
-            except Exception as error:
-                losses[done] += 1
-                if not lost_sample(error) or losses[done] > _MOST_LOSSES:
-                    raise
-                log.warning("an executor was lost with its sample; going back to the checkpoint")
-                draft.clear()
-            else:
-                record["training"]["recoveries"] = losses.total()
-                return draft.finish(record)
-
-
-class _Run:
-    """What stays the same, however often the sampling must go back."""
-
-    def __init__(self, spark: SparkSession, settings: TrainSettings) -> None:
-        self._spark, self._settings = spark, settings
-        self._corpus = open_output(locate(spark, settings.corpus), "corpus")
-        self.origin, recorded = provenance(spark, settings), self._corpus.manifest
-        order = [("lang", "ascending"), ("word_id", "ascending")]
-        self._words = self._corpus.table("vocabulary").sort_by(order)
-        self._vocabulary = Vocabulary.from_table(self._words, recorded["languages"])
-        self._word_rows = WordRows.of(self._vocabulary, settings.kind)
-        self._frequencies = self._words["count"].to_numpy()
-        self._tokens, self._pivot = int(self._frequencies.sum()), _pivot(settings, self._vocabulary)
-        self._tokenizer, self._earlier = Tokenizer.from_record(recorded["tokenizer"]), None
-        if settings.start_from:
-            self._earlier = Inheritance.open(spark, settings, self._vocabulary, self._tokenizer)
-
-    def first_schedule(self) -> Schedule:
-        """Made once, since a cluster that loses an executor has fewer cores."""
-        settings, tokens = self._settings, self._tokens
-        cores = self._spark.sparkContext.defaultParallelism
-        waves = -(-tokens // (cores * _USUAL_TOKENS))
-        partitions = settings.partitions or max(1, min(cores * waves, tokens // _FEWEST_TOKENS))
-        groups = self._corpus.manifest["counts"]["groups"][TRAIN]
-        useful = min(groups, max(_ALWAYS_ALLOWED_PARTITIONS, tokens // _FEWEST_TOKENS_ALLOWED))
-        if partitions > useful:
-            log.warning(
-                "using %s partitions, not %s: with %s groups and %s tokens, more would only wait",
-                *(f"{number:,}" for number in (useful, partitions, groups, tokens)),
-            )
-            partitions = useful
-        if tokens > partitions * _MOST_TOKENS:
-            raise InputError(
-                f"{tokens:,} tokens do not fit in {partitions} partitions: one holds at most "
-                f"{_MOST_TOKENS:,}. Raise --partitions, or leave it out."
-            )
-        create = Schedule.warm if self._earlier else Schedule.create
-        search = KINDS[settings.kind].learns_topics
-        return create(settings.sweeps, partitions, settings.sweeps_per_round, search)
-
-    def first(self, schedule: Schedule) -> Estimate:
-        begin = self._earlier.first_estimate if self._earlier else Estimate.first
-        return begin(self._settings, replace(schedule), self._word_rows)
-
-    def finish(
-        self,
-        draft: Draft,
-        checkpoints: Checkpoints,
-        estimate: Estimate,
-        assignments: DataFrame | None,
-    ) -> Manifest:
-        """Sample from this state to the end and write the tables. Returns the manifest's part."""
-        settings, schedule, resumed_from = self._settings, estimate.schedule, estimate.sweeps
-        needs, sides, placing = self._announce(estimate), self._sides("tokens"), F.col("group_id")
-        if schedule.balanced:
-            placing = balanced_placing(sides, schedule.partitions)
-        blocks = load_blocks(sides, self._vocabulary.starts, schedule.partitions, placing)
-        setup = Setup(settings.kind, settings.seed, self._word_rows)
-        anchor = self._earlier.anchor(self._word_rows, settings.seed) if self._earlier else None
-        with Partitions(self._spark, blocks, setup) as partitions:
-            with draft.timing("load"):
-                counts = self._load(partitions, estimate, assignments, anchor).summed_changes()
-            with draft.timing("sample"), closing(Progress(resumed_from)) as progress:
-                chain = (GrowingChain if estimate.search else Chain)(
-                    settings, self._word_rows, estimate, counts, self._tokens, self._pivot, anchor
-                )
-                del counts
-                _sample(chain, partitions, checkpoints, progress, settings.checkpoint_seconds)
-                speed = progress.tokens_per_second()
-            with draft.timing("save"):
-                record = self._save(draft, partitions, chain, placing)
-        _warn(estimate)
-        return {
-            **self.origin,
-            **record,
-            "concentrations": _concentrations(settings, estimate),
-            "mixture_mass": settings.mixture_mass,
-            "counts": self._counts(),
-            "estimated_bytes": {name: int(size) for name, size in needs._asdict().items()},
-            "training": {
-                **asdict(schedule),
-                "search": estimate.search and estimate.search.outcome(),
-                "samples": estimate.samples,
-                "resumed_from": resumed_from,
-                "tokens_per_second": round(speed),
-                "history": estimate.history,
-                "rounds": progress.rounds,
-            },
-            "corpus_counts": self._corpus.manifest["counts"],
+    corpus = TrainingCorpus.open(spark, settings.corpus)
+    with job_output(spark, settings, "model") as draft:
+        trained = KINDS[settings.kind].train(corpus, settings, draft)
+        draft.write_table("vocabulary", corpus.word_table)
+        counts = {"groups": corpus.groups, "tokens": corpus.tokens, "words": len(corpus.vocabulary)}
+        common = {
+            "kind": settings.kind,
+            "languages": list(corpus.vocabulary.languages),
+            "tokenizer": corpus.tokenizer.record(),
+            "topics": settings.topics,
+            "corpus_counts": corpus.output.manifest["counts"],
         }
-
-    def _announce(self, estimate: Estimate) -> sizing.Needs:
-        """Raises if the run cannot fit."""
-        schedule, topics = estimate.schedule, len(estimate.alpha)
-        sizes = (topics, self._tokens, schedule.partitions, schedule.sweeps_per_round)
-        log.info(
-            "Training %s: %s topics, %s tokens, %s partitions, %s sweeps a round",
-            self._settings.kind,
-            *(f"{size:,}" for size in sizes),
-        )
-        needs = sizing.estimate(self._frequencies, topics, schedule.partitions)
-        log.info(
-            "Python needs up to %.1f GB in the driver and %.1f GB a task",
-            *(size / 1e9 for size in needs[:2]),
-        )
-        if not self._settings.skip_memory_check:
-            sizing.require_room(self._spark, needs, schedule.partitions)
-        return needs
-
-    def _load(
-        self,
-        partitions: Partitions,
-        estimate: Estimate,
-        assignments: DataFrame | None,
-        anchor: Anchor | None,
-    ) -> Report:
-        topics, thinned = len(estimate.alpha), estimate.schedule.thinned(estimate.sweeps)
-        if assignments is not None:
-            log.info("Resuming from the checkpoint at sweep %s", estimate.sweeps)
-            return partitions.restore(assignments, topics, thinned)
-        if anchor:
-            log.info("Starting from %s", self._settings.start_from)
-            order = anchor.placing_order(estimate, self._word_rows)
-            return partitions.start_from(order, estimate.schedule.placing)
-        return partitions.start(topics, thinned)
-
-    def _save(
-        self, draft: Draft, partitions: Partitions, chain: Chain, placing: Column
-    ) -> Manifest:
-        estimate, earlier, spark = chain.estimate, self._earlier, self._spark
-        first_new = max(self._settings.first_new_topic, earlier.next_id if earlier else 0)
-        model = drift.numbered(self._averaged(estimate), estimate.inherited, earlier, first_new)
-        record = save_model(model, draft)
-        record["next_topic"] = max(first_new, int(model.topic_ids.max()) + 1)
-        draft.write_table("vocabulary", self._words)
-        groups = write_sample_tables(draft, partitions, model, self._settings.mixture_mass)
-        if earlier:
-            draft.write_table("drift", changes := drift.topic_drift(model, earlier))
-            record["drift"] = drift.drift_summary(changes, earlier, groups)
-        if self._corpus.manifest["settings"]["test_tokens"]:
-            count, starts = estimate.schedule.partitions, self._vocabulary.starts
-            tests = load_blocks(self._sides("test_tokens"), starts, count, placing)
-            with Cache() as cache:
-                priors = chain.priors_at(estimate.sweeps)
-                scores = withheld_scores(partitions, tests, cache.share(spark, model), priors)
-                schema = spark_schema(schemas.WITHHELD_SCORES)
-                draft.write_frame("withheld_scores", spark.createDataFrame(scores, schema))
-        return record
-
-    def _averaged(self, estimate: Estimate) -> TopicModel:
-        betas = estimate.beta[self._word_rows.vocabulary_of_language].tolist()
-        return TopicModel(
-            kind=self._settings.kind,
-            tokenizer=self._tokenizer,
-            vocabulary=self._vocabulary,
-            topic_ids=np.arange(len(estimate.alpha)),
-            counts=averaging.mean(estimate.summed, self._frequencies),
-            alpha=estimate.alpha,
-            beta=dict(zip(self._vocabulary.languages, betas, strict=True)),
-        )
-
-    def _counts(self) -> dict[str, int]:
-        groups = self._corpus.manifest["counts"]["groups"][TRAIN]
-        counts = {"groups": groups, "tokens": self._tokens, "words": len(self._vocabulary)}
-        if self._settings.pivot:
-            is_pivot = (F.col("language") == self._pivot) & (F.size("tokens") > 0)
-            counts["groups_without_pivot"] = groups - self._sides("tokens").where(is_pivot).count()
-        return counts
-
-    def _sides(self, column: str) -> DataFrame:
-        documents = self._corpus.frame(self._spark, "documents", schemas.DOCUMENTS)
-        language = language_number(self._vocabulary.languages)
-        training = documents.where(F.col("split") == TRAIN)
-        return training.select("group_id", language, F.col(column).alias("tokens"))
+        if "fingerprint" not in trained:
+            digests = [file.digest("sha256") for file in draft.folder.files()]
+            common["fingerprint"] = fingerprint(common, trained, digests)
+        return draft.finish(common | trained | {"counts": counts | trained.get("counts", {})})
 
 
-def _sample(
-    chain: Chain,
-    partitions: Partitions,
-    checkpoints: Checkpoints,
-    progress: Progress,
-    interval: float | None,
-) -> None:
-    due = time.monotonic() + (_USUAL_INTERVAL if interval is None else interval)
-    while order := chain.next_order():
-        report = partitions.run_round(order)
-        chain.absorb(order, report)
-        if not order.sweeps:
-            continue
-        progress.show(chain, report.seconds)
-        if time.monotonic() >= due and chain.in_step:
-            started = time.monotonic()
-            checkpoints.save(chain.estimate, partitions.assignments())
-            usual = max(_USUAL_INTERVAL, (time.monotonic() - started) / _CHECKPOINT_SHARE)
-            due = time.monotonic() + (usual if interval is None else interval)
-
-
-def _pivot(settings: TrainSettings, vocabulary: Vocabulary) -> int:
-    if settings.pivot not in (None, *vocabulary.languages):
-        raise InputError(
-            f"--pivot {settings.pivot}: the corpus {settings.corpus} has no such language. "
-            f"Choose from: {', '.join(vocabulary.languages)}."
-        )
-    return vocabulary.languages.index(settings.pivot) if settings.pivot else 0
-
-
-def _concentrations(settings: TrainSettings, estimate: Estimate) -> dict[str, float]:
-    found = {"alpha": float(estimate.alpha.sum())}
-    if KINDS[settings.kind].symmetric and settings.flags == "sampled":
-        found["sigma"] = estimate.sigma
-    if estimate.search:
-        found |= {"alpha": settings.alpha or found["alpha"], "gamma": estimate.gamma}
-    return found
-
-
-def _warn(estimate: Estimate) -> None:
-    search = estimate.search
-    if estimate.schedule.stopped_by == "limit":
-        log.warning(
-            "the likelihood was still rising at sweep %s; give --sweeps to go further",
-            estimate.sweeps,
-        )
-    if search and search.reached_max:
-        log.warning(
-            "the search reached --max-topics %s; raise it, or lower --resolution", search.max_topics
-        )
-    if search and search.stopped_by not in ("steady", "inherited"):
-        remedy = "; raise --sweeps, or leave it out" if search.stopped_by == "sweeps" else ""
-        log.warning("the search ended before the number of topics was steady%s", remedy)
+def summary(result: Manifest) -> str:
+    counts = result["counts"]
+    lines = [
+        f"{result['kind']} with {result['topics']:,} topics in {', '.join(result['languages'])}, "
+        f"from {counts['groups']:,} groups and {counts['tokens']:,} tokens.",
+        *KINDS[result["kind"]].describe_training(result),
+        *(drift_lines(result["drift"]) if result.get("drift") else []),
+    ]
+    return "\n".join(lines)

@@ -12,28 +12,34 @@ from pyspark import RDD, Broadcast
 
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.sampling.reference import next_token_mixtures
-from mlptm_spark.sampling.samplers import KINDS
+from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import Priors, Sample
-from mlptm_spark.training.blocks import Block
+from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.partitions import Partitions
 
 Score = tuple[str, str, int, float]  # a row of `WITHHELD_SCORES`
 
 
 def withheld_scores(
-    partitions: Partitions, withheld: RDD[Block], model: Broadcast[TopicModel], priors: Priors
+    partitions: Partitions, withheld: RDD[TokenBlock], model: Broadcast[TopicModel], priors: Priors
 ) -> RDD[Score]:
     """`withheld` has the same sides as the partitions' blocks, with their test tokens."""
     return partitions.beside(withheld).flatMap(partial(_score, model, priors))
 
 
 def _score(
-    shared: Broadcast[TopicModel], priors: Priors, both: tuple[tuple[Block, Sample], Block]
+    shared: Broadcast[TopicModel],
+    priors: Priors,
+    both: tuple[tuple[TokenBlock, Sample], TokenBlock],
 ) -> Iterator[Score]:
     model, ((block, sample), withheld) = shared.value, both
     vocabulary, tests = model.vocabulary, withheld.by_word
     mixtures = next_token_mixtures(
-        KINDS[model.kind].twin, block.for_sampler(model.rows)[2], sample, model.totals, priors
+        SAMPLERS[model.kind].reference,
+        block.for_sampler(model.rows)[2],
+        sample,
+        model.totals,
+        priors,
     )
     names, groups = block.group_ids.to_pylist(), tests.group_of_side
     for side, mixture in enumerate(mixtures):

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import shlex
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,9 +20,9 @@ from tqdm import tqdm
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.operating import DownloadSettings
 from mlptm_spark.storage.claims import claimed
+from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.locations import Location, is_local, locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import Draft
 from mlptm_spark.storage.provenance import fingerprint, provenance
 from mlptm_spark.wikimedia.catalogue import Remote, find_dumps
 from mlptm_spark.wikimedia.site import Site
@@ -136,3 +139,22 @@ class _Progress:
 
     def close(self) -> None:
         self._bar.close()
+
+
+def summary(result: Manifest) -> str:
+    counts, fetched = result["counts"], "files" in result
+    sizes = (f"{counts[name] / 1e6:,.1f} MB" for name in ("bytes", "bytes_lacking"))
+    state = "were fetched and checked" if fetched else "would be fetched"
+    line = "The dumps of {}: {:,} files and {}, of which {} {}."
+    lines = [line.format(result["date"], counts["files"], *sizes, state)]
+    if fetched:
+        options = [f"--input {x}={_shared_glob(paths)}" for x, paths in result["input"].items()]
+        options += [f"--links {_shared_glob([path])}" for path in result["links"]]
+        lines.append(" \\\n  ".join(["mlptm prepare --output corpus", *options]))
+    return "\n".join(lines)
+
+
+def _shared_glob(paths: Sequence[str]) -> str:
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*paths, strict=False))
+    glob = "".join(letters[0] for letters in shared) + "*" * (len(paths) > 1)
+    return shlex.quote(glob.removeprefix("file:"))

@@ -7,7 +7,7 @@ from helpers import ROOT, write
 
 from mlptm_spark.cli.main import main
 from mlptm_spark.cli.options import parse
-from mlptm_spark.settings import JOB_SETTINGS
+from mlptm_spark.pipeline.jobs import JOBS
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_an_option_is_repeated_or_followed_by_several_values():
     assert (settings.input, settings.links) == ({"en": ["a", "b=c"], "fr": ["d"]}, ["x", "y"])
 
 
-@pytest.mark.parametrize("job", JOB_SETTINGS)
+@pytest.mark.parametrize("job", JOBS)
 def test_every_job_has_help_with_an_example_that_parses_and_a_submit_script(job):
     shown = subprocess.run(
         [sys.executable, ROOT / f"jobs/{job}.py", "--help"],
@@ -59,7 +59,7 @@ def test_every_job_has_help_with_an_example_that_parses_and_a_submit_script(job)
         check=True,
     )
     example = shown.stdout.partition("example:")[2].replace("\\", "").split()
-    assert isinstance(parse(example[1:])[1], JOB_SETTINGS[job])
+    assert isinstance(parse(example[1:])[1], JOBS[job].settings)
 
 
 def without_java(*command, **environment):

@@ -18,7 +18,7 @@ from mlptm_spark import (
     train,
 )
 from mlptm_spark.evaluation.counterparts import reciprocal_ranks
-from mlptm_spark.model.topic_model import open_model
+from mlptm_spark.kinds import open_model
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, rows, write_model
 
 from mlptm_spark import InputError, ReportSettings, RunSettings, report, run
-from mlptm_spark.model.topic_model import open_model
+from mlptm_spark.kinds import open_model
 from mlptm_spark.reporting.topic_facts import positions
 
 STORED = ROOT / "tests/stored/format-1"

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from mlptm_spark.jit.simd import padded
-from mlptm_spark.sampling import reference as twin
+from mlptm_spark.sampling import reference
 from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, word_probabilities
 
 
@@ -19,5 +19,5 @@ def test_the_kernel_agrees_with_its_twin(topics):
 
     rows = word_probabilities(sparse.data, sparse.indices, sparse.indptr, words, 0.01, scales)
     assert rows[:, :topics] == pytest.approx(phi[words], rel=1e-5)
-    expected = twin.fold_in(phi[words], times, alpha, MOST_STEPS)
+    expected = reference.fold_in(phi[words], times, alpha, MOST_STEPS)
     assert fold_in(rows, times, alpha) == pytest.approx(expected, abs=0.003)

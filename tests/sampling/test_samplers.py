@@ -22,18 +22,17 @@ from layouts import (
 )
 from scipy.special import gammaln, softmax
 
-from mlptm_spark.sampling import reference as twin
-from mlptm_spark.sampling import word_lists
+from mlptm_spark.sampling import reference, word_lists
 from mlptm_spark.sampling.correspondence import first_flags
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic, own_counts
-from mlptm_spark.sampling.samplers import KINDS
+from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import FLAG_TYPE, TOPIC_TYPE, Sample
 
 VARIANTS = {
-    **{name: (kind, {"eta": 0.7, "sigma": 0.6, "pivot": 1}) for name, kind in KINDS.items()},
-    "corrlda, pivot first": (KINDS["corrlda"], {"pivot": 0}),
-    "symcorrlda by lengths": (KINDS["symcorrlda"], {"flags_by_length": True}),
-    "bilda in burn-in": (KINDS["bilda"], {"own_side": 0.5}),
+    **{name: (kind, {"eta": 0.7, "sigma": 0.6, "pivot": 1}) for name, kind in SAMPLERS.items()},
+    "corrlda, pivot first": (SAMPLERS["corrlda"], {"pivot": 0}),
+    "symcorrlda by lengths": (SAMPLERS["symcorrlda"], {"flags_by_length": True}),
+    "bilda in burn-in": (SAMPLERS["bilda"], {"own_side": 0.5}),
 }
 every_variant = pytest.mark.parametrize(("kind", "options"), VARIANTS.values(), ids=VARIANTS)
 both_kernels = pytest.mark.parametrize("lists", [False, True], ids=["dense", "lists"])
@@ -75,7 +74,11 @@ def log_joint(layout, topics, priors, switch):
 )
 def test_samples_match_the_exact_posterior(name, how, monkeypatch):
     monkeypatch.setattr(word_lists, "_FULL_SHARE", 1)
-    sweep = partial(twin.sweep, KINDS[name].twin) if how == "twin" else KINDS[name].sweep
+    sweep = (
+        partial(reference.sweep, SAMPLERS[name].reference)
+        if how == "twin"
+        else SAMPLERS[name].sweep
+    )
     layout = lay_out([{0: [0, 0], 1: [1]}, {0: [2], 1: [1]}, {1: [0]}])
     states = np.array(list(itertools.product((0, 1), repeat=6)))
     priors, other = priors_of([0.5, 1.1], eta=0.4), priors_of([0.7, 1.1], eta=0.4)
@@ -98,8 +101,8 @@ def test_the_correspondence_twins_give_the_papers_weights():
     counts = recount(layout, sample.topics, 2, background=10**8)
 
     def chances(name, **options):
-        return twin.conditional(
-            KINDS[name].twin, layout, sample, counts, priors._replace(**options), 0
+        return reference.conditional(
+            SAMPLERS[name].reference, layout, sample, counts, priors._replace(**options), 0
         )
 
     own, copied, nothing_to_copy = np.array([1.1, 1.3]) / 2.4, np.array([1, 2]) / 3, np.zeros(2)
@@ -147,7 +150,7 @@ def test_the_kernel_draws_from_the_twins_conditional(kind, options, topic_count,
             range(streams), sample.flags[firsts] if kind.pivots else 0, sample.topics[firsts]
         ] += 1
     for seen, token in zip(drawn, firsts, strict=True):
-        chances = twin.conditional(kind.twin, layout, start, counts, priors, token)
+        chances = reference.conditional(kind.reference, layout, start, counts, priors, token)
         assert not seen[len(chances) :].any()
         assert chances.max() == 1 == seen.max() / 5000 or fits(seen[: len(chances)], chances)
 
@@ -165,7 +168,7 @@ def test_a_whole_sweep_has_the_twins_distribution(kind, options, lists, monkeypa
             yield tuple(np.concatenate(sample)), 1.0
             return
         counts = recount(layout, sample.topics, 2)
-        chances = twin.conditional(kind.twin, layout, sample, counts, priors, token)
+        chances = reference.conditional(kind.reference, layout, sample, counts, priors, token)
         for flag, topic in np.argwhere(chances):
             after = copy_of(sample)
             after.topics[token], after.flags[token : token + 1] = topic, flag
@@ -213,10 +216,10 @@ def test_counts_equal_a_recount_after_a_sweep(kind, options, groups, topic_count
         assert np.array_equal(kept, fresh)
 
 
-@pytest.mark.parametrize("name", [name for name, kind in KINDS.items() if kind.symmetric])
+@pytest.mark.parametrize("name", [name for name, kind in SAMPLERS.items() if kind.symmetric])
 @given(any_groups, st.integers(1, 16))
 def test_flags_name_a_side_with_a_token_to_copy_and_add_up(name, groups, streams):
-    kind, layout, priors = KINDS[name], lay_out(groups), priors_of([0.1] * 100)
+    kind, layout, priors = SAMPLERS[name], lay_out(groups), priors_of([0.1] * 100)
     before = random_sample(kind, layout, priors, np.random.default_rng(1))
     sample = copy_of(before)
     kind.sweep(layout, sample, recount(layout, sample.topics, 100), priors, 7, streams)
@@ -246,7 +249,7 @@ def test_flags_name_a_side_with_a_token_to_copy_and_add_up(name, groups, streams
 @given(any_groups)
 def test_in_corrlda_every_other_token_copies_a_pivot_token(groups):
     groups = [dict(sorted(group.items())) for group in groups]
-    kind, layout, priors = KINDS["corrlda"], lay_out(groups), priors_of([0.1] * 100, pivot=0)
+    kind, layout, priors = SAMPLERS["corrlda"], lay_out(groups), priors_of([0.1] * 100, pivot=0)
     sample = random_sample(kind, layout, priors, np.random.default_rng(1))
     kind.sweep(layout, sample, recount(layout, sample.topics, 100), priors, 7, 4)
     assert not sample.flags.any()

@@ -10,7 +10,7 @@ from mlptm_spark.sampling.split_merge import (
     best_merges,
     group_overlap,
     merge_gains,
-    pair_doubt,
+    pair_ambiguity,
     split,
 )
 
@@ -77,8 +77,8 @@ def test_doubt_is_the_surprise_at_each_tokens_topic_within_a_pair():
         for other in {0, 1, 2} - {own}:
             expected[min(own, other), max(own, other)] += np.log1p(weights[other] / weights[own])
     for lists in (False, True):
-        doubt = pair_doubt(layout, topics, recount(layout, topics, 3, lists=lists), priors)
-        assert doubt / 1024 == pytest.approx(expected, abs=0.05)
+        ambiguity = pair_ambiguity(layout, topics, recount(layout, topics, 3, lists=lists), priors)
+        assert ambiguity / 1024 == pytest.approx(expected, abs=0.05)
 
 
 def test_a_split_deals_each_topics_groups_among_its_own_new_ids():

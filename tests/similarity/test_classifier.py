@@ -5,12 +5,12 @@ from scipy.sparse import csr_array
 from sklearn.svm import LinearSVC
 
 from mlptm_spark.similarity.classifier import Classifier, averaged, choose, decide, fit
-from mlptm_spark.similarity.sparse_vectors import Rows
+from mlptm_spark.similarity.sparse_vectors import SparseVectors
 
 
 def test_stored_weights_decide_as_the_svm_does_even_if_one_block_lacks_a_label():
     dense = np.float32(np.random.default_rng(0).random((60, 5)))
-    features, has = Rows(pa.array("abcde"), csr_array(dense)), dense[:, 0] > dense[:, 1]
+    features, has = SparseVectors(pa.array("abcde"), csr_array(dense)), dense[:, 0] > dense[:, 1]
     parts = [
         fit(features, pa.array([["x"] if each else ["y"] for each in has]), ["x", "y"], "svm"),
         fit(features, pa.array([["y"]] * 60), ["x", "y"], "svm"),

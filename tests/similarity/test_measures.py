@@ -12,7 +12,7 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.similarity.divergence import jensen_shannon_tile
 from mlptm_spark.similarity.retrieval import METHODS, Retrieval, document_words, near_spellings
 from mlptm_spark.similarity.word_measures import topic_tiles
-from mlptm_spark.similarity.words import Tally
+from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.text.tokenizer import Tokenizer
 
 WORDS, TOPICS, BETA = 9, 7, 0.05
@@ -75,7 +75,7 @@ def test_retrieval_models_follow_the_paper(name, own):
     documents, query = ["en1 en2 oslo oslo", "en3 fr2", "en4"], "fr2 fr5 fr5 oslo nowhere"
     mixtures, method = np.float32(RANDOM.dirichlet(np.ones(TOPICS), 3)), METHODS[name]
     words, everything = document_words(pa.array(documents), method), " ".join(documents).split()
-    retrieval = Retrieval(method, MODEL, "fr", None, Tally.of_tokens(words), 3)
+    retrieval = Retrieval(method, MODEL, "fr", None, WordFrequencies.of_tokens(words), 3)
     (tile,) = retrieval.scores(retrieval.queries(pa.array([query, "nowhere"])), words, mixtures)
 
     def chance(word, tokens, mixture):

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from mlptm_spark.similarity.neighbours import Placed, csls, csls_tiles, place
 from mlptm_spark.similarity.ranking import Ranking, best
-from mlptm_spark.similarity.sparse_vectors import Rows, products
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
 from mlptm_spark.similarity.translations import Translations
-from mlptm_spark.similarity.words import Tally, count_words
+from mlptm_spark.similarity.words import WordFrequencies, count_words
 
 seeds = st.integers(0, 2**32)
 
@@ -20,7 +20,7 @@ def sparse(random, height, width=30):
 def as_rows(dense):
     rows, columns = np.nonzero(dense)
     names = pa.array(map(str, columns), pa.string())
-    return Rows.of(len(dense), rows, names, dense[rows, columns])
+    return SparseVectors.of(len(dense), rows, names, dense[rows, columns])
 
 
 def as_dense(rows, width=30):
@@ -33,7 +33,7 @@ def test_rows_that_number_their_columns_differently_multiply_as_dense_ones(seed,
     left, right = sparse(random, first), sparse(random, second)
     tiles = [tile for _, tile in products(as_rows(left), as_rows(right))]
     assert np.vstack(tiles) == pytest.approx(left @ right.T, abs=1e-5)
-    summed = Rows.summed([as_rows(left), as_rows(left[::-1])])
+    summed = SparseVectors.summed([as_rows(left), as_rows(left[::-1])])
     assert as_dense(summed) == pytest.approx(left + left[::-1])
 
 
@@ -80,8 +80,10 @@ def test_words_are_counted_by_document_and_by_token(texts):
     counts, words = count_words(pa.array(map(" ".join, texts))), ["a", "bé", "c", "d"]
     expected = np.array([[text.count(word) for word in words] for text in texts])
     assert (counts.over(pa.array(words)).toarray() == expected).all()
-    assert (Tally.of_tokens(counts).of(pa.array(words)) == expected.sum(axis=0)).all()
-    assert (Tally.of_documents(counts).of(pa.array(words)) == (expected > 0).sum(axis=0)).all()
+    assert (WordFrequencies.of_tokens(counts).of(pa.array(words)) == expected.sum(axis=0)).all()
+    assert (
+        WordFrequencies.of_documents(counts).of(pa.array(words)) == (expected > 0).sum(axis=0)
+    ).all()
 
 
 def test_an_unknown_form_is_translated_as_a_known_one_with_another_ending():

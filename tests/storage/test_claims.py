@@ -11,8 +11,9 @@ from mlptm_spark import BusyError
 from mlptm_spark.cli.main import main
 from mlptm_spark.storage import claims
 from mlptm_spark.storage.claims import claimed
+from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import open_output, replacing
+from mlptm_spark.storage.outputs import open_output
 
 HOLD = """
 import sys

@@ -13,8 +13,9 @@ from helpers import manifest, write
 from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
 from mlptm_spark.cli.main import main
 from mlptm_spark.storage import locations
+from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import open_output, replacing
+from mlptm_spark.storage.outputs import open_output
 
 
 @pytest.fixture

@@ -9,9 +9,10 @@ from helpers import ROOT, manifest, write
 
 import mlptm_spark as mlptm
 from mlptm_spark import InputError
+from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import open_output, replacing
+from mlptm_spark.storage.outputs import open_output
 
 STORED = ROOT / "tests/stored/ad0301f"
 

@@ -18,7 +18,7 @@ from helpers import (
 from standalone import QUICK_JVM
 
 from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
-from mlptm_spark.sampling.samplers import KINDS
+from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.training.chain import Chain
 from mlptm_spark.training.partitions import Partitions
 
@@ -52,10 +52,10 @@ def reference(spark, planted, tmp_path_factory):
     return model_of(folder)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SAMPLERS)
 def test_planted_topics_are_found_in_every_language(spark, planted, tmp_path, kind):
     options = {**of_kind(kind), "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 90}
-    if KINDS[kind].learns_topics:
+    if SAMPLERS[kind].learns_topics:
         options |= {"topics": 1, "sweeps_per_round": 5, "sweeps": 140}  # room for a split
     train_planted(spark, planted, tmp_path / "model", **options)
     found = []
@@ -113,7 +113,7 @@ def test_a_groups_mixture_is_that_of_its_words(planted, planted_model):
         )
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SAMPLERS)
 def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, monkeypatch, kind):
     run_round, absorb, recounts, checked = Partitions.run_round, Chain.absorb, [], []
 

@@ -7,6 +7,7 @@ function showHeader() {
     `${kind}, from ${whole(counts.groups)} groups of articles and ${whole(counts.tokens)} tokens, ` +
     `trained on ${data.written_at.slice(0, 10)}`;
   byId("about").after(...data.notes.map((note) => element("p", { class: "warning" }, note)));
+  if (!data.training) return byId("training").closest("section").remove();
   const { end, burn_in, stopped_by } = data.training;
   const reason = { convergence: "converged", sweeps: "as asked", limit: "not converged" };
   byId("training").textContent =

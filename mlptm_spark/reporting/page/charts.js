@@ -101,7 +101,9 @@ const wanted = (id) =>
   });
 
 const fromZero = { y_range: new Bokeh.DataRange1d({ start: 0 }) };
-drawMap()
-  .then(() => wanted("likelihood"))
-  .then(() => drawCurve("likelihood", "log_likelihood", "Log-likelihood a token"))
-  .then(() => drawCurve("topic-count", "topics", "Topics in use", fromZero));
+drawMap().then(async () => {
+  if (!data.training) return;
+  await wanted("likelihood");
+  await drawCurve("likelihood", "log_likelihood", "Log-likelihood a token");
+  await drawCurve("topic-count", "topics", "Topics in use", fromZero);
+});

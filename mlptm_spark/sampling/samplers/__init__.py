@@ -1,19 +1,18 @@
-"""The kinds of model, a file each."""
+"""The Gibbs samplers, a file each, by the name of their kind of model."""
 
 from mlptm_spark.sampling.samplers import (
     bilda,
     corrlda,
-    mixlda,
     npsymcorrlda,
     switchlda,
     symcorrlda,
 )
 
-KINDS = {
-    "bilda": bilda.KIND,
-    "mixlda": mixlda.KIND,
-    "switchlda": switchlda.KIND,
-    "corrlda": corrlda.KIND,
-    "symcorrlda": symcorrlda.KIND,
-    "npsymcorrlda": npsymcorrlda.KIND,
+SAMPLERS = {
+    "bilda": bilda.SAMPLER,
+    "mixlda": bilda.SAMPLER,  # on one vocabulary for all languages
+    "switchlda": switchlda.SAMPLER,
+    "corrlda": corrlda.SAMPLER,
+    "symcorrlda": symcorrlda.SAMPLER,
+    "npsymcorrlda": npsymcorrlda.SAMPLER,
 }

@@ -1,4 +1,4 @@
-"""What every kind of model states."""
+"""What every Gibbs sampler states."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,10 +23,9 @@ class Sweep(Protocol):
 
 
 @dataclass(frozen=True)
-class Kind:
+class Sampler:
     sweep: Sweep
-    twin: Weights  # the same conditional, as the paper has it
+    reference: Weights  # the same conditional, as the paper has it
     pivots: Callable[[Layout, Priors], Pivots] | None = None  # set where tokens have flags
     symmetric: bool = False  # whether a flag may name any side
-    one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
     learns_topics: bool = False  # whether the number of topics changes

@@ -4,7 +4,7 @@ import numpy as np
 
 from mlptm_spark.sampling import shared_mixture
 from mlptm_spark.sampling.reference import Token
-from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Priors
 
 
@@ -13,4 +13,4 @@ def weights(token: Token, priors: Priors) -> np.ndarray:
     return np.array([(in_group + priors.alpha) * token.word])
 
 
-KIND = Kind(shared_mixture.sweep, weights)
+SAMPLER = Sampler(shared_mixture.sweep, weights)

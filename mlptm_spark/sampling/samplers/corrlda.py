@@ -11,7 +11,7 @@ from mlptm_spark.sampling import correspondence
 from mlptm_spark.sampling.correspondence import Pivots
 from mlptm_spark.sampling.reference import Token
 from mlptm_spark.sampling.samplers import bilda
-from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import FLAG_TYPE, Layout, Priors
 
 
@@ -30,4 +30,4 @@ def pivots(layout: Layout, priors: Priors) -> Pivots:
     return Pivots(copies.astype(FLAG_TYPE), (~copies).astype(np.float32), follow_flags=False)
 
 
-KIND = Kind(partial(correspondence.sweep, pivots), weights, pivots)
+SAMPLER = Sampler(partial(correspondence.sweep, pivots), weights, pivots)

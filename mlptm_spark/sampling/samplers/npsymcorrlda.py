@@ -8,4 +8,4 @@ from dataclasses import replace
 
 from mlptm_spark.sampling.samplers import symcorrlda
 
-KIND = replace(symcorrlda.KIND, learns_topics=True)
+SAMPLER = replace(symcorrlda.SAMPLER, learns_topics=True)

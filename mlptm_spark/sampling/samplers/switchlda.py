@@ -7,7 +7,7 @@ import numpy as np
 from mlptm_spark.sampling import shared_mixture
 from mlptm_spark.sampling.reference import Token
 from mlptm_spark.sampling.samplers import bilda
-from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Priors
 
 
@@ -17,4 +17,4 @@ def weights(token: Token, priors: Priors) -> np.ndarray:
     return np.asarray(bilda.weights(token, priors) * language)
 
 
-KIND = Kind(partial(shared_mixture.sweep, switch=True), weights)
+SAMPLER = Sampler(partial(shared_mixture.sweep, switch=True), weights)

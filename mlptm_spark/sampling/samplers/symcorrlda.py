@@ -12,7 +12,7 @@ import numpy as np
 from mlptm_spark.sampling import correspondence
 from mlptm_spark.sampling.correspondence import Pivots
 from mlptm_spark.sampling.reference import Token
-from mlptm_spark.sampling.samplers.base import Kind
+from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import FLAG_TYPE, Layout, Priors
 
 
@@ -32,4 +32,4 @@ def pivots(layout: Layout, priors: Priors) -> Pivots:
     return Pivots(places.astype(FLAG_TYPE), bases.astype(np.float32), not priors.flags_by_length)
 
 
-KIND = Kind(partial(correspondence.sweep, pivots), weights, pivots, symmetric=True)
+SAMPLER = Sampler(partial(correspondence.sweep, pivots), weights, pivots, symmetric=True)

@@ -1,0 +1,57 @@
+"""A prepared corpus, as the trainer of a model sees it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from mlptm_spark.corpus.withholding import TRAIN
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.frames import language_number
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.outputs import Output, open_output
+from mlptm_spark.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class TrainingCorpus:
+    spark: SparkSession
+    output: Output
+    word_table: pa.Table  # its `vocabulary`, in the order of the words' indices
+    vocabulary: Vocabulary
+    tokenizer: Tokenizer
+
+    @classmethod
+    def open(cls, spark: SparkSession, path: str) -> Self:
+        output = open_output(locate(spark, path), "corpus")
+        words = output.table("vocabulary").sort_by(
+            [("lang", "ascending"), ("word_id", "ascending")]
+        )
+        vocabulary = Vocabulary.from_table(words, output.manifest["languages"])
+        tokenizer = Tokenizer.from_record(output.manifest["tokenizer"])
+        return cls(spark, output, words, vocabulary, tokenizer)
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """Each word's training tokens, by its index."""
+        return np.asarray(self.word_table["count"].to_numpy())
+
+    @property
+    def tokens(self) -> int:
+        return int(self.frequencies.sum())
+
+    @property
+    def groups(self) -> int:
+        return int(self.output.manifest["counts"]["groups"][TRAIN])
+
+    def sides(self, column: str = "tokens") -> DataFrame:
+        """A row for each training document: `group_id`, `language` (its place among the
+        vocabulary's languages) and `tokens` (word ids, which count within the language)."""
+        documents = self.output.frame(self.spark, "documents", schemas.DOCUMENTS)
+        language = language_number(self.vocabulary.languages)
+        training = documents.where(F.col("split") == TRAIN)
+        return training.select("group_id", language, F.col(column).alias("tokens"))

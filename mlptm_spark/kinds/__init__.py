@@ -1,0 +1,49 @@
+"""The kinds of model. A new one is a module here with a list `KINDS`, named in `_MODULES`."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.kinds.base import Kind
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.outputs import Output, open_output
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from mlptm_spark.model.encoder import Encoder
+    from mlptm_spark.model.topic_model import TopicModel
+
+_MODULES = [
+    "gibbs",
+]
+_LIST: list[Kind] = [x for name in _MODULES for x in import_module(f"{__name__}.{name}").KINDS]
+KINDS = {kind.name: kind for kind in _LIST}
+
+
+def open_model(spark: SparkSession | None, path: str) -> tuple[Encoder, Output]:
+    """A model of any kind, and its folder."""
+    output = open_output(locate(spark, path), "model")
+    if (name := output.manifest["kind"]) not in KINDS:
+        raise InputError(
+            f"{output.folder} is a {name} model, which this release cannot read. "
+            "Upgrade mlptm-spark."
+        )
+    return KINDS[name].open(output), output
+
+
+def open_topic_model(
+    spark: SparkSession | None, path: str, purpose: str
+) -> tuple[TopicModel, Output]:
+    """The same for a `purpose`, such as `report`, that needs each topic's counts of words."""
+    from mlptm_spark.model.topic_model import TopicModel
+
+    model, output = open_model(spark, path)
+    if not isinstance(model, TopicModel):
+        raise InputError(
+            f"{purpose} needs each topic's counts of words, which {output.folder}, a {model.kind} "
+            "model, does not have. Train another kind, such as bilda."
+        )
+    return model, output

@@ -1,0 +1,44 @@
+"""What every kind of model brings: its settings, its trainer, and a way to open its encoder."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mlptm_spark.settings.modelling import CommonTrainSettings
+
+if TYPE_CHECKING:
+    from mlptm_spark.corpus.training_corpus import TrainingCorpus
+    from mlptm_spark.model.encoder import Encoder
+    from mlptm_spark.storage.drafts import Draft
+    from mlptm_spark.storage.manifests import Manifest
+    from mlptm_spark.storage.outputs import Output
+
+
+@dataclass(frozen=True)
+class Kind(ABC):
+    """Every command imports a kind's module, so it should import Spark and numba in its methods."""
+
+    name: str
+    settings: type[CommonTrainSettings] = (
+        CommonTrainSettings  # its fields become options of `train`
+    )
+    has_topic_counts: bool = True  # whether `open` gives a `TopicModel`, as a report needs
+
+    @abstractmethod
+    def train(self, corpus: TrainingCorpus, settings: Any, draft: Draft) -> Manifest:
+        """Write the model's tables to the draft, and return the kind's part of the manifest.
+
+        `settings` is an instance of `self.settings`. The job adds the vocabulary and the tokenizer.
+        """
+
+    def open(self, model: Output) -> Encoder:
+        """This default reads what `write_topic_model` wrote."""
+        from mlptm_spark.model.topic_tables import read_topic_model
+
+        return read_topic_model(model)
+
+    def describe_training(self, manifest: Manifest) -> list[str]:
+        """Further lines for `train` to print."""
+        return []

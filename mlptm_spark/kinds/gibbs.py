@@ -1,0 +1,61 @@
+"""The kinds that collapsed Gibbs sampling trains. `sampling/samplers` has their conditionals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mlptm_spark.kinds.base import Kind
+from mlptm_spark.settings import gibbs
+
+if TYPE_CHECKING:
+    from mlptm_spark.corpus.training_corpus import TrainingCorpus
+    from mlptm_spark.model.encoder import Encoder
+    from mlptm_spark.storage.drafts import Draft
+    from mlptm_spark.storage.manifests import Manifest
+    from mlptm_spark.storage.outputs import Output
+
+_ENDINGS = {"convergence": "converged", "sweeps": "as asked", "limit": "not converged"}
+
+
+@dataclass(frozen=True)
+class GibbsKind(Kind):
+    one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
+
+    def train(
+        self, corpus: TrainingCorpus, settings: gibbs.GibbsSettings, draft: Draft
+    ) -> Manifest:
+        trainer = import_module("mlptm_spark.training.gibbs")  # it loads Spark
+        return dict(trainer.train_by_gibbs(corpus, settings, draft, self.one_vocabulary))
+
+    def open(self, model: Output) -> Encoder:
+        from mlptm_spark.model.topic_tables import read_topic_model
+
+        return read_topic_model(model, self.one_vocabulary)
+
+    def describe_training(self, manifest: Manifest) -> list[str]:
+        training = manifest["training"]
+        lines = [
+            f"{training['end']:,} sweeps ({_ENDINGS[training['stopped_by']]}) in "
+            f"{manifest['seconds']['total']:.1f} s; log-likelihood "
+            f"{training['history'][-1]['log_likelihood']:.3f} a token."
+        ]
+        if (search := training["search"]) and not manifest.get("drift"):
+            course = [manifest["settings"]["topics"], *search["topics_after_cycles"]]
+            state = "steady" if search["stopped_by"] == "steady" else "not steady"
+            limit = ", at --max-topics" if search["reached_max_topics"] else ""
+            lines.append(f"Topics in the search: {' > '.join(map(str, course))} ({state}{limit}).")
+        if without := manifest["counts"].get("groups_without_pivot"):
+            lines.append(f"{without:,} groups lack the pivot language, and were sampled as BiLDA.")
+        return lines
+
+
+KINDS = [
+    GibbsKind("bilda", gibbs.GibbsSettings),
+    GibbsKind("mixlda", gibbs.GibbsSettings, one_vocabulary=True),
+    GibbsKind("switchlda", gibbs.SwitchLdaSettings),
+    GibbsKind("corrlda", gibbs.CorrLdaSettings),
+    GibbsKind("symcorrlda", gibbs.SymCorrLdaSettings),
+    GibbsKind("npsymcorrlda", gibbs.NpSymCorrLdaSettings),
+]

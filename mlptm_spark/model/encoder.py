@@ -1,0 +1,105 @@
+"""What the applications see of a model: text of a language goes in, and a vector comes out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Encoder(ABC):
+    """Documents on one subject get near vectors, whatever their languages.
+
+    A dimension is called a topic, though only a `MixtureEncoder`'s are probabilities. Spark pickles
+    an encoder, to send it to the tasks.
+    """
+
+    kind: str
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    topic_ids: np.ndarray  # of each dimension
+
+    @abstractmethod
+    def encode(self, lang: str, counts: csr_array) -> np.ndarray:
+        """Vectors (documents, topics) from counts (documents, word ids). No word gives zeros."""
+
+    def encode_document(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
+        """One document's vector, from its tokens."""
+        cells = (np.ones(len(word_ids)), (np.zeros_like(word_ids), word_ids))
+        counts = csr_array(cells, shape=(1, len(self.vocabulary.of(lang))))
+        return np.asarray(self.encode(lang, counts)[0])
+
+    def top_words(self, lang: str, top: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each topic, the ids of the words that weigh most in it, and their weights."""
+        weights = self.encode(lang, eye_array(len(self.vocabulary.of(lang)), format="csr")).T
+        best = np.argsort(-weights, axis=1, kind="stable")[:, :top]
+        return [(words, own[words]) for words, own in zip(best, weights, strict=True)]
+
+    @property
+    def topic_shares(self) -> np.ndarray:
+        """How much of the training corpus each topic accounts for."""
+        return np.full(len(self.topic_ids), 1 / len(self.topic_ids))
+
+    def listing(self, top: int) -> list[dict[str, Any]]:
+        """Each topic's id, share and top words, largest topic first."""
+        best = {lang: self.top_words(lang, top) for lang in self.vocabulary.languages}
+        words = {lang: self.vocabulary.of(lang) for lang in best}
+        shares = self.topic_shares
+        return [
+            {
+                "topic": int(self.topic_ids[k]),
+                "share": round(float(shares[k]), 6),
+                "words": {lang: words[lang].take(best[lang][k][0]).to_pylist() for lang in best},
+                "probabilities": {lang: best[lang][k][1].round(6).tolist() for lang in best},
+            }
+            for k in np.argsort(-shares, kind="stable")
+        ]
+
+    def require_languages(self, languages: Iterable[str], name: str) -> None:
+        if missing := sorted(set(languages).difference(self.vocabulary.languages)):
+            raise InputError(
+                f"The model {name} has no language {', '.join(missing)}. "
+                f"It was trained on {', '.join(self.vocabulary.languages)}."
+            )
+
+
+class MixtureEncoder(Encoder):
+    """A vector is a mixture of topics, and a topic gives each word a probability."""
+
+    @property
+    @abstractmethod
+    def prior_mixture(self) -> np.ndarray:
+        """The mixture to expect of a document whose words are not known."""
+
+    @abstractmethod
+    def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
+        """P(word | topic), as (words, topics)."""
+
+    @abstractmethod
+    def word_weights(self, lang: str, word_ids: np.ndarray) -> csr_array:
+        """How much of each word's training text each topic accounts for, as (words, topics)."""
+
+    @abstractmethod
+    def log_likelihood(self, lang: str, word_ids: np.ndarray, mixture: np.ndarray) -> float:
+        """Of a document's tokens, given its mixture and their language."""
+
+    @abstractmethod
+    def restricted_to(self, shared: Vocabulary) -> Self:
+        """The model with just these words, and their ids, in the languages that they cover."""
+
+
+def require_mixtures(model: Encoder, purpose: str) -> MixtureEncoder:
+    """The model itself, if it can do what `purpose`, such as `--method js`, needs."""
+    if not isinstance(model, MixtureEncoder):
+        raise InputError(
+            f"{purpose} needs topics that give words probabilities, which a model of the kind "
+            f"{model.kind} does not have. Train another kind, such as bilda."
+        )
+    return model

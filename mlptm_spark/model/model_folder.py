@@ -1,0 +1,52 @@
+"""What every model's folder holds, whatever its kind, and the outputs that belong to it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import Output, find_output, open_output
+from mlptm_spark.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def read_words(model: Output) -> tuple[Tokenizer, Vocabulary]:
+    """How the model divides text into words, and which words it knows."""
+    vocabulary = Vocabulary.from_table(model.table("vocabulary"), model.manifest["languages"])
+    return Tokenizer.from_record(model.manifest["tokenizer"]).knowing(vocabulary.of), vocabulary
+
+
+def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -> Output | None:
+    """An entry of the output's `inputs`: beside it if both were moved, or else where it was.
+
+    None if it is gone or has changed.
+    """
+    for path in (
+        (output.folder.parent / recorded["path"].rpartition("/")[2]).uri,
+        recorded["path"],
+    ):
+        found = find_output(locate(spark, path))
+        if found and found.manifest.get("fingerprint") == recorded["fingerprint"]:
+            return open_output(found.folder)
+    return None
+
+
+def training_corpus(spark: SparkSession | None, model: Output) -> Output | None:
+    return find_input(spark, model, model.manifest["inputs"]["corpus"][0])
+
+
+def require_made_with(saved: Output, fingerprints: Sequence[str], whole: bool = False) -> None:
+    """With one of these models, or with the `whole` list."""
+    made_with = saved.manifest["models"]
+    if made_with != list(fingerprints) and (whole or made_with[0] not in fingerprints):
+        paths = ", ".join(entry["path"] for entry in saved.manifest["inputs"]["model"])
+        raise InputError(
+            f"{saved.folder} was made with another model ({paths}, as it was then). "
+            f"Give that model, or run {saved.kind} again with this one."
+        )

@@ -1,0 +1,94 @@
+"""A `TopicModel` as the tables `topic_words` and `topics` of its folder."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.cells import from_parts, in_parts
+from mlptm_spark.model.model_folder import read_words
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import Draft
+from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest
+from mlptm_spark.storage.outputs import Output
+from mlptm_spark.storage.provenance import fingerprint
+
+
+def write_topic_model(model: TopicModel, draft: Draft) -> Manifest:
+    """Write `topic_words` and `topics`, and return the model's part of the manifest."""
+    vocabulary = model.vocabulary
+    for part, (rows, topics, counts) in enumerate(in_parts(model.counts)):
+        languages = vocabulary.language_of_index[rows]
+        columns = [
+            pa.array(vocabulary.languages).take(languages),
+            rows - vocabulary.starts[languages],
+            vocabulary.words.take(rows),
+            model.topic_ids[topics],
+            counts,
+        ]
+        draft.write_table("topic_words", pa.table(columns, schema=schemas.TOPIC_WORDS), part)
+    columns = [model.topic_ids, model.alpha, model.tokens]
+    draft.write_table("topics", pa.table(columns, schema=schemas.TOPICS))
+    record = {
+        "kind": model.kind,
+        "languages": list(vocabulary.languages),
+        "beta": model.beta,
+        "tokenizer": model.tokenizer.record(),
+    }
+    cells = model.counts
+    reals = (np.ascontiguousarray(each, "<f8") for each in (cells.data, model.alpha))
+    whole = (np.ascontiguousarray(x, "<i4") for x in (cells.indptr, cells.indices, model.topic_ids))
+    numbers = (array.data for array in (*reals, *whole))
+    return {
+        **record,
+        "topics": len(model.alpha),
+        "fingerprint": fingerprint(record, vocabulary.words.to_pylist(), *numbers),
+    }
+
+
+def read_topic_model(output: Output, one_vocabulary: bool = False) -> TopicModel:
+    if "file_digests" in output.manifest:
+        return _read_model(output, one_vocabulary)
+    # An older manifest has no digests. Its tables show whether they belong together.
+    with suppress(ValueError, IndexError):
+        model = _read_model(output, one_vocabulary)
+        if _totals_agree(model, output):
+            return model
+    raise InputError(f"{output.folder} is damaged: its tables do not agree. {COPY_AGAIN}")
+
+
+def _totals_agree(model: TopicModel, output: Output) -> bool:
+    """Whether the counts add up to each topic's tokens, and to each word's."""
+    topics = output.table("topics").sort_by("topic")
+    words = output.table("vocabulary").sort_by([("lang", "ascending"), ("word_id", "ascending")])
+    return np.allclose(model.tokens, topics["tokens"], rtol=1e-9) and np.allclose(
+        model.counts.sum(axis=1), words["count"]
+    )
+
+
+def _read_model(output: Output, one_vocabulary: bool) -> TopicModel:
+    manifest = output.manifest
+    tokenizer, vocabulary = read_words(output)
+    topics = output.table("topics").sort_by("topic")
+    topic_ids = topics["topic"].to_numpy()
+    parts = (
+        (
+            vocabulary.starts[vocabulary.language_numbers(part["lang"])]
+            + part["word_id"].to_numpy(),
+            np.searchsorted(topic_ids, part["topic"].to_numpy()),
+            part["count"].to_numpy(),
+        )
+        for part in output.parts("topic_words", ["lang", "word_id", "topic", "count"])
+    )
+    return TopicModel(
+        kind=manifest["kind"],
+        tokenizer=tokenizer,
+        vocabulary=vocabulary,
+        topic_ids=topic_ids,
+        counts=from_parts(parts, (len(vocabulary), len(topic_ids))),
+        alpha=np.array(topics["alpha"]),
+        beta={lang: manifest["beta"][lang] for lang in vocabulary.languages},
+        one_vocabulary=one_vocabulary,
+    )

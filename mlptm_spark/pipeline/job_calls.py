@@ -1,0 +1,49 @@
+"""What precedes and follows every job, however it was started."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from py4j.protocol import Py4JJavaError
+
+from mlptm_spark.pipeline.compatibility import check_session
+from mlptm_spark.pipeline.jobs import JOBS
+from mlptm_spark.settings.base import Settings
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import damaged_part
+from mlptm_spark.storage.provenance import pinned
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_UNREAD_PART = re.compile(r"(?:reading|read) file:? (\S+/part-\S+\.parquet)")
+_DAMAGE = re.compile(r"CRC checksum|ChecksumException|ParquetDecoding|not a Parquet|can not read")
+
+
+@cache
+def job_function(name: str) -> Callable[..., Manifest]:
+    """The job's public function."""
+    job = JOBS[name]
+    function = job.unchecked_function
+
+    @wraps(function)
+    def checked(spark: SparkSession | None, settings: Settings) -> Manifest:
+        if spark and (job.runs_tasks or job.runs_stages):
+            check_session(spark)
+        if spark and job.runs_tasks:
+            from mlptm_spark.pipeline.executors import check_executors
+
+            check_executors(spark, (job.needs_spark and settings.destination) or None)
+        try:
+            return function(spark, pinned(spark, settings))
+        except Py4JJavaError as error:
+            if (part := _UNREAD_PART.search(trace := str(error))) and _DAMAGE.search(trace):
+                file = re.sub(r"^file:(//)?", "", unquote(part[1]))
+                raise damaged_part(file, "it fails its checksum or is no Parquet") from error
+            raise
+
+    return checked

@@ -1,0 +1,202 @@
+"""Writing an output. It replaces the old one only when it is whole, and never a user's file."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from py4j.protocol import Py4JError
+
+from mlptm_spark.errors import InputError
+from mlptm_spark.settings.base import Settings
+from mlptm_spark.storage.claims import Claim, claimed, refuse_broken_link
+from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.manifests import MANIFEST, Manifest, file_digest, heading, read_manifest
+from mlptm_spark.storage.outputs import Output, find_output
+from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.storage.swapping import CHECKPOINTS, WORKPLACE_ENDING, finish_swap, workplace_of
+from mlptm_spark.storage.versions import Versions
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_STARTED = "_started"  # marks a workplace as ours
+
+
+@contextmanager
+def job_output(spark: SparkSession | None, settings: Settings, kind: str) -> Iterator[Draft]:
+    """The draft of a job's `--output`. Its manifest records the job's settings and inputs."""
+    origin = provenance(spark, settings)
+    folder = locate(spark, settings.destination)
+    for entry in chain.from_iterable(origin["inputs"].values()):
+        if "path" in entry and WORKPLACE_ENDING in os.path.realpath(entry["path"]):
+            _refuse_input_in_workplace(folder, locate(spark, entry["path"]))
+    with replacing(folder, kind, settings.overwrite) as draft:
+        draft.origin = origin
+        yield draft
+
+
+class Draft:
+    """An output that is being written."""
+
+    def __init__(
+        self,
+        folder: Location,
+        kind: str,
+        claim: Claim | None = None,
+        destination: Location | None = None,
+    ) -> None:
+        """`destination` is the folder that the files will move to, if they will."""
+        self.folder = folder
+        self.claim = claim
+        self.origin: Manifest = {}  # its provenance
+        self._kind = kind
+        self._destination = destination
+        self._timings: dict[str, float] = {}
+        self._started = time.monotonic()
+
+    def clear(self) -> None:
+        """Delete all but the checkpoints."""
+        for leftover in self.folder.children():
+            if leftover.name not in (CHECKPOINTS, _STARTED):
+                leftover.delete()
+
+    def write_table(self, name: str, table: pa.Table, part: int = 0) -> None:
+        content = pa.BufferOutputStream()
+        pq.write_table(table, content, write_page_checksum=True)
+        (self.folder / name / f"part-{part:05}.parquet").write(content.getvalue().to_pybytes())
+
+    def write_frame(self, name: str, frame: DataFrame) -> DataFrame:
+        """Write a table from the tasks, and return it as read back."""
+        table = self.folder / name
+        frame.write.parquet(table.uri)
+        return frame.sparkSession.read.schema(frame.schema).parquet(table.pattern)
+
+    def write_lines(self, name: str, lines: DataFrame) -> None:
+        """Write one text file, from a frame with one column and one partition."""
+        parts = self.folder / f"_{name}"
+        lines.write.text(parts.uri)
+        next(parts.files()).move_to(self.folder / name)
+        parts.delete()
+
+    @contextmanager
+    def timing(self, step: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._timings[step] = round(time.monotonic() - started, 3)
+
+    def finish(self, contents: Manifest) -> Manifest:
+        """Write the manifest, which makes the folder a finished output."""
+        prefix = f"{self.folder}/"
+        files = self.folder.files() if self.folder.exists() else ()
+        sizes = {str(file).removeprefix(prefix): file.stat().size for file in files}
+        sizes = {name: size for name, size in sizes.items() if not name.startswith(MANIFEST)}
+        if self._destination:
+            _refuse_to_replace_users_files(self._destination, sizes)
+        manifest = {
+            **heading(self._kind),
+            **self.origin,
+            **contents,
+            "seconds": {**self._timings, "total": round(time.monotonic() - self._started, 3)},
+            "files": sizes,
+            "file_digests": {name: file_digest(self.folder / name, sizes[name]) for name in sizes},
+        }
+        if self.claim:
+            self.claim.confirm()
+        unfinished = self.folder / f"{MANIFEST}.part"
+        unfinished.write(json.dumps(manifest, ensure_ascii=False, indent=1).encode())
+        unfinished.move_to(self.folder / MANIFEST)
+        return manifest
+
+
+@contextmanager
+def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
+    """A draft that takes the folder's place once finished. A failure leaves only checkpoints."""
+    workplace = workplace_of(folder)
+    with claimed(folder) as claim:
+        finish_swap(folder)
+        check_replaceable(folder, kind, overwrite)
+        if kind != "model" and (workplace / CHECKPOINTS).children():
+            raise InputError(
+                f"{folder} is the output of an unfinished train. Choose another --output."
+            )
+        draft = Draft(workplace, kind, claim, destination=folder)
+        (workplace / _STARTED).write(b"")
+        draft.clear()
+        try:
+            yield draft
+        except BaseException:
+            with suppress(OSError, Py4JError):  # the first error is the one to report
+                claim.confirm()
+                draft.clear()
+                if not (workplace / CHECKPOINTS).children():
+                    workplace.delete()
+            raise
+        finish_swap(folder)
+
+
+def check_replaceable(folder: Location, kind: str, overwrite: bool) -> None:
+    refuse_broken_link(folder)
+    output = find_output(folder)
+    _refuse_foreign_workplace(workplace_of(folder))
+    if output is None:
+        if Versions.find(folder):
+            raise InputError(f"{folder} is kept by refresh. Choose another --output.")
+        if folder.exists() and (not folder.is_folder() or folder.children()):
+            raise InputError(
+                f"{folder} exists and is not an output of mlptm, so it is never replaced. "
+                "Choose another --output."
+            )
+    elif (found := output.kind) != kind:
+        raise InputError(
+            f"{folder} holds another kind of output ({found}). Choose another --output."
+        )
+    elif not overwrite:
+        raise InputError(
+            f"{folder} holds a finished output. Add --overwrite to replace it, "
+            "or choose another --output."
+        )
+
+
+def _refuse_input_in_workplace(output: Location, source: Location) -> None:
+    if (workplace := workplace_of(output)).contains(source):
+        raise InputError(
+            f"{source} lies in {workplace}, which the job empties to build its output there. "
+            "Move it, or choose another --output."
+        )
+
+
+def _refuse_foreign_workplace(workplace: Location) -> None:
+    if not workplace.exists() or any((workplace / x).exists() for x in (_STARTED, CHECKPOINTS)):
+        return
+    if file := next(workplace.files(), None):
+        raise InputError(
+            f"{file} is not a file of mlptm, and the job would delete it, since it builds its "
+            f"output in {workplace}. Move it, or choose another --output."
+        )
+
+
+def _refuse_to_replace_users_files(folder: Location, new_names: Iterable[str]) -> None:
+    """A file is the user's if the old manifest does not list it, or if it was edited since.
+
+    Nobody edits a part of a table, so one that differs is damaged, and may be replaced.
+    """
+    manifest = read_manifest(folder / MANIFEST)
+    if manifest is None:
+        return
+    old = Output(folder, manifest)
+    added = [name for name in new_names if name not in manifest["files"]]
+    edited = [x for x in manifest["files"] if not x.endswith(".parquet") and old.fault_of(x)]
+    for name in added + edited:
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder / name} is not as mlptm wrote it, so it is never replaced. "
+                "Move or delete it, or choose another --output."
+            )

@@ -1,0 +1,54 @@
+"""Putting a new output in an old one's place, so that no kill can spoil either.
+
+A job builds in a sibling folder, its *workplace*. Writing the manifest there commits the output.
+The files then move over one at a time, the manifest last. Every step of that swap can be repeated,
+so whichever command comes next finishes one that was interrupted.
+"""
+
+import time
+
+from mlptm_spark.errors import BusyError
+from mlptm_spark.storage.claims import claimed
+from mlptm_spark.storage.locations import Location
+from mlptm_spark.storage.manifests import MANIFEST, read_manifest
+
+WORKPLACE_ENDING = ".mlptm-partial"
+CHECKPOINTS = "_checkpoints"
+_REPLACED = "_replaced.json"
+_SWAP_SECONDS = 60  # that a reader waits for another run to move its files
+
+
+def workplace_of(folder: Location) -> Location:
+    return folder.parent / (folder.name + WORKPLACE_ENDING)
+
+
+def await_swap(folder: Location) -> None:
+    """Finish a dead run's swap, and wait for a live one's."""
+    deadline = time.monotonic() + _SWAP_SECONDS
+    while read_manifest(workplace_of(folder) / MANIFEST):
+        try:
+            with claimed(folder):
+                finish_swap(folder)
+        except BusyError:
+            if time.monotonic() > deadline:
+                raise
+
+
+def finish_swap(folder: Location) -> None:
+    """The caller holds the output's claim."""
+    workplace = workplace_of(folder)
+    new = read_manifest(workplace / MANIFEST)
+    if new is None:
+        return
+    (workplace / CHECKPOINTS).delete()
+    if (folder / MANIFEST).exists():
+        (folder / MANIFEST).move_to(workplace / _REPLACED)
+    if old := read_manifest(workplace / _REPLACED):
+        # Only what the old manifest lists: files that the user added are not ours to delete.
+        for name in old["files"].keys() - new["files"].keys():
+            if ".." not in name.split("/") and not name.startswith("/"):
+                (folder / name).delete()
+    for name in [*new["files"], MANIFEST]:
+        if (workplace / name).exists():
+            (workplace / name).move_to(folder / name)
+    workplace.delete()
