@@ -31,7 +31,8 @@ Texts = str | Iterable[str]
 def load(path: Path, lexicon: Path | list[Path] | None = None) -> "LocalModel":
     """Open a local model or refresh folder, and any lexicons that were made with it."""
     model, output = open_model(None, os.fspath(path))
-    ranked, reverse = {}, {}
+    ranked = {}
+    reverse = {}
     for folder in as_entries(lexicon or []):
         saved = open_output(locate(None, folder), "lexicon")
         require_made_with(saved, [output.manifest["fingerprint"]])
@@ -47,10 +48,12 @@ class LocalModel:
     """What `load` returns. Bad arguments raise InputError."""
 
     def __init__(self, model: Encoder, lexicons: dict[tuple[str, str], pa.Table]) -> None:
-        self._model, self._lexicons = model, lexicons
+        self._model = model
+        self._lexicons = lexicons
 
     def __repr__(self) -> str:
-        topics, languages = len(self.topic_ids), ", ".join(self.languages)
+        topics = len(self.topic_ids)
+        languages = ", ".join(self.languages)
         return f"<{self._model.kind} with {topics:,} topics in {languages}>"
 
     @property
@@ -125,7 +128,9 @@ class LocalModel:
         self, word: str, source: str, target: str, top: int = 5
     ) -> list[tuple[str, float]]:
         """Words and scores, best first: the pair's lexicon's, or without one by `ti+cue`."""
-        source, target, top = self._language(source), self._language(target), _positive(top)
+        source = self._language(source)
+        target = self._language(target)
+        top = _positive(top)
         spelled = self._model.tokenizer.spelling(word.strip(), source)
         if spelled not in self._ids[source]:
             raise InputError(f"The model has no {source} word {word!r}.")

@@ -79,9 +79,11 @@ class MultilingualLDAModel(
 
     def describeTopics(self, maxTermsPerTopic: int = 10) -> DataFrame:
         """A row for each topic and language: Spark's three columns, `lang`, `terms`, `topicId`."""
-        model, rows = self._model, []
+        model = self._model
+        rows = []
         for lang in model.vocabulary.languages:
-            first, words = model.vocabulary.span(lang).start, model.vocabulary.of(lang)
+            first = model.vocabulary.span(lang).start
+            words = model.vocabulary.of(lang)
             for topic, (ids, weights) in enumerate(model.top_words(lang, maxTermsPerTopic)):
                 named = (lang, words.take(ids).to_pylist(), int(model.topic_ids[topic]))
                 rows.append((topic, (first + ids).tolist(), weights.tolist(), *named))
@@ -91,7 +93,8 @@ class MultilingualLDAModel(
     def _transform(self, dataset: DataFrame) -> DataFrame:
         if (output := self.getTopicDistributionCol()) in dataset.columns:
             raise InputError(f"The column {output} already exists. Set topicDistributionCol.")
-        shared, topics = self._broadcast(dataset.sparkSession.sparkContext), len(self._model.alpha)
+        shared = self._broadcast(dataset.sparkSession.sparkContext)
+        topics = len(self._model.alpha)
         lang_column = self.getLangCol()
 
         def infer(texts: pd.Series, langs: pd.Series) -> pd.Series:
@@ -148,7 +151,8 @@ class _Writer(DefaultParamsWriter):
 
 class _Reader(DefaultParamsReader[MultilingualLDAModel]):
     def load(self, path: str) -> MultilingualLDAModel:
-        spark, params = self.sparkSession, super().load(path)
+        spark = self.sparkSession
+        params = super().load(path)
         found = MultilingualLDAModel._open(spark, (locate(spark, path) / _FOLDER).uri)
         return params._copyValues(found._resetUid(params.uid))
 

@@ -59,7 +59,9 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
     gold = read_answers(spark, settings.gold, labelled, settings.input)
     method = saved.manifest["settings"]["method"] if saved else settings.method
     with job_output(spark, settings, "classify") as draft, Cache() as cache:
-        model, training, inputs = cache.share(spark, model_set.models[0]), {}, {}
+        model = cache.share(spark, model_set.models[0])
+        training = {}
+        inputs = {}
         with draft.timing("read"):
             if settings.train:
                 training = read_collections(
@@ -75,7 +77,8 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
             with draft.timing("train"):
                 classifier = _train(spark, features, list(training.values()), cache)
             record |= save_classifier(classifier, list(training), CLASSIFYING, draft)
-        given, figures = {}, {}
+        given = {}
+        figures = {}
         if inputs:
             adapts = settings.adapt == "on" or (settings.adapt == method == "auto")
             with draft.timing("label"):
@@ -165,7 +168,8 @@ def _label(
     adapts: bool,
     cache: Cache,
 ) -> DataFrame:
-    weights, parts = cache.share(spark, classifier.weights), []
+    weights = cache.share(spark, classifier.weights)
+    parts = []
     for each in inputs:
         scored: RDD[Scored] = each.blocks.values().map(
             partial(_score, features, weights, each.lang)

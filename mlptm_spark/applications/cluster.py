@@ -53,7 +53,8 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
         require_mixtures(model_set.models[0], f"--method {settings.method}")
     gold = read_answers(spark, settings.gold, Reading.of(settings, "event"), settings.input)
     with job_output(spark, settings, "cluster") as draft, Cache() as cache:
-        model, ours = cache.share(spark, model_set.models[0]), settings.method == "auto"
+        model = cache.share(spark, model_set.models[0])
+        ours = settings.method == "auto"
         with draft.timing("read"):
             reading = Reading.of(settings, settings.names_column, keeps_text=not ours)
             collections = list(
@@ -102,7 +103,8 @@ def _keys(stories: Stories) -> Iterator[tuple[str, str]]:
 
 
 def _members(clusters: Broadcast[np.ndarray], stories: Stories) -> pa.RecordBatch:
-    block, own = stories.block, clusters.value[stories.numbers]
+    block = stories.block
+    own = clusters.value[stories.numbers]
     columns = [pa.repeat(stories.lang, len(own)), block["id"], own, block["title"]]
     return pa.record_batch(columns, schema=schemas.CLUSTERS)
 
@@ -154,7 +156,8 @@ def _figures(
 
 
 def summary(result: Manifest) -> str:
-    counts, rows = result["counts"], []
+    counts = result["counts"]
+    rows = []
     for found in result["largest"]:
         label = f"cluster {found['cluster']} ({found['documents']:,})"
         for number, (lang, words) in enumerate(found["words"].items()):

@@ -24,7 +24,8 @@ from mlptm_spark.storage.frames import Cache, partition_tables
 
 log = logging.getLogger(__name__)
 
-BLOCK_DOCUMENTS, BLOCK_TOKENS = 10_000, 3_000_000
+BLOCK_DOCUMENTS = 10_000
+BLOCK_TOKENS = 3_000_000
 AnyEncoder = TypeVar("AnyEncoder", bound=Encoder)
 
 _FEW = 3
@@ -75,7 +76,8 @@ def read_collections(
 ) -> dict[str, Collection]:
     """Read text as the training text was, but keep numbers. Blocks may be some times `larger`."""
     tokenizer = replace(model.value.tokenizer, keeps_numbers=True)
-    articles, collections = read_articles(spark, inputs, tokenizer, cache, reading), {}
+    articles = read_articles(spark, inputs, tokenizer, cache, reading)
+    collections = {}
     for lang, read in articles.counts.items():
         blocks = cache.keep(
             document_blocks(articles.frame, lang, block_count(read, larger), _COLUMNS)

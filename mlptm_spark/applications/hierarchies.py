@@ -38,11 +38,13 @@ class Stories(NamedTuple):
 
 
 def numbered_stories(spark: SparkSession, collections: Sequence[Collection]) -> RDD[Stories]:
-    parts, first = [], 0
+    parts = []
+    first = 0
     for collection in collections:
         firsts = {}
         for number, size in collection.sizes.items():
-            firsts[number], first = first, first + size
+            firsts[number] = first
+            first = first + size
         parts.append(collection.blocks.map(partial(_stories, collection.lang, firsts)))
     return spark.sparkContext.union(parts)
 
@@ -81,10 +83,12 @@ def by_the_paper(
             f"--method {settings.method} compares all pairs at once, and takes at most "
             f"{paper.MOST_DOCUMENTS:,} documents, not {size:,}. The method auto has no such limit."
         )
-    parts, aspects = stories.collect(), settings.method.split("+")
+    parts = stories.collect()
+    aspects = settings.method.split("+")
     langs = [part.lang for part in parts for _ in part.numbers]
     table = pa.concat_batches([part.block for part in parts])
-    words, distances = [text.split() for text in table["words"].to_pylist()], np.zeros((size, size))
+    words = [text.split() for text in table["words"].to_pylist()]
+    distances = np.zeros((size, size))
     if "names" in aspects:
         names = _names(model.tokenizer, langs, table, words, settings.names_column)
         distances = paper.name_distances(names)
@@ -129,7 +133,8 @@ def _stories(lang: str, firsts: Mapping[int, int], numbered: tuple[int, pa.Recor
 
 def _embed(space: Broadcast[DocumentEmbedder], stories: Stories) -> Placed:
     """Names that the user gives are put at the text's start, where words count most."""
-    texts, given = stories.block["words"], stories.block["values"]
+    texts = stories.block["words"]
+    given = stories.block["values"]
     if len(given.flatten()):
         tokenizer = space.value.models[0].tokenizer
         names = (tokenizer.words(" ".join(own), stories.lang)[0] for own in given.to_pylist())
@@ -148,7 +153,8 @@ def _heads(blocks: RDD[Placed], size: int) -> dict[str, Placed]:
 
 def _probes(blocks: RDD[Placed], heads: Broadcast[dict[str, Placed]], size: int) -> linkage.Probes:
     sizes = [len(head.rows) for head in heads.value.values()]
-    scores, documents = np.zeros((size, sum(sizes)), np.float32), dict.fromkeys(heads.value, 0)
+    scores = np.zeros((size, sum(sizes)), np.float32)
+    documents = dict.fromkeys(heads.value, 0)
     for lang, numbers, found in blocks.map(partial(_probe, heads)).collect():
         scores[numbers] = found
         documents[lang] += len(numbers)

@@ -50,7 +50,8 @@ def _schema(model: Encoder) -> pa.Schema:
 
 
 def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> pa.RecordBatch:
-    model, rows = shared.value, []
+    model = shared.value
+    rows = []
     gives_mixtures = isinstance(model, MixtureEncoder)
     encoded = model.vocabulary.encode(batch["lang"], batch["words"])
     described = batch.select(["lang", "id", "title", "length"]).to_pylist()
@@ -75,7 +76,8 @@ def _count(table: DataFrame, articles: Articles, settings: InferSettings) -> dic
         F.sum("unknown_tokens").alias("unknown_tokens"),
         F.min(blank).alias("example"),
     )
-    languages, rows = {}, sorted(sums.collect())
+    languages = {}
+    rows = sorted(sums.collect())
     if not any(row.known_tokens for row in rows):
         raise InputError(
             f"{', '.join(as_entries(settings.input))}: none of the "
@@ -84,7 +86,8 @@ def _count(table: DataFrame, articles: Articles, settings: InferSettings) -> dic
         )
     for row in rows:
         counts = row.asDict()
-        lang, example = counts.pop("lang"), counts.pop("example")
+        lang = counts.pop("lang")
+        example = counts.pop("example")
         if row.without_known_words:
             log.warning(
                 "%s of %s %s documents, such as %r, have no word that the model knows: "

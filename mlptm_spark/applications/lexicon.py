@@ -161,7 +161,8 @@ def _induce(
     model_set: ModelSet, model: Broadcast[Encoder], settings: LexiconSettings, cache: Cache
 ) -> Pairs:
     """The whole vocabulary, since a pair is judged against its rivals on both sides."""
-    spark, languages = model_set.spark, (settings.source, settings.target)
+    spark = model_set.spark
+    languages = (settings.source, settings.target)
     if settings.corpus:
         vectors = occurrence_vectors(spark, settings.corpus, model, languages, damped=True)
     else:

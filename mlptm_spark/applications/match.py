@@ -50,7 +50,8 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     files = [file for path in settings.gold if path != SAME_ID for file in find_files(spark, path)]
     gold_files = [read_pairs(file, *settings.source, *settings.target) for file in files]
     with job_output(spark, settings, "match") as draft, Cache() as cache:
-        model, reading = cache.share(spark, model_set.models[0]), Reading.of(settings)
+        model = cache.share(spark, model_set.models[0])
+        reading = Reading.of(settings)
         with draft.timing("read"):
             sides = [
                 collection
@@ -166,7 +167,8 @@ def _one_to_one(matches: DataFrame, settings: MatchSettings) -> DataFrame:
 
 
 def _count_matched(matches: DataFrame, sources: Collection, settings: MatchSettings) -> int:
-    matched, total = matches.where("rank = 1").count(), sources.counts["documents"]
+    matched = matches.where("rank = 1").count()
+    total = sources.counts["documents"]
     if not matched and settings.one_to_one:
         raise InputError(
             f"No pair reaches --min-confidence {settings.min_confidence}. "

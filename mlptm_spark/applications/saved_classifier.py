@@ -67,9 +67,11 @@ def open_classifier(model_set: ModelSet, settings: ClassifySettings) -> Output:
 
 
 def load_classifier(saved: Output) -> Classifier:
-    record, cells = saved.manifest["classifier"], saved.table("classifier")
+    record = saved.manifest["classifier"]
+    cells = saved.table("classifier")
     rows = places(cells["label"], pa.array(record["labels"]))
-    names, values = cells["feature"].combine_chunks(), cells["weight"].to_numpy()
+    names = cells["feature"].combine_chunks()
+    values = cells["weight"].to_numpy()
     weights = SparseVectors.of(len(record["labels"]), rows, names, values)
     return Classifier(
         record["labels"], record["several_labels"], weights, np.array(record["profiles"])

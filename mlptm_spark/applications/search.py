@@ -55,7 +55,8 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
     with job_output(spark, settings, "search") as draft, Cache() as cache:
         model = cache.share(spark, require_mixtures(model_set.models[0], "search"))
         record: Manifest = {"models": model_set.fingerprints}
-        reading, asked = Reading.of(settings, queries=True), {}
+        reading = Reading.of(settings, queries=True)
+        asked = {}
         if settings.queries:
             asked = read_collections(spark, settings.queries, model, cache, reading)
         with draft.timing("index"):
@@ -66,9 +67,11 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
                 blocks, index = _write_index(spark, model, settings, draft, cache)
                 files = [entry["fingerprint"] for entry in draft.origin["inputs"]["input"]]
                 record |= {"index": index, "fingerprint": fingerprint(files, record)}
-        counts, figures = {"documents": index["counts"]}, {}
+        counts = {"documents": index["counts"]}
+        figures = {}
         for lang, queries in asked.items():
-            method, translations = METHODS[settings.method], {}
+            method = METHODS[settings.method]
+            translations = {}
             if method.translates and lang != index["lang"]:
                 pair = {lang, index["lang"]}
                 translations = model_set.translations(settings.lexicon, pair, among=pair)
@@ -153,7 +156,8 @@ def _rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
     # trec_eval ignores ranks, and puts equal scores in descending order of id.
     keys = [("query", "ascending"), ("score", "descending"), ("id", "descending")]
     order = pc.sort_indices(pa.table({"query": rows, "score": scores, "id": ids}), keys)
-    ids, titles = ids.take(order), titles.take(order)
+    ids = ids.take(order)
+    titles = titles.take(order)
     columns = [ranked[0].take(rows), ids, ranks, np.float64(scores), titles]
     return pa.record_batch(columns, schema=schemas.RESULTS)
 

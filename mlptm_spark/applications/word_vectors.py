@@ -94,12 +94,15 @@ def _deal(
 ) -> Iterator[tuple[int, tuple[int, Cells]]]:
     """Some groups' cells, dealt to the blocks of their words."""
     number, sides = numbered
-    tokens, others = sides["tokens"], np.asarray(sides["other"])
+    tokens = sides["tokens"]
+    others = np.asarray(sides["other"])
     counts = damped_occurrences(tokens, others) if damped else occurrences(tokens)
     names = pa.concat_arrays(
         [pc.binary_join_element_wise(part, sides["group_id"], " ") for part in ("all", "opening")]
     )
-    groups, words, weights = counts.row_of_cell, ids[counts.name_of_cell], counts.matrix.data
+    groups = counts.row_of_cell
+    words = ids[counts.name_of_cell]
+    weights = counts.matrix.data
     homes = np.where(words < 0, -1, words % blocks)
     for block in np.unique(homes[homes >= 0]).tolist():
         here = np.flatnonzero(homes == block)

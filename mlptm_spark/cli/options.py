@@ -78,7 +78,8 @@ def _add_job(jobs: Any, job: str, settings: type[Settings]) -> list[str]:
 
 def _option(settings: type[Settings], name: str) -> dict[str, Any]:
     """Values stay strings: the settings convert and check them."""
-    field, usage = settings.model_fields[name], settings.usage(name)
+    field = settings.model_fields[name]
+    usage = settings.usage(name)
     option: dict[str, Any] = {"default": argparse.SUPPRESS, "help": field.description}
     if field.annotation is bool:
         return option | {"action": "store_true"}

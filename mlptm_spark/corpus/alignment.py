@@ -40,7 +40,9 @@ def align(
     reading: Reading,
     cache: Cache,
 ) -> Alignment:
-    wikis, notes, alone = Wikis.of(articles.wikis), Notes([], []), len(articles.counts) == 1
+    wikis = Wikis.of(articles.wikis)
+    notes = Notes([], [])
+    alone = len(articles.counts) == 1
     if alone and DISAMBIGUATION not in reading.marks:
         link_paths = []
     tables = open_links(spark, link_paths, wikis, reading, notes)
@@ -99,7 +101,8 @@ def _method(asked: str, articles: Articles, tables: Tables, wikis: Wikis) -> str
 
 def _resolved(links: Links | None, articles: Articles) -> DataFrame:
     """From every source that there is. With no row at all, an empty frame."""
-    found, members = [], []
+    found = []
+    members = []
     if articles.with_items:
         own = articles.frame.where("item IS NOT NULL")
         members.append(own.select("item", "lang", "id", F.lit(None).cast("string").alias("key")))

@@ -249,7 +249,8 @@ def summary(result: Manifest) -> str:
         add("  of them empty", [each["kept"].get(f"empty_{level}", 0) for each in languages])
     lines = [aligned_columns(rows)]
     if links := dict(counts["links"]):
-        read, used = links.pop("rows"), links.pop("used", 0)
+        read = links.pop("rows")
+        used = links.pop("used", 0)
         dropped = "".join(f", {n:,} {as_words(reason)}" for reason, n in sorted(links.items()) if n)
         lines.append(f"Links: {read:,} read, {used:,} used{dropped}.")
     if skipped := counts["skipped_files"]:

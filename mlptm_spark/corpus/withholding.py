@@ -14,7 +14,8 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.storage.frames import map_batches
 
-TRAIN, TEST = "train", "test"
+TRAIN = "train"
+TEST = "test"
 IDENTITY = ("group_id", "split", "lang", "id", "title")
 _DIVIDED = pa.schema([(name, pa.string()) for name in (*IDENTITY, "words", "test_words")])
 

@@ -71,8 +71,10 @@ def _count(tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:
         texts = batch["words"].filter(pc.equal(batch["lang"], lang))
         words = pc.split_pattern(texts.filter(pc.not_equal(texts, "")), " ")
         distinct = words.flatten().dictionary_encode()
-        size, codes = len(distinct.dictionary), np.asarray(distinct.indices)
-        stems, firsts = pa.nulls(size, pa.string()), np.arange(size, dtype=np.int32)
+        size = len(distinct.dictionary)
+        codes = np.asarray(distinct.indices)
+        stems = pa.nulls(size, pa.string())
+        firsts = np.arange(size, dtype=np.int32)
         if lang in tokenizer.stemmed:
             stems = pa.array(tokenizer.stems(distinct.dictionary.to_pylist(), lang), pa.string())
             firsts = np.asarray(pc.index_in(stems, stems))

@@ -62,10 +62,8 @@ def _count(slots: np.ndarray, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.
     for batch in batches:
         groups = batch.column(1)
         sides = groups.flatten()
-        group_of_side, language = (
-            np.asarray(groups.value_parent_indices()),
-            np.asarray(sides.field("language")),
-        )
+        group_of_side = np.asarray(groups.value_parent_indices())
+        language = np.asarray(sides.field("language"))
         words = sides.field("words")
         side_of_word = np.r_[words.value_parent_indices(), np.arange(len(sides))]
         ids = np.r_[words.flatten(), slots[0, language, TOP]]

@@ -91,8 +91,11 @@ class _Evaluation:
         cache: Cache,
     ) -> None:
         _check_comparable(documents, models, outputs)
-        self._documents, self._models, self._outputs = documents, models, outputs
-        self._spark, self._cache = documents.frame.sparkSession, cache
+        self._documents = documents
+        self._models = models
+        self._outputs = outputs
+        self._spark = documents.frame.sparkSession
+        self._cache = cache
         self._shared = shared_words([model.vocabulary for model in models], documents.languages)
         self._encoded = documents.encoded(self._shared, cache)
         knowing = "every model" if len(models) > 1 else str(outputs[0].folder)
@@ -160,7 +163,8 @@ class _Evaluation:
         corpus = self._documents.corpus
         if corpus is None or not self._has_test_tokens:
             return
-        results, outputs = [], []
+        results = []
+        outputs = []
         for result, output in zip(self.results, self._outputs, strict=True):
             if output.manifest["inputs"]["corpus"][0]["fingerprint"] == corpus.manifest[
                 "fingerprint"
@@ -226,7 +230,8 @@ def _check_comparable(
     reader = documents.corpus or outputs[0]
     for model, output in zip(models, outputs, strict=True):
         model.require_languages(documents.languages, str(output.folder))
-        other, own = Tokenizer.from_record(reader.manifest["tokenizer"]), model.tokenizer
+        other = Tokenizer.from_record(reader.manifest["tokenizer"])
+        own = model.tokenizer
         if (other.kind, bool(other.stemmed)) != (own.kind, bool(own.stemmed)):
             stems = "and" if own.stemmed else "and without"
             remedy = "Prepare it so, or give the texts with --input"

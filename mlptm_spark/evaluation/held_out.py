@@ -40,7 +40,8 @@ class Documents:
 
     def encoded(self, vocabulary: Vocabulary, cache: Cache) -> DataFrame:
         """A corpus may have other word ids, so its tokens go by way of their strings."""
-        spark, known = self.frame.sparkSession, None
+        spark = self.frame.sparkSession
+        known = None
         if self.corpus:
             table = self.corpus.table("vocabulary")
             known = cache.share(spark, Vocabulary.from_table(table, self.languages))

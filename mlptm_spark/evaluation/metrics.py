@@ -18,7 +18,8 @@ def first_hit_figures(hits: Sequence[Sequence[int]]) -> dict[str, float]:
 
 def retrieval_figures(hits: Sequence[Sequence[int]], relevant: Sequence[int]) -> dict[str, float]:
     """MAP and the interpolated precision at 11 levels of recall, as trec_eval has them."""
-    averages, levels = np.zeros(len(hits)), np.zeros((len(hits), 11))
+    averages = np.zeros(len(hits))
+    levels = np.zeros((len(hits), 11))
     for query, (ranks, total) in enumerate(zip(hits, relevant, strict=True)):
         found = np.arange(1, len(ranks) + 1)
         precisions = found / np.sort(ranks)
@@ -67,7 +68,8 @@ def b_cubed(merges: np.ndarray, size: int, events: Mapping[int, Hashable]) -> np
         for summed in (sizes, squares, weights):
             summed[large] += summed[small]
         held[large].update(held[small])
-        roots[small], held[small] = large, Counter()
+        roots[small] = large
+        held[small] = Counter()
         sums.append((precision + squares[large] / max(1, sizes[large]), recall))
     precisions, recalls = np.transpose(sums) / len(events)
     return np.asarray(np.c_[precisions, recalls, 2 * precisions * recalls / (precisions + recalls)])

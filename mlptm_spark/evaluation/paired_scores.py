@@ -39,7 +39,8 @@ def comparisons(metric: str, paired: Paired, names: Sequence[str]) -> Iterator[d
     for languages, scores in paired.by_document.items():
         for first, second in combinations(range(len(names)), 2):
             differences = scores[:, first] - scores[:, second]
-            better, p_value = None, 1.0
+            better = None
+            p_value = 1.0
             if untied := np.count_nonzero(differences):
                 p_value = float(wilcoxon(differences).pvalue)
                 rank_sum = wilcoxon(differences, alternative="greater").statistic

@@ -97,7 +97,9 @@ def prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        for_reading, into_second_level, as_data = _INT32(0), _INT32(2), _INT32(1)
+        for_reading = _INT32(0)
+        into_second_level = _INT32(2)
+        as_data = _INT32(1)
         builder.call(function, [address, for_reading, into_second_level, as_data])
 
     return types.void(array, types.intp), emit
@@ -129,7 +131,8 @@ def running_sum(_typing: Any, _value: Any) -> Any:
     """Lane i becomes the sum of lanes 0 to i."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        sums, zeros = args[0], ir.Constant(_FLOATS, None)
+        sums = args[0]
+        zeros = ir.Constant(_FLOATS, None)
         for shift in (1, 2, 4, 8):
             lanes = list(range(WIDTH - shift, 2 * WIDTH - shift))
             sums = builder.fadd(sums, _shuffle(builder, zeros, sums, lanes))

@@ -22,7 +22,9 @@ def in_parts(matrix: csr_array) -> Iterator[tuple[np.ndarray, np.ndarray, np.nda
 
 def from_parts(parts: Iterable[Sequence[np.ndarray]], shape: tuple[int, ...]) -> csr_array:
     """The parts must come in the order of their rows."""
-    starts, data, indices = np.zeros(shape[0] + 1, np.int32), [], []
+    starts = np.zeros(shape[0] + 1, np.int32)
+    data = []
+    indices = []
     for rows, columns, values in parts:
         part = csr_array((values, (rows, columns)), shape=shape)
         starts += part.indptr

@@ -42,7 +42,8 @@ class TopicModel(MixtureEncoder):
         return fold_in(self._probabilities(lang, words), times, self.alpha, MOST_STEPS)
 
     def encode(self, lang: str, counts: csr_array, steps: int = MOST_STEPS) -> np.ndarray:
-        counts, merged = counts.sorted_indices(), self._merged
+        counts = counts.sorted_indices()
+        merged = self._merged
         rows = self.rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
         documents = (counts.data.astype(np.int64), rows, counts.indptr)
         cells = (merged.data, merged.indices, merged.indptr)
@@ -65,7 +66,8 @@ class TopicModel(MixtureEncoder):
         lists = []
         for topic in range(len(self.alpha)):
             cells = slice(*by_topic.indptr[topic : topic + 2])
-            words, counts = by_topic.indices[cells], by_topic.data[cells]
+            words = by_topic.indices[cells]
+            counts = by_topic.data[cells]
             best = np.lexsort((words, -counts))[:top]
             lists.append((words[best], counts[best] / counts.sum()))
         return lists
@@ -95,7 +97,8 @@ class TopicModel(MixtureEncoder):
     @cached_property
     def _scales(self) -> dict[str, np.ndarray]:
         """The reciprocal of P(word | topic)'s denominator, zero in the padding."""
-        topics, scales = len(self.alpha), {}
+        topics = len(self.alpha)
+        scales = {}
         for lang, at in zip(
             self.vocabulary.languages, self.rows.vocabulary_of_language, strict=True
         ):
@@ -115,7 +118,8 @@ class TopicModel(MixtureEncoder):
         return shares
 
     def _probabilities(self, lang: str, words: np.ndarray) -> np.ndarray:
-        rows, merged = self.rows.row_of_index[self.vocabulary.span(lang)][words], self._merged
+        rows = self.rows.row_of_index[self.vocabulary.span(lang)][words]
+        merged = self._merged
         return word_probabilities(
             merged.data, merged.indices, merged.indptr, rows, self.beta[lang], self._scales[lang]
         )

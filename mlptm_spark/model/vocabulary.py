@@ -64,10 +64,12 @@ class Vocabulary:
         words = pc.split_pattern(texts, " ")
         documents = np.asarray(pc.list_parent_indices(words))
         distinct = words.flatten().dictionary_encode()
-        numbers, codes = self.language_numbers(langs), np.asarray(distinct.indices)
+        numbers = self.language_numbers(langs)
+        codes = np.asarray(distinct.indices)
         ids = np.full((len(self.languages), len(distinct.dictionary)), -1, np.int32)
         for number in np.unique(numbers):
-            lang, forms = self.languages[number], distinct.dictionary
+            lang = self.languages[number]
+            forms = distinct.dictionary
             if tokenizer and lang in tokenizer.forms:
                 forms = pa.array(tokenizer.known_forms(forms.to_pylist(), lang), pa.string())
             ids[number] = pc.index_in(forms, self.of(lang)).fill_null(-1)

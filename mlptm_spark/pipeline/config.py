@@ -32,7 +32,8 @@ def read_config(path: str) -> Tables:
             raise InputError(f"{path}: {typed_job} must stand in a job's table, such as [train].")
         if job not in JOBS:
             raise InputError(f"{path}: there is no job [{typed_job}]. {suggestion(job, JOBS)}")
-        settings, values = JOBS[job].settings, tables.setdefault(job, {})
+        settings = JOBS[job].settings
+        values = tables.setdefault(job, {})
         keys = settings.model_fields.keys() - {"config"}
         for typed, value in table.items():
             key = typed.lower().replace("-", "_")

@@ -39,7 +39,8 @@ log = logging.getLogger(__name__)
 
 _TRAINING = ("prepare", "train")  # the stages before the gate
 _TEST_FRACTION = 0.05
-_SHARE_OF_SWEEPS, _FEWEST_SWEEPS = 5, 10
+_SHARE_OF_SWEEPS = 5
+_FEWEST_SWEEPS = 10
 _STARTED = "_started.json"  # in a version's folder: what it is being made from
 _ALIKE = "_alike.json"  # newer files that gave the newest version's corpus again
 
@@ -175,7 +176,8 @@ class _Refresh:
         """Against the newest version, so that what was rolled back is not made again."""
         if self.versions is None:
             return ["there is none yet"]
-        newest, alike = self._newest(), _read_json(self.root / _ALIKE)
+        newest = self._newest()
+        alike = _read_json(self.root / _ALIKE)
         if self.settings.from_scratch:
             rules = inputs["prepare"]["settings"]["tokenizer_rules"] or RULES
             if not newest["from_scratch"] or self._newest("corpus")["tokenizer"]["rules"] != rules:

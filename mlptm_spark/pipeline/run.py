@@ -134,7 +134,8 @@ def _has_topic_counts(kind: object) -> bool:
 
 def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> None:
     """A mistyped language should not wait for hours of training."""
-    prepare, train = stages.get("prepare"), stages.get("train")
+    prepare = stages.get("prepare")
+    train = stages.get("train")
     if not (isinstance(prepare, PrepareSettings) and isinstance(train, TrainSettings)):
         return
     if train.corpus != prepare.output:

@@ -4,7 +4,9 @@ import re
 
 from mlptm_spark.text.languages import wiki_code
 
-SOURCE, TARGET, EITHER = "source", "target", "either"
+SOURCE = "source"
+TARGET = "target"
+EITHER = "either"
 
 _KINDS = set("id ids word words term doc document article text page mot wort palabra".split())
 _ROLES = {

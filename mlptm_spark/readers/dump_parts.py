@@ -20,7 +20,8 @@ def missing_parts(files: Sequence[InputFile], listings: Sequence[InputFile]) -> 
     for file in files:
         series[str(file.location.parent), _series(file.location.name)].append(file.location.name)
     given = {_DATE.sub("", file.location.name) for file in files}
-    kinds, settled = {kind for _, kind in series}, set()
+    kinds = {kind for _, kind in series}
+    settled = set()
     for listing in listings:
         for path in listed_checksums(listing.location):
             name = path.rpartition("/")[2]

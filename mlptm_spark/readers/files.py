@@ -119,7 +119,8 @@ def _gzip_head(content: bytes) -> bytes:
 
 def _bzip2_head(content: bytes) -> bytes:
     """A multistream dump's first stream is its header alone, so the second is read too."""
-    first, second = bz2.BZ2Decompressor(), bz2.BZ2Decompressor()
+    first = bz2.BZ2Decompressor()
+    second = bz2.BZ2Decompressor()
     head = first.decompress(content, _HEAD_BYTES)
     if not head and not first.eof:
         raise OSError("it ends inside its first block")

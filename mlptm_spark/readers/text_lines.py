@@ -15,7 +15,8 @@ _SAVE_AS_UTF8 = "Save it as UTF-8."
 
 class _Pieces(io.RawIOBase):
     def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces, self._rest = pieces, memoryview(b"")
+        self._pieces = pieces
+        self._rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -26,7 +27,8 @@ class _Pieces(io.RawIOBase):
                 return 0
             self._rest = memoryview(piece)
         size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        buffer[:size] = self._rest[:size]
+        self._rest = self._rest[size:]
         return size
 
 

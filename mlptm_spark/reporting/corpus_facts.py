@@ -12,7 +12,8 @@ from mlptm_spark.reporting.topic_facts import CorpusFacts
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
 
-_ARTICLES, _LONGEST_TITLE = 5, 200
+_ARTICLES = 5
+_LONGEST_TITLE = 200
 
 
 def corpus_facts(

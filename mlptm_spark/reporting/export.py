@@ -43,7 +43,8 @@ def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
             counts["vectors.txt"] = {"rows": written, "left_out": len(model.vocabulary) - written}
         for lang in model.vocabulary.languages if "pyldavis" in settings.format else ():
             most = settings.max_words or max(1, _MOST_CELLS // len(model.alpha))
-            ids, name = _words(model, lang, most), f"pyldavis.{lang}.npz"
+            ids = _words(model, lang, most)
+            name = f"pyldavis.{lang}.npz"
             with _local_copy(draft.folder / name) as file:
                 _write_arrays(model, lang, ids, file)
             counts[name] = {"rows": len(ids), "left_out": len(model.vocabulary.of(lang)) - len(ids)}
@@ -83,7 +84,8 @@ def _write_vectors(model: TopicModel, words: dict[str, np.ndarray], file: Path) 
         for lang, ids in words.items():
             counts = model.word_weights(lang, ids)
             for row, word in enumerate(model.vocabulary.of(lang).take(ids).to_pylist()):
-                own, cells = slice(*counts.indptr[row : row + 2]), ["0"] * topics
+                own = slice(*counts.indptr[row : row + 2])
+                cells = ["0"] * topics
                 roots = np.sqrt(counts.data[own] / counts.data[own].sum())
                 for topic, root in zip(counts.indices[own].tolist(), roots.tolist(), strict=True):
                     cells[topic] = f"{root:.4f}"

@@ -38,14 +38,16 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
             f"{settings.model} has {len(model.alpha):,} topics, and a report shows at most "
             f"{_MOST_TOPICS:,}. Use topics or export, and in a pipeline file skip_report."
         )
-    read, notes = _read_corpus(spark, settings, model, output), []
+    read = _read_corpus(spark, settings, model, output)
+    notes = []
     if read is None:
         notes.append(
             "The model's corpus is gone or has changed, so there is no coherence and no top "
             "articles. Give it with --corpus."
         )
         log.warning("%s", notes[0])
-    topics, words = topic_facts(model, output, read), word_lists(model, settings.top)
+    topics = topic_facts(model, output, read)
+    words = word_lists(model, settings.top)
     flagged = [topic["id"] for topic in topics if topic["flags"]]
     searchable = sum(len(own["words"]) for own in words.values())
     if searchable < len(model.vocabulary):
@@ -58,7 +60,8 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
         "counts": {"topics": len(topics), "flagged": len(flagged), "searchable_words": searchable},
         "notes": notes,
     }
-    target, manifest = locate(spark, settings.output), heading("report") | result
+    target = locate(spark, settings.output)
+    manifest = heading("report") | result
     content = page_bytes(manifest, _html(data=data, homes=homes))
     if is_page(settings.output):
         write_page(target, content, settings.overwrite)

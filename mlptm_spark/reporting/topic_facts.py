@@ -14,7 +14,8 @@ from mlptm_spark.storage.outputs import Output
 
 _STARVED = 0.2  # of a language's share of all tokens
 _COHERENT, _APART = 0.05, 0.33  # NPMI within each language; the share of it that is left across
-_DIMENSIONS, _NEIGHBOURS = 50, 20
+_DIMENSIONS = 50
+_NEIGHBOURS = 20
 
 
 class CorpusFacts(NamedTuple):
@@ -26,14 +27,16 @@ def topic_facts(
     model: TopicModel, output: Output, read: CorpusFacts | None
 ) -> list[dict[str, Any]]:
     """In the order of the model's columns."""
-    languages, read = model.vocabulary.languages, read or CorpusFacts({}, {})
+    languages = model.vocabulary.languages
+    read = read or CorpusFacts({}, {})
     tokens = {x: model.counts[model.vocabulary.span(x)].sum(axis=0) for x in languages}
     usual = {lang: own.sum() / model.tokens.sum() for lang, own in tokens.items()}
     pivots: dict[int, dict[str, float]] = {}
     for row in _rows(output, "topic_pivots"):
         pivots.setdefault(row["topic"], {})[row["lang"]] = round(row["share"], 3)
     drift = {row["topic"]: row for row in _rows(output, "drift")}
-    facts, places = [], positions(model).round(2).tolist()
+    facts = []
+    places = positions(model).round(2).tolist()
     for k, topic in enumerate(model.topic_ids.tolist()):
         own = {lang: float(tokens[lang][k]) for lang in languages}
         npmi = {x: round(float(y[k]), 3) for x, y in read.coherence.items() if np.isfinite(y[k])}

@@ -9,7 +9,8 @@ from mlptm_spark.model.topic_model import TopicModel
 
 _LAMBDAS = np.linspace(0, 1, 21)[:, None]  # the slider's steps
 _SEARCHABLE = 120_000  # words of all languages, beside those in the topics' lists
-_TOPICS_A_WORD, _LEAST_SHARE = 5, 0.08
+_TOPICS_A_WORD = 5
+_LEAST_SHARE = 0.08
 
 
 def word_lists(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
@@ -18,7 +19,8 @@ def word_lists(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
     A topic's list has every word that is among its `top` at some step of the slider. A word's
     homes are the topics that hold most of it, with their percentages.
     """
-    vocabulary, found = model.vocabulary, {}
+    vocabulary = model.vocabulary
+    found = {}
     for lang in vocabulary.languages:
         counts = model.counts[vocabulary.span(lang)]
         frequencies = np.maximum(1, counts.sum(axis=1).round())
@@ -38,12 +40,15 @@ def _candidates(
     counts: csr_array, frequencies: np.ndarray, top: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Relevance (Sievert and Shirley, 2014) ranks as log count - (1 - lambda) log frequency."""
-    by_topic, lists = counts.tocsc(), []
+    by_topic = counts.tocsc()
+    lists = []
     for topic in range(counts.shape[1]):
         cells = slice(*by_topic.indptr[topic : topic + 2])
-        ids, own = by_topic.indices[cells], by_topic.data[cells].round(1)
+        ids = by_topic.indices[cells]
+        own = by_topic.data[cells].round(1)
         order = np.lexsort((ids, -own))[: np.count_nonzero(own)]  # ties go to the larger count
-        ids, own = ids[order], own[order]
+        ids = ids[order]
+        own = own[order]
         relevance = np.log(own / frequencies[ids]) + _LAMBDAS * np.log(frequencies[ids])
         best = np.unique(np.argsort(-relevance, axis=1, kind="stable")[:, :top])
         lists.append((ids[best], own[best]))

@@ -91,7 +91,8 @@ def sweep(
     streams: int | None = None,
 ) -> None:
     """Draw every token's topic and flag once, updating `sample` and `counts` in place."""
-    pivots, width = pivots_of(layout, priors), counts.totals.shape[1]
+    pivots = pivots_of(layout, priors)
+    width = counts.totals.shape[1]
     streams = streams or stream_count(layout.groups, width)
     most = max(2, int(pivots.slots.max(initial=0)) + 1)
     model = _Model(
@@ -129,19 +130,24 @@ def _sweep(
     draws: Draws,
     hand: _Hand,
 ) -> None:
-    streams, next_group = len(hand.cursors), 0
+    streams = len(hand.cursors)
+    next_group = 0
     while streams:
-        s, steps = 0, len(layout.rows)
+        s = 0
+        steps = len(layout.rows)
         while s < streams:
-            cursor, stale = hand.cursors[s], True
+            cursor = hand.cursors[s]
+            stale = True
             if cursor.token < cursor.side_end:
                 steps = min(steps, cursor.side_end - cursor.token)
-                s, stale = s + 1, False
+                s = s + 1
+                stale = False
             elif cursor.next_side < cursor.group_end:
                 _start_side(layout, pivots, cursor)
             elif next_group < len(layout.group_starts) - 1:
                 _start_group(layout, sample, pivots, next_group, cursor, hand, width_of(draws))
-                next_group, stale = next_group + 1, False
+                next_group = next_group + 1
+                stale = False
             else:  # no group is left: the last stream takes this one's place
                 streams -= 1
                 hand.cursors[s] = hand.cursors[streams]
@@ -165,7 +171,8 @@ def _step(
     for s in range(streams):
         cursor = hand.cursors[s]
         token = uint64(cursor.token)
-        topic, flag = uint64(sample.topics[token]), sample.flags[token]
+        topic = uint64(sample.topics[token])
+        flag = sample.flags[token]
         aim(draws, s, rows, cursor.token, model.beta[uint64(cursor.vocabulary)], spans)
         leave_out(draws, s, topic, model.words, spans)
         _count(model, spans, draws, hand, s, topic, flag, -1)
@@ -176,7 +183,8 @@ def _step(
         flag = _draw_flag(model, draws, hand, s, uint64(draws.topics[s]))
         sample.flags[uint64(hand.cursors[s].token)] = flag
     for s in range(streams):
-        cursor, topic = hand.cursors[s], uint64(draws.topics[s])
+        cursor = hand.cursors[s]
+        topic = uint64(draws.topics[s])
         sample.topics[uint64(cursor.token)] = topic
         count_drawn(draws, s, model.words, spans)
         _count(model, spans, draws, hand, s, topic, sample.flags[uint64(cursor.token)], 1)
@@ -195,18 +203,22 @@ def _count(
     change: int,
 ) -> None:
     """Change a topic's total and its count of own tokens, and renew its coefficients."""
-    cursor, width = hand.cursors[stream], width_of(draws)
+    cursor = hand.cursors[stream]
+    width = width_of(draws)
     slot = hand.slots[uint64(cursor.first + flag)]
     if_own = float32(np.int32(change * (cursor.first + flag == cursor.slot)))
     slot.named += float32(change)
     slot.own += if_own
-    vocabulary, cell = uint64(cursor.vocabulary), uint64(stream * width) + topic
-    shared, of_slot = vocabulary * uint64(width) + topic, uint64(cursor.slot * width) + topic
+    vocabulary = uint64(cursor.vocabulary)
+    cell = uint64(stream * width) + topic
+    shared = vocabulary * uint64(width) + topic
+    of_slot = uint64(cursor.slot * width) + topic
     copied = hand.own[uint64((cursor.slot ^ 1) * width) + topic] if not len(model.many) else 0
     model.totals[shared] = total = model.totals[shared] + change
     hand.own[of_slot] = own = hand.own[of_slot] + if_own
     scale = float32(1) / (float32(total) + model.beta_sum[vocabulary])
-    keeping, blend = (own + model.alpha[topic]) * scale, hand.blend
+    keeping = (own + model.alpha[topic]) * scale
+    blend = hand.blend
     set_coefficient(draws.coefficients, draws.masses, stream, topic, width, keeping, spans)
     if len(model.many):
         hand.scales[cell] = scale
@@ -218,9 +230,14 @@ def _count(
 @inlined
 def _renew(model: _Model, spans: Spans, draws: Draws, hand: _Hand, stream: int) -> None:
     """All of a stream's coefficients, in loops simple enough for LLVM to make vectors of."""
-    cursor, width, topics = hand.cursors[stream], width_of(draws), len(model.alpha)
-    cells, own, other = stream * width, cursor.slot * width, (cursor.slot ^ 1) * width
-    totals, beta_sum = cursor.vocabulary * width, model.beta_sum[cursor.vocabulary]
+    cursor = hand.cursors[stream]
+    width = width_of(draws)
+    topics = len(model.alpha)
+    cells = stream * width
+    own = cursor.slot * width
+    other = (cursor.slot ^ 1) * width
+    totals = cursor.vocabulary * width
+    beta_sum = model.beta_sum[cursor.vocabulary]
     for k in range(topics):
         total = float32(model.totals[uint64(totals + k)])
         hand.scales[uint64(cells + k)] = float32(1) / (total + beta_sum)
@@ -237,7 +254,9 @@ def _renew(model: _Model, spans: Spans, draws: Draws, hand: _Hand, stream: int) 
 
 @inlined
 def _weigh_pivots(model: _Model, spans: Spans, hand: _Hand, stream: int, width: int) -> None:
-    cursor, blend, cells = hand.cursors[stream], hand.blend, stream * width
+    cursor = hand.cursors[stream]
+    blend = hand.blend
+    cells = stream * width
     own = hand.slots[uint64(cursor.slot)]
     blend.first[stream] = (own.named * model.flag_weight + own.base) / (own.own + model.alpha_sum)
     if not len(model.many):
@@ -245,7 +264,8 @@ def _weigh_pivots(model: _Model, spans: Spans, hand: _Hand, stream: int, width: 
         return
     for m in range(cursor.first, cursor.first + cursor.slots):
         hand.slots[uint64(m)].share = _share(model, hand.slots[uint64(m)])
-    own.share, blend.second[stream] = 0, 1
+    own.share = 0
+    blend.second[stream] = 1
     for k in range(0, width, WIDTH):
         copies = splat(float32(0))
         for m in range(cursor.first, cursor.first + cursor.slots):
@@ -262,7 +282,9 @@ def _share(model: _Model, slot: np.record) -> float32:
 
 @inlined
 def _draw_flag(model: _Model, draws: Draws, hand: _Hand, stream: int, topic: uint64) -> int:
-    cursor, blend, width = hand.cursors[stream], hand.blend, width_of(draws)
+    cursor = hand.cursors[stream]
+    blend = hand.blend
+    width = width_of(draws)
     cell = uint64(stream * width) + topic
     keeping = blend.first[stream] * draws.coefficients[cell]
     copying = blend.second[stream] * blend.others[cell]
@@ -280,9 +302,11 @@ def _draw_flag(model: _Model, draws: Draws, hand: _Hand, stream: int, topic: uin
 @inlined
 def _start_side(layout: Layout, pivots: Pivots, cursor: np.record) -> None:
     side = cursor.next_side
-    cursor.token, cursor.side_end = layout.side_starts[side], layout.side_starts[side + 1]
+    cursor.token = layout.side_starts[side]
+    cursor.side_end = layout.side_starts[side + 1]
     cursor.vocabulary = layout.side_vocabularies[side]
-    cursor.slot, cursor.next_side = cursor.first + pivots.slots[side], side + 1
+    cursor.slot = cursor.first + pivots.slots[side]
+    cursor.next_side = side + 1
 
 
 @inlined
@@ -295,7 +319,8 @@ def _start_group(
     hand: _Hand,
     width: int,
 ) -> None:
-    cursor.next_side, cursor.group_end = layout.group_starts[group], layout.group_starts[group + 1]
+    cursor.next_side = layout.group_starts[group]
+    cursor.group_end = layout.group_starts[group + 1]
     cursor.slots = 2
     for side in range(cursor.next_side, cursor.group_end):
         cursor.slots = max(cursor.slots, pivots.slots[side] + 1)

@@ -10,7 +10,8 @@ from mlptm_spark.jit.simd import aligned_zeros, padded
 from mlptm_spark.sampling.state import Counts, Layout
 from mlptm_spark.sampling.word_lists import list_rows
 
-_MOST_DENSE_TOPICS, _MOST_DENSE_CELLS = 256, 100_000_000
+_MOST_DENSE_TOPICS = 256
+_MOST_DENSE_CELLS = 100_000_000
 _REMOVED = 1 << 16  # marks a token's old topic, above any topic's number
 
 
@@ -81,19 +82,19 @@ def _differences(
     data: np.ndarray, indices: np.ndarray, starts: np.ndarray, rows: np.ndarray, dense: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     room = np.count_nonzero(dense) + (starts[1:] - starts[:-1])[rows].sum() + 1
-    amounts, topics = np.empty(room, np.int32), np.empty(room, np.int32)
-    row_starts, own, cells = (
-        np.zeros(len(rows) + 1, np.int32),
-        np.empty(dense.shape[1], np.int32),
-        0,
-    )
+    amounts = np.empty(room, np.int32)
+    topics = np.empty(room, np.int32)
+    row_starts = np.zeros(len(rows) + 1, np.int32)
+    own = np.empty(dense.shape[1], np.int32)
+    cells = 0
     for target, row in enumerate(rows):
         for topic in range(len(own)):
             own[topic] = dense[target, topic]
         for cell in range(starts[row], starts[row + 1]):
             own[indices[cell]] -= data[cell]
         for topic in range(len(own)):
-            amounts[uint64(cells)], topics[uint64(cells)] = own[topic], topic
+            amounts[uint64(cells)] = own[topic]
+            topics[uint64(cells)] = topic
             cells += own[topic] != 0
         row_starts[target + 1] = cells
     return amounts[:cells], topics[:cells], row_starts
@@ -105,7 +106,8 @@ def _count(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sort the tokens that changed by row, with a counting sort, and sum each row's run."""
     compare = len(before) > 0
-    changed, found = np.empty(len(rows) + 1, np.uint32), 0
+    changed = np.empty(len(rows) + 1, np.uint32)
+    found = 0
     for token in range(len(rows)):
         changed[found] = token
         found += not compare or before[token] != topics[token]
@@ -113,7 +115,8 @@ def _count(
     for token in changed[:found]:
         starts[rows[token] + 1] += 1 + compare
     starts = np.cumsum(starts)
-    entries, ends = np.empty(starts[-1], np.uint32), starts.copy()
+    entries = np.empty(starts[-1], np.uint32)
+    ends = starts.copy()
     for token in changed[:found]:
         end = ends[rows[token]]
         entries[end] = topics[token]
@@ -128,8 +131,11 @@ def _sum_runs(
     entries: np.ndarray, starts: np.ndarray, topic_count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The CSR arrays of a matrix with a row for each run. A bit a topic puts them in order."""
-    data, indices = np.empty(len(entries) + 1, np.int32), np.empty(len(entries) + 1, np.int32)
-    row_starts, sums, cells = np.zeros(len(starts), np.int32), np.zeros(topic_count, np.int32), 0
+    data = np.empty(len(entries) + 1, np.int32)
+    indices = np.empty(len(entries) + 1, np.int32)
+    row_starts = np.zeros(len(starts), np.int32)
+    sums = np.zeros(topic_count, np.int32)
+    cells = 0
     seen = np.zeros(topic_count // 64 + 1, uint64)
     for row in range(len(starts) - 1):
         for place in range(starts[row], starts[row + 1]):
@@ -137,10 +143,12 @@ def _sum_runs(
             sums[topic] += 1 - 2 * (entries[uint64(place)] >= _REMOVED)
             seen[topic >> uint64(6)] |= uint64(1) << (topic & uint64(63))
         for word in range(len(seen) if starts[row] < starts[row + 1] else 0):
-            bits, seen[word] = seen[word], 0
+            bits = seen[word]
+            seen[word] = 0
             while bits:
                 topic = uint64(64 * word) + trailing_zeros(bits)
-                data[uint64(cells)], indices[uint64(cells)] = sums[topic], topic
+                data[uint64(cells)] = sums[topic]
+                indices[uint64(cells)] = topic
                 cells += sums[topic] != 0
                 sums[topic] = 0
                 bits &= bits - uint64(1)

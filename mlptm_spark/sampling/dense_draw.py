@@ -47,7 +47,8 @@ def _weigh(draws: Draws, streams: int, counts: np.ndarray, blend: Blend | None) 
         _fetch(draws, s, counts, 0)
         beta, total = splat(draws.betas[s]), splat(float32(-0.0))  # adding it compiles to nothing
         if blend is not None:
-            first, second = splat(blend.first[s]), splat(blend.second[s])
+            first = splat(blend.first[s])
+            second = splat(blend.second[s])
         for k in range(0, width, WIDTH):
             coefficients = load(draws.coefficients, s * width + k)
             if blend is not None:
@@ -58,7 +59,8 @@ def _weigh(draws: Draws, streams: int, counts: np.ndarray, blend: Blend | None) 
 
 @inlined
 def _pick_lanes(draws: Draws, streams: int, counts: np.ndarray) -> None:
-    width, state = width_of(draws), draws.generator[0]
+    width = width_of(draws)
+    state = draws.generator[0]
     for s in range(streams):
         _fetch(draws, s, counts, 1)
         state, chance = next_chance(state)
@@ -78,7 +80,8 @@ def _pick_vectors(draws: Draws, streams: int, counts: np.ndarray, topics: int) -
         lane = uint64(draws.topics[s])
         target = draws.targets[s] - draws.ladders[uint64((2 * s + 1) * WIDTH - 1) + lane]
         # Floats that are not negative compare as their bits do, which takes fewer instructions.
-        bound, passed = float32(target).view(uint32), uint64(0)
+        bound = float32(target).view(uint32)
+        passed = uint64(0)
         for k in range(0, width - WIDTH, WIDTH):
             passed += uint64(float32(draws.sums[uint64(s * width + k) + lane]).view(uint32) < bound)
         # Rounding can land on the padding, about once in ten million draws. Arithmetic, since

@@ -20,7 +20,8 @@ def aim(
 ) -> None:
     """Name the word of a stream's next draw."""
     step = uint64(width_of(draws) if spans is None else 1)
-    draws.rows[stream], draws.betas[stream] = rows[uint64(token)] * step, beta
+    draws.rows[stream] = rows[uint64(token)] * step
+    draws.betas[stream] = beta
     draws.coming_rows[stream] = rows[uint64(min(token + 2, len(rows) - 1))] * step
     if spans is not None:
         prefetch(spans, 2 * rows[uint64(min(token + 3, len(rows) - 1))])

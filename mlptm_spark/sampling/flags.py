@@ -30,7 +30,8 @@ def flag_histogram(layout: Layout, flags: np.ndarray, languages: int) -> csr_arr
     """Row 0 is a histogram of `flags_by_side`; row n one of the lengths of groups with n sides."""
     sides = np.bincount(layout.group_of_side[layout.lengths > 0], minlength=layout.groups)
     named = flags_by_side(layout, flags)[sides[layout.group_of_side] > 1]
-    named, lengths = named[named > 0], np.diff(layout.side_starts[layout.group_starts])
+    named = named[named > 0]
+    lengths = np.diff(layout.side_starts[layout.group_starts])
     rows = np.r_[np.zeros(len(named), int), sides[sides > 1]]
     return histogram_of(rows, np.r_[named, lengths[sides > 1]], languages + 1)
 

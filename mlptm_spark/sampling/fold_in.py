@@ -39,8 +39,10 @@ def fold_in(
     rows: np.ndarray, times: np.ndarray, alpha: np.ndarray, steps: int = MOST_STEPS
 ) -> np.ndarray:
     """The mixture, from `word_probabilities` of the distinct words and their frequencies."""
-    topics, width = len(alpha), rows.shape[1]
-    mixture, gains = np.zeros(width, float32), np.zeros(width, float32)
+    topics = len(alpha)
+    width = rows.shape[1]
+    mixture = np.zeros(width, float32)
+    gains = np.zeros(width, float32)
     mixture[:topics] = 1 / topics
     total = times.sum() + alpha.sum()
     for _ in range(steps):
@@ -75,7 +77,8 @@ def fold_in_all(
     times, words, starts = documents
     mixtures = np.zeros((len(starts) - 1, len(alpha)), float32)
     for document in range(len(mixtures)):
-        first, last = starts[document], starts[document + 1]
+        first = starts[document]
+        last = starts[document + 1]
         if first < last:
             rows = word_probabilities(
                 counts[0], counts[1], counts[2], words[first:last], beta, scales

@@ -13,7 +13,8 @@ from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
 
 def place(layout: Layout, counts: Counts, priors: Priors, seed: int, passes: int) -> np.ndarray:
     """Every token's topic. Each pass draws them all anew, given the mixtures of the pass before."""
-    topics, every = np.zeros(len(layout.rows), TOPIC_TYPE), np.ones(len(layout.rows), bool)
+    topics = np.zeros(len(layout.rows), TOPIC_TYPE)
+    every = np.ones(len(layout.rows), bool)
     by_group = csr_array((layout.groups, len(priors.alpha)), dtype=np.int32)
     draws = new_draws(1, counts, seed, unroll=False)
     for _ in range(passes):
@@ -82,6 +83,7 @@ def count_missing(
         for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
             if missing[token]:
                 aim(draws, 0, layout.rows, token, float32(0), spans)
-                draws.topics[0], draws.cells[0] = topics[token], -1
+                draws.topics[0] = topics[token]
+                draws.cells[0] = -1
                 count_drawn(draws, 0, words, spans)
                 totals[vocabulary, topics[token]] += 1

@@ -14,7 +14,8 @@ _COMMON = 1 << 12  # smaller counts are tallied without sorting
 _ANY_COUNT = 2**31 - 1  # a sparse matrix pays nothing for empty columns
 _SMALLEST = 1e-4  # an emptied topic keeps a chance to fill again
 _LARGEST = 100.0  # on counts without structure the likelihood has no maximum
-_SMALLEST_SHARE, _LARGEST_CONCENTRATION = 1e-9, 10_000.0
+_SMALLEST_SHARE = 1e-9
+_LARGEST_CONCENTRATION = 10_000.0
 
 
 class CountHistogram(NamedTuple):
@@ -30,7 +31,8 @@ def tally(values: np.ndarray) -> CountHistogram:
     common = np.bincount(np.minimum(values, _COMMON).astype(np.intp), minlength=1)[:_COMMON]
     small = np.flatnonzero(common[1:]) + 1
     large, times = np.unique(values[values >= _COMMON], return_counts=True)
-    distinct, times = np.r_[small, large], np.r_[common[small], times]
+    distinct = np.r_[small, large]
+    times = np.r_[common[small], times]
     return CountHistogram(np.zeros(len(distinct), np.intp), distinct, times)
 
 
@@ -50,7 +52,8 @@ def histogram_of(rows: np.ndarray, values: np.ndarray, height: int) -> csr_array
 def split_histogram(matrix: csr_array) -> tuple[CountHistogram, CountHistogram]:
     """The tallies of the cells and of the rows' sums."""
     columns = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-    cells, sums = slice(matrix.indptr[-2]), slice(matrix.indptr[-2], None)
+    cells = slice(matrix.indptr[-2])
+    sums = slice(matrix.indptr[-2], None)
     return (
         CountHistogram(columns[cells], matrix.indices[cells], matrix.data[cells]),
         CountHistogram(columns[sums], matrix.indices[sums], matrix.data[sums]),

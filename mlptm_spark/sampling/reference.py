@@ -30,8 +30,10 @@ def conditional(
     """The probability of each (flag, topic) for one token, given all the others."""
     side = _run_of(layout.side_starts, token)
     sides = range(*layout.group_starts[_run_of(layout.group_starts, side) :][:2])
-    topics, vocabulary = len(priors.alpha), layout.side_vocabularies[side]
-    itself, beta = np.arange(topics) == sample.topics[token], priors.beta[vocabulary]
+    topics = len(priors.alpha)
+    vocabulary = layout.side_vocabularies[side]
+    itself = np.arange(topics) == sample.topics[token]
+    beta = priors.beta[vocabulary]
     totals = counts.totals[:, :topics].copy()
     totals[vocabulary] -= itself
     of_word = counts.words[layout.rows[token], :topics] - itself
@@ -66,7 +68,8 @@ def sweep(
         counts.totals[vocabulary, sample.topics[token]] -= 1
         counts.words[row, drawn] += 1
         counts.totals[vocabulary, drawn] += 1
-        sample.topics[token], sample.flags[token : token + 1] = drawn, flag
+        sample.topics[token] = drawn
+        sample.flags[token : token + 1] = flag
 
 
 def fold_in(rows: np.ndarray, times: np.ndarray, alpha: np.ndarray, steps: int) -> np.ndarray:

@@ -85,9 +85,12 @@ def _sweep(
     in_group: np.ndarray,
     cursors: np.ndarray,
 ) -> None:
-    streams, next_group, width = len(cursors), 0, width_of(draws)
+    streams = len(cursors)
+    next_group = 0
+    width = width_of(draws)
     while streams:
-        s, steps = 0, len(topics)
+        s = 0
+        steps = len(topics)
         while s < streams:
             cursor = cursors[s]
             if cursor.token < cursor.side_end:
@@ -122,14 +125,16 @@ def _step(
 ) -> None:
     """Resample one token of each stream."""
     for s in range(streams):
-        token, vocabulary = cursors[s].token, cursors[s].vocabulary
+        token = cursors[s].token
+        vocabulary = cursors[s].vocabulary
         topic = topics[uint64(token)]
         aim(draws, s, rows, token, model.beta[uint64(vocabulary)], spans)
         leave_out(draws, s, topic, model.words, spans)
         _count(model, spans, draws, in_group, s, vocabulary, topic, -1)
     draw(draws, streams, model.words, spans, len(model.alpha), None)
     for s in range(streams):
-        cursor, drawn = cursors[s], draws.topics[s]
+        cursor = cursors[s]
+        drawn = draws.topics[s]
         topics[uint64(cursor.token)] = drawn
         count_drawn(draws, s, model.words, spans)
         _count(model, spans, draws, in_group, s, cursor.vocabulary, drawn, 1)
@@ -149,7 +154,8 @@ def _count(
 ) -> None:
     """Change a topic's count in the group and in the totals, and renew its coefficient."""
     width = width_of(draws)
-    own, shared = uint64(stream * width + topic), uint64(vocabulary * width + topic)
+    own = uint64(stream * width + topic)
+    shared = uint64(vocabulary * width + topic)
     in_group[own] = tokens = in_group[own] + float32(change) * model.own_side
     model.totals[shared] = total = model.totals[shared] + change
     value = _coefficient(model, tokens, total, vocabulary, topic, width)
@@ -177,7 +183,8 @@ def _renew(
 ) -> None:
     width = width_of(draws)
     for k in range(len(model.alpha)):
-        own, total = uint64(stream * width + k), model.totals[uint64(vocabulary * width + k)]
+        own = uint64(stream * width + k)
+        total = model.totals[uint64(vocabulary * width + k)]
         draws.coefficients[own] = _coefficient(model, in_group[own], total, vocabulary, k, width)
     renewed(draws.coefficients, draws.masses, stream, width, spans)
 
@@ -186,7 +193,8 @@ def _renew(
 def _start_group(
     layout: Layout, topics: np.ndarray, group: int, cursor: np.record, in_group: np.ndarray
 ) -> None:
-    cursor.next_side, cursor.group_end = layout.group_starts[group], layout.group_starts[group + 1]
+    cursor.next_side = layout.group_starts[group]
+    cursor.group_end = layout.group_starts[group + 1]
     cursor.side_start = cursor.token = cursor.side_end = layout.side_starts[cursor.next_side]
     in_group[:] = 0
     _add(topics[cursor.token : layout.side_starts[cursor.group_end]], float32(1), in_group)
@@ -197,11 +205,14 @@ def _start_side(
     layout: Layout, topics: np.ndarray, own_side: float32, cursor: np.record, in_group: np.ndarray
 ) -> None:
     side = cursor.next_side
-    start, end = layout.side_starts[side], layout.side_starts[side + 1]
+    start = layout.side_starts[side]
+    end = layout.side_starts[side + 1]
     if own_side != 1:  # the finished side gets its full weight back, and this one is discounted
         _add(topics[cursor.side_start : cursor.side_end], float32(1) - own_side, in_group)
         _add(topics[start:end], own_side - float32(1), in_group)
-    cursor.side_start, cursor.token, cursor.side_end = start, start, end
+    cursor.side_start = start
+    cursor.token = start
+    cursor.side_end = end
     cursor.vocabulary = layout.side_vocabularies[side]
     cursor.next_side += 1
 

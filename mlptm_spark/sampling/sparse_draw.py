@@ -43,7 +43,8 @@ def draw(
 @inlined
 def count_drawn(draws: Draws, stream: int, cells: np.ndarray, spans: np.ndarray) -> None:
     """Another stream may have emptied or taken the cell since the draw."""
-    cell, topic = draws.cells[stream], draws.topics[stream]
+    cell = draws.cells[stream]
+    topic = draws.topics[stream]
     if cell >= 0 and cells[uint64(cell)] >= ONE and cells[uint64(cell)] % ONE == topic:
         cells[uint64(cell)] += ONE
     else:
@@ -73,10 +74,14 @@ def sum_masses(masses: np.ndarray, stream: int, coefficients: np.ndarray, width:
 
 @inlined
 def _weigh(draws: Draws, s: int, cells: np.ndarray, spans: np.ndarray, blend: Blend | None) -> None:
-    first, used = spans[draws.rows[s], 0], spans[draws.rows[s], 1]
-    own, old, total = s * draws.width, draws.topics[s], splat(float32(-0.0))
+    first = spans[draws.rows[s], 0]
+    used = spans[draws.rows[s], 1]
+    own = s * draws.width
+    old = draws.topics[s]
+    total = splat(float32(-0.0))
     if blend is not None:
-        keeping, copying = splat(blend.first[s]), splat(blend.second[s])
+        keeping = splat(blend.first[s])
+        copying = splat(blend.second[s])
     if used == FULL:
         if old >= 0:
             cells[uint64(first + old)] -= 1
@@ -99,13 +104,15 @@ def _weigh(draws: Draws, s: int, cells: np.ndarray, spans: np.ndarray, blend: Bl
 @inlined
 def _pick(draws: Draws, s: int, cells: np.ndarray, spans: np.ndarray, blend: Blend | None) -> None:
     ladder = load(draws.ladders, (2 * s + 1) * WIDTH)
-    listed, mass = last_lane(ladder), _mass(draws, s, 0, blend)
+    listed = last_lane(ladder)
+    mass = _mass(draws, s, 0, blend)
     target = uniform(draws) * (listed + draws.betas[s] * float32(mass))
     draws.cells[s] = -1
     if target >= listed:
         draws.topics[s] = _by_coefficient(draws, s, np.float64(uniform(draws)) * mass, blend)
         return
-    first, used = spans[draws.rows[s], 0], spans[draws.rows[s], 1]
+    first = spans[draws.rows[s], 0]
+    used = spans[draws.rows[s], 1]
     place = count_below(ladder, splat(target))
     target -= draws.ladders[uint64((2 * s + 1) * WIDTH - 1 + place)]
     span = (draws.width if used == FULL else used) // WIDTH
@@ -118,7 +125,8 @@ def _pick(draws: Draws, s: int, cells: np.ndarray, spans: np.ndarray, blend: Ble
     if used == FULL and cells[uint64(first + place)]:
         draws.topics[s] = place
     elif cells[uint64(first + place)] >= ONE:
-        draws.topics[s], draws.cells[s] = cells[uint64(first + place)] % ONE, first + place
+        draws.topics[s] = cells[uint64(first + place)] % ONE
+        draws.cells[s] = first + place
     else:
         draws.topics[s] = max(draws.topics[s], 0)
 
@@ -134,7 +142,8 @@ def _mass(draws: Draws, s: int, part: int, blend: Blend | None) -> float:
 @inlined
 def _by_coefficient(draws: Draws, s: int, target: float, blend: Blend | None) -> int:
     """Find the block, then the topic. Rounding never gives a topic whose weight is 0."""
-    block, chosen = 0, max(draws.topics[s], 0)
+    block = 0
+    chosen = max(draws.topics[s], 0)
     for block in range(draws.masses.shape[1] - 1):
         mass = _mass(draws, s, block + 1, blend)
         if target < mass:

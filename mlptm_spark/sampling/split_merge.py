@@ -75,21 +75,26 @@ def _pair_ambiguity(
     priors: Priors,
 ) -> np.ndarray:
     size = len(priors.alpha)
-    word, width = np.zeros(size, np.int32), all_totals.shape[1]
-    ambiguity, in_group = np.zeros((size, size), np.int64), np.zeros(size, np.int64)
+    word = np.zeros(size, np.int32)
+    width = all_totals.shape[1]
+    ambiguity = np.zeros((size, size), np.int64)
+    in_group = np.zeros(size, np.int64)
     for group in range(len(layout.group_starts) - 1):
-        first, last = layout.group_starts[group], layout.group_starts[group + 1]
+        first = layout.group_starts[group]
+        last = layout.group_starts[group + 1]
         in_group[:] = 0
         for token in range(layout.side_starts[first], layout.side_starts[last]):
             in_group[topics[token]] += 1
-        present, last_row = np.flatnonzero(in_group), -1
+        present = np.flatnonzero(in_group)
+        last_row = -1
         for side in range(first, last):
             vocabulary = layout.side_vocabularies[side]
             beta = priors.beta[vocabulary]
             totals = all_totals[vocabulary, :size] + beta * priors.sizes[vocabulary]
             weights = (in_group + priors.alpha) / totals
             for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
-                a, row = np.int64(topics[token]), int(layout.rows[token])
+                a = np.int64(topics[token])
+                row = int(layout.rows[token])
                 if row != last_row:
                     if spans is None:
                         for k in present:
@@ -118,7 +123,8 @@ def merge_gains(
     gains += gammaln(np.maximum(tables[:, None] + tables - both, 1))
     gains -= gammaln(tables)[:, None] + gammaln(tables)
     for counts, beta in zip(words, betas, strict=True):
-        totals, prior = counts.sum(axis=0), beta * counts.shape[0]
+        totals = counts.sum(axis=0)
+        prior = beta * counts.shape[0]
         gains += _overlap(counts, float(beta))[1] / _UNITS_A_NAT
         gains -= gammaln(totals[:, None] + totals + prior) + gammaln(prior)
         gains += gammaln(totals + prior)[:, None] + gammaln(totals + prior)
@@ -150,13 +156,15 @@ def _sum_pairs(
     def worth(n: int) -> int:
         return table[n] if n < _TABLED else round((lgamma(n + prior) - empty) * _UNITS_A_NAT)
 
-    rows, gains = np.zeros((topics, topics), np.int64), np.zeros((topics, topics), np.int64)
+    rows = np.zeros((topics, topics), np.int64)
+    gains = np.zeros((topics, topics), np.int64)
     for row in range(len(starts) - 1):
         for i in range(starts[row], starts[row + 1]):
             rows[indices[i], indices[i]] += 1
             alone = worth(data[i])
             for j in range(i + 1, starts[row + 1]):
-                a, b = min(indices[i], indices[j]), max(indices[i], indices[j])
+                a = min(indices[i], indices[j])
+                b = max(indices[i], indices[j])
                 rows[a, b] += 1
                 gains[a, b] += worth(data[i] + data[j]) - alone - worth(data[j])
     return rows, gains
@@ -164,9 +172,13 @@ def _sum_pairs(
 
 @kernel
 def _disjoint(first: np.ndarray, second: np.ndarray, topics: int) -> np.ndarray:
-    joins, taken = np.arange(topics), np.zeros(topics, np.bool_)
+    joins = np.arange(topics)
+    taken = np.zeros(topics, np.bool_)
     for pair in range(len(first)):
-        a, b = first[pair], second[pair]
+        a = first[pair]
+        b = second[pair]
         if not taken[a] and not taken[b]:
-            joins[b], taken[a], taken[b] = a, True, True
+            joins[b] = a
+            taken[a] = True
+            taken[b] = True
     return joins

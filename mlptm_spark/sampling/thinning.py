@@ -12,7 +12,8 @@ from mlptm_spark.sampling.draws import new_draws
 from mlptm_spark.sampling.placing import count_missing, draw_missing
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
 
-_SHORTEST, _LONGEST = 50, 300
+_SHORTEST = 50
+_LONGEST = 300
 _LONGEST_SHARE = 0.4  # of the mean length, where that is more: books keep more than articles
 
 
@@ -21,7 +22,8 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
 
     A side keeps evenly spaced tokens: within bounds, as many as its group's second longest has.
     """
-    lengths, sides = layout.lengths, np.diff(layout.group_starts)
+    lengths = layout.lengths
+    sides = np.diff(layout.group_starts)
     longest = max(_LONGEST, int(_LONGEST_SHARE * len(layout.rows) / max(1, len(lengths))))
     ranked = lengths[np.lexsort((-lengths, layout.group_of_side))]
     second = ranked[layout.group_starts[:-1] + (sides > 1)]
@@ -36,8 +38,10 @@ def widen(
 ) -> np.ndarray:
     """Every token's topic. Those that burn-in left out are drawn given the rest, then counted."""
     positions, thinned = thin(layout)
-    topics, missing = np.zeros(len(layout.rows), TOPIC_TYPE), np.ones(len(layout.rows), bool)
-    topics[positions], missing[positions] = thinned_topics, False
+    topics = np.zeros(len(layout.rows), TOPIC_TYPE)
+    missing = np.ones(len(layout.rows), bool)
+    topics[positions] = thinned_topics
+    missing[positions] = False
     by_group = count_by_group(thinned, thinned_topics, len(priors.alpha))
     draws = new_draws(1, counts, seed, unroll=False)
     draw_missing(layout, topics, missing, by_group, counts, priors, draws)
@@ -49,7 +53,8 @@ def widen(
 def _spread(starts: np.ndarray, kept_starts: np.ndarray) -> np.ndarray:
     positions = np.empty(kept_starts[-1], np.int64)
     for side in range(len(starts) - 1):
-        length, kept = starts[side + 1] - starts[side], kept_starts[side + 1] - kept_starts[side]
+        length = starts[side + 1] - starts[side]
+        kept = kept_starts[side + 1] - kept_starts[side]
         for i in range(kept):
             positions[kept_starts[side] + i] = starts[side] + (2 * i + 1) * length // (2 * kept)
     return positions

@@ -21,7 +21,8 @@ def list_rows(
     counts: csr_array, rows: np.ndarray, own_tokens: np.ndarray, totals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The cells and spans of these rows, with room for each of our tokens to take a new topic."""
-    topics, used = counts.shape[1], np.diff(counts.indptr)[rows].astype(np.int64)
+    topics = counts.shape[1]
+    used = np.diff(counts.indptr)[rows].astype(np.int64)
     full = (used > _FULL_SHARE * topics) | (totals + own_tokens >= ONE)
     room = np.where(full, topics, used + own_tokens).clip(1, topics)
     room, used = (-(-cells // WIDTH) * WIDTH for cells in (room, used.clip(1)))
@@ -41,7 +42,8 @@ def _fill(
     spans: np.ndarray,
 ) -> None:
     for target, row in enumerate(rows):
-        first, full = spans[target, 0], spans[target, 1] == FULL
+        first = spans[target, 0]
+        full = spans[target, 1] == FULL
         for place, cell in enumerate(range(starts[row], starts[row + 1])):
             if full:
                 cells[first + indices[cell]] = data[cell]
@@ -52,7 +54,8 @@ def _fill(
 @inlined
 def insert(cells: np.ndarray, spans: np.ndarray, row: int, topic: int) -> None:
     """Count one more token."""
-    first, used = spans[uint64(row), 0], spans[uint64(row), 1]
+    first = spans[uint64(row), 0]
+    used = spans[uint64(row), 1]
     if used == FULL:
         cells[uint64(first + topic)] += 1
         return
@@ -72,7 +75,8 @@ def insert(cells: np.ndarray, spans: np.ndarray, row: int, topic: int) -> None:
 @inlined
 def spread_row(cells: np.ndarray, spans: np.ndarray, row: int, counts: np.ndarray) -> None:
     """Write the word's count in every topic."""
-    first, used = spans[row, 0], spans[row, 1]
+    first = spans[row, 0]
+    used = spans[row, 1]
     for topic in range(len(counts)):
         counts[topic] = cells[uint64(first + topic)] if used == FULL else 0
     for cell in range(first, first + used):

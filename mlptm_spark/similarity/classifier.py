@@ -20,7 +20,8 @@ _MACHINES: dict[str, dict[str, Any]] = {
     "auto": {"C": 0.5, "class_weight": "balanced"},
     "svm": {"C": 1.0},
 }
-_STEPS, _TEMPERATURE = 10, 0.15
+_STEPS = 10
+_TEMPERATURE = 0.15
 _PRIOR = 20  # documents like the training ones, so that a small collection moves scores little
 
 
@@ -39,7 +40,8 @@ def fit(
     from sklearn.svm import LinearSVC
 
     names = pa.concat_arrays([features.columns, pa.array([BIAS])])
-    matrix, cells = features.matrix.astype(np.float64), [(np.zeros(0, int),) * 3]
+    matrix = features.matrix.astype(np.float64)
+    cells = [(np.zeros(0, int),) * 3]
     for number, has in enumerate(holders(given, labels)):
         if has.any() and not has.all():
             machine = LinearSVC(**_MACHINES[method], dual=True, tol=0.01, random_state=0)

@@ -42,7 +42,8 @@ def name_distances(names: Iterable[list[str]]) -> np.ndarray:
     lists = pa.array(names, pa.list_(pa.string()))
     rows = np.asarray(lists.value_parent_indices())
     found = SparseVectors.of(len(lists), rows, lists.flatten(), np.ones(len(rows)))
-    counts, lifts = found.matrix, found.holding(np.log1p(found.matrix.data / _NAME_PRIOR)).matrix
+    counts = found.matrix
+    lifts = found.holding(np.log1p(found.matrix.data / _NAME_PRIOR)).matrix
     cross = (counts.astype(float) @ lifts.T).toarray() + _NAME_PRIOR * lifts.sum(axis=1)
     totals = counts.sum(axis=1) + _NAME_PRIOR * len(found.columns)
     return _symmetric(cross / totals[:, None])
@@ -50,7 +51,8 @@ def name_distances(names: Iterable[list[str]]) -> np.ndarray:
 
 def complete_linkage(distances: np.ndarray) -> np.ndarray:
     """The merges, as `linkage.cut` takes them."""
-    members, merges = list(range(len(distances))), []
+    members = list(range(len(distances)))
+    merges = []
     if len(distances) > 1:
         for a, b in linkage(squareform(distances, checks=False), "complete")[:, :2].astype(int):
             merges.append((members[a], members[b]))
@@ -61,14 +63,19 @@ def complete_linkage(distances: np.ndarray) -> np.ndarray:
 def silhouettes(distances: np.ndarray, merges: np.ndarray) -> np.ndarray:
     """The mean silhouette after no merge, one merge and so on. A lone document scores 0."""
     size = len(distances)
-    each, clusters, sizes = np.arange(size), np.arange(size), np.ones(size)
-    sums, nearest, found = distances.copy(), np.zeros(size, int), np.zeros(len(merges) + 1)
+    each = np.arange(size)
+    clusters = np.arange(size)
+    sizes = np.ones(size)
+    sums = distances.copy()
+    nearest = np.zeros(size, int)
+    found = np.zeros(len(merges) + 1)
     stale = each
     for made, pair in enumerate(merges[: size - 2], 1):
         a, b = clusters[pair]
         sums[a] += sums[b]
         sizes[a] += sizes[b]
-        sums[b], clusters[clusters == b] = np.inf, a
+        sums[b] = np.inf
+        clusters[clusters == b] = a
         if made > 1:  # a merged cluster is no nearer than the nearer of its parts
             stale = np.flatnonzero((nearest == a) | (nearest == b))
         means = sums[:, stale] / sizes[:, None]

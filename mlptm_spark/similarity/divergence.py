@@ -33,9 +33,11 @@ def jensen_shannon_tile(
         nearness -= masks @ right.T / 2
     tile = np.full(nearness.shape, -np.inf, np.float32)
     for row, columns in enumerate(best(nearness, 2 * top + _SHORTLIST)[1]):
-        own, others = left[row], right[columns]
+        own = left[row]
+        others = right[columns]
         if masks is not None:
-            own, others = own[masks[row] > 0], others[:, masks[row] > 0]
+            own = own[masks[row] > 0]
+            others = others[:, masks[row] > 0]
         tile[row, columns] = -jensen_shannon(own, others)
     return tile
 

@@ -57,10 +57,8 @@ class DocumentEmbedder:
 
     def weighted_words(self, lang: str, texts: pa.Array) -> SparseVectors:
         """TF-IDF."""
-        counts, frequencies = (
-            count_words(texts, self.feature_weights.stress),
-            self.frequencies[lang],
-        )
+        counts = count_words(texts, self.feature_weights.stress)
+        frequencies = self.frequencies[lang]
         rarity = np.log((frequencies.total + 1) / (frequencies.of(counts.columns) + 0.5))
         weights = rarity**self.feature_weights.rarity * self._reach(lang, counts.columns)
         return counts.holding(np.log1p(counts.matrix.data) * weights[counts.matrix.indices])
@@ -68,11 +66,13 @@ class DocumentEmbedder:
     def _reach(self, lang: str, words: pa.Array) -> np.ndarray:
         """What each word is worth, by how well it carries into another language."""
         rates = {x: tally.of(words) / tally.total for x, tally in self.frequencies.items()}
-        own, shared = rates.pop(lang), np.zeros(len(words))
+        own = rates.pop(lang)
+        shared = np.zeros(len(words))
         for other in rates.values():
             evenness = np.minimum(own, other) / (np.maximum(own, other) + 1e-12)
             shared = np.maximum(shared, np.sqrt(evenness))
-        weights, stranded = 1 + self.feature_weights.shared * shared, self.feature_weights.stranded
+        weights = 1 + self.feature_weights.shared * shared
+        stranded = self.feature_weights.stranded
         if stranded < 1 and lang in self.translations:
             translated = self.translations[lang].look_up(words).matrix.sum(axis=1)
             weights *= stranded + (1 - stranded) * np.clip(translated, shared, 1)
@@ -80,7 +80,9 @@ class DocumentEmbedder:
 
     def _meanings(self, lang: str, words: pa.Array) -> SparseVectors:
         """A row of terms for each word. A term is a plain word of any language, or a stem."""
-        rows, names, weights = np.arange(len(words)), plain(words), np.ones(len(words))
+        rows = np.arange(len(words))
+        names = plain(words)
+        weights = np.ones(len(words))
         if lang in self.translations:
             found = self.translations[lang].look_up(words)
             rows = np.r_[rows, found.row_of_cell]

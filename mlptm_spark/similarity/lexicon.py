@@ -20,10 +20,13 @@ from mlptm_spark.similarity.words import WordFrequencies, plain
 
 SHORTLIST = 40
 TRANSLATIONS = 8  # that the other jobs use for a word
-_SPELLING, _UNLIKE_SPELLING, _FREQUENCY = 0.25, 0.3, 0.02
+_SPELLING = 0.25
+_UNLIKE_SPELLING = 0.3
+_FREQUENCY = 0.02
 _RIVALS = 5
 _OPENING = 80  # words
-_TEMPERATURE, _NO_TRANSLATION = 0.04, 0.02
+_TEMPERATURE = 0.04
+_NO_TRANSLATION = 0.02
 
 
 class Pairs(NamedTuple):

@@ -15,7 +15,8 @@ EDGES = 30  # from each document
 SAMPLE = 200  # of each language, that hubness is measured against
 _REACH = 15
 _SHIFT = 0.065  # a CSLS score of 0 is a near neighbour's, which is still better than no edge
-_CUTS, _ZOOMS = 16, 3
+_CUTS = 16
+_ZOOMS = 3
 _ALONE = 0.1  # a lone document's silhouette. At 0, each would join its nearest stranger
 _CROWDED = 1.4  # the stories of its own language in a document's event, itself included
 _SHARP = 0.16  # a fine silhouette that counterparts reach, and fragments of large events do not
@@ -27,7 +28,8 @@ class Grain(NamedTuple):
 
 
 # Large events are loose. Where there are none, near neighbours tell related events apart better.
-WIDE, FINE = Grain(40, 0.02), Grain(3, 0.0)
+WIDE = Grain(40, 0.02)
+FINE = Grain(3, 0.0)
 
 
 class Probes(NamedTuple):
@@ -50,11 +52,13 @@ class Neighbourhood(NamedTuple):
         """With the fine grain's scores."""
 
         def fall(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-            rises, languages = self.rises, self.languages
+            rises = self.rises
+            languages = self.languages
             both = rises[first, languages[second]] + rises[second, languages[first]]
             return np.asarray(both * (first != second) / 2)
 
-        (rows, others, scores), probes = self.edges, self.probes
+        (rows, others, scores) = self.edges
+        probes = self.probes
         probed = probes.scores - fall(np.arange(len(self.languages))[:, None], probes.numbers)
         edges = (rows, others, scores - fall(rows, others))
         return self._replace(edges=edges, probes=probes._replace(scores=probed))
@@ -62,7 +66,9 @@ class Neighbourhood(NamedTuple):
 
 def hierarchy(found: Neighbourhood) -> tuple[np.ndarray, int]:
     """The merges down to one cluster, and how many of them to make."""
-    size, refined, outcomes = len(found.languages), found.refined(), []
+    size = len(found.languages)
+    refined = found.refined()
+    outcomes = []
     for grain, scored in ((WIDE, found), (FINE, refined)):
         merges = average_linkage(neighbour_graph(size, *scored.edges))
         outcomes.append((completed(merges, size), best_cut(scored.probes, merges, grain.company)))
@@ -91,11 +97,14 @@ def neighbour_graph(
 def average_linkage(graph: csr_array) -> np.ndarray:
     """The merges, until no edge is left. Clusters that are each other's nearest merge at once."""
     size = graph.shape[0]
-    members, sizes, heights = np.arange(size), np.ones(size), np.full(size, np.inf)
+    members = np.arange(size)
+    sizes = np.ones(size)
+    heights = np.full(size, np.inf)
     merges = [np.zeros((0, 3))]
     while graph.nnz:
         rows = np.repeat(np.arange(len(sizes)), np.diff(graph.indptr))
-        first, second = sizes[rows], sizes[graph.indices]
+        first = sizes[rows]
+        second = sizes[graph.indices]
         pairs = np.minimum(first, second) * np.minimum(np.maximum(first, second), _REACH)
         nearest, links = _nearest(graph, rows, graph.data / pairs)
         each = np.arange(len(sizes))
@@ -109,7 +118,9 @@ def average_linkage(graph: csr_array) -> np.ndarray:
         numbers = np.cumsum(stays) - 1
         numbers[b] = numbers[a]
         ends = numbers[rows], numbers[graph.indices]
-        members, sizes, heights = members[stays], sizes[stays], heights[stays]
+        members = members[stays]
+        sizes = sizes[stays]
+        heights = heights[stays]
         between = ends[0] != ends[1]
         cells = (graph.data[between], (ends[0][between], ends[1][between]))
         graph = csr_array(cells, shape=(len(sizes), len(sizes)))
@@ -133,24 +144,30 @@ def completed(merges: np.ndarray, size: int) -> np.ndarray:
 
 def best_cut(probes: Probes, merges: np.ndarray, company: float) -> int:
     """How many merges to make. Cuts are tried evenly, then more closely around the best."""
-    low, high, scores = 0, len(merges), {}
+    low = 0
+    high = len(merges)
+    scores = {}
     for _ in range(_ZOOMS):
         for made in np.unique(np.linspace(low, high, _CUTS + 1).round().astype(int)).tolist():
             if made not in scores:
                 scores[made] = silhouette(probes, cut(merges[:made], len(probes.scores)), company)
-        chosen, step = max(sorted(scores), key=scores.__getitem__), (high - low) / _CUTS
-        low, high = max(0, chosen - 2 * step), min(len(merges), chosen + 2 * step)
+        chosen = max(sorted(scores), key=scores.__getitem__)
+        step = (high - low) / _CUTS
+        low = max(0, chosen - 2 * step)
+        high = min(len(merges), chosen + 2 * step)
     return int(chosen)
 
 
 def silhouette(probes: Probes, clusters: np.ndarray, company: float) -> float:
     """The mean of how much nearer a probe is to its own cluster than to any other."""
-    size, sizes = len(clusters), np.bincount(clusters)
+    size = len(clusters)
+    sizes = np.bincount(clusters)
     members = csr_array((np.ones(size, np.float32), (clusters, np.arange(size))))
     means: np.ndarray = members @ probes.scores
     means /= sizes.astype(np.float32)[:, None]
     homes = clusters[probes.numbers]
-    at_home, others = (homes, np.arange(len(homes))), sizes[homes] - 1
+    at_home = (homes, np.arange(len(homes)))
+    others = sizes[homes] - 1
     own = means[at_home] * sizes[homes] / np.maximum(others, 1)
     means[at_home] = -np.inf if len(sizes) > 1 else 0
     own += company * np.log(np.minimum(sizes[homes], _REACH) / 2)
@@ -168,7 +185,8 @@ def _divides_sharply(probes: Probes, wide: np.ndarray, fine: np.ndarray) -> bool
 def _nearest(graph: csr_array, rows: np.ndarray, links: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each row's strongest link, the lowest column among equals; itself if it has none."""
     size = graph.shape[0]
-    strongest, nearest = np.zeros(size), np.full(size, size)
+    strongest = np.zeros(size)
+    nearest = np.full(size, size)
     np.maximum.at(strongest, rows, links)
     tops = links == strongest[rows]
     np.minimum.at(nearest, rows[tops], graph.indices[tops])

@@ -56,11 +56,15 @@ def _candidates(tile: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     heaps = np.full((len(tile), top), -np.inf, np.float32)
     columns = np.zeros((len(tile), top), np.int32)
     for row in range(len(tile)):
-        scores, heap, held, worst = tile[row], heaps[row], columns[row], np.float32(-np.inf)
+        scores = tile[row]
+        heap = heaps[row]
+        held = columns[row]
+        worst = np.float32(-np.inf)
         for column in range(len(scores)):
             score = scores[column]
             if score > worst:
-                at, child = 0, 1
+                at = 0
+                child = 1
                 while child < top:
                     if child + 1 < top and (heap[child + 1], held[child]) < (
                         heap[child],
@@ -69,8 +73,11 @@ def _candidates(tile: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
                         child += 1
                     if heap[child] >= score:
                         break
-                    heap[at], held[at] = heap[child], held[child]
-                    at, child = child, 2 * child + 1
-                heap[at], held[at] = score, column
+                    heap[at] = heap[child]
+                    held[at] = held[child]
+                    at = child
+                    child = 2 * child + 1
+                heap[at] = score
+                held[at] = column
                 worst = heap[0]
     return heaps, columns

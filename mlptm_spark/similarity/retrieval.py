@@ -22,7 +22,10 @@ from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import WordFrequencies, count_words, plain
 
 _ITSELF, _SPELLING = 0.5, 0.3  # beside the lexicon's translations
-_NEAR, _NEAREST, _SHARPNESS, _SHORTEST = 0.6, 10, 2.0, 4
+_NEAR = 0.6
+_NEAREST = 10
+_SHARPNESS = 2.0
+_SHORTEST = 4
 _STRESS = 2.0
 
 
@@ -94,10 +97,12 @@ class Retrieval:
         prior = np.float32(self.model.prior_mixture)
         mixtures = np.where(mixtures.any(axis=1, keepdims=True), mixtures, prior)
         mixtures *= np.float32(1 - self.method.words)
-        stand_ins, postings = queries.stand_ins.over(words.columns), words.matrix.T.tocsr()
+        stand_ins = queries.stand_ins.over(words.columns)
+        postings = words.matrix.T.tocsr()
         for band in bands(queries.counts.shape[0], len(words)):
             counts = queries.counts[band]
-            used, tile = np.unique(counts.indices), np.zeros((counts.shape[0], len(words)), "f4")
+            used = np.unique(counts.indices)
+            tile = np.zeros((counts.shape[0], len(words)), "f4")
             for some in (used[run] for run in bands(len(used), len(words))):
                 chances = dense_product(stand_ins[some], postings)
                 chances += mu * queries.background[some, None]
@@ -108,7 +113,8 @@ class Retrieval:
             yield tile
 
     def _stand_ins(self, words: pa.Array) -> SparseVectors:
-        each, ones = np.arange(len(words)), np.ones(len(words))
+        each = np.arange(len(words))
+        ones = np.ones(len(words))
         if not self.method.translates:
             return SparseVectors.of(len(words), each, words, ones)
         typed = plain(words)

@@ -112,7 +112,8 @@ def bands(height: int, width: int) -> Iterator[slice]:
 
 def products(left: SparseVectors, right: SparseVectors) -> Iterator[tuple[slice, np.ndarray]]:
     """Every left row's product with every right row, a tile at a time."""
-    rows, postings = left.over(right.columns), right.matrix.T.tocsr()
+    rows = left.over(right.columns)
+    postings = right.matrix.T.tocsr()
     return ((band, dense_product(rows[band], postings)) for band in bands(len(left), len(right)))
 
 
@@ -128,11 +129,13 @@ def dense_product(left: csr_array, right: csr_array) -> np.ndarray:
 def _accumulate(
     tile: np.ndarray, left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]
 ) -> None:
-    (weights, terms, starts), (values, others, other_starts) = left, right
+    (weights, terms, starts) = left
+    (values, others, other_starts) = right
     for row in range(len(tile)):
         sums = tile[row]
         for cell in range(starts[row], starts[row + 1]):
-            weight, term = weights[cell], terms[cell]
+            weight = weights[cell]
+            term = terms[cell]
             # Unsigned indices spare numba its test for negative ones.
             for at in range(np.uint64(other_starts[term]), np.uint64(other_starts[term + 1])):
                 sums[np.uint32(others[at])] += weight * values[at]

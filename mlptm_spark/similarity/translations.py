@@ -12,7 +12,8 @@ from scipy.sparse import csr_array, vstack
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, places
 from mlptm_spark.similarity.words import plain
 
-_LONGEST_ENDING, _SHORTEST_ROOT = 2, 5
+_LONGEST_ENDING = 2
+_SHORTEST_ROOT = 5
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Translations:
 
     def look_up(self, words: pa.Array) -> SparseVectors:
         """A row for each word. An unknown one takes that of a known word with another ending."""
-        found, known, typed = places(words, self.words), plain(self.words), plain(words)
+        found = places(words, self.words)
+        known = plain(self.words)
+        typed = plain(words)
         cuts = range(_LONGEST_ENDING + 1)
         for roots, known_roots in product(
             [_root(typed, cut) for cut in cuts], [_root(known, cut).fill_null("") for cut in cuts]

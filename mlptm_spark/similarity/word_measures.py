@@ -14,7 +14,8 @@ Measure = Callable[[slice], np.ndarray]
 
 _TI_WEIGHT = 0.1
 _HAS_COUNT = 0.5  # of a count that is averaged over samples
-BLOCK_WORDS, _BLOCK_CELLS = 16_000, 16_000_000
+BLOCK_WORDS = 16_000
+_BLOCK_CELLS = 16_000_000
 
 
 def word_id_blocks(model: Encoder, words: np.ndarray) -> list[np.ndarray]:
@@ -28,7 +29,8 @@ def topic_tiles(
 ) -> Iterator[np.ndarray]:
     """With `pruned`, a pair is compared on so many of the source word's likeliest topics."""
     generated = model.word_probabilities(*targets)
-    own, other = _conditional(model.word_probabilities(*sources)), _conditional(generated)
+    own = _conditional(model.word_probabilities(*sources))
+    other = _conditional(generated)
     masks = None
     if pruned:
         masks = np.zeros_like(own)
@@ -41,7 +43,8 @@ def topic_tiles(
     def cosine(left: np.ndarray, right: np.ndarray) -> Measure:
         if masks is None:
             return product(_unit(left), _unit(right))
-        left, squares = _unit(left * masks), right**2
+        left = _unit(left * masks)
+        squares = right**2
         return lambda band: left[band] @ right.T / np.sqrt(masks[band] @ squares.T + 1e-20)
 
     def kl() -> Measure:
@@ -59,7 +62,8 @@ def topic_tiles(
         return cosine(_ttf_itf(model, *sources), _ttf_itf(model, *targets))
 
     def ti_and_cue() -> Measure:
-        first, second = ti(), product(own, generated)
+        first = ti()
+        second = product(own, generated)
         return lambda band: _TI_WEIGHT * first(band) + (1 - _TI_WEIGHT) * second(band)
 
     measures: dict[str, Callable[[], Measure]] = {

@@ -27,7 +27,8 @@ from mlptm_spark.storage.locations import Location
 
 log = logging.getLogger(__name__)
 
-RENEWAL_SECONDS, LAPSE_SECONDS = 30, 300
+RENEWAL_SECONDS = 30
+LAPSE_SECONDS = 300
 _ATTEMPTS = 4  # runs that start together see each other, and both step back
 _OWNER = re.compile(r"(?P<host>[\w.-]*)\+(?P<machine>\w+)\+(?P<process>\d+)\+\w+")
 _held: set[str] = set()  # the names of this process's claims
@@ -54,7 +55,8 @@ def claimed(target: Location) -> Iterator[Claim]:
     host = re.sub(r"[^\w.-]", "-", socket.gethostname(), flags=re.ASCII)[:40]
     prefix = f".{target.name}.mlptm-claim+"
     name = f"{prefix}{host}+{_machine()}+{os.getpid()}+{secrets.token_hex(4)}"
-    claim, released = Claim(target, target.parent / name), threading.Event()
+    claim = Claim(target, target.parent / name)
+    released = threading.Event()
     renewal = threading.Thread(target=_renew, args=(claim.file, released), daemon=True)
     _held.add(name)
     try:

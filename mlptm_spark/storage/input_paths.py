@@ -81,5 +81,6 @@ def _expand(pattern: str) -> list[str]:
     """`{a,b}` as in Hadoop's globs."""
     if not (choice := _ALTERNATIVES.search(pattern)):
         return [pattern]
-    head, tails = pattern[: choice.start()], _expand(pattern[choice.end() :])
+    head = pattern[: choice.start()]
+    tails = _expand(pattern[choice.end() :])
     return [head + option + tail for option in choice[1].split(",") for tail in tails]

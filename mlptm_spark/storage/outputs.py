@@ -118,7 +118,8 @@ def open_output(folder: Location, kind: str | None = None) -> Output:
         if not folder.exists():
             raise InputError(f"{folder}: no such folder.")
         raise InputError(f"{folder} has no readable {MANIFEST} of ours: it is no finished output.")
-    found, version = output.kind, output.manifest["format_version"]
+    found = output.kind
+    version = output.manifest["format_version"]
     if kind not in (None, found):
         raise InputError(f"{folder} holds a {found}, where a {kind} is needed.")
     if version not in range(1, format_version(found) + 1):

@@ -10,7 +10,8 @@ from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import parse_manifest
 from mlptm_spark.storage.schemas import format_version
 
-POINTER, VERSIONS = "current.json", "versions"
+POINTER = "current.json"
+VERSIONS = "versions"
 # A Hadoop file system cannot rename onto a file, so for a moment only this one is there.
 _NEXT_POINTER = f"{POINTER}.next"
 _FORMAT = "mlptm-spark/refresh"
@@ -42,7 +43,8 @@ class Versions:
 
     def publish(self) -> None:
         """The caller holds the claim."""
-        pointer, following = self.root / POINTER, self.root / _NEXT_POINTER
+        pointer = self.root / POINTER
+        following = self.root / _NEXT_POINTER
         if not pointer.exists() and Versions.find(self.root):
             following.move_to(pointer)  # a switch was interrupted, and this is the only copy
         content = {

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-DISAMBIGUATION, STUB = "disambiguation", "stub"
+DISAMBIGUATION = "disambiguation"
+STUB = "stub"
 
 _TEMPLATE = re.compile(r"\{\{([^{}|]{1,80}+)[|}]")
 _NAMES = {

@@ -150,10 +150,13 @@ class Stripper:
 
 def _without_unread(text: str) -> str:
     """Remove comments, references, formulas and the like, and disarm `<nowiki>` text."""
-    pieces, position, never_closed = [], 0, set()
+    pieces = []
+    position = 0
+    never_closed = set()
     while start := _UNREAD_START.search(text, position):
         pieces.append(text[position : start.start()])
-        name, position = (start[1] or "").lower(), start.end()
+        name = (start[1] or "").lower()
+        position = start.end()
         if text[position - 2] == "/" or name in never_closed:
             continue
         if end := _UNREAD_END[name].search(text, position):

@@ -30,7 +30,8 @@ def balanced_placing(sides: DataFrame, partitions: int) -> Column:
 
 def deal(sizes: np.ndarray, partitions: int) -> np.ndarray:
     """Each bucket's partition."""
-    loads, chosen = [(0, number) for number in range(partitions)], np.zeros(len(sizes), int)
+    loads = [(0, number) for number in range(partitions)]
+    chosen = np.zeros(len(sizes), int)
     for bucket in np.argsort(-sizes, kind="stable").tolist():
         load, chosen[bucket] = loads[0]
         heapq.heapreplace(loads, (load + int(sizes[bucket]), int(chosen[bucket])))

@@ -28,8 +28,11 @@ class Chain:
         tokens: int,
         anchor: Anchor | None = None,
     ) -> None:
-        self.estimate, self.tokens, self._anchor = estimate, tokens, anchor
-        self._given, self._word_rows = given, word_rows
+        self.estimate = estimate
+        self.tokens = tokens
+        self._anchor = anchor
+        self._given = given
+        self._word_rows = word_rows
         self._set_counts(counts)
 
     @property
@@ -44,7 +47,8 @@ class Chain:
 
     def absorb(self, order: Order, report: Report) -> None:
         """Synchronize: add the partitions' changes, refit the priors and see whether to stop."""
-        estimate, schedule = self.estimate, self.estimate.schedule
+        estimate = self.estimate
+        schedule = self.estimate.schedule
         self._add(report.changes)
         estimate.sweeps = max(order.sweeps)
         groups = priors.split_histogram(report.histogram)
@@ -80,9 +84,11 @@ class Chain:
             estimate.samples += 1
 
     def _order(self, numbers: range) -> Order:
-        done, sweeps = self.estimate.sweeps, {sweep: self.priors_at(sweep) for sweep in numbers}
+        done = self.estimate.sweeps
+        sweeps = {sweep: self.priors_at(sweep) for sweep in numbers}
         thinned = self.estimate.schedule.thinned(max(numbers, default=done))
-        counts, totals = self._merged, self._totals
+        counts = self._merged
+        totals = self._totals
         if self._anchor:
             counts = counts + self._anchor.in_columns(self.estimate)
             totals = self._word_rows.totals(counts).astype(np.int64)

@@ -82,7 +82,8 @@ def _likeness(model: TopicModel, earlier: Inheritance) -> tuple[np.ndarray, np.n
     both = set(model.vocabulary.languages) & set(earlier.model.vocabulary.languages)
     new_lengths, old_lengths = (_lengths(each, both) for each in (model, earlier.model))
     by_topic: csr_array = model.counts.T.tocsr()
-    own, nearest = np.zeros(len(model.alpha)), np.zeros(len(model.alpha), int)
+    own = np.zeros(len(model.alpha))
+    nearest = np.zeros(len(model.alpha), int)
     for first in range(0, len(own), _AT_ONCE):
         part = slice(first, first + _AT_ONCE)
         cosines = (

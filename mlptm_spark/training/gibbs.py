@@ -100,7 +100,8 @@ class _Run:
 
     def first_schedule(self) -> Schedule:
         """Made once, since a cluster that loses an executor has fewer cores."""
-        settings, tokens = self._settings, self._corpus.tokens
+        settings = self._settings
+        tokens = self._corpus.tokens
         cores = self._corpus.spark.sparkContext.defaultParallelism
         waves = -(-tokens // (cores * _USUAL_TOKENS))
         partitions = settings.partitions or max(1, min(cores * waves, tokens // _FEWEST_TOKENS))
@@ -136,8 +137,12 @@ class _Run:
         assignments: DataFrame | None,
     ) -> Manifest:
         """Sample from this state to the end and write the tables. Returns the manifest's part."""
-        settings, schedule, resumed_from = self._settings, estimate.schedule, estimate.sweeps
-        needs, sides, placing = self._announce(estimate), self._corpus.sides(), F.col("group_id")
+        settings = self._settings
+        schedule = estimate.schedule
+        resumed_from = estimate.sweeps
+        needs = self._announce(estimate)
+        sides = self._corpus.sides()
+        placing = F.col("group_id")
         if schedule.balanced:
             placing = balanced_placing(sides, schedule.partitions)
         blocks = load_blocks(sides, self._corpus.vocabulary.starts, schedule.partitions, placing)
@@ -175,7 +180,8 @@ class _Run:
 
     def _announce(self, estimate: Estimate) -> sizing.Needs:
         """Raises if the run cannot fit."""
-        schedule, topics = estimate.schedule, len(estimate.alpha)
+        schedule = estimate.schedule
+        topics = len(estimate.alpha)
         sizes = (topics, self._corpus.tokens, schedule.partitions, schedule.sweeps_per_round)
         log.info(
             "Training %s: %s topics, %s tokens, %s partitions, %s sweeps a round",
@@ -198,7 +204,8 @@ class _Run:
         assignments: DataFrame | None,
         anchor: Anchor | None,
     ) -> Report:
-        topics, thinned = len(estimate.alpha), estimate.schedule.thinned(estimate.sweeps)
+        topics = len(estimate.alpha)
+        thinned = estimate.schedule.thinned(estimate.sweeps)
         if assignments is not None:
             log.info("Resuming from the checkpoint at sweep %s", estimate.sweeps)
             return partitions.restore(assignments, topics, thinned)
@@ -211,7 +218,9 @@ class _Run:
     def _save(
         self, draft: Draft, partitions: Partitions, chain: Chain, placing: Column
     ) -> Manifest:
-        estimate, earlier, spark = chain.estimate, self._earlier, self._corpus.spark
+        estimate = chain.estimate
+        earlier = self._earlier
+        spark = self._corpus.spark
         first_new = max(self._settings.first_new_topic, earlier.next_id if earlier else 0)
         model = drift.numbered(self._averaged(estimate), estimate.inherited, earlier, first_new)
         record = write_topic_model(model, draft)
@@ -221,7 +230,8 @@ class _Run:
             draft.write_table("drift", changes := drift.topic_drift(model, earlier))
             record["drift"] = drift.drift_summary(changes, earlier, groups)
         if self._corpus.output.manifest["settings"]["test_tokens"]:
-            count, starts = estimate.schedule.partitions, self._corpus.vocabulary.starts
+            count = estimate.schedule.partitions
+            starts = self._corpus.vocabulary.starts
             tests = load_blocks(self._corpus.sides("test_tokens"), starts, count, placing)
             with Cache() as cache:
                 priors = chain.priors_at(estimate.sweeps)

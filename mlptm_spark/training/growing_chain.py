@@ -26,7 +26,9 @@ class GrowingChain(Chain):
         return self._renumbering is None
 
     def next_order(self) -> Order | None:
-        search, schedule, done = self._search, self.estimate.schedule, self.estimate.sweeps
+        search = self._search
+        schedule = self.estimate.schedule
+        done = self.estimate.sweeps
         numbers = schedule.next_round(done)
         if search.split_due:
             order = replace(self._order(range(0)), parts=search.split(self._sizes, done))
@@ -40,11 +42,13 @@ class GrowingChain(Chain):
         else:
             ripe = phase != "burn-in" and numbers[-1] >= search.ripe_at
             order = replace(self._order(numbers), weigh_merges=ripe and search.unmerged)
-        order, self._renumbering = replace(order, renumbering=self._renumbering), None
+        order = replace(order, renumbering=self._renumbering)
+        self._renumbering = None
         return order
 
     def absorb(self, order: Order, report: Report) -> None:
-        estimate, search = self.estimate, self._search
+        estimate = self.estimate
+        search = self._search
         if not order.sweeps:
             if order.parts is not None:
                 self._move(np.arange(len(order.parts)), report.changes[0].shape[1])
@@ -68,16 +72,19 @@ class GrowingChain(Chain):
 
     def _open_new_topic(self) -> None:
         """An empty column with the weight of all unused topics. It is born if tokens take it."""
-        estimate, topics = self.estimate, self.counts.shape[1]
+        estimate = self.estimate
+        topics = self.counts.shape[1]
         if topics >= self._search.max_topics or not estimate.tables:
             return
-        alpha, self._search.unmerged = estimate.alpha, True
+        alpha = estimate.alpha
+        self._search.unmerged = True
         self._move(np.arange(topics), topics + 1)
         rest = estimate.gamma / (estimate.tables + estimate.gamma)
         estimate.alpha = np.r_[alpha * (1 - rest), alpha.sum() * rest]
 
     def _retire_or_merge(self, overlap: Overlap | None) -> None:
-        estimate, topics = self.estimate, self.counts.shape[1]
+        estimate = self.estimate
+        topics = self.counts.shape[1]
         # A topic that has tokens in an averaged sample stays in the model.
         live = self._sizes + estimate.summed.sum(axis=0) > 0
         joins = np.arange(topics)

@@ -23,7 +23,8 @@ from mlptm_spark.training.schedule import Schedule
 from mlptm_spark.training.topic_count_search import Search
 
 # A kind that learns its topics starts with empty ones too, for the subjects that are new.
-_SPARE_SHARE, _FEWEST_SPARE = 0.1, 4
+_SPARE_SHARE = 0.1
+_FEWEST_SPARE = 4
 # Counted once, the earlier counts let one new article take over a small topic.
 _ANCHOR_WEIGHT = 3
 

@@ -20,7 +20,8 @@ class Progress:
     def __init__(self, first_sweep: int) -> None:
         self._sampled = 0
         self.rounds: list[dict[str, float]] = []
-        self._started, self._next_line = time.monotonic(), 0.0
+        self._started = time.monotonic()
+        self._next_line = 0.0
         self._recent = deque([(self._started, first_sweep, 0)], maxlen=_RECENT_ROUNDS)
         shown = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
         self._bar = tqdm(total=1, bar_format="{bar:20} {desc}", disable=not shown, leave=False)
@@ -30,15 +31,18 @@ class Progress:
         return self._sampled / (time.monotonic() - self._started)
 
     def show(self, chain: Chain, seconds: np.ndarray) -> None:
-        estimate, now = chain.estimate, time.monotonic()
-        schedule, done = estimate.schedule, estimate.sweeps
+        estimate = chain.estimate
+        now = time.monotonic()
+        schedule = estimate.schedule
+        done = estimate.sweeps
         times = {"seconds": now - self._recent[-1][0]}
         times |= zip(("kernel_seconds", "task_seconds"), seconds.tolist(), strict=True)
         self.rounds.append({"sweep": done, **{key: round(x, 3) for key, x in times.items()}})
         self._sampled += (done - self._recent[-1][1]) * chain.tokens_in_play
         then, sweeps_then, sampled_then = self._recent[0]
         self._recent.append((now, done, self._sampled))
-        speed, end = (self._sampled - sampled_then) / (now - then), schedule.expected_end(done)
+        speed = (self._sampled - sampled_then) / (now - then)
+        end = schedule.expected_end(done)
         left = (end - done) * (now - then) / (done - sweeps_then)
         at_least = "at least " if schedule.end is None else ""
         # Sweeps get longer when burn-in ends.
@@ -51,7 +55,8 @@ class Progress:
             f"{no_less}{tqdm.format_interval(left)} left"
         )
         if not self._bar.disable:
-            self._bar.n, self._bar.total = done, end
+            self._bar.n = done
+            self._bar.total = end
             self._bar.set_description_str(line)
         elif now >= self._next_line or done == end:
             self._next_line = now + _SECONDS_BETWEEN_LINES

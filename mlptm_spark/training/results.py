@@ -42,7 +42,8 @@ def _mixtures(
 ) -> Iterator[tuple[str, list[int], list[float]]]:
     counts = count_by_group(block.by_word, sample.topics, len(alpha))
     for group, group_id in enumerate(block.group_ids.to_pylist()):
-        cells, weights = slice(*counts.indptr[group : group + 2]), alpha.copy()
+        cells = slice(*counts.indptr[group : group + 2])
+        weights = alpha.copy()
         weights[counts.indices[cells]] += counts.data[cells]
         topics, shares = heaviest(weights, topic_ids, mass)
         yield group_id, topics.tolist(), shares.tolist()
@@ -51,11 +52,14 @@ def _mixtures(
 def _group_pivots(
     languages: Sequence[str], block: TokenBlock, sample: Sample
 ) -> Iterator[tuple[str, str, int, float]]:
-    layout, names = block.by_word, block.group_ids.to_pylist()
-    named, groups = flags_by_side(layout, sample.flags), layout.group_of_side
+    layout = block.by_word
+    names = block.group_ids.to_pylist()
+    named = flags_by_side(layout, sample.flags)
+    groups = layout.group_of_side
     lengths = np.bincount(groups, named)
     for side in np.flatnonzero(lengths[groups]):
-        lang, share = languages[layout.side_vocabularies[side]], named[side] / lengths[groups[side]]
+        lang = languages[layout.side_vocabularies[side]]
+        share = named[side] / lengths[groups[side]]
         yield names[groups[side]], lang, int(named[side]), float(share)
 
 

@@ -114,7 +114,11 @@ def run_round(setup: Setup, order: Order, block: TokenBlock, before: Sample) -> 
     started = time.perf_counter()
     if order.renumbering is not None:
         before = before._replace(topics=order.renumbering.astype(TOPIC_TYPE)[before.topics])
-    topics, sample, changes, ambiguity, seconds = order.counts.shape[1], before, None, None, 0.0
+    topics = order.counts.shape[1]
+    sample = before
+    changes = None
+    ambiguity = None
+    seconds = 0.0
     if order.parts is not None:
         seed = _seed(setup, block, order.done, _SPLITTING)
         sample = Sample(split(block.by_word, before.topics, order.parts, seed))
@@ -122,7 +126,10 @@ def run_round(setup: Setup, order: Order, block: TokenBlock, before: Sample) -> 
     elif order.sweeps:
         sample, changes, ambiguity, seconds = _sweep(setup, order, block, before)
 
-    layout, kind, own, flags = block.by_word, SAMPLERS[setup.kind], None, None
+    layout = block.by_word
+    kind = SAMPLERS[setup.kind]
+    own = None
+    flags = None
     if changes is None:
         changes = _counted_changes(block, before, sample, topics)
     if kind.pivots and order.sweeps and not order.thinned:
@@ -139,7 +146,8 @@ def run_round(setup: Setup, order: Order, block: TokenBlock, before: Sample) -> 
 
 
 def _counted_changes(block: TokenBlock, before: Sample, sample: Sample, topics: int) -> csr_array:
-    rows, shape = block.by_word.rows, (len(block.held), topics)
+    rows = block.by_word.rows
+    shape = (len(block.held), topics)
     if len(before.topics) == len(sample.topics):
         return count_topics(rows, sample.topics, shape, before.topics)
     thinned = count_topics(block.thinned().by_word.rows, before.topics, shape)
@@ -152,8 +160,10 @@ def _sweep(
     """The new sample, its changes if at hand, its `pair_ambiguity`, and the sweeps' seconds."""
     rows, tokens, layout = block.for_sampler(setup.word_rows)
     counts = for_sampling(order.counts, order.totals, rows, tokens)
-    kind, first = SAMPLERS[setup.kind], order.done + 1
-    (topics, flags), started = map(np.copy, before), time.perf_counter()
+    kind = SAMPLERS[setup.kind]
+    first = order.done + 1
+    (topics, flags) = map(np.copy, before)
+    started = time.perf_counter()
     if len(topics) < len(layout.rows):  # the first round after burn-in
         seed = _seed(setup, block, first, _WIDENING)
         topics = widen(layout, topics, counts, order.sweeps[first], seed)

@@ -12,15 +12,20 @@ import numpy as np
 from mlptm_spark.sampling.state import Priors
 
 FIRST_ALPHA, FIRST_BETA = 0.1, 0.01  # priors that are learned start here when burn-in ends
-_HOT_ALPHA_SUM, _HOT_BETA = 10.0, 0.2
+_HOT_ALPHA_SUM = 10.0
+_HOT_BETA = 0.2
 _OWN_SIDE = 0.5
 _WARM_BETA, _WARM_SHARE = 0.1, 0.2  # at most; and as a share of the mean count of a word in a topic
-_BURN_IN, _COOLING, _AVERAGED = 75, 54, 66
-_LONGEST_SEARCH, _AFTER_SEARCH = 1000, 90
+_BURN_IN = 75
+_COOLING = 54
+_AVERAGED = 66
+_LONGEST_SEARCH = 1000
+_AFTER_SEARCH = 90
 _SEARCH_HEAT = 0.3  # the part of burn-in's heat that the search keeps
 _SHARES, _SEARCH_SHARES = (0.35, 0.3, 0.35), (0.5, 0.0, 0.4)  # of --sweeps, for those three phases
 _PLACING, _WARM_SWEEPS, _WARM_SEARCH = 6, 24, 48  # from an earlier model
-_WINDOW, _TOLERANCE = 20, 0.0015
+_WINDOW = 20
+_TOLERANCE = 0.0015
 _MOST_SWEEPS = 2000
 
 
@@ -141,12 +146,15 @@ class Schedule:
         """Fix the end once the likelihood has stopped rising."""
         if self.end is not None:
             return
-        now, cooled = history[-1], self.burn_in + self.cooling
+        now = history[-1]
+        cooled = self.burn_in + self.cooling
         earlier = [p for p in history if cooled < p["sweep"] <= now["sweep"] - _WINDOW]
         if earlier:
             rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
             a_window = rise * _WINDOW / (now["sweep"] - earlier[-1]["sweep"])
             if a_window <= _TOLERANCE * abs(now["log_likelihood"]):
-                self.end, self.stopped_by = now["sweep"] + self.averaged, "convergence"
+                self.end = now["sweep"] + self.averaged
+                self.stopped_by = "convergence"
         if self.end is None and now["sweep"] >= _MOST_SWEEPS:
-            self.end, self.stopped_by = now["sweep"] + self.averaged, "limit"
+            self.end = now["sweep"] + self.averaged
+            self.stopped_by = "limit"

@@ -32,7 +32,9 @@ def estimate(frequencies: np.ndarray, topics: int, partitions: int) -> Needs:
         return float(-topics * np.expm1(-tokens / topics).sum())
 
     own = frequencies / partitions
-    tokens, words, counts = float(own.sum()), float(-np.expm1(-own).sum()), cells(frequencies)
+    tokens = float(own.sum())
+    words = float(-np.expm1(-own).sum())
+    counts = cells(frequencies)
     rows = 2.0 * words * topics
     if wants_lists(int(words), topics):
         rows = 4 * float(np.minimum(topics, frequencies + own) @ -np.expm1(-own)) + 64 * words
@@ -50,7 +52,8 @@ def estimate(frequencies: np.ndarray, topics: int, partitions: int) -> Needs:
 def require_room(spark: SparkSession, needs: Needs, partitions: int) -> None:
     """An executor's memory beside the JVM is known only if the user has stated it."""
     context = spark.sparkContext
-    local, settings = str(context.master).startswith("local"), context.getConf()
+    local = str(context.master).startswith("local")
+    settings = context.getConf()
     smaller = "lower --topics, or prepare the corpus with a lower --max-words"
     if needs.broadcast > 8 * _MOST_CELLS:
         raise InputError(f"The model would have over {_MOST_CELLS:,} counts. To go on, {smaller}.")

@@ -11,7 +11,9 @@ _FEWEST_TRIED = 32  # a few topics are split into many parts each
 _RIPENING = 18  # sweeps in which the parts of a topic may grow apart
 _MERGING = 9  # sweeps that a cycle's merges usually take
 _FEW_MERGES = 0.02  # of the topics: the cycle's last merges
-_STEADY_CYCLES, _STEADY_WITHIN, _MOST_CYCLES = 3, 0.05, 20
+_STEADY_CYCLES = 3
+_STEADY_WITHIN = 0.05
+_MOST_CYCLES = 20
 _WORTH = 0.00025  # nats for each token of the corpus, at resolution 1
 _LEAST_WORTH = 200  # nats in all: in a small corpus, chance alone parts a topic by nearly as much
 
@@ -44,7 +46,9 @@ class Search:
         new = min(max(topics, _FEWEST_TRIED - topics), self.max_topics - topics)
         parts = np.full(topics, 1 + new // topics)
         parts[np.argsort(-tokens, kind="stable")[: new % topics]] += 1
-        self.ripe_at, self.split_due, self.unmerged = sweep + _RIPENING, False, True
+        self.ripe_at = sweep + _RIPENING
+        self.split_due = False
+        self.unmerged = True
         return parts
 
     def merged(self, before: int, after: int, sweeps_left: int) -> None:

@@ -32,8 +32,10 @@ def _score(
     priors: Priors,
     both: tuple[tuple[TokenBlock, Sample], TokenBlock],
 ) -> Iterator[Score]:
-    model, ((block, sample), withheld) = shared.value, both
-    vocabulary, tests = model.vocabulary, withheld.by_word
+    model = shared.value
+    ((block, sample), withheld) = both
+    vocabulary = model.vocabulary
+    tests = withheld.by_word
     mixtures = next_token_mixtures(
         SAMPLERS[model.kind].reference,
         block.for_sampler(model.rows)[2],
@@ -41,11 +43,13 @@ def _score(
         model.totals,
         priors,
     )
-    names, groups = block.group_ids.to_pylist(), tests.group_of_side
+    names = block.group_ids.to_pylist()
+    groups = tests.group_of_side
     for side, mixture in enumerate(mixtures):
         number = tests.side_vocabularies[side]
         indices = withheld.held[tests.rows[slice(*tests.side_starts[side : side + 2])]]
         if len(indices):
-            lang, tokens = vocabulary.languages[number], indices - vocabulary.starts[number]
+            lang = vocabulary.languages[number]
+            tokens = indices - vocabulary.starts[number]
             score = model.log_likelihood(lang, tokens, mixture.astype(np.float32))
             yield names[groups[side]], lang, len(tokens), score

@@ -101,11 +101,13 @@ def _articles(site: Site, lang: str, date: str, jobs: dict[str, Any]) -> list[Re
 def _of_job(
     site: Site, lang: str, date: str, role: str, name: str, jobs: dict[str, Any]
 ) -> list[Remote]:
-    wiki, job = wikipedia_of(lang), jobs.get(name, {})
+    wiki = wikipedia_of(lang)
+    job = jobs.get(name, {})
     files = {name: facts for name, facts in job.get("files", {}).items() if "-index" not in name}
     if job.get("status") != "done" or not files:
         raise _Unfinished(f"{wiki}'s {name} is {job.get('status', 'not listed')}")
-    folder, sums = f"{wiki}/{date}", {name: facts.get("sha1") for name, facts in files.items()}
+    folder = f"{wiki}/{date}"
+    sums = {name: facts.get("sha1") for name, facts in files.items()}
     if not all(sums.values()):
         sums = _sums(site, f"{folder}/{wiki}-{date}-sha1sums.txt")
     return [_remote(site, lang, role, folder, name, "sha1", sums.get(name)) for name in files]

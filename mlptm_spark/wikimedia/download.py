@@ -43,7 +43,8 @@ def download(spark: SparkSession | None, settings: DownloadSettings) -> Manifest
     root = locate(spark, settings.output)
     with Site(settings.mirror, settings.contact) as site:
         date, files = find_dumps(site, settings.languages, settings.date)
-        folder, total = root / date, sum(file.size for file in files)
+        folder = root / date
+        total = sum(file.size for file in files)
         lacking = _lacking(files, folder)
         needed = sum(file.size for file in lacking)
         log.info(
@@ -86,10 +87,8 @@ def _fetch_all(site: Site, files: list[Remote], folder: Location) -> None:
     sizes = [
         x.size - (p.stat().st_size if p.exists() else 0) for x, p in zip(files, parts, strict=True)
     ]
-    needed, free = (
-        sum(sizes) if local else max(sizes, default=0),
-        psutil.disk_usage(str(staging)).free,
-    )
+    needed = sum(sizes) if local else max(sizes, default=0)
+    free = psutil.disk_usage(str(staging)).free
     if needed > free:
         raise InputError(f"{staging} has {_size(free)} free, and the dumps need {_size(needed)}.")
     with closing(_Progress(sum(file.size for file in files))) as progress:
@@ -124,7 +123,8 @@ class _Progress:
     """A bar on a terminal, and otherwise a line in the log now and then."""
 
     def __init__(self, total: int) -> None:
-        self.finished, self._total = 0, total
+        self.finished = 0
+        self._total = total
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         shown = total and sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
         self._bar = tqdm(total=total, unit="B", unit_scale=True, disable=not shown, leave=False)
@@ -142,7 +142,8 @@ class _Progress:
 
 
 def summary(result: Manifest) -> str:
-    counts, fetched = result["counts"], "files" in result
+    counts = result["counts"]
+    fetched = "files" in result
     sizes = (f"{counts[name] / 1e6:,.1f} MB" for name in ("bytes", "bytes_lacking"))
     state = "were fetched and checked" if fetched else "would be fetched"
     line = "The dumps of {}: {:,} files and {}, of which {} {}."

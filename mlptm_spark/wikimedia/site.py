@@ -110,17 +110,20 @@ class Site(requests.Session):
         self, path: str, attempt: Callable[[], Value], gained: Callable[[], int] = int
     ) -> Value:
         """Attempts that get further than any before are not counted."""
-        failures, furthest = count(), gained()
+        failures = count()
+        furthest = gained()
         while True:
             try:
                 return attempt()
             except (_Later, *_DROPPED) as error:
                 if gained() > furthest:
-                    failures, furthest = count(), gained()
+                    failures = count()
+                    furthest = gained()
                 failed, cause = next(failures), "the connection failed"
                 pause = _FIRST_PAUSE * 2**failed
                 if isinstance(error, _Later):
-                    pause, cause = max(pause, error.seconds), str(error)
+                    pause = max(pause, error.seconds)
+                    cause = str(error)
                 if failed + 1 == _ATTEMPTS or pause > _LONGEST_PAUSE:
                     raise ConnectionError(
                         f"{self.address}/{path}: {cause}. Repeat the command later to resume."

@@ -101,7 +101,8 @@ class Format(ABC):
 
     def __init__(self, lang: str, files: Sequence[InputFile], reading: Reading) -> None:
         """Take what `parse` needs from the files' heads. Keep no location: they do not pickle."""
-        self.lang, self.reading = lang, reading
+        self.lang = lang
+        self.reading = reading
 
     @staticmethod
     @abstractmethod

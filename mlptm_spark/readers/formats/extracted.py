@@ -39,5 +39,6 @@ class Extracted(Format):
         if not text.endswith("</doc>") and not self.reading.allow_incomplete:
             return Page(INVALID, text="it is cut short, without </doc>; see --allow-incomplete")
         body = text[start.end() :].removesuffix("</doc>")
-        title, prose = html.unescape(start[3]), html.unescape(body.partition("\n")[2])
+        title = html.unescape(start[3])
+        prose = html.unescape(body.partition("\n")[2])
         return Page(ARTICLE, start[1], title, prose, from_wiki=True, wiki=wiki_of_url(start[2]))

@@ -53,7 +53,8 @@ class Parquet(JsonLines):
         return reduce(DataFrame.union, (json_rows(spark, *entry) for entry in by_schema.items()))
 
     def _wanted_columns(self, file: InputFile) -> T.StructType:
-        reading, columns = self.reading, columns_of(file)
+        reading = self.reading
+        columns = columns_of(file)
         if not (needed := reading.columns_among(name.strip().lower() for name in columns.names)):
             raise InputError(f"{file}: {missing_columns(columns.names, reading)}.")
         optional = (reading.title_column, *WIKI_COLUMNS)
@@ -98,7 +99,8 @@ def _fields(
     file: InputFile, columns: pa.Schema, needed: Collection[str | None], optional: Collection[str]
 ) -> Iterator[T.StructField]:
     for column in columns:
-        name, kind = column.name.strip().lower(), column.type
+        name = column.name.strip().lower()
+        kind = column.type
         listed = pa.types.is_list(kind) or pa.types.is_large_list(kind)
         kind = str(kind.value_type if listed or pa.types.is_dictionary(kind) else kind)
         if (name in needed or name in optional) and (known := _SPARK_TYPES.get(kind)):

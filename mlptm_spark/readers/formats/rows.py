@@ -28,7 +28,8 @@ def row_page(record: Mapping[str, Any], reading: Reading) -> Page:
     if (values := cell_values(row.get(reading.column or ""))) is None:
         cause = f"the {reading.column} of {identifier} is not a value or a list of values"
         return Page(INVALID, text=cause)
-    title, text = row.get(reading.title_column), text or ""
+    title = row.get(reading.title_column)
+    text = text or ""
     title = None if title is None else str(title)
     if "revid" in row:  # WikiExtractor's, which escapes what it writes
         text = html.unescape(text)

@@ -25,7 +25,8 @@ from mlptm_spark.text.page_marks import wikitext_mark
 from mlptm_spark.text.wiki_names import WikiNames
 from mlptm_spark.text.wikitext import Stripper
 
-_FILE_KEY, _CATEGORY_KEY = "6", "14"
+_FILE_KEY = "6"
+_CATEGORY_KEY = "14"
 _ROOT = re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)?<mediawiki[\s>]", re.DOTALL)
 # The same root opens the log, and the stubs that have a page's size but not its text.
 _WITHOUT_ARTICLES = re.compile(
@@ -86,7 +87,8 @@ class XmlDump(Format):
             yield Page(UNREADABLE, title=name, text=str(error))
 
     def _page(self, page: ElementTree.Element) -> Page:
-        title, page_id = page.findtext("title"), page.findtext("id")
+        title = page.findtext("title")
+        page_id = page.findtext("id")
         revisions = page.findall("revision")
         if not title or not page_id or not revisions:
             raise ValueError("no title, id or revision")
@@ -130,14 +132,16 @@ class XmlHistory(XmlDump):
 
 def newest_revisions(_: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
     """From a file split at `</revision>`, the records of one that was split at `</page>`."""
-    header, newest = b"", (-1, b"")
+    header = b""
+    newest = (-1, b"")
     for piece in pieces:
         before, opening, revision = piece.partition(b"<revision>")
         if b"</page>" in before:
             rest, *without_revision, following = before.split(b"</page>")
             yield 0, header + newest[1] + rest
             yield from ((0, page) for page in without_revision)
-            header, newest = following, (-1, b"")
+            header = following
+            newest = (-1, b"")
         elif not header:
             header = before
         if opening:

@@ -39,7 +39,8 @@ class OwnTable:
 
     @classmethod
     def of(cls, file: InputFile, languages: Iterable[str], reading: Reading) -> Self:
-        table, start = cls(tuple(languages), reading), reading.start_of(file)
+        table = cls(tuple(languages), reading)
+        start = reading.start_of(file)
         if fault := binary_format(file.location.name, file.head) or unsplittable_json(start):
             raise InputError(f"{file} {fault}")
         if Parquet.recognises(file, reading):

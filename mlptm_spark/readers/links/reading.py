@@ -85,7 +85,8 @@ def read_links(
         rows = cache.keep(reduce(DataFrame.union, frames))
         return rows, rows.groupBy("file", "kind").agg(F.sum("times"), F.min("key")).collect()
 
-    files, allowed = [file for file, _ in tables], reading.allow_incomplete
+    files = [file for file, _ in tables]
+    allowed = reading.allow_incomplete
     rows, sums = reading_files(read, files, allowed, notes.incomplete)
     tallies = {(name, kind): times for name, kind, times, _ in sums}
     faults = {name: cause for name, kind, _, cause in sums if kind == FAULT}

@@ -21,8 +21,11 @@ from mlptm_spark.storage.frames import batch_of_rows, frame_of_batches
 from mlptm_spark.text.languages import all_codes, code_of_database, wiki_code, wikipedia_of
 from mlptm_spark.text.page_marks import DISAMBIGUATION
 
-LANGLINKS, PAGE_PROPS, ITEMS = "langlinks", "page_props", "wb_items_per_site"
-OPEN, ENDED = "open_statements", "footer"
+LANGLINKS = "langlinks"
+PAGE_PROPS = "page_props"
+ITEMS = "wb_items_per_site"
+OPEN = "open_statements"
+ENDED = "footer"
 # A page or an item, what tells whether the row is wanted, and its value.
 _COLUMNS = {
     LANGLINKS: ("ll_from", "ll_lang", "ll_title"),
@@ -108,7 +111,8 @@ class SqlLinks:
     @cached_property
     def _readers(self) -> dict[bytes, Callable[[str, str], LinkRow]]:
         """By the value that makes a row wanted."""
-        own, readers = self.lang, {}
+        own = self.lang
+        readers = {}
 
         def link_to(lang: str) -> Callable[[str, str], LinkRow]:
             return lambda page, title: LinkRow(LINK, own, page, title_key(title), lang)

@@ -60,7 +60,8 @@ def printed(call: str) -> str:
     if not (printer := PRINTERS.get(name) or PRINTERS.get(name[: name.find("-") + 1])):
         return " "
     arguments = _ARGUMENT.findall("|" + rest) if "[[" in rest else rest.split("|")
-    values, prose = [], []
+    values = []
+    prose = []
     for argument in arguments:
         key, equals, value = argument.partition("=")
         if not equals or "<" in key or "[" in key:
