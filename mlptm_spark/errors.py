@@ -10,12 +10,8 @@ class InputError(Exception):
     Each argument is a line of it. The command line shows a line break within one as an escape.
     """
 
-    @property
-    def lines(self) -> list[str]:
-        return [str(line) for line in self.args]
-
     def __str__(self) -> str:
-        return "\n".join(self.lines)
+        return "\n".join(map(str, self.args))
 
 
 class NeedsSpark(InputError):

@@ -8,6 +8,7 @@ import subprocess
 import types
 
 import pytest
+from generate_reference import generated_files
 from helpers import ROOT, rows
 
 from mlptm_spark import RunSettings
@@ -101,3 +102,8 @@ def test_links_lead_to_pages_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in (re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings)
+
+
+def test_the_reference_and_the_stub_are_up_to_date():
+    for path, content in generated_files().items():
+        assert path.read_text("utf-8") == content, "run scripts/generate_reference.py"

@@ -104,6 +104,6 @@ class _Command:
             if self._result_file:
                 self._result_file.write(outcome)
         except InputError as error:
-            terminal.print_error(error.lines)
+            terminal.print_error(error.args)
             return FAILED if outcome.status == DONE else outcome.status
         return outcome.status

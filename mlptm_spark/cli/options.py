@@ -62,18 +62,23 @@ def _add_job(jobs: Any, job: str, settings: type[Settings]) -> list[str]:
     )
     if "config" in settings.model_fields:
         parser.add_argument("file", nargs="?", metavar="CONFIG.toml", help="the pipeline file")
+    options = job_options(settings)
+    for name, option in options.items():
+        parser.add_argument(name, **option)
+    return list(options)
+
+
+def job_options(settings: type[Settings]) -> dict[str, dict[str, Any]]:
+    """Each flag, with its arguments for `add_argument`."""
     options: dict[str, dict[str, Any]] = {
         "--" + name.replace("_", "-"): _option(settings, name)
         for name in sorted(settings.model_fields, key=ReadingSettings.model_fields.__contains__)
         if name != "config"
     }
-    options |= {
+    return options | {
         "--config": {"metavar": "FILE.toml", "help": "take settings from a pipeline file"},
         **COMMON_OPTIONS,
     }
-    for name, option in options.items():
-        parser.add_argument(name, **option)
-    return list(options)
 
 
 def _option(settings: type[Settings], name: str) -> dict[str, Any]:

@@ -51,7 +51,7 @@ class Outcome:
     def of_error(cls, error: BaseException) -> Self:
         match error:
             case InputError():
-                return cls(BAD_INPUT, error.lines)
+                return cls(BAD_INPUT, error.args)
             case BusyError():
                 return cls(BUSY, [str(error)])
             case KeyboardInterrupt():

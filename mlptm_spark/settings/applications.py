@@ -34,7 +34,10 @@ Top = Annotated[int, Field(ge=1, le=_MOST_ANSWERS)]
 Lexicons = Annotated[
     Entries,
     Usage("DIR", "output", repeats=True),
-    Field(description="outputs of lexicon, for the method auto; one serves both directions"),
+    Field(
+        description="folders written by lexicon, which the method auto uses; one serves both "
+        "directions of its pair"
+    ),
 ]
 
 
@@ -48,17 +51,24 @@ class LexiconSettings(Settings):
     target: Language = Field(description="the language to translate into")
     output: Destination
     corpus: Annotated[Path | None, Usage("CORPUS", "output")] = Field(
-        default=None, description="aligned documents, which give far better translations"
+        default=None,
+        description="a prepared corpus, whose aligned articles give far better translations than "
+        "topics alone",
     )
     words: Annotated[Path | None, Usage("FILE", "files")] = Field(
-        default=None, description="the words, one a line; without it, the whole vocabulary"
+        default=None,
+        description="the words to translate, one a line (default: the whole vocabulary)",
     )
-    top: Top = Field(default=10, description="translations a word")
+    top: Top = Field(default=10, description="the number of translations to list for each word")
     method: Annotated[
         Literal["auto", "kl", "js", "tcos", "bc", "cue", "ti", "ti+cue", "basecos"], AnyCase
-    ] = Field(default="auto", description="ours, or one of the papers'")
+    ] = Field(
+        default="auto", description="auto is the most accurate; the others are the papers' methods"
+    )
     prune: Annotated[int | None, Usage("K")] = Field(
-        default=None, ge=1, description="compare on the source word's K likeliest topics only"
+        default=None,
+        ge=1,
+        description="compare two words only on the K likeliest topics of the source word",
     )
     gold: Gold = Field(default=[], description="right answers: a word, a tab, a translation")
 
@@ -86,18 +96,26 @@ class MatchSettings(ReadingSettings):
     target: OneLanguage = Field(min_length=1, description="the documents to look among")
     output: Destination
     lexicon: Lexicons = []
-    top: Top = Field(default=10, description="counterparts a document")
+    top: Top = Field(
+        default=10, description="the number of candidates to list for each source document"
+    )
     method: Annotated[Literal["auto", "js"], AnyCase] = Field(
-        default="auto", description="ours, or the paper's"
+        default="auto", description="auto is the more accurate; the other is the paper's method"
     )
     one_to_one: bool = Field(
-        default=False, description="keep only pairs that are each other's best, with confidence"
+        default=False,
+        description="keep only pairs that are each other's best, and give each a confidence",
     )
     min_confidence: float = Field(
-        default=0.4, ge=0, le=1, description="the least confidence of a one-to-one pair"
+        default=0.4,
+        ge=0,
+        le=1,
+        description="with --one-to-one, drop pairs whose confidence is lower",
     )
     gold: Annotated[Entries, Usage("PATH", "files", repeats=True, keywords=(SAME_ID,))] = Field(
-        default=[], description=f"right answers: a source id, a tab, a target id; or {SAME_ID}"
+        default=[],
+        description=f"right answers: lines of a source id and a target id, or {SAME_ID} if "
+        "counterparts share an id",
     )
 
     @model_validator(mode="after")
@@ -120,13 +138,17 @@ class ClusterSettings(ReadingSettings):
     output: Destination
     lexicon: Lexicons = []
     clusters: int | None = Field(
-        default=None, ge=1, description="their number; chosen unless given"
+        default=None,
+        ge=1,
+        description="the number of clusters (default: chosen from the documents)",
     )
     method: Annotated[Literal["auto", "topics", "names", "topics+names"], AnyCase] = Field(
-        default="auto", description="ours, or one of the paper's"
+        default="auto", description="auto is the most accurate; the others are the paper's methods"
     )
     names_column: Annotated[Column | None, Usage("COLUMN")] = Field(
-        default=None, description="each document's names; without it, they are found in the text"
+        default=None,
+        description="the column that lists the people and places of each document (default: found"
+        " in the text)",
     )
     gold: Gold = Field(default=[], description="right answers: tables with id and event")
 
@@ -140,7 +162,9 @@ class ClassifySettings(ReadingSettings):
     )
 
     model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = Field(
-        min_length=1, description="folders written by train; several give topic smoothing"
+        min_length=1,
+        description="folders written by train; with several, a document's mixtures from all of "
+        "them are joined",
     )
     train: Inputs = Field(default={}, description="labelled documents")
     classifier: Annotated[Path | None, Usage("DIR", "output")] = Field(
@@ -149,12 +173,16 @@ class ClassifySettings(ReadingSettings):
     input: Inputs = Field(default={}, description="the documents to label")
     output: Destination
     lexicon: Lexicons = []
-    label_column: Column = Field(default="label", description="holds a label, or a list of them")
+    label_column: Column = Field(
+        default="label", description="the column that holds a document's label, or a list of labels"
+    )
     method: Annotated[Literal["auto", "svm"], AnyCase] = Field(
-        default="auto", description="ours, or the paper's"
+        default="auto", description="auto is the more accurate; the other is the paper's method"
     )
     adapt: Annotated[Literal["auto", "on", "off"], AnyCase] = Field(
-        default="auto", description="adjust to the input as a whole; auto does for the method auto"
+        default="auto",
+        description="whether to correct for a bias of the whole input toward some labels; auto "
+        "does so with --method auto",
     )
     gold: Gold = Field(default=[], description="right answers: tables with id and label")
 
@@ -176,16 +204,19 @@ class SearchSettings(ReadingSettings):
     )
 
     model: Model
-    queries: OneLanguage = Field(default={}, description="a TSV of id and text, or any table")
+    queries: OneLanguage = Field(
+        default={},
+        description="the queries: lines of an id, a tab and a text, or any table of documents",
+    )
     input: OneLanguage = Field(default={}, description="the documents; they are saved as an index")
     index: Annotated[Path | None, Usage("DIR", "output")] = Field(
         default=None, description="an earlier output of search, in place of --input"
     )
     output: Destination
     lexicon: Lexicons = []
-    top: Top = Field(default=100, description="documents a query")
+    top: Top = Field(default=100, description="the number of documents to list for each query")
     method: Annotated[Literal["auto", "basic", "unigram", "unigram-basic"], AnyCase] = Field(
-        default="auto", description="ours, or one of the paper's"
+        default="auto", description="auto is the most accurate; the others are the paper's methods"
     )
     gold: Gold = Field(default=[], description="right answers, as trec_eval's qrels")
 

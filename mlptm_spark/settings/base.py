@@ -84,7 +84,9 @@ Inputs = Annotated[
     dict[str, list[str]],
     BeforeValidator(_by_language),
     Usage("LANG=PATH", "files", repeats=True),
-    Field(description="a language's documents: dumps, JSON Lines, CSV, TSV, Parquet or .txt"),
+    Field(
+        description="a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, .txt or .html"
+    ),
 ]
 Column = Annotated[str, Usage("COLUMN"), Field(min_length=1)]
 Model = Annotated[Path, Usage("MODEL", "output"), Field(description="a folder written by train")]
@@ -165,10 +167,13 @@ class ReadingSettings(Settings):
     text_column: Column = Field(default="text", description="a table's column of texts")
     title_column: Column = Field(default="title", description="a table's column of titles, if any")
     encoding: Annotated[str, Usage("NAME")] = Field(
-        default="utf-8", description="of your tables and .txt files; dumps are always UTF-8"
+        default="utf-8",
+        description="the encoding of your tables, .txt and .html files; dumps are always UTF-8",
     )
     allow_incomplete: bool = Field(
-        default=False, description="use what there is of cut files and dumps with missing parts"
+        default=False,
+        description="go on despite a file that is cut short, a missing part or a wrong checksum, "
+        "and report it",
     )
 
     @field_validator("encoding")

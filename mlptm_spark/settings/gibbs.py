@@ -17,26 +17,36 @@ Prior = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 class GibbsSettings(CommonTrainSettings):
     start_from: Annotated[Path | None, Usage("MODEL", "output")] = Field(
-        default=None, description="go on from this model, keeping its topics and their ids"
+        default=None, description="start from this earlier model, and keep its topics and their ids"
     )
     first_new_topic: Annotated[int, Usage("ID")] = Field(
-        default=0, ge=0, le=1 << 30, description="the least id for a topic that inherits none"
+        default=0,
+        ge=0,
+        le=1 << 30,
+        description="the lowest id to give to a topic that does not come from an earlier model",
     )
     alpha: Annotated[Prior | None, Usage("A")] = Field(
         default=None,
-        description="the prior per topic (npsymcorrlda: over all topics); learned unless given",
+        description="the prior on a mixture, for each topic; for npsymcorrlda, its sum over all "
+        "topics (default: learned)",
     )
     beta: Annotated[Prior | None, Usage("B")] = Field(
-        default=None, description="the prior per word; learned unless given"
+        default=None, description="the prior on a topic's words, for each word (default: learned)"
     )
     sweeps_per_round: int | None = Field(
-        default=None, ge=1, description="sweeps between synchronizations; follows --partitions"
+        default=None,
+        ge=1,
+        description="the sweeps that a partition makes before it gets the others' counts "
+        "(default: 1 to 5, by the number of partitions)",
     )
     checkpoint_seconds: Annotated[float | None, Usage("SECONDS", "manner")] = Field(
-        default=None, ge=0, description="between checkpoints; 60, or more if they take long"
+        default=None,
+        ge=0,
+        description="the seconds between checkpoints (default: 60, or more if writing one takes "
+        "long)",
     )
     skip_memory_check: Annotated[bool, Usage(role="manner")] = Field(
-        default=False, description="train even if the estimated memory is not there"
+        default=False, description="train even if there is less memory than the estimate asks for"
     )
 
 
@@ -62,10 +72,13 @@ class CorrLdaSettings(GibbsSettings):
 
 class SymCorrLdaSettings(GibbsSettings):
     flags: Annotated[Literal["sampled", "lengths"], AnyCase] = Field(
-        default="sampled", description="what a symmetric model's choice of pivots follows"
+        default="sampled",
+        description="whether a symmetric model chooses a token's pivot by the other tokens' "
+        "choices, or by the sides' lengths",
     )
     sigma: Annotated[Prior | None, Usage("S")] = Field(
-        default=None, description="a symmetric model's prior on pivots; learned unless given"
+        default=None,
+        description="a symmetric model's prior on the choice of pivots (default: learned)",
     )
 
     @model_validator(mode="after")
@@ -77,13 +90,19 @@ class SymCorrLdaSettings(GibbsSettings):
 
 class NpSymCorrLdaSettings(SymCorrLdaSettings):
     max_topics: Annotated[int, Usage("K")] = Field(
-        default=2000, ge=1, le=MAX_LEARNED_TOPICS, description="npsymcorrlda never has more"
+        default=2000,
+        ge=1,
+        le=MAX_LEARNED_TOPICS,
+        description="the most topics that npsymcorrlda may reach",
     )
     resolution: Annotated[float, Usage("R")] = Field(
-        default=1.0, ge=1e-3, le=1e3, description="how fine npsymcorrlda's topics are"
+        default=1.0,
+        ge=1e-3,
+        le=1e3,
+        description="how fine npsymcorrlda's topics are; a larger value gives more topics",
     )
     gamma: Annotated[Prior | None, Usage("G")] = Field(
-        default=None, description="npsymcorrlda's corpus-level concentration; learned unless given"
+        default=None, description="npsymcorrlda's corpus-level concentration (default: learned)"
     )
 
     @model_validator(mode="after")

@@ -23,22 +23,34 @@ MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
 Links = Annotated[
     Entries,
     Usage("PATH", "files", repeats=True),
-    Field(description="langlinks, page_props or wb_items_per_site dumps, or your own table"),
+    Field(
+        description="which articles are counterparts: Wikimedia's langlinks, page_props or "
+        "wb_items_per_site dumps, or your own table"
+    ),
 ]
 Align = Annotated[
     Literal["auto", "id", "links"],
-    Field(description="how articles form groups; auto takes links for dumps and id for tables"),
+    Field(
+        description="whether articles form groups by equal id or by links; auto takes links for "
+        "dumps, and id for tables"
+    ),
 ]
 MixtureMass = Annotated[
     float,
     Usage("F"),
-    Field(gt=0, le=1, description="a stored mixture lists topics up to this total weight"),
+    Field(
+        gt=0,
+        le=1,
+        description="a stored mixture lists its heaviest topics until their weights add up to this",
+    ),
 ]
 Restart = Annotated[
     bool, Usage(role="manner"), Field(description="discard an unfinished run's checkpoint")
 ]
 ResultFolder = Annotated[
-    Path | None, Usage("DIR", "destination"), Field(description="also keep the result here")
+    Path | None,
+    Usage("DIR", "destination"),
+    Field(description="also write the result to this folder"),
 ]
 
 
@@ -57,12 +69,15 @@ class PrepareSettings(ReadingSettings):
     )
     align: Align = "auto"
     tokenizer: Literal["auto", "whitespace"] = Field(
-        default="auto", description="auto finds and case-folds words; whitespace only splits"
+        default="auto",
+        description="auto cleans the text, finds its words and folds their case; whitespace only "
+        "splits it at spaces",
     )
     tokenizer_rules: int | None = Field(
         default=None,
         ge=1,
-        description="read text by the rules of an older corpus; without it, by the newest",
+        description="the version of the rules that turn text into words, to match an older corpus"
+        " (default: the newest)",
     )
     stopwords: Annotated[
         Entries, Usage("default|none|LANG=FILE", "files", repeats=True, keywords=STOPWORD_MODES)
@@ -70,34 +85,50 @@ class PrepareSettings(ReadingSettings):
         default=["default"], description="words to leave out; a file replaces that language's list"
     )
     stem: bool = Field(
-        default=False, description="count a word's forms as one, shown as the commonest"
+        default=False,
+        description="count the words that share a stem as one word, and show the commonest of them",
     )
     skip_disambiguation: bool = Field(default=False, description="drop disambiguation pages")
     skip_stubs: bool = Field(default=False, description="drop articles that are marked as stubs")
     sample: float = Field(
         default=1.0, gt=0, le=1, description="keep this share of the groups, the same each time"
     )
-    min_df: int = Field(default=3, ge=1, description="drop words found in fewer articles")
+    min_df: int = Field(
+        default=3, ge=1, description="drop words that occur in fewer than N articles"
+    )
     max_df: float | None = Field(
         default=None,
         gt=0,
         le=1,
-        description="drop words found in a larger share of articles (0.8; 0.5 with no stop words)",
+        description="drop words that occur in more than this share of the articles (default: 0.8,"
+        " or 0.5 for a language without stop words)",
     )
     max_words: int | None = Field(
-        default=None, ge=1, description="keep only each language's most frequent words"
+        default=None, ge=1, description="keep only the N most frequent words of each language"
     )
     min_tokens: int = Field(
-        default=5, ge=0, description="drop articles with fewer words, stop words not counted"
+        default=5,
+        ge=0,
+        description="drop articles that have fewer than N words, not counting stop words",
     )
     min_languages: int | None = Field(
-        default=None, ge=1, description="drop groups with fewer languages (2 if there are several)"
+        default=None,
+        ge=1,
+        description="drop groups that have fewer than N languages (default: 2, or 1 for a single "
+        "input language)",
     )
     test_fraction: float = Field(
-        default=0.0, ge=0, lt=1, description="the share of groups withheld for evaluate"
+        default=0.0,
+        ge=0,
+        lt=1,
+        description="the share of groups to withhold from training, for evaluate to test on",
     )
     test_tokens: float = Field(
-        default=0.0, ge=0, lt=1, description="the share of each training article's tokens withheld"
+        default=0.0,
+        ge=0,
+        lt=1,
+        description="the share of each training article's tokens to withhold, for evaluate to "
+        "test on",
     )
 
     @model_validator(mode="after")
@@ -133,13 +164,19 @@ class CommonTrainSettings(Settings):
         default=100,
         ge=1,
         le=MAX_TOPICS,
-        description="the number of topics, or the first number where they are learned",
+        description="the number of topics; a kind that learns the number starts from it",
     )
     sweeps: int | None = Field(
-        default=None, ge=1, description="passes over the corpus; without it, until converged"
+        default=None,
+        ge=1,
+        description="the number of passes over the corpus (default: until the model has converged)",
     )
     partitions: Annotated[int | None, Usage("P")] = Field(
-        default=None, ge=1, le=100_000, description="parts sampled at once; without it, one a core"
+        default=None,
+        ge=1,
+        le=100_000,
+        description="the number of parts that Spark divides the corpus into (default: about one "
+        "for each core)",
     )
     seed: Annotated[int, Usage("S")] = Field(default=0, ge=0, description="the random seed")
     mixture_mass: MixtureMass = 0.99
@@ -152,7 +189,9 @@ class TopicsSettings(Settings):
     example = "--model model"
 
     model: Model
-    top: int = Field(default=10, ge=1, description="words a topic and language")
+    top: int = Field(
+        default=10, ge=1, description="the number of words to show for each topic and language"
+    )
     output: ResultFolder = None
 
 
@@ -176,13 +215,17 @@ class EvaluateSettings(ReadingSettings):
         min_length=1, description="folders written by train"
     )
     corpus: Annotated[Path | None, Usage("CORPUS", "output")] = Field(
-        default=None, description="test on its withheld groups; without it, the model's own corpus"
+        default=None,
+        description="test on this corpus's withheld groups (default: the model's own corpus)",
     )
     input: Inputs = {}
     links: Links = []
     align: Align = "auto"
     max_pairs: int = Field(
-        default=1000, ge=2, le=10_000, description="the most groups among which MRR ranks"
+        default=1000,
+        ge=2,
+        le=10_000,
+        description="for MRR, rank counterparts among at most N groups",
     )
     output: ResultFolder = None
 
@@ -200,7 +243,9 @@ class RunSettings(Settings):
 
     config: Annotated[Path, Usage("CONFIG.toml", "manner")] = Field(description="the pipeline file")
     output: Annotated[Path | None, Usage("DIR", "destination")] = Field(
-        default=None, description="where the stages' folders go; without it, output/NAME"
+        default=None,
+        description="the folder that gets a subfolder for each stage (default: output/NAME for "
+        "NAME.toml)",
     )
     skip_report: bool = Field(default=False, description="write no report of the model")
     restart: Restart = False

@@ -21,19 +21,23 @@ class DownloadSettings(Settings):
         min_length=1, description="the Wikipedias, such as en fr"
     )
     output: Annotated[Path, Usage("DIR", "destination")] = Field(
-        description="the files go to DIR/DATE"
+        description="the folder to fetch into; the files go to DIR/DATE"
     )
     date: Annotated[str, Usage("YYYYMMDD")] = Field(
-        default="latest", description="latest is the newest that is finished for all languages"
+        default="latest",
+        description="the dumps' date; latest means the newest that is finished for all the "
+        "languages",
     )
     mirror: Annotated[str, Usage("URL")] = Field(
-        default="https://dumps.wikimedia.org", description="the folder that holds enwiki/"
+        default="https://dumps.wikimedia.org",
+        description="the address of the dumps site, which holds folders such as enwiki/",
     )
     contact: Annotated[str | None, Usage("ADDRESS", "manner")] = Field(
         default=None, description="your e-mail or web address, which Wikimedia's own site requires"
     )
     dry_run: Annotated[bool, Manner] = Field(
-        default=False, description="only find the date, the files and their size"
+        default=False,
+        description="fetch nothing, but print the date, the number of files and their size",
     )
 
     @field_validator("languages")
@@ -78,26 +82,41 @@ class RefreshSettings(Settings):
 
     config: Annotated[Path, Usage("CONFIG.toml", "manner")] = Field(description="the pipeline file")
     output: Annotated[Path | None, Usage("DIR", "destination")] = Field(
-        default=None, description="the folder of versions; without it, output/NAME-versions"
+        default=None,
+        description="the folder that holds the versions (default: output/NAME-versions)",
     )
-    keep: int = Field(default=3, ge=2, description="how many versions stay")
+    keep: int = Field(default=3, ge=2, description="how many of the newest versions to keep")
     perplexity_tolerance: float = Field(
-        default=0.02, ge=0, description="the share by which perplexity may rise"
+        default=0.02,
+        ge=0,
+        description="the share by which the new model's perplexity may exceed the current one's",
     )
-    mrr_tolerance: float = Field(default=0.03, ge=0, le=1, description="how far MRR may fall")
+    mrr_tolerance: float = Field(
+        default=0.03,
+        ge=0,
+        le=1,
+        description="how far the new model's MRR may be below the current one's",
+    )
     sweeps: int | None = Field(
         default=None,
         ge=1,
-        description="from the current model; a fifth of [train]'s, or else 24 (npsymcorrlda: 48)",
+        description="sweeps that update the current model (default: a fifth of those under "
+        "[train], or else 24; 48 for npsymcorrlda)",
     )
     from_scratch: bool = Field(
-        default=False, description="train from nothing, and give every topic a new id"
+        default=False,
+        description="train a new model by the newest tokenizer rules, and give every topic a new "
+        "id",
     )
-    skip_gate: bool = Field(default=False, description="publish without comparing")
+    skip_gate: bool = Field(
+        default=False,
+        description="publish the new version without comparing it with the current one",
+    )
     skip_report: bool = Field(default=False, description="write no report of the model")
     rollback: Annotated[Literal["previous"] | int | None, Usage("VERSION", bare="previous")] = (
         Field(
             default=None,
-            description="only make a kept version current: this one, or the one before",
+            description="train nothing, but make this kept version current; without a number, the one"
+            " before",
         )
     )

@@ -17,12 +17,19 @@ class ReportSettings(Settings):
 
     model: Model
     output: Annotated[Path, Usage("FILE.html", "destination")] = Field(
-        description="the page; any other name is a folder that gets report.html"
+        description="the page to write; a name that does not end in .html is a folder, which gets"
+        " report.html"
     )
     corpus: Annotated[Path | None, Usage("CORPUS", "output")] = Field(
-        default=None, description="for coherence and top articles; without it, the model's own"
+        default=None,
+        description="where the model's training corpus now is, for coherence and top articles",
     )
-    top: int = Field(default=15, ge=1, le=100, description="words a topic and language")
+    top: int = Field(
+        default=15,
+        ge=1,
+        le=100,
+        description="the number of words to show for each topic and language",
+    )
 
 
 class ExportSettings(Settings):
@@ -35,9 +42,16 @@ class ExportSettings(Settings):
     format: Annotated[Entries, Usage("|".join(_FORMATS), repeats=True)] = Field(
         default=_FORMATS, min_length=1, description="what to write"
     )
-    top: int = Field(default=20, ge=1, description="words a topic and language, in the CSV")
+    top: int = Field(
+        default=20,
+        ge=1,
+        description="the number of words that the CSV lists for each topic and language",
+    )
     max_words: int | None = Field(
-        default=None, ge=1, description="only so many words a language get vectors and arrays"
+        default=None,
+        ge=1,
+        description="write vectors and pyLDAvis arrays only for the N commonest words of each "
+        "language",
     )
 
     @field_validator("format")

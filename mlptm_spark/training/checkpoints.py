@@ -56,5 +56,5 @@ class Checkpoints:
             summed = from_parts(parts, tuple(saved["shape"]))
             assignments = output.frame(spark, "assignments", ASSIGNMENTS)
         except InputError as error:
-            raise InputError(*error.lines, "To discard the checkpoint, add --restart.") from None
+            raise InputError(*error.args, "To discard the checkpoint, add --restart.") from None
         return Estimate.from_record(saved["estimate"], summed), assignments

@@ -21,7 +21,7 @@ class TrainSettings(_EveryKindsSettings):
     """Learn the topics that a corpus's languages share."""
 
     kind: _KindName = Field(
-        default="bilda", description="the model; cilda is another name for bilda"
+        default="bilda", description="the kind of model; cilda is another name for bilda"
     )
 
     @field_validator("kind", mode="before")

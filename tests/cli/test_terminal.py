@@ -7,8 +7,18 @@ from helpers import write_model
 
 from mlptm_spark import InputError
 from mlptm_spark.cli.main import main
-from mlptm_spark.cli.summaries import summary
-from mlptm_spark.cli.terminal import logging_to_terminal, printable, printable_json
+from mlptm_spark.cli.terminal import (
+    logging_to_terminal,
+    printable,
+    printable_json,
+    printable_values,
+)
+from mlptm_spark.pipeline.jobs import JOBS
+
+
+def summary(job, result):
+    return JOBS[job].summary(printable_values(result))
+
 
 ESCAPES = {
     "\n": r"\n",

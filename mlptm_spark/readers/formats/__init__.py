@@ -1,17 +1,26 @@
-"""The formats that documents come in. A new one is a `Format` subclass, listed here."""
+"""The formats that documents come in. A new one is a `Format` subclass, named in `_FORMATS`."""
+
+from pkgutil import resolve_name
 
 from mlptm_spark.readers.formats.base import Format
-from mlptm_spark.readers.formats.cirrus import Cirrus
 from mlptm_spark.readers.formats.delimited import Delimited, QueryLines
-from mlptm_spark.readers.formats.extracted import Extracted
-from mlptm_spark.readers.formats.json_lines import JsonLines
-from mlptm_spark.readers.formats.parquet import Parquet
-from mlptm_spark.readers.formats.text_files import HtmlFiles, TextFiles
-from mlptm_spark.readers.formats.xml_dump import XmlDump, XmlHistory
 
 Formats = tuple[type[Format], ...]
 
-# A file is of the first that recognises it.
-_DUMPS: Formats = (XmlHistory, XmlDump, Cirrus, Extracted)
-FORMATS: Formats = (*_DUMPS, Parquet, HtmlFiles, JsonLines, Delimited, TextFiles)
-QUERY_FORMATS: Formats = (*_DUMPS, Parquet, JsonLines, QueryLines)
+# A file has the first format that recognises it.
+_FORMATS = [
+    "xml_dump:XmlHistory",
+    "xml_dump:XmlDump",
+    "cirrus:Cirrus",
+    "extracted:Extracted",
+    "parquet:Parquet",
+    "text_files:HtmlFiles",
+    "json_lines:JsonLines",
+    "delimited:Delimited",
+    "text_files:TextFiles",
+]
+FORMATS: Formats = tuple(resolve_name(f"{__name__}.{name}") for name in _FORMATS)
+QUERY_FORMATS: Formats = (
+    *(form for form in FORMATS if form is not Delimited and not form.is_one_document),
+    QueryLines,
+)

@@ -106,7 +106,8 @@ class Format(ABC):
 
     @staticmethod
     @abstractmethod
-    def recognises(file: InputFile, reading: Reading) -> bool: ...
+    def recognises(file: InputFile, reading: Reading) -> bool:
+        """Whether the file has this format, judged by its `plain_name` and its `head`."""
 
     @staticmethod
     def has_documents(file: InputFile, reading: Reading) -> bool:
@@ -124,10 +125,12 @@ class Format(ABC):
 
     @abstractmethod
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        """Columns `file`, `record` (binary) and `line` (0 where it is not known)."""
+        """The files cut into records, by one of the functions in `readers/records.py`."""
 
     @abstractmethod
-    def parse(self, record: bytes) -> Iterator[Page]: ...
+    def parse(self, record: bytes) -> Iterator[Page]:
+        """The record's pages. A document is `Page(ARTICLE, id, title, text)`, and a bad record is
+        `Page(INVALID, text=cause)`."""
 
     def prose(self, text: str) -> str:
         """What a reader sees of an article's source text."""

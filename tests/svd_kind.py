@@ -1,0 +1,33 @@
+"""A kind of model that is not sampled and has no mixtures, for the tests of the plug."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from mlptm_spark.kinds.base import Kind
+from mlptm_spark.model.encoder import Encoder
+from mlptm_spark.model.model_folder import read_words
+
+
+@dataclass(frozen=True)
+class SvdEncoder(Encoder):
+    directions: np.ndarray  # (word indices, topics)
+
+    def encode(self, lang, counts):
+        return counts @ self.directions[self.vocabulary.span(lang)]
+
+
+class SvdKind(Kind):
+    def train(self, corpus, settings, draft):
+        groups = {}
+        for group_id, language, tokens in sorted(corpus.sides().collect()):
+            counts = groups.setdefault(group_id, np.zeros(len(corpus.vocabulary)))
+            np.add.at(counts, corpus.vocabulary.starts[language] + np.array(tokens), 1)
+        directions = np.linalg.svd(list(groups.values()), full_matrices=False)[2][: settings.topics]
+        draft.write_table("directions", pa.table({"direction": directions.T.tolist()}))
+        return {}
+
+    def open(self, model):
+        directions = np.array(model.table("directions")["direction"].to_pylist())
+        return SvdEncoder(self.name, *read_words(model), np.arange(directions.shape[1]), directions)
