@@ -1,12 +1,11 @@
-"""The `classify` job."""
+"""The `classify` job: train on labelled documents in one language, and label those of another."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, Broadcast
+from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.applications.collection import Collection, read_collections
@@ -28,12 +27,12 @@ from mlptm_spark.readers.formats.base import Reading
 from mlptm_spark.settings.applications import ClassifySettings
 from mlptm_spark.similarity.classifier import (
     Classifier,
-    Features,
+    FeatureExtractor,
     averaged,
-    choose,
-    decide,
+    decision_scores,
     fit,
-    holders,
+    label_indicators,
+    predict,
 )
 from mlptm_spark.similarity.documents import CLASSIFYING, DocumentEmbedder
 from mlptm_spark.similarity.sparse_vectors import SparseVectors
@@ -43,21 +42,22 @@ from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 
-log = logging.getLogger(__name__)
+MAX_LABELS = 1000
+_TRAINING_BLOCK_SCALE = 3  # one SVM on many documents beats the mean of several
 
-MOST_LABELS = 1000
-_LARGER_BLOCKS = 3  # for training: one SVM on many documents beats the mean of several
-
-Scored = tuple[pa.RecordBatch, np.ndarray]  # documents, and each one's score for each label
+Examples = tuple[SparseVectors, pa.ListArray]  # a block's features, and each document's labels
+Scored = tuple[pa.RecordBatch, np.ndarray]  # ids and titles, and scores as (documents, labels)
 
 
 def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
     """Train a classifier unless given one, label any input, and return the manifest."""
     model_set = ModelSet.open(spark, settings.model, [*settings.train, *settings.input])
-    saved = open_classifier(model_set, settings) if settings.classifier else None
+    saved = None
+    if settings.classifier:
+        saved = open_classifier(model_set, settings.classifier, settings.output, settings.method)
+    method = saved.manifest["settings"]["method"] if saved else settings.method
     labelled = Reading.of(settings, settings.label_column)
     gold = read_answers(spark, settings.gold, labelled, settings.input)
-    method = saved.manifest["settings"]["method"] if saved else settings.method
     with job_output(spark, settings, "classify") as draft, Cache() as cache:
         model = cache.share(spark, model_set.models[0])
         training = {}
@@ -65,160 +65,161 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
         with draft.timing("read"):
             if settings.train:
                 training = read_collections(
-                    spark, settings.train, model, cache, labelled, _LARGER_BLOCKS
+                    spark, settings.train, model, cache, labelled, _TRAINING_BLOCK_SCALE
                 )
             if settings.input:
                 inputs = read_collections(spark, settings.input, model, cache, Reading.of(settings))
-        features = cache.share(spark, _features(model_set, saved, {*training, *inputs}, settings))
+        embedder = _embedder(model_set, saved, method, settings.lexicon, {*training, *inputs})
+        extractor = cache.share(spark, FeatureExtractor(embedder, method))
+
         record: Manifest = {"models": model_set.fingerprints}
         if saved:
             classifier = load_classifier(saved)
         else:
             with draft.timing("train"):
-                classifier = _train(spark, features, list(training.values()), cache)
+                classifier = _train(spark, extractor, training.values(), cache)
             record |= save_classifier(classifier, list(training), CLASSIFYING, draft)
-        given = {}
-        figures = {}
+
+        label_counts = {}
+        metrics = {}
         if inputs:
             adapts = settings.adapt == "on" or (settings.adapt == method == "auto")
             with draft.timing("label"):
-                found = _label(spark, features, classifier, list(inputs.values()), adapts, cache)
-                labels = draft.write_frame("labels", found)
-            given = dict(sorted(map(tuple, labels.groupBy("label").count().collect())))
-            if not given:
+                predicted = _label(spark, extractor, classifier, inputs.values(), adapts, cache)
+                labels = draft.write_frame("labels", predicted)
+            label_counts = dict(sorted(map(tuple, labels.groupBy("label").count().collect())))
+            if not label_counts:
                 raise InputError("No document has a word that the classifier can use.")
             if gold:
-                figures = _figures(labels, classifier, list(inputs.values()), gold, settings.gold)
+                metrics = _metrics(labels, classifier.labels, inputs.values(), gold, settings.gold)
+
         counts = {
             "train": {lang: each.counts for lang, each in training.items()},
             "input": {lang: each.counts for lang, each in inputs.items()},
-            "labels": given,
+            "labels": label_counts,
         }
-        return draft.finish({**record, "counts": counts, "metrics": figures})
+        return draft.finish({**record, "counts": counts, "metrics": metrics})
 
 
-def _features(
-    model_set: ModelSet, saved: Output | None, languages: set[str], settings: ClassifySettings
-) -> Features:
-    """Rarity comes from the training corpus, so that a document's features are its own."""
+def _embedder(
+    model_set: ModelSet, saved: Output | None, method: str, lexicons: Sequence[str], langs: set[str]
+) -> DocumentEmbedder:
+    """IDF comes from the model's corpus alone, so a document's features depend on no other."""
     known = model_set.models[0].vocabulary.languages
-    frequencies = {lang: model_set.tally(lang, "doc_count") for lang in known}
-    method = saved.manifest["settings"]["method"] if saved else settings.method
+    frequencies = {lang: model_set.frequencies(lang, "doc_count") for lang in known}
     translations = {}
     if method == "auto" and saved:
-        translations = pinned_translations(model_set, saved, settings.lexicon, languages)
+        translations = pinned_translations(model_set, saved, lexicons, langs)
     elif method == "auto":
-        translations = model_set.translations(settings.lexicon, languages)
+        translations = model_set.translations(lexicons, langs)
     feature_weights = pinned_feature_weights(saved) if saved else CLASSIFYING
-    return Features(
-        DocumentEmbedder(model_set.models, frequencies, translations, feature_weights), method
-    )
+    return DocumentEmbedder(model_set.models, frequencies, translations, feature_weights)
 
 
 def _train(
-    spark: SparkSession, features: Broadcast[Features], training: list[Collection], cache: Cache
+    spark: SparkSession,
+    extractor: Broadcast[FeatureExtractor],
+    training: Iterable[Collection],
+    cache: Cache,
 ) -> Classifier:
-    blocks = spark.sparkContext.union(
-        [each.blocks.values().flatMap(partial(_examples, features, each.lang)) for each in training]
-    )
-    cache.keep(blocks)
-    distinct = blocks.flatMap(
-        lambda block: block[1].flatten().unique().to_pylist()[: MOST_LABELS + 1]
-    )
+    """Each task trains SVMs on one block, and the driver averages their weights."""
+    parts = [x.blocks.values().flatMap(partial(_examples, extractor, x.lang)) for x in training]
+    blocks = cache.keep(spark.sparkContext.union(parts))
+    label_lists = blocks.values()
+    distinct = label_lists.flatMap(lambda x: x.flatten().unique().to_pylist()[: MAX_LABELS + 1])
     labels = sorted(set(distinct.collect()))
-    if not 1 < len(labels) <= MOST_LABELS:
+    if not 1 < len(labels) <= MAX_LABELS:
         raise InputError(
-            f"--train has {'over ' * (len(labels) > 1)}{min(len(labels), MOST_LABELS):,} distinct "
-            f"labels, where 2 to {MOST_LABELS:,} are needed. Check --label-column."
+            f"--train has {'over ' * (len(labels) > 1)}{min(len(labels), MAX_LABELS):,} distinct "
+            f"labels, where 2 to {MAX_LABELS:,} are needed. Check --label-column."
         )
-    several = any(
-        blocks.map(lambda block: bool((np.asarray(block[1].value_lengths()) > 1).any())).collect()
-    )
-    method = features.value.method
+    multilabel = any(label_lists.map(lambda x: max(x.value_lengths().to_pylist()) > 1).collect())
+    method = extractor.value.method
     weights = averaged(blocks.map(lambda block: fit(*block, labels, method)).collect())
-    shared = cache.share(spark, weights)
-    sums, sizes = map(
-        sum, zip(*blocks.map(partial(_profile, shared, labels)).collect(), strict=True)
-    )
-    return Classifier(labels, several, weights, np.divide(sums, sizes))
-
-
-def _profile(
-    weights: Broadcast[SparseVectors],
-    labels: list[str],
-    examples: tuple[SparseVectors, pa.ListArray],
-) -> tuple[np.ndarray, np.ndarray]:
-    has = holders(examples[1], labels)
-    return has @ decide(examples[0], weights.value).astype(float), has.sum(axis=1, keepdims=True)
+    by_block = blocks.map(partial(_score_sums, cache.share(spark, weights), labels)).collect()
+    sums, sizes = map(sum, zip(*by_block, strict=True))
+    return Classifier(labels, multilabel, weights, profiles=np.divide(sums, sizes))
 
 
 def _examples(
-    features: Broadcast[Features], lang: str, block: pa.RecordBatch
-) -> Iterator[tuple[SparseVectors, pa.ListArray]]:
+    extractor: Broadcast[FeatureExtractor], lang: str, block: pa.RecordBatch
+) -> Iterator[Examples]:
+    """The block's labelled documents, if it has any."""
     block = block.filter(np.asarray(block["values"].value_lengths()) > 0)
     if len(block):
-        yield features.value.of(lang, block["words"]), block["values"]
+        yield extractor.value.extract(lang, block["words"]), block["values"]
+
+
+def _score_sums(
+    weights: Broadcast[SparseVectors], labels: list[str], examples: Examples
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each label, the summed scores of the documents that have it, and their number."""
+    features, label_lists = examples
+    has_label = label_indicators(label_lists, labels)
+    scores = decision_scores(features, weights.value).astype(float)
+    return has_label @ scores, has_label.sum(axis=1, keepdims=True)
 
 
 def _label(
     spark: SparkSession,
-    features: Broadcast[Features],
+    extractor: Broadcast[FeatureExtractor],
     classifier: Classifier,
-    inputs: list[Collection],
+    inputs: Iterable[Collection],
     adapts: bool,
     cache: Cache,
 ) -> DataFrame:
+    """The `labels` table. If it `adapts`, each language's scores get their own shifts."""
     weights = cache.share(spark, classifier.weights)
     parts = []
     for each in inputs:
-        scored: RDD[Scored] = each.blocks.values().map(
-            partial(_score, features, weights, each.lang)
-        )
-        # The first block is a fair sample.
+        scored = each.blocks.values().map(partial(_score, extractor, weights, each.lang))
+        # The first block is a random sample.
         shifts = classifier.shifts(cache.keep(scored).first()[1]) if adapts else 0.0
-        rows = partial(_rows, classifier.labels, classifier.several, shifts, each.lang)
+        rows = partial(_label_rows, classifier.labels, classifier.multilabel, shifts, each.lang)
         parts.append(scored.map(rows))
     return frame_of_batches(spark.sparkContext.union(parts), schemas.LABELS)
 
 
 def _score(
-    features: Broadcast[Features],
+    extractor: Broadcast[FeatureExtractor],
     weights: Broadcast[SparseVectors],
     lang: str,
     block: pa.RecordBatch,
 ) -> Scored:
-    """A document with no feature gets no label: the bias alone would look like an answer."""
-    found = features.value.of(lang, block["words"])
-    usable = np.diff(found.over(weights.value.columns).indptr) > 0
-    return block.select(["id", "title"]).filter(usable), decide(found, weights.value)[usable]
+    """A document with no known feature is left out: the bias alone would look like an answer."""
+    features = extractor.value.extract(lang, block["words"])
+    usable = np.diff(features.reindexed(weights.value.columns).indptr) > 0
+    scores = decision_scores(features, weights.value)
+    return block.select(["id", "title"]).filter(usable), scores[usable]
 
 
-def _rows(
-    labels: list[str], several: bool, shifts: np.ndarray | float, lang: str, part: Scored
+def _label_rows(
+    labels: list[str], multilabel: bool, shifts: np.ndarray | float, lang: str, scored: Scored
 ) -> pa.RecordBatch:
-    scores = part[1].astype(float) + shifts
-    rows, chosen = np.nonzero(choose(scores, several))
-    ids, titles = part[0].take(rows).columns
-    named = pa.array(labels).take(chosen)
-    columns = [pa.repeat(lang, len(rows)), ids, named, scores[rows, chosen], titles]
+    scores = scored[1].astype(float) + shifts
+    rows, chosen = np.nonzero(predict(scores, multilabel))
+    ids, titles = scored[0].take(rows).columns
+    names = pa.array(labels).take(chosen)
+    columns = [pa.repeat(lang, len(rows)), ids, names, scores[rows, chosen], titles]
     return pa.record_batch(columns, schema=schemas.LABELS)
 
 
-def _figures(
+def _metrics(
     labels: DataFrame,
-    classifier: Classifier,
-    inputs: list[Collection],
+    known_labels: list[str],
+    inputs: Iterable[Collection],
     gold: dict[Key, list[str]],
-    entries: Sequence[str],
+    gold_paths: Sequence[str],
 ) -> dict[str, float]:
+    """Each gold label's F1, and their mean, over the documents that have a gold answer."""
     documents = [(each.lang, name) for each in inputs for name in each.ids().collect()]
-    said: dict[tuple[str, str], list[str]] = {}
+    predicted: dict[tuple[str, str], list[str]] = {}
     for lang, name, label in labels.select("lang", "id", "label").collect():
-        said.setdefault((lang, name), []).append(without_fraction(label))
-    true = answers_for(gold, documents, entries)
-    wanted = {label for own in true.values() for label in own}
-    check_answers_exist(wanted, map(without_fraction, classifier.labels), entries)
-    scores = f1_by_label([said.get(documents[number], []) for number in true], list(true.values()))
+        predicted.setdefault((lang, name), []).append(without_fraction(label))
+    true = answers_for(gold, documents, gold_paths)
+    gold_labels = {label for own in true.values() for label in own}
+    check_answers_exist(gold_labels, map(without_fraction, known_labels), gold_paths)
+    scores = f1_by_label([predicted.get(documents[n], []) for n in true], list(true.values()))
     by_label = {f"f1: {label}": score for label, score in scores.items()}
     return {"macro_f1": float(np.mean(list(scores.values()))), **by_label}
 

@@ -1,4 +1,4 @@
-"""The `cluster` job."""
+"""The `cluster` job: group documents of any languages into events."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,11 +10,11 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.applications.collection import read_collections
-from mlptm_spark.applications.hierarchies import (
-    Stories,
-    by_neighbours,
-    by_the_paper,
-    numbered_stories,
+from mlptm_spark.applications.dendrograms import (
+    NumberedBlock,
+    by_average_linkage,
+    by_complete_linkage,
+    number_documents,
 )
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
@@ -33,16 +33,11 @@ from mlptm_spark.storage.frames import Cache, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.text.columns import aligned_columns
 
-_WORDS = 8  # that describe a cluster, in each language
-_DOCUMENT_WORDS = 20  # that a document puts forward
-_SHOWN = 10  # clusters in the manifest
-_PROPOSALS = pa.schema(
-    [
-        ("cluster", pa.int32()),
-        ("lang", pa.string()),
-        ("word", pa.string()),
-        ("weight", pa.float64()),
-    ]
+_CLUSTER_WORDS = 8  # that describe a cluster, in each language
+_DOCUMENT_WORDS = 20  # of highest TF-IDF, that a document adds to its cluster's candidates
+_LISTED_CLUSTERS = 10  # the largest, whose words the manifest has
+_KEYWORDS = pa.schema(
+    {"cluster": pa.int32(), "lang": pa.string(), "word": pa.string(), "weight": pa.float64()}
 )
 
 
@@ -52,115 +47,123 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
     if "topics" in settings.method:
         require_mixtures(model_set.models[0], f"--method {settings.method}")
     gold = read_answers(spark, settings.gold, Reading.of(settings, "event"), settings.input)
+    is_auto = settings.method == "auto"
     with job_output(spark, settings, "cluster") as draft, Cache() as cache:
         model = cache.share(spark, model_set.models[0])
-        ours = settings.method == "auto"
         with draft.timing("read"):
-            reading = Reading.of(settings, settings.names_column, keeps_text=not ours)
-            collections = list(
-                read_collections(spark, settings.input, model, cache, reading).values()
-            )
+            reading = Reading.of(settings, settings.names_column, keeps_text=not is_auto)
+            collections = [*read_collections(spark, settings.input, model, cache, reading).values()]
         size = sum(each.counts["documents"] for each in collections)
         if (settings.clusters or 1) > size:
             raise InputError(f"--clusters {settings.clusters} is more than the {size:,} documents.")
-        stories = numbered_stories(spark, collections)
-        lexicons = settings.lexicon if ours else None
-        space = cache.share(spark, model_set.space(lexicons, collections, CLUSTERING))
+        blocks = number_documents(spark, collections)
+        lexicons = settings.lexicon if is_auto else None
+        embedder = cache.share(spark, model_set.embedder(lexicons, collections, CLUSTERING))
+
         with draft.timing("cluster"):
-            if ours:
-                merges, made = by_neighbours(spark, stories, size, space, cache)
+            if is_auto:
+                merges, best_cut = by_average_linkage(spark, blocks, size, embedder, cache)
             else:
-                merges, made = by_the_paper(stories, size, model.value, settings)
-            made = size - settings.clusters if settings.clusters else made
-            clusters = _largest_first(cut(merges[:made], size))
+                merges, best_cut = by_complete_linkage(
+                    blocks, size, model.value, settings.method, bool(settings.names_column)
+                )
+            merge_count = size - settings.clusters if settings.clusters else best_cut
+            clusters = _largest_first(cut(merges[:merge_count], size))
+
         with draft.timing("write"):
             shared = cache.share(spark, clusters)
-            members = stories.map(partial(_members, shared))
+            members = blocks.map(partial(_cluster_rows, shared))
             draft.write_frame("clusters", frame_of_batches(members, schemas.CLUSTERS))
-            proposals = frame_of_batches(stories.map(partial(_propose, shared, space)), _PROPOSALS)
-            words = draft.write_frame("cluster_words", _describe(proposals))
+            keywords = frame_of_batches(blocks.map(partial(_keywords, shared, embedder)), _KEYWORDS)
+            words = draft.write_frame("cluster_words", _top_words(keywords))
+
         sizes = np.bincount(clusters)
         counts = {
             "languages": {each.lang: each.counts for each in collections},
             "clusters": len(sizes),
             "of_one_document": int((sizes == 1).sum()),
         }
-        figures = {}
+        metrics = {}
         if settings.gold:
-            events = answers_for(gold, stories.flatMap(_keys).collect(), settings.gold)
-            figures = _figures(merges, made, events, settings.gold)
+            events = answers_for(gold, blocks.flatMap(_keys).collect(), settings.gold)
+            metrics = _metrics(merges, merge_count, events, settings.gold)
         largest = _largest(words, sizes)
-        return draft.finish({"counts": counts, "largest": largest, "metrics": figures})
+        return draft.finish({"counts": counts, "largest": largest, "metrics": metrics})
 
 
 def _largest_first(clusters: np.ndarray) -> np.ndarray:
+    """Renumber each document's cluster so that cluster 0 is the largest."""
     order = np.argsort(-np.bincount(clusters), kind="stable")
     return np.asarray(np.argsort(order)[clusters], np.int32)
 
 
-def _keys(stories: Stories) -> Iterator[tuple[str, str]]:
-    return ((stories.lang, name) for name in stories.block["id"].to_pylist())
+def _keys(block: NumberedBlock) -> Iterator[tuple[str, str]]:
+    return ((block.lang, name) for name in block.documents["id"].to_pylist())
 
 
-def _members(clusters: Broadcast[np.ndarray], stories: Stories) -> pa.RecordBatch:
-    block = stories.block
-    own = clusters.value[stories.numbers]
-    columns = [pa.repeat(stories.lang, len(own)), block["id"], own, block["title"]]
+def _cluster_rows(clusters: Broadcast[np.ndarray], block: NumberedBlock) -> pa.RecordBatch:
+    documents = block.documents
+    own = clusters.value[block.numbers]
+    columns = [pa.repeat(block.lang, len(own)), documents["id"], own, documents["title"]]
     return pa.record_batch(columns, schema=schemas.CLUSTERS)
 
 
-def _propose(
-    clusters: Broadcast[np.ndarray], space: Broadcast[DocumentEmbedder], stories: Stories
+def _keywords(
+    clusters: Broadcast[np.ndarray], embedder: Broadcast[DocumentEmbedder], block: NumberedBlock
 ) -> pa.RecordBatch:
-    words = space.value.weighted_words(stories.lang, stories.block["words"])
-    words = words.unit().strongest(_DOCUMENT_WORDS)
-    own = clusters.value[stories.numbers][words.row_of_cell]
+    """Each document's words of highest TF-IDF, with its cluster, as rows of `_KEYWORDS`."""
+    words = embedder.value.tf_idf(block.lang, block.documents["words"])
+    words = words.normalized().keep_largest(_DOCUMENT_WORDS)
+    own = clusters.value[block.numbers][words.row_of_cell]
     weights = np.float64(words.matrix.data)
-    columns = [own, pa.repeat(stories.lang, len(own)), words.name_of_cell, weights]
-    return pa.record_batch(columns, schema=_PROPOSALS)
+    columns = [own, pa.repeat(block.lang, len(own)), words.name_of_cell, weights]
+    return pa.record_batch(columns, schema=_KEYWORDS)
 
 
-def _describe(proposals: DataFrame) -> DataFrame:
-    summed = proposals.groupBy("cluster", "lang", "word").agg(F.sum("weight").alias("weight"))
+def _top_words(keywords: DataFrame) -> DataFrame:
+    """The `cluster_words` table: for each cluster and language, the words of most summed weight."""
+    summed = keywords.groupBy("cluster", "lang", "word").agg(F.sum("weight").alias("weight"))
     order = Window.partitionBy("cluster", "lang").orderBy(F.desc(F.round("weight", 6)), "word")
     ranked = summed.withColumn("rank", F.row_number().over(order))
-    return ranked.where(F.col("rank") <= _WORDS).select(*schemas.CLUSTER_WORDS.names)
+    return ranked.where(F.col("rank") <= _CLUSTER_WORDS).select(*schemas.CLUSTER_WORDS.names)
 
 
 def _largest(words: DataFrame, sizes: np.ndarray) -> list[Manifest]:
-    shown: list[Manifest] = [
+    """The largest clusters' sizes and words, for the manifest."""
+    listed: list[Manifest] = [
         {"cluster": number, "documents": size, "words": {}}
-        for number, size in enumerate(sizes[:_SHOWN].tolist())
+        for number, size in enumerate(sizes[:_LISTED_CLUSTERS].tolist())
     ]
-    for row in sorted(words.where(F.col("cluster") < _SHOWN).collect()):
-        shown[row.cluster]["words"].setdefault(row.lang, []).append(row.word)
-    return shown
+    for row in sorted(words.where(F.col("cluster") < _LISTED_CLUSTERS).collect()):
+        listed[row.cluster]["words"].setdefault(row.lang, []).append(row.word)
+    return listed
 
 
-def _figures(
-    merges: np.ndarray, made: int, events: dict[int, list[str]], entries: Sequence[str]
+def _metrics(
+    merges: np.ndarray, merge_count: int, events: dict[int, list[str]], gold_paths: Sequence[str]
 ) -> dict[str, float]:
-    if several := next((found for found in events.values() if len(set(found)) > 1), None):
+    """B-cubed at the chosen cut, and F1 at two others. `events` is keyed by document number."""
+    if several := next((each for each in events.values() if len(set(each)) > 1), None):
         raise InputError(
-            f"--gold {', '.join(entries)}: one id has the events {' and '.join(several)}. "
+            f"--gold {', '.join(gold_paths)}: one id has the events {' and '.join(several)}. "
             "Where languages share ids, give LANG=PATH."
         )
     size = len(merges) + 1
-    course = b_cubed(merges, size, {number: found[0] for number, found in events.items()})
-    true = len({found[0] for found in events.values()})
+    by_cut = b_cubed(merges, size, {number: each[0] for number, each in events.items()})
+    true_count = len({each[0] for each in events.values()})
     return {
-        **dict(zip(("precision", "recall", "f1"), course[made].tolist(), strict=True)),
-        "f1_at_true_count": float(course[size - true, 2]),
-        "f1_at_best_cut": float(course[:, 2].max()),
+        **dict(zip(("precision", "recall", "f1"), by_cut[merge_count].tolist(), strict=True)),
+        "f1_at_true_count": float(by_cut[size - true_count, 2]),
+        "f1_at_best_cut": float(by_cut[:, 2].max()),
     }
 
 
 def summary(result: Manifest) -> str:
     counts = result["counts"]
     rows = []
-    for found in result["largest"]:
-        label = f"cluster {found['cluster']} ({found['documents']:,})"
-        for number, (lang, words) in enumerate(found["words"].items()):
+    for each in result["largest"]:
+        label = f"cluster {each['cluster']} ({each['documents']:,})"
+        for number, (lang, words) in enumerate(each["words"].items()):
             rows.append(["" if number else label, lang, " ".join(words)])
     totals = document_counts(
         {f"{lang} documents": each for lang, each in counts["languages"].items()}

@@ -1,4 +1,4 @@
-"""One language's documents, in blocks that a task can hold."""
+"""Reading an application's documents, into blocks that a task can hold."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -24,11 +24,13 @@ from mlptm_spark.storage.frames import Cache, partition_tables
 
 log = logging.getLogger(__name__)
 
+# A block has about so many documents or tokens, whichever limit comes first.
 BLOCK_DOCUMENTS = 10_000
 BLOCK_TOKENS = 3_000_000
 AnyEncoder = TypeVar("AnyEncoder", bound=Encoder)
 
-_FEW = 3
+_FEW_DOCUMENTS = 3  # so few may all lack a known word without its being an error
+# `words` holds the tokens, joined by spaces. `values` is the extra column: labels, or names.
 _COLUMNS = pa.schema(
     [
         *((name, pa.string()) for name in ("id", "title", "words", "text")),
@@ -39,30 +41,34 @@ _COLUMNS = pa.schema(
 
 @dataclass(frozen=True)
 class Collection:
+    """One language's documents, tokenized and cached."""
+
     lang: str
-    blocks: RDD[tuple[int, pa.RecordBatch]]  # by number; none is empty
-    sizes: dict[int, int]  # of the blocks, in their order
-    frequencies: WordFrequencies  # of documents
+    blocks: RDD[tuple[int, pa.RecordBatch]]  # keyed by block number; none is empty
+    sizes: dict[int, int]  # documents by block number, in order
+    frequencies: WordFrequencies  # document frequencies
     counts: dict[str, Any]  # for the manifest
 
     def ids(self) -> RDD[str]:
         return self.blocks.flatMap(lambda numbered: numbered[1]["id"].to_pylist())
 
 
-class _Survey(NamedTuple):
+class _Statistics(NamedTuple):
+    """What one pass learns about a block. Those of several blocks add up."""
+
     sizes: dict[int, int]
     frequencies: WordFrequencies
     unknown: int  # documents with no word that the model knows
-    examples: list[str]
-    with_values: int  # documents that have something in the extra column
+    examples: list[str]  # the least id of those, if there is one
+    with_column: int  # documents that have something in the extra column
 
-    def __add__(self, other: Self) -> "_Survey":  # type: ignore[override]
-        return _Survey(
+    def __add__(self, other: Self) -> "_Statistics":  # type: ignore[override]
+        return _Statistics(
             self.sizes | other.sizes,
             self.frequencies + other.frequencies,
             self.unknown + other.unknown,
             sorted(self.examples + other.examples)[:1],
-            self.with_values + other.with_values,
+            self.with_column + other.with_column,
         )
 
 
@@ -72,82 +78,85 @@ def read_collections(
     model: Broadcast[AnyEncoder],
     cache: Cache,
     reading: Reading,
-    larger: int = 1,
+    block_scale: int = 1,
 ) -> dict[str, Collection]:
-    """Read text as the training text was, but keep numbers. Blocks may be some times `larger`."""
+    """Read each language's files, and refuse those of which the model knows nothing.
+
+    Text is tokenized as the model's training text was, except that numbers are kept. Blocks are
+    `block_scale` times their usual size.
+    """
     tokenizer = replace(model.value.tokenizer, keeps_numbers=True)
     articles = read_articles(spark, inputs, tokenizer, cache, reading)
     collections = {}
     for lang, read in articles.counts.items():
-        blocks = cache.keep(
-            document_blocks(articles.frame, lang, block_count(read, larger), _COLUMNS)
-        )
-        survey = blocks.map(partial(_survey, model, lang)).treeReduce(add)
-        _check_known(survey, lang, inputs[lang], read["articles"])
+        count = block_count(read, block_scale)
+        blocks = cache.keep(document_blocks(articles.frame, lang, count, _COLUMNS))
+        stats = blocks.map(partial(_statistics, model, lang)).treeReduce(add)
+        _check_known(stats, lang, inputs[lang], read["articles"])
         counts = {
             "documents": read["articles"],
-            "without_known_words": survey.unknown,
+            "without_known_words": stats.unknown,
             "read": dict(read),
             **articles.notes,
         }
         if reading.column:
-            counts["without_column"] = read["articles"] - survey.with_values
-            _check_column(survey, reading.column, inputs[lang], read["articles"])
-        sizes = dict(sorted(survey.sizes.items()))
-        collections[lang] = Collection(lang, blocks, sizes, survey.frequencies, counts)
+            counts["without_column"] = read["articles"] - stats.with_column
+            _check_column(stats, reading.column, inputs[lang], read["articles"])
+        sizes = dict(sorted(stats.sizes.items()))
+        collections[lang] = Collection(lang, blocks, sizes, stats.frequencies, counts)
     return collections
 
 
-def block_count(read: Mapping[str, int], larger: int = 1) -> int:
+def block_count(read: Mapping[str, int], block_scale: int = 1) -> int:
+    """How many blocks to make, from the reader's counts of articles and tokens."""
     tokens = read["tokens"] - read["stop_words_and_numbers"]
-    return ceil(max(read["articles"] / BLOCK_DOCUMENTS, tokens / BLOCK_TOKENS) / larger)
+    return ceil(max(read["articles"] / BLOCK_DOCUMENTS, tokens / BLOCK_TOKENS) / block_scale)
 
 
 def document_blocks(
-    documents: DataFrame, lang: str, number: int, columns: pa.Schema
+    documents: DataFrame, lang: str, count: int, columns: pa.Schema
 ) -> RDD[tuple[int, pa.RecordBatch]]:
-    """In the order of a hash, so that any run of a block is a fair sample, whatever the files were.
+    """One language's documents in up to `count` blocks, assigned and ordered by a hash.
 
-    The hash takes in the language: otherwise counterparts that share an id would share a place.
+    So the start of any block is a random sample, however the files were ordered. The hash includes
+    the language: otherwise counterparts that share an id would be sampled together.
     """
-    placed = documents.where(F.col("lang") == lang).repartition(number, "lang", "id")
-    ordered = placed.sortWithinPartitions(F.xxhash64("lang", "id"), "id")
+    partitioned = documents.where(F.col("lang") == lang).repartition(count, "lang", "id")
+    ordered = partitioned.sortWithinPartitions(F.xxhash64("lang", "id"), "id")
     return partition_tables(ordered.select(*columns.names), columns)
 
 
-def identities(block: pa.RecordBatch) -> pa.StructArray:
-    return block.select(["id", "title"]).to_struct_array()
-
-
-def _survey(
+def _statistics(
     model: Broadcast[AnyEncoder], lang: str, numbered: tuple[int, pa.RecordBatch]
-) -> _Survey:
+) -> _Statistics:
     number, block = numbered
     counts = count_words(block["words"])
-    known = np.diff(counts.over(model.value.vocabulary.of(lang)).indptr)
+    known = np.diff(counts.reindexed(model.value.vocabulary.of(lang)).indptr)
     unknown = block["id"].filter(known == 0)
     examples = [pc.min(unknown).as_py()] if len(unknown) else []
-    with_values = np.count_nonzero(block["values"].value_lengths())
+    with_column = np.count_nonzero(block["values"].value_lengths())
     frequencies = WordFrequencies.of_documents(counts)
-    return _Survey({number: len(block)}, frequencies, len(unknown), examples, int(with_values))
+    return _Statistics({number: len(block)}, frequencies, len(unknown), examples, int(with_column))
 
 
-def _check_column(survey: _Survey, column: str, paths: Sequence[str], documents: int) -> None:
-    if not survey.with_values:
+def _check_column(stats: _Statistics, column: str, paths: Sequence[str], documents: int) -> None:
+    if not stats.with_column:
         raise InputError(f"{', '.join(paths)}: no document has anything in a column {column}.")
-    if missing := documents - survey.with_values:
+    if missing := documents - stats.with_column:
         log.warning("%s of %s documents have no %s", f"{missing:,}", f"{documents:,}", column)
 
 
-def _check_known(survey: _Survey, lang: str, paths: Sequence[str], documents: int) -> None:
+def _check_known(stats: _Statistics, lang: str, paths: Sequence[str], documents: int) -> None:
     # A lone query may well be a name that no topic has.
-    if survey.unknown == documents and (documents > _FEW or not len(survey.frequencies.words)):
+    if stats.unknown == documents and (
+        documents > _FEW_DOCUMENTS or not len(stats.frequencies.words)
+    ):
         raise InputError(
             f"{lang}={', '.join(paths)}: none of the {documents:,} documents has a word that the "
             "model knows. Check the language and the text column."
         )
-    if survey.unknown:
+    if stats.unknown:
         log.warning(
             "%s of %s %s documents, such as %r, have no word that the model knows",
-            *(f"{survey.unknown:,}", f"{documents:,}", lang, survey.examples[0]),
+            *(f"{stats.unknown:,}", f"{documents:,}", lang, stats.examples[0]),
         )

@@ -1,4 +1,4 @@
-"""The `infer` job."""
+"""The `infer` job: the topic mixture of each new document."""
 
 import logging
 from functools import partial
@@ -38,24 +38,25 @@ def infer(spark: SparkSession, settings: InferSettings) -> Manifest:
         with draft.timing("infer"):
             encode = partial(_encode, cache.share(spark, model), settings.mixture_mass)
             mixtures = map_batches(articles.frame, encode, _schema(model))
-            languages = _count(draft.write_frame("doc_topics", mixtures), articles, settings)
+            written = draft.write_frame("doc_topics", mixtures)
+            languages = _language_counts(written, articles, as_entries(settings.input))
         counts = {"languages": languages, **articles.notes}
         return draft.finish({"mixture_mass": settings.mixture_mass, "counts": counts})
 
 
 def _schema(model: Encoder) -> pa.Schema:
-    return (
-        schemas.DOCUMENT_TOPICS if isinstance(model, MixtureEncoder) else schemas.DOCUMENT_VECTORS
-    )
+    gives_mixtures = isinstance(model, MixtureEncoder)
+    return schemas.DOCUMENT_TOPICS if gives_mixtures else schemas.DOCUMENT_VECTORS
 
 
 def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Rows of `doc_topics`. A mixture keeps its heaviest topics, up to `mass` of its weight."""
     model = shared.value
     rows = []
     gives_mixtures = isinstance(model, MixtureEncoder)
     encoded = model.vocabulary.encode(batch["lang"], batch["words"])
-    described = batch.select(["lang", "id", "title", "length"]).to_pylist()
-    for document, ids in zip(described, encoded, strict=True):
+    documents = batch.select(["lang", "id", "title", "length"]).to_pylist()
+    for document, ids in zip(documents, encoded, strict=True):
         lang, identifier, title, length = document.values()
         tokens = np.asarray(ids.values)
         # The prior alone would look like an answer, so a text with no known word gets none.
@@ -67,20 +68,21 @@ def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> p
     return batch_of_rows(rows, _schema(model))
 
 
-def _count(table: DataFrame, articles: Articles, settings: InferSettings) -> dict[str, Any]:
-    blank = F.when(F.col("known_tokens") == 0, F.col("id"))
+def _language_counts(table: DataFrame, articles: Articles, inputs: list[str]) -> Manifest:
+    """Each language's counts for the manifest. Warns of documents with no known word."""
+    id_if_unknown = F.when(F.col("known_tokens") == 0, F.col("id"))
     sums = table.groupBy("lang").agg(
         F.count("*").alias("documents"),
-        F.count(blank).alias("without_known_words"),
+        F.count(id_if_unknown).alias("without_known_words"),
         F.sum("known_tokens").alias("known_tokens"),
         F.sum("unknown_tokens").alias("unknown_tokens"),
-        F.min(blank).alias("example"),
+        F.min(id_if_unknown).alias("example"),
     )
     languages = {}
     rows = sorted(sums.collect())
     if not any(row.known_tokens for row in rows):
         raise InputError(
-            f"{', '.join(as_entries(settings.input))}: none of the "
+            f"{', '.join(inputs)}: none of the "
             f"{sum(row.documents for row in rows):,} documents has a word that the model knows. "
             "Check the language and the text column."
         )

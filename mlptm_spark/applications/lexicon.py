@@ -1,41 +1,47 @@
-"""The `lexicon` job."""
+"""The `lexicon` job: induce a bilingual lexicon from a model and its corpus."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, Broadcast
+from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
+from mlptm_spark.applications.block_ranking import (
+    ScoringBlock,
+    ScoringBlocks,
+    Tiles,
+    collect_pairs,
+    rank_blocks,
+)
 from mlptm_spark.applications.model_set import ModelSet
-from mlptm_spark.applications.pairing import ScoringBlock, Tiles, best_answers
 from mlptm_spark.applications.summaries import counts_and_metrics
 from mlptm_spark.applications.word_vectors import (
     id_blocks,
     occurrence_vectors,
-    only,
+    select_words,
     topic_vectors,
 )
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import read_pairs
 from mlptm_spark.evaluation.grading import check_overlap
-from mlptm_spark.evaluation.metrics import first_hit_figures
+from mlptm_spark.evaluation.metrics import first_hit_metrics
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.readers.word_lists import WORD_COLUMNS, read_word_rows
 from mlptm_spark.settings.applications import LexiconSettings
 from mlptm_spark.similarity.lexicon import (
     SHORTLIST,
-    Candidates,
-    Pairs,
-    likeness,
+    WordFeatures,
+    WordPairs,
     rescore_by_csls,
-    translations,
-    weight_of_rank,
+    score_of_rank,
+    translation_weights,
+    word_similarities,
 )
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, places, products
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products, index_in
 from mlptm_spark.similarity.word_measures import Words, topic_tiles
 from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage import schemas
@@ -56,200 +62,207 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
     model_set = ModelSet.open(spark, [settings.model], languages)
     model = model_set.models[0]
     if not settings.corpus or settings.method not in ("auto", "basecos"):
-        require_mixtures(
-            model, f"--method {settings.method}" + " without --corpus" * (not settings.corpus)
-        )
-    asked, counts = _asked(spark, model, settings)
+        purpose = f"--method {settings.method}" + " without --corpus" * (not settings.corpus)
+        require_mixtures(model, purpose)
+    asked, counts = _words_to_translate(spark, model, settings.words, *languages)
     gold_files = [file for path in settings.gold for file in find_files(spark, path)]
     gold = [pair for file in gold_files for pair in read_pairs(file, *languages)]
+    top = settings.top
     with job_output(spark, settings, "lexicon") as draft, Cache() as cache:
         shared = cache.share(spark, model)
         with draft.timing("rank"):
             if settings.method == "auto":
-                pairs = weighed = _induce(model_set, shared, settings, cache)
+                pairs = _by_csls(model_set, shared, languages, settings.corpus, top, cache)
+            elif settings.method == "basecos":
+                pairs = _by_cosine(spark, shared, languages, asked, str(settings.corpus), top)
             else:
-                pairs = _by_the_paper(spark, shared, asked, settings)
-                weighed, ranks = pairs.best(settings.top)
-                weighed = weighed._replace(scores=weight_of_rank(ranks))
-        found, ranks = pairs.where(np.isin(pairs.sources, asked)).best(settings.top)
+                tiles = partial(_topic_tiles, shared, settings.method, settings.prune, top)
+                pairs = _by_topics(spark, shared, languages, asked, tiles, top)
+
+        best, ranks = pairs.where(np.isin(pairs.sources, asked)).top_k(top)
         if not len(ranks):
             raise InputError("No word has a translation: the languages share no group or topic.")
-        table = pa.table(
-            [*_named(model, languages, found), ranks, found.scores], schemas.LEXICON.names
-        )
-        draft.write_table("lexicon", table.cast(schemas.LEXICON))
-        meanings = [
-            pa.table([*_named(model, pair, kept), kept.scores], schemas.TRANSLATIONS.names)
-            for pair, kept in zip((languages, languages[::-1]), translations(weighed), strict=True)
-        ]
-        draft.write_table("translations", pa.concat_tables(meanings).cast(schemas.TRANSLATIONS))
-        words = [table[name].to_pylist() for name in ("source_word", "target_word")]
-        lines = (f"{source}\t{target}\n" for source, target in zip(*words, strict=True))
+        columns = [*_word_columns(model, languages, best), ranks, best.scores]
+        table = pa.table(columns, schemas.LEXICON.names).cast(schemas.LEXICON)
+        draft.write_table("lexicon", table)
+        if settings.method != "auto":  # only CSLS scores can be turned into weights as they are
+            pairs = best._replace(scores=score_of_rank(ranks))
+        draft.write_table("translations", _translations_table(model, languages, pairs))
+        words = [*zip(*(table[x].to_pylist() for x in ("source_word", "target_word")), strict=True)]
+        lines = (f"{source}\t{target}\n" for source, target in words)
         (draft.folder / "lexicon.tsv").write("".join(lines).encode())
-        figures = _figures(
-            model, settings, gold, dict(zip(zip(*words, strict=True), ranks, strict=True))
-        )
-        inputs = [
-            entry["fingerprint"] for entries in draft.origin["inputs"].values() for entry in entries
-        ]
+
+        rank_of_pair = dict(zip(words, ranks, strict=True))
+        metrics = _metrics(model, languages, rank_of_pair, gold, settings.gold) if gold else {}
+        inputs = [x["fingerprint"] for entries in draft.origin["inputs"].values() for x in entries]
         return draft.finish(
             {
                 "models": model_set.fingerprints,
                 "fingerprint": fingerprint(draft.origin["settings"], inputs),
                 "languages": languages,
                 "counts": counts | {"translated": int((ranks == 1).sum()), "pairs": len(ranks)},
-                "metrics": figures,
+                "metrics": metrics,
             }
         )
 
 
-def _asked(
-    spark: SparkSession, model: Encoder, settings: LexiconSettings
+def _words_to_translate(
+    spark: SparkSession, model: Encoder, path: str | None, source: str, target: str
 ) -> tuple[np.ndarray, dict[str, Any]]:
-    """The ids of the words to translate."""
-    vocabulary = model.vocabulary.of(settings.source)
-    if not settings.words:
+    """The ids of the words of --words, or of the whole vocabulary, and counts for the manifest."""
+    vocabulary = model.vocabulary.of(source)
+    if not path:
         return np.arange(len(vocabulary)), {"words": len(vocabulary), "unknown_words": 0}
-    files = find_files(spark, settings.words)
-    typed = sorted({word for file in files for word in _listed_words(file, model, settings)})
-    ids = places(pa.array(typed), vocabulary)
-    unknown = [word for word, found in zip(typed, ids, strict=True) if found < 0]
-    if len(unknown) == len(typed):
+    files = find_files(spark, path)
+    listed = sorted({word for file in files for word in _listed_words(file, model, source, target)})
+    ids = index_in(pa.array(listed), vocabulary)
+    unknown = [word for word, word_id in zip(listed, ids, strict=True) if word_id < 0]
+    if len(unknown) == len(listed):
         raise InputError(
-            f"{settings.words}: the model knows none of its words, such as {unknown[0]!r}, "
-            f"in {settings.source}. Check --source."
+            f"{path}: the model knows none of its words, such as {unknown[0]!r}, "
+            f"in {source}. Check --source."
         )
     if unknown:
         log.warning(
             "%s of %s words, such as %r, are not in the model's vocabulary",
-            *(f"{len(unknown):,}", f"{len(typed):,}", unknown[0]),
+            *(f"{len(unknown):,}", f"{len(listed):,}", unknown[0]),
         )
-    return np.sort(ids[ids >= 0]), {"words": len(typed), "unknown_words": len(unknown)}
+    return np.sort(ids[ids >= 0]), {"words": len(listed), "unknown_words": len(unknown)}
 
 
-def _listed_words(file: Location, model: Encoder, settings: LexiconSettings) -> list[str]:
-    """A row's further cells may be more words, or the first one's translation or count.
+def _listed_words(file: Location, model: Encoder, source: str, target: str) -> list[str]:
+    """The source words of one file, spelled as the model spells them.
 
-    The model tells which: a word of the source language is commoner there than in the target's.
+    A row's cells after the first may be more words, or the first one's translation or count. They
+    are taken for more words if most of them rank higher in the source's vocabulary than the
+    target's.
     """
-    rows = read_word_rows(file, settings.source)
+    rows = read_word_rows(file, source)
 
     def ranks(words: list[str], lang: str) -> np.ndarray:
+        """Word ids follow frequency, so they serve as ranks. An unknown word gets infinity."""
         spelled = pa.array([model.tokenizer.spelling(word, lang) for word in words], pa.string())
-        ids = places(spelled, model.vocabulary.of(lang))
+        ids = index_in(spelled, model.vocabulary.of(lang))
         return np.where(ids < 0, np.inf, ids)
 
     words = [row[0] for row in rows]
-    if (
-        len(rows) > 1
-        and words[0].lower() in WORD_COLUMNS
-        and np.isinf(ranks(words[:1], settings.source)[0])
-    ):
+    if len(rows) > 1 and words[0].lower() in WORD_COLUMNS and np.isinf(ranks(words[:1], source)[0]):
         del words[0]  # a header
     if further := [word for row in rows for word in row[1:]]:
-        in_source = ranks(further, settings.source)
-        in_target = ranks(further, settings.target)
-        lean = np.count_nonzero(in_source < in_target) - np.count_nonzero(in_target < in_source)
-        if lean > 0 or (lean == 0 and len(rows) == 1):
+        in_source = ranks(further, source)
+        in_target = ranks(further, target)
+        votes = np.count_nonzero(in_source < in_target) - np.count_nonzero(in_target < in_source)
+        if votes > 0 or (votes == 0 and len(rows) == 1):
             words += further
         else:
             log.warning("%s: only the first field of each row is translated", file)
-    return [model.tokenizer.spelling(word, settings.source) for word in words]
+    return [model.tokenizer.spelling(word, source) for word in words]
 
 
-def _induce(
-    model_set: ModelSet, model: Broadcast[Encoder], settings: LexiconSettings, cache: Cache
-) -> Pairs:
-    """The whole vocabulary, since a pair is judged against its rivals on both sides."""
+def _by_csls(
+    model_set: ModelSet,
+    model: Broadcast[Encoder],
+    languages: tuple[str, str],
+    corpus: str | None,
+    top: int,
+    cache: Cache,
+) -> WordPairs:
+    """`--method auto`. It ranks both whole vocabularies, since CSLS needs both words' hubness."""
     spark = model_set.spark
-    languages = (settings.source, settings.target)
-    if settings.corpus:
-        vectors = occurrence_vectors(spark, settings.corpus, model, languages, damped=True)
+    if corpus:
+        vectors = occurrence_vectors(spark, corpus, model, languages, damped=True)
     else:
         log.warning("without --corpus only topics link words, which is much less accurate")
         vectors = [topic_vectors(spark, model, lang) for lang in languages]
-    source, target = (
-        cache.keep(
-            blocks.mapValues(partial(_candidates, cache.share(spark, model_set.tally(lang))))
-        )
-        for lang, blocks in zip(languages, vectors, strict=True)
-    )
-    forward, backward = (
-        _collect(*sides, likeness, max(SHORTLIST, settings.top))
-        for sides in ((source, target), (target, source))
-    )
+    frequencies = [cache.share(spark, model_set.frequencies(lang)) for lang in languages]
+    source = cache.keep(vectors[0].mapValues(partial(_word_features, frequencies[0])))
+    target = cache.keep(vectors[1].mapValues(partial(_word_features, frequencies[1])))
+    forward = _best_pairs(source, target, word_similarities, max(SHORTLIST, top))
+    backward = _best_pairs(target, source, word_similarities, max(SHORTLIST, top))
     return rescore_by_csls(forward, backward)
 
 
-def _candidates(tally: Broadcast[WordFrequencies], block: ScoringBlock) -> ScoringBlock:
-    return ScoringBlock(block.ids, Candidates.of(block.content, np.asarray(block.ids), tally.value))
+def _word_features(frequencies: Broadcast[WordFrequencies], block: ScoringBlock) -> ScoringBlock:
+    features = WordFeatures.of(block.content, np.asarray(block.ids), frequencies.value)
+    return ScoringBlock(block.ids, features)
 
 
-def _by_the_paper(
-    spark: SparkSession, model: Broadcast[Encoder], asked: np.ndarray, settings: LexiconSettings
-) -> Pairs:
-    languages = (settings.source, settings.target)
-    if settings.method == "basecos":
-        source, target = occurrence_vectors(
-            spark, str(settings.corpus), model, languages, damped=False
-        )
-        return _collect(source.flatMapValues(partial(only, asked)), target, _cosines, settings.top)
-    candidates = np.arange(len(model.value.vocabulary.of(settings.target)))
-    source, target = (
-        id_blocks(spark, model, *side) for side in zip(languages, (asked, candidates), strict=True)
-    )
-    return _collect(source, target, partial(_topic_tiles, model, settings), settings.top)
-
-
-def _topic_tiles(
-    model: Broadcast[Encoder], settings: LexiconSettings, sources: Words, targets: Words
-) -> Iterator[np.ndarray]:
-    encoder = require_mixtures(model.value, f"--method {settings.method}")
-    return topic_tiles(encoder, settings.method, settings.prune, settings.top, sources, targets)
+def _by_cosine(
+    spark: SparkSession,
+    model: Broadcast[Encoder],
+    languages: tuple[str, str],
+    asked: np.ndarray,
+    corpus: str,
+    top: int,
+) -> WordPairs:
+    """`--method basecos`: the paper's baseline, which uses no topics."""
+    source, target = occurrence_vectors(spark, corpus, model, languages, damped=False)
+    return _best_pairs(source.flatMapValues(partial(select_words, asked)), target, _cosines, top)
 
 
 def _cosines(left: SparseVectors, right: SparseVectors) -> Iterator[np.ndarray]:
-    return (np.where(tile > 0, tile, -np.inf) for _, tile in products(left, right))
+    return (np.where(tile > 0, tile, -np.inf) for _, tile in dot_products(left, right))
 
 
-def _collect(
-    left: RDD[tuple[int, ScoringBlock]],
-    right: RDD[tuple[int, ScoringBlock]],
+def _by_topics(
+    spark: SparkSession,
+    model: Broadcast[Encoder],
+    languages: tuple[str, str],
+    asked: np.ndarray,
     tiles: Tiles,
     top: int,
-) -> Pairs:
-    """The result grows with the vocabulary, not with the corpus."""
-    parts = [Pairs(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
-    for ids, ranking in best_answers(left, right, tiles, top).collect():
-        rows, targets, _, scores = ranking.cells()
-        parts.append(Pairs(np.asarray(ids)[rows], np.asarray(targets), scores))
-    return Pairs.joined(*parts)
+) -> WordPairs:
+    """The paper's other methods, which compare the asked words' topics with every target's."""
+    candidates = np.arange(len(model.value.vocabulary.of(languages[1])))
+    source = id_blocks(spark, model, languages[0], asked)
+    return _best_pairs(source, id_blocks(spark, model, languages[1], candidates), tiles, top)
 
 
-def _named(model: Encoder, languages: tuple[str, str], pairs: Pairs) -> list[pa.Array]:
+def _topic_tiles(
+    model: Broadcast[Encoder], method: str, prune: int | None, top: int, left: Words, right: Words
+) -> Iterator[np.ndarray]:
+    encoder = require_mixtures(model.value, f"--method {method}")
+    return topic_tiles(encoder, method, prune, top, left, right)
+
+
+def _best_pairs(left: ScoringBlocks, right: ScoringBlocks, tiles: Tiles, top: int) -> WordPairs:
+    """The driver can hold these: they grow with the vocabulary, not with the corpus."""
+    return WordPairs(*collect_pairs(rank_blocks(left, right, tiles, top)))
+
+
+def _translations_table(model: Encoder, languages: tuple[str, str], pairs: WordPairs) -> pa.Table:
+    """The weighted translations that the other jobs read, in both directions."""
+    tables = [
+        pa.table([*_word_columns(model, langs, own), own.scores], schemas.TRANSLATIONS.names)
+        for langs, own in zip((languages, languages[::-1]), translation_weights(pairs), strict=True)
+    ]
+    return pa.concat_tables(tables).cast(schemas.TRANSLATIONS)
+
+
+def _word_columns(model: Encoder, languages: tuple[str, str], pairs: WordPairs) -> list[pa.Array]:
+    """The source's language and word, then the target's."""
     return [
         column
-        for lang, ids in zip(languages, pairs, strict=False)
+        for lang, ids in zip(languages, (pairs.sources, pairs.targets), strict=True)
         for column in (pa.repeat(lang, len(ids)), model.vocabulary.of(lang).take(ids))
     ]
 
 
-def _figures(
+def _metrics(
     model: Encoder,
-    settings: LexiconSettings,
-    gold: list[tuple[str, str]],
+    languages: tuple[str, str],
     ranks: dict[tuple[str, str], int],
+    gold: list[tuple[str, str]],
+    gold_paths: Sequence[str],
 ) -> dict[str, float]:
-    """A gold word without a result counts as wrong."""
+    """MRR and accuracy. A gold word without a result counts as wrong."""
+    spell = model.tokenizer.spelling
     hits: dict[str, list[int]] = {}
     for source, target in gold:
-        spell = model.tokenizer.spelling
-        pair = (spell(source, settings.source), spell(target, settings.target))
+        pair = (spell(source, languages[0]), spell(target, languages[1]))
         hits.setdefault(pair[0], []).extend([ranks[pair]] if pair in ranks else [])
-    if not gold:
-        return {}
-    check_overlap(len(hits.keys() & {source for source, _ in ranks}), len(hits), settings.gold)
-    return first_hit_figures(list(hits.values()))
+    check_overlap(len(hits.keys() & {source for source, _ in ranks}), len(hits), gold_paths)
+    return first_hit_metrics(list(hits.values()))
 
 
 def summary(result: Manifest) -> str:

@@ -15,7 +15,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.model.model_folder import require_made_with
-from mlptm_spark.similarity.documents import BACKGROUND, DocumentEmbedder, FeatureWeights
+from mlptm_spark.similarity.documents import PRIOR_DOCUMENTS, DocumentEmbedder, FeatureWeights
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage.locations import locate
@@ -26,12 +26,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ModelSet:
+    """A job's models: one, or several for `classify`. All tokenize alike."""
+
     spark: SparkSession
     models: Sequence[Encoder]
-    outputs: Sequence[Output]  # the models' folders
+    outputs: Sequence[Output]  # the models' folders, in the same order
 
     @classmethod
     def open(cls, spark: SparkSession, paths: Sequence[str], languages: Iterable[str]) -> Self:
+        """Load the models, and check that each has all the `languages`."""
         models, outputs = zip(*(open_model(spark, path) for path in paths), strict=True)
         for model, path in zip(models, paths, strict=True):
             model.require_languages(languages, path)
@@ -47,14 +50,20 @@ class ModelSet:
     def fingerprints(self) -> list[str]:
         return [output.manifest["fingerprint"] for output in self.outputs]
 
-    def saved(self, path: str, kind: str, whole: bool = False) -> Output:
-        """An output that was made with these models: with one of them, or the `whole` list."""
+    def open_saved(self, path: str, kind: str, whole: bool = False) -> Output:
+        """Open a saved lexicon, index or classifier, and refuse one of another model.
+
+        It must have been made with one of these models, or if `whole`, with exactly this list.
+        """
         output = open_output(locate(self.spark, path), kind)
         require_made_with(output, self.fingerprints, whole)
         return output
 
-    def tally(self, lang: str, column: str = "count") -> WordFrequencies:
-        """The training corpus's words by id, with their `count` or `doc_count`."""
+    def frequencies(self, lang: str, column: str = "count") -> WordFrequencies:
+        """The first model's words, in order of id, with their frequencies in its training corpus.
+
+        `column` is `count` for tokens, or `doc_count` for documents.
+        """
         words = self.outputs[0].table("vocabulary").filter(pc.field("lang") == lang)
         words = words.sort_by("word_id")
         counts = words[column].to_numpy()
@@ -64,9 +73,12 @@ class ModelSet:
     def translations(
         self, lexicons: Sequence[str], languages: set[str], among: set[str] | None = None
     ) -> dict[str, Translations]:
-        """By the language that they start from. Says so where a pair of languages has none."""
+        """Each language's translations. Warns of any pair of languages that has no lexicon.
+
+        With `among`, a lexicon is ignored unless both of its languages are in that set.
+        """
         by_pair = {}
-        for output in (self.saved(path, "lexicon") for path in lexicons):
+        for output in (self.open_saved(path, "lexicon") for path in lexicons):
             if not among or among.issuperset(output.manifest["languages"]):
                 by_pair[frozenset(output.manifest["languages"])] = output
         for pair in combinations(sorted(languages), 2):
@@ -76,24 +88,28 @@ class ModelSet:
                     "is much less accurate. Make one with mlptm lexicon --corpus.",
                     *pair,
                 )
-        found = {}
+        by_language = {}
         for lang in sorted(languages):
-            if tables := [
-                out.table("translations") for pair, out in by_pair.items() if lang in pair
-            ]:
+            tables = [out.table("translations") for pair, out in by_pair.items() if lang in pair]
+            if tables:
                 pairs = pa.concat_tables(tables).filter(pc.field("source_lang") == lang)
-                found[lang] = Translations.of(self.tally(lang).words, pairs)
-        return found
+                by_language[lang] = Translations.of(self.frequencies(lang).words, pairs)
+        return by_language
 
-    def space(
+    def embedder(
         self,
         lexicons: Sequence[str] | None,
         collections: Sequence[Collection],
         feature_weights: FeatureWeights,
     ) -> DocumentEmbedder:
-        """A word's rarity is taken from the collections, and a little from the training corpus."""
+        """An embedder whose IDF comes from the collections, smoothed by the training corpus.
+
+        `lexicons` is None for a method that uses none, which spares the warning about missing ones.
+        """
         languages = {collection.lang for collection in collections}
-        frequencies = {x: self.tally(x, "doc_count").out_of(BACKGROUND) for x in languages}
+        frequencies = {
+            x: self.frequencies(x, "doc_count").scaled_to(PRIOR_DOCUMENTS) for x in languages
+        }
         for collection in collections:
             frequencies[collection.lang] += collection.frequencies
         translations = {} if lexicons is None else self.translations(lexicons, languages)

@@ -1,4 +1,8 @@
-"""A classifier in an output of `classify`, with all that its features were made from."""
+"""Saving and loading a classifier, in an output of `classify`.
+
+Its weights fit only features that are made as they were in training. So it *pins* its models,
+lexicons and feature weights: the manifest records them, and later runs use the same.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -9,10 +13,9 @@ import pyarrow as pa
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.model_folder import find_input
-from mlptm_spark.settings.applications import ClassifySettings
 from mlptm_spark.similarity.classifier import Classifier
 from mlptm_spark.similarity.documents import FeatureWeights
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, places
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, index_in
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
@@ -21,23 +24,24 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.provenance import fingerprint
 
-# Those of every classifier whose manifest has none. They must never change.
+# What classifiers were trained with before manifests recorded it. These must never change.
 _UNRECORDED_FEATURE_WEIGHTS = {
     "translation": 1.0,
     "stem": 1.0,
     "topics": 0.4,
-    "stress": 1.0,
-    "rarity": 0.5,
-    "shared": 0.0,
-    "stranded": 0.1,
-    "most_terms": 300,
-    "most_topics": 100,
+    "lead_boost": 1.0,
+    "idf_power": 0.5,
+    "name_boost": 0.0,
+    "untranslated": 0.1,
+    "max_terms": 300,
+    "max_topics": 100,
 }
 
 
 def save_classifier(
     classifier: Classifier, languages: list[str], feature_weights: FeatureWeights, draft: Draft
 ) -> Manifest:
+    """Write the table of weights, and return the entries for the manifest."""
     weights = classifier.weights
     labels = pa.array(classifier.labels).take(weights.row_of_cell)
     columns = [labels, weights.name_of_cell, weights.matrix.data]
@@ -45,37 +49,35 @@ def save_classifier(
     record = {
         "languages": languages,
         "labels": classifier.labels,
-        "several_labels": classifier.several,
+        "several_labels": classifier.multilabel,
         "profiles": classifier.profiles.tolist(),
         "feature_weights": asdict(feature_weights),
     }
     return {"classifier": record, "fingerprint": fingerprint(record)}
 
 
-def open_classifier(model_set: ModelSet, settings: ClassifySettings) -> Output:
-    saved = model_set.saved(str(settings.classifier), "classify", whole=True)
+def open_classifier(model_set: ModelSet, path: str, output: str, method: str) -> Output:
+    """Open --classifier, and check that it suits these models, --output and --method."""
+    saved = model_set.open_saved(path, "classify", whole=True)
     if "classifier" not in saved.manifest:
         used = saved.manifest["inputs"]["classifier"][0]["path"]
         raise InputError(f"{saved.folder} holds labels but no classifier. They came from {used}.")
-    if str(saved.folder) == str(locate(model_set.spark, settings.output)):
-        raise InputError(
-            f"--output {settings.output} would replace the classifier. Choose another."
-        )
-    if settings.method not in ("auto", method := saved.manifest["settings"]["method"]):
-        raise InputError(f"{saved.folder} was trained by --method {method}, not {settings.method}.")
+    if str(saved.folder) == str(locate(model_set.spark, output)):
+        raise InputError(f"--output {output} would replace the classifier. Choose another.")
+    if method not in ("auto", trained_by := saved.manifest["settings"]["method"]):
+        raise InputError(f"{saved.folder} was trained by --method {trained_by}, not {method}.")
     return saved
 
 
 def load_classifier(saved: Output) -> Classifier:
     record = saved.manifest["classifier"]
     cells = saved.table("classifier")
-    rows = places(cells["label"], pa.array(record["labels"]))
+    rows = index_in(cells["label"], pa.array(record["labels"]))
     names = cells["feature"].combine_chunks()
     values = cells["weight"].to_numpy()
     weights = SparseVectors.of(len(record["labels"]), rows, names, values)
-    return Classifier(
-        record["labels"], record["several_labels"], weights, np.array(record["profiles"])
-    )
+    profiles = np.array(record["profiles"])
+    return Classifier(record["labels"], record["several_labels"], weights, profiles)
 
 
 def pinned_feature_weights(saved: Output) -> FeatureWeights:
@@ -86,31 +88,32 @@ def pinned_feature_weights(saved: Output) -> FeatureWeights:
 def pinned_translations(
     model_set: ModelSet, saved: Output, given: Sequence[str], languages: set[str]
 ) -> dict[str, Translations]:
-    """The languages that the classifier has met get the lexicons that it was trained with.
+    """The translations for applying a saved classifier to `languages`.
 
-    A further lexicon may only bring in a further language.
+    Every language that its training run covered keeps the lexicons of that run, which are found
+    again if they are not among the `given` ones. Any other given lexicon must add a new language.
     """
-    lexicons = {path: model_set.saved(path, "lexicon").manifest for path in given}
+    lexicons = {path: model_set.open_saved(path, "lexicon").manifest for path in given}
     by_fingerprint = {manifest["fingerprint"]: path for path, manifest in lexicons.items()}
     pinned = [
         by_fingerprint.get(entry["fingerprint"]) or _find_lexicon(model_set, saved, entry)
         for entry in saved.manifest["inputs"]["lexicon"]
     ]
-    met = {*saved.manifest["classifier"]["languages"], *saved.manifest["counts"]["input"]}
+    covered = {*saved.manifest["classifier"]["languages"], *saved.manifest["counts"]["input"]}
     for path in pinned:
-        met.update(model_set.saved(path, "lexicon").manifest["languages"])
-    further = [path for path in by_fingerprint.values() if path not in pinned]
-    for path in further:
-        if met.issuperset(lexicons[path]["languages"]):
+        covered.update(model_set.open_saved(path, "lexicon").manifest["languages"])
+    added = [path for path in by_fingerprint.values() if path not in pinned]
+    for path in added:
+        if covered.issuperset(lexicons[path]["languages"]):
             raise InputError(
                 f"{saved.folder} was trained with {'another' if pinned else 'no'} lexicon, not "
                 f"with {path}. Leave out --lexicon, or train the classifier again."
             )
     trained = set(saved.manifest["classifier"]["languages"])
-    found = model_set.translations(pinned, trained | (languages & met))
-    if new := languages - met:
-        widened = model_set.translations([*further, *pinned], trained | new)
-        found |= {lang: widened[lang] for lang in new & widened.keys()}
+    found = model_set.translations(pinned, trained | (languages & covered))
+    if new := languages - covered:
+        extended = model_set.translations([*added, *pinned], trained | new)
+        found |= {lang: extended[lang] for lang in new & extended.keys()}
     return found
 
 

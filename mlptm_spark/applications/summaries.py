@@ -14,6 +14,7 @@ def counts_and_metrics(counts: Mapping[str, int], result: Manifest) -> str:
 
 
 def document_counts(collections: Mapping[str, Manifest]) -> dict[str, int]:
+    """A summary's rows for each named collection: its size, and any documents it cannot use."""
     rows = {}
     for name, counts in collections.items():
         rows[name] = counts["documents"]

@@ -14,8 +14,11 @@ from mlptm_spark.errors import InputError
 
 @dataclass(frozen=True)
 class TrecNames:
-    """An id's white space is written as `_`. Where two ids would then have one name, those with
-    white space are percent-encoded instead."""
+    """The names that ids have in a run file.
+
+    White space is written as `_`. Where two ids would then have one name, those with white space
+    are percent-encoded instead, and `encoded` holds these exceptions.
+    """
 
     encoded: dict[str, str]
 
@@ -37,6 +40,7 @@ class TrecNames:
         return self.encoded.get(identifier) or _with_underscores(identifier)
 
     def column(self, name: str) -> Column:
+        """`name` as a Spark expression, applied to this column."""
         if self.encoded:
             return F.udf(self.name, useArrow=False)(name)
         return F.regexp_replace(name, r"(?U)[\s\x1c-\x1f]", "_")

@@ -10,100 +10,107 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from mlptm_spark.similarity.documents import DocumentEmbedder, topic_rows
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, places, products
+from mlptm_spark.similarity.documents import DocumentEmbedder, topic_features
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products, index_in
 
-BIAS = "the bias"  # with a space inside, it is no term's name
-_MOST_WEIGHTS = 100_000  # a label's
-# The paper's SVM is a plain one. Ours weighs a label's two sides equally.
-_MACHINES: dict[str, dict[str, Any]] = {
+BIAS = "the bias"  # the intercept's stored name; no term has a space inside, so none clashes
+_MAX_WEIGHTS = 100_000  # kept for each label, the largest in magnitude
+# By --method. The paper's SVM is a plain one; ours balances positive and negative examples.
+_SVM_OPTIONS: dict[str, dict[str, Any]] = {
     "auto": {"C": 0.5, "class_weight": "balanced"},
     "svm": {"C": 1.0},
 }
-_STEPS = 10
-_TEMPERATURE = 0.15
-_PRIOR = 20  # documents like the training ones, so that a small collection moves scores little
+_ADAPTATION_STEPS = 10
+_TEMPERATURE = 0.15  # of the softmax that turns scores into label probabilities
+_PRIOR_DOCUMENTS = 20  # imagined ones that need no shift, so that a small collection shifts little
 
 
-def holders(given: pa.ListArray, labels: Sequence[str]) -> np.ndarray:
-    """For each label and document, whether the document has it."""
-    found = np.zeros((len(labels), len(given)), bool)
-    found[places(given.flatten(), pa.array(labels)), given.value_parent_indices()] = True
-    return found
+def label_indicators(label_lists: pa.ListArray, labels: Sequence[str]) -> np.ndarray:
+    """(labels, documents): whether each document's list has each label."""
+    indicators = np.zeros((len(labels), len(label_lists)), bool)
+    indicators[
+        index_in(label_lists.flatten(), pa.array(labels)), label_lists.value_parent_indices()
+    ] = True
+    return indicators
 
 
 def fit(
-    features: SparseVectors, given: pa.ListArray, labels: Sequence[str], method: str
+    features: SparseVectors, label_lists: pa.ListArray, labels: Sequence[str], method: str
 ) -> SparseVectors:
-    """A row of weights for each label; an empty one where these documents all agree on it."""
+    """Train on one block's (documents, features). The weights are (labels, features and BIAS).
+
+    A label that all of these documents have, or none has, gets an empty row.
+    """
     from sklearn.exceptions import ConvergenceWarning  # slow to import, and needed only here
     from sklearn.svm import LinearSVC
 
     names = pa.concat_arrays([features.columns, pa.array([BIAS])])
     matrix = features.matrix.astype(np.float64)
     cells = [(np.zeros(0, int),) * 3]
-    for number, has in enumerate(holders(given, labels)):
-        if has.any() and not has.all():
-            machine = LinearSVC(**_MACHINES[method], dual=True, tol=0.01, random_state=0)
+    for number, has_label in enumerate(label_indicators(label_lists, labels)):
+        if has_label.any() and not has_label.all():
+            svm = LinearSVC(**_SVM_OPTIONS[method], dual=True, tol=0.01, random_state=0)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                machine.fit(matrix, has)
-            weights = np.r_[machine.coef_[0], machine.intercept_]
-            kept = np.argsort(-np.abs(weights), kind="stable")[:_MOST_WEIGHTS]
+                svm.fit(matrix, has_label)
+            weights = np.r_[svm.coef_[0], svm.intercept_]
+            kept = np.argsort(-np.abs(weights), kind="stable")[:_MAX_WEIGHTS]
             cells.append((np.full(len(kept), number), kept, weights[kept]))
     rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
     return SparseVectors.of(len(labels), rows, names.take(columns), weights)
 
 
 def averaged(parts: Sequence[SparseVectors]) -> SparseVectors:
-    """Each label's mean weights, over the parts that learned it."""
+    """The mean of several blocks' weights: for each label, over the blocks that learned it."""
     learned = np.sum([np.diff(part.matrix.indptr) > 0 for part in parts], axis=0)
     return SparseVectors.summed(parts).scaled(1 / np.maximum(learned, 1))
 
 
-def decide(features: SparseVectors, weights: SparseVectors) -> np.ndarray:
-    """Each document's score for each label; above 0 means that it has the label."""
+def decision_scores(features: SparseVectors, weights: SparseVectors) -> np.ndarray:
+    """(documents, labels): the SVMs' scores. Above 0 means that a document has the label."""
     bias = SparseVectors(pa.array([BIAS]), csr_array(np.ones((len(features), 1), np.float32)))
-    return np.concatenate(
-        [tile for _, tile in products(SparseVectors.beside([features, bias]), weights)]
-    )
+    tiles = dot_products(SparseVectors.hstack([features, bias]), weights)
+    return np.concatenate([tile for _, tile in tiles])
 
 
 @dataclass(frozen=True)
-class Features:
-    space: DocumentEmbedder
-    method: str
+class FeatureExtractor:
+    """Gives the SVMs their input: mixtures alone for `svm`, whole document vectors for `auto`."""
 
-    def of(self, lang: str, texts: pa.Array) -> SparseVectors:
+    embedder: DocumentEmbedder
+    method: str  # "auto" or "svm"
+
+    def extract(self, lang: str, texts: pa.Array) -> SparseVectors:
         if self.method == "svm":
-            return topic_rows(self.space.models, lang, texts)
-        return self.space.embed(lang, texts)
+            return topic_features(self.embedder.models, lang, texts)
+        return self.embedder.embed(lang, texts)
 
 
 class Classifier(NamedTuple):
     labels: list[str]
-    several: bool  # whether a document may have more than one
-    weights: SparseVectors
-    profiles: np.ndarray  # for each label, the mean scores of the training documents that have it
+    multilabel: bool  # whether a document may have more than one
+    weights: SparseVectors  # (labels, features and BIAS)
+    profiles: np.ndarray  # (labels, labels): row i is the mean scores of training documents with i
 
     def shifts(self, scores: np.ndarray) -> np.ndarray:
-        """What undoes a collection's lean toward some labels, as another language or outlet gives.
+        """(labels,): what to add to a collection's (documents, labels) scores to remove its bias.
 
-        Scores are taken to be a label's profile, weakened, plus a shift. Labels and shift are
-        guessed in turn, so a label may still be more or less common than it was in training.
+        Another language or news outlet raises some labels' scores in all documents. We model a
+        document's scores as its true label's profile times a slope, less a shift for each label. As
+        in EM, the documents' labels and the shifts are estimated in turn, so a label may still be
+        more or less common than it was in training.
         """
         shifts = np.zeros(len(self.labels))
-        for _ in range(_STEPS if len(scores) else 0):
+        for _ in range(_ADAPTATION_STEPS if len(scores) else 0):
             expected = softmax((scores + shifts) / _TEMPERATURE, axis=1) @ self.profiles
-            varying = expected - expected.mean(axis=0)
-            strength = ((varying * scores).sum() + 1e-6) / ((varying**2).sum() + 1e-6)
-            shifts = (np.clip(strength, 0, 2) * expected - scores).sum(axis=0) / (
-                len(scores) + _PRIOR
-            )
+            centred = expected - expected.mean(axis=0)
+            slope = ((centred * scores).sum() + 1e-6) / ((centred**2).sum() + 1e-6)
+            residuals = np.clip(slope, 0, 2) * expected - scores
+            shifts = residuals.sum(axis=0) / (len(scores) + _PRIOR_DOCUMENTS)
         return shifts
 
 
-def choose(scores: np.ndarray, several: bool) -> np.ndarray:
-    """Which labels each document gets: its best, and if it may have several, all above 0."""
-    chosen = (scores > 0) & several
+def predict(scores: np.ndarray, multilabel: bool) -> np.ndarray:
+    """(documents, labels): True for each one's best label, and if `multilabel` for all above 0."""
+    chosen = (scores > 0) & multilabel
     chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
     return chosen

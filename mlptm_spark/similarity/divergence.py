@@ -1,14 +1,15 @@
 """Jensen-Shannon divergence between many distributions and many others.
 
-It has no matrix product, but stays within a factor of ln 2 of the squared Hellinger distance, which
-has. So that distance picks a shortlist, and only those get the divergence.
+The divergence cannot be computed as a matrix product. The squared Hellinger distance can, and the
+two stay within a factor of ln 2. So that distance picks a shortlist for each row, and only the
+shortlist gets the exact divergence.
 """
 
 import numpy as np
 
-from mlptm_spark.similarity.ranking import best
+from mlptm_spark.similarity.ranking import top_k
 
-_SHORTLIST = 50  # more than twice the answers that are wanted
+_SHORTLIST_MARGIN = 50  # the shortlist has twice `top` candidates, and so many more
 _TINY = np.float32(1e-30)
 
 
@@ -20,19 +21,21 @@ def jensen_shannon(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def jensen_shannon_tile(
     left: np.ndarray,
     right: np.ndarray,
-    roots: np.ndarray,
+    sqrt_right: np.ndarray,
     top: int,
     masks: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The divergences, negated; -inf outside the shortlist. `roots` are `right`'s square roots.
+    """(left, right): the negated divergences of each left row's shortlist, and -inf elsewhere.
 
-    With masks, each left row is compared on its own columns only, and must be 0 in the others.
+    `left` and `right` are (distributions, topics). The caller takes the square roots of `right`
+    once for all tiles. With `masks`, of left's shape, a left row is compared only on the topics
+    where its mask is 1, and must be 0 in the others.
     """
-    nearness = np.sqrt(left) @ roots.T
+    affinities = np.sqrt(left) @ sqrt_right.T
     if masks is not None:
-        nearness -= masks @ right.T / 2
-    tile = np.full(nearness.shape, -np.inf, np.float32)
-    for row, columns in enumerate(best(nearness, 2 * top + _SHORTLIST)[1]):
+        affinities -= masks @ right.T / 2
+    tile = np.full(affinities.shape, -np.inf, np.float32)
+    for row, columns in enumerate(top_k(affinities, 2 * top + _SHORTLIST_MARGIN)[1]):
         own = left[row]
         others = right[columns]
         if masks is not None:

@@ -1,6 +1,10 @@
 """A document as one vector for all languages: its words, their translations and its topics.
 
-The weights were chosen on held-out training articles; see docs/accuracy.md.
+A *term* is a word of any language without its accents, or a stem of one. Terms carry no language,
+so a French word's translation meets the English word itself in one column.
+
+The weights were chosen on held-out training articles, and the classifier's on labelled ones; see
+docs/accuracy.md.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,94 +17,104 @@ from scipy.sparse import csr_array
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.similarity.sparse_vectors import SparseVectors
 from mlptm_spark.similarity.translations import Translations
-from mlptm_spark.similarity.words import WordFrequencies, count_words, plain, stems
+from mlptm_spark.similarity.words import WordFrequencies, count_words, stems, strip_accents
 
-BACKGROUND = 100  # documents that the training corpus counts for, beside a collection's own
+# In a collection's document frequencies, the training corpus counts as so many further documents.
+PRIOR_DOCUMENTS = 100
 
 
 @dataclass(frozen=True)
 class FeatureWeights:
-    translation: float = 1.0  # beside the word itself
-    stem: float = 0.7
-    topics: float = 0.1  # their share of a similarity
-    stress: float = 1.0  # on a text's opening
-    rarity: float = 1.25  # the power of the inverse document frequency
-    shared: float = 0.0  # added to the weight of a word that languages share, as they do names
-    stranded: float = 1.0  # the weight of a word that is neither shared nor translated
-    most_terms: int = 300
-    most_topics: int = 20
+    """How a document's vector is weighted. A saved classifier stores these fields by name."""
+
+    translation: float = 1.0  # a word's translations, where the word itself weighs 1
+    stem: float = 0.7  # a stem, where the whole word weighs 1
+    topics: float = 0.1  # the topics' share of a cosine; terms have the rest
+    lead_boost: float = 1.0  # extra weight on a text's first words; see `count_words`
+    idf_power: float = 1.25  # the exponent of the inverse document frequency
+    name_boost: float = 0.0  # extra weight of a word that is as common in another language
+    untranslated: float = 1.0  # the weight of a word that no translation or spelling carries over
+    max_terms: int = 300  # that a vector keeps
+    max_topics: int = 20  # that a vector keeps, for each model
 
 
 MATCHING = FeatureWeights()
-CLUSTERING = FeatureWeights(translation=0.8, topics=0.06, stress=0.5, rarity=1.5, shared=0.5)
-CLASSIFYING = FeatureWeights(stem=1.0, topics=0.4, rarity=0.5, stranded=0.1, most_topics=100)
+CLUSTERING = FeatureWeights(
+    translation=0.8, topics=0.06, lead_boost=0.5, idf_power=1.5, name_boost=0.5
+)
+CLASSIFYING = FeatureWeights(stem=1.0, topics=0.4, idf_power=0.5, untranslated=0.1, max_topics=100)
 
 
 @dataclass(frozen=True)
 class DocumentEmbedder:
+    """Turns texts of any language into vectors whose dot product is their similarity."""
+
     models: Sequence[Encoder]
-    frequencies: Mapping[str, WordFrequencies]  # of documents, by language
-    translations: Mapping[str, Translations]  # by the language that they start from
-    feature_weights: FeatureWeights
+    frequencies: Mapping[str, WordFrequencies]  # document frequencies, by language
+    translations: Mapping[str, Translations]  # by the language that they translate from
+    weights: FeatureWeights
 
     def embed(self, lang: str, texts: pa.Array) -> SparseVectors:
-        words = self.weighted_words(lang, texts)
-        terms = words.through(self._meanings(lang, words.columns))
-        topics = topic_rows(self.models, lang, texts)
+        """(texts, terms and topics). A row that has both terms and topics has length 1."""
+        words = self.tf_idf(lang, texts)
+        terms = words.times(self._terms_of_words(lang, words.columns))
+        terms = terms.keep_largest(self.weights.max_terms).normalized(1 - self.weights.topics)
+        topics = topic_features(self.models, lang, texts)
         if all(isinstance(model, MixtureEncoder) for model in self.models):
-            topics = topics.holding(np.sqrt(topics.matrix.data))
-            topics = topics.strongest(self.feature_weights.most_topics * len(self.models))
-        terms = terms.strongest(self.feature_weights.most_terms)
-        return SparseVectors.beside(
-            [terms.unit(1 - self.feature_weights.topics), topics.unit(self.feature_weights.topics)]
-        )
+            # The cosine of square roots is the mixtures' Bhattacharyya coefficient.
+            topics = topics.with_values(np.sqrt(topics.matrix.data))
+            topics = topics.keep_largest(self.weights.max_topics * len(self.models))
+        return SparseVectors.hstack([terms, topics.normalized(self.weights.topics)])
 
-    def weighted_words(self, lang: str, texts: pa.Array) -> SparseVectors:
-        """TF-IDF."""
-        counts = count_words(texts, self.feature_weights.stress)
+    def tf_idf(self, lang: str, texts: pa.Array) -> SparseVectors:
+        """(texts, their own words): log(1 + count), times each word's IDF and transfer weight."""
+        counts = count_words(texts, self.weights.lead_boost)
         frequencies = self.frequencies[lang]
-        rarity = np.log((frequencies.total + 1) / (frequencies.of(counts.columns) + 0.5))
-        weights = rarity**self.feature_weights.rarity * self._reach(lang, counts.columns)
-        return counts.holding(np.log1p(counts.matrix.data) * weights[counts.matrix.indices])
+        idf = np.log((frequencies.total + 1) / (frequencies.counts_of(counts.columns) + 0.5))
+        factors = idf**self.weights.idf_power * self._transfer_weights(lang, counts.columns)
+        return counts.with_values(np.log1p(counts.matrix.data) * factors[counts.matrix.indices])
 
-    def _reach(self, lang: str, words: pa.Array) -> np.ndarray:
-        """What each word is worth, by how well it carries into another language."""
-        rates = {x: tally.of(words) / tally.total for x, tally in self.frequencies.items()}
+    def _transfer_weights(self, lang: str, words: pa.Array) -> np.ndarray:
+        """(words,): a factor that is larger the better a word carries into another language."""
+        rates = {x: each.counts_of(words) / each.total for x, each in self.frequencies.items()}
         own = rates.pop(lang)
-        shared = np.zeros(len(words))
+        shared = np.zeros(len(words))  # 1 if as common in another language, as a name is
         for other in rates.values():
-            evenness = np.minimum(own, other) / (np.maximum(own, other) + 1e-12)
-            shared = np.maximum(shared, np.sqrt(evenness))
-        weights = 1 + self.feature_weights.shared * shared
-        stranded = self.feature_weights.stranded
-        if stranded < 1 and lang in self.translations:
+            ratio = np.minimum(own, other) / (np.maximum(own, other) + 1e-12)
+            shared = np.maximum(shared, np.sqrt(ratio))
+        factors = 1 + self.weights.name_boost * shared
+        floor = self.weights.untranslated
+        if floor < 1 and lang in self.translations:
             translated = self.translations[lang].look_up(words).matrix.sum(axis=1)
-            weights *= stranded + (1 - stranded) * np.clip(translated, shared, 1)
-        return weights
+            factors *= floor + (1 - floor) * np.clip(translated, shared, 1)
+        return factors
 
-    def _meanings(self, lang: str, words: pa.Array) -> SparseVectors:
-        """A row of terms for each word. A term is a plain word of any language, or a stem."""
+    def _terms_of_words(self, lang: str, words: pa.Array) -> SparseVectors:
+        """(words, terms), with rows of length 1: each word, its translations, and their stems."""
         rows = np.arange(len(words))
-        names = plain(words)
-        weights = np.ones(len(words))
+        names = strip_accents(words)
+        values = np.ones(len(words))
         if lang in self.translations:
-            found = self.translations[lang].look_up(words)
-            rows = np.r_[rows, found.row_of_cell]
-            names = pa.concat_arrays([names, found.name_of_cell])
-            weights = np.r_[weights, self.feature_weights.translation * found.matrix.data]
-        whole, cut = (
-            SparseVectors.of(len(words), rows, each, weights) for each in (names, stems(names))
-        )
-        return SparseVectors.beside([whole, cut.scaled(self.feature_weights.stem)]).unit()
+            translated = self.translations[lang].look_up(words)
+            rows = np.r_[rows, translated.row_of_cell]
+            names = pa.concat_arrays([names, translated.name_of_cell])
+            values = np.r_[values, self.weights.translation * translated.matrix.data]
+        whole = SparseVectors.of(len(words), rows, names, values)
+        stemmed = SparseVectors.of(len(words), rows, stems(names), values)
+        return SparseVectors.hstack([whole, stemmed.scaled(self.weights.stem)]).normalized()
 
 
 def encode_counts(model: Encoder, lang: str, counts: SparseVectors) -> np.ndarray:
-    """Each text's vector by the model; all zero where the model knows none of its words."""
-    return model.encode(lang, counts.over(model.vocabulary.of(lang)))
+    """(texts, topics) from (texts, words). A text with no word that the model knows gets zeros."""
+    return model.encode(lang, counts.reindexed(model.vocabulary.of(lang)))
 
 
-def topic_rows(models: Sequence[Encoder], lang: str, texts: pa.Array) -> SparseVectors:
-    """The models' mixtures, joined. With a space inside, the columns' names are no term's."""
+def topic_features(models: Sequence[Encoder], lang: str, texts: pa.Array) -> SparseVectors:
+    """(texts, the topics of all the models): each model's vector, side by side.
+
+    The column `topic 0.3` is the first model's topic 3. No term has a space inside, so none has
+    that name. Saved classifiers hold these names.
+    """
     counts = count_words(texts)
     names = [f"topic {n}.{topic}" for n, model in enumerate(models) for topic in model.topic_ids]
     weights = np.hstack([encode_counts(model, lang, counts) for model in models])

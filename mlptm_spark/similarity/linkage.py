@@ -1,8 +1,15 @@
 """Average linkage on a graph of nearest neighbours, and the cut with the best silhouette.
 
-A hierarchy is a list of merges in order, each naming a document of either cluster. Two documents
-with no edge count as unrelated. A document has only so many edges, so the link of two clusters
-is its mean over at most `_REACH` members of the larger: otherwise no large event could form.
+A dendrogram is an array `merges` of shape (merges, 2), in the order in which they are made. A row
+names one document from each of the two clusters that it joins. A cut is a number of merges to make.
+
+Two documents with no edge count as unrelated. A document has only `EDGES` edges, so the link
+between two clusters is averaged over at most `_SIZE_CAP` members of the larger. Otherwise no large
+event could form.
+
+Below, "tuned" means chosen by trying values on passages of held-out training articles, in several
+mixes of event sizes (docs/accuracy.md). Those runs' figures were not kept, but for the one that is
+quoted. "By judgement" means that no comparison with other values is on record.
 """
 
 from typing import NamedTuple
@@ -11,108 +18,142 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-EDGES = 30  # from each document
-SAMPLE = 200  # of each language, that hubness is measured against
-_REACH = 15
-_SHIFT = 0.065  # a CSLS score of 0 is a near neighbour's, which is still better than no edge
-_CUTS = 16
-_ZOOMS = 3
-_ALONE = 0.1  # a lone document's silhouette. At 0, each would join its nearest stranger
-_CROWDED = 1.4  # the stories of its own language in a document's event, itself included
-_SHARP = 0.16  # a fine silhouette that counterparts reach, and fragments of large events do not
+# Edges from each document. By judgement: it bounds the graph that the driver holds.
+EDGES = 30
+# Documents of each language against which hubness is measured. By judgement: few enough to
+# broadcast, and COARSE's 40 neighbours are then the nearest fifth.
+HUBNESS_SAMPLE = 200
+# The most members of the larger cluster over which a link is averaged; it caps the size bonus too.
+# By judgement: it must stay below EDGES, or the edges that were never kept would dilute the mean.
+_SIZE_CAP = 15
+# Added to a CSLS score to give an edge's weight. A score of 0 is typical of a near neighbour, which
+# must still beat no edge. Tuned: raised from 0.05 when similarities became square roots of cosines.
+_EDGE_OFFSET = 0.065
+# The search for the best cut tries so many evenly spaced cuts in a round, and narrows its range to
+# a quarter for the next. Both by judgement: each cut costs a pass over all the sample's scores.
+_CUTS_PER_ROUND = 16
+_SEARCH_ROUNDS = 3
+# The silhouette of a document that is alone in its cluster. At the usual 0, each would join its
+# nearest unrelated document. Tuned: raised from 0.04 together with _EDGE_OFFSET.
+_SINGLETON_SILHOUETTE = 0.1
+# Events count as large if a document's coarse cluster has, on average, so many documents of its own
+# language, itself included. Tuned. Pairs of counterparts give 1.
+_LARGE_EVENT_SIZE = 1.4
+# The fine clustering wins despite large events if its silhouette reaches this. Tuned: pairs of
+# counterparts reach it, and fragments of a large event do not.
+_SHARP_SILHOUETTE = 0.16
 
 
-class Grain(NamedTuple):
-    neighbours: int  # for hubness: more than an event holds, but no more than it takes
-    company: float  # added to a silhouette for each e-fold of its cluster's size
+class Granularity(NamedTuple):
+    """What differs between the two clusterings that `choose_dendrogram` chooses from."""
+
+    neighbours: int  # over which hubness is averaged
+    size_bonus: float  # a silhouette gains this times the logarithm of half its cluster's size
 
 
-# Large events are loose. Where there are none, near neighbours tell related events apart better.
-WIDE = Grain(40, 0.02)
-FINE = Grain(3, 0.0)
+# Keeps large events whole. 40 neighbours are more than an event is likely to have in the sample, so
+# that its own members do not make a document a hub (by judgement). A large event is looser than a
+# pair, and without the bonus the silhouette cuts it into single documents: on held-out passages in
+# seven mixes of event sizes, the bonus raised mean B-cubed F1 from 0.85 to 0.92.
+COARSE = Granularity(neighbours=40, size_bonus=0.02)
+# Where an event has about one document a language, hubness from few neighbours tells related events
+# apart better. Tuned, but added only after COARSE alone had missed a target on a test set.
+FINE = Granularity(neighbours=3, size_bonus=0.0)
 
 
-class Probes(NamedTuple):
-    """A sample of documents, by which cuts are judged."""
+class SilhouetteSample(NamedTuple):
+    """The documents over which the silhouette of a cut is averaged."""
 
-    numbers: np.ndarray
-    weights: np.ndarray  # how many documents each stands for
-    scores: np.ndarray  # float32 (documents, probes); 0 for a probe and itself
+    numbers: np.ndarray  # (sample,): which documents they are
+    weights: np.ndarray  # (sample,): how many documents of its language each represents
+    scores: np.ndarray  # (documents, sample): CSLS as float32; 0 for a document and itself
 
 
-class Neighbourhood(NamedTuple):
-    """What the driver knows of the documents. Scores are CSLS, of the wide grain."""
+class NeighbourScores(NamedTuple):
+    """All that the driver knows of the documents. Scores are CSLS, with COARSE's hubness."""
 
-    languages: np.ndarray  # each document's, as a number
-    edges: tuple[np.ndarray, np.ndarray, np.ndarray]  # documents, their neighbours, scores
-    probes: Probes
-    rises: np.ndarray  # (documents, languages): how much higher hubness is in the fine grain
+    languages: np.ndarray  # (documents,): each one's language, as a number
+    edges: tuple[np.ndarray, ...]  # three of (edges,): document, neighbour, score
+    sample: SilhouetteSample
+    hubness_gaps: np.ndarray  # (documents, languages): FINE's hubness less COARSE's
 
-    def refined(self) -> "Neighbourhood":
-        """With the fine grain's scores."""
+    def with_fine_hubness(self) -> "NeighbourScores":
+        """The same edges and sample, with the scores that FINE's hubness would give them."""
+        gaps = self.hubness_gaps
 
-        def fall(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-            rises = self.rises
-            languages = self.languages
-            both = rises[first, languages[second]] + rises[second, languages[first]]
+        def decrease(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            both = gaps[first, self.languages[second]] + gaps[second, self.languages[first]]
             return np.asarray(both * (first != second) / 2)
 
-        (rows, others, scores) = self.edges
-        probes = self.probes
-        probed = probes.scores - fall(np.arange(len(self.languages))[:, None], probes.numbers)
-        edges = (rows, others, scores - fall(rows, others))
-        return self._replace(edges=edges, probes=probes._replace(scores=probed))
+        rows, others, scores = self.edges
+        sampled = self.sample.scores - decrease(np.arange(len(gaps))[:, None], self.sample.numbers)
+        edges = (rows, others, scores - decrease(rows, others))
+        return self._replace(edges=edges, sample=self.sample._replace(scores=sampled))
 
 
-def hierarchy(found: Neighbourhood) -> tuple[np.ndarray, int]:
-    """The merges down to one cluster, and how many of them to make."""
-    size = len(found.languages)
-    refined = found.refined()
+def choose_dendrogram(coarse_scores: NeighbourScores) -> tuple[np.ndarray, int]:
+    """Cluster at both granularities, and return the better one's merges and its best cut.
+
+    The fine one is taken unless the coarse one finds large events that it fails to split sharply.
+    """
+    size = len(coarse_scores.languages)
+    fine_scores = coarse_scores.with_fine_hubness()
     outcomes = []
-    for grain, scored in ((WIDE, found), (FINE, refined)):
-        merges = average_linkage(neighbour_graph(size, *scored.edges))
-        outcomes.append((completed(merges, size), best_cut(scored.probes, merges, grain.company)))
-    wide, fine = (cut(merges[:made], size) for merges, made in outcomes)
-    _, crowds = np.unique(np.c_[wide, found.languages], axis=0, return_counts=True)
-    crowded = np.average(crowds, weights=crowds) >= _CROWDED
-    if not crowded or _divides_sharply(refined.probes, wide, fine):
-        return outcomes[1]
-    return outcomes[0]
+    for granularity, scores in ((COARSE, coarse_scores), (FINE, fine_scores)):
+        merges = average_linkage(neighbour_graph(size, *scores.edges))
+        merge_count = best_cut(scores.sample, merges, granularity.size_bonus)
+        outcomes.append((completed(merges, size), merge_count))
+    coarse, fine = (cut(merges[:merge_count], size) for merges, merge_count in outcomes)
+    _, same_language = np.unique(np.c_[coarse, coarse_scores.languages], axis=0, return_counts=True)
+    has_large_events = np.average(same_language, weights=same_language) >= _LARGE_EVENT_SIZE
+    if has_large_events and not _splits_sharply(fine_scores.sample, coarse, fine):
+        return outcomes[0]
+    return outcomes[1]
 
 
-def probe_count(documents: int, languages: int) -> int:
-    """For each language. Their scores take a fixed room, until they are too few to trust."""
+def silhouette_sample_size(documents: int, languages: int) -> int:
+    """How many documents of each language to put in the `SilhouetteSample`.
+
+    By judgement: all languages together get about as many as keep its scores to 30 million
+    (120 MB), but at least 200, so that the mean can be trusted, and no language gets over 500.
+    """
     return min(500, max(200, 30_000_000 // documents) // languages + 1)
 
 
 def neighbour_graph(
     size: int, rows: np.ndarray, others: np.ndarray, scores: np.ndarray
 ) -> csr_array:
-    """An edge joins two documents if either has the other as a neighbour. Scores are CSLS."""
-    weights = np.maximum(np.float64(scores) + _SHIFT, 1e-6)
+    """The symmetric (size, size) matrix of positive edge weights, from edges and their CSLS scores.
+
+    An edge joins two documents if either has the other as a neighbour.
+    """
+    weights = np.maximum(np.float64(scores) + _EDGE_OFFSET, 1e-6)
     graph = csr_array((weights, (rows, others)), shape=(size, size))
     return graph.maximum(graph.T)
 
 
 def average_linkage(graph: csr_array) -> np.ndarray:
-    """The merges, until no edge is left. Clusters that are each other's nearest merge at once."""
+    """The merges, strongest first, until no edge is left.
+
+    Each pass merges all pairs of clusters that are each other's nearest, so there are few passes.
+    """
     size = graph.shape[0]
-    members = np.arange(size)
+    members = np.arange(size)  # one document of each cluster that is left
     sizes = np.ones(size)
-    heights = np.full(size, np.inf)
+    heights = np.full(size, np.inf)  # each one's weakest link so far, by which merges are sorted
     merges = [np.zeros((0, 3))]
     while graph.nnz:
         rows = np.repeat(np.arange(len(sizes)), np.diff(graph.indptr))
-        first = sizes[rows]
-        second = sizes[graph.indices]
-        pairs = np.minimum(first, second) * np.minimum(np.maximum(first, second), _REACH)
+        end_sizes = (sizes[rows], sizes[graph.indices])
+        pairs = np.minimum(*end_sizes) * np.minimum(np.maximum(*end_sizes), _SIZE_CAP)
         nearest, links = _nearest(graph, rows, graph.data / pairs)
-        each = np.arange(len(sizes))
-        a = np.flatnonzero((nearest[nearest] == each) & (each < nearest))
+        clusters = np.arange(len(sizes))
+        a = np.flatnonzero((nearest[nearest] == clusters) & (clusters < nearest))
         b = nearest[a]
         heights[a] = np.minimum(links[a], np.minimum(heights[a], heights[b]))
         merges.append(np.c_[members[a], members[b], heights[a]])
         sizes[a] += sizes[b]
+        # Contract the graph: b joins a, and a cluster with no edge leaves.
         stays = np.diff(graph.indptr) > 0
         stays[b] = False
         numbers = np.cumsum(stays) - 1
@@ -125,69 +166,86 @@ def average_linkage(graph: csr_array) -> np.ndarray:
         cells = (graph.data[between], (ends[0][between], ends[1][between]))
         graph = csr_array(cells, shape=(len(sizes), len(sizes)))
         graph = graph.maximum(graph.T)  # the two sums may differ in their last bit
-    found = np.concatenate(merges)
-    return found[np.argsort(-found[:, 2], kind="stable"), :2].astype(np.int64)
+    all_merges = np.concatenate(merges)
+    return all_merges[np.argsort(-all_merges[:, 2], kind="stable"), :2].astype(np.int64)
 
 
 def cut(merges: np.ndarray, size: int) -> np.ndarray:
-    """Each document's cluster after these merges."""
+    """(size,): each document's cluster after these merges."""
     edges = csr_array((np.ones(len(merges)), tuple(merges.T)), shape=(size, size))
     return np.asarray(connected_components(edges, directed=False)[1])
 
 
 def completed(merges: np.ndarray, size: int) -> np.ndarray:
-    """The hierarchy down to one cluster: what no edge joins is gathered, the smallest first."""
+    """Add merges until one cluster is left, so that any number of clusters can be asked for.
+
+    The clusters that no edge joins are merged one after another, the smallest first.
+    """
     _, members, sizes = np.unique(cut(merges, size), return_index=True, return_counts=True)
     members = members[np.argsort(sizes, kind="stable")]
     return np.asarray(np.r_[merges, np.c_[members[:-1], members[1:]]])
 
 
-def best_cut(probes: Probes, merges: np.ndarray, company: float) -> int:
-    """How many merges to make. Cuts are tried evenly, then more closely around the best."""
+def best_cut(sample: SilhouetteSample, merges: np.ndarray, size_bonus: float) -> int:
+    """How many of the merges give the best silhouette.
+
+    Evenly spaced cuts are tried, then closer ones around the best, so a narrow peak may be missed.
+    """
     low = 0
     high = len(merges)
     scores = {}
-    for _ in range(_ZOOMS):
-        for made in np.unique(np.linspace(low, high, _CUTS + 1).round().astype(int)).tolist():
-            if made not in scores:
-                scores[made] = silhouette(probes, cut(merges[:made], len(probes.scores)), company)
+    for _ in range(_SEARCH_ROUNDS):
+        for count in np.linspace(low, high, _CUTS_PER_ROUND + 1).round().astype(int).tolist():
+            if count not in scores:
+                clusters = cut(merges[:count], len(sample.scores))
+                scores[count] = silhouette(sample, clusters, size_bonus)
         chosen = max(sorted(scores), key=scores.__getitem__)
-        step = (high - low) / _CUTS
+        step = (high - low) / _CUTS_PER_ROUND
         low = max(0, chosen - 2 * step)
         high = min(len(merges), chosen + 2 * step)
     return int(chosen)
 
 
-def silhouette(probes: Probes, clusters: np.ndarray, company: float) -> float:
-    """The mean of how much nearer a probe is to its own cluster than to any other."""
+def silhouette(sample: SilhouetteSample, clusters: np.ndarray, size_bonus: float) -> float:
+    """The sample's mean of a document's similarity to its own cluster, less that to the next best.
+
+    `clusters` is (documents,). Unlike the textbook silhouette, the difference is not normalized.
+    """
     size = len(clusters)
     sizes = np.bincount(clusters)
     members = csr_array((np.ones(size, np.float32), (clusters, np.arange(size))))
-    means: np.ndarray = members @ probes.scores
+    means: np.ndarray = members @ sample.scores  # (clusters, sample)
     means /= sizes.astype(np.float32)[:, None]
-    homes = clusters[probes.numbers]
-    at_home = (homes, np.arange(len(homes)))
-    others = sizes[homes] - 1
-    own = means[at_home] * sizes[homes] / np.maximum(others, 1)
-    means[at_home] = -np.inf if len(sizes) > 1 else 0
-    own += company * np.log(np.minimum(sizes[homes], _REACH) / 2)
-    fitness = np.where(others > 0, own - means.max(axis=0), _ALONE)
-    return float(np.average(fitness, weights=probes.weights))
+    own_clusters = clusters[sample.numbers]
+    own_cells = (own_clusters, np.arange(len(own_clusters)))
+    own_sizes = sizes[own_clusters]
+    within = means[own_cells] * own_sizes / np.maximum(own_sizes - 1, 1)  # without itself
+    means[own_cells] = -np.inf if len(sizes) > 1 else 0
+    within += size_bonus * np.log(np.minimum(own_sizes, _SIZE_CAP) / 2)
+    margins = np.where(own_sizes > 1, within - means.max(axis=0), _SINGLETON_SILHOUETTE)
+    return float(np.average(margins, weights=sample.weights))
 
 
-def _divides_sharply(probes: Probes, wide: np.ndarray, fine: np.ndarray) -> bool:
-    """Judged only where it divides: pairs that both grains find say nothing of a large event."""
-    divided = (np.bincount(wide)[wide] > np.bincount(fine)[fine])[probes.numbers]
-    judges = probes._replace(weights=probes.weights * divided)
-    return bool(divided.any()) and silhouette(judges, fine, 0) >= _SHARP
+def _splits_sharply(sample: SilhouetteSample, coarse: np.ndarray, fine: np.ndarray) -> bool:
+    """Whether the fine clustering has a high silhouette where its clusters are the smaller.
+
+    Pairs that both clusterings find are left out, since they say nothing about a large event.
+    """
+    is_split = (np.bincount(coarse)[coarse] > np.bincount(fine)[fine])[sample.numbers]
+    split_sample = sample._replace(weights=sample.weights * is_split)
+    return bool(is_split.any()) and silhouette(split_sample, fine, 0) >= _SHARP_SILHOUETTE
 
 
 def _nearest(graph: csr_array, rows: np.ndarray, links: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each row's strongest link, the lowest column among equals; itself if it has none."""
+    """Each cluster's most strongly linked cluster, and that link's strength.
+
+    `rows` and `links` have a value for each cell of the graph. Ties go to the lowest number, and a
+    cluster with no edge is its own nearest.
+    """
     size = graph.shape[0]
     strongest = np.zeros(size)
     nearest = np.full(size, size)
     np.maximum.at(strongest, rows, links)
-    tops = links == strongest[rows]
-    np.minimum.at(nearest, rows[tops], graph.indices[tops])
+    is_strongest = links == strongest[rows]
+    np.minimum.at(nearest, rows[is_strongest], graph.indices[is_strongest])
     return np.where(nearest < size, nearest, np.arange(size)), strongest

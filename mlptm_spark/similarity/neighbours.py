@@ -1,66 +1,78 @@
-"""CSLS: a similarity less the two vectors' mean nearness to their neighbours. It demotes hubs."""
+"""Cross-domain similarity local scaling (CSLS), which demotes hubs: vectors near to everything.
+
+csls(x, y) = similarity(x, y) - hubness(x) / 2 - hubness(y) / 2, where the hubness of x is its mean
+similarity to its nearest neighbours on y's side. This is half of the usual formula.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
+from mlptm_spark.similarity.ranking import top_k
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 
 
-class Placed(NamedTuple):
-    """Vectors of one side, such as a language, and how much of a hub each is toward each side."""
+class CslsVectors(NamedTuple):
+    """A block of vectors with what CSLS needs to know of them."""
 
-    side: str
-    rows: SparseVectors
-    hubness: Mapping[str, np.ndarray]
-    first: int | None = None  # the first row's number, where a row may meet itself
-    rooted: bool = False  # whether a similarity is the cosine's square root
+    side: str  # the set that they belong to: a language, or "source" or "target"
+    vectors: SparseVectors
+    hubness: Mapping[str, np.ndarray]  # (vectors,) toward each side; `with_hubness` fills it
+    # The first vector's document number, if the block may be compared with itself. Blocks with
+    # equal offsets start with the same documents, and a document is not its own neighbour.
+    offset: int | None = None
+    sqrt_cosine: bool = False  # whether a similarity is the cosine's square root
 
-    def head(self, size: int) -> "Placed":
+    def head(self, size: int) -> "CslsVectors":
         hubness = {side: values[:size] for side, values in self.hubness.items()}
-        return self._replace(rows=self.rows.take(slice(size)), hubness=hubness)
+        return self._replace(vectors=self.vectors.take(slice(size)), hubness=hubness)
 
 
 def to_csls(
     similarities: np.ndarray, first_hubness: np.ndarray, second_hubness: np.ndarray
 ) -> np.ndarray:
-    """In place. An item's hubness is its mean similarity to its nearest neighbours."""
+    """Turn similarities into CSLS scores, in place. Both hubnesses must broadcast to them."""
     similarities -= first_hubness / 2
     similarities -= second_hubness / 2
     return similarities
 
 
-def place(alone: Placed, samples: Mapping[str, Placed], neighbours: int = 10) -> Placed:
-    """Measure the hubness, against a sample of each side."""
+def with_hubness(
+    block: CslsVectors, samples: Mapping[str, CslsVectors], neighbours: int = 10
+) -> CslsVectors:
+    """The block with its hubness toward each side, measured against that side's sample."""
     hubness = {}
-    for other, sample in samples.items():
-        nearest = [best(tile, neighbours)[0] for _, tile in _products(alone, sample)]
-        hubness[other] = np.concatenate(nearest).sum(axis=1) / neighbours
-    return alone._replace(hubness=hubness)
+    for side, sample in samples.items():
+        nearest = [top_k(tile, neighbours)[0] for _, tile in _similarities(block, sample)]
+        hubness[side] = np.concatenate(nearest).sum(axis=1) / neighbours
+    return block._replace(hubness=hubness)
 
 
-def csls_tiles(left: Placed, right: Placed) -> Iterator[np.ndarray]:
-    """Vectors with nothing in common get -inf."""
-    for band, tile in _products(left, right):
+def csls_tiles(left: CslsVectors, right: CslsVectors) -> Iterator[np.ndarray]:
+    """Tiles of the CSLS scores of left against right. A pair with nothing in common gets -inf."""
+    for chunk, tile in _similarities(left, right):
         unrelated = tile <= 0
-        to_csls(tile, left.hubness[right.side][band, None], right.hubness[left.side])
+        to_csls(tile, left.hubness[right.side][chunk, None], right.hubness[left.side])
         np.copyto(tile, -np.inf, where=unrelated)
         yield tile
 
 
-def csls(left: Placed, right: Placed) -> np.ndarray:
-    """Every score, and 0 for a row and itself. One side must be small."""
-    scores = np.vstack([tile for _, tile in _products(left, right)])
+def csls(left: CslsVectors, right: CslsVectors) -> np.ndarray:
+    """(left, right): all CSLS scores at once, so one block must be small.
+
+    A document and itself score 0.
+    """
+    scores = np.vstack([tile for _, tile in _similarities(left, right)])
     to_csls(scores, left.hubness[right.side][:, None], right.hubness[left.side])
-    if left.first == right.first:
+    if left.offset == right.offset:
         np.fill_diagonal(scores, 0)
     return scores
 
 
-def _products(left: Placed, right: Placed) -> Iterator[tuple[slice, np.ndarray]]:
-    for band, tile in products(left.rows, right.rows):
-        if left.first is not None and left.first == right.first:
-            np.fill_diagonal(tile[:, band], 0)
-        yield band, np.sqrt(np.maximum(tile, 0, out=tile), out=tile) if left.rooted else tile
+def _similarities(left: CslsVectors, right: CslsVectors) -> Iterator[tuple[slice, np.ndarray]]:
+    """Chunks of left's rows with their tiles of similarities; 0 for a document and itself."""
+    for chunk, tile in dot_products(left.vectors, right.vectors):
+        if left.offset is not None and left.offset == right.offset:
+            np.fill_diagonal(tile[:, chunk], 0)
+        yield chunk, np.sqrt(np.maximum(tile, 0, out=tile), out=tile) if left.sqrt_cosine else tile

@@ -1,7 +1,11 @@
-"""Query likelihood: a document scores the sum of the query words' log-probabilities in it.
+"""Query likelihood: a document's score is the sum of the query words' log-probabilities in it.
 
-`basic` and `unigram` are equations 24 and 25 of Vulić et al. 2015. The default has the same form,
-with translations and near spellings standing in for each query word.
+P(word | document) = lambda (count + mu P(word | collection)) / (length + mu) + (1 - lambda) P(word
+| the document's mixture).
+
+`basic` and `unigram` are equations 24 and 25 of Vulić et al. 2015. The default, `auto`, has the
+same form, but expands each query word: its translations and near spellings count as the word. Its
+weights were chosen with held-out articles' titles as queries; see docs/accuracy.md.
 """
 
 from collections.abc import Iterator
@@ -16,23 +20,28 @@ from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
 from mlptm_spark.model.encoder import MixtureEncoder
-from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, bands, dense_product, places
+from mlptm_spark.similarity.ranking import top_k
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dense_product, index_in, row_chunks
 from mlptm_spark.similarity.translations import Translations
-from mlptm_spark.similarity.words import WordFrequencies, count_words, plain
+from mlptm_spark.similarity.words import WordFrequencies, count_words, strip_accents
 
-_ITSELF, _SPELLING = 0.5, 0.3  # beside the lexicon's translations
-_NEAR = 0.6
-_NEAREST = 10
-_SHARPNESS = 2.0
-_SHORTEST = 4
-_STRESS = 2.0
+# The weights in a query word's expansion, where the lexicon's translations weigh 1 times their own.
+_SAME_SPELLING_WEIGHT = 0.5
+_NEAR_SPELLING_WEIGHT = 0.3
+# A near spelling's own weight rises from 0 at the least similarity to 1 at equality, as this power.
+_MIN_SIMILARITY = 0.6
+_SIMILARITY_POWER = 2.0
+_MAX_NEAR_SPELLINGS = 10  # of one word
+_MIN_LETTERS = 4  # a shorter word gets no near spellings
+_LEAD_BOOST = 2.0  # extra weight on a document's first words; see `count_words`
 
 
 class Method(NamedTuple):
-    words: float  # the weight of a document's own words, against its topics
+    """The parameters of one `--method` of `search`."""
+
+    word_weight: float  # lambda: the share of a document's own words; its topics have the rest
     mu: float | None  # Dirichlet smoothing; None for the mean length of a document
-    translates: bool = False
+    translates: bool = False  # whether query words are expanded
 
 
 METHODS = {
@@ -44,45 +53,58 @@ METHODS = {
 
 
 class Queries(NamedTuple):
+    """A block of queries, ready to be scored. "Words" are the distinct words of the block."""
+
     counts: csr_array  # (queries, words), of the words that can be scored
-    stand_ins: SparseVectors  # for each word, the collection's words that count as it
-    background: np.ndarray  # their probability in the whole collection
-    by_topic: np.ndarray  # (words, topics): P(word | topic), or zeros
+    expansions: SparseVectors  # (words, document words): how much each counts as the query word
+    background: np.ndarray  # (words,): each expansion's probability in the whole collection
+    by_topic: np.ndarray  # (words, topics): P(word | topic); zeros if the model lacks it
 
 
 def document_words(texts: pa.Array, method: Method) -> SparseVectors:
+    """(documents, words): the counts that queries are matched against.
+
+    A method that translates also boosts a document's first words and ignores accents.
+    """
     if not method.translates:
         return count_words(texts)
-    counts = count_words(texts, _STRESS)
-    size = len(counts.columns)
-    return counts.through(
-        SparseVectors.of(size, np.arange(size), plain(counts.columns), np.ones(size))
-    )
+    counts = count_words(texts, _LEAD_BOOST)
+    return counts.times(_one_hot(strip_accents(counts.columns)))
+
+
+def _one_hot(names: pa.Array) -> SparseVectors:
+    """A row for each name, with a 1 in the column of that name."""
+    return SparseVectors.of(len(names), np.arange(len(names)), names, np.ones(len(names)))
 
 
 @dataclass(frozen=True)
 class Retrieval:
+    """Scores queries in one language against the blocks of one collection."""
+
     method: Method
     model: MixtureEncoder
     lang: str  # of the queries
     translations: Translations | None
-    collection: WordFrequencies  # of `document_words`
-    documents: int
+    collection: WordFrequencies  # token counts of `document_words`, over all documents
+    document_count: int
 
-    def queries(self, texts: pa.Array) -> Queries:
+    def parse(self, texts: pa.Array) -> Queries:
+        """Look up and expand the queries' words.
+
+        A word whose probability would be 0 in every document is left out.
+        """
         counts = count_words(texts)
-        stand_ins = self._stand_ins(counts.columns)
-        background = (
-            stand_ins.matrix @ self.collection.of(stand_ins.columns) / self.collection.total
-        )
-        ids = places(counts.columns, self.model.vocabulary.of(self.lang))
-        known = (ids >= 0) & (self.method.words < 1)
+        expansions = self._expand(counts.columns)
+        frequencies = self.collection.counts_of(expansions.columns)
+        background = expansions.matrix @ frequencies / self.collection.total
+        ids = index_in(counts.columns, self.model.vocabulary.of(self.lang))
+        known = (ids >= 0) & (self.method.word_weight < 1)
         by_topic = np.zeros((len(ids), len(self.model.topic_ids)), np.float32)
         by_topic[known] = self.model.word_probabilities(self.lang, ids[known])
-        kept = np.flatnonzero(known | (background * self.method.words > 0))
+        kept = np.flatnonzero(known | (background * self.method.word_weight > 0))
         return Queries(
             counts.matrix[:, kept],
-            stand_ins.take(kept),
+            expansions.take(kept),
             background[kept].astype(np.float32),
             by_topic[kept],
         )
@@ -90,62 +112,69 @@ class Retrieval:
     def scores(
         self, queries: Queries, words: SparseVectors, mixtures: np.ndarray
     ) -> Iterator[np.ndarray]:
-        """Tiles of queries by documents. A query with no word left has no answer."""
-        mu = np.float32(self.method.mu or self.collection.total / self.documents)
+        """Tiles of (queries, documents), for one block's `document_words` and (documents, topics).
+
+        A query or a document with no word gets -inf. A document with no mixture takes the prior's.
+        """
+        mu = np.float32(self.method.mu or self.collection.total / self.document_count)
         lengths = words.matrix.sum(axis=1)
-        own = np.float32(self.method.words) / (lengths + mu)
+        scales = np.float32(self.method.word_weight) / (lengths + mu)
         prior = np.float32(self.model.prior_mixture)
         mixtures = np.where(mixtures.any(axis=1, keepdims=True), mixtures, prior)
-        mixtures *= np.float32(1 - self.method.words)
-        stand_ins = queries.stand_ins.over(words.columns)
+        mixtures *= np.float32(1 - self.method.word_weight)
+        expansions = queries.expansions.reindexed(words.columns)
         postings = words.matrix.T.tocsr()
-        for band in bands(queries.counts.shape[0], len(words)):
-            counts = queries.counts[band]
+        for chunk in row_chunks(queries.counts.shape[0], len(words)):
+            counts = queries.counts[chunk]
             used = np.unique(counts.indices)
             tile = np.zeros((counts.shape[0], len(words)), "f4")
-            for some in (used[run] for run in bands(len(used), len(words))):
-                chances = dense_product(stand_ins[some], postings)
-                chances += mu * queries.background[some, None]
-                chances *= own
-                chances += queries.by_topic[some] @ mixtures.T
-                tile += counts[:, some] @ np.log(chances)
+            for batch in (used[part] for part in row_chunks(len(used), len(words))):
+                probabilities = dense_product(expansions[batch], postings)  # (words, documents)
+                probabilities += mu * queries.background[batch, None]
+                probabilities *= scales
+                probabilities += queries.by_topic[batch] @ mixtures.T
+                tile += counts[:, batch] @ np.log(probabilities)
             tile[np.diff(counts.indptr) == 0] = tile[:, lengths == 0] = -np.inf
             yield tile
 
-    def _stand_ins(self, words: pa.Array) -> SparseVectors:
-        each = np.arange(len(words))
-        ones = np.ones(len(words))
+    def _expand(self, words: pa.Array) -> SparseVectors:
+        """(query words, document words): the weight with which each counts as the query word."""
         if not self.method.translates:
-            return SparseVectors.of(len(words), each, words, ones)
-        typed = plain(words)
-        parts = [(SparseVectors.of(len(words), each, typed, ones), _ITSELF)]
-        parts.append((near_spellings(typed, self.collection.words), _SPELLING))
+            return _one_hot(words)
+        unaccented = strip_accents(words)
+        parts = [(_one_hot(unaccented), _SAME_SPELLING_WEIGHT)]
+        parts.append((near_spellings(unaccented, self.collection.words), _NEAR_SPELLING_WEIGHT))
         if self.translations:
             parts.append((self.translations.look_up(words), 1.0))
         return SparseVectors.summed([part.scaled(weight) for part, weight in parts])
 
 
 def near_spellings(words: pa.Array, among: pa.Array) -> SparseVectors:
-    """For each word, the others with its first letter that are spelled most like it, weighed."""
-    starts = [pc.utf8_slice_codeunits(each, 0, 1) for each in (words, among)]
-    distinct = starts[0].unique()
-    groups = [_members(places(each, distinct), len(distinct)) for each in starts]
-    spellable = np.asarray(pc.match_substring_regex(words, rf"^\D{{{_SHORTEST},}}$"))
-    typed, known = (each.to_numpy(zero_copy_only=False) for each in (words, among))
+    """(words, among): a weight for each word's most similar other spellings, such as cognates.
+
+    Only words with the same first letter are compared. Short words and those with digits get none.
+    """
+    initials = [pc.utf8_slice_codeunits(each, 0, 1) for each in (words, among)]
+    distinct = initials[0].unique()
+    groups = [_indices_by_value(index_in(each, distinct), len(distinct)) for each in initials]
+    eligible = np.asarray(pc.match_substring_regex(words, rf"^\D{{{_MIN_LETTERS},}}$"))
+    asked, known = (each.to_numpy(zero_copy_only=False) for each in (words, among))
     cells = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
     for rows, columns in zip(*groups, strict=True):
-        rows = rows[spellable[rows]] if len(columns) else rows[:0]
-        for some in (rows[band] for band in bands(len(rows), len(columns))):
-            alike = cdist(typed[some], known[columns], scorer=Indel.normalized_similarity)
-            scores, found = best(np.where(alike < 1, alike, 0), _NEAREST)
-            near = scores > _NEAR
-            weights = ((scores[near] - _NEAR) / (1 - _NEAR)) ** _SHARPNESS
-            cells.append((some[np.nonzero(near)[0]], columns[found[near]], weights))
+        rows = rows[eligible[rows]] if len(columns) else rows[:0]
+        for batch in (rows[chunk] for chunk in row_chunks(len(rows), len(columns))):
+            similarities = cdist(asked[batch], known[columns], scorer=Indel.normalized_similarity)
+            scores, found = top_k(np.where(similarities < 1, similarities, 0), _MAX_NEAR_SPELLINGS)
+            near = scores > _MIN_SIMILARITY
+            weights = (
+                (scores[near] - _MIN_SIMILARITY) / (1 - _MIN_SIMILARITY)
+            ) ** _SIMILARITY_POWER
+            cells.append((batch[np.nonzero(near)[0]], columns[found[near]], weights))
     rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
     return SparseVectors.of(len(words), rows, among.take(columns), weights)
 
 
-def _members(numbers: np.ndarray, count: int) -> list[np.ndarray]:
-    """The places that hold 0, those that hold 1, and so on."""
+def _indices_by_value(numbers: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each value from 0 to `count - 1`, the indices at which `numbers` has it."""
     order = np.argsort(numbers, kind="stable")
     return np.split(order, np.searchsorted(numbers[order], np.arange(count)))[1:]

@@ -11,30 +11,36 @@ from scipy.sparse import csr_array, hstack
 
 from mlptm_spark.jit.compiler import kernel
 
-_TILE_CELLS = 1 << 20
+_TILE_CELLS = 1 << 20  # 4 MB of scores
 
 
 @dataclass(frozen=True)
 class SparseVectors:
-    columns: pa.Array  # distinct names
-    matrix: csr_array  # float32
+    """A vector in each row. A *cell* is one stored value, in the order of `matrix.data`."""
+
+    columns: pa.Array  # distinct names: words, terms, topics or groups
+    matrix: csr_array  # float32 (vectors, columns)
 
     @classmethod
     def of(cls, height: int, rows: np.ndarray, names: pa.Array, values: np.ndarray) -> Self:
-        """From cells. Those of one row and name add up."""
+        """From each cell's row, column name and value. Cells of the same row and name add up."""
         distinct = names.dictionary_encode()
         cells = (np.asarray(rows, np.int32), np.asarray(distinct.indices))
         shape = (height, len(distinct.dictionary))
         return cls(distinct.dictionary, csr_array((np.float32(values), cells), shape=shape))
 
     @classmethod
-    def beside(cls, parts: Sequence["SparseVectors"]) -> Self:
-        """The parts must have no column in common."""
+    def hstack(cls, parts: Sequence["SparseVectors"]) -> Self:
+        """The parts' columns side by side.
+
+        They must have the same rows, and no column in common.
+        """
         matrix = hstack([part.matrix for part in parts], format="csr", dtype=np.float32)
         return cls(pa.concat_arrays([part.columns for part in parts]), matrix)
 
     @classmethod
     def summed(cls, parts: Sequence["SparseVectors"]) -> Self:
+        """The parts added row by row, with their columns matched by name."""
         return cls.of(
             len(parts[0]),
             np.concatenate([part.row_of_cell for part in parts]),
@@ -56,68 +62,73 @@ class SparseVectors:
     def take(self, rows: np.ndarray | slice) -> "SparseVectors":
         return SparseVectors(self.columns, self.matrix[rows])
 
-    def holding(self, values: np.ndarray) -> "SparseVectors":
+    def with_values(self, values: np.ndarray) -> "SparseVectors":
         """The same cells with other values."""
         cells = (np.asarray(values, np.float32), self.matrix.indices, self.matrix.indptr)
         return SparseVectors(self.columns, csr_array(cells, shape=self.matrix.shape))
 
     def scaled(self, factors: np.ndarray | float) -> "SparseVectors":
         """Each row times its factor."""
-        return self.holding(
-            self.matrix.data * np.broadcast_to(factors, len(self))[self.row_of_cell]
-        )
+        by_cell = np.broadcast_to(factors, len(self))[self.row_of_cell]
+        return self.with_values(self.matrix.data * by_cell)
 
-    def unit(self, weight: float = 1.0) -> "SparseVectors":
-        """Each row scaled so that its product with itself is `weight`."""
+    def normalized(self, squared_length: float = 1.0) -> "SparseVectors":
+        """Each row scaled to this squared Euclidean length. An empty row stays empty."""
         squares = np.bincount(self.row_of_cell, self.matrix.data**2, len(self))
-        return self.scaled(np.sqrt(weight / np.maximum(squares, 1e-30)))
+        return self.scaled(np.sqrt(squared_length / np.maximum(squares, 1e-30)))
 
-    def strongest(self, most: int) -> "SparseVectors":
-        """Each row's largest cells, with those that tie with them, and no empty column."""
-        floors = _floors(self.matrix.data, self.matrix.indptr, most)
-        kept = self._where(self.matrix.data >= floors[self.row_of_cell])
+    def keep_largest(self, count: int) -> "SparseVectors":
+        """Keep each row's `count` largest cells and any that tie with them; drop empty columns."""
+        thresholds = _kth_largest(self.matrix.data, self.matrix.indptr, count)
+        kept = self._where(self.matrix.data >= thresholds[self.row_of_cell])
         used = np.bincount(kept.indices, minlength=len(self.columns)) > 0
         cells = (kept.data, (np.cumsum(used, dtype=np.int32) - 1)[kept.indices], kept.indptr)
-        return SparseVectors(
-            self.columns.filter(used), csr_array(cells, shape=(len(self), used.sum()))
-        )
+        matrix = csr_array(cells, shape=(len(self), used.sum()))
+        return SparseVectors(self.columns.filter(used), matrix)
 
-    def over(self, columns: pa.Array) -> csr_array:
-        """The matrix with the given columns. Cells of any other are left out."""
-        found = places(self.columns, columns)
-        kept = self._where(found[self.matrix.indices] >= 0)
-        cells = (kept.data, found[kept.indices], kept.indptr)
+    def reindexed(self, columns: pa.Array) -> csr_array:
+        """The matrix with exactly these columns, in this order.
+
+        Other columns' cells are dropped.
+        """
+        new_indices = index_in(self.columns, columns)
+        kept = self._where(new_indices[self.matrix.indices] >= 0)
+        cells = (kept.data, new_indices[kept.indices], kept.indptr)
         return csr_array(cells, shape=(len(self), len(columns)))
 
-    def through(self, meanings: "SparseVectors") -> "SparseVectors":
-        """Put its row of `meanings` in the place of each column."""
-        return SparseVectors(meanings.columns, self.matrix @ meanings.matrix)
+    def times(self, other: "SparseVectors") -> "SparseVectors":
+        """The matrix product. `other` has a row for each of our columns, in their order."""
+        return SparseVectors(other.columns, self.matrix @ other.matrix)
 
     def _where(self, kept: np.ndarray) -> csr_array:
+        """The matrix with only the cells that `kept`, a boolean for each cell, marks."""
         starts = np.r_[0, np.cumsum(kept)][self.matrix.indptr].astype(np.int32)
         cells = (self.matrix.data[kept], self.matrix.indices[kept], starts)
         return csr_array(cells, shape=self.matrix.shape)
 
 
-def places(names: pa.Array, among: pa.Array) -> np.ndarray:
-    """Where each name first stands among the others, or -1."""
+def index_in(names: pa.Array, among: pa.Array) -> np.ndarray:
+    """(names,): the index of each name's first occurrence in `among`, or -1."""
     return np.asarray(pc.index_in(names, among).fill_null(-1))
 
 
-def bands(height: int, width: int) -> Iterator[slice]:
-    """Runs of rows whose scores, against `width` others, make a small tile."""
+def row_chunks(height: int, width: int) -> Iterator[slice]:
+    """Slices that divide `height` rows into tiles of about `_TILE_CELLS`, at `width` columns."""
     step = max(16, _TILE_CELLS // max(1, width))
     return (slice(start, start + step) for start in range(0, height, step))
 
 
-def products(left: SparseVectors, right: SparseVectors) -> Iterator[tuple[slice, np.ndarray]]:
-    """Every left row's product with every right row, a tile at a time."""
-    rows = left.over(right.columns)
+def dot_products(left: SparseVectors, right: SparseVectors) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield each chunk of left's rows, and its tile of dot products with all of right's rows."""
+    rows = left.reindexed(right.columns)
     postings = right.matrix.T.tocsr()
-    return ((band, dense_product(rows[band], postings)) for band in bands(len(left), len(right)))
+    return (
+        (chunk, dense_product(rows[chunk], postings)) for chunk in row_chunks(len(left), len(right))
+    )
 
 
 def dense_product(left: csr_array, right: csr_array) -> np.ndarray:
+    """`left @ right` as a dense float32 array, without building a sparse result first."""
     tile = np.zeros((left.shape[0], right.shape[1]), np.float32)
     _accumulate(
         tile, (left.data, left.indices, left.indptr), (right.data, right.indices, right.indptr)
@@ -129,8 +140,9 @@ def dense_product(left: csr_array, right: csr_array) -> np.ndarray:
 def _accumulate(
     tile: np.ndarray, left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]
 ) -> None:
-    (weights, terms, starts) = left
-    (values, others, other_starts) = right
+    """Add the product of two CSR matrices, each given as (data, indices, indptr), to the tile."""
+    weights, terms, starts = left
+    values, others, other_starts = right
     for row in range(len(tile)):
         sums = tile[row]
         for cell in range(starts[row], starts[row + 1]):
@@ -141,8 +153,9 @@ def _accumulate(
                 sums[np.uint32(others[at])] += weight * values[at]
 
 
-def _floors(data: np.ndarray, starts: np.ndarray, most: int) -> np.ndarray:
-    floors = np.full(len(starts) - 1, -np.inf, np.float32)
-    for row in np.flatnonzero(np.diff(starts) > most):
-        floors[row] = np.partition(data[starts[row] : starts[row + 1]], -most)[-most]
-    return floors
+def _kth_largest(data: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
+    """(rows,): each CSR row's `count`-th largest value, or -inf if it has no more than `count`."""
+    thresholds = np.full(len(starts) - 1, -np.inf, np.float32)
+    for row in np.flatnonzero(np.diff(starts) > count):
+        thresholds[row] = np.partition(data[starts[row] : starts[row + 1]], -count)[-count]
+    return thresholds

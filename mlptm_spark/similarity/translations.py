@@ -1,4 +1,4 @@
-"""What an induced lexicon says a word may mean in other languages."""
+"""Looking words up in an induced lexicon."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -9,42 +9,49 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, places
-from mlptm_spark.similarity.words import plain
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, index_in
+from mlptm_spark.similarity.words import strip_accents
 
-_LONGEST_ENDING = 2
-_SHORTEST_ROOT = 5
+_LONGEST_ENDING = 2  # letters that may be cut from a word, to match another form of it
+_SHORTEST_ROOT = 5  # letters that must remain
 
 
 @dataclass(frozen=True)
 class Translations:
-    words: pa.Array  # the most frequent first
-    meanings: SparseVectors  # a row for each word; the columns are plain words
+    """The weighted translations of one language's words, into any other languages."""
+
+    words: pa.Array  # the most frequent first, so that it wins where several share a root
+    weights: SparseVectors  # (words, their translations without accents)
 
     @classmethod
     def of(cls, words: pa.Array, pairs: pa.Table) -> Self:
         """From a language's vocabulary, and columns `source_word`, `target_word` and `weight`."""
         words = words.filter(pc.is_in(words, pairs["source_word"].combine_chunks()))
-        targets = plain(pairs["target_word"].combine_chunks())
-        rows = places(pairs["source_word"], words)
+        targets = strip_accents(pairs["target_word"].combine_chunks())
+        rows = index_in(pairs["source_word"], words)
         return cls(words, SparseVectors.of(len(words), rows, targets, pairs["weight"].to_numpy()))
 
     def look_up(self, words: pa.Array) -> SparseVectors:
-        """A row for each word. An unknown one takes that of a known word with another ending."""
-        found = places(words, self.words)
-        known = plain(self.words)
-        typed = plain(words)
+        """(words, translations), with an empty row for a word that has none.
+
+        A word that the lexicon lacks takes the row of one that differs only in accents or ending.
+        """
+        rows = index_in(words, self.words)
+        known = strip_accents(self.words)
+        asked = strip_accents(words)
         cuts = range(_LONGEST_ENDING + 1)
         for roots, known_roots in product(
-            [_root(typed, cut) for cut in cuts], [_root(known, cut).fill_null("") for cut in cuts]
+            [_root(asked, cut) for cut in cuts], [_root(known, cut).fill_null("") for cut in cuts]
         ):
-            found = np.where(found < 0, places(roots, known_roots), found)
-        matrix = self.meanings.matrix
+            rows = np.where(rows < 0, index_in(roots, known_roots), rows)
+        matrix = self.weights.matrix
+        # The index -1, of a word that was not found, takes this last and empty row.
         padded = vstack([matrix, csr_array((1, matrix.shape[1]), dtype=np.float32)], format="csr")
-        return SparseVectors(self.meanings.columns, padded[found])
+        return SparseVectors(self.weights.columns, padded[rows])
 
 
 def _root(words: pa.Array, cut: int) -> pa.Array:
+    """The words without their last `cut` letters; null where too little would remain."""
     if not cut:
         return words
     long_enough = pc.greater_equal(pc.utf8_length(words), _SHORTEST_ROOT + cut)

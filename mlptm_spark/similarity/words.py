@@ -7,60 +7,72 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, places
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, index_in
 
-STEM = 5  # letters
-_OPENING = 30  # words, over which the stress on a text's start fades to a third
+_STEM_LETTERS = 5
+_LEAD_DECAY = 30  # words, over which the boost of a text's start falls to 1/e
 
 
-def count_words(texts: pa.Array, stress: float = 0.0) -> SparseVectors:
-    """From texts whose words are joined by spaces. The first word counts `1 + stress` times."""
+def count_words(texts: pa.Array, lead_boost: float = 0.0) -> SparseVectors:
+    """(texts, words): weighted counts, from texts whose tokens are joined by single spaces.
+
+    A text's first token counts `1 + lead_boost`, and the boost decays exponentially from there.
+    """
     lists = pc.split_pattern(pc.if_else(pc.equal(texts, ""), None, texts), " ")
     rows = np.asarray(pc.list_parent_indices(lists))
     positions = np.arange(len(rows)) - np.asarray(lists.offsets)[rows]
-    weights = 1 + stress * np.exp(np.float32(positions) / -_OPENING)
+    weights = 1 + lead_boost * np.exp(np.float32(positions) / -_LEAD_DECAY)
     return SparseVectors.of(len(texts), rows, lists.flatten(), weights)
 
 
-def plain(words: pa.Array) -> pa.Array:
-    """Without accents, which languages put on the same name differently."""
+def strip_accents(words: pa.Array) -> pa.Array:
+    """Remove accents, since languages put different ones on the same name."""
     return pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), "[\u0300-\u036f]", "")
 
 
-def stems(plain_words: pa.Array) -> pa.Array:
-    """A word's first letters, which its other forms and its cognates often share."""
-    return pc.binary_join_element_wise(pc.utf8_slice_codeunits(plain_words, 0, STEM), "", " ")
+def stems(unaccented: pa.Array) -> pa.Array:
+    """Each word's first letters, which its other forms and its cognates often share.
+
+    A space follows them, so that a stem never shares a column with a whole word.
+    """
+    return pc.binary_join_element_wise(
+        pc.utf8_slice_codeunits(unaccented, 0, _STEM_LETTERS), "", " "
+    )
 
 
 @dataclass(frozen=True)
 class WordFrequencies:
-    """A number for each word, out of a total."""
+    """In how many documents each word occurs, or how many tokens it has."""
 
     words: pa.Array
-    counts: np.ndarray
-    total: float
+    counts: np.ndarray  # (words,)
+    total: float  # documents, or tokens
 
     @classmethod
     def of_documents(cls, counts: SparseVectors) -> Self:
-        found = np.bincount(counts.matrix.indices, minlength=len(counts.columns))
-        return cls(counts.columns, found, len(counts))
+        """Document frequencies, from counts of (documents, words)."""
+        frequencies = np.bincount(counts.matrix.indices, minlength=len(counts.columns))
+        return cls(counts.columns, frequencies, len(counts))
 
     @classmethod
     def of_tokens(cls, counts: SparseVectors) -> Self:
-        found = np.bincount(counts.matrix.indices, counts.matrix.data, len(counts.columns))
-        return cls(counts.columns, found, found.sum())
+        """Token counts, from counts of (documents, words)."""
+        frequencies = np.bincount(counts.matrix.indices, counts.matrix.data, len(counts.columns))
+        return cls(counts.columns, frequencies, frequencies.sum())
 
     def __add__(self, other: Self) -> "WordFrequencies":
         distinct = pa.concat_arrays([self.words, other.words]).dictionary_encode()
         counts = np.bincount(distinct.indices, np.concatenate([self.counts, other.counts]))
         return WordFrequencies(distinct.dictionary, counts, self.total + other.total)
 
-    def out_of(self, total: float) -> "WordFrequencies":
+    def scaled_to(self, total: float) -> "WordFrequencies":
+        """The same relative frequencies, as if counted in this many documents or tokens."""
         return WordFrequencies(self.words, self.counts * (total / self.total), total)
 
-    def in_order(self) -> "WordFrequencies":
+    def sorted_by_word(self) -> "WordFrequencies":
         order = pc.sort_indices(self.words)
         return WordFrequencies(self.words.take(order), self.counts[order], self.total)
 
-    def of(self, words: pa.Array) -> np.ndarray:
-        return np.asarray(np.r_[self.counts, 0][places(words, self.words)])
+    def counts_of(self, words: pa.Array) -> np.ndarray:
+        """(words,): each one's count, or 0 if it is not listed."""
+        return np.asarray(np.r_[self.counts, 0][index_in(words, self.words)])

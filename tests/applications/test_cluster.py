@@ -61,6 +61,6 @@ def test_one_document_is_one_cluster(job, tmp_path):
 
 
 def test_complete_linkage_refuses_what_it_cannot_hold(job, en, fr, monkeypatch):
-    monkeypatch.setattr("mlptm_spark.similarity.complete_linkage.MOST_DOCUMENTS", 47)
+    monkeypatch.setattr("mlptm_spark.similarity.complete_linkage.MAX_DOCUMENTS", 47)
     with pytest.raises(InputError, match="takes at most 47 documents, not 48"):
         job("cluster", input=en | fr, method="topics")

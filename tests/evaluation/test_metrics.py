@@ -8,8 +8,8 @@ from sklearn.metrics import f1_score
 from mlptm_spark.evaluation.metrics import (
     b_cubed,
     f1_by_label,
-    first_hit_figures,
-    retrieval_figures,
+    first_hit_metrics,
+    retrieval_metrics,
 )
 from mlptm_spark.similarity.linkage import cut
 
@@ -17,7 +17,7 @@ seeds = st.integers(0, 2**32)
 
 
 @given(seeds)
-def test_ranking_figures_are_trec_evals(seed):
+def test_ranking_metrics_are_trec_evals(seed):
     random = np.random.default_rng(seed)
     relevant = [random.choice(30, random.integers(1, 12), replace=False) for _ in range(5)]
     hits = [[int(n) + 1 for n in documents if n < 20] for documents in relevant]
@@ -26,7 +26,7 @@ def test_ranking_figures_are_trec_evals(seed):
         {"map", "11pt_avg", "recip_rank", "success"},
     )
     theirs = judge.evaluate({f"q{q}": {f"d{n}": -float(n) for n in range(20)} for q in range(5)})
-    ours = first_hit_figures(hits) | retrieval_figures(hits, list(map(len, relevant)))
+    ours = first_hit_metrics(hits) | retrieval_metrics(hits, list(map(len, relevant)))
     for name, measure in {
         "map": "map",
         "eleven_point_precision": "11pt_avg",
@@ -39,10 +39,12 @@ def test_ranking_figures_are_trec_evals(seed):
 
 @given(seeds)
 def test_f1_is_scikit_learns(seed):
-    said, true = np.random.default_rng(seed).random((2, 20, 4)) < 0.3
+    predicted, true = np.random.default_rng(seed).random((2, 20, 4)) < 0.3
     true[0] = True
-    ours = f1_by_label(*([list(map(str, np.flatnonzero(row))) for row in x] for x in (said, true)))
-    assert list(ours.values()) == pytest.approx(f1_score(true, said, average=None))
+    ours = f1_by_label(
+        *([list(map(str, np.flatnonzero(row))) for row in x] for x in (predicted, true))
+    )
+    assert list(ours.values()) == pytest.approx(f1_score(true, predicted, average=None))
 
 
 @given(seeds)
@@ -50,8 +52,8 @@ def test_b_cubed_follows_its_definition_at_every_cut(seed):
     random, size = np.random.default_rng(seed), 12
     merges = random.permutation([[n, random.integers(n)] for n in range(1, size)])
     judged, events = np.arange(2, size), random.integers(4, size=size)
-    course = b_cubed(merges, size, {int(n): events[n] for n in judged})
-    for made, found in enumerate(course):
-        together, same = (x[judged, None] == x[judged] for x in (cut(merges[:made], size), events))
+    by_cut = b_cubed(merges, size, {int(n): events[n] for n in judged})
+    for count, found in enumerate(by_cut):
+        together, same = (x[judged, None] == x[judged] for x in (cut(merges[:count], size), events))
         p, r = (np.mean((together & same).sum(1) / each.sum(1)) for each in (together, same))
         assert found == pytest.approx([p, r, 2 * p * r / (p + r)])

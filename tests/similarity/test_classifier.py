@@ -4,7 +4,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.svm import LinearSVC
 
-from mlptm_spark.similarity.classifier import Classifier, averaged, choose, decide, fit
+from mlptm_spark.similarity.classifier import Classifier, averaged, decision_scores, fit, predict
 from mlptm_spark.similarity.sparse_vectors import SparseVectors
 
 
@@ -16,7 +16,7 @@ def test_stored_weights_decide_as_the_svm_does_even_if_one_block_lacks_a_label()
         fit(features, pa.array([["y"]] * 60), ["x", "y"], "svm"),
     ]
     expected = LinearSVC().fit(dense, has).decision_function(dense)
-    assert decide(features, averaged(parts))[:, 0] == pytest.approx(expected, abs=0.02)
+    assert decision_scores(features, averaged(parts))[:, 0] == pytest.approx(expected, abs=0.02)
 
 
 def test_adapting_undoes_a_lean_but_keeps_labels_as_common_as_they_are():
@@ -30,5 +30,5 @@ def test_adapting_undoes_a_lean_but_keeps_labels_as_common_as_they_are():
 
 def test_a_document_gets_its_best_label_and_if_allowed_all_above_zero():
     scores = np.array([[0.2, 0.5, -1], [-0.3, -0.9, -0.6]])
-    assert choose(scores, several=False).tolist() == [[0, 1, 0], [1, 0, 0]]
-    assert choose(scores, several=True).tolist() == [[1, 1, 0], [1, 0, 0]]
+    assert predict(scores, multilabel=False).tolist() == [[0, 1, 0], [1, 0, 0]]
+    assert predict(scores, multilabel=True).tolist() == [[1, 1, 0], [1, 0, 0]]

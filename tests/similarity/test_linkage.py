@@ -10,9 +10,9 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from mlptm_spark.similarity import complete_linkage as paper
 from mlptm_spark.similarity.linkage import (
-    WIDE,
-    Neighbourhood,
-    Probes,
+    COARSE,
+    NeighbourScores,
+    SilhouetteSample,
     average_linkage,
     best_cut,
     completed,
@@ -28,8 +28,8 @@ def symmetric_kl(rows):
 
 
 def assert_same_hierarchy(merges, tree):
-    for made, expected in enumerate(cut_tree(tree).T):
-        found = cut(merges[:made], len(expected))
+    for count, expected in enumerate(cut_tree(tree).T):
+        found = cut(merges[:count], len(expected))
         assert ((found[:, None] == found) == (expected[:, None] == expected)).all()
 
 
@@ -61,26 +61,33 @@ def test_the_best_cut_finds_events_of_any_size_and_leaves_lone_stories_alone():
         1 - np.eye(77, dtype="f4")
     )
     merges = average_linkage(csr_array(scores))
-    made = best_cut(Probes(np.arange(77), np.ones(77), scores), merges, WIDE.company)
-    assert adjusted_rand_score(events, cut(merges[:made], 77)) == 1
+    count = best_cut(
+        SilhouetteSample(np.arange(77), np.ones(77), scores), merges, COARSE.size_bonus
+    )
+    assert adjusted_rand_score(events, cut(merges[:count], 77)) == 1
 
 
 def test_refining_gives_the_scores_that_the_other_hubness_would():
     random, languages = np.random.default_rng(0), np.repeat([0, 1], [3, 4])
-    near, (wide, fine) = squareform(random.random(21)), random.random((2, 7, 2))
+    near, (coarse, fine) = squareform(random.random(21)), random.random((2, 7, 2))
     before, after = (
         (near - (hubs[:, languages] + hubs[:, languages].T) / 2) * (1 - np.eye(7))
-        for hubs in (wide, fine)
+        for hubs in (coarse, fine)
     )
-    cells, probes = np.nonzero(near), Probes(np.array([0, 5]), np.ones(2), before[:, [0, 5]])
-    found = Neighbourhood(languages, (*cells, before[cells]), probes, fine - wide).refined()
+    cells, sample = (
+        np.nonzero(near),
+        SilhouetteSample(np.array([0, 5]), np.ones(2), before[:, [0, 5]]),
+    )
+    found = NeighbourScores(
+        languages, (*cells, before[cells]), sample, fine - coarse
+    ).with_fine_hubness()
     assert found.edges[2] == pytest.approx(after[cells])
-    assert found.probes.scores == pytest.approx(after[:, [0, 5]])
+    assert found.sample.scores == pytest.approx(after[:, [0, 5]])
 
 
 def test_a_hierarchy_is_completed_where_no_edge_is_left():
     merges = completed(np.array([[0, 1], [1, 2]]), 6)
-    assert [cut(merges[:made], 6).max() + 1 for made in range(6)] == [6, 5, 4, 3, 2, 1]
+    assert [cut(merges[:count], 6).max() + 1 for count in range(6)] == [6, 5, 4, 3, 2, 1]
 
 
 def test_distances_are_symmetric_kl():

@@ -76,16 +76,16 @@ def test_retrieval_models_follow_the_paper(name, own):
     mixtures, method = np.float32(RANDOM.dirichlet(np.ones(TOPICS), 3)), METHODS[name]
     words, everything = document_words(pa.array(documents), method), " ".join(documents).split()
     retrieval = Retrieval(method, MODEL, "fr", None, WordFrequencies.of_tokens(words), 3)
-    (tile,) = retrieval.scores(retrieval.queries(pa.array([query, "nowhere"])), words, mixtures)
+    (tile,) = retrieval.scores(retrieval.parse(pa.array([query, "nowhere"])), words, mixtures)
 
-    def chance(word, tokens, mixture):
+    def probability(word, tokens, mixture):
         smoothed = tokens.count(word) + 2000 * everything.count(word) / len(everything)
         by_topics = PHI[1, int(word[2])] @ mixture if word.startswith("fr") else 0
         return own * smoothed / (len(tokens) + 2000) + (1 - own) * by_topics
 
     for score, text, mixture in zip(tile[0], documents, mixtures, strict=True):
-        chances = [chance(word, text.split(), mixture) for word in query.split()]
-        assert score == pytest.approx(sum(np.log(each) for each in chances if each), rel=1e-5)
+        probabilities = [probability(word, text.split(), mixture) for word in query.split()]
+        assert score == pytest.approx(sum(np.log(each) for each in probabilities if each), rel=1e-5)
     assert (tile[1] == -np.inf).all()
 
 

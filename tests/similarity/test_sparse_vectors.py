@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.similarity.neighbours import Placed, csls, csls_tiles, place
-from mlptm_spark.similarity.ranking import Ranking, best
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
+from mlptm_spark.similarity.neighbours import CslsVectors, csls, csls_tiles, with_hubness
+from mlptm_spark.similarity.ranking import Ranking, top_k
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import WordFrequencies, count_words
 
@@ -17,60 +17,61 @@ def sparse(random, height, width=30):
     return np.float32(random.random((height, width)) * (random.random((height, width)) < 0.2))
 
 
-def as_rows(dense):
+def as_vectors(dense):
     rows, columns = np.nonzero(dense)
     names = pa.array(map(str, columns), pa.string())
     return SparseVectors.of(len(dense), rows, names, dense[rows, columns])
 
 
 def as_dense(rows, width=30):
-    return rows.over(pa.array(map(str, range(width)))).toarray()
+    return rows.reindexed(pa.array(map(str, range(width)))).toarray()
 
 
 @given(seeds, st.integers(1, 40), st.integers(1, 40))
 def test_rows_that_number_their_columns_differently_multiply_as_dense_ones(seed, first, second):
     random = np.random.default_rng(seed)
     left, right = sparse(random, first), sparse(random, second)
-    tiles = [tile for _, tile in products(as_rows(left), as_rows(right))]
+    tiles = [tile for _, tile in dot_products(as_vectors(left), as_vectors(right))]
     assert np.vstack(tiles) == pytest.approx(left @ right.T, abs=1e-5)
-    summed = SparseVectors.summed([as_rows(left), as_rows(left[::-1])])
+    summed = SparseVectors.summed([as_vectors(left), as_vectors(left[::-1])])
     assert as_dense(summed) == pytest.approx(left + left[::-1])
 
 
 @given(seeds, st.integers(1, 8))
-def test_a_row_keeps_its_strongest_cells(seed, most):
+def test_a_row_keeps_its_largest_cells(seed, most):
     dense = sparse(np.random.default_rng(seed), 12)
     floors = np.sort(dense)[:, -most, None]
-    assert (as_dense(as_rows(dense).strongest(most)) == dense * (dense >= floors)).all()
+    assert (as_dense(as_vectors(dense).keep_largest(most)) == dense * (dense >= floors)).all()
 
 
 @given(seeds, st.integers(1, 25), st.integers(1, 19))
 def test_rankings_are_a_stable_sort_however_the_answers_are_divided(seed, top, border):
     tile = np.float32(np.random.default_rng(seed).integers(5, size=(6, 20)))
     order = np.argsort(-tile, kind="stable")[:, :top]
-    assert (best(tile, top)[1] == order).all()
+    assert (top_k(tile, top)[1] == order).all()
     ids = pa.array(range(20))
     parts = [Ranking.of([tile[:, s]], ids[s], top) for s in (slice(border), slice(border, 20))]
-    assert Ranking.merged(parts, top).answers.to_pylist() == order.ravel().tolist()
+    assert Ranking.merged(parts, top).ids.to_pylist() == order.ravel().tolist()
 
 
-def test_minus_infinity_is_no_answer():
+def test_minus_infinity_is_never_ranked():
     tile = np.float32([[-np.inf, 2, 3], [-np.inf] * 3])
-    rows, answers, ranks, _ = Ranking.of([tile], pa.array("abc"), 3).cells()
-    assert (rows.tolist(), answers.to_pylist(), ranks.tolist()) == ([0, 0], ["c", "b"], [1, 2])
+    rows, ids, ranks, _ = Ranking.of([tile], pa.array("abc"), 3).cells()
+    assert (rows.tolist(), ids.to_pylist(), ranks.tolist()) == ([0, 0], ["c", "b"], [1, 2])
 
 
-@pytest.mark.parametrize("rooted", [False, True])
-def test_csls_takes_off_the_mean_nearness_of_both_sides(rooted):
+@pytest.mark.parametrize("sqrt_cosine", [False, True])
+def test_csls_subtracts_the_hubness_of_both_sides(sqrt_cosine):
     random = np.random.default_rng(0)
     dense = sparse(random, 40), sparse(random, 25)
     a, b = (
-        Placed(x, as_rows(each), {}, rooted=rooted) for x, each in zip("ab", dense, strict=True)
+        CslsVectors(x, as_vectors(each), {}, sqrt_cosine=sqrt_cosine)
+        for x, each in zip("ab", dense, strict=True)
     )
-    left, right = place(a, {"b": b}, 3), place(b, {"a": a}, 3)
-    near = (dense[0] @ dense[1].T) ** (0.5 if rooted else 1)
+    left, right = with_hubness(a, {"b": b}, 3), with_hubness(b, {"a": a}, 3)
+    near = (dense[0] @ dense[1].T) ** (0.5 if sqrt_cosine else 1)
     hubs = np.sort(near, 1)[:, -3:].mean(1)[:, None] + np.sort(near, 0)[-3:].mean(0)
-    assert csls(left, right._replace(first=40)) == pytest.approx(near - hubs / 2, abs=1e-5)
+    assert csls(left, right._replace(offset=40)) == pytest.approx(near - hubs / 2, abs=1e-5)
     expected = np.where(near > 0, near - hubs / 2, -np.inf)
     assert np.vstack(list(csls_tiles(left, right))) == pytest.approx(expected, abs=1e-5)
 
@@ -79,10 +80,13 @@ def test_csls_takes_off_the_mean_nearness_of_both_sides(rooted):
 def test_words_are_counted_by_document_and_by_token(texts):
     counts, words = count_words(pa.array(map(" ".join, texts))), ["a", "bé", "c", "d"]
     expected = np.array([[text.count(word) for word in words] for text in texts])
-    assert (counts.over(pa.array(words)).toarray() == expected).all()
-    assert (WordFrequencies.of_tokens(counts).of(pa.array(words)) == expected.sum(axis=0)).all()
+    assert (counts.reindexed(pa.array(words)).toarray() == expected).all()
     assert (
-        WordFrequencies.of_documents(counts).of(pa.array(words)) == (expected > 0).sum(axis=0)
+        WordFrequencies.of_tokens(counts).counts_of(pa.array(words)) == expected.sum(axis=0)
+    ).all()
+    assert (
+        WordFrequencies.of_documents(counts).counts_of(pa.array(words))
+        == (expected > 0).sum(axis=0)
     ).all()
 
 
