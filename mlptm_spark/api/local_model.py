@@ -31,17 +31,18 @@ Texts = str | Iterable[str]
 def load(path: Path, lexicon: Path | list[Path] | None = None) -> "LocalModel":
     """Open a local model or refresh folder, and any lexicons that were made with it."""
     model, output = open_model(None, os.fspath(path))
-    ranked = {}
-    reverse = {}
+    forward = {}
+    backward = {}
     for folder in as_entries(lexicon or []):
         saved = open_output(locate(None, folder), "lexicon")
         require_made_with(saved, [output.manifest["fingerprint"]])
         source, target = saved.manifest["languages"]
         columns = ["source_word", "target_word", "score"]
-        ranked[source, target] = saved.table("lexicon").select(columns)
-        weighed = saved.table("translations").filter(pc.field("source_lang") == target)
-        reverse[target, source] = weighed.select([*columns[:2], "weight"]).rename_columns(columns)
-    return LocalModel(model, reverse | ranked)
+        forward[source, target] = saved.table("lexicon").select(columns)
+        weighted = saved.table("translations").filter(pc.field("source_lang") == target)
+        backward[target, source] = weighted.select([*columns[:2], "weight"]).rename_columns(columns)
+    # A lexicon made for a direction beats the reversal of one made for the other.
+    return LocalModel(model, backward | forward)
 
 
 class LocalModel:
@@ -66,7 +67,10 @@ class LocalModel:
         return self._model.topic_ids.copy()
 
     def topics(self, top: int = 10) -> list[dict[str, Any]]:
-        """Largest first, each with `topic`, `share`, and `words`, `probabilities` by language."""
+        """The topics, largest first, with their `top` words.
+
+        Each is a dict of `topic` (its id), `share`, and `words` and `probabilities` by language.
+        """
         return self._model.listing(_positive(top))
 
     def infer(self, texts: Texts, lang: str) -> np.ndarray:
@@ -117,6 +121,7 @@ class LocalModel:
         return shaped if shaped.ndim else float(shaped)
 
     def _mixtures_to_compare(self, texts: Texts, lang: str) -> np.ndarray:
+        """As `infer`, but a single text with no known word is an error."""
         if not isinstance(texts, str):
             return self.infer(texts, lang)
         mixture = self._mixture(texts, self._language(lang))
@@ -127,7 +132,11 @@ class LocalModel:
     def translate(
         self, word: str, source: str, target: str, top: int = 5
     ) -> list[tuple[str, float]]:
-        """Words and scores, best first: the pair's lexicon's, or without one by `ti+cue`."""
+        """The word's `top` translations with their scores, best first.
+
+        They come from the lexicon of these two languages. Without one, the words' topics are
+        compared by the method `ti+cue`, which is much less accurate.
+        """
         source = self._language(source)
         target = self._language(target)
         top = _positive(top)
@@ -170,13 +179,14 @@ class LocalModel:
         return np.asarray(weights / total, np.float64)
 
     def _language(self, lang: str) -> str:
+        """The model's own spelling of a language code, which it must have."""
         code = spelled_like(str(lang).strip().lower(), self.languages)
         self._model.require_languages([code], repr(self))
         return code
 
     @cached_property
     def _ids(self) -> dict[str, dict[str, int]]:
-        """Arrow would hash the whole vocabulary again for each text."""
+        """Word ids by language and word. With Arrow, each text would hash the vocabulary anew."""
         if changed := self._model.tokenizer.changed_libraries():
             log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
         words = self._model.vocabulary.of

@@ -36,9 +36,10 @@ class MultilingualLDA(
     DefaultParamsReadable["MultilingualLDA"],
     DefaultParamsWritable,
 ):
-    """Learns shared topics from rows of a text, its language and its group of counterparts.
+    """Learns topics that languages share, from rows of a text, its language and its group.
 
-    `explainParams()` lists the keywords.
+    Rows of one group are counterparts: texts on one subject in different languages.
+    `explainParams()` lists the keyword arguments.
     """
 
     __module__ = "mlptm_spark"  # a saved pipeline records this name
@@ -100,12 +101,14 @@ class MultilingualLDA(
             work.delete()
 
     def _train_options(self) -> dict[str, Any]:
+        """The keywords of `TrainSettings`, from the params that were set and from trainOptions."""
         given = {x: self.getOrDefault(p) for p, x in _SETTING_OF_PARAM.items() if self.isSet(p)}
         if twice := sorted(given.keys() & self.getTrainOptions().keys()):
             raise InputError(f"trainOptions has {twice[0]}, which a param sets too. Give it once.")
         return given | self.getTrainOptions()
 
     def _work_folder(self, spark: SparkSession) -> Location:
+        """A new scratch folder that all nodes can reach."""
         parent = self.getWorkDir() or spark.sparkContext.getCheckpointDir()
         if not parent and not runs_locally(spark):
             raise InputError(
@@ -117,7 +120,10 @@ class MultilingualLDA(
         )
 
     def _write_rows(self, dataset: DataFrame, folder: Location) -> list[str]:
-        """Returns each language's folder, as LANG=PATH. The dataset is computed once."""
+        """Write the rows as input for `prepare`, and return each language's folder as LANG=PATH.
+
+        The checks read the written files, so that the dataset is computed only once.
+        """
         name = self.getGroupCol()
         grouped = self.isSet(self.groupCol) or name in dataset.columns
         if grouped and name not in dataset.columns:
@@ -135,7 +141,11 @@ class MultilingualLDA(
         return [f"{lang}={(folder / f'lang={lang}').uri}" for lang in languages]
 
     def _checked_languages(self, rows: DataFrame) -> list[str]:
-        """The jobs would find these faults too, but name scratch files in place of columns."""
+        """The rows' languages, after checking their language codes and groups.
+
+        `prepare` would find the same faults, but would name scratch files instead of the user's
+        columns.
+        """
         repeated = F.when(F.col("id").isNotNull() & (F.col("count") > 1), F.col("id"))
         found = (
             rows.groupBy("lang", "id")

@@ -41,7 +41,11 @@ _DESCRIPTION = (
 class MultilingualLDAModel(
     Model, TrainingParams, DefaultParamsReadable["MultilingualLDAModel"], DefaultParamsWritable
 ):
-    """Gives texts in any of its languages their topic mixtures. `topic` is a place in those."""
+    """Gives texts in any of its languages their topic mixtures.
+
+    As in Spark's LDA, a `topic` is an index into a mixture. `topicId` is the id that the jobs'
+    outputs use.
+    """
 
     __module__ = "mlptm_spark"  # a saved pipeline records this name
 
@@ -52,13 +56,13 @@ class MultilingualLDAModel(
 
     @classmethod
     def fromFolder(cls, path: Path) -> Self:
-        """From the output of `train` or `refresh`."""
+        """Load the output of `train` or `refresh`."""
         found = cls._open(SparkSession.active(), str(path))
         return found._set(k=len(found._model.alpha), kind=found._model.kind)
 
     @classmethod
     def _open(cls, spark: SparkSession, path: str) -> Self:
-        """All is read now, since the folder may be a scratch one, or be saved over."""
+        """Read everything now, since the folder may be a scratch one, or be overwritten later."""
         found = cls()
         found._model, output = open_topic_model(spark, path, "Spark ML")
         found._manifest = output.manifest
@@ -72,7 +76,10 @@ class MultilingualLDAModel(
         return DenseVector(self._model.alpha)
 
     def topicsMatrix(self) -> DenseMatrix:
-        """Counts of words by topics. The rows run through all languages, as `termIndices` do."""
+        """(words, topics) counts.
+
+        Rows hold one language after another; `termIndices` index them.
+        """
         counts = self._model.counts
         words, topics = counts.shape
         return DenseMatrix(words, topics, counts.toarray(order="F").ravel(order="F"))
@@ -109,14 +116,15 @@ class MultilingualLDAModel(
                 mixtures[own] = shared.value.infer(texts[own], lang)
             return pd.Series(list(mixtures))
 
-        mix = pandas_udf(infer, "array<double>")  # type: ignore[call-overload]
-        vector = array_to_vector(mix(text_column(dataset, self), language_column(dataset, self)))
+        udf = pandas_udf(infer, "array<double>")  # type: ignore[call-overload]
+        vector = array_to_vector(udf(text_column(dataset, self), language_column(dataset, self)))
         # So that later stages know the size without reading a row.
         return dataset.withColumn(
             output, vector.alias(output, metadata={"ml_attr": {"num_attrs": topics}})
         )
 
     def _broadcast(self, context: SparkContext) -> Broadcast[LocalModel]:
+        """Broadcast the model once for each SparkContext, however often `transform` is called."""
         if self._shared is None or self._shared[0] is not context:
             self._shared = (context, context.broadcast(LocalModel(self._model, {})))
         return self._shared[1]
@@ -138,7 +146,10 @@ class _Writer(DefaultParamsWriter):
         super().save(path)
 
     def saveImpl(self, path: str) -> None:
-        """The jobs can use the model's folder, though it lists no training group."""
+        """Save the params, and beside them a model folder that the jobs can open.
+
+        Its table of the training groups' mixtures is empty.
+        """
         super().saveImpl(path)
         fitted = self.instance
         with replacing(locate(self.sparkSession, path) / _FOLDER, "model", False) as draft:

@@ -6,6 +6,8 @@ from pyspark.ml.param import Param, Params, TypeConverters
 
 
 def _param(name: str, doc: str, convert: Any = None) -> Param[Any]:
+    """A Param whose converter lets None through, which stands for "not given"."""
+
     def unless_none(value: Any) -> Any:
         return value if value is None else convert(value)
 
@@ -13,7 +15,7 @@ def _param(name: str, doc: str, convert: Any = None) -> Param[Any]:
 
 
 def _symmetric(prior: Any) -> float:
-    """Spark's LDA takes a list, which may hold the one value."""
+    """The one value of a symmetric prior, given as a number or, as Spark allows, as a list."""
     values = set(TypeConverters.toListFloat(prior if hasattr(prior, "__len__") else [prior]))
     if len(values) != 1:
         raise TypeError("Give one value for all topics, or none to learn one for each.")
@@ -21,7 +23,7 @@ def _symmetric(prior: Any) -> float:
 
 
 class ColumnParams(Params):
-    """Of the Estimator and the Model alike."""
+    """The columns that `transform` reads and writes."""
 
     textCol = _param("textCol", "the column of raw text", TypeConverters.toString)
     langCol = _param("langCol", "the column of language codes", TypeConverters.toString)
@@ -53,6 +55,8 @@ class ColumnParams(Params):
 
 
 class TrainingParams(ColumnParams):
+    """The params of `fit`. The fitted model keeps a copy of them, as Spark's models do."""
+
     groupCol = _param(
         "groupCol",
         "counterparts share this column; one language needs none",

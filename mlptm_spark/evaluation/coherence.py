@@ -1,7 +1,7 @@
-"""Topic coherence: the mean NPMI of pairs of top words, over the groups in which they occur.
+"""Topic coherence: the mean normalized pointwise mutual information (NPMI) of pairs of top words.
 
-Within a language both words are its own. Across two, a pair has one word of each, and only the
-groups that have both languages count.
+Two words co-occur if one group contains both. Coherence within a language pairs its own top words.
+Coherence across two languages pairs a word of each, and counts only the groups that have both.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,15 +18,20 @@ from scipy.sparse import csc_array
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.storage.frames import language_number, spark_schema
 
-TOP = 10
-_SLOTS = TOP + 1  # a language's top words, then a mark that every one of its articles bears
+TOP = 10  # words of a topic, in each language
+# A topic has a slot for each top word of a language, and a last one for a pseudo-word that every
+# article of that language contains. Its counts give the numbers of groups that NPMI divides by.
+_SLOTS = TOP + 1
 _PACKED = pa.schema([("together", pa.binary())])
 
 
 def coherences(
     documents: DataFrame, model: Encoder, languages: Sequence[str]
 ) -> dict[str, np.ndarray]:
-    """Each topic's NPMI for `en`, `fr` and `en-fr`; NaN where it has no pair of words."""
+    """(topics,) NPMI under keys such as `en`, `fr` and `en-fr`; NaN for a topic with no word pair.
+
+    `documents` has the columns `lang`, `group_id` and `tokens`, in the model's word ids.
+    """
     sizes = [span.stop - span.start for span in map(model.vocabulary.span, languages)]
     slots = np.full((len(model.topic_ids), len(languages), _SLOTS), -1)  # word ids
     for number, lang in enumerate(languages):
@@ -39,22 +44,24 @@ def coherences(
             F.struct(language_number(languages), F.array_distinct("tokens").alias("words"))
         )
     )
-    packed = sides.mapInArrow(partial(_count, slots), spark_schema(_PACKED))
+    packed = sides.mapInArrow(partial(_count_pairs, slots), spark_schema(_PACKED))
     together = packed.rdd.map(lambda row: np.frombuffer(row[0], np.int64)).treeReduce(add)
     together = together.reshape(len(slots), len(languages), _SLOTS, len(languages), _SLOTS)
 
-    named = {lang: (n, n) for n, lang in enumerate(languages)}
-    named |= {
-        f"{languages[a]}-{languages[b]}": (a, b) for a, b in combinations(range(len(languages)), 2)
-    }
+    pairs = {lang: (n, n) for n, lang in enumerate(languages)}
+    pairs |= {f"{x}-{y}": (a, b) for (a, x), (b, y) in combinations(enumerate(languages), 2)}
     return {
         name: _mean_npmi(together[:, a, :, b], slots[:, a], slots[:, b], a == b)
-        for name, (a, b) in named.items()
+        for name, (a, b) in pairs.items()
     }
 
 
-def _count(slots: np.ndarray, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """For each topic, how many groups hold each two of its slots."""
+def _count_pairs(slots: np.ndarray, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Count, for each topic and each two of its slots, the partition's groups that contain both.
+
+    `slots` is (topics, languages, _SLOTS) word ids, with -1 for an empty slot. The one row that is
+    yielded holds the bytes of (topics, languages * _SLOTS, languages * _SLOTS) counts.
+    """
     topics, languages, _ = slots.shape
     stride = slots.max() + 2  # so that the id -1 names a column that stays empty
     columns = (np.arange(languages)[:, None] * stride + slots + 1).reshape(topics, -1)
@@ -68,25 +75,30 @@ def _count(slots: np.ndarray, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.
         side_of_word = np.r_[words.value_parent_indices(), np.arange(len(sides))]
         ids = np.r_[words.flatten(), slots[0, language, TOP]]
         cells = (group_of_side[side_of_word], language[side_of_word] * stride + ids + 1)
-        holds = csc_array(
+        contains = csc_array(
             (np.ones(len(ids), np.float32), cells), shape=(len(groups), languages * stride)
         )
         for topic in range(topics):
-            chosen = holds[:, columns[topic]].toarray()
+            chosen = contains[:, columns[topic]].toarray()
             together[topic] += (chosen.T @ chosen).astype(np.int64)
     yield pa.record_batch([[together.tobytes()]], schema=_PACKED)
 
 
 def _mean_npmi(
-    together: np.ndarray, first: np.ndarray, second: np.ndarray, same: bool
+    together: np.ndarray, first: np.ndarray, second: np.ndarray, same_language: bool
 ) -> np.ndarray:
-    """`together` is (topics, slots of the first language, slots of the second)."""
+    """(topics,): the mean NPMI of the first language's top words with the second's.
+
+    `together` is (topics, _SLOTS, _SLOTS) counts of groups. `first` and `second` are the two
+    languages' (topics, _SLOTS) word ids.
+    """
     groups = together[:, TOP:, TOP:]
     with np.errstate(divide="ignore", invalid="ignore"):
         joint = together[:, :TOP, :TOP] / groups
-        apart = together[:, :TOP, TOP:] / groups * together[:, TOP:, :TOP] / groups
-        npmi = np.select([joint == 0, joint == 1], [-1, 1], np.log(joint / apart) / -np.log(joint))
+        independent = together[:, :TOP, TOP:] / groups * together[:, TOP:, :TOP] / groups
+        pmi = np.log(joint / independent)
+        npmi = np.select([joint == 0, joint == 1], [-1, 1], pmi / -np.log(joint))
         pairs = (first[:, :TOP, None] >= 0) & (second[:, None, :TOP] >= 0)
-        if same:
+        if same_language:
             pairs &= ~np.eye(TOP, dtype=bool)
         return np.asarray(np.where(pairs, npmi, 0).sum(axis=(1, 2)) / pairs.sum(axis=(1, 2)))

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy.spatial.distance import cdist
 
-from mlptm_spark.evaluation.paired_scores import Paired
+from mlptm_spark.evaluation.paired_scores import PairedScores
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.similarity.divergence import jensen_shannon
 from mlptm_spark.storage.frames import batch_of_rows, map_batches
@@ -24,9 +24,10 @@ _MIXTURES = pa.schema(
 def reciprocal_ranks(
     first: np.ndarray, second: np.ndarray, *, are_mixtures: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """In both directions. Rows of one number are counterparts, and ties lose.
+    """1 / the rank of each document's counterpart: from first to second, and from second to first.
 
-    Mixtures are compared by Jensen-Shannon divergence, and other vectors by their cosine.
+    Both arrays are (documents, topics), and their rows i are counterparts. Ties count against the
+    counterpart. Mixtures are compared by Jensen-Shannon divergence, and other vectors by cosine.
     """
     if are_mixtures:
         divergences = np.array([jensen_shannon(mixture, second) for mixture in first])
@@ -38,15 +39,18 @@ def reciprocal_ranks(
 
 
 def counterpart_ranks(
-    documents: DataFrame, models: Broadcast[Sequence[Encoder]], most_groups: int
-) -> Paired:
-    """Reciprocal ranks for each direction, such as `en>fr`."""
+    documents: DataFrame, models: Broadcast[Sequence[Encoder]], max_groups: int
+) -> PairedScores:
+    """Each model's reciprocal ranks, for each direction, such as `en>fr`.
+
+    At most `max_groups` aligned groups take part, chosen by a hash of their ids.
+    """
     aligned = documents.groupBy("group_id").count().where("count > 1")
-    chosen = aligned.orderBy(F.xxhash64("group_id"), "group_id").limit(most_groups)
+    chosen = aligned.orderBy(F.xxhash64("group_id"), "group_id").limit(max_groups)
     sides = documents.join(chosen, "group_id", "semi").select("lang", "group_id", "tokens")
-    mixtures: dict[str, dict[str, list[np.ndarray]]] = {}
-    for lang, group_id, found in map_batches(sides, partial(_mix, models), _MIXTURES).collect():
-        mixtures.setdefault(lang, {})[group_id] = [np.frombuffer(m, np.float32) for m in found]
+    mixtures: dict[str, dict[str, list[np.ndarray]]] = {}  # by language, group and model
+    for lang, group_id, packed in map_batches(sides, partial(_encode, models), _MIXTURES).collect():
+        mixtures.setdefault(lang, {})[group_id] = [np.frombuffer(m, np.float32) for m in packed]
     ranks = {}
     for a, b in combinations(sorted(mixtures), 2):
         groups = sorted(mixtures[a].keys() & mixtures[b].keys())
@@ -59,16 +63,14 @@ def counterpart_ranks(
                 for n, model in enumerate(models.value)
             ]
             ranks[f"{a}>{b}"], ranks[f"{b}>{a}"] = np.transpose(by_model, (1, 2, 0))
-    return Paired({name: found.mean(axis=0) for name, found in ranks.items()}, ranks)
+    return PairedScores({name: each.mean(axis=0) for name, each in ranks.items()}, ranks)
 
 
-def _mix(models: Broadcast[Sequence[Encoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
+def _encode(models: Broadcast[Sequence[Encoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Each document's vector by each model, as bytes, since the models' sizes may differ."""
     rows = []
     for lang, group, ids in zip(*batch.columns, strict=True):
-        found = [
-            model.encode_document(lang.as_py(), np.asarray(ids.values)) for model in models.value
-        ]
-        rows.append(
-            (lang.as_py(), group.as_py(), [np.float32(mixture).tobytes() for mixture in found])
-        )
+        tokens = np.asarray(ids.values)
+        vectors = [model.encode_document(lang.as_py(), tokens) for model in models.value]
+        rows.append((lang.as_py(), group.as_py(), [np.float32(x).tobytes() for x in vectors]))
     return batch_of_rows(rows, _MIXTURES)

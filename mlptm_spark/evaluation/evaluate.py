@@ -1,4 +1,4 @@
-"""The `evaluate` job."""
+"""The `evaluate` job: perplexity, counterpart MRR and coherence, and tests between models."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ from mlptm_spark.evaluation.held_out import (
     count_held_out,
     read_documents,
 )
-from mlptm_spark.evaluation.paired_scores import Paired, comparisons, per_token
+from mlptm_spark.evaluation.paired_scores import PairedScores, comparisons, per_token
 from mlptm_spark.evaluation.perplexity import completion_scores, withheld_token_scores
 from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
@@ -52,7 +52,7 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
         log.info("Evaluating %s", ", ".join(str(output.folder) for output in outputs))
         documents = read_documents(spark, settings, outputs[0], cache)
         evaluation = _Evaluation(documents, models, outputs, cache)
-        evaluation.note_other_rules()
+        evaluation.note_tokenizer_differences()
         evaluation.score_withheld_groups(settings.max_pairs)
         evaluation.score_withheld_tokens()
         by_topic = list(evaluation.score_coherence())
@@ -69,11 +69,14 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
 
 
 def withheld_figures(spark: SparkSession, paths: Sequence[str], corpus: Output) -> list[Manifest]:
-    """Just each model's perplexity and MRR on a corpus's withheld groups, in shared languages."""
+    """Each model's perplexity and MRR on a corpus's withheld groups, without writing an output.
+
+    Only the languages that all the models have are scored. `refresh` judges models by this.
+    """
     models, outputs = zip(*(open_model(spark, path) for path in paths), strict=True)
-    whole = corpus_documents(spark, corpus)
-    languages = [x for x in whole.languages if all(x in m.vocabulary.languages for m in models)]
-    withheld = whole.frame.where((F.col("split") == TEST) & F.col("lang").isin(languages))
+    documents = corpus_documents(spark, corpus)
+    languages = [x for x in documents.languages if all(x in m.vocabulary.languages for m in models)]
+    withheld = documents.frame.where((F.col("split") == TEST) & F.col("lang").isin(languages))
     with Cache() as cache:
         evaluation = _Evaluation(Documents(withheld, languages, corpus), models, outputs, cache)
         evaluation.score_withheld_groups(EvaluateSettings.default("max_pairs"))
@@ -81,7 +84,10 @@ def withheld_figures(spark: SparkSession, paths: Sequence[str], corpus: Output) 
 
 
 class _Evaluation:
-    """Held-out figures are taken over the words that every model knows."""
+    """Scores several models on the same documents, over the words that all of them know.
+
+    Each `score_` method adds to `results`, which has an entry for each model, and to `comparisons`.
+    """
 
     def __init__(
         self,
@@ -96,10 +102,10 @@ class _Evaluation:
         self._outputs = outputs
         self._spark = documents.frame.sparkSession
         self._cache = cache
-        self._shared = shared_words([model.vocabulary for model in models], documents.languages)
-        self._encoded = documents.encoded(self._shared, cache)
-        knowing = "every model" if len(models) > 1 else str(outputs[0].folder)
-        self._counts = count_held_out(self._encoded, knowing)
+        self._vocabulary = shared_words([model.vocabulary for model in models], documents.languages)
+        self._encoded = documents.encoded(self._vocabulary, cache)
+        model_name = "every model" if len(models) > 1 else str(outputs[0].folder)
+        self._counts = count_held_out(self._encoded, model_name)
         self.comparisons: list[dict[str, Any]] = []
         self.results: list[dict[str, Any]] = [
             {"model": str(output.folder), "kind": model.kind, "topics": len(model.topic_ids)}
@@ -108,7 +114,8 @@ class _Evaluation:
             for model, output in zip(models, outputs, strict=True)
         ]
 
-    def score_withheld_groups(self, most_pairs: int) -> None:
+    def score_withheld_groups(self, max_pairs: int) -> None:
+        """Perplexity and counterpart MRR on the test documents, or a note on why there is none."""
         if not any(found["documents"] for found in self._counts.values()):
             self._note(
                 "No group was withheld, so there is no perplexity or MRR of new documents. "
@@ -120,15 +127,13 @@ class _Evaluation:
         held_out = self._encoded.where(F.col("split") == TEST)
         mixture_models = [model for model in self._models if isinstance(model, MixtureEncoder)]
         if len(mixture_models) == len(self._models):
-            ranks = counterpart_ranks(
-                held_out, self._score_perplexity(held_out, mixture_models), most_pairs
-            )
-        elif all(model.vocabulary.numbers_like(self._shared) for model in self._models):
+            models = self._score_perplexity(held_out, mixture_models)
+        elif all(model.vocabulary.numbers_like(self._vocabulary) for model in self._models):
             self._note("No perplexity: not every model gives words probabilities.")
             models = self._cache.share(self._spark, self._models)
-            ranks = counterpart_ranks(held_out, models, most_pairs)
         else:
             raise InputError("These models have different vocabularies. Evaluate each alone.")
+        ranks = counterpart_ranks(held_out, models, max_pairs)
         self._record("mrr", ranks, self.results)
         if not ranks.means:
             self._note("No MRR: it needs two or more aligned test documents.")
@@ -145,30 +150,33 @@ class _Evaluation:
                 )
 
     def _score_perplexity(
-        self, held_out: DataFrame, whole: Sequence[MixtureEncoder]
+        self, held_out: DataFrame, originals: Sequence[MixtureEncoder]
     ) -> Broadcast[Any]:
-        """Returns the models, restricted to the words that all of them know."""
-        narrowed = [model.restricted_to(self._shared) for model in whole]
-        if any(new is not old for new, old in zip(narrowed, whole, strict=True)):
+        """Record each model's mean log-likelihood of a token, which the caller makes a perplexity.
+
+        Returns the broadcast models, restricted to the words that all of them know.
+        """
+        restricted = [model.restricted_to(self._vocabulary) for model in originals]
+        if any(new is not old for new, old in zip(restricted, originals, strict=True)):
             self._note(
                 "The vocabularies differ: perplexity and MRR are taken over the ",
-                f"{len(self._shared):,} words that every model knows.",
+                f"{len(self._vocabulary):,} words that every model knows.",
             )
-        models = self._cache.share(self._spark, narrowed)
+        models = self._cache.share(self._spark, restricted)
         scores = self._cache.keep(completion_scores(held_out, models))
-        self._record("perplexity", per_token(scores, len(narrowed)), self.results)
+        self._record("perplexity", per_token(scores, len(restricted)), self.results)
         return models
 
     def score_withheld_tokens(self) -> None:
+        """The log-likelihood of the tokens that `prepare --test-tokens` hid from training."""
         corpus = self._documents.corpus
         if corpus is None or not self._has_test_tokens:
             return
         results = []
         outputs = []
         for result, output in zip(self.results, self._outputs, strict=True):
-            if output.manifest["inputs"]["corpus"][0]["fingerprint"] == corpus.manifest[
-                "fingerprint"
-            ] and output.has("withheld_scores"):
+            trained_on = output.manifest["inputs"]["corpus"][0]["fingerprint"]
+            if trained_on == corpus.manifest["fingerprint"] and output.has("withheld_scores"):
                 results.append(result)
                 outputs.append(output)
             else:
@@ -181,7 +189,7 @@ class _Evaluation:
             self._record("token_log_likelihood", per_token(scores, len(outputs)), results)
 
     def score_coherence(self) -> Iterator[dict[str, Any]]:
-        """Of each model's own top words. Yields the rows of the `coherence` table."""
+        """The NPMI of each model's own top words. Yields the rows of the `coherence` table."""
         for model, result in zip(self._models, self.results, strict=True):
             with Cache() as cache:
                 found = coherences(self._in_own_ids(model, cache), model, list(self._counts))
@@ -199,23 +207,28 @@ class _Evaluation:
         return corpus is not None and corpus.manifest["settings"]["test_tokens"] > 0
 
     def _in_own_ids(self, model: Encoder, cache: Cache) -> DataFrame:
-        if model.vocabulary.numbers_like(self._shared):
+        """The documents in this model's word ids, which may not be those of the shared words."""
+        if model.vocabulary.numbers_like(self._vocabulary):
             return self._encoded
         return self._documents.encoded(model.vocabulary, cache)
 
-    def _record(self, metric: str, paired: Paired, results: list[dict[str, Any]]) -> None:
+    def _record(self, metric: str, paired: PairedScores, results: list[dict[str, Any]]) -> None:
+        """Enter each model's means in its result, and test each pair of models."""
         for number, result in enumerate(results):
             result[metric] = {key: float(means[number]) for key, means in paired.means.items()}
         self.comparisons += comparisons(metric, paired, [result["model"] for result in results])
 
-    def note_other_rules(self) -> None:
-        """All models are scored on one reading of the text, so that their figures compare."""
-        reader = self._documents.corpus or self._outputs[0]
-        rules = reader.manifest["tokenizer"]["rules"]
+    def note_tokenizer_differences(self) -> None:
+        """Note any model that was trained under other tokenizer rules than the text was read by.
+
+        The text is tokenized once for all models, so that their figures can be compared.
+        """
+        reference = self._documents.corpus or self._outputs[0]
+        rules = reference.manifest["tokenizer"]["rules"]
         for model, output in zip(self._models, self._outputs, strict=True):
             if model.tokenizer.rules != rules and model.tokenizer.kind == "auto":
                 self._note(
-                    f"The text was read by tokenizer rules {rules}, as for {reader.folder}, ",
+                    f"The text was read by tokenizer rules {rules}, as for {reference.folder}, ",
                     f"and {output.folder} has rules {model.tokenizer.rules}.",
                 )
 
@@ -227,17 +240,18 @@ class _Evaluation:
 def _check_comparable(
     documents: Documents, models: Sequence[Encoder], outputs: Sequence[Output]
 ) -> None:
-    reader = documents.corpus or outputs[0]
+    """Refuse a model that lacks a language, or whose words are cut or stemmed unlike the text's."""
+    reference = documents.corpus or outputs[0]  # whose tokenizer read the text
     for model, output in zip(models, outputs, strict=True):
         model.require_languages(documents.languages, str(output.folder))
-        other = Tokenizer.from_record(reader.manifest["tokenizer"])
+        other = Tokenizer.from_record(reference.manifest["tokenizer"])
         own = model.tokenizer
         if (other.kind, bool(other.stemmed)) != (own.kind, bool(own.stemmed)):
             stems = "and" if own.stemmed else "and without"
             remedy = "Prepare it so, or give the texts with --input"
             raise InputError(
-                f"{reader.folder} was not prepared with --tokenizer {own.kind} {stems} --stem, as "
-                f"the corpus of {output.folder} was. "
+                f"{reference.folder} was not prepared with --tokenizer {own.kind} {stems} --stem, "
+                f"as the corpus of {output.folder} was. "
                 f"{remedy if len(models) == 1 else 'Evaluate each model alone'}."
             )
 

@@ -1,4 +1,4 @@
-"""The user's files of right answers."""
+"""Reading the files of right answers that users give with --gold."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -18,6 +18,7 @@ Key = tuple[str | None, str]  # a language, if it is known, and an id
 Pair = tuple[str, str]
 
 _DELIMITERS = "\t;,| "
+# The names that a header may give to the query, the document and the grade.
 _QREL_COLUMNS = (
     {"query", "query_id", "query-id", "qid", "topic", "topic_id"},
     {"document", "document_id", "doc", "doc_id", "docid", "docno", "corpus-id", "corpus_id"},
@@ -26,7 +27,10 @@ _QREL_COLUMNS = (
 
 
 def read_pairs(file: Location, source_lang: str, target_lang: str) -> list[Pair]:
-    """A source and a target a row. A header may put them in any order, among other columns."""
+    """The pairs of a file with a source and a target in each row.
+
+    A header may put them in any order, among other columns. A target cell may list several.
+    """
 
     def is_header(names: list[str]) -> bool:
         return pair_columns(names, source_lang, target_lang) is not None
@@ -40,14 +44,14 @@ def read_pairs(file: Location, source_lang: str, target_lang: str) -> list[Pair]
 
 
 def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[Pair]:
-    """The queries and their relevant documents, as trec_eval has them or under a header."""
+    """The pairs of a query and a relevant document, from trec_eval's format or a headed table."""
     wanted = "QUERY 0 DOCUMENT GRADE"
     shape = TableShape(wanted, lambda names: bool(_qrel_columns(names)), 4, "\t ;,")
     pairs = []
     for file in (file for path in paths for file in find_files(spark, path)):
         for row in _rows(file, shape):
-            places = _qrel_columns(row.names) or (0, 2, 3)
-            query, document, grade = (_values(file, row, place)[0] for place in places)
+            indices = _qrel_columns(row.names) or (0, 2, 3)
+            query, document, grade = (_values(file, row, index)[0] for index in indices)
             grade = without_fraction(grade)
             has_more = not row.names and any(str(cell).strip() for cell in row.cells[4:])
             if has_more or not grade.removeprefix("-").isdecimal():
@@ -66,9 +70,11 @@ def read_answers(
     reading: Reading,
     inputs: Mapping[str, Sequence[str]],
 ) -> dict[Key, list[str]]:
-    """From tables with ids and `reading.column`, or from lists of ids and answers.
+    """Each document's gold labels or events, by its language and id.
 
-    A file's language is the one that it is given with, here or among the inputs.
+    A file is a table with an id column and `reading.column`, or has lines of an id and its answers.
+    Its language comes from an entry `LANG=PATH`, or from the job's `inputs` if it is one of them.
+    Otherwise it is None, and the answers hold for that id in any language.
     """
     given = {str(f): x for x, paths in inputs.items() for p in paths for f in find_files(spark, p)}
     answers: dict[Key, list[str]] = {}
@@ -89,19 +95,20 @@ def _answers(file: Location, reading: Reading) -> Iterator[tuple[str, list[str]]
 
     shape = TableShape(f"an id and its {column}", is_header, 2, _DELIMITERS)
     for row in _rows(file, shape, reading.encoding):
-        id_place = next((row.names.index(name) for name in id_columns if name in row.names), 0)
+        id_index = next((row.names.index(name) for name in id_columns if name in row.names), 0)
         cells = [row.by_name()[column]] if column in row.names else row.cells[1:]
         if column not in row.names and sum(map(bool, row.names)) > 2:
             raise InputError(f"{file} has no column {column}, only {', '.join(row.names)}.")
         values = [cell_values(listed_values(cell)) for cell in cells]
         if None in values:
             raise InputError(f"{file}, line {row.line}: it needs an id and its {column}.")
-        yield _values(file, row, id_place)[0], [each for found in values for each in found or ()]
+        yield _values(file, row, id_index)[0], [each for found in values for each in found or ()]
 
 
 def _qrel_columns(names: Sequence[str]) -> tuple[int, ...] | None:
-    places = [[place for place, name in enumerate(names) if name in own] for own in _QREL_COLUMNS]
-    return tuple(found[0] for found in places) if all(places) else None
+    """Where a header has the query, the document and the grade; None if it lacks one."""
+    indices = [[index for index, name in enumerate(names) if name in own] for own in _QREL_COLUMNS]
+    return tuple(found[0] for found in indices) if all(indices) else None
 
 
 def _rows(file: Location, shape: TableShape, encoding: str | None = None) -> list[Row]:
@@ -110,9 +117,9 @@ def _rows(file: Location, shape: TableShape, encoding: str | None = None) -> lis
     return rows
 
 
-def _values(file: Location, row: Row, place: int) -> list[str]:
-    """Those of a cell that must have one."""
-    if not (values := cell_values(row.cells[place])):
-        field = row.names[place] if row.names else f"field {place + 1}"
+def _values(file: Location, row: Row, index: int) -> list[str]:
+    """The values in a cell that must not be empty."""
+    if not (values := cell_values(row.cells[index])):
+        field = row.names[index] if row.names else f"field {index + 1}"
         raise InputError(f"{file}, line {row.line}: {field} is empty. Fill it, or delete the row.")
     return values

@@ -1,4 +1,7 @@
-"""Setting a job's results beside the right answers."""
+"""Matching a job's results with the gold answers, and warning where the two hardly overlap.
+
+`gold_paths` is always the value of --gold, which is needed only for messages.
+"""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,9 +17,15 @@ log = logging.getLogger(__name__)
 
 
 def answers_for(
-    answers: Mapping[Key, list[str]], documents: Sequence[tuple[str, str]], entries: Sequence[str]
+    answers: Mapping[Key, list[str]],
+    documents: Sequence[tuple[str, str]],
+    gold_paths: Sequence[str],
 ) -> dict[int, list[str]]:
-    """By the place of the document, a language and an id, in the list."""
+    """The gold answers of each document that has any, keyed by its index in `documents`.
+
+    A document is a language and an id. If no id matches exactly, ids are compared without the `.0`
+    that a spreadsheet may have added.
+    """
     by_plain_id = {(lang, without_fraction(name)): found for (lang, name), found in answers.items()}
     own_ids = {name for _, name in documents}
     is_exact = any(name in own_ids for _, name in answers)
@@ -25,51 +34,57 @@ def answers_for(
         table, key = (answers, name) if is_exact else (by_plain_id, without_fraction(name))
         if values := table.get((lang, key)) or table.get((None, key)):
             known[number] = list(map(without_fraction, values))
-    check_overlap(len(known), len(documents), entries)
+    check_overlap(len(known), len(documents), gold_paths)
     return known
 
 
-def known_ids(ids: RDD[str], typed: Iterable[str]) -> dict[str, str]:
-    """For each typed id that a document has, the document's own spelling: `101` for `101.0`."""
-    typed = set(typed)
-    wanted = set(map(without_fraction, typed))
+def known_ids(ids: RDD[str], gold_ids: Iterable[str]) -> dict[str, str]:
+    """Map each gold id that names a document to the document's own spelling: `101.0` to `101`."""
+    gold_ids = set(gold_ids)
+    wanted = set(map(without_fraction, gold_ids))
     found = set(ids.filter(lambda name: without_fraction(name) in wanted).collect())
     by_plain_id = {without_fraction(name): name for name in sorted(found, reverse=True)}
     return {
         name: name if name in found else by_plain_id[without_fraction(name)]
-        for name in typed
+        for name in gold_ids
         if without_fraction(name) in by_plain_id
     }
 
 
 def hit_ranks(
-    results: DataFrame, question: str, answer: str, pairs: Sequence[Pair], entries: Sequence[str]
+    results: DataFrame, question: str, answer: str, pairs: Sequence[Pair], gold_paths: Sequence[str]
 ) -> dict[str, list[int]]:
-    """For each question of the gold pairs, the ranks of its right answers among the results."""
+    """For each question of the gold pairs, the ranks of its right answers among the results.
+
+    `question` and `answer` name two id columns of `results`, such as `query_id` and `doc_id`.
+    """
     schema = f"{question} string, {answer} string"
     gold = results.sparkSession.createDataFrame(sorted(set(pairs)), schema)
     ranks: dict[str, list[int]] = {first: [] for first, _ in pairs}
-    asked = results.where("rank = 1").join(gold, question, "semi").count()
-    check_overlap(asked, len(ranks), entries)
+    answered = results.where("rank = 1").join(gold, question, "semi").count()
+    check_overlap(answered, len(ranks), gold_paths)
     for row in results.join(gold, [question, answer]).select(question, "rank").collect():
         ranks[row[0]].append(row[1])
     return ranks
 
 
-def check_overlap(shared: int, total: int, entries: Sequence[str]) -> None:
+def check_overlap(shared: int, total: int, gold_paths: Sequence[str]) -> None:
+    """Warn if only `shared` of `total` items have both a result and a gold answer; fail if none."""
     if not shared:
-        raise InputError(f"--gold {', '.join(entries)}: none of its entries is among the results.")
+        raise InputError(
+            f"--gold {', '.join(gold_paths)}: none of its entries is among the results."
+        )
     if shared < total:
         log.warning("%s of %s have both a result and a gold answer", f"{shared:,}", f"{total:,}")
 
 
-def check_answers_exist(answers: set[str], known: Iterable[str], entries: Sequence[str]) -> None:
-    """A right answer that the job could not give makes every figure too low."""
+def check_answers_exist(answers: set[str], known: Iterable[str], gold_paths: Sequence[str]) -> None:
+    """Warn of gold answers that the job could not give, which lower every metric; fail if all."""
     if not (unknown := sorted(answers.difference(known))):
         return
     if len(unknown) == len(answers):
         raise InputError(
-            f"--gold {', '.join(entries)}: the job could give none of its answers, such as "
+            f"--gold {', '.join(gold_paths)}: the job could give none of its answers, such as "
             f"{unknown[0]!r}. Check its columns, and how the answers are spelled."
         )
     log.warning(

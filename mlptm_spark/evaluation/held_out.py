@@ -34,34 +34,41 @@ _ENCODED = pa.schema(
 
 @dataclass(frozen=True)
 class Documents:
-    frame: DataFrame  # as `_ENCODED`, with `words` in place of `tokens`, or with the corpus's ids
+    """Training and test documents alike. Coherence uses all, and the rest only `split` = test."""
+
+    # The columns of `_ENCODED`. From a corpus, `tokens` has that corpus's word ids; from --input,
+    # the last column is `words`.
+    frame: DataFrame
     languages: Sequence[str]
     corpus: Output | None = None
 
     def encoded(self, vocabulary: Vocabulary, cache: Cache) -> DataFrame:
-        """A corpus may have other word ids, so its tokens go by way of their strings."""
+        """The documents in this vocabulary's word ids, cached. Words that it lacks are dropped.
+
+        A corpus has word ids of its own, so its tokens are first turned back into strings.
+        """
         spark = self.frame.sparkSession
-        known = None
+        corpus_vocabulary = None
         if self.corpus:
             table = self.corpus.table("vocabulary")
-            known = cache.share(spark, Vocabulary.from_table(table, self.languages))
-        encode = partial(_encode, known, cache.share(spark, vocabulary))
+            corpus_vocabulary = cache.share(spark, Vocabulary.from_table(table, self.languages))
+        encode = partial(_encode, corpus_vocabulary, cache.share(spark, vocabulary))
         return cache.keep(map_batches(self.frame, encode, _ENCODED))
 
 
 def read_documents(
     spark: SparkSession, settings: EvaluateSettings, model: Output, cache: Cache
 ) -> Documents:
-    """Read as this model's training text was."""
+    """The documents of --input, tokenized as this model's training text was, or else a corpus's."""
     if not settings.input:
         return corpus_documents(spark, _corpus(spark, settings, model))
     tokenizer, _ = read_words(model)
     reading = Reading.of(settings)
     articles = read_articles(spark, settings.input, tokenizer, cache, reading)
     groups = align(spark, articles, settings.align, settings.links, reading, cache).frame
-    alone = F.concat_ws(":", F.lit("alone"), "lang", "id")
+    own_group = F.concat_ws(":", F.lit("alone"), "lang", "id")
     frame = articles.frame.join(groups.drop("length", "mark"), ["lang", "id"]).select(
-        "lang", "id", F.coalesce("group_id", alone), F.lit(TEST), "length", "words"
+        "lang", "id", F.coalesce("group_id", own_group), F.lit(TEST), "length", "words"
     )
     return Documents(frame, sorted(settings.input))
 
@@ -73,8 +80,11 @@ def corpus_documents(spark: SparkSession, corpus: Output) -> Documents:
     return Documents(frame, corpus.manifest["languages"], corpus)
 
 
-def count_held_out(encoded: DataFrame, knowing: str) -> dict[str, dict[str, int]]:
-    """By language. Raises if a language has no word that `knowing` names the knowers of."""
+def count_held_out(encoded: DataFrame, model_name: str) -> dict[str, dict[str, int]]:
+    """Each language's test documents, and their known and unknown tokens.
+
+    Fails if a language has no known word at all. `model_name` is for that message.
+    """
 
     def of_test(value: Column | int) -> Column:
         return F.sum(F.when(F.col("split") == TEST, value).otherwise(0))
@@ -89,13 +99,14 @@ def count_held_out(encoded: DataFrame, knowing: str) -> dict[str, dict[str, int]
     rows = sorted(sums.collect())
     if unknown := [row.lang for row in rows if not row.known]:
         raise InputError(
-            f"None of the {', '.join(unknown)} documents has a word that {knowing} knows. "
+            f"None of the {', '.join(unknown)} documents has a word that {model_name} knows. "
             "Check the language and the text column."
         )
     return {row.lang: dict(zip(sums.columns[2:], row[2:], strict=True)) for row in rows}
 
 
 def _corpus(spark: SparkSession, settings: EvaluateSettings, model: Output) -> Output:
+    """That of --corpus, or else the one that the model was trained on."""
     if settings.corpus:
         return open_output(locate(spark, settings.corpus), "corpus")
     if (found := training_corpus(spark, model)) is None:
@@ -108,8 +119,8 @@ def _corpus(spark: SparkSession, settings: EvaluateSettings, model: Output) -> O
 
 
 def _encode(
-    known: Broadcast[Vocabulary] | None, wanted: Broadcast[Vocabulary], batch: pa.RecordBatch
+    old: Broadcast[Vocabulary] | None, new: Broadcast[Vocabulary], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
-    words = known.value.decode(batch["lang"], batch["tokens"]) if known else batch["words"]
-    tokens = wanted.value.encode(batch["lang"], words)
+    words = old.value.decode(batch["lang"], batch["tokens"]) if old else batch["words"]
+    tokens = new.value.encode(batch["lang"], words)
     return pa.record_batch([*batch.columns[:-1], tokens], schema=_ENCODED)

@@ -28,7 +28,10 @@ _SCORES = pa.schema(
 def completion_score(
     model: MixtureEncoder, lang: str, document_id: str, tokens: np.ndarray
 ) -> float:
-    """The log-likelihood of each random half, given the mixture of the other."""
+    """Document completion: the log-likelihood of each half, given the mixture of the other half.
+
+    The halves are random, but depend only on the document's id, so all models get the same.
+    """
     first = np.random.default_rng(zlib.crc32(document_id.encode())).random(len(tokens)) < 0.5
     return sum(
         model.log_likelihood(lang, tokens[~seen], model.encode_document(lang, tokens[seen]))
@@ -37,13 +40,13 @@ def completion_score(
 
 
 def completion_scores(documents: DataFrame, models: Broadcast[list[MixtureEncoder]]) -> DataFrame:
-    """Of withheld documents, by models that have the same word ids."""
+    """Each document's `completion_score` under each model. All must have the same word ids."""
     sides = documents.select("lang", "group_id", "id", "tokens")
     return map_batches(sides, partial(_complete, models), _SCORES)
 
 
 def withheld_token_scores(spark: SparkSession, models: Sequence[Output]) -> DataFrame:
-    """As `train` found them, for models of one corpus."""
+    """The scores that `train` stored for the withheld tokens, joined for models of one corpus."""
     names = [f"score{number}" for number in range(len(models))]
     tables = [
         model.frame(spark, "withheld_scores", schemas.WITHHELD_SCORES).withColumnRenamed(

@@ -12,7 +12,7 @@ from mlptm_spark.reporting.topic_facts import CorpusFacts
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
 
-_ARTICLES = 5
+_TOP_ARTICLES = 5
 _LONGEST_TITLE = 200
 
 
@@ -28,10 +28,13 @@ def corpus_facts(
 
 
 def _top_articles(mixtures: DataFrame, documents: DataFrame) -> dict[int, list[dict[str, Any]]]:
-    """The groups in which a topic weighs most. An article without a title shows its id."""
+    """By topic id, the groups in which it weighs most, with their titles in each language.
+
+    An article without a title shows its id.
+    """
     cells = mixtures.select("group_id", F.inline(F.arrays_zip("topics", "weights")))
     order = Window.partitionBy("topics").orderBy(F.desc("weights"), "group_id")
-    best = cells.withColumn("rank", F.row_number().over(order)).where(F.col("rank") <= _ARTICLES)
+    best = cells.withColumn("rank", F.row_number().over(order)).where(f"rank <= {_TOP_ARTICLES}")
     title = F.when(F.trim("title") != "", F.col("title")).otherwise(F.col("id"))
     titles = documents.select(
         "group_id", "lang", F.substring(title, 1, _LONGEST_TITLE).alias("title")

@@ -23,48 +23,54 @@ from mlptm_spark.text.columns import aligned_columns
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+# A spreadsheet would take a word that starts so for a formula, unless an apostrophe precedes it.
 _FORMULA_STARTS = tuple("=+-@\t\r\n＝＋－＠")
-_MOST_CELLS = 25_000_000  # of pyLDAvis's dense matrix, which it copies several times
+_MAX_CELLS = 25_000_000  # of pyLDAvis's dense matrix, which it copies several times
 
 
 def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
     """Write the chosen formats, and return the manifest. Local paths need no session."""
     model, _ = open_topic_model(spark, settings.model, "export")
+    languages = model.vocabulary.languages
     counts = {}
     with job_output(spark, settings, "export") as draft:
         if "csv" in settings.format:
-            with _local_copy(draft.folder / "topic_words.csv") as file:
+            with _written_locally(draft.folder / "topic_words.csv") as file:
                 counts["topic_words.csv"] = {"rows": _write_csv(model, settings.top, file)}
         if "word2vec" in settings.format:
-            words = {x: _words(model, x, settings.max_words) for x in model.vocabulary.languages}
-            with _local_copy(draft.folder / "vectors.txt") as file:
-                _write_vectors(model, words, file)
+            words = {x: _commonest_words(model, x, settings.max_words) for x in languages}
+            with _written_locally(draft.folder / "vectors.txt") as file:
+                _write_word2vec(model, words, file)
             written = sum(map(len, words.values()))
             counts["vectors.txt"] = {"rows": written, "left_out": len(model.vocabulary) - written}
-        for lang in model.vocabulary.languages if "pyldavis" in settings.format else ():
-            most = settings.max_words or max(1, _MOST_CELLS // len(model.alpha))
-            ids = _words(model, lang, most)
+        for lang in languages if "pyldavis" in settings.format else ():
+            limit = settings.max_words or max(1, _MAX_CELLS // len(model.alpha))
+            ids = _commonest_words(model, lang, limit)
             name = f"pyldavis.{lang}.npz"
-            with _local_copy(draft.folder / name) as file:
-                _write_arrays(model, lang, ids, file)
+            with _written_locally(draft.folder / name) as file:
+                _write_pyldavis(model, lang, ids, file)
             counts[name] = {"rows": len(ids), "left_out": len(model.vocabulary.of(lang)) - len(ids)}
         return draft.finish({"topic_ids": model.topic_ids.tolist(), "counts": counts})
 
 
 @contextmanager
-def _local_copy(target: Location) -> Iterator[Path]:
+def _written_locally(target: Location) -> Iterator[Path]:
+    """Yield a local path to write to, and then move that file to `target`, which may be remote."""
     with tempfile.TemporaryDirectory() as folder:
         yield (file := Path(folder, target.name))
         target.take(file)
 
 
-def _words(model: TopicModel, lang: str, most: int | None) -> np.ndarray:
+def _commonest_words(model: TopicModel, lang: str, limit: int | None) -> np.ndarray:
     """The ids of the most frequent words, which come first."""
-    return np.arange(len(model.vocabulary.of(lang)))[:most]
+    return np.arange(len(model.vocabulary.of(lang)))[:limit]
 
 
 def _write_csv(model: TopicModel, top: int, file: Path) -> int:
-    """Excel takes a file for UTF-8 only if it has the byte order mark."""
+    """Write the top words, and return the number of rows.
+
+    The file starts with a byte order mark, without which Excel does not take it for UTF-8.
+    """
     rows = top_word_rows(model.listing(top))
     with file.open("w", encoding="utf-8-sig", newline="") as text:
         writer = csv.DictWriter(text, list(rows[0]))
@@ -76,8 +82,11 @@ def _write_csv(model: TopicModel, top: int, file: Path) -> int:
     return len(rows)
 
 
-def _write_vectors(model: TopicModel, words: dict[str, np.ndarray], file: Path) -> None:
-    """The square roots of P(topic | word), which have unit length."""
+def _write_word2vec(model: TopicModel, words: dict[str, np.ndarray], file: Path) -> None:
+    """Write word2vec's text format.
+
+    A vector is the square roots of P(topic | word), of length 1.
+    """
     topics = len(model.alpha)
     with file.open("w", encoding="utf-8", newline="\n") as text:
         print(sum(map(len, words.values())), topics, file=text)
@@ -92,8 +101,11 @@ def _write_vectors(model: TopicModel, words: dict[str, np.ndarray], file: Path) 
                 print(f"{lang}:{word}", " ".join(cells), file=text)
 
 
-def _write_arrays(model: TopicModel, lang: str, ids: np.ndarray, file: Path) -> None:
-    """pyLDAvis only adds its documents up, so one that stands for all gives the same picture."""
+def _write_pyldavis(model: TopicModel, lang: str, ids: np.ndarray, file: Path) -> None:
+    """Write the arguments of `pyLDAvis.prepare` for one language.
+
+    pyLDAvis only sums its documents, so one document that stands for all gives the same picture.
+    """
     counts = model.counts[model.vocabulary.span(lang)]
     tokens = counts.sum(axis=0) + model.alpha  # an empty topic would divide by zero
     by_topic = counts[ids].T.toarray() + model.beta[lang]

@@ -1,4 +1,4 @@
-"""The `report` job."""
+"""The `report` job: one HTML page, which needs no network, for exploring a model."""
 
 from __future__ import annotations
 
@@ -27,26 +27,26 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _PAGE = "report.html"
-_MOST_TOPICS = 10_000
+_MAX_TOPICS = 10_000
 
 
 def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
     """Write the page, and return its manifest. Only reading the corpus needs a session."""
     model, output = open_topic_model(spark, settings.model, "report")
-    if len(model.alpha) > _MOST_TOPICS:
+    if len(model.alpha) > _MAX_TOPICS:
         raise InputError(
             f"{settings.model} has {len(model.alpha):,} topics, and a report shows at most "
-            f"{_MOST_TOPICS:,}. Use topics or export, and in a pipeline file skip_report."
+            f"{_MAX_TOPICS:,}. Use topics or export, and in a pipeline file skip_report."
         )
-    read = _read_corpus(spark, settings, model, output)
+    facts = _read_corpus(spark, model, output, settings.model, settings.corpus)
     notes = []
-    if read is None:
+    if facts is None:
         notes.append(
             "The model's corpus is gone or has changed, so there is no coherence and no top "
             "articles. Give it with --corpus."
         )
         log.warning("%s", notes[0])
-    topics = topic_facts(model, output, read)
+    topics = topic_facts(model, output, facts)
     words = word_lists(model, settings.top)
     flagged = [topic["id"] for topic in topics if topic["flags"]]
     searchable = sum(len(own["words"]) for own in words.values())
@@ -54,15 +54,16 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
         notes.append(
             f"Search knows the commonest {searchable:,} of {len(model.vocabulary):,} words."
         )
-    homes = {lang: own.pop("homes") for lang, own in words.items()}
-    data = {**_about(output), "top": settings.top, "notes": notes, "topics": topics, "words": words}
+    # The page parses these only when someone searches, so they are embedded apart.
+    word_topics = {lang: own.pop("homes") for lang, own in words.items()}
+    data = {"top": settings.top, "notes": notes, "topics": topics, "words": words}
     result = provenance(spark, settings) | {
         "counts": {"topics": len(topics), "flagged": len(flagged), "searchable_words": searchable},
         "notes": notes,
     }
     target = locate(spark, settings.output)
     manifest = heading("report") | result
-    content = page_bytes(manifest, _html(data=data, homes=homes))
+    content = page_bytes(manifest, _html(data=_model_facts(output) | data, homes=word_topics))
     if is_page(settings.output):
         write_page(target, content, settings.overwrite)
         return manifest | {"page": str(target), "flagged": flagged}
@@ -72,18 +73,18 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
 
 
 def _read_corpus(
-    spark: SparkSession | None, settings: ReportSettings, model: TopicModel, output: Output
+    spark: SparkSession | None, model: TopicModel, output: Output, name: str, path: str | None
 ) -> CorpusFacts | None:
-    if settings.corpus:
-        corpus: Output | None = open_output(locate(spark, settings.corpus), "corpus")
-    else:
-        corpus = training_corpus(spark, output)
+    """Facts from the corpus at `path`, or else from the model's own; None if that is gone.
+
+    `name` is the model's path as the user gave it.
+    """
+    corpus = open_output(locate(spark, path), "corpus") if path else training_corpus(spark, output)
     if corpus is None:
         return None
     if corpus.manifest["fingerprint"] != output.manifest["inputs"]["corpus"][0]["fingerprint"]:
         raise InputError(
-            f"{settings.model} was not trained on {settings.corpus}. "
-            "Give its own corpus, or leave --corpus out."
+            f"{name} was not trained on {path}. Give its own corpus, or leave --corpus out."
         )
     if spark is None:
         raise NeedsSpark(f"Reading {corpus.folder} for the report needs a SparkSession.")
@@ -92,28 +93,32 @@ def _read_corpus(
     return corpus_facts(spark, model, output, corpus)
 
 
-def _about(output: Output) -> dict[str, Any]:
+def _model_facts(output: Output) -> dict[str, Any]:
+    """The parts of the model's manifest that the page shows."""
     manifest = output.manifest
     training = manifest.get("training")  # only a sampled model has one
     kept = ("kind", "languages", "counts", "written_at", "drift")
-    course = ("history", "burn_in", "end", "stopped_by")
+    progress = ("history", "burn_in", "end", "stopped_by")
     prepared = {x: manifest["corpus_counts"][x] for x in ("groups", "links", "languages")}
     return {name: manifest.get(name) for name in kept} | {
         "corpus_counts": prepared,
-        "training": training and {name: training[name] for name in course},
+        "training": training and {name: training[name] for name in progress},
     }
 
 
 def _html(**values: object) -> str:
+    """Fill each `{{ name }}` of page.html with that value as JSON, or else with that file."""
     own = files("mlptm_spark.reporting") / "page"
     bokeh = files("bokeh") / "server" / "static" / "js"  # it starts in a fifth of plotly's time
 
-    def part(mark: re.Match[str]) -> str:
-        if mark[1] in values:
-            return embedded(values[mark[1]])
-        return ((bokeh if mark[1].startswith("bokeh") else own) / mark[1]).read_text("utf-8")
+    def substitute(placeholder: re.Match[str]) -> str:
+        if placeholder[1] in values:
+            return embedded(values[placeholder[1]])
+        return ((bokeh if placeholder[1].startswith("bokeh") else own) / placeholder[1]).read_text(
+            "utf-8"
+        )
 
-    return re.sub(r"\{\{ (\S+) \}\}", part, (own / "page.html").read_text("utf-8"))
+    return re.sub(r"\{\{ (\S+) \}\}", substitute, (own / "page.html").read_text("utf-8"))
 
 
 def summary(result: Manifest) -> str:

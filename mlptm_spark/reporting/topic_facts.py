@@ -12,73 +12,85 @@ from sklearn.utils.extmath import randomized_svd
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.storage.outputs import Output
 
-_STARVED = 0.2  # of a language's share of all tokens
-_COHERENT, _APART = 0.05, 0.33  # NPMI within each language; the share of it that is left across
-_DIMENSIONS = 50
-_NEIGHBOURS = 20
+# A topic is flagged if a language's share of it is below this part of the language's overall share.
+_MIN_RELATIVE_SHARE = 0.2
+# It is also flagged if its NPMI is at least the first within each of two languages, while its NPMI
+# across them is below the second times that.
+_COHERENT_NPMI = 0.05
+_MIN_CROSS_NPMI_RATIO = 0.33
+_SVD_DIMENSIONS = 50  # to which topics are reduced before t-SNE
+_TSNE_PERPLEXITY = 20
 
 
 class CorpusFacts(NamedTuple):
-    coherence: dict[str, np.ndarray]  # for `en`, `fr` and `en-fr`
-    articles: dict[int, list[dict[str, Any]]]  # by topic id
+    coherence: dict[str, np.ndarray]  # (topics,) NPMI, under keys such as `en`, `fr` and `en-fr`
+    articles: dict[int, list[dict[str, Any]]]  # the top articles, by topic id
 
 
 def topic_facts(
-    model: TopicModel, output: Output, read: CorpusFacts | None
+    model: TopicModel, output: Output, corpus: CorpusFacts | None
 ) -> list[dict[str, Any]]:
-    """In the order of the model's columns."""
+    """The page's record of each topic, in the order of the model's columns."""
     languages = model.vocabulary.languages
-    read = read or CorpusFacts({}, {})
+    corpus = corpus or CorpusFacts({}, {})
     tokens = {x: model.counts[model.vocabulary.span(x)].sum(axis=0) for x in languages}
-    usual = {lang: own.sum() / model.tokens.sum() for lang, own in tokens.items()}
+    overall = {lang: own.sum() / model.tokens.sum() for lang, own in tokens.items()}
     pivots: dict[int, dict[str, float]] = {}
     for row in _rows(output, "topic_pivots"):
         pivots.setdefault(row["topic"], {})[row["lang"]] = round(row["share"], 3)
     drift = {row["topic"]: row for row in _rows(output, "drift")}
     facts = []
-    places = positions(model).round(2).tolist()
+    coordinates = positions(model).round(2).tolist()
     for k, topic in enumerate(model.topic_ids.tolist()):
         own = {lang: float(tokens[lang][k]) for lang in languages}
-        npmi = {x: round(float(y[k]), 3) for x, y in read.coherence.items() if np.isfinite(y[k])}
+        npmi = {x: round(float(y[k]), 3) for x, y in corpus.coherence.items() if np.isfinite(y[k])}
         facts.append(
             {
                 "id": topic,
                 "share": float(f"{model.tokens[k] / model.tokens.sum():.4g}"),
-                "at": places[k],
+                "at": coordinates[k],
                 "tokens": {lang: round(count, 1) for lang, count in own.items()},
                 "coherence": npmi,
                 "pivots": pivots.get(topic),
-                "articles": read.articles.get(topic, []),
+                "articles": corpus.articles.get(topic, []),
                 "drift": drift.get(topic),
-                "flags": list(disagreements(own, usual, npmi)),
+                "flags": list(disagreements(own, overall, npmi)),
             }
         )
     return facts
 
 
 def disagreements(
-    tokens: dict[str, float], usual: dict[str, float], npmi: dict[str, float]
+    tokens: dict[str, float], overall: dict[str, float], npmi: dict[str, float]
 ) -> Iterator[str]:
-    """Sentences on a topic that a language hardly uses, or that means two things in two."""
+    """Yield warnings: that a language hardly uses this topic, or that two use it differently.
+
+    `tokens` has the topic's tokens in each language, `overall` each language's share of the whole
+    corpus, and `npmi` the topic's coherence within and across languages.
+    """
     total = sum(tokens.values())
     for lang, count in tokens.items():
-        if count < _STARVED * usual[lang] * total:
-            yield f"{lang} has {count / total:.0%} of its tokens, and {usual[lang]:.0%} of all."
+        if count < _MIN_RELATIVE_SHARE * overall[lang] * total:
+            yield f"{lang} has {count / total:.0%} of its tokens, and {overall[lang]:.0%} of all."
     for first, second in combinations(tokens, 2):
         within = min(npmi.get(first, -1), npmi.get(second, -1))
-        if within >= _COHERENT and npmi.get(f"{first}-{second}", 1) < _APART * within:
+        across = npmi.get(f"{first}-{second}", 1)
+        if within >= _COHERENT_NPMI and across < _MIN_CROSS_NPMI_RATIO * within:
             yield f"Its {first} and {second} words each go together, but seldom with the other's."
 
 
 def positions(model: TopicModel) -> np.ndarray:
-    """(topics, 2): t-SNE of the square roots of the counts, so near topics share words."""
+    """(topics, 2): the map's coordinates, by t-SNE of the square roots of the topics' counts.
+
+    Topics that share words lie near each other.
+    """
     topics = len(model.alpha)
     if topics < 3:
         return np.column_stack([np.arange(topics), np.zeros(topics)])
     roots = normalize(model.counts.T.astype(np.float32).sqrt())
-    left, lengths, _ = randomized_svd(roots, _DIMENSIONS, random_state=0)
-    layout = TSNE(perplexity=min(_NEIGHBOURS, (topics - 1) / 2), init="random", random_state=0)
-    return np.asarray(layout.fit_transform(normalize(left * lengths)), float)
+    left, singular_values, _ = randomized_svd(roots, _SVD_DIMENSIONS, random_state=0)
+    layout = TSNE(perplexity=min(_TSNE_PERPLEXITY, (topics - 1) / 2), init="random", random_state=0)
+    return np.asarray(layout.fit_transform(normalize(left * singular_values)), float)
 
 
 def _rows(output: Output, table: str) -> list[dict[str, Any]]:

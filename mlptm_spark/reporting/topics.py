@@ -34,14 +34,14 @@ def topics(spark: SparkSession | None, settings: TopicsSettings) -> Manifest:
 
 
 def top_word_rows(listing: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [
-        {"topic": topic["topic"], "lang": lang, "rank": rank, "word": word, "probability": chance}
-        for topic in listing
-        for lang, words in topic["words"].items()
-        for rank, (word, chance) in enumerate(
-            zip(words, topic["probabilities"][lang], strict=True), 1
-        )
-    ]
+    """Flatten `Encoder.listing` into a row for each topic, language and word."""
+    rows = []
+    for topic in listing:
+        for lang, words in topic["words"].items():
+            for rank, pair in enumerate(zip(words, topic["probabilities"][lang], strict=True), 1):
+                row = (topic["topic"], lang, rank, *pair)
+                rows.append(dict(zip(schemas.TOP_WORDS.names, row, strict=True)))
+    return rows
 
 
 def summary(result: Manifest) -> str:

@@ -1,4 +1,4 @@
-"""The counts that the page needs: for its relevance slider, and for its search."""
+"""The word counts that the report's page needs for its relevance slider and its search."""
 
 from typing import Any
 
@@ -9,37 +9,43 @@ from mlptm_spark.model.topic_model import TopicModel
 
 _LAMBDAS = np.linspace(0, 1, 21)[:, None]  # the slider's steps
 _SEARCHABLE = 120_000  # words of all languages, beside those in the topics' lists
-_TOPICS_A_WORD = 5
-_LEAST_SHARE = 0.08
+_TOPICS_PER_WORD = 5
+_MIN_RELATIVE_SHARE = 0.08  # of the share of the word's main topic
 
 
 def word_lists(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
-    """By language. `lists` and `homes` are flat: a number of a word or topic, a count, and so on.
+    """Each language's data for the page. To keep it small, lists of pairs are flattened.
 
-    A topic's list has every word that is among its `top` at some step of the slider. A word's
-    homes are the topics that hold most of it, with their percentages.
+    - `words` and `counts`: the words that the page knows, and their counts in the corpus.
+    - `lists`: for each topic, pairs of an index into `words` and the word's count in the topic. A
+      topic lists every word that is among its `top` at some step of the slider.
+    - `homes`: for each word, pairs of one of its main topics and that topic's percentage of it.
     """
     vocabulary = model.vocabulary
-    found = {}
+    by_language = {}
     for lang in vocabulary.languages:
         counts = model.counts[vocabulary.span(lang)]
         frequencies = np.maximum(1, counts.sum(axis=1).round())
-        lists = _candidates(counts, frequencies, top)
+        lists = _relevant_words(counts, frequencies, top)
         common = np.arange(counts.shape[0])[: _SEARCHABLE // len(vocabulary.languages)]
         kept = np.union1d(common, np.concatenate([ids for ids, _ in lists]))
-        found[lang] = {
+        by_language[lang] = {
             "words": vocabulary.of(lang).take(kept).to_pylist(),
             "counts": frequencies[kept].astype(int).tolist(),
-            "lists": [_flat(np.searchsorted(kept, ids), own) for ids, own in lists],
-            "homes": _homes(counts[kept]),
+            "lists": [_interleaved(np.searchsorted(kept, ids), own) for ids, own in lists],
+            "homes": _main_topics(counts[kept]),
         }
-    return found
+    return by_language
 
 
-def _candidates(
+def _relevant_words(
     counts: csr_array, frequencies: np.ndarray, top: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Relevance (Sievert and Shirley, 2014) ranks as log count - (1 - lambda) log frequency."""
+    """For each topic, the ids and counts of the words that are among its `top` at any lambda.
+
+    `counts` is (words, topics). Relevance (Sievert and Shirley, 2014) ranks a topic's words by log
+    count - (1 - lambda) log frequency.
+    """
     by_topic = counts.tocsc()
     lists = []
     for topic in range(counts.shape[1]):
@@ -55,19 +61,19 @@ def _candidates(
     return lists
 
 
-def _homes(counts: csr_array) -> list[list[float]]:
-    homes = []
+def _main_topics(counts: csr_array) -> list[list[float]]:
+    """For each row of (words, topics), its largest topics' columns and percentages, interleaved."""
+    by_word = []
     for word in range(counts.shape[0]):
         cells = slice(*counts.indptr[word : word + 2])
         shares = counts.data[cells] / counts.data[cells].sum()
-        best = np.argsort(-shares, kind="stable")[:_TOPICS_A_WORD]
-        best = best[shares[best] >= _LEAST_SHARE * shares.max(initial=0)]
-        homes.append(
-            _flat(counts.indices[cells][best], np.maximum(1, (100 * shares[best]).round()))
-        )
-    return homes
+        best = np.argsort(-shares, kind="stable")[:_TOPICS_PER_WORD]
+        best = best[shares[best] >= _MIN_RELATIVE_SHARE * shares.max(initial=0)]
+        percentages = np.maximum(1, (100 * shares[best]).round())
+        by_word.append(_interleaved(counts.indices[cells][best], percentages))
+    return by_word
 
 
-def _flat(numbers: np.ndarray, counts: np.ndarray) -> list[float]:
-    """Whole numbers are written without `.0`."""
+def _interleaved(numbers: np.ndarray, counts: np.ndarray) -> list[float]:
+    """[number, count, number, count, ...]. Whole values become ints, so that JSON has no `.0`."""
     return [int(x) if x.is_integer() else x for x in np.c_[numbers, counts].ravel().tolist()]

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 from helpers import PLANTED_LANGUAGES, manifest, prepare_all, rows, texts
+from mlptm_spark.cli.summaries import summary
 from scipy.stats import wilcoxon
 
 from mlptm_spark import EvaluateSettings, TrainSettings, evaluate, train
-from mlptm_spark.cli.summaries import summary
-from mlptm_spark.evaluation.paired_scores import Paired, comparisons
+from mlptm_spark.evaluation.paired_scores import PairedScores, comparisons
 
 MODELS = {
     "bilda": {"topics": 4, "sweeps": 40, "mixture_mass": 1.0},
@@ -40,14 +40,14 @@ def test_a_tenth_of_each_training_document_is_withheld_and_not_counted(folder, p
 
 def test_bilda_scores_withheld_tokens_by_their_groups_mixture(folder):
     betas = manifest(folder / "bilda")["beta"]
-    chances = {lang: np.full((48, 4), beta) for lang, beta in betas.items()}
+    probabilities = {lang: np.full((48, 4), beta) for lang, beta in betas.items()}
     for row in rows(folder / "bilda/topic_words"):
-        chances[row["lang"]][row["word_id"], row["topic"]] += row["count"]
+        probabilities[row["lang"]][row["word_id"], row["topic"]] += row["count"]
     mixtures = {row["group_id"]: row for row in rows(folder / "bilda/doc_topics")}
     expected = {}
     for row in rows(folder / "corpus/documents"):
         if mixture := mixtures.get(row["group_id"]):
-            words = chances[row["lang"]] / chances[row["lang"]].sum(axis=0)
+            words = probabilities[row["lang"]] / probabilities[row["lang"]].sum(axis=0)
             each = words[row["test_tokens"]][:, mixture["topics"]] @ mixture["weights"]
             expected[row["group_id"], row["lang"]] = np.log(each).sum()
     scores = rows(folder / "bilda/withheld_scores")
@@ -91,6 +91,6 @@ def test_other_vocabularies_are_compared_on_the_words_that_all_know(
 
 def test_the_signed_rank_test_names_the_better_model_or_none():
     scores = np.arange(1.0, 7)[:, None] * [1, 2, 1]
-    tests = comparisons("mrr", Paired({}, {"en>fr": scores}), "abc")
+    tests = comparisons("mrr", PairedScores({}, {"en>fr": scores}), "abc")
     # Six differences of one sign: 2 of the 64 patterns are as extreme.
     assert [(t["better"], t["p_value"]) for t in tests] == [("b", 1 / 32), (None, 1), ("b", 1 / 32)]

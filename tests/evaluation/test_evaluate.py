@@ -108,8 +108,10 @@ def test_raw_test_documents_give_the_corpus_figures_beside_another_model(
 def test_mixlda_spreads_a_languages_probability_over_that_languages_words(mixlda):
     model, _ = open_model(None, str(mixlda))
     mixture = np.array([0.7, 0.1, 0.1, 0.1])
-    chances = [np.exp(model.log_likelihood("fr", np.array([word]), mixture)) for word in range(48)]
-    assert sum(chances) == pytest.approx(1, rel=1e-4)
+    probabilities = [
+        np.exp(model.log_likelihood("fr", np.array([word]), mixture)) for word in range(48)
+    ]
+    assert sum(probabilities) == pytest.approx(1, rel=1e-4)
 
 
 def test_with_nothing_withheld_there_is_no_held_out_figure(

@@ -107,8 +107,8 @@ def test_the_slider_ranks_by_relevance(visit, tmp_path):
     page.focus("#relevance")
     for key, weight in (("End", 1), ("Home", 0), ("ArrowRight", 0.05)):
         page.keyboard.press(key)
-        chance = own / own.sum()
-        relevance = weight * log(chance) + (1 - weight) * log(chance / overall)
+        probability = own / own.sum()
+        relevance = weight * log(probability) + (1 - weight) * log(probability / overall)
         assert list(relevance[words(page, "en")]) == pytest.approx(list(relevance.nlargest(6)))
 
 

@@ -45,8 +45,8 @@ def test_topics_whose_languages_disagree_are_flagged(spark, tmp_path):
 def test_topics_that_share_words_lie_together(tmp_path):
     random, family = np.random.default_rng(0), np.arange(30) % 3
     counts = {f"w{n}": random.integers(1, 9, 30) * (family == n % 3) for n in range(90)}
-    places = positions(open_model(None, str(write_model(tmp_path / "m", {"en": counts})))[0])
-    distances = np.linalg.norm(places[:, None] - places, axis=2) + np.diag([np.inf] * 30)
+    coordinates = positions(open_model(None, str(write_model(tmp_path / "m", {"en": counts})))[0])
+    distances = np.linalg.norm(coordinates[:, None] - coordinates, axis=2) + np.diag([np.inf] * 30)
     assert list(family[distances.argmin(axis=1)]) == list(family)
 
 
