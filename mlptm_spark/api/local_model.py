@@ -24,11 +24,11 @@ from mlptm_spark.storage.outputs import open_output
 
 log = logging.getLogger(__name__)
 
-Path = str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 Texts = str | Iterable[str]
 
 
-def load(path: Path, lexicon: Path | list[Path] | None = None) -> "LocalModel":
+def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> "LocalModel":
     """Open a local model or refresh folder, and any lexicons that were made with it."""
     model, output = open_model(None, os.fspath(path))
     forward = {}

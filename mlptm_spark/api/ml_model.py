@@ -19,7 +19,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.functions import pandas_udf
 
-from mlptm_spark.api.local_model import LocalModel, Path
+from mlptm_spark.api.local_model import LocalModel, PathLike
 from mlptm_spark.api.ml_params import ColumnParams, TrainingParams
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.kinds import open_topic_model
@@ -55,7 +55,7 @@ class MultilingualLDAModel(
     _shared: tuple[SparkContext, Broadcast[LocalModel]] | None = None
 
     @classmethod
-    def fromFolder(cls, path: Path) -> Self:
+    def fromFolder(cls, path: PathLike) -> Self:
         """Load the output of `train` or `refresh`."""
         found = cls._open(SparkSession.active(), str(path))
         return found._set(k=len(found._model.alpha), kind=found._model.kind)

@@ -23,7 +23,7 @@ from mlptm_spark.evaluation.gold import Key, read_answers
 from mlptm_spark.evaluation.grading import answers_for, check_answers_exist
 from mlptm_spark.evaluation.metrics import f1_by_label
 from mlptm_spark.readers.cells import without_fraction
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import ClassifySettings
 from mlptm_spark.similarity.classifier import (
     Classifier,
@@ -56,7 +56,7 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
     if settings.classifier:
         saved = open_classifier(model_set, settings.classifier, settings.output, settings.method)
     method = saved.manifest["settings"]["method"] if saved else settings.method
-    labelled = Reading.of(settings, settings.label_column)
+    labelled = ReadOptions.of(settings, settings.label_column)
     gold = read_answers(spark, settings.gold, labelled, settings.input)
     with job_output(spark, settings, "classify") as draft, Cache() as cache:
         model = cache.share(spark, model_set.models[0])
@@ -68,7 +68,9 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
                     spark, settings.train, model, cache, labelled, _TRAINING_BLOCK_SCALE
                 )
             if settings.input:
-                inputs = read_collections(spark, settings.input, model, cache, Reading.of(settings))
+                inputs = read_collections(
+                    spark, settings.input, model, cache, ReadOptions.of(settings)
+                )
         embedder = _embedder(model_set, saved, method, settings.lexicon, {*training, *inputs})
         extractor = cache.share(spark, FeatureExtractor(embedder, method))
 

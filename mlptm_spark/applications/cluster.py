@@ -23,7 +23,7 @@ from mlptm_spark.evaluation.gold import read_answers
 from mlptm_spark.evaluation.grading import answers_for
 from mlptm_spark.evaluation.metrics import b_cubed
 from mlptm_spark.model.encoder import require_mixtures
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import ClusterSettings
 from mlptm_spark.similarity.documents import CLUSTERING, DocumentEmbedder
 from mlptm_spark.similarity.linkage import cut
@@ -46,13 +46,13 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
     model_set = ModelSet.open(spark, [settings.model], settings.input)
     if "topics" in settings.method:
         require_mixtures(model_set.models[0], f"--method {settings.method}")
-    gold = read_answers(spark, settings.gold, Reading.of(settings, "event"), settings.input)
+    gold = read_answers(spark, settings.gold, ReadOptions.of(settings, "event"), settings.input)
     is_auto = settings.method == "auto"
     with job_output(spark, settings, "cluster") as draft, Cache() as cache:
         model = cache.share(spark, model_set.models[0])
         with draft.timing("read"):
-            reading = Reading.of(settings, settings.names_column, keeps_text=not is_auto)
-            collections = [*read_collections(spark, settings.input, model, cache, reading).values()]
+            options = ReadOptions.of(settings, settings.names_column, keeps_text=not is_auto)
+            collections = [*read_collections(spark, settings.input, model, cache, options).values()]
         size = sum(each.counts["documents"] for each in collections)
         if (settings.clusters or 1) > size:
             raise InputError(f"--clusters {settings.clusters} is more than the {size:,} documents.")

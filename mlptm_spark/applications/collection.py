@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.readers.articles import read_articles
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.similarity.words import WordFrequencies, count_words
 from mlptm_spark.storage.frames import Cache, partition_tables
 
@@ -77,7 +77,7 @@ def read_collections(
     inputs: Mapping[str, Sequence[str]],
     model: Broadcast[AnyEncoder],
     cache: Cache,
-    reading: Reading,
+    options: ReadOptions,
     block_scale: int = 1,
 ) -> dict[str, Collection]:
     """Read each language's files, and refuse those of which the model knows nothing.
@@ -86,7 +86,7 @@ def read_collections(
     `block_scale` times their usual size.
     """
     tokenizer = replace(model.value.tokenizer, keeps_numbers=True)
-    articles = read_articles(spark, inputs, tokenizer, cache, reading)
+    articles = read_articles(spark, inputs, tokenizer, cache, options)
     collections = {}
     for lang, read in articles.counts.items():
         count = block_count(read, block_scale)
@@ -99,9 +99,9 @@ def read_collections(
             "read": dict(read),
             **articles.notes,
         }
-        if reading.column:
+        if options.column:
             counts["without_column"] = read["articles"] - stats.with_column
-            _check_column(stats, reading.column, inputs[lang], read["articles"])
+            _check_column(stats, options.column, inputs[lang], read["articles"])
         sizes = dict(sorted(stats.sizes.items()))
         collections[lang] = Collection(lang, blocks, sizes, stats.frequencies, counts)
     return collections

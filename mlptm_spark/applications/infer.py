@@ -15,7 +15,7 @@ from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.model.mixtures import heaviest
 from mlptm_spark.readers.articles import Articles, read_articles
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.base import as_entries
 from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
@@ -33,8 +33,8 @@ def infer(spark: SparkSession, settings: InferSettings) -> Manifest:
     model.require_languages(settings.input, settings.model)
     with job_output(spark, settings, "infer") as draft, Cache() as cache:
         with draft.timing("read"):
-            reading = Reading.of(settings)
-            articles = read_articles(spark, settings.input, model.tokenizer, cache, reading)
+            options = ReadOptions.of(settings)
+            articles = read_articles(spark, settings.input, model.tokenizer, cache, options)
         with draft.timing("infer"):
             encode = partial(_encode, cache.share(spark, model), settings.mixture_mass)
             mixtures = map_batches(articles.frame, encode, _schema(model))

@@ -19,7 +19,7 @@ from mlptm_spark.evaluation.gold import Pair, read_pairs
 from mlptm_spark.evaluation.grading import check_answers_exist, hit_ranks, known_ids
 from mlptm_spark.evaluation.metrics import first_hit_metrics
 from mlptm_spark.model.encoder import Encoder, require_mixtures
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import SAME_ID, MatchSettings
 from mlptm_spark.similarity.divergence import jensen_shannon, jensen_shannon_tile
 from mlptm_spark.similarity.documents import MATCHING, DocumentEmbedder, encode_counts
@@ -53,10 +53,10 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     top = _ONE_TO_ONE_CANDIDATES if one_to_one else settings.top
     with job_output(spark, settings, "match") as draft, Cache() as cache:
         model = cache.share(spark, model_set.models[0])
-        reading = Reading.of(settings)
+        options = ReadOptions.of(settings)
         with draft.timing("read"):
-            (sources,) = read_collections(spark, settings.source, model, cache, reading).values()
-            (targets,) = read_collections(spark, settings.target, model, cache, reading).values()
+            (sources,) = read_collections(spark, settings.source, model, cache, options).values()
+            (targets,) = read_collections(spark, settings.target, model, cache, options).values()
 
         with draft.timing("match"):
             if settings.method == "js":

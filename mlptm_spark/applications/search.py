@@ -27,7 +27,7 @@ from mlptm_spark.evaluation.gold import Pair, read_qrels
 from mlptm_spark.evaluation.grading import check_answers_exist, hit_ranks, known_ids
 from mlptm_spark.evaluation.metrics import retrieval_metrics
 from mlptm_spark.model.encoder import MixtureEncoder, require_mixtures
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import SearchSettings
 from mlptm_spark.similarity.documents import encode_counts
 from mlptm_spark.similarity.ranking import Ranking
@@ -57,8 +57,8 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
         model = cache.share(spark, require_mixtures(model_set.models[0], "search"))
         queries = None
         if settings.queries:
-            reading = Reading.of(settings, queries=True)
-            (queries,) = read_collections(spark, settings.queries, model, cache, reading).values()
+            options = ReadOptions.of(settings, queries=True)
+            (queries,) = read_collections(spark, settings.queries, model, cache, options).values()
 
         record: Manifest = {"models": model_set.fingerprints}
         with draft.timing("index"):
@@ -66,8 +66,8 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
                 blocks, index = _open_index(model_set, settings.index)
                 cache.keep(blocks)
             else:
-                reading = Reading.of(settings)
-                (read,) = read_collections(spark, settings.input, model, cache, reading).values()
+                options = ReadOptions.of(settings)
+                (read,) = read_collections(spark, settings.input, model, cache, options).values()
                 blocks = cache.keep(read.blocks.mapValues(partial(_index_rows, model, read.lang)))
                 draft.write_frame("index", frame_of_batches(blocks.values(), schemas.INDEX))
                 index = {"lang": read.lang, "counts": read.counts}

@@ -12,12 +12,18 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.link_resolution import USED, node, resolve_links, resolve_members
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.articles import Articles
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.readers.links.link_files import (
+    Links,
+    LinkTables,
+    item_languages,
+    open_links,
+    read_links,
+)
 from mlptm_spark.readers.links.own_table import OwnTable
-from mlptm_spark.readers.links.reading import Links, Tables, item_languages, open_links, read_links
 from mlptm_spark.readers.links.rows import LINK, MEMBER
 from mlptm_spark.readers.links.sql_tables import Wikis
-from mlptm_spark.readers.sources import Notes
+from mlptm_spark.readers.sources import FileNotes
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.text.page_marks import DISAMBIGUATION
 
@@ -29,7 +35,7 @@ class Alignment:
     method: str  # none, id or links
     frame: DataFrame  # lang, id, length, mark, group_id (null where another article took the place)
     link_counts: Counter[str]
-    notes: Notes
+    notes: FileNotes
 
 
 def align(
@@ -37,21 +43,21 @@ def align(
     articles: Articles,
     method: str,
     link_paths: Sequence[str],
-    reading: Reading,
+    options: ReadOptions,
     cache: Cache,
 ) -> Alignment:
     wikis = Wikis.of(articles.wikis)
-    notes = Notes([], [])
+    notes = FileNotes([], [])
     alone = len(articles.counts) == 1
-    if alone and DISAMBIGUATION not in reading.marks:
+    if alone and DISAMBIGUATION not in options.marks:
         link_paths = []
-    tables = open_links(spark, link_paths, wikis, reading, notes)
+    tables = open_links(spark, link_paths, wikis, options, notes)
     method = "none" if alone else _method(method, articles, tables, wikis)
-    links = read_links(spark, tables, reading, notes, cache) if tables else None
+    links = read_links(spark, tables, options, notes, cache) if tables else None
     for note in notes.incomplete:
         log.warning("%s", note)
     pages = articles.frame.select("lang", "id", "length", "mark")
-    if links and DISAMBIGUATION in links.kinds.intersection(reading.marks):
+    if links and DISAMBIGUATION in links.kinds.intersection(options.marks):
         listed = links.frame.where(F.col("kind") == DISAMBIGUATION).select("lang", "id", "kind")
         pages = pages.join(listed.distinct(), ["lang", "id"], "left")
         pages = pages.withColumn("mark", F.coalesce("kind", "mark")).drop("kind")
@@ -72,7 +78,7 @@ def align(
     return Alignment(method, frame, counts, notes)
 
 
-def _method(asked: str, articles: Articles, tables: Tables, wikis: Wikis) -> str:
+def _method(asked: str, articles: Articles, tables: LinkTables, wikis: Wikis) -> str:
     by_own_table = any(isinstance(table, OwnTable) for _, table in tables)
     if asked == "id" or (asked == "auto" and not articles.from_wiki and not by_own_table):
         if tables:

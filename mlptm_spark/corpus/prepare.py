@@ -28,7 +28,7 @@ from mlptm_spark.corpus.word_counts import KEPT, judge_words, largest_shares
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.readers.articles import Articles, read_articles
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.word_lists import read_stopwords
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
@@ -53,15 +53,15 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
     """Write a corpus, and return its manifest."""
     tokenizer = _tokenizer(spark, settings)
     skips = {DISAMBIGUATION: settings.skip_disambiguation, STUB: settings.skip_stubs}
-    reading = Reading.of(settings, marks=tuple(mark for mark, skip in skips.items() if skip))
+    options = ReadOptions.of(settings, marks=tuple(mark for mark, skip in skips.items() if skip))
     with job_output(spark, settings, "corpus") as draft, Cache() as cache:
         with draft.timing("read"):
             log.info("Reading %s", ", ".join(settings.input))
             whole = settings.sample == 1
-            articles = read_articles(spark, settings.input, tokenizer, cache, reading, whole)
+            articles = read_articles(spark, settings.input, tokenizer, cache, options, whole)
         with draft.timing("align"):
             log.info("Forming groups")
-            alignment = align(spark, articles, settings.align, settings.links, reading, cache)
+            alignment = align(spark, articles, settings.align, settings.links, options, cache)
             if not whole:
                 articles, alignment = tokenize_sample(
                     articles, alignment, tokenizer, settings, cache

@@ -7,9 +7,9 @@ from pyspark.sql import SparkSession
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cells import cell_values, listed_values, without_fraction
 from mlptm_spark.readers.column_names import pair_columns
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.small_tables import read_table
-from mlptm_spark.readers.text_tables import Row, TableShape
+from mlptm_spark.readers.text_tables import TableRow, TableShape
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
@@ -67,12 +67,12 @@ def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[Pair]:
 def read_answers(
     spark: SparkSession,
     entries: Sequence[str],
-    reading: Reading,
+    options: ReadOptions,
     inputs: Mapping[str, Sequence[str]],
 ) -> dict[Key, list[str]]:
     """Each document's gold labels or events, by its language and id.
 
-    A file is a table with an id column and `reading.column`, or has lines of an id and its answers.
+    A file is a table with an id column and `options.column`, or has lines of an id and its answers.
     Its language comes from an entry `LANG=PATH`, or from the job's `inputs` if it is one of them.
     Otherwise it is None, and the answers hold for that id in any language.
     """
@@ -80,21 +80,21 @@ def read_answers(
     answers: dict[Key, list[str]] = {}
     for lang, path in map(split_language, entries):
         for file in find_files(spark, path):
-            for identifier, values in _answers(file, reading):
+            for identifier, values in _answers(file, options):
                 answers.setdefault((lang or given.get(str(file)), identifier), []).extend(values)
     return answers
 
 
-def _answers(file: Location, reading: Reading) -> Iterator[tuple[str, list[str]]]:
-    column = str(reading.column)
-    id_columns = (reading.id_column, "id", "source_id", "doc_id")
+def _answers(file: Location, options: ReadOptions) -> Iterator[tuple[str, list[str]]]:
+    column = str(options.column)
+    id_columns = (options.id_column, "id", "source_id", "doc_id")
 
     def is_header(names: list[str]) -> bool:
         has_id = not set(id_columns).isdisjoint(names)
         return has_id and (column in names or (len(names) > 1 and names[0] in id_columns))
 
     shape = TableShape(f"an id and its {column}", is_header, 2, _DELIMITERS)
-    for row in _rows(file, shape, reading.encoding):
+    for row in _rows(file, shape, options.encoding):
         id_index = next((row.names.index(name) for name in id_columns if name in row.names), 0)
         cells = [row.by_name()[column]] if column in row.names else row.cells[1:]
         if column not in row.names and sum(map(bool, row.names)) > 2:
@@ -111,13 +111,13 @@ def _qrel_columns(names: Sequence[str]) -> tuple[int, ...] | None:
     return tuple(found[0] for found in indices) if all(indices) else None
 
 
-def _rows(file: Location, shape: TableShape, encoding: str | None = None) -> list[Row]:
+def _rows(file: Location, shape: TableShape, encoding: str | None = None) -> list[TableRow]:
     if not (rows := read_table(file, shape, encoding)):
         raise InputError(f"{file} is empty.")
     return rows
 
 
-def _values(file: Location, row: Row, index: int) -> list[str]:
+def _values(file: Location, row: TableRow, index: int) -> list[str]:
     """The values in a cell that must not be empty."""
     if not (values := cell_values(row.cells[index])):
         field = row.names[index] if row.names else f"field {index + 1}"

@@ -15,7 +15,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.model.model_folder import read_words, training_corpus
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.readers.articles import read_articles
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import Cache, map_batches
@@ -63,9 +63,9 @@ def read_documents(
     if not settings.input:
         return corpus_documents(spark, _corpus(spark, settings, model))
     tokenizer, _ = read_words(model)
-    reading = Reading.of(settings)
-    articles = read_articles(spark, settings.input, tokenizer, cache, reading)
-    groups = align(spark, articles, settings.align, settings.links, reading, cache).frame
+    options = ReadOptions.of(settings)
+    articles = read_articles(spark, settings.input, tokenizer, cache, options)
+    groups = align(spark, articles, settings.align, settings.links, options, cache).frame
     own_group = F.concat_ws(":", F.lit("alone"), "lang", "id")
     frame = articles.frame.join(groups.drop("length", "mark"), ["lang", "id"]).select(
         "lang", "id", F.coalesce("group_id", own_group), F.lit(TEST), "length", "words"

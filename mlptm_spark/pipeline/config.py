@@ -10,10 +10,10 @@ from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import Settings, as_entries, as_text, split_language
 from mlptm_spark.storage.locations import has_scheme
 
-Tables = dict[str, dict[str, Any]]
+ConfigTables = dict[str, dict[str, Any]]
 
 
-def read_config(path: str) -> Tables:
+def read_config(path: str) -> ConfigTables:
     """The file's tables, with keys checked and relative paths started at the file's folder."""
     file = Path(os.path.abspath(path))
     try:
@@ -25,7 +25,7 @@ def read_config(path: str) -> Tables:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
-    tables: Tables = {}
+    tables: ConfigTables = {}
     for typed_job, table in document.items():
         job = typed_job.lower()
         if not isinstance(table, dict):

@@ -15,7 +15,7 @@ from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import Settings
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import damaged_part
-from mlptm_spark.storage.provenance import pinned
+from mlptm_spark.storage.provenance import resolved_settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -39,7 +39,7 @@ def job_function(name: str) -> Callable[..., Manifest]:
 
             check_executors(spark, (job.needs_spark and settings.destination) or None)
         try:
-            return function(spark, pinned(spark, settings))
+            return function(spark, resolved_settings(spark, settings))
         except Py4JJavaError as error:
             if (part := _UNREAD_PART.search(trace := str(error))) and _DAMAGE.search(trace):
                 file = re.sub(r"^file:(//)?", "", unquote(part[1]))

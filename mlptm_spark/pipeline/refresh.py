@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.kinds import KINDS
-from mlptm_spark.pipeline.config import Tables, read_config
+from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.jobs import STAGES
 from mlptm_spark.pipeline.run import DUMPS, fetch_dumps, plan, run_stage
 from mlptm_spark.pipeline.version_inputs import VersionInputs, changes, version_inputs
@@ -97,7 +97,7 @@ class _Refresh:
         self._point_to(replace(versions, current=chosen))
         return self._summary("rolled_back", previous=versions.current)
 
-    def update(self, tables: Tables) -> Manifest:
+    def update(self, tables: ConfigTables) -> Manifest:
         number = self.versions.kept[-1] + 1 if self.versions else 1
         folder = version_folder(self.root, number)
         stages = fetch_dumps(self.spark, self._plan(tables, folder))[0]
@@ -143,7 +143,7 @@ class _Refresh:
         self._prune(tables, stages)
         return self._summary("published", **report)
 
-    def _plan(self, tables: Tables, folder: Location) -> dict[str, Settings]:
+    def _plan(self, tables: ConfigTables, folder: Location) -> dict[str, Settings]:
         config = self.settings.config
         if not tables.keys() >= set(_TRAINING):
             raise InputError(f"{config}: refresh needs the tables [prepare] and [train].")
@@ -249,7 +249,7 @@ class _Refresh:
         versions.publish()
         self.versions = versions
 
-    def _prune(self, tables: Tables, stages: dict[str, Settings]) -> None:
+    def _prune(self, tables: ConfigTables, stages: dict[str, Settings]) -> None:
         """Delete the versions that are not kept, and older dumps where we chose their place."""
         assert self.versions is not None
         kept = self.versions.kept

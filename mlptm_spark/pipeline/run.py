@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
-from mlptm_spark.pipeline.config import Tables, read_config
+from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.pipeline.jobs import JOBS, STAGES
 from mlptm_spark.settings.base import Settings, as_entries, split_language
@@ -21,7 +21,7 @@ from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output
 from mlptm_spark.storage.pages import find_page, is_page
-from mlptm_spark.storage.provenance import differences, pinned, provenance
+from mlptm_spark.storage.provenance import differences, provenance, resolved_settings
 from mlptm_spark.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _to_come(download: DownloadSettings) -> dict[str, list[str]]:
     return {lang: [f"{download.output}/DATE"] for lang in download.languages}
 
 
-def plan(settings: RunSettings, tables: Tables | None = None) -> dict[str, Settings]:
+def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str, Settings]:
     """Every stage's settings, checked, with each stage's output passed on to the next ones."""
     tables = tables or read_config(settings.config)
     own = RunSettings(**tables.get("run", {}) | settings.model_dump(exclude_defaults=True))
@@ -174,7 +174,7 @@ def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | No
     found = (find_page if job == "report" and is_page(path) else find_output)(locate(spark, path))
     if found is None or found.kind != JOBS[job].folder:
         return None
-    now = provenance(spark, pinned(spark, stage))
+    now = provenance(spark, resolved_settings(spark, stage))
     changes = differences(found.manifest, now) or found.faults()
     if not changes:
         return found.manifest

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.duplicates import without_duplicates
-from mlptm_spark.readers.files import file_name, note_incomplete, reading_files
+from mlptm_spark.readers.files import file_name, naming_damaged_files, note_incomplete
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
     END,
@@ -21,11 +21,11 @@ from mlptm_spark.readers.formats.base import (
     REDIRECT,
     UNREADABLE,
     Format,
-    Reading,
+    ReadOptions,
 )
 from mlptm_spark.readers.parsing import PAGES, parse_pages, tokenize_pages
-from mlptm_spark.readers.records import spread
-from mlptm_spark.readers.sources import Notes, Source, find_sources, require_one_wiki
+from mlptm_spark.readers.records import repartition_unsplit
+from mlptm_spark.readers.sources import FileNotes, Source, find_sources, require_one_wiki
 from mlptm_spark.readers.titles import is_case_sensitive
 from mlptm_spark.storage.frames import Cache, map_batches
 from mlptm_spark.text.tokenizer import Tokenizer
@@ -53,37 +53,39 @@ def read_articles(
     inputs: Mapping[str, Sequence[str]],
     tokenizer: Tokenizer,
     cache: Cache,
-    reading: Reading,
+    options: ReadOptions,
     tokenize: bool = True,
 ) -> Articles:
     """A job that needs the words of only some articles turns `tokenize` off, and chooses them with
     `tokenize_chosen`."""
     if changed := tokenizer.changed_libraries():
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
-    reading = replace(reading, rules=tokenizer.rules)
-    notes = Notes([], [])
+    options = replace(options, rules=tokenizer.rules)
+    notes = FileNotes([], [])
     shared = cache.share(spark, tokenizer) if tokenize else None
-    sources = [s for x in sorted(inputs) for s in find_sources(spark, x, inputs[x], reading, notes)]
+    sources = [s for x in sorted(inputs) for s in find_sources(spark, x, inputs[x], options, notes)]
     formats = [source.format for source in sources]
 
     def read() -> tuple[DataFrame, list[Row]]:
         frames = (_pages(spark, source, number, shared) for number, source in enumerate(sources))
         pages = cache.keep(reduce(DataFrame.union, frames))
-        return pages, _tally(pages)
+        return pages, _summarize_pages(pages)
 
     files = [file for source in sources for file in source.files]
-    pages, tallies = reading_files(read, files, reading.allow_incomplete, notes.incomplete)
-    _check_files(spark, sources, tallies, notes)
-    counts = _counts(inputs, tallies)
+    pages, page_totals = naming_damaged_files(
+        read, files, options.allow_incomplete, notes.incomplete
+    )
+    _check_files(spark, sources, page_totals, notes)
+    counts = _counts(inputs, page_totals)
     unreadable = sorted(
         f"{file_name(row.file)}: {row.pages} unreadable, such as {row.fault.title} "
         f"({row.fault.words})"
-        for row in tallies
+        for row in page_totals
         if row.kind == UNREADABLE
     )
     for note in notes.incomplete + unreadable:
         log.warning("%s", note)
-    wikis = {lang: _wiki(lang, tallies) for lang in counts}
+    wikis = {lang: _wiki(lang, page_totals) for lang in counts}
     case_sensitive = {form.lang for form in formats if form.case_sensitive}
     redirects = pages.where(F.col("kind") == REDIRECT).select(
         "lang", "key", F.col("words").alias("target"), F.col("mark").isNotNull().alias("to_section")
@@ -93,8 +95,8 @@ def read_articles(
         redirects=redirects,
         formats=formats,
         wikis=wikis,
-        from_wiki={row.lang for row in tallies if row.from_wiki},
-        with_items={row.lang for row in tallies if row["items"]},
+        from_wiki={row.lang for row in page_totals if row.from_wiki},
+        with_items={row.lang for row in page_totals if row["items"]},
         case_sensitive=case_sensitive | {x for x, wiki in wikis.items() if is_case_sensitive(wiki)},
         counts=counts,
         notes=notes._asdict() | {"unreadable_pages": unreadable},
@@ -121,11 +123,11 @@ def _pages(
     spark: SparkSession, source: Source, number: int, tokenizer: Broadcast[Tokenizer] | None
 ) -> DataFrame:
     _, form, files = source
-    records = spread(form.records(spark, files), filter(form.is_unsplit, files))
+    records = repartition_unsplit(form.records(spark, files), filter(form.is_unsplit, files))
     return map_batches(records, partial(parse_pages, form, number, tokenizer), PAGES)
 
 
-def _tally(pages: DataFrame) -> list[Row]:
+def _summarize_pages(pages: DataFrame) -> list[Row]:
     fault = F.when(F.col("kind").isin(UNREADABLE, INVALID), F.struct("line", "title", "words"))
     # A folder may have a file for each document, so only what is reported is told apart by file.
     named = F.col("kind").isin(UNREADABLE, INVALID, END)
@@ -146,9 +148,9 @@ def _tally(pages: DataFrame) -> list[Row]:
 
 
 def _check_files(
-    spark: SparkSession, sources: list[Source], tallies: list[Row], notes: Notes
+    spark: SparkSession, sources: list[Source], page_totals: list[Row], notes: FileNotes
 ) -> None:
-    seen = {(row.lang, file_name(row.file), row.kind): row.fault for row in tallies}
+    seen = {(row.lang, file_name(row.file), row.kind): row.fault for row in page_totals}
     for lang, form, files in sources:
         for file in files:
             if fault := seen.get((lang, str(file), INVALID)):
@@ -157,16 +159,16 @@ def _check_files(
                 raise InputError(f"{file}, {form.first_fault(form.records(spark, [file]))}.")
             if form.end_mark and not file.cut and (lang, str(file), END) not in seen:
                 problem = f"{file} is cut short: it ends without {form.end_mark}"
-                note_incomplete(problem, form.reading.allow_incomplete, notes.incomplete)
+                note_incomplete(problem, form.options.allow_incomplete, notes.incomplete)
 
 
-def _wiki(lang: str, tallies: list[Row]) -> str | None:
-    found = {row.wiki: file_name(row.file) for row in tallies if row.lang == lang and row.wiki}
+def _wiki(lang: str, page_totals: list[Row]) -> str | None:
+    found = {row.wiki: file_name(row.file) for row in page_totals if row.lang == lang and row.wiki}
     require_one_wiki(dict(sorted(found.items())))
     return next(iter(found), None)
 
 
-def _counts(inputs: Mapping[str, Sequence[str]], tallies: list[Row]) -> dict[str, Counter[str]]:
+def _counts(inputs: Mapping[str, Sequence[str]], page_totals: list[Row]) -> dict[str, Counter[str]]:
     names = {
         ARTICLE: "articles",
         REDIRECT: "redirects",
@@ -174,7 +176,7 @@ def _counts(inputs: Mapping[str, Sequence[str]], tallies: list[Row]) -> dict[str
         UNREADABLE: "unreadable",
     }
     counts: dict[str, Counter[str]] = {lang: Counter() for lang in sorted(inputs)}
-    for row in tallies:
+    for row in page_totals:
         if row.kind in names:
             pages = row.with_id if row.kind == REDIRECT else row.pages  # the others are no pages
             counts[row.lang].update(

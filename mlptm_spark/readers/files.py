@@ -144,7 +144,7 @@ def file_name(uri: str) -> str:
     return re.sub(r"^file:(?://)?", "", unquote(uri))
 
 
-def reading_files(
+def naming_damaged_files(
     read: Callable[[], Result], files: Sequence[InputFile], allowed: bool, notes: list[str]
 ) -> Result:
     """Turn Spark's failure on one of these files into a message that names it.

@@ -68,7 +68,7 @@ def _with_words(
     is_article = pc.equal(pages["kind"], ARTICLE)
     words, lengths, left_out = tokenizer.split(pc.if_else(is_article, prose, ""), form.lang)
     changed = {
-        "text": prose if form.reading.keeps_text else pages["text"],
+        "text": prose if form.options.keeps_text else pages["text"],
         "words": pc.if_else(is_article, words, prose),
         "length": np.int32(lengths),
         "left_out": np.int32(left_out),

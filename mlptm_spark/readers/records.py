@@ -106,7 +106,7 @@ def assemble_records(
     return pieces.mapPartitions(assemble_all).toDF(spark_schema(_RECORDS))
 
 
-def spread(records: DataFrame, unsplit: Iterable[InputFile]) -> DataFrame:
+def repartition_unsplit(records: DataFrame, unsplit: Iterable[InputFile]) -> DataFrame:
     """Share out the records of large files that one task had to read, for all to parse."""
     sizes = [file.size for file in unsplit]
     if max(sizes, default=0) <= _TASK_BYTES:

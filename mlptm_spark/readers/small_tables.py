@@ -11,14 +11,14 @@ from mlptm_spark.readers.cells import listed_values
 from mlptm_spark.readers.compression import PARQUET_MARK
 from mlptm_spark.readers.foreign_formats import binary_format
 from mlptm_spark.readers.text_lines import content_lines, refuse_utf8
-from mlptm_spark.readers.text_tables import Row, TableShape, table_rows
+from mlptm_spark.readers.text_tables import TableRow, TableShape, table_rows
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.outputs import read_parts
 
 _LARGEST_FILE = 1 << 30
 
 
-def read_table(file: Location, shape: TableShape, encoding: str | None = None) -> list[Row]:
+def read_table(file: Location, shape: TableShape, encoding: str | None = None) -> list[TableRow]:
     """The rows of a delimited file, Parquet, JSON Lines or a JSON array. There may be none.
 
     Without an encoding, the file must be UTF-8.
@@ -60,12 +60,12 @@ def _json_values(file: Location, lines: list[str]) -> list[tuple[int, Any]] | No
 
 def _object_rows(
     file: Location, values: Iterator[tuple[int, Any]], shape: TableShape
-) -> Iterator[Row]:
+) -> Iterator[TableRow]:
     for number, value in values:
         if isinstance(value, dict):
             names = [str(name).strip().lower() for name in value]
             if shape.is_header(names):
-                yield Row(number, names, list(value.values()))
+                yield TableRow(number, names, list(value.values()))
                 continue
             if len(names) != shape.fields:
                 raise InputError(
@@ -76,4 +76,4 @@ def _object_rows(
         cells = list(value) if isinstance(value, list | tuple) else [value]
         if shape.fields is None or len(cells) < shape.fields:
             raise InputError(f"{file}, row {number}: {value!r:.60} is not {shape.wanted}.")
-        yield Row(number, (), cells)
+        yield TableRow(number, (), cells)

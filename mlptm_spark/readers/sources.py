@@ -14,7 +14,7 @@ from mlptm_spark.readers.dump_parts import missing_parts
 from mlptm_spark.readers.files import InputFile, note_incomplete, open_files
 from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
 from mlptm_spark.readers.formats import FORMATS, QUERY_FORMATS, Formats
-from mlptm_spark.readers.formats.base import Format, Reading
+from mlptm_spark.readers.formats.base import Format, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import is_metadata, read_metadata
 from mlptm_spark.readers.formats.text_files import HtmlFiles, TextFiles
 from mlptm_spark.text.languages import code_of_database, wiki_code
@@ -33,54 +33,54 @@ class Source(NamedTuple):
     files: list[InputFile]
 
 
-class Notes(NamedTuple):
+class FileNotes(NamedTuple):
     skipped_files: list[str]
     incomplete: list[str]
 
 
 def find_sources(
-    spark: SparkSession, lang: str, paths: Sequence[str], reading: Reading, notes: Notes
+    spark: SparkSession, lang: str, paths: Sequence[str], options: ReadOptions, notes: FileNotes
 ) -> list[Source]:
     outputs: list[str] = []
     files = open_files(spark, paths, outputs)
-    formats = QUERY_FORMATS if reading.queries else FORMATS
+    formats = QUERY_FORMATS if options.queries else FORMATS
     listings = [file for file in files if is_listing(file)]
-    known = [(file, _format_of(file, formats, reading)) for file in files if not is_listing(file)]
-    found = _texts_alike([(file, form) for file, form in known if form], reading)
-    usable = _of_one_wiki(lang, _without_bystanders(found, reading))
+    known = [(file, _format_of(file, formats, options)) for file in files if not is_listing(file)]
+    found = _texts_alike([(file, form) for file, form in known if form], options)
+    usable = _of_one_wiki(lang, _without_bystanders(found, options))
     unknown = [file for file, form in known if form is None and not _accompanies_dumps(file)]
     if refused := [file for file in unknown if file.named or not usable]:
-        raise InputError(_unrecognised(refused[0], formats, reading))
+        raise InputError(_unrecognised(refused[0], formats, options))
     if not usable:
-        raise InputError(_unrecognised(files[0], formats, reading))
+        raise InputError(_unrecognised(files[0], formats, options))
 
     by_format: dict[type[Format], list[InputFile]] = {}
     for file, form in usable:
         by_format.setdefault(form, []).append(file)
-    sources = [Source(lang, form(lang, own, reading), own) for form, own in by_format.items()]
+    sources = [Source(lang, form(lang, own, options), own) for form, own in by_format.items()]
     used = {str(file) for file, _ in usable}
     used |= _attach_metadata(sources, [x for x in files if is_metadata(x) and str(x) not in used])
     skipped = [str(file) for file in files if str(file) not in used]
     _report_skipped(lang, skipped + _hidden_texts(usable) + outputs, listings, notes)
     parts = [file for file, form in usable if not form.is_one_document]
     for problem in (*missing_parts(parts, listings), *checksum_faults(parts)):
-        note_incomplete(problem, reading.allow_incomplete, notes.incomplete)
+        note_incomplete(problem, options.allow_incomplete, notes.incomplete)
     return sources
 
 
-def _format_of(file: InputFile, formats: Formats, reading: Reading) -> type[Format] | None:
+def _format_of(file: InputFile, formats: Formats, options: ReadOptions) -> type[Format] | None:
     if binary_format(file.location.name, file.head):
         return None
-    return next((form for form in formats if form.recognises(file, reading)), None)
+    return next((form for form in formats if form.recognises(file, options)), None)
 
 
-def _texts_alike(found: list[Recognised], reading: Reading) -> list[Recognised]:
+def _texts_alike(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
     """Among plain `.txt` files, one that happens to start like a table or dump is a text too."""
     if not any(form is TextFiles and not _NOTE.match(file.plain_name) for file, form in found):
         return found
     alike: list[Recognised] = []
     for file, form in found:
-        if form is not TextFiles and not file.named and TextFiles.recognises(file, reading):
+        if form is not TextFiles and not file.named and TextFiles.recognises(file, options):
             log.warning(
                 "%s starts like %s, but is read as one document, like the .txt files beside it. "
                 "If it holds many, give its own path.",
@@ -92,13 +92,13 @@ def _texts_alike(found: list[Recognised], reading: Reading) -> list[Recognised]:
     return alike
 
 
-def _without_bystanders(found: list[Recognised], reading: Reading) -> list[Recognised]:
+def _without_bystanders(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
     """Beside a dump, a status file is no table, and beside a table a note is no document.
 
     Beside documents that are a file each, a table that has no texts only describes them.
     """
     if any(form.is_dump for _, form in found):
-        return [(f, form) for f, form in found if form.is_dump or form.has_documents(f, reading)]
+        return [(f, form) for f, form in found if form.is_dump or form.has_documents(f, options)]
     documents = sum(form.is_one_document and not _NOTE.match(f.plain_name) for f, form in found)
     tables = [(file, form) for file, form in found if not form.is_one_document]
     if documents:
@@ -108,7 +108,7 @@ def _without_bystanders(found: list[Recognised], reading: Reading) -> list[Recog
             if form.is_one_document
             or file.named
             or not (is_metadata(file) or documents > len(tables))
-            or form.has_documents(file, reading)
+            or form.has_documents(file, options)
         ]
     if all(form.is_one_document for _, form in found):
         return found
@@ -119,13 +119,15 @@ def _attach_metadata(sources: list[Source], tables: list[InputFile]) -> set[str]
     """Returns the tables that describe some document."""
     used = set()
     for (_, form, files), table in product(sources, tables):
-        if isinstance(form, TextFiles) and (found := read_metadata(table, files, form.reading)):
+        if isinstance(form, TextFiles) and (found := read_metadata(table, files, form.options)):
             form.metadata |= found
             used.add(str(table))
     return used
 
 
-def _report_skipped(lang: str, skipped: list[str], listings: list[InputFile], notes: Notes) -> None:
+def _report_skipped(
+    lang: str, skipped: list[str], listings: list[InputFile], notes: FileNotes
+) -> None:
     notes.skipped_files.extend(skipped)
     expected = set(map(str, listings))
     if shown := [name.rpartition("/")[2] for name in skipped if name not in expected]:
@@ -175,12 +177,12 @@ def _hidden_texts(usable: Sequence[Recognised]) -> list[str]:
     ]
 
 
-def _unrecognised(file: InputFile, formats: Formats, reading: Reading) -> str:
+def _unrecognised(file: InputFile, formats: Formats, options: ReadOptions) -> str:
     start = file.head.strip()
     if not start:
         return f"{file} is empty."
     fault = binary_format(file.location.name, file.head) or unsplittable_json(
-        reading.start_of(file)
+        options.start_of(file)
     )
     if fault:
         return f"{file} {fault}"

@@ -27,7 +27,7 @@ class TableShape:
     delimiters: str = _DELIMITERS  # that a table without a header may have, the likeliest first
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int  # on which it starts
     names: Sequence[str]  # the header's, in lower case; none if there is no header
     cells: Sequence[Any]
@@ -53,7 +53,7 @@ def find_header(lines: Iterable[str], shape: TableShape) -> Header | None:
     return None
 
 
-def table_rows(file: str, lines: Iterator[str], shape: TableShape) -> Iterator[Row]:
+def table_rows(file: str, lines: Iterator[str], shape: TableShape) -> Iterator[TableRow]:
     """Each row that is not empty."""
     first = list(islice(lines, HEADER_LINES))
     if header := find_header(first, shape):
@@ -66,7 +66,7 @@ def table_rows(file: str, lines: Iterator[str], shape: TableShape) -> Iterator[R
 
 def _named_rows(
     file: str, lines: Iterator[str], header: Header, shape: TableShape
-) -> Iterator[Row]:
+) -> Iterator[TableRow]:
     names = header.names
     if repeated := [name for place, name in enumerate(names) if name and name in names[:place]]:
         raise InputError(f"{file}, line {header.line}: two columns are named {repeated[0]}.")
@@ -80,12 +80,12 @@ def _named_rows(
                 f"A text with {header.delimiter!r} or a line break must stand in double quotes."
             )
         if [cell.strip().lower() for cell in cells] != names:  # as in files joined end to end
-            yield Row(line, names, (cells + [""] * len(names))[: len(names)])
+            yield TableRow(line, names, (cells + [""] * len(names))[: len(names)])
 
 
 def _unnamed_rows(
     file: str, first: list[str], rest: Iterator[str], shape: TableShape
-) -> Iterator[Row]:
+) -> Iterator[TableRow]:
     fields = shape.fields or 0
     if first and _EXCEL_HINT.fullmatch(first[0]):
         first[0] = "\n"
@@ -95,7 +95,7 @@ def _unnamed_rows(
         if len(cells) < margin + fields or any(cell.strip() for cell in cells[:margin]):
             shown = delimiter.join(cells)
             raise InputError(f"{file}, line {line}: {shown!r:.60} is not {shape.wanted}.")
-        yield Row(line, (), cells[margin:])
+        yield TableRow(line, (), cells[margin:])
 
 
 def _likeliest_delimiter(lines: list[str], shape: TableShape) -> str:

@@ -7,7 +7,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cells import cell_values
 from mlptm_spark.readers.column_names import SOURCE, role_of
 from mlptm_spark.readers.small_tables import read_table
-from mlptm_spark.readers.text_tables import Row, TableShape
+from mlptm_spark.readers.text_tables import TableRow, TableShape
 from mlptm_spark.storage.locations import Location
 
 log = logging.getLogger(__name__)
@@ -71,13 +71,13 @@ def _heads_stopwords(names: list[str]) -> bool:
     )
 
 
-def _line_of_stopwords(file: Location, row: Row) -> list[str]:
+def _line_of_stopwords(file: Location, row: TableRow) -> list[str]:
     named = [cell for name, cell in row.by_name().items() if _STOPWORD_COLUMN.fullmatch(name)]
     text = _COMMENT.sub("", " ".join(_words(file, row, named or list(row.cells))))
     return re.findall(r'[^\s,;|"]+', text)
 
 
-def _words(file: Location, row: Row, cells: list[object]) -> list[str]:
+def _words(file: Location, row: TableRow, cells: list[object]) -> list[str]:
     if (words := cell_values(cells)) is None:
         raise InputError(f"{file}, row {row.line}: {cells!r:.60} is not a word.")
     return words

@@ -20,7 +20,7 @@ from mlptm_spark.settings.base import (
 
 MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
 
-Links = Annotated[
+LinkPaths = Annotated[
     Entries,
     Usage("PATH", "files", repeats=True),
     Field(
@@ -63,7 +63,7 @@ class PrepareSettings(ReadingSettings):
     )
 
     input: Inputs = Field(min_length=1)
-    links: Links = []
+    links: LinkPaths = []
     output: Annotated[Path, Usage("CORPUS", "destination")] = Field(
         description="the folder to write"
     )
@@ -219,7 +219,7 @@ class EvaluateSettings(ReadingSettings):
         description="test on this corpus's withheld groups (default: the model's own corpus)",
     )
     input: Inputs = {}
-    links: Links = []
+    links: LinkPaths = []
     align: Align = "auto"
     max_pairs: int = Field(
         default=1000,

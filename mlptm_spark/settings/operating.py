@@ -116,7 +116,6 @@ class RefreshSettings(Settings):
     rollback: Annotated[Literal["previous"] | int | None, Usage("VERSION", bare="previous")] = (
         Field(
             default=None,
-            description="train nothing, but make this kept version current; without a number, the one"
-            " before",
+            description="train nothing, but make this version current (default: the one before)",
         )
     )

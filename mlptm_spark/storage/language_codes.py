@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from mlptm_spark.settings.base import Settings, split_language
 from mlptm_spark.text.languages import wiki_code
 
-Chosen = TypeVar("Chosen", bound=Settings)
+AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 def spelled_like(lang: str, known: Collection[str]) -> str:
@@ -16,7 +16,7 @@ def spelled_like(lang: str, known: Collection[str]) -> str:
     return next((code for code in known if wiki_code(code) == wiki_code(lang)), lang)
 
 
-def respelled(settings: Chosen, known: Collection[str]) -> Chosen:
+def respelled(settings: AnySettings, known: Collection[str]) -> AnySettings:
     """With every language code spelled as among the known ones."""
 
     def respell_entry(entry: str) -> str:

@@ -19,7 +19,7 @@ from mlptm_spark.storage.versions import current_part
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-Chosen = TypeVar("Chosen", bound=Settings)
+AnySettings = TypeVar("AnySettings", bound=Settings)
 
 _KIND_OF_SETTING = {"start_from": "model", "classifier": "classify", "index": "search"}
 
@@ -34,7 +34,7 @@ def fingerprint(*parts: Any) -> str:
     return digest.hexdigest()[:32]
 
 
-def pinned(spark: SparkSession | None, settings: Chosen) -> Chosen:
+def resolved_settings(spark: SparkSession | None, settings: AnySettings) -> AnySettings:
     """With each refresh folder replaced by its current version, which may change during a job.
 
     Language codes are spelled as the job's model or corpus spells them.

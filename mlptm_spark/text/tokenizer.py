@@ -29,7 +29,7 @@ _SPACED = re.compile(r"\S+|\n")
 _FIRST_SYLLABIC = {1: "\u2e80", 2: "\u3100", 3: "\u3100"}
 
 
-class Texts(NamedTuple):
+class TokenizedTexts(NamedTuple):
     words: pa.Array  # joined by spaces
     lengths: np.ndarray
     left_out: np.ndarray
@@ -120,7 +120,7 @@ class Tokenizer:
         kept = [word for word, keep in zip(found, self._keeps(found, lang), strict=True) if keep]
         return self.known_forms(kept, lang), len(found) - len(kept)
 
-    def split(self, texts: pa.Array, lang: str) -> Texts:
+    def split(self, texts: pa.Array, lang: str) -> TokenizedTexts:
         """`words` for many texts. What stands between two spaces recurs, so each is read once."""
         chunks = pc.ascii_split_whitespace(clean_all(texts) if self._cleans else texts)
         distinct = chunks.flatten().dictionary_encode()
@@ -148,7 +148,7 @@ class Tokenizer:
             return np.append(0, np.cumsum(numbers)).take(starts)
 
         lengths = np.diff(before_each_text(sizes))
-        return Texts(
+        return TokenizedTexts(
             _join(before_each_text(sizes > 0), joined.take(codes[sizes > 0])),
             lengths,
             np.diff(before_each_text((np.diff(ends) - 1)[codes])) - lengths,

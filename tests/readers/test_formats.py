@@ -14,7 +14,7 @@ from helpers import dump, page, write, write_jsonl
 from mlptm_spark import InputError
 from mlptm_spark.readers import records, splitting
 from mlptm_spark.readers.articles import read_articles
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.text.tokenizer import Tokenizer
 
@@ -22,7 +22,9 @@ from mlptm_spark.text.tokenizer import Tokenizer
 def read(spark, inputs, **options):
     paths = {lang: [str(path)] for lang, path in inputs.items()}
     with Cache() as cache:
-        found = read_articles(spark, paths, Tokenizer.create("auto", {}), cache, Reading(**options))
+        found = read_articles(
+            spark, paths, Tokenizer.create("auto", {}), cache, ReadOptions(**options)
+        )
         return found, {(row.lang, row.id): row for row in found.frame.collect()}
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptm_spark import InputError
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.delimited import Delimited, QueryLines
 from mlptm_spark.readers.text_lines import text_lines
 
@@ -15,9 +15,9 @@ def read(content, encoding="utf-8", form=Delimited):
     """Spark gives the pieces between line feeds, and none after the last."""
     pieces = content.removesuffix(b"\n").split(b"\n")
     lines = text_lines("f", pieces, encoding)
-    reader = form("en", [], Reading(queries=form is QueryLines))
+    reader = form("en", [], ReadOptions(queries=form is QueryLines))
     rows = (row for _, row in reader.rows("f", lines))
-    return [tuple(map(row.get, reader.reading.columns_among(row))) for row in rows]
+    return [tuple(map(row.get, reader.options.columns_among(row))) for row in rows]
 
 
 @given(

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptm_spark.readers.files import InputFile
-from mlptm_spark.readers.formats.base import Page, Reading
+from mlptm_spark.readers.formats.base import Page, ReadOptions
 from mlptm_spark.readers.formats.xml_dump import XmlDump, newest_revisions
 
 
 def parse(content):
-    reader = XmlDump("xx", [InputFile("a.xml", content, True)], Reading())
+    reader = XmlDump("xx", [InputFile("a.xml", content, True)], ReadOptions())
     pages = [found for record in content.split(b"</page>") for found in reader.parse(record)]
     return [x._replace(text=reader.prose(x.text)) if x.kind == "article" else x for x in pages]
 

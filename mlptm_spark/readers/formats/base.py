@@ -34,14 +34,14 @@ class Page(NamedTuple):
     text: str = ""  # an article's source text, a redirect's target, or what is wrong
     revision: int = 0
     from_wiki: bool = False  # whether the id is a page id, which means nothing in another wiki
-    values: Sequence[str] = ()  # of `Reading.column`
+    values: Sequence[str] = ()  # of `ReadOptions.column`
     wiki: str | None = None  # the database's name, such as enwiki
     item: str | None = None  # in Wikidata
-    mark: str | None = None  # one of `Reading.marks`, or a redirect's `TO_SECTION`
+    mark: str | None = None  # one of `ReadOptions.marks`, or a redirect's `TO_SECTION`
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The user's options, and what a job wants besides the words. Names are in lower case."""
 
     encoding: str = "utf-8"
@@ -99,18 +99,18 @@ class Format(ABC):
     is_one_document: ClassVar[bool] = False  # whether each file is
     case_sensitive = False  # whether the files say that a title's first letter has a case
 
-    def __init__(self, lang: str, files: Sequence[InputFile], reading: Reading) -> None:
+    def __init__(self, lang: str, files: Sequence[InputFile], options: ReadOptions) -> None:
         """Take what `parse` needs from the files' heads. Keep no location: they do not pickle."""
         self.lang = lang
-        self.reading = reading
+        self.options = options
 
     @staticmethod
     @abstractmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         """Whether the file has this format, judged by its `plain_name` and its `head`."""
 
     @staticmethod
-    def has_documents(file: InputFile, reading: Reading) -> bool:
+    def has_documents(file: InputFile, options: ReadOptions) -> bool:
         """Whether a file that it recognises is worth reading where dumps lie beside it."""
         return file.named
 

@@ -14,7 +14,7 @@ from mlptm_spark.readers.formats.base import (
     TO_SECTION,
     UNREADABLE,
     Page,
-    Reading,
+    ReadOptions,
 )
 from mlptm_spark.readers.formats.json_lines import JsonLines
 from mlptm_spark.readers.records import read_records
@@ -33,7 +33,7 @@ class Cirrus(JsonLines):
     is_dump = True
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         return bool(_ACTION.match(file.head))
 
     @staticmethod
@@ -70,7 +70,7 @@ class Cirrus(JsonLines):
             yield _redirect(document, page_id)
             return
         title = str(document["title"])
-        marks = self.reading.marks
+        marks = self.options.marks
         yield Page(
             ARTICLE,
             str(int(page_id)),

@@ -11,11 +11,17 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cells import listed_values
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import unsplittable_json
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
 from mlptm_spark.readers.records import assemble_records
 from mlptm_spark.readers.text_lines import text_lines
-from mlptm_spark.readers.text_tables import HEADER_LINES, Row, TableShape, find_header, table_rows
+from mlptm_spark.readers.text_tables import (
+    HEADER_LINES,
+    TableRow,
+    TableShape,
+    find_header,
+    table_rows,
+)
 
 NumberedRows = Iterator[tuple[int, dict[str, Any]]]
 
@@ -24,34 +30,34 @@ class Delimited(JsonLines):
     name = "CSV, TSV"
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         by_name = file.plain_name.endswith((".csv", ".tsv", ".tab")) and bool(file.head.strip())
-        return by_name or Delimited.has_documents(file, reading)
+        return by_name or Delimited.has_documents(file, options)
 
     @staticmethod
-    def has_documents(file: InputFile, reading: Reading) -> bool:
-        lines = reading.start_of(file).replace("\0", "").splitlines()
-        return bool(find_header(lines, _document_shape(reading)))
+    def has_documents(file: InputFile, options: ReadOptions) -> bool:
+        lines = options.start_of(file).replace("\0", "").splitlines()
+        return bool(find_header(lines, _document_shape(options)))
 
     def is_unsplit(self, file: InputFile) -> bool:
         return True
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        self.reading.check_encoding(files)
+        self.options.check_encoding(files)
         return assemble_records(spark, files, "\n", self._assemble)
 
     def rows(self, name: str, lines: Iterator[str]) -> NumberedRows:
-        rows = table_rows(name, lines, _document_shape(self.reading))
+        rows = table_rows(name, lines, _document_shape(self.options))
         return ((row.line, row.by_name()) for row in rows)
 
     def _assemble(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
-        reading = self.reading
-        for line, row in self.rows(name, text_lines(name, pieces, reading.encoding)):
-            id_column, text_column = reading.columns_among(row) or ("", "")
+        options = self.options
+        for line, row in self.rows(name, text_lines(name, pieces, options.encoding)):
+            id_column, text_column = options.columns_among(row) or ("", "")
             if id_column != text_column:
                 row[id_column] = row[id_column].strip()
-            if reading.column in row:
-                row[reading.column] = listed_values(row[reading.column])
+            if options.column in row:
+                row[options.column] = listed_values(row[options.column])
             yield line, json.dumps(row, ensure_ascii=False).encode()
 
 
@@ -62,8 +68,8 @@ class QueryLines(Delimited):
     _WANTED = "an id, a tab and a text"
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
-        start = reading.start_of(file)
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
+        start = options.start_of(file)
         return bool(file.head.strip()) and "\0" not in start and not unsplittable_json(start)
 
     def rows(self, name: str, lines: Iterator[str]) -> NumberedRows:
@@ -77,10 +83,10 @@ class QueryLines(Delimited):
         return ((row.line, self._query(name, row)) for row in chain(first, rows))
 
     def _is_header(self, names: list[str]) -> bool:
-        return bool(self.reading.columns_among(names)) or (len(names) > 1 and names[0] == "id")
+        return bool(self.options.columns_among(names)) or (len(names) > 1 and names[0] == "id")
 
-    def _query(self, name: str, row: Row) -> dict[str, Any]:
-        if self.reading.columns_among(row.names):
+    def _query(self, name: str, row: TableRow) -> dict[str, Any]:
+        if self.options.columns_among(row.names):
             return row.by_name()
         others = _filled(row.names[1:])
         if len(others) > 1 or others in (["lang"], ["language"]):
@@ -96,8 +102,8 @@ class QueryLines(Delimited):
         return {"id": row.cells[0], "text": text}
 
 
-def _document_shape(reading: Reading) -> TableShape:
-    return TableShape(reading.wanted_columns, lambda names: bool(reading.columns_among(names)))
+def _document_shape(options: ReadOptions) -> TableShape:
+    return TableShape(options.wanted_columns, lambda names: bool(options.columns_among(names)))
 
 
 def _filled(cells: Sequence[str]) -> list[str]:

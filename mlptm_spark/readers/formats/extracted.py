@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.readers.files import InputFile
-from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Format, Page, Reading
+from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Format, Page, ReadOptions
 from mlptm_spark.readers.formats.rows import wiki_of_url
 from mlptm_spark.readers.records import read_records
 
@@ -20,7 +20,7 @@ class Extracted(Format):
     is_dump = True
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         return file.head.lstrip().startswith(b'<doc id="')
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
@@ -36,7 +36,7 @@ class Extracted(Format):
     def _page(self, text: str) -> Page:
         if not (start := _DOCUMENT.match(text)):
             return Page(INVALID, text="its <doc> tag has no id, url and title")
-        if not text.endswith("</doc>") and not self.reading.allow_incomplete:
+        if not text.endswith("</doc>") and not self.options.allow_incomplete:
             return Page(INVALID, text="it is cut short, without </doc>; see --allow-incomplete")
         body = text[start.end() :].removesuffix("</doc>")
         title = html.unescape(start[3])

@@ -8,7 +8,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cells import cell_values, listed_values
 from mlptm_spark.readers.compression import ENDING
 from mlptm_spark.readers.files import InputFile
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableShape
 
@@ -17,7 +17,7 @@ _FILE_COLUMNS = ("file_name", "filename", "file", "path")
 
 class Metadata(NamedTuple):
     title: str | None = None
-    values: Sequence[str] = ()  # of `Reading.column`
+    values: Sequence[str] = ()  # of `ReadOptions.column`
 
 
 def is_metadata(file: InputFile) -> bool:
@@ -25,22 +25,22 @@ def is_metadata(file: InputFile) -> bool:
 
 
 def read_metadata(
-    table: InputFile, documents: Sequence[InputFile], reading: Reading
+    table: InputFile, documents: Sequence[InputFile], options: ReadOptions
 ) -> dict[str, Metadata]:
     """By the document's full name. It is empty if the table has nothing that the job uses."""
-    keys = (*_FILE_COLUMNS, reading.id_column)
+    keys = (*_FILE_COLUMNS, options.id_column)
     shape = TableShape("a column file_name", lambda names: not set(keys).isdisjoint(names))
     try:
-        rows = [row.by_name() for row in read_table(table.location, shape, reading.encoding)]
+        rows = [row.by_name() for row in read_table(table.location, shape, options.encoding)]
     except InputError:
-        if reading.column and reading.column in reading.start_of(table).lower():
+        if options.column and options.column in options.start_of(table).lower():
             raise
         return {}  # the caller reports it as skipped
     by_path = {}
     for row in rows:
         paths = cell_values(next(row[key] for key in keys if key in row))
-        titles = cell_values(row.get(reading.title_column))
-        values = cell_values(listed_values(row.get(reading.column or "")))
+        titles = cell_values(row.get(options.title_column))
+        values = cell_values(listed_values(row.get(options.column or "")))
         if paths and (titles or values):
             path = posixpath.normpath(paths[0].replace("\\", "/"))
             by_path[path] = Metadata(titles[0] if titles else None, values or ())

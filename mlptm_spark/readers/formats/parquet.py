@@ -13,7 +13,7 @@ from pyspark.sql import types as T
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.compression import PARQUET_MARK
 from mlptm_spark.readers.files import InputFile, damaged
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
 from mlptm_spark.readers.formats.rows import WIKI_COLUMNS, missing_columns
 from mlptm_spark.readers.records import unpack_files, with_file
@@ -36,12 +36,12 @@ class Parquet(JsonLines):
     record_name = "row"
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         return file.head.startswith(PARQUET_MARK)
 
     @staticmethod
-    def has_documents(file: InputFile, reading: Reading) -> bool:
-        return bool(reading.columns_among(name.strip().lower() for name in columns_of(file).names))
+    def has_documents(file: InputFile, options: ReadOptions) -> bool:
+        return bool(options.columns_among(name.strip().lower() for name in columns_of(file).names))
 
     def is_unsplit(self, file: InputFile) -> bool:
         return not _spark_reads(file)
@@ -53,12 +53,12 @@ class Parquet(JsonLines):
         return reduce(DataFrame.union, (json_rows(spark, *entry) for entry in by_schema.items()))
 
     def _wanted_columns(self, file: InputFile) -> T.StructType:
-        reading = self.reading
+        options = self.options
         columns = columns_of(file)
-        if not (needed := reading.columns_among(name.strip().lower() for name in columns.names)):
-            raise InputError(f"{file}: {missing_columns(columns.names, reading)}.")
-        optional = (reading.title_column, *WIKI_COLUMNS)
-        return spark_columns(file, columns, {*needed, reading.column}, optional)
+        if not (needed := options.columns_among(name.strip().lower() for name in columns.names)):
+            raise InputError(f"{file}: {missing_columns(columns.names, options)}.")
+        optional = (options.title_column, *WIKI_COLUMNS)
+        return spark_columns(file, columns, {*needed, options.column}, optional)
 
 
 def columns_of(file: InputFile) -> pa.Schema:

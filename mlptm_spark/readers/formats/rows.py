@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mlptm_spark.readers.cells import as_id, cell_values
-from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Page, Reading
+from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Page, ReadOptions
 from mlptm_spark.text.languages import wiki_code
 
 WIKI_COLUMNS = ("url", "revid")
@@ -16,19 +16,19 @@ _WIKIMEDIA_URL = re.compile(
 )
 
 
-def row_page(record: Mapping[str, Any], reading: Reading) -> Page:
+def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
     row = {name.strip().lower(): value for name, value in record.items()}
-    if not (columns := reading.columns_among(row)):
-        return Page(INVALID, text=missing_columns(list(record), reading))
+    if not (columns := options.columns_among(row)):
+        return Page(INVALID, text=missing_columns(list(record), options))
     given, text = (row[name] for name in columns)
     if not (identifier := as_id(given)):
         return Page(INVALID, text=f"the id is {given!r:.60}, not a string or a whole number")
     if not isinstance(text, str | None):
         return Page(INVALID, text=f"the text of {identifier} is {text!r:.60}, not a string")
-    if (values := cell_values(row.get(reading.column or ""))) is None:
-        cause = f"the {reading.column} of {identifier} is not a value or a list of values"
+    if (values := cell_values(row.get(options.column or ""))) is None:
+        cause = f"the {options.column} of {identifier} is not a value or a list of values"
         return Page(INVALID, text=cause)
-    title = row.get(reading.title_column)
+    title = row.get(options.title_column)
     text = text or ""
     title = None if title is None else str(title)
     if "revid" in row:  # WikiExtractor's, which escapes what it writes
@@ -40,9 +40,9 @@ def row_page(record: Mapping[str, Any], reading: Reading) -> Page:
     return Page(ARTICLE, identifier, title, text, revision, from_wiki, values, wiki)
 
 
-def missing_columns(names: list[str], reading: Reading) -> str:
+def missing_columns(names: list[str], options: ReadOptions) -> str:
     present = {name.strip().lower() for name in names}
-    wanted = {reading.id_column: "--id-column", reading.text_column: "--text-column"}
+    wanted = {options.id_column: "--id-column", options.text_column: "--text-column"}
     missing = {name: option for name, option in wanted.items() if name not in present}
     return (
         f"no {' or '.join(missing)} among the columns ({', '.join(names[:20])}). "

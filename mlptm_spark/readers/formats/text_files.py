@@ -12,7 +12,7 @@ from mlptm_spark.readers import splitting
 from mlptm_spark.readers.compression import ENDING
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import binary_format
-from mlptm_spark.readers.formats.base import ARTICLE, Format, Page, Reading
+from mlptm_spark.readers.formats.base import ARTICLE, Format, Page, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import Metadata
 from mlptm_spark.readers.records import unpack_files
 from mlptm_spark.readers.text_lines import content_lines
@@ -26,18 +26,18 @@ class TextFiles(Format):
     is_one_document = True
     endings: ClassVar[tuple[str, ...]] = (".txt",)
 
-    def __init__(self, lang: str, files: Sequence[InputFile], reading: Reading) -> None:
-        super().__init__(lang, files, reading)
+    def __init__(self, lang: str, files: Sequence[InputFile], options: ReadOptions) -> None:
+        super().__init__(lang, files, options)
         self._ids = {str(file): ENDING.sub("", file.relative).rpartition(".")[0] for file in files}
         self.metadata: dict[str, Metadata] = {}  # by the file's full name
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         is_index = "index" in file.plain_name and _DUMP_INDEX.match(file.head)
         return _is_text(file, TextFiles.endings) and not is_index
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        self.reading.check_encoding(files)
+        self.options.check_encoding(files)
         for file in files:
             if file.size > splitting.LARGEST_RECORD:
                 raise self._too_large(str(file))
@@ -56,7 +56,7 @@ class TextFiles(Format):
     def _document(self, name: str, content: bytes) -> Iterator[tuple[int, bytes]]:
         lines = []
         size = 0
-        for line in content_lines(name, content, self.reading.encoding):
+        for line in content_lines(name, content, self.options.encoding):
             lines.append(line)
             size += len(line)
             if size > splitting.LARGEST_RECORD:
@@ -76,7 +76,7 @@ class HtmlFiles(TextFiles):
     endings = (".html", ".htm", ".xhtml")
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         return _is_text(file, HtmlFiles.endings)
 
     def _title_and_text(self, content: str) -> tuple[str | None, str]:

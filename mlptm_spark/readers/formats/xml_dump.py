@@ -17,7 +17,7 @@ from mlptm_spark.readers.formats.base import (
     UNREADABLE,
     Format,
     Page,
-    Reading,
+    ReadOptions,
 )
 from mlptm_spark.readers.records import assemble_records, read_records
 from mlptm_spark.readers.titles import redirect_target
@@ -47,8 +47,8 @@ class XmlDump(Format):
     end_mark = "</mediawiki>"
     is_dump = True
 
-    def __init__(self, lang: str, files: Sequence[InputFile], reading: Reading) -> None:
-        super().__init__(lang, files, reading)
+    def __init__(self, lang: str, files: Sequence[InputFile], options: ReadOptions) -> None:
+        super().__init__(lang, files, options)
         headers = b"".join(file.head.partition(b"<page>")[0] for file in files)
         header = headers.decode(errors="replace")
         self._wiki = next(filter(None, map(self.wiki_of, files)), None)
@@ -58,11 +58,11 @@ class XmlDump(Format):
             for wanted in (_FILE_KEY, _CATEGORY_KEY)
         )
         names = WikiNames.of([lang, *_LANGUAGE.findall(header)], *own)
-        self._stripper = Stripper(names, reading.rules)
+        self._stripper = Stripper(names, options.rules)
         self.case_sensitive = bool(_CASE_SENSITIVE.search(header))
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         return bool(_ROOT.match(file.head)) and not _WITHOUT_ARTICLES.search(file.head)
 
     @staticmethod
@@ -101,7 +101,7 @@ class XmlDump(Format):
             target, section = redirect_target(wikitext)  # the title attribute lacks the section
             mark = TO_SECTION if section else None
             return Page(REDIRECT, page_id, title, redirect.get("title") or target, mark=mark)
-        marks = self.reading.marks
+        marks = self.options.marks
         mark = wikitext_mark(wikitext, self.lang, marks) if marks else None
         return Page(ARTICLE, page_id, title, wikitext, number, True, wiki=self._wiki, mark=mark)
 
@@ -119,9 +119,9 @@ class XmlHistory(XmlDump):
     """A page's history may be gigabytes, so it streams past, and only the newest revision stays."""
 
     @staticmethod
-    def recognises(file: InputFile, reading: Reading) -> bool:
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
         is_history = _HISTORY_NAME.search(str(file)) or _SECOND_REVISION.search(file.head)
-        return bool(is_history) and XmlDump.recognises(file, reading)
+        return bool(is_history) and XmlDump.recognises(file, options)
 
     def is_unsplit(self, file: InputFile) -> bool:
         return True

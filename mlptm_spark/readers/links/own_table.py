@@ -16,7 +16,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cells import cell_values
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
-from mlptm_spark.readers.formats.base import Page, Reading
+from mlptm_spark.readers.formats.base import Page, ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
 from mlptm_spark.readers.formats.parquet import Parquet, columns_of, json_rows, spark_columns
 from mlptm_spark.readers.links.rows import FAULT, LINK_ROWS, MEMBER, LinkRow
@@ -35,17 +35,17 @@ _JSON_KEY = re.compile(r'"([^"]+)"\s*:')
 @dataclass(frozen=True)
 class OwnTable:
     languages: tuple[str, ...]
-    reading: Reading
+    options: ReadOptions
 
     @classmethod
-    def of(cls, file: InputFile, languages: Iterable[str], reading: Reading) -> Self:
-        table = cls(tuple(languages), reading)
-        start = reading.start_of(file)
+    def of(cls, file: InputFile, languages: Iterable[str], options: ReadOptions) -> Self:
+        table = cls(tuple(languages), options)
+        start = options.start_of(file)
         if fault := binary_format(file.location.name, file.head) or unsplittable_json(start):
             raise InputError(f"{file} {fault}")
-        if Parquet.recognises(file, reading):
+        if Parquet.recognises(file, options):
             fits = table._is_header(columns_of(file).names)
-        elif JsonLines.recognises(file, reading):
+        elif JsonLines.recognises(file, options):
             fits = table._is_header(_JSON_KEY.findall(start))
         else:
             fits = bool(find_header(start.replace("\0", "").splitlines(), table._shape))
@@ -56,15 +56,15 @@ class OwnTable:
         return table
 
     def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
-        reader = JsonLines("", [file], self.reading)
-        if Parquet.recognises(file, self.reading):
+        reader = JsonLines("", [file], self.options)
+        if Parquet.recognises(file, self.options):
             columns = columns_of(file)
             wanted = [name.strip().lower() for name in columns.names if self._column(name)]
             records = json_rows(spark, spark_columns(file, columns, wanted, ()), [file])
-        elif JsonLines.recognises(file, self.reading):
+        elif JsonLines.recognises(file, self.options):
             records = reader.records(spark, [file])
         else:
-            self.reading.check_encoding([file])
+            self.options.check_encoding([file])
             records = assemble_records(spark, [file], "\n", self._delimited)
 
         def parse(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -91,7 +91,7 @@ class OwnTable:
         return len({column[0] for name in names if (column := self._column(name))}) > 1
 
     def _delimited(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
-        for row in table_rows(name, text_lines(name, pieces, self.reading.encoding), self._shape):
+        for row in table_rows(name, text_lines(name, pieces, self.options.encoding), self._shape):
             yield row.line, json.dumps(row.by_name()).encode()
 
     def _members(self, reader: JsonLines, record: bytes) -> Iterator[LinkRow]:

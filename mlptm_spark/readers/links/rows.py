@@ -12,7 +12,7 @@ FAULT = "fault"  # with its cause as `key`
 
 
 class LinkRow(NamedTuple):
-    """Any other kind is a tally of `times` rows that were dropped, or of marks in the file."""
+    """Any other kind is a count of `times` rows that were dropped, or of marks in the file."""
 
     kind: str
     lang: str | None = None
@@ -28,5 +28,5 @@ LINK_ROWS = pa.schema(
 )
 
 
-def tally_rows(tallies: Counter[str]) -> Iterator[LinkRow]:
-    return (LinkRow(kind, times=times) for kind, times in tallies.items())
+def counted_rows(counted: Counter[str]) -> Iterator[LinkRow]:
+    return (LinkRow(kind, times=times) for kind, times in counted.items())

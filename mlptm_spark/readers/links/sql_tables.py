@@ -13,9 +13,9 @@ from pyspark.sql import DataFrame, Row, SparkSession
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import TO_SECTION
-from mlptm_spark.readers.links.rows import FAULT, LINK, LINK_ROWS, MEMBER, LinkRow, tally_rows
+from mlptm_spark.readers.links.rows import FAULT, LINK, LINK_ROWS, MEMBER, LinkRow, counted_rows
 from mlptm_spark.readers.links.sql_dump import FOOTER, SqlTable, open_statements, unquote
-from mlptm_spark.readers.records import read_records, spread
+from mlptm_spark.readers.records import read_records, repartition_unsplit
 from mlptm_spark.readers.titles import title_key
 from mlptm_spark.storage.frames import batch_of_rows, frame_of_batches
 from mlptm_spark.text.languages import all_codes, code_of_database, wiki_code, wikipedia_of
@@ -76,7 +76,9 @@ class SqlLinks:
 
     def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
         """By way of an RDD, whose batches are bounded in bytes: a line may hold a megabyte."""
-        lines = spread(read_records(spark, [file]), [file] * (file.compression == "gz"))
+        lines = repartition_unsplit(
+            read_records(spark, [file]), [file] * (file.compression == "gz")
+        )
         return frame_of_batches(lines.select("record").rdd.mapPartitions(self._batches), LINK_ROWS)
 
     def _batches(self, lines: Iterable[Row]) -> Iterator[pa.RecordBatch]:
@@ -87,26 +89,26 @@ class SqlLinks:
     def parse(self, lines: Iterable[bytes]) -> Iterator[LinkRow]:
         number_at, choice_at, value_at = map(self.table.columns.index, _COLUMNS[self.kind])
         reader_of = lru_cache(_CHOICES)(lambda choice: self._readers.get(unquote(choice)))
-        tallies = Counter[str]()
+        counted = Counter[str]()
         unwanted = "other_properties" if self.kind == PAGE_PROPS else "to_other_languages"
         for line in lines:
-            tallies[OPEN] += open_statements(line)
-            tallies[ENDED] += line.startswith(FOOTER)
+            counted[OPEN] += open_statements(line)
+            counted[ENDED] += line.startswith(FOOTER)
             try:
                 for values in self.table.rows(line):
                     if not (reader := reader_of(values[choice_at])):
-                        tallies[unwanted] += 1
+                        counted[unwanted] += 1
                         continue
                     # A title cut inside a character then matches no page, and is counted as such.
                     value = unquote(values[value_at]).decode(errors="replace")
                     title, _, section = value.partition("#")
                     if section.strip():
-                        tallies[TO_SECTION] += 1
+                        counted[TO_SECTION] += 1
                     else:
                         yield reader(str(int(unquote(values[number_at]))), title)
             except ValueError as error:
                 yield LinkRow(FAULT, key=str(error)[:200])
-        yield from tally_rows(tallies)
+        yield from counted_rows(counted)
 
     @cached_property
     def _readers(self) -> dict[bytes, Callable[[str, str], LinkRow]]:

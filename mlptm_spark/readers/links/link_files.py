@@ -11,13 +11,13 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.checksums import checksum_faults, is_listing
-from mlptm_spark.readers.files import InputFile, note_incomplete, open_files, reading_files
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.files import InputFile, naming_damaged_files, note_incomplete, open_files
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.links.own_table import OwnTable
 from mlptm_spark.readers.links.rows import FAULT, LINK, MEMBER
 from mlptm_spark.readers.links.sql_dump import FOOTER, SqlTable
 from mlptm_spark.readers.links.sql_tables import ENDED, OPEN, PAGE_PROPS, SqlLinks, Wikis
-from mlptm_spark.readers.sources import Notes
+from mlptm_spark.readers.sources import FileNotes
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.storage.frames import Cache
 from mlptm_spark.text.page_marks import DISAMBIGUATION
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _UNNEEDED_TABLES = ("page", "redirect")  # a glob names them too
 
-Tables = list[tuple[InputFile, SqlLinks | OwnTable]]
+LinkTables = list[tuple[InputFile, SqlLinks | OwnTable]]
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,12 @@ class Links:
 
 
 def open_links(
-    spark: SparkSession, entries: Sequence[str], wikis: Wikis, reading: Reading, notes: Notes
-) -> Tables:
+    spark: SparkSession,
+    entries: Sequence[str],
+    wikis: Wikis,
+    options: ReadOptions,
+    notes: FileNotes,
+) -> LinkTables:
     tables: dict[str, tuple[InputFile, SqlLinks | OwnTable]] = {}
     skipped = {}
     outputs: list[str] = []
@@ -50,7 +54,7 @@ def open_links(
                     file,
                     SqlLinks.of(file, sql, given, wikis)
                     if sql
-                    else OwnTable.of(file, wikis.databases, reading),
+                    else OwnTable.of(file, wikis.databases, options),
                 )
             except InputError as error:
                 if (
@@ -67,18 +71,18 @@ def open_links(
         log.warning("skipped, as no link tables of these wikis: %s", names)
     notes.skipped_files.extend([*skipped, *outputs])
     for problem in checksum_faults([file for file, _ in tables.values()]):
-        note_incomplete(problem, reading.allow_incomplete, notes.incomplete)
+        note_incomplete(problem, options.allow_incomplete, notes.incomplete)
     return list(tables.values())
 
 
-def item_languages(tables: Tables) -> set[str] | None:
+def item_languages(tables: LinkTables) -> set[str] | None:
     """The languages whose page_props are given. None if another table may reach every language."""
     sql = [table for _, table in tables if isinstance(table, SqlLinks) and table.kind == PAGE_PROPS]
     return {str(table.lang) for table in sql} if len(sql) == len(tables) else None
 
 
 def read_links(
-    spark: SparkSession, tables: Tables, reading: Reading, notes: Notes, cache: Cache
+    spark: SparkSession, tables: LinkTables, options: ReadOptions, notes: FileNotes, cache: Cache
 ) -> Links:
     def read() -> tuple[DataFrame, list[Row]]:
         frames = (t.read(spark, file).withColumn("file", F.lit(str(file))) for file, t in tables)
@@ -86,23 +90,23 @@ def read_links(
         return rows, rows.groupBy("file", "kind").agg(F.sum("times"), F.min("key")).collect()
 
     files = [file for file, _ in tables]
-    allowed = reading.allow_incomplete
-    rows, sums = reading_files(read, files, allowed, notes.incomplete)
-    tallies = {(name, kind): times for name, kind, times, _ in sums}
+    allowed = options.allow_incomplete
+    rows, sums = naming_damaged_files(read, files, allowed, notes.incomplete)
+    counted = {(name, kind): times for name, kind, times, _ in sums}
     faults = {name: cause for name, kind, _, cause in sums if kind == FAULT}
     for file, table in tables:
         cause = faults.get(str(file))
-        if not cause and tallies.get((str(file), OPEN)):
+        if not cause and counted.get((str(file), OPEN)):
             cause = "it ends inside an INSERT statement"
         promised = isinstance(table, SqlLinks) and table.table.has_footer
-        if not cause and promised and not tallies.get((str(file), ENDED)):
+        if not cause and promised and not counted.get((str(file), ENDED)):
             cause = f"it ends without the line '{FOOTER.decode()}'"
         if cause and not file.cut:
             note_incomplete(f"{file} is cut short or damaged: {cause}", allowed, notes.incomplete)
     counts: Counter[str] = Counter()
-    for (_, kind), times in tallies.items():
+    for (_, kind), times in counted.items():
         if kind not in (OPEN, ENDED, FAULT):
             counts["rows"] += times
         if kind not in (OPEN, ENDED, FAULT, LINK, MEMBER):
             counts["other_properties" if kind == DISAMBIGUATION else kind] += times
-    return Links(rows, {kind for _, kind in tallies}, counts)
+    return Links(rows, {kind for _, kind in counted}, counts)
