@@ -9,7 +9,8 @@ from mlptm_spark.jit.simd import padded
 from mlptm_spark.sampling.counting import for_sampling
 from mlptm_spark.sampling.state import Counts, Layout, Priors
 
-LANGUAGES, WORDS = 3, 3  # words in each language
+LANGUAGES = 3
+WORDS = 3
 
 any_groups = st.lists(
     st.dictionaries(
@@ -37,20 +38,23 @@ def recount(layout, topics, topic_count, background=0, lists=False):
     totals = words.reshape(LANGUAGES, WORDS, -1).sum(axis=1, dtype=np.int64)
     if not lists:
         return Counts(words, totals)
-    rows, room = np.arange(len(words), dtype=np.uint32), np.full(len(words), topic_count, np.int32)
-    return for_sampling(csr_array(words[:, :topic_count]), totals, rows, room, lists=True)
+    rows, local_tokens = (
+        np.arange(len(words), dtype=np.uint32),
+        np.full(len(words), topic_count, np.int32),
+    )
+    return for_sampling(csr_array(words[:, :topic_count]), totals, rows, local_tokens, lists=True)
 
 
 def as_dense(counts):
     """The words' counts and the totals, read from the cells as their module describes them."""
-    if counts.spans is None:
+    if counts.extents is None:
         return counts.words, counts.totals
-    words = np.zeros((len(counts.spans), counts.totals.shape[1]), int)
-    for row, (first, used) in zip(words, counts.spans, strict=True):
-        if used < 0:
+    words = np.zeros((len(counts.extents), counts.totals.shape[1]), int)
+    for row, (first, length) in zip(words, counts.extents, strict=True):
+        if length < 0:
             row[:] = counts.words[first:][: len(row)]
         else:
-            cells = counts.words[first:][:used]
+            cells = counts.words[first:][:length]
             live = cells[cells >= 2**16]
             assert len(set(live % 2**16)) == len(live)
             row[live % 2**16] = live >> 16
@@ -69,11 +73,14 @@ def seeds(count):
     return np.random.default_rng(0).integers(2**63, size=count).tolist()
 
 
-def fits(observed, chances):
+def fits(observed, probabilities):
     """A chi-squared test, with the rare cells pooled. What cannot happen must not."""
-    if observed[chances == 0].any():
+    if observed[probabilities == 0].any():
         return False
-    observed, expected = observed[chances > 0], chances[chances > 0] * observed.sum()
+    observed, expected = (
+        observed[probabilities > 0],
+        probabilities[probabilities > 0] * observed.sum(),
+    )
     rare = expected < 5
     if rare.any():
         observed, expected = (np.r_[each[~rare], each[rare].sum()] for each in (observed, expected))

@@ -16,22 +16,22 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike
 
-WIDTH = 16
+LANES = 16
 CACHE_LINE = 64
 _INT32 = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INTS = ir.VectorType(_INT32, WIDTH)
-_STORED = {
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT32, LANES)
+_VECTOR_TYPES = {
     types.float32: _FLOATS,
     types.int32: _INTS,
     types.uint32: _INTS,
-    types.uint16: ir.VectorType(ir.IntType(16), WIDTH),
+    types.uint16: ir.VectorType(ir.IntType(16), LANES),
 }
 
 
 def padded(topics: int) -> int:
     """The length of a row that holds `topics` values in whole vectors."""
-    return -(-topics // WIDTH) * WIDTH
+    return -(-topics // LANES) * LANES
 
 
 def aligned_zeros(rows: int, columns: int, dtype: DTypeLike = np.float32) -> np.ndarray:
@@ -70,12 +70,12 @@ def load(_typing: Any, array: Any, offset: Any) -> Any:
     """16 elements of a float32 or integer array, as floats."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stored = _STORED[array.dtype]
+        stored = _VECTOR_TYPES[array.dtype]
         address = builder.bitcast(_address(context, builder, signature, args), stored.as_pointer())
         value = builder.load(address, align=array.dtype.bitwidth // 8, typ=stored)
         return value if stored is _FLOATS else builder.sitofp(builder.zext(value, _INTS), _FLOATS)
 
-    return (_vector(array, types.intp), emit) if array.dtype in _STORED else None
+    return (_vector(array, types.intp), emit) if array.dtype in _VECTOR_TYPES else None
 
 
 @intrinsic
@@ -95,8 +95,8 @@ def prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
         for_reading = _INT32(0)
         into_second_level = _INT32(2)
         as_data = _INT32(1)
@@ -106,7 +106,7 @@ def prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
 
 
 @intrinsic
-def line_length(_typing: Any, array: Any) -> Any:
+def items_per_line(_typing: Any, array: Any) -> Any:
     """The array's elements in a cache line, as a constant."""
 
     def emit(context: Any, _builder: Any, _signature: Any, _args: Any) -> Any:
@@ -121,20 +121,20 @@ def splat(_typing: Any, _value: Any) -> Any:
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         first = builder.insert_element(ir.Constant(_FLOATS, None), args[0], _INT32(0))
-        return _shuffle(builder, first, first, [0] * WIDTH)
+        return _shuffle(builder, first, first, [0] * LANES)
 
     return _vector(types.float32), emit
 
 
 @intrinsic
-def running_sum(_typing: Any, _value: Any) -> Any:
+def prefix_sum(_typing: Any, _value: Any) -> Any:
     """Lane i becomes the sum of lanes 0 to i."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         sums = args[0]
         zeros = ir.Constant(_FLOATS, None)
         for shift in (1, 2, 4, 8):
-            lanes = list(range(WIDTH - shift, 2 * WIDTH - shift))
+            lanes = list(range(LANES - shift, 2 * LANES - shift))
             sums = builder.fadd(sums, _shuffle(builder, zeros, sums, lanes))
         return sums
 
@@ -146,7 +146,7 @@ def last_lane(_typing: Any, _value: Any) -> Any:
     """The number in lane 15."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.extract_element(args[0], _INT32(WIDTH - 1))
+        return builder.extract_element(args[0], _INT32(LANES - 1))
 
     return types.float32(_vector), emit
 
@@ -156,13 +156,15 @@ def count_below(_typing: Any, _value: Any, _bound: Any) -> Any:
     """How many lanes of the first vector are less than the second's."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(WIDTH))
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(LANES))
         return builder.ctpop(builder.zext(bits, context.get_value_type(types.intp)))
 
     return types.intp(_vector, _vector), emit
 
 
-def _cells(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> tuple[Any, ...]:
+def _unpack(
+    context: Any, builder: Any, array_type: Any, array: Any, offset: Any
+) -> tuple[Any, ...]:
     """The address of 16 cells of a word's list, their topics and their counts."""
     data = context.make_array(array_type)(context, builder, array).data
     address = builder.bitcast(builder.gep(data, [offset]), _INTS.as_pointer())
@@ -171,28 +173,28 @@ def _cells(context: Any, builder: Any, array_type: Any, array: Any, offset: Any)
 
 
 def _ints(value: int) -> Any:
-    return ir.Constant(_INTS, [value] * WIDTH)
+    return ir.Constant(_INTS, [value] * LANES)
 
 
-def _holding(builder: Any, topics: Any, counts: Any, topic: Any) -> Any:
+def _matches(builder: Any, topics: Any, counts: Any, topic: Any) -> Any:
     first = builder.insert_element(_ints(0), builder.trunc(topic, _INT32), _INT32(0))
-    same = builder.icmp_unsigned("==", topics, _shuffle(builder, first, first, [0] * WIDTH))
+    same = builder.icmp_unsigned("==", topics, _shuffle(builder, first, first, [0] * LANES))
     return builder.and_(same, builder.icmp_unsigned("!=", counts, _ints(0)))
 
 
 def _first_lane(context: Any, builder: Any, lanes: Any) -> Any:
-    bits = builder.cttz(builder.bitcast(lanes, ir.IntType(WIDTH)), cgutils.false_bit)
+    bits = builder.cttz(builder.bitcast(lanes, ir.IntType(LANES)), cgutils.false_bit)
     return builder.zext(bits, context.get_value_type(types.intp))
 
 
 @intrinsic
-def take_out(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
+def decrement_topic(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
     """The counts of 16 cells, after a token has left the one that holds the topic, if any does."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        address, topics, counts = _cells(context, builder, cells, *args[:2])
+        address, topics, counts = _unpack(context, builder, cells, *args[:2])
         counts = builder.sub(
-            counts, builder.zext(_holding(builder, topics, counts, args[2]), _INTS)
+            counts, builder.zext(_matches(builder, topics, counts, args[2]), _INTS)
         )
         builder.store(builder.or_(builder.shl(counts, _ints(16)), topics), address, align=4)
         return builder.sitofp(counts, _FLOATS)
@@ -205,42 +207,44 @@ def gather(_typing: Any, array: Any, _start: Any, cells: Any, _offset: Any) -> A
     """`array[start + topic]` for the topics of 16 cells."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        topics = _cells(context, builder, cells, *args[2:])[1]
+        topics = _unpack(context, builder, cells, *args[2:])[1]
         start = _address(context, builder, signature, args)
         addresses = builder.gep(start, [topics], source_etype=ir.FloatType())
-        addresses.type = ir.VectorType(start.type, WIDTH)  # llvmlite takes it for one pointer
-        everywhere = ir.Constant(ir.VectorType(ir.IntType(1), WIDTH), [1] * WIDTH)
+        addresses.type = ir.VectorType(start.type, LANES)  # llvmlite takes it for one pointer
+        everywhere = ir.Constant(ir.VectorType(ir.IntType(1), LANES), [1] * LANES)
         operands = [addresses, _INT32(4), everywhere, ir.Constant(_FLOATS, None)]
-        shape = ir.FunctionType(_FLOATS, [operand.type for operand in operands])
-        name = f"llvm.masked.gather.v{WIDTH}f32.v{WIDTH}p0"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), operands)
+        prototype = ir.FunctionType(_FLOATS, [operand.type for operand in operands])
+        name = f"llvm.masked.gather.v{LANES}f32.v{LANES}p0"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, prototype, name), operands
+        )
 
     return _vector(array, types.intp, cells, types.intp), emit
 
 
 @intrinsic
-def first_holding(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
+def find_topic(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
     """The first of 16 cells that counts tokens of the topic, or 16."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        _, topics, counts = _cells(context, builder, cells, *args[:2])
-        return _first_lane(context, builder, _holding(builder, topics, counts, args[2]))
+        _, topics, counts = _unpack(context, builder, cells, *args[:2])
+        return _first_lane(context, builder, _matches(builder, topics, counts, args[2]))
 
     return types.intp(cells, types.intp, types.intp), emit
 
 
 @intrinsic
-def first_empty(_typing: Any, cells: Any, _offset: Any) -> Any:
+def find_empty(_typing: Any, cells: Any, _offset: Any) -> Any:
     """The first of 16 cells whose count is 0, or 16."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        counts = _cells(context, builder, cells, *args)[2]
+        counts = _unpack(context, builder, cells, *args)[2]
         return _first_lane(context, builder, builder.icmp_unsigned("==", counts, _ints(0)))
 
     return types.intp(cells, types.intp), emit
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
+def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def lanewise(_typing: Any, _left: Any, _right: Any) -> Any:
         def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -253,5 +257,5 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
         return (lambda left, right: lanewise(left, right)) if left == right == _vector else None
 
 
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
+_define_operator(operator.add, "fadd")
+_define_operator(operator.mul, "fmul")

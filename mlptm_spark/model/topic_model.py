@@ -12,7 +12,8 @@ from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, fold_in_all, word_probabilities
+from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in, fold_in_all, word_probabilities
+from mlptm_spark.sampling.state import csr_arrays
 
 
 @dataclass(frozen=True)
@@ -38,27 +39,26 @@ class TopicModel(MixtureEncoder):
         return np.asarray(self.alpha / self.alpha.sum())
 
     def encode_document(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
-        words, times = np.unique(word_ids, return_counts=True)
-        return fold_in(self._probabilities(lang, words), times, self.alpha, MOST_STEPS)
+        words, frequencies = np.unique(word_ids, return_counts=True)
+        return fold_in(self._probabilities(lang, words), frequencies, self.alpha, MAX_STEPS)
 
-    def encode(self, lang: str, counts: csr_array, steps: int = MOST_STEPS) -> np.ndarray:
+    def encode(self, lang: str, counts: csr_array, steps: int = MAX_STEPS) -> np.ndarray:
         counts = counts.sorted_indices()
-        merged = self._merged
         rows = self.rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
         documents = (counts.data.astype(np.int64), rows, counts.indptr)
-        cells = (merged.data, merged.indices, merged.indptr)
+        cells = csr_arrays(self._row_counts)
         return fold_in_all(documents, cells, self.beta[lang], self._scales[lang], self.alpha, steps)
 
     def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         return self._probabilities(lang, word_ids)[:, : len(self.alpha)]
 
     def word_weights(self, lang: str, word_ids: np.ndarray) -> csr_array:
-        return self._merged[self.rows.row_of_index[self.vocabulary.span(lang)][word_ids]]
+        return self._row_counts[self.rows.row_of_index[self.vocabulary.span(lang)][word_ids]]
 
     def log_likelihood(self, lang: str, word_ids: np.ndarray, mixture: np.ndarray) -> float:
-        words, times = np.unique(word_ids, return_counts=True)
-        chances = self.word_probabilities(lang, words) @ mixture
-        return float(times @ np.log(chances / (self._language_shares[lang] @ mixture)))
+        words, frequencies = np.unique(word_ids, return_counts=True)
+        probabilities = self.word_probabilities(lang, words) @ mixture
+        return float(frequencies @ np.log(probabilities / (self._language_shares[lang] @ mixture)))
 
     def top_words(self, lang: str, top: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each topic, the ids of its most frequent words and their shares of its tokens."""
@@ -84,14 +84,14 @@ class TopicModel(MixtureEncoder):
     @cached_property
     def totals(self) -> np.ndarray:
         """The tokens in each vocabulary and topic."""
-        return self.rows.totals(self._merged)[:, : len(self.alpha)]
+        return self.rows.totals(self._row_counts)[:, : len(self.alpha)]
 
     @cached_property
     def rows(self) -> WordRows:
         return WordRows.of(self.vocabulary, self.one_vocabulary)
 
     @cached_property
-    def _merged(self) -> csr_array:
+    def _row_counts(self) -> csr_array:
         return self.rows.merge(self.counts)
 
     @cached_property
@@ -99,11 +99,10 @@ class TopicModel(MixtureEncoder):
         """The reciprocal of P(word | topic)'s denominator, zero in the padding."""
         topics = len(self.alpha)
         scales = {}
-        for lang, at in zip(
-            self.vocabulary.languages, self.rows.vocabulary_of_language, strict=True
-        ):
+        for number, lang in enumerate(self.vocabulary.languages):
+            v = self.rows.vocabulary_of_language[number]
             scales[lang] = np.zeros(padded(topics), np.float32)
-            scales[lang][:topics] = 1 / (self.totals[at] + self.rows.sizes[at] * self.beta[lang])
+            scales[lang][:topics] = 1 / (self.totals[v] + self.rows.sizes[v] * self.beta[lang])
         return scales
 
     @cached_property
@@ -112,14 +111,12 @@ class TopicModel(MixtureEncoder):
         shares = {}
         for lang, scales in self._scales.items():
             rows = self.rows.row_of_index[self.vocabulary.span(lang)]
-            own = np.bincount(rows, minlength=self._merged.shape[0]).astype(float)
-            mass = own @ self._merged + len(rows) * self.beta[lang]
+            words_per_row = np.bincount(rows, minlength=self._row_counts.shape[0]).astype(float)
+            mass = words_per_row @ self._row_counts + len(rows) * self.beta[lang]
             shares[lang] = mass * scales[: len(mass)]
         return shares
 
     def _probabilities(self, lang: str, words: np.ndarray) -> np.ndarray:
         rows = self.rows.row_of_index[self.vocabulary.span(lang)][words]
-        merged = self._merged
-        return word_probabilities(
-            merged.data, merged.indices, merged.indptr, rows, self.beta[lang], self._scales[lang]
-        )
+        cells = csr_arrays(self._row_counts)
+        return word_probabilities(cells, rows, self.beta[lang], self._scales[lang])

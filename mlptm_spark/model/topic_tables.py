@@ -38,9 +38,9 @@ def write_topic_model(model: TopicModel, draft: Draft) -> Manifest:
         "tokenizer": model.tokenizer.record(),
     }
     cells = model.counts
-    reals = (np.ascontiguousarray(each, "<f8") for each in (cells.data, model.alpha))
-    whole = (np.ascontiguousarray(x, "<i4") for x in (cells.indptr, cells.indices, model.topic_ids))
-    numbers = (array.data for array in (*reals, *whole))
+    floats = (np.ascontiguousarray(each, "<f8") for each in (cells.data, model.alpha))
+    ints = (np.ascontiguousarray(x, "<i4") for x in (cells.indptr, cells.indices, model.topic_ids))
+    numbers = (array.data for array in (*floats, *ints))
     return {
         **record,
         "topics": len(model.alpha),

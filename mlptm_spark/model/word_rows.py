@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.vocabulary import Vocabulary
 
-_AT_ONCE = 1 << 20  # cells: numpy copies what it counts
+_BATCH_CELLS = 1 << 20  # cells: numpy copies what it counts
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class WordRows:
     def totals(self, merged: csr_array) -> np.ndarray:
         """The tokens in each vocabulary and topic: float64 (vocabularies, padded topics)."""
         sums = np.zeros((len(self.sizes), padded(merged.shape[1])))
-        for own, at in zip(sums, self.cells(merged), strict=True):
-            for first in range(at.start, at.stop, _AT_ONCE):
-                part = slice(first, min(first + _AT_ONCE, at.stop))
-                own += np.bincount(merged.indices[part], merged.data[part], len(own))
+        for total, bounds in zip(sums, self.cells(merged), strict=True):
+            for first in range(bounds.start, bounds.stop, _BATCH_CELLS):
+                batch = slice(first, min(first + _BATCH_CELLS, bounds.stop))
+                total += np.bincount(merged.indices[batch], merged.data[batch], len(total))
         return sums

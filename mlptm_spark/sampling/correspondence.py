@@ -20,34 +20,19 @@ import numpy as np
 from numpy import float32, uint64
 
 from mlptm_spark.jit.compiler import inlined, kernel
-from mlptm_spark.jit.simd import WIDTH, aligned_zeros, load, splat, store
-from mlptm_spark.sampling.draw import (
-    Spans,
-    aim,
-    count_drawn,
-    draw,
-    leave_out,
-    renewed,
-    set_coefficient,
-)
-from mlptm_spark.sampling.draws import (
-    Blend,
-    Draws,
-    new_draws,
-    new_masses,
-    stream_count,
-    uniform,
-    width_of,
-)
+from mlptm_spark.jit.simd import LANES, aligned_zeros, load, splat, store
+from mlptm_spark.sampling import draw_buffers, topic_draw
+from mlptm_spark.sampling.draw_buffers import Blend, DrawBuffers, uniform, width_of
 from mlptm_spark.sampling.state import FLAG_TYPE, Counts, Layout, Priors, Sample
+from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients, set_coefficient
 
 
 class Pivots(NamedTuple):
     """What sets one correspondence model apart from another."""
 
     slots: np.ndarray  # uint16 (sides,)
-    bases: np.ndarray  # float32 (sides,): of the side's slot
-    follow_flags: bool  # otherwise `flags[m]` counts as 0
+    flag_priors: np.ndarray  # float32 (sides,): of the side's slot
+    count_flags: bool  # otherwise `flags[m]` counts as 0
 
 
 class _Model(NamedTuple):
@@ -58,10 +43,10 @@ class _Model(NamedTuple):
     beta_sum: np.ndarray  # float32 (vocabularies,)
     alpha_sum: float32
     flag_weight: float32
-    many: tuple[int, ...]  # one element if there are over two slots: known when compiling
+    many_slots: tuple[int, ...]  # one element if there are over two slots: known when compiling
 
 
-class _Hand(NamedTuple):
+class _ActiveGroups(NamedTuple):
     """The groups in hand. A stream's slots start at its cursor's `first`."""
 
     cursors: np.ndarray  # (streams,)
@@ -71,14 +56,15 @@ class _Hand(NamedTuple):
     blend: Blend
 
 
-_CURSOR_FIELDS = "token side_end next_side group_end vocabulary first slot slots".split()
+_CURSOR_FIELDS = "token side_end next_side group_end vocabulary first_slot slot slot_count".split()
 _CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
-_SLOT = np.dtype([(name, float32) for name in ("named", "base", "own", "share")])
+_SLOT_FIELDS = ("flag_count", "flag_prior", "own_count", "copy_weight")
+_SLOT = np.dtype([(name, float32) for name in _SLOT_FIELDS])
 
 
-def first_flags(layout: Layout, pivots: Pivots) -> np.ndarray:
+def initial_flags(layout: Layout, pivots: Pivots) -> np.ndarray:
     """Each token starts as its own pivot, where it may be one."""
-    return np.repeat((pivots.slots * (pivots.bases > 0)).astype(FLAG_TYPE), layout.lengths)
+    return np.repeat((pivots.slots * (pivots.flag_priors > 0)).astype(FLAG_TYPE), layout.lengths)
 
 
 def sweep(
@@ -93,31 +79,30 @@ def sweep(
     """Draw every token's topic and flag once, updating `sample` and `counts` in place."""
     pivots = pivots_of(layout, priors)
     width = counts.totals.shape[1]
-    streams = streams or stream_count(layout.groups, width)
-    most = max(2, int(pivots.slots.max(initial=0)) + 1)
+    streams = streams or draw_buffers.stream_count(layout.groups, width)
+    max_slots = max(2, int(pivots.slots.max(initial=0)) + 1)
     model = _Model(
         counts.words.ravel(),
         counts.totals.ravel(),
         priors.alpha.astype(float32),
         priors.beta.astype(float32),
-        (priors.beta * priors.sizes).astype(float32),
+        (priors.beta * priors.vocabulary_sizes).astype(float32),
         float32(priors.alpha.sum()),
-        float32(pivots.follow_flags),
-        (0,) * (most > 2),
+        float32(pivots.count_flags),
+        (0,) * (max_slots > 2),
     )
-    hand = _Hand(
-        np.zeros(streams, _CURSOR),
-        np.zeros(streams * most, _SLOT),
-        aligned_zeros(streams * most, width).ravel(),
+    blend = Blend(
         aligned_zeros(streams, width).ravel(),
-        Blend(
-            aligned_zeros(streams, width).ravel(),
-            new_masses(streams, width),
-            *np.zeros((2, streams), float32),
-        ),
+        draw_buffers.new_chunk_sums(streams, width),
+        *np.zeros((2, streams), float32),
     )
-    hand.cursors["first"] = most * np.arange(streams)
-    _sweep(layout, sample, pivots, model, counts.spans, new_draws(streams, counts, seed), hand)
+    own = aligned_zeros(streams * max_slots, width).ravel()
+    scales = aligned_zeros(streams, width).ravel()
+    slots = np.zeros(streams * max_slots, _SLOT)
+    active = _ActiveGroups(np.zeros(streams, _CURSOR), slots, own, scales, blend)
+    active.cursors["first_slot"] = max_slots * np.arange(streams)
+    draws = draw_buffers.new_buffers(streams, counts, seed)
+    _sweep(layout, sample, pivots, model, counts.extents, draws, active)
 
 
 @kernel
@@ -126,35 +111,35 @@ def _sweep(
     sample: Sample,
     pivots: Pivots,
     model: _Model,
-    spans: Spans,
-    draws: Draws,
-    hand: _Hand,
+    extents: Extents,
+    draws: DrawBuffers,
+    active: _ActiveGroups,
 ) -> None:
-    streams = len(hand.cursors)
+    streams = len(active.cursors)
     next_group = 0
     while streams:
         s = 0
         steps = len(layout.rows)
         while s < streams:
-            cursor = hand.cursors[s]
+            cursor = active.cursors[s]
             stale = True
             if cursor.token < cursor.side_end:
                 steps = min(steps, cursor.side_end - cursor.token)
-                s = s + 1
+                s += 1
                 stale = False
             elif cursor.next_side < cursor.group_end:
                 _start_side(layout, pivots, cursor)
             elif next_group < len(layout.group_starts) - 1:
-                _start_group(layout, sample, pivots, next_group, cursor, hand, width_of(draws))
-                next_group = next_group + 1
+                _start_group(layout, sample, pivots, next_group, cursor, active, width_of(draws))
+                next_group += 1
                 stale = False
             else:  # no group is left: the last stream takes this one's place
                 streams -= 1
-                hand.cursors[s] = hand.cursors[streams]
+                active.cursors[s] = active.cursors[streams]
             if stale:
-                _renew(model, spans, draws, hand, s)
+                _compute_coefficients(model, extents, draws, active, s)
         for _ in range(steps if streams else 0):
-            _step(layout.rows, sample, model, spans, draws, hand, streams)
+            _step(layout.rows, sample, model, extents, draws, active, streams)
 
 
 @inlined
@@ -162,141 +147,155 @@ def _step(
     rows: np.ndarray,
     sample: Sample,
     model: _Model,
-    spans: Spans,
-    draws: Draws,
-    hand: _Hand,
+    extents: Extents,
+    draws: DrawBuffers,
+    active: _ActiveGroups,
     streams: int,
 ) -> None:
     """Resample one token of each stream."""
     for s in range(streams):
-        cursor = hand.cursors[s]
+        cursor = active.cursors[s]
         token = uint64(cursor.token)
         topic = uint64(sample.topics[token])
         flag = sample.flags[token]
-        aim(draws, s, rows, cursor.token, model.beta[uint64(cursor.vocabulary)], spans)
-        leave_out(draws, s, topic, model.words, spans)
-        _count(model, spans, draws, hand, s, topic, flag, -1)
+        beta = model.beta[uint64(cursor.vocabulary)]
+        topic_draw.select_word(draws, s, rows, cursor.token, beta, extents)
+        topic_draw.remove_token(draws, s, topic, model.words, extents)
+        _update_counts(model, extents, draws, active, s, topic, flag, -1)
     for s in range(streams):
-        _weigh_pivots(model, spans, hand, s, width_of(draws))
-    draw(draws, streams, model.words, spans, len(model.alpha), hand.blend)
+        _weigh_pivots(model, extents, active, s, width_of(draws))
+    topic_draw.draw_topics(draws, streams, model.words, extents, len(model.alpha), active.blend)
     for s in range(streams):
-        flag = _draw_flag(model, draws, hand, s, uint64(draws.topics[s]))
-        sample.flags[uint64(hand.cursors[s].token)] = flag
+        flag = _draw_flag(model, draws, active, s, uint64(draws.topics[s]))
+        sample.flags[uint64(active.cursors[s].token)] = flag
     for s in range(streams):
-        cursor = hand.cursors[s]
+        cursor = active.cursors[s]
         topic = uint64(draws.topics[s])
         sample.topics[uint64(cursor.token)] = topic
-        count_drawn(draws, s, model.words, spans)
-        _count(model, spans, draws, hand, s, topic, sample.flags[uint64(cursor.token)], 1)
+        topic_draw.add_token(draws, s, model.words, extents)
+        new_flag = sample.flags[uint64(cursor.token)]
+        _update_counts(model, extents, draws, active, s, topic, new_flag, 1)
         cursor.token += 1
 
 
 @inlined
-def _count(
+def _update_counts(
     model: _Model,
-    spans: Spans,
-    draws: Draws,
-    hand: _Hand,
+    extents: Extents,
+    draws: DrawBuffers,
+    active: _ActiveGroups,
     stream: int,
     topic: uint64,
     flag: int,
     change: int,
 ) -> None:
     """Change a topic's total and its count of own tokens, and renew its coefficients."""
-    cursor = hand.cursors[stream]
+    cursor = active.cursors[stream]
     width = width_of(draws)
-    slot = hand.slots[uint64(cursor.first + flag)]
-    if_own = float32(np.int32(change * (cursor.first + flag == cursor.slot)))
-    slot.named += float32(change)
-    slot.own += if_own
+    slot = active.slots[uint64(cursor.first_slot + flag)]
+    own_change = float32(np.int32(change * (cursor.first_slot + flag == cursor.slot)))
+    slot.flag_count += float32(change)
+    slot.own_count += own_change
     vocabulary = uint64(cursor.vocabulary)
     cell = uint64(stream * width) + topic
-    shared = vocabulary * uint64(width) + topic
-    of_slot = uint64(cursor.slot * width) + topic
-    copied = hand.own[uint64((cursor.slot ^ 1) * width) + topic] if not len(model.many) else 0
-    model.totals[shared] = total = model.totals[shared] + change
-    hand.own[of_slot] = own = hand.own[of_slot] + if_own
+    total_cell = vocabulary * uint64(width) + topic
+    own_cell = uint64(cursor.slot * width) + topic
+    other_cell = uint64((cursor.slot ^ 1) * width) + topic
+    copied = active.own[other_cell] if not len(model.many_slots) else 0
+    model.totals[total_cell] = total = model.totals[total_cell] + change
+    active.own[own_cell] = own = active.own[own_cell] + own_change
     scale = float32(1) / (float32(total) + model.beta_sum[vocabulary])
-    keeping = (own + model.alpha[topic]) * scale
-    blend = hand.blend
-    set_coefficient(draws.coefficients, draws.masses, stream, topic, width, keeping, spans)
-    if len(model.many):
-        hand.scales[cell] = scale
+    own_term = (own + model.alpha[topic]) * scale
+    blend = active.blend
+    set_coefficient(draws.coefficients, draws.chunk_sums, stream, topic, width, own_term, extents)
+    if len(model.many_slots):
+        active.scales[cell] = scale
     else:
-        copying = float32(copied) * scale
-        set_coefficient(blend.others, blend.masses, stream, topic, width, copying, spans)
+        value = float32(copied) * scale
+        set_coefficient(blend.coefficients, blend.chunk_sums, stream, topic, width, value, extents)
 
 
 @inlined
-def _renew(model: _Model, spans: Spans, draws: Draws, hand: _Hand, stream: int) -> None:
+def _compute_coefficients(
+    model: _Model, extents: Extents, draws: DrawBuffers, active: _ActiveGroups, stream: int
+) -> None:
     """All of a stream's coefficients, in loops simple enough for LLVM to make vectors of."""
-    cursor = hand.cursors[stream]
+    cursor = active.cursors[stream]
     width = width_of(draws)
     topics = len(model.alpha)
-    cells = stream * width
-    own = cursor.slot * width
-    other = (cursor.slot ^ 1) * width
-    totals = cursor.vocabulary * width
+    offset = stream * width
+    own_row = cursor.slot * width
+    other_row = (cursor.slot ^ 1) * width
+    totals_row = cursor.vocabulary * width
     beta_sum = model.beta_sum[cursor.vocabulary]
     for k in range(topics):
-        total = float32(model.totals[uint64(totals + k)])
-        hand.scales[uint64(cells + k)] = float32(1) / (total + beta_sum)
+        total = float32(model.totals[uint64(totals_row + k)])
+        active.scales[uint64(offset + k)] = float32(1) / (total + beta_sum)
     for k in range(topics):
-        tokens = hand.own[uint64(own + k)] + model.alpha[k]
-        draws.coefficients[uint64(cells + k)] = tokens * hand.scales[uint64(cells + k)]
-    for k in range(0, 0 if len(model.many) else width, WIDTH):
-        store(
-            hand.blend.others, cells + k, load(hand.own, other + k) * load(hand.scales, cells + k)
-        )
-    renewed(draws.coefficients, draws.masses, stream, width, spans)
-    renewed(hand.blend.others, hand.blend.masses, stream, width, spans)
+        tokens = active.own[uint64(own_row + k)] + model.alpha[k]
+        draws.coefficients[uint64(offset + k)] = tokens * active.scales[uint64(offset + k)]
+    for k in range(0, 0 if len(model.many_slots) else width, LANES):
+        copy_terms = load(active.own, other_row + k) * load(active.scales, offset + k)
+        store(active.blend.coefficients, offset + k, copy_terms)
+    resum_coefficients(draws.coefficients, draws.chunk_sums, stream, width, extents)
+    resum_coefficients(active.blend.coefficients, active.blend.chunk_sums, stream, width, extents)
 
 
 @inlined
-def _weigh_pivots(model: _Model, spans: Spans, hand: _Hand, stream: int, width: int) -> None:
-    cursor = hand.cursors[stream]
-    blend = hand.blend
-    cells = stream * width
-    own = hand.slots[uint64(cursor.slot)]
-    blend.first[stream] = (own.named * model.flag_weight + own.base) / (own.own + model.alpha_sum)
-    if not len(model.many):
-        blend.second[stream] = _share(model, hand.slots[uint64(cursor.slot ^ 1)])
+def _weigh_pivots(
+    model: _Model, extents: Extents, active: _ActiveGroups, stream: int, width: int
+) -> None:
+    cursor = active.cursors[stream]
+    blend = active.blend
+    offset = stream * width
+    slot = active.slots[uint64(cursor.slot)]
+    blend.own_weight[stream] = _flag_term(model, slot) / (slot.own_count + model.alpha_sum)
+    if not len(model.many_slots):
+        blend.copy_weight[stream] = _copy_weight(model, active.slots[uint64(cursor.slot ^ 1)])
         return
-    for m in range(cursor.first, cursor.first + cursor.slots):
-        hand.slots[uint64(m)].share = _share(model, hand.slots[uint64(m)])
-    own.share = 0
-    blend.second[stream] = 1
-    for k in range(0, width, WIDTH):
+    for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
+        active.slots[uint64(m)].copy_weight = _copy_weight(model, active.slots[uint64(m)])
+    slot.copy_weight = 0
+    blend.copy_weight[stream] = 1
+    for k in range(0, width, LANES):
         copies = splat(float32(0))
-        for m in range(cursor.first, cursor.first + cursor.slots):
-            copies = copies + splat(hand.slots[uint64(m)].share) * load(hand.own, m * width + k)
-        store(blend.others, cells + k, copies * load(hand.scales, cells + k))
-    renewed(blend.others, blend.masses, stream, width, spans)
+        for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
+            weight = splat(active.slots[uint64(m)].copy_weight)
+            copies = copies + weight * load(active.own, m * width + k)
+        store(blend.coefficients, offset + k, copies * load(active.scales, offset + k))
+    resum_coefficients(blend.coefficients, blend.chunk_sums, stream, width, extents)
 
 
 @inlined
-def _share(model: _Model, slot: np.record) -> float32:
+def _flag_term(model: _Model, slot: np.record) -> float32:
+    return float32(slot.flag_count * model.flag_weight + slot.flag_prior)
+
+
+@inlined
+def _copy_weight(model: _Model, slot: np.record) -> float32:
     """A slot without own tokens has a row of zeros, which any share leaves at zero."""
-    return float32((slot.named * model.flag_weight + slot.base) / max(slot.own, float32(1)))
+    return float32(_flag_term(model, slot) / max(slot.own_count, float32(1)))
 
 
 @inlined
-def _draw_flag(model: _Model, draws: Draws, hand: _Hand, stream: int, topic: uint64) -> int:
-    cursor = hand.cursors[stream]
-    blend = hand.blend
+def _draw_flag(
+    model: _Model, draws: DrawBuffers, active: _ActiveGroups, stream: int, topic: uint64
+) -> int:
+    cursor = active.cursors[stream]
+    blend = active.blend
     width = width_of(draws)
     cell = uint64(stream * width) + topic
-    keeping = blend.first[stream] * draws.coefficients[cell]
-    copying = blend.second[stream] * blend.others[cell]
-    left = uniform(draws) * (keeping + copying) - keeping
-    if not len(model.many):
-        return int((cursor.slot - cursor.first) ^ (left > 0))
+    own_term = blend.own_weight[stream] * draws.coefficients[cell]
+    copy_term = blend.copy_weight[stream] * blend.coefficients[cell]
+    remainder = uniform(draws) * (own_term + copy_term) - own_term
+    if not len(model.many_slots):
+        return int((cursor.slot - cursor.first_slot) ^ (remainder > 0))
     chosen = cursor.slot
-    for m in range(cursor.first, cursor.first + cursor.slots):
-        weight = hand.slots[uint64(m)].share * hand.own[uint64(m * width) + topic]
-        chosen += (m - chosen) * ((left > 0) & (weight > 0))
-        left -= weight * hand.scales[cell]
-    return int(chosen - cursor.first)
+    for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
+        weight = active.slots[uint64(m)].copy_weight * active.own[uint64(m * width) + topic]
+        chosen += (m - chosen) * ((remainder > 0) & (weight > 0))
+        remainder -= weight * active.scales[cell]
+    return int(chosen - cursor.first_slot)
 
 
 @inlined
@@ -305,7 +304,7 @@ def _start_side(layout: Layout, pivots: Pivots, cursor: np.record) -> None:
     cursor.token = layout.side_starts[side]
     cursor.side_end = layout.side_starts[side + 1]
     cursor.vocabulary = layout.side_vocabularies[side]
-    cursor.slot = cursor.first + pivots.slots[side]
+    cursor.slot = cursor.first_slot + pivots.slots[side]
     cursor.next_side = side + 1
 
 
@@ -316,23 +315,23 @@ def _start_group(
     pivots: Pivots,
     group: int,
     cursor: np.record,
-    hand: _Hand,
+    active: _ActiveGroups,
     width: int,
 ) -> None:
     cursor.next_side = layout.group_starts[group]
     cursor.group_end = layout.group_starts[group + 1]
-    cursor.slots = 2
+    cursor.slot_count = 2
     for side in range(cursor.next_side, cursor.group_end):
-        cursor.slots = max(cursor.slots, pivots.slots[side] + 1)
-    hand.own[cursor.first * width : (cursor.first + cursor.slots) * width] = 0
-    for m in range(cursor.first, cursor.first + cursor.slots):
-        hand.slots[m].named = hand.slots[m].base = hand.slots[m].own = 0
+        cursor.slot_count = max(cursor.slot_count, pivots.slots[side] + 1)
+    active.own[cursor.first_slot * width : (cursor.first_slot + cursor.slot_count) * width] = 0
+    for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
+        active.slots[m].flag_count = active.slots[m].flag_prior = active.slots[m].own_count = 0
     for side in range(cursor.next_side, cursor.group_end):
-        own = cursor.first + pivots.slots[side]
-        hand.slots[own].base = pivots.bases[side]
+        own_slot = cursor.first_slot + pivots.slots[side]
+        active.slots[own_slot].flag_prior = pivots.flag_priors[side]
         for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
-            named = uint64(cursor.first + sample.flags[uint64(token)])
-            if_own = float32(np.int32(named == uint64(own)))
-            hand.slots[named].named += float32(1)
-            hand.slots[named].own += if_own
-            hand.own[named * uint64(width) + sample.topics[uint64(token)]] += if_own
+            flag_slot = uint64(cursor.first_slot + sample.flags[uint64(token)])
+            is_own = float32(np.int32(flag_slot == uint64(own_slot)))
+            active.slots[flag_slot].flag_count += float32(1)
+            active.slots[flag_slot].own_count += is_own
+            active.own[flag_slot * uint64(width) + sample.topics[uint64(token)]] += is_own

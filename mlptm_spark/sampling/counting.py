@@ -7,11 +7,11 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.jit.simd import aligned_zeros, padded
-from mlptm_spark.sampling.state import Counts, Layout
-from mlptm_spark.sampling.word_lists import list_rows
+from mlptm_spark.sampling.state import Counts, CsrArrays, Layout, csr_arrays
+from mlptm_spark.sampling.word_lists import build_lists
 
-_MOST_DENSE_TOPICS = 256
-_MOST_DENSE_CELLS = 100_000_000
+_MAX_DENSE_TOPICS = 256
+_MAX_DENSE_CELLS = 100_000_000
 _REMOVED = 1 << 16  # marks a token's old topic, above any topic's number
 
 
@@ -29,95 +29,93 @@ def count_by_group(layout: Layout, topics: np.ndarray, topic_count: int) -> csr_
     return csr_array(_sum_runs(topics, starts, topic_count), shape=(layout.groups, topic_count))
 
 
-def changes_of(swept: Counts, counts: csr_array, rows: np.ndarray) -> csr_array:
+def delta_of(swept: Counts, counts: csr_array, rows: np.ndarray) -> csr_array:
     """How a dense copy of these rows has come to differ from them."""
-    cells = _differences(counts.data, counts.indices, counts.indptr, rows, swept.words)
+    cells = _differences(csr_arrays(counts), rows, swept.words)
     return csr_array(cells, shape=(len(rows), counts.shape[1]))
 
 
-def wants_lists(rows: int, topics: int) -> bool:
+def prefers_lists(rows: int, topics: int) -> bool:
     """Whether word lists beat dense counts, in time or in memory."""
-    return topics > _MOST_DENSE_TOPICS or rows * topics > _MOST_DENSE_CELLS
+    return topics > _MAX_DENSE_TOPICS or rows * topics > _MAX_DENSE_CELLS
 
 
 def for_sampling(
     counts: csr_array,
     totals: np.ndarray,
     rows: np.ndarray,
-    own_tokens: np.ndarray,
+    local_tokens: np.ndarray,
     lists: bool | None = None,
 ) -> Counts:
     """A private copy of these rows, in which each has so many tokens to sample."""
     tokens = _row_sums(counts.data, counts.indptr, rows)
-    if wants_lists(len(rows), counts.shape[1]) if lists is None else lists:
-        cells, spans = list_rows(counts, rows, own_tokens, tokens)
-        return Counts(cells, totals.copy(), spans)
+    if prefers_lists(len(rows), counts.shape[1]) if lists is None else lists:
+        cells, extents = build_lists(counts, rows, local_tokens, tokens)
+        return Counts(cells, totals.copy(), extents)
     # Half the bytes mean fewer cache misses.
-    narrow = (tokens + own_tokens).max(initial=0) <= np.iinfo(np.uint16).max
-    dense = aligned_zeros(len(rows), padded(counts.shape[1]), np.uint16 if narrow else np.int32)
-    _fill(counts.data, counts.indices, counts.indptr, rows, dense)
+    dtype = np.uint16 if (tokens + local_tokens).max(initial=0) < 2**16 else np.int32
+    dense = aligned_zeros(len(rows), padded(counts.shape[1]), dtype)
+    _fill(csr_arrays(counts), rows, dense)
     return Counts(dense, totals.copy())
 
 
 @kernel
-def _row_sums(data: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _row_sums(data: np.ndarray, indptr: np.ndarray, rows: np.ndarray) -> np.ndarray:
     sums = np.zeros(len(rows), np.int64)
-    for target, row in enumerate(rows):
-        for cell in range(starts[row], starts[row + 1]):
-            sums[target] += data[cell]
+    for local_row, row in enumerate(rows):
+        for cell in range(indptr[row], indptr[row + 1]):
+            sums[local_row] += data[cell]
     return sums
 
 
 @kernel
-def _fill(
-    data: np.ndarray, indices: np.ndarray, starts: np.ndarray, rows: np.ndarray, dense: np.ndarray
-) -> None:
-    for target, row in enumerate(rows):
-        for cell in range(starts[row], starts[row + 1]):
-            dense[target, indices[cell]] = data[cell]
+def _fill(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> None:
+    data, indices, indptr = counts
+    for local_row, row in enumerate(rows):
+        for cell in range(indptr[row], indptr[row + 1]):
+            dense[local_row, indices[cell]] = data[cell]
 
 
 @kernel
-def _differences(
-    data: np.ndarray, indices: np.ndarray, starts: np.ndarray, rows: np.ndarray, dense: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    room = np.count_nonzero(dense) + (starts[1:] - starts[:-1])[rows].sum() + 1
-    amounts = np.empty(room, np.int32)
-    topics = np.empty(room, np.int32)
+def _differences(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> CsrArrays:
+    data, indices, indptr = counts
+    capacity = np.count_nonzero(dense) + (indptr[1:] - indptr[:-1])[rows].sum() + 1
+    amounts = np.empty(capacity, np.int32)
+    topics = np.empty(capacity, np.int32)
     row_starts = np.zeros(len(rows) + 1, np.int32)
-    own = np.empty(dense.shape[1], np.int32)
+    difference = np.empty(dense.shape[1], np.int32)
     cells = 0
-    for target, row in enumerate(rows):
-        for topic in range(len(own)):
-            own[topic] = dense[target, topic]
-        for cell in range(starts[row], starts[row + 1]):
-            own[indices[cell]] -= data[cell]
-        for topic in range(len(own)):
-            amounts[uint64(cells)] = own[topic]
+    for local_row, row in enumerate(rows):
+        for topic in range(len(difference)):
+            difference[topic] = dense[local_row, topic]
+        for cell in range(indptr[row], indptr[row + 1]):
+            difference[indices[cell]] -= data[cell]
+        for topic in range(len(difference)):
+            amounts[uint64(cells)] = difference[topic]
             topics[uint64(cells)] = topic
-            cells += own[topic] != 0
-        row_starts[target + 1] = cells
+            cells += difference[topic] != 0
+        row_starts[local_row + 1] = cells
     return amounts[:cells], topics[:cells], row_starts
 
 
 @kernel
 def _count(
     rows: np.ndarray, topics: np.ndarray, before: np.ndarray, row_count: int, topic_count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> CsrArrays:
     """Sort the tokens that changed by row, with a counting sort, and sum each row's run."""
     compare = len(before) > 0
     changed = np.empty(len(rows) + 1, np.uint32)
-    found = 0
+    changed_count = 0
     for token in range(len(rows)):
-        changed[found] = token
-        found += not compare or before[token] != topics[token]
+        changed[changed_count] = token
+        changed_count += not compare or before[token] != topics[token]
     starts = np.zeros(row_count + 1, np.int64)
-    for token in changed[:found]:
+    for token in changed[:changed_count]:
         starts[rows[token] + 1] += 1 + compare
     starts = np.cumsum(starts)
     entries = np.empty(starts[-1], np.uint32)
     ends = starts.copy()
-    for token in changed[:found]:
+    for token in changed[:changed_count]:
         end = ends[rows[token]]
         entries[end] = topics[token]
         if compare:
@@ -127,9 +125,7 @@ def _count(
 
 
 @kernel
-def _sum_runs(
-    entries: np.ndarray, starts: np.ndarray, topic_count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _sum_runs(entries: np.ndarray, starts: np.ndarray, topic_count: int) -> CsrArrays:
     """The CSR arrays of a matrix with a row for each run. A bit a topic puts them in order."""
     data = np.empty(len(entries) + 1, np.int32)
     indices = np.empty(len(entries) + 1, np.int32)
@@ -142,11 +138,11 @@ def _sum_runs(
             topic = uint64(np.uint16(entries[uint64(place)]))
             sums[topic] += 1 - 2 * (entries[uint64(place)] >= _REMOVED)
             seen[topic >> uint64(6)] |= uint64(1) << (topic & uint64(63))
-        for word in range(len(seen) if starts[row] < starts[row + 1] else 0):
-            bits = seen[word]
-            seen[word] = 0
+        for bitmap_word in range(len(seen) if starts[row] < starts[row + 1] else 0):
+            bits = seen[bitmap_word]
+            seen[bitmap_word] = 0
             while bits:
-                topic = uint64(64 * word) + trailing_zeros(bits)
+                topic = uint64(64 * bitmap_word) + trailing_zeros(bits)
                 data[uint64(cells)] = sums[topic]
                 indices[uint64(cells)] = topic
                 cells += sums[topic] != 0

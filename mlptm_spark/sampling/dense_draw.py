@@ -6,85 +6,83 @@ Topic k lies in lane `k % 16` of vector `k // 16`: a draw picks the lane, then t
 import numpy as np
 from numpy import float32, uint32, uint64
 
+from mlptm_spark.jit import simd
 from mlptm_spark.jit.compiler import inlined
-from mlptm_spark.jit.simd import (
-    WIDTH,
-    count_below,
-    last_lane,
-    line_length,
-    load,
-    prefetch,
-    running_sum,
-    splat,
-    store,
-)
-from mlptm_spark.sampling.draws import Blend, Draws, next_chance, width_of
+from mlptm_spark.jit.simd import LANES, load, splat, store
+from mlptm_spark.sampling.draw_buffers import Blend, DrawBuffers, next_uniform, width_of
 
 
 @inlined
-def draw(draws: Draws, streams: int, counts: np.ndarray, topics: int, blend: Blend | None) -> None:
+def draw_topics(
+    draws: DrawBuffers, streams: int, counts: np.ndarray, topics: int, blend: Blend | None
+) -> None:
     """Fill `draws.topics[:streams]`. `counts` is the flattened matrix of words by topics."""
-    _weigh(draws, streams, counts, blend)
+    _sum_weights(draws, streams, counts, blend)
     _pick_lanes(draws, streams, counts)
     _pick_vectors(draws, streams, counts, topics)
 
 
 @inlined
-def _fetch(draws: Draws, stream: int, counts: np.ndarray, third: int) -> None:
+def _prefetch_third(draws: DrawBuffers, stream: int, counts: np.ndarray, third: int) -> None:
     """A third of the coming word's row. All at once would stall the processor."""
-    lines = -(-width_of(draws) // line_length(counts))
+    row = np.int64(draws.prefetch_rows[stream])
+    line_items = simd.items_per_line(counts)
+    lines = -(-width_of(draws) // line_items)
     for line in range(lines * third // 3, lines * (third + 1) // 3):
-        prefetch(counts, np.int64(draws.coming_rows[stream]) + line * line_length(counts))
-    if third == 0 and width_of(draws) % line_length(counts):  # it may end in one line more
-        prefetch(counts, np.int64(draws.coming_rows[stream]) + width_of(draws) - 1)
+        simd.prefetch(counts, row + line * line_items)
+    if third == 0 and width_of(draws) % line_items:  # the row may reach into one more line
+        simd.prefetch(counts, row + width_of(draws) - 1)
 
 
 @inlined
-def _weigh(draws: Draws, streams: int, counts: np.ndarray, blend: Blend | None) -> None:
+def _sum_weights(draws: DrawBuffers, streams: int, counts: np.ndarray, blend: Blend | None) -> None:
     width = width_of(draws)
     for s in range(streams):
         row = np.int64(draws.rows[s])
-        _fetch(draws, s, counts, 0)
-        beta, total = splat(draws.betas[s]), splat(float32(-0.0))  # adding it compiles to nothing
+        _prefetch_third(draws, s, counts, 0)
+        beta = splat(draws.betas[s])
+        total = splat(float32(-0.0))  # adding it compiles to nothing
         if blend is not None:
-            first = splat(blend.first[s])
-            second = splat(blend.second[s])
-        for k in range(0, width, WIDTH):
+            own_weight = splat(blend.own_weight[s])
+            copy_weight = splat(blend.copy_weight[s])
+        for k in range(0, width, LANES):
             coefficients = load(draws.coefficients, s * width + k)
             if blend is not None:
-                coefficients = first * coefficients + second * load(blend.others, s * width + k)
+                copies = load(blend.coefficients, s * width + k)
+                coefficients = own_weight * coefficients + copy_weight * copies
             total = total + coefficients * (load(counts, row + k) + beta)
-            store(draws.sums, s * width + k, total)
+            store(draws.lane_sums, s * width + k, total)
 
 
 @inlined
-def _pick_lanes(draws: Draws, streams: int, counts: np.ndarray) -> None:
+def _pick_lanes(draws: DrawBuffers, streams: int, counts: np.ndarray) -> None:
     width = width_of(draws)
-    state = draws.generator[0]
+    state = draws.random_state[0]
     for s in range(streams):
-        _fetch(draws, s, counts, 1)
-        state, chance = next_chance(state)
-        ladder = running_sum(load(draws.sums, (s + 1) * width - WIDTH))
-        store(draws.ladders, (2 * s + 1) * WIDTH, ladder)
-        draws.targets[s] = target = chance * last_lane(ladder)
-        draws.topics[s] = count_below(ladder, splat(target))
-    draws.generator[0] = state
+        _prefetch_third(draws, s, counts, 1)
+        state, fraction = next_uniform(state)
+        lane_cdf = simd.prefix_sum(load(draws.lane_sums, (s + 1) * width - LANES))
+        store(draws.lane_cdfs, (2 * s + 1) * LANES, lane_cdf)
+        draws.thresholds[s] = threshold = fraction * simd.last_lane(lane_cdf)
+        draws.topics[s] = simd.count_below(lane_cdf, splat(threshold))
+    draws.random_state[0] = state
 
 
 @inlined
-def _pick_vectors(draws: Draws, streams: int, counts: np.ndarray, topics: int) -> None:
+def _pick_vectors(draws: DrawBuffers, streams: int, counts: np.ndarray, topics: int) -> None:
     """Count the running sums of each stream's lane that lie below its target."""
     width = width_of(draws)
     for s in range(streams):
-        _fetch(draws, s, counts, 2)
+        _prefetch_third(draws, s, counts, 2)
         lane = uint64(draws.topics[s])
-        target = draws.targets[s] - draws.ladders[uint64((2 * s + 1) * WIDTH - 1) + lane]
+        threshold = draws.thresholds[s] - draws.lane_cdfs[uint64((2 * s + 1) * LANES - 1) + lane]
         # Floats that are not negative compare as their bits do, which takes fewer instructions.
-        bound = float32(target).view(uint32)
-        passed = uint64(0)
-        for k in range(0, width - WIDTH, WIDTH):
-            passed += uint64(float32(draws.sums[uint64(s * width + k) + lane]).view(uint32) < bound)
+        bound = float32(threshold).view(uint32)
+        vector = uint64(0)
+        for k in range(0, width - LANES, LANES):
+            lane_sum = float32(draws.lane_sums[uint64(s * width + k) + lane])
+            vector += uint64(lane_sum.view(uint32) < bound)
         # Rounding can land on the padding, about once in ten million draws. Arithmetic, since
         # `min` becomes a masked store, which some processors are very slow at.
-        beyond = np.int64(lane + passed * uint64(WIDTH)) - (topics - 1)
-        draws.topics[s] = topics - 1 + (beyond & (beyond >> 63))
+        excess = np.int64(lane + vector * uint64(LANES)) - (topics - 1)
+        draws.topics[s] = topics - 1 + (excess & (excess >> 63))

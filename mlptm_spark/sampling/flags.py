@@ -5,35 +5,37 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.sampling.correspondence import Pivots
 from mlptm_spark.sampling.counting import count_by_group, count_topics
-from mlptm_spark.sampling.priors import histogram_of
+from mlptm_spark.sampling.priors import histogram_matrix
 from mlptm_spark.sampling.state import Layout, Sample
 
 
 def own_counts(layout: Layout, sample: Sample, pivots: Pivots, topics: int) -> csr_array:
     """The tokens that were drawn from the prior's mixtures: a row for each slot of each group."""
-    most = int(pivots.slots.max(initial=0)) + 1
-    rows = np.repeat((layout.group_of_side * most + pivots.slots).astype(np.uint32), layout.lengths)
+    slots = int(pivots.slots.max(initial=0)) + 1
+    rows = np.repeat(
+        (layout.group_of_side * slots + pivots.slots).astype(np.uint32), layout.lengths
+    )
     own = np.flatnonzero(sample.flags == np.repeat(pivots.slots, layout.lengths))
-    return count_topics(rows[own], sample.topics[own], (layout.groups * most, topics))
+    return count_topics(rows[own], sample.topics[own], (layout.groups * slots, topics))
 
 
 def flags_by_side(layout: Layout, flags: np.ndarray) -> np.ndarray:
     """In a symmetric model, how many of its group's tokens name each side."""
     by_group = count_by_group(layout, flags, int(np.diff(layout.group_starts).max(initial=1)))
     cells = by_group.tocoo()
-    named = np.zeros(len(layout.lengths), np.int64)
-    named[layout.group_starts[cells.row] + cells.col] = cells.data
-    return named
+    flag_counts = np.zeros(len(layout.lengths), np.int64)
+    flag_counts[layout.group_starts[cells.row] + cells.col] = cells.data
+    return flag_counts
 
 
 def flag_histogram(layout: Layout, flags: np.ndarray, languages: int) -> csr_array:
     """Row 0 is a histogram of `flags_by_side`; row n one of the lengths of groups with n sides."""
     sides = np.bincount(layout.group_of_side[layout.lengths > 0], minlength=layout.groups)
-    named = flags_by_side(layout, flags)[sides[layout.group_of_side] > 1]
-    named = named[named > 0]
+    flag_counts = flags_by_side(layout, flags)[sides[layout.group_of_side] > 1]
+    flag_counts = flag_counts[flag_counts > 0]
     lengths = np.diff(layout.side_starts[layout.group_starts])
-    rows = np.r_[np.zeros(len(named), int), sides[sides > 1]]
-    return histogram_of(rows, np.r_[named, lengths[sides > 1]], languages + 1)
+    rows = np.r_[np.zeros(len(flag_counts), int), sides[sides > 1]]
+    return histogram_matrix(rows, np.r_[flag_counts, lengths[sides > 1]], languages + 1)
 
 
 def flags_by_topic(layout: Layout, sample: Sample, shape: tuple[int, int]) -> csr_array:

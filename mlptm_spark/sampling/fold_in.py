@@ -9,79 +9,74 @@ import numpy as np
 from numpy import float32
 
 from mlptm_spark.jit.compiler import kernel
-from mlptm_spark.jit.simd import WIDTH, last_lane, load, running_sum, splat, store
+from mlptm_spark.jit.simd import LANES, last_lane, load, prefix_sum, splat, store
+from mlptm_spark.sampling.state import CsrArrays
 
-MOST_STEPS = 50
-_SETTLED = 1e-3  # the total weight that a step still moves
+MAX_STEPS = 50
+_TOLERANCE = 1e-3  # the total weight that a step still moves
 
 
 @kernel
 def word_probabilities(
-    data: np.ndarray,
-    indices: np.ndarray,
-    starts: np.ndarray,
-    words: np.ndarray,
-    beta: float,
-    scales: np.ndarray,
+    counts: CsrArrays, words: np.ndarray, beta: float, scales: np.ndarray
 ) -> np.ndarray:
     """`(count + beta) * scales[k]` for the given rows of a CSR matrix: float32 (words, width)."""
-    rows = np.empty((len(words), len(scales)), float32)
+    data, indices, indptr = counts
+    phi = np.empty((len(words), len(scales)), float32)
     for i, word in enumerate(words):
         for k in range(len(scales)):
-            rows[i, k] = float32(beta) * scales[k]
-        for cell in range(starts[word], starts[word + 1]):
-            rows[i, indices[cell]] += float32(data[cell]) * scales[indices[cell]]
-    return rows
+            phi[i, k] = float32(beta) * scales[k]
+        for cell in range(indptr[word], indptr[word + 1]):
+            phi[i, indices[cell]] += float32(data[cell]) * scales[indices[cell]]
+    return phi
 
 
 @kernel
 def fold_in(
-    rows: np.ndarray, times: np.ndarray, alpha: np.ndarray, steps: int = MOST_STEPS
+    phi: np.ndarray, frequencies: np.ndarray, alpha: np.ndarray, steps: int = MAX_STEPS
 ) -> np.ndarray:
     """The mixture, from `word_probabilities` of the distinct words and their frequencies."""
     topics = len(alpha)
-    width = rows.shape[1]
+    width = phi.shape[1]
     mixture = np.zeros(width, float32)
-    gains = np.zeros(width, float32)
+    gradient = np.zeros(width, float32)
     mixture[:topics] = 1 / topics
-    total = times.sum() + alpha.sum()
+    total = frequencies.sum() + alpha.sum()
     for _ in range(steps):
-        gains[:] = 0
-        for word in range(len(times)):
+        gradient[:] = 0
+        for word in range(len(frequencies)):
             lanes = splat(float32(0))
-            for k in range(0, width, WIDTH):
-                lanes = lanes + load(mixture, k) * load(rows, word * width + k)
-            weight = splat(float32(times[word]) / last_lane(running_sum(lanes)))
-            for k in range(0, width, WIDTH):
-                store(gains, k, load(gains, k) + weight * load(rows, word * width + k))
-        moved = 0.0
+            for k in range(0, width, LANES):
+                lanes = lanes + load(mixture, k) * load(phi, word * width + k)
+            weight = splat(float32(frequencies[word]) / last_lane(prefix_sum(lanes)))
+            for k in range(0, width, LANES):
+                store(gradient, k, load(gradient, k) + weight * load(phi, word * width + k))
+        change = 0.0
         for k in range(topics):
-            share = (mixture[k] * gains[k] + alpha[k]) / total
-            moved += abs(share - mixture[k])
-            mixture[k] = share
-        if moved < _SETTLED:
+            updated = (mixture[k] * gradient[k] + alpha[k]) / total
+            change += abs(updated - mixture[k])
+            mixture[k] = updated
+        if change < _TOLERANCE:
             break
     return mixture[:topics]
 
 
 @kernel
 def fold_in_all(
-    documents: tuple[np.ndarray, ...],
-    counts: tuple[np.ndarray, ...],
+    documents: CsrArrays,
+    counts: CsrArrays,
     beta: float,
     scales: np.ndarray,
     alpha: np.ndarray,
     steps: int,
 ) -> np.ndarray:
     """Both tuples are CSR arrays: documents by rows of the counts, and those rows by topics."""
-    times, words, starts = documents
+    frequencies, words, starts = documents
     mixtures = np.zeros((len(starts) - 1, len(alpha)), float32)
     for document in range(len(mixtures)):
         first = starts[document]
         last = starts[document + 1]
         if first < last:
-            rows = word_probabilities(
-                counts[0], counts[1], counts[2], words[first:last], beta, scales
-            )
-            mixtures[document] = fold_in(rows, times[first:last], alpha, steps)
+            phi = word_probabilities(counts, words[first:last], beta, scales)
+            mixtures[document] = fold_in(phi, frequencies[first:last], alpha, steps)
     return mixtures

@@ -28,19 +28,19 @@ def conditional(
     weights: Weights, layout: Layout, sample: Sample, counts: Counts, priors: Priors, token: int
 ) -> np.ndarray:
     """The probability of each (flag, topic) for one token, given all the others."""
-    side = _run_of(layout.side_starts, token)
-    sides = range(*layout.group_starts[_run_of(layout.group_starts, side) :][:2])
+    side = _range_containing(layout.side_starts, token)
+    sides = range(*layout.group_starts[_range_containing(layout.group_starts, side) :][:2])
     topics = len(priors.alpha)
     vocabulary = layout.side_vocabularies[side]
     itself = np.arange(topics) == sample.topics[token]
     beta = priors.beta[vocabulary]
     totals = counts.totals[:, :topics].copy()
     totals[vocabulary] -= itself
-    of_word = counts.words[layout.rows[token], :topics] - itself
-    word = (of_word + beta) / (totals[vocabulary] + priors.sizes[vocabulary] * beta)
+    word_counts = counts.words[layout.rows[token], :topics] - itself
+    word = (word_counts + beta) / (totals[vocabulary] + priors.vocabulary_sizes[vocabulary] * beta)
     group = _count_group(layout, sample, sides, topics, without=token)
-    found = weights(Token(sides.index(side), *group, totals, word), priors)
-    return np.asarray(found / found.sum())
+    weight = weights(Token(sides.index(side), *group, totals, word), priors)
+    return np.asarray(weight / weight.sum())
 
 
 def next_token_mixtures(
@@ -50,9 +50,9 @@ def next_token_mixtures(
     any_word = np.ones(len(priors.alpha))
     for sides in map(range, layout.group_starts, layout.group_starts[1:]):
         group = _count_group(layout, sample, sides, len(priors.alpha))
-        for place in range(len(sides)):
-            found = weights(Token(place, *group, totals, any_word), priors).sum(axis=0)
-            yield found / found.sum() if found.any() else priors.alpha / priors.alpha.sum()
+        for position in range(len(sides)):
+            weight = weights(Token(position, *group, totals, any_word), priors).sum(axis=0)
+            yield weight / weight.sum() if weight.any() else priors.alpha / priors.alpha.sum()
 
 
 def sweep(
@@ -61,9 +61,10 @@ def sweep(
     """Draw every token once, updating `sample` and `counts` in place."""
     random = np.random.default_rng(seed)
     for token, row in enumerate(layout.rows):
-        vocabulary = layout.side_vocabularies[_run_of(layout.side_starts, token)]
-        chances = conditional(weights, layout, sample, counts, priors, token)
-        flag, drawn = divmod(random.choice(chances.size, p=chances.ravel()), chances.shape[1])
+        vocabulary = layout.side_vocabularies[_range_containing(layout.side_starts, token)]
+        probabilities = conditional(weights, layout, sample, counts, priors, token)
+        cell = random.choice(probabilities.size, p=probabilities.ravel())
+        flag, drawn = divmod(cell, probabilities.shape[1])
         counts.words[row, sample.topics[token]] -= 1
         counts.totals[vocabulary, sample.topics[token]] -= 1
         counts.words[row, drawn] += 1
@@ -72,13 +73,13 @@ def sweep(
         sample.flags[token : token + 1] = flag
 
 
-def fold_in(rows: np.ndarray, times: np.ndarray, alpha: np.ndarray, steps: int) -> np.ndarray:
+def fold_in(phi: np.ndarray, frequencies: np.ndarray, alpha: np.ndarray, steps: int) -> np.ndarray:
     """A document's mixture, from P(word | topic) of its distinct words and their frequencies."""
     mixture = np.full(len(alpha), 1 / len(alpha))
     for _ in range(steps):
-        shares = rows * mixture
-        shares /= shares.sum(axis=1, keepdims=True)
-        mixture = (times @ shares + alpha) / (times.sum() + alpha.sum())
+        responsibilities = phi * mixture
+        responsibilities /= responsibilities.sum(axis=1, keepdims=True)
+        mixture = (frequencies @ responsibilities + alpha) / (frequencies.sum() + alpha.sum())
     return mixture
 
 
@@ -89,16 +90,16 @@ def _count_group(
     starts = layout.side_starts[sides.start : sides.stop + 1]
     in_side, own = np.zeros((2, len(sides), topics), int)
     flags = np.zeros(len(sides), int)
-    for place in range(len(sides)):
-        tokens = np.arange(starts[place], starts[place + 1])
+    for position in range(len(sides)):
+        tokens = np.arange(starts[position], starts[position + 1])
         tokens = tokens[tokens != without]
-        in_side[place] = np.bincount(sample.topics[tokens], minlength=topics)
+        in_side[position] = np.bincount(sample.topics[tokens], minlength=topics)
         if len(sample.flags):
-            own_tokens = tokens[sample.flags[tokens] == place]
-            own[place] = np.bincount(sample.topics[own_tokens], minlength=topics)
+            own_tokens = tokens[sample.flags[tokens] == position]
+            own[position] = np.bincount(sample.topics[own_tokens], minlength=topics)
             flags += np.bincount(sample.flags[tokens], minlength=len(sides))
     return layout.side_vocabularies[sides], np.diff(starts), in_side, own, flags
 
 
-def _run_of(starts: np.ndarray, position: int) -> int:
+def _range_containing(starts: np.ndarray, position: int) -> int:
     return int(np.searchsorted(starts, position, side="right")) - 1

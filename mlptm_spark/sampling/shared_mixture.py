@@ -19,17 +19,10 @@ from numpy import float32, uint64
 
 from mlptm_spark.jit.compiler import inlined, kernel
 from mlptm_spark.jit.simd import aligned_zeros
-from mlptm_spark.sampling.draw import (
-    Spans,
-    aim,
-    count_drawn,
-    draw,
-    leave_out,
-    renewed,
-    set_coefficient,
-)
-from mlptm_spark.sampling.draws import Draws, new_draws, stream_count, width_of
+from mlptm_spark.sampling import topic_draw
+from mlptm_spark.sampling.draw_buffers import DrawBuffers, new_buffers, stream_count, width_of
 from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
+from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients, set_coefficient
 
 
 class _Model(NamedTuple):
@@ -38,7 +31,7 @@ class _Model(NamedTuple):
     alpha: np.ndarray  # float32 (topics,)
     beta: np.ndarray  # float32 (vocabularies,)
     beta_sum: np.ndarray  # float32 (vocabularies,)
-    own_side: float32
+    own_side_weight: float32
     eta: float32
     switch: tuple[int, ...]  # one element or none: a length is known when compiling
 
@@ -64,15 +57,15 @@ def sweep(
         counts.totals.ravel(),
         priors.alpha.astype(float32),
         priors.beta.astype(float32),
-        (priors.beta * priors.sizes).astype(float32),
-        float32(priors.own_side),
+        (priors.beta * priors.vocabulary_sizes).astype(float32),
+        float32(priors.own_side_weight),
         float32(priors.eta),
         (0,) * switch,
     )
     in_group = aligned_zeros(streams, width).ravel()
     cursors = np.zeros(streams, _CURSOR)
-    draws = new_draws(streams, counts, seed)
-    _sweep(layout, sample.topics, model, counts.spans, draws, in_group, cursors)
+    draws = new_buffers(streams, counts, seed)
+    _sweep(layout, sample.topics, model, counts.extents, draws, in_group, cursors)
 
 
 @kernel
@@ -80,8 +73,8 @@ def _sweep(
     layout: Layout,
     topics: np.ndarray,
     model: _Model,
-    spans: Spans,
-    draws: Draws,
+    extents: Extents,
+    draws: DrawBuffers,
     in_group: np.ndarray,
     cursors: np.ndarray,
 ) -> None:
@@ -97,8 +90,8 @@ def _sweep(
                 steps = min(steps, cursor.side_end - cursor.token)
                 s += 1
             elif cursor.next_side < cursor.group_end:
-                _start_side(layout, topics, model.own_side, cursor, in_group[s * width :][:width])
-                _renew(model, spans, draws, in_group, s, cursor.vocabulary)
+                _start_side(layout, topics, model, cursor, in_group[s * width :][:width])
+                _compute_coefficients(model, extents, draws, in_group, s, cursor.vocabulary)
             elif next_group < len(layout.group_starts) - 1:
                 _start_group(layout, topics, next_group, cursor, in_group[s * width :][:width])
                 next_group += 1
@@ -107,9 +100,9 @@ def _sweep(
                 cursors[s] = cursors[streams]
                 for k in range(width):
                     in_group[s * width + k] = in_group[streams * width + k]
-                _renew(model, spans, draws, in_group, s, cursors[s].vocabulary)
+                _compute_coefficients(model, extents, draws, in_group, s, cursors[s].vocabulary)
         for _ in range(steps if streams else 0):
-            _step(layout.rows, topics, model, spans, draws, in_group, cursors, streams)
+            _step(layout.rows, topics, model, extents, draws, in_group, cursors, streams)
 
 
 @inlined
@@ -117,8 +110,8 @@ def _step(
     rows: np.ndarray,
     topics: np.ndarray,
     model: _Model,
-    spans: Spans,
-    draws: Draws,
+    extents: Extents,
+    draws: DrawBuffers,
     in_group: np.ndarray,
     cursors: np.ndarray,
     streams: int,
@@ -128,24 +121,24 @@ def _step(
         token = cursors[s].token
         vocabulary = cursors[s].vocabulary
         topic = topics[uint64(token)]
-        aim(draws, s, rows, token, model.beta[uint64(vocabulary)], spans)
-        leave_out(draws, s, topic, model.words, spans)
-        _count(model, spans, draws, in_group, s, vocabulary, topic, -1)
-    draw(draws, streams, model.words, spans, len(model.alpha), None)
+        topic_draw.select_word(draws, s, rows, token, model.beta[uint64(vocabulary)], extents)
+        topic_draw.remove_token(draws, s, topic, model.words, extents)
+        _update_counts(model, extents, draws, in_group, s, vocabulary, topic, -1)
+    topic_draw.draw_topics(draws, streams, model.words, extents, len(model.alpha), None)
     for s in range(streams):
         cursor = cursors[s]
         drawn = draws.topics[s]
         topics[uint64(cursor.token)] = drawn
-        count_drawn(draws, s, model.words, spans)
-        _count(model, spans, draws, in_group, s, cursor.vocabulary, drawn, 1)
+        topic_draw.add_token(draws, s, model.words, extents)
+        _update_counts(model, extents, draws, in_group, s, cursor.vocabulary, drawn, 1)
         cursor.token += 1
 
 
 @inlined
-def _count(
+def _update_counts(
     model: _Model,
-    spans: Spans,
-    draws: Draws,
+    extents: Extents,
+    draws: DrawBuffers,
     in_group: np.ndarray,
     stream: int,
     vocabulary: int,
@@ -154,39 +147,43 @@ def _count(
 ) -> None:
     """Change a topic's count in the group and in the totals, and renew its coefficient."""
     width = width_of(draws)
-    own = uint64(stream * width + topic)
-    shared = uint64(vocabulary * width + topic)
-    in_group[own] = tokens = in_group[own] + float32(change) * model.own_side
-    model.totals[shared] = total = model.totals[shared] + change
+    group_cell = uint64(stream * width + topic)
+    total_cell = uint64(vocabulary * width + topic)
+    in_group[group_cell] = tokens = in_group[group_cell] + float32(change) * model.own_side_weight
+    model.totals[total_cell] = total = model.totals[total_cell] + change
     value = _coefficient(model, tokens, total, vocabulary, topic, width)
-    set_coefficient(draws.coefficients, draws.masses, stream, topic, width, value, spans)
+    set_coefficient(draws.coefficients, draws.chunk_sums, stream, topic, width, value, extents)
 
 
 @inlined
 def _coefficient(
     model: _Model, tokens: float32, total: int, vocabulary: int, topic: int, width: int
 ) -> float32:
-    value = (tokens + model.alpha[uint64(topic)]) / (
-        float32(total) + model.beta_sum[uint64(vocabulary)]
-    )
+    beta_sum = model.beta_sum[uint64(vocabulary)]
+    value = (tokens + model.alpha[uint64(topic)]) / (float32(total) + beta_sum)
     if len(model.switch):
-        of_topic = float32(0)
-        for each in range(len(model.beta)):
-            of_topic += float32(model.totals[uint64(each * width + topic)]) + model.eta
-        value *= (float32(total) + model.eta) / of_topic
+        topic_total = float32(0)
+        for language in range(len(model.beta)):
+            topic_total += float32(model.totals[uint64(language * width + topic)]) + model.eta
+        value *= (float32(total) + model.eta) / topic_total
     return float32(value)
 
 
 @inlined
-def _renew(
-    model: _Model, spans: Spans, draws: Draws, in_group: np.ndarray, stream: int, vocabulary: int
+def _compute_coefficients(
+    model: _Model,
+    extents: Extents,
+    draws: DrawBuffers,
+    in_group: np.ndarray,
+    stream: int,
+    vocabulary: int,
 ) -> None:
     width = width_of(draws)
     for k in range(len(model.alpha)):
-        own = uint64(stream * width + k)
+        cell = uint64(stream * width + k)
         total = model.totals[uint64(vocabulary * width + k)]
-        draws.coefficients[own] = _coefficient(model, in_group[own], total, vocabulary, k, width)
-    renewed(draws.coefficients, draws.masses, stream, width, spans)
+        draws.coefficients[cell] = _coefficient(model, in_group[cell], total, vocabulary, k, width)
+    resum_coefficients(draws.coefficients, draws.chunk_sums, stream, width, extents)
 
 
 @inlined
@@ -197,19 +194,20 @@ def _start_group(
     cursor.group_end = layout.group_starts[group + 1]
     cursor.side_start = cursor.token = cursor.side_end = layout.side_starts[cursor.next_side]
     in_group[:] = 0
-    _add(topics[cursor.token : layout.side_starts[cursor.group_end]], float32(1), in_group)
+    _add_to_group(topics[cursor.token : layout.side_starts[cursor.group_end]], float32(1), in_group)
 
 
 @inlined
 def _start_side(
-    layout: Layout, topics: np.ndarray, own_side: float32, cursor: np.record, in_group: np.ndarray
+    layout: Layout, topics: np.ndarray, model: _Model, cursor: np.record, in_group: np.ndarray
 ) -> None:
     side = cursor.next_side
     start = layout.side_starts[side]
     end = layout.side_starts[side + 1]
-    if own_side != 1:  # the finished side gets its full weight back, and this one is discounted
-        _add(topics[cursor.side_start : cursor.side_end], float32(1) - own_side, in_group)
-        _add(topics[start:end], own_side - float32(1), in_group)
+    weight = model.own_side_weight
+    if weight != 1:  # the finished side gets its full weight back, and this one is discounted
+        _add_to_group(topics[cursor.side_start : cursor.side_end], float32(1) - weight, in_group)
+        _add_to_group(topics[start:end], weight - float32(1), in_group)
     cursor.side_start = start
     cursor.token = start
     cursor.side_end = end
@@ -218,6 +216,6 @@ def _start_side(
 
 
 @inlined
-def _add(topics: np.ndarray, weight: float32, in_group: np.ndarray) -> None:
+def _add_to_group(topics: np.ndarray, weight: float32, in_group: np.ndarray) -> None:
     for topic in topics:
         in_group[topic] += weight

@@ -7,155 +7,131 @@ The weight has two parts: `coefficient[k] * count[k]`, which only the listed top
 import numpy as np
 from numpy import float32, uint64
 
+from mlptm_spark.jit import simd
 from mlptm_spark.jit.compiler import inlined
-from mlptm_spark.jit.simd import (
-    WIDTH,
-    count_below,
-    gather,
-    last_lane,
-    load,
-    prefetch,
-    running_sum,
-    splat,
-    store,
-    take_out,
-)
-from mlptm_spark.sampling.draws import BLOCK, Blend, Draws, uniform
-from mlptm_spark.sampling.word_lists import FULL, ONE, insert
+from mlptm_spark.jit.simd import LANES, gather, load, splat, store
+from mlptm_spark.sampling.draw_buffers import CHUNK, Blend, DrawBuffers, uniform
+from mlptm_spark.sampling.word_lists import DENSE_ROW, ONE_TOKEN, insert
 
-_PREFETCHED = 4  # cache lines of the coming word
+_PREFETCHED_LINES = 4  # cache lines of the coming word
 
 
 @inlined
-def draw(
-    draws: Draws, streams: int, cells: np.ndarray, spans: np.ndarray, blend: Blend | None
+def draw_topics(
+    draws: DrawBuffers, streams: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
     """`draws.topics` comes with each token's old topic, or -1, and that token leaves its list."""
     for s in range(streams):
-        coming = spans[draws.coming_rows[s], 0]
-        for line in range(_PREFETCHED):
-            prefetch(cells, coming + line * WIDTH)
-        _weigh(draws, s, cells, spans, blend)
+        next_list = extents[draws.prefetch_rows[s], 0]
+        for line in range(_PREFETCHED_LINES):
+            simd.prefetch(cells, next_list + line * LANES)
+        _sum_weights(draws, s, cells, extents, blend)
     for s in range(streams):
-        _pick(draws, s, cells, spans, blend)
+        _pick_topic(draws, s, cells, extents, blend)
 
 
 @inlined
-def count_drawn(draws: Draws, stream: int, cells: np.ndarray, spans: np.ndarray) -> None:
+def add_token(draws: DrawBuffers, stream: int, cells: np.ndarray, extents: np.ndarray) -> None:
     """Another stream may have emptied or taken the cell since the draw."""
     cell = draws.cells[stream]
     topic = draws.topics[stream]
-    if cell >= 0 and cells[uint64(cell)] >= ONE and cells[uint64(cell)] % ONE == topic:
-        cells[uint64(cell)] += ONE
+    if cell >= 0 and cells[uint64(cell)] >= ONE_TOKEN and cells[uint64(cell)] % ONE_TOKEN == topic:
+        cells[uint64(cell)] += ONE_TOKEN
     else:
-        insert(cells, spans, draws.rows[stream], topic)
+        insert(cells, extents, draws.rows[stream], topic)
 
 
 @inlined
-def shift_mass(
-    masses: np.ndarray, stream: int, topic: int | uint64, old: float32, new: float32
+def _sum_weights(
+    draws: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
-    change = np.float64(new) - np.float64(old)
-    masses[uint64(stream), 0] += change
-    masses[uint64(stream), uint64(topic) // uint64(BLOCK) + uint64(1)] += change
-
-
-@inlined
-def sum_masses(masses: np.ndarray, stream: int, coefficients: np.ndarray, width: int) -> None:
-    whole = 0.0
-    for block in range(masses.shape[1] - 1):
-        lanes = load(coefficients, stream * width + block * BLOCK)
-        if block * BLOCK + WIDTH < width:
-            lanes = lanes + load(coefficients, stream * width + block * BLOCK + WIDTH)
-        masses[stream, block + 1] = mass = np.float64(last_lane(running_sum(lanes)))
-        whole += mass
-    masses[stream, 0] = whole
-
-
-@inlined
-def _weigh(draws: Draws, s: int, cells: np.ndarray, spans: np.ndarray, blend: Blend | None) -> None:
-    first = spans[draws.rows[s], 0]
-    used = spans[draws.rows[s], 1]
-    own = s * draws.width
-    old = draws.topics[s]
+    start = extents[draws.rows[s], 0]
+    length = extents[draws.rows[s], 1]
+    offset = s * draws.width
+    old_topic = draws.topics[s]
     total = splat(float32(-0.0))
     if blend is not None:
-        keeping = splat(blend.first[s])
-        copying = splat(blend.second[s])
-    if used == FULL:
-        if old >= 0:
-            cells[uint64(first + old)] -= 1
-        for k in range(0, draws.width, WIDTH):
-            factors = load(draws.coefficients, own + k)
+        own_weight = splat(blend.own_weight[s])
+        copy_weight = splat(blend.copy_weight[s])
+    if length == DENSE_ROW:
+        if old_topic >= 0:
+            cells[uint64(start + old_topic)] -= 1
+        for k in range(0, draws.width, LANES):
+            factors = load(draws.coefficients, offset + k)
             if blend is not None:
-                factors = keeping * factors + copying * load(blend.others, own + k)
-            total = total + factors * load(cells, first + k)
-            store(draws.sums, own + k, total)
+                factors = own_weight * factors + copy_weight * load(blend.coefficients, offset + k)
+            total = total + factors * load(cells, start + k)
+            store(draws.lane_sums, offset + k, total)
     else:
-        for k in range(0, used, WIDTH):
-            factors = gather(draws.coefficients, own, cells, first + k)
+        for k in range(0, length, LANES):
+            factors = gather(draws.coefficients, offset, cells, start + k)
             if blend is not None:
-                factors = keeping * factors + copying * gather(blend.others, own, cells, first + k)
-            total = total + factors * take_out(cells, first + k, old)
-            store(draws.sums, own + k, total)
-    store(draws.ladders, (2 * s + 1) * WIDTH, running_sum(total))
+                copies = gather(blend.coefficients, offset, cells, start + k)
+                factors = own_weight * factors + copy_weight * copies
+            total = total + factors * simd.decrement_topic(cells, start + k, old_topic)
+            store(draws.lane_sums, offset + k, total)
+    store(draws.lane_cdfs, (2 * s + 1) * LANES, simd.prefix_sum(total))
 
 
 @inlined
-def _pick(draws: Draws, s: int, cells: np.ndarray, spans: np.ndarray, blend: Blend | None) -> None:
-    ladder = load(draws.ladders, (2 * s + 1) * WIDTH)
-    listed = last_lane(ladder)
-    mass = _mass(draws, s, 0, blend)
-    target = uniform(draws) * (listed + draws.betas[s] * float32(mass))
+def _pick_topic(
+    draws: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
+) -> None:
+    lane_cdf = load(draws.lane_cdfs, (2 * s + 1) * LANES)
+    list_weight = simd.last_lane(lane_cdf)
+    coefficient_sum = _chunk_sum(draws, s, 0, blend)
+    threshold = uniform(draws) * (list_weight + draws.betas[s] * float32(coefficient_sum))
     draws.cells[s] = -1
-    if target >= listed:
-        draws.topics[s] = _by_coefficient(draws, s, np.float64(uniform(draws)) * mass, blend)
+    if threshold >= list_weight:
+        beta_threshold = np.float64(uniform(draws)) * coefficient_sum
+        draws.topics[s] = _pick_by_coefficient(draws, s, beta_threshold, blend)
         return
-    first = spans[draws.rows[s], 0]
-    used = spans[draws.rows[s], 1]
-    place = count_below(ladder, splat(target))
-    target -= draws.ladders[uint64((2 * s + 1) * WIDTH - 1 + place)]
-    span = (draws.width if used == FULL else used) // WIDTH
-    while span > 1:
-        half = span >> 1
-        reached = draws.sums[uint64(s * draws.width + place + (half - 1) * WIDTH)]
-        place += (half * WIDTH) & (float32(reached - target).view(np.int32) >> 31)
-        span -= half
+    start = extents[draws.rows[s], 0]
+    length = extents[draws.rows[s], 1]
+    position = simd.count_below(lane_cdf, splat(threshold))
+    threshold -= draws.lane_cdfs[uint64((2 * s + 1) * LANES - 1 + position)]
+    vectors = (draws.width if length == DENSE_ROW else length) // LANES
+    while vectors > 1:
+        half = vectors >> 1
+        reached = draws.lane_sums[uint64(s * draws.width + position + (half - 1) * LANES)]
+        position += (half * LANES) & (float32(reached - threshold).view(np.int32) >> 31)
+        vectors -= half
     # Rounding can land on an empty cell, about once in ten million draws.
-    if used == FULL and cells[uint64(first + place)]:
-        draws.topics[s] = place
-    elif cells[uint64(first + place)] >= ONE:
-        draws.topics[s] = cells[uint64(first + place)] % ONE
-        draws.cells[s] = first + place
+    if length == DENSE_ROW and cells[uint64(start + position)]:
+        draws.topics[s] = position
+    elif cells[uint64(start + position)] >= ONE_TOKEN:
+        draws.topics[s] = cells[uint64(start + position)] % ONE_TOKEN
+        draws.cells[s] = start + position
     else:
         draws.topics[s] = max(draws.topics[s], 0)
 
 
 @inlined
-def _mass(draws: Draws, s: int, part: int, blend: Blend | None) -> float:
-    mass: float = draws.masses[uint64(s), uint64(part)]
+def _chunk_sum(draws: DrawBuffers, s: int, column: int, blend: Blend | None) -> float:
+    total: float = draws.chunk_sums[uint64(s), uint64(column)]
     if blend is not None:
-        mass = blend.first[s] * mass + blend.second[s] * blend.masses[uint64(s), uint64(part)]
-    return mass
+        copies = blend.chunk_sums[uint64(s), uint64(column)]
+        total = blend.own_weight[s] * total + blend.copy_weight[s] * copies
+    return total
 
 
 @inlined
-def _by_coefficient(draws: Draws, s: int, target: float, blend: Blend | None) -> int:
+def _pick_by_coefficient(draws: DrawBuffers, s: int, threshold: float, blend: Blend | None) -> int:
     """Find the block, then the topic. Rounding never gives a topic whose weight is 0."""
-    block = 0
+    chunk = 0
     chosen = max(draws.topics[s], 0)
-    for block in range(draws.masses.shape[1] - 1):
-        mass = _mass(draws, s, block + 1, blend)
-        if target < mass:
+    for chunk in range(draws.chunk_sums.shape[1] - 1):
+        chunk_sum = _chunk_sum(draws, s, chunk + 1, blend)
+        if threshold < chunk_sum:
             break
-        target -= mass
-    for topic in range(block * BLOCK, min((block + 1) * BLOCK, draws.width)):
+        threshold -= chunk_sum
+    for topic in range(chunk * CHUNK, min((chunk + 1) * CHUNK, draws.width)):
         weight = draws.coefficients[uint64(s * draws.width + topic)]
         if blend is not None:
-            other = blend.others[uint64(s * draws.width + topic)]
-            weight = blend.first[s] * weight + blend.second[s] * other
+            copies = blend.coefficients[uint64(s * draws.width + topic)]
+            weight = blend.own_weight[s] * weight + blend.copy_weight[s] * copies
         chosen = topic if weight > 0 else chosen
-        target -= weight
-        if target < 0:
+        threshold -= weight
+        if threshold < 0:
             break
     return int(chosen)

@@ -7,8 +7,15 @@ language, MixLDA one in all.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 TOPIC_TYPE = FLAG_TYPE = np.uint16
+CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def csr_arrays(matrix: csr_array) -> CsrArrays:
+    """A sparse matrix in the form that a kernel can take: `data`, `indices` and `indptr`."""
+    return matrix.data, matrix.indices, matrix.indptr
 
 
 class Layout(NamedTuple):
@@ -42,18 +49,18 @@ class Sample(NamedTuple):
 class Counts(NamedTuple):
     """How many tokens of the whole corpus each topic holds. Rows are padded to whole vectors."""
 
-    words: np.ndarray  # int32 or uint16 (rows, padded topics); with `spans`, the lists' cells
+    words: np.ndarray  # int32 or uint16 (rows, padded topics); with `extents`, the lists' cells
     totals: np.ndarray  # int64 (vocabularies, padded topics)
-    spans: np.ndarray | None = None  # int64 (rows, 2): see `word_lists`
+    extents: np.ndarray | None = None  # int64 (rows, 2): see `word_lists`
 
 
 class Priors(NamedTuple):
     alpha: np.ndarray  # float64 (topics,)
     beta: np.ndarray  # float64 (vocabularies,)
-    sizes: np.ndarray  # int64 (vocabularies,): the words in each vocabulary
+    vocabulary_sizes: np.ndarray  # int64 (vocabularies,): the words in each vocabulary
     # What a token's own side counts for in its group's mixture. The model says 1; burn-in lowers
     # it, so that a side follows its counterparts. Powers of two keep the sums exact.
-    own_side: float = 1.0
+    own_side_weight: float = 1.0
     eta: float = 1.0  # SwitchLDA's prior on a topic's languages
     pivot: int = 0  # CorrLDA's pivot vocabulary
     sigma: float = 1.0  # the symmetric models' prior on a group's flags

@@ -8,13 +8,13 @@ import numpy as np
 
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.sampling.counting import count_by_group
-from mlptm_spark.sampling.draws import new_draws
-from mlptm_spark.sampling.placing import count_missing, draw_missing
+from mlptm_spark.sampling.draw_buffers import new_buffers
+from mlptm_spark.sampling.initialization import count_unassigned, draw_unassigned
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
 
-_SHORTEST = 50
-_LONGEST = 300
-_LONGEST_SHARE = 0.4  # of the mean length, where that is more: books keep more than articles
+_MIN_KEPT = 50
+_MAX_KEPT = 300
+_MAX_KEPT_SHARE = 0.4  # of the mean length, where that is more: books keep more than articles
 
 
 def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
@@ -24,33 +24,34 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
     """
     lengths = layout.lengths
     sides = np.diff(layout.group_starts)
-    longest = max(_LONGEST, int(_LONGEST_SHARE * len(layout.rows) / max(1, len(lengths))))
+    max_kept = max(_MAX_KEPT, int(_MAX_KEPT_SHARE * len(layout.rows) / max(1, len(lengths))))
     ranked = lengths[np.lexsort((-lengths, layout.group_of_side))]
-    second = ranked[layout.group_starts[:-1] + (sides > 1)]
-    kept = np.minimum(lengths, np.repeat(np.clip(second, _SHORTEST, longest), sides))
+    second_longest = ranked[layout.group_starts[:-1] + (sides > 1)]
+    kept = np.minimum(lengths, np.repeat(np.clip(second_longest, _MIN_KEPT, max_kept), sides))
     starts = np.r_[0, np.cumsum(kept)]
-    positions = _spread(layout.side_starts, starts)
+    positions = _evenly_spaced(layout.side_starts, starts)
     return positions, layout._replace(rows=layout.rows[positions], side_starts=starts)
 
 
-def widen(
+def extend_sample(
     layout: Layout, thinned_topics: np.ndarray, counts: Counts, priors: Priors, seed: int
 ) -> np.ndarray:
     """Every token's topic. Those that burn-in left out are drawn given the rest, then counted."""
     positions, thinned = thin(layout)
     topics = np.zeros(len(layout.rows), TOPIC_TYPE)
-    missing = np.ones(len(layout.rows), bool)
+    unassigned = np.ones(len(layout.rows), bool)
     topics[positions] = thinned_topics
-    missing[positions] = False
+    unassigned[positions] = False
     by_group = count_by_group(thinned, thinned_topics, len(priors.alpha))
-    draws = new_draws(1, counts, seed, unroll=False)
-    draw_missing(layout, topics, missing, by_group, counts, priors, draws)
-    count_missing(layout, topics, missing, counts.words.ravel(), counts.spans, counts.totals, draws)
+    draws = new_buffers(1, counts, seed, unroll=False)
+    draw_unassigned(layout, topics, unassigned, by_group, counts, priors, draws)
+    words = counts.words.ravel()
+    count_unassigned(layout, topics, unassigned, words, counts.extents, counts.totals, draws)
     return topics
 
 
 @kernel
-def _spread(starts: np.ndarray, kept_starts: np.ndarray) -> np.ndarray:
+def _evenly_spaced(starts: np.ndarray, kept_starts: np.ndarray) -> np.ndarray:
     positions = np.empty(kept_starts[-1], np.int64)
     for side in range(len(starts) - 1):
         length = starts[side + 1] - starts[side]

@@ -7,19 +7,19 @@ budget its smallest cells are dropped, and each word's mean is scaled back to th
 import numpy as np
 from scipy.sparse import csr_array
 
-KEPT_CELLS = 8_000_000
+CELL_BUDGET = 8_000_000
 
 
 def add_sample(summed: csr_array, counts: csr_array) -> csr_array:
     """The given `summed` is spoiled."""
-    budget = max(KEPT_CELLS, counts.nnz // 2)
+    budget = max(CELL_BUDGET, counts.nnz // 2)
     if summed.nnz > budget:
         rank = summed.nnz - budget - 1
         summed.data[summed.data <= np.partition(summed.data, rank)[rank]] = 0
         summed.eliminate_zeros()
-    wide = int(summed.data.max(initial=0)) + int(counts.data.max(initial=0)) >= 2**31
+    needs_64_bits = int(summed.data.max(initial=0)) + int(counts.data.max(initial=0)) >= 2**31
     summed.sort_indices()
-    return summed.astype(np.int64 if wide else np.int32, copy=False) + counts
+    return summed.astype(np.int64 if needs_64_bits else np.int32, copy=False) + counts
 
 
 def mean(summed: csr_array, frequencies: np.ndarray) -> csr_array:

@@ -10,25 +10,25 @@ import numpy as np
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-_BUCKETS_A_PARTITION = 32
-_KEYS_A_PARTITION = 40  # that are tried: a partition is then missed once in e^40 times
+_BUCKETS_PER_PARTITION = 32
+_KEYS_PER_PARTITION = 40  # that are tried: a partition is then missed once in e^40 times
 
 
-def balanced_placing(sides: DataFrame, partitions: int) -> Column:
+def balanced_partition_key(sides: DataFrame, partitions: int) -> Column:
     """The column by which to repartition."""
     if partitions == 1:
         return F.col("group_id")
-    buckets = _BUCKETS_A_PARTITION * partitions
+    buckets = _BUCKETS_PER_PARTITION * partitions
     bucket = F.pmod(F.xxhash64("group_id"), F.lit(buckets)).cast("int")
     tokens = np.zeros(buckets, np.int64)
     for number, size in sides.groupBy(bucket).agg(F.sum(F.size("tokens"))).collect():
         tokens[number] = size
-    keys = keys_of_partitions(sides.sparkSession, partitions)[deal(tokens, partitions)]
+    keys = keys_of_partitions(sides.sparkSession, partitions)[assign_buckets(tokens, partitions)]
     # As text, since a literal array would take a call to the JVM for each element.
     return F.split(F.lit(",".join(map(str, keys))), ",").cast("array<int>")[bucket]
 
 
-def deal(sizes: np.ndarray, partitions: int) -> np.ndarray:
+def assign_buckets(sizes: np.ndarray, partitions: int) -> np.ndarray:
     """Each bucket's partition."""
     loads = [(0, number) for number in range(partitions)]
     chosen = np.zeros(len(sizes), int)
@@ -40,7 +40,7 @@ def deal(sizes: np.ndarray, partitions: int) -> np.ndarray:
 
 def keys_of_partitions(spark: SparkSession, partitions: int) -> np.ndarray:
     """For each partition, the least integer that Spark's own hash sends there."""
-    keys = spark.range(_KEYS_A_PARTITION * partitions, numPartitions=1)
+    keys = spark.range(_KEYS_PER_PARTITION * partitions, numPartitions=1)
     key = F.col("id").cast("int")
     least = keys.groupBy(F.pmod(F.hash(key), F.lit(partitions))).agg(F.min(key))
     return np.array([key for _, key in sorted(least.collect())])

@@ -24,41 +24,41 @@ _SIDES = pa.schema(
 class TokenBlock:
     number: int
     group_ids: pa.Array
-    held: np.ndarray  # the indices of the words that occur here, ascending
-    tokens: np.ndarray  # of each of them
-    by_word: Layout  # its rows are places in `held`; its vocabularies are language numbers
+    word_indices: np.ndarray  # the indices of the words that occur here, ascending
+    frequencies: np.ndarray  # of each of them
+    layout: Layout  # its rows are places in `word_indices`; its vocabularies are language numbers
 
     def thinned(self) -> "TokenBlock":
         """The part that burn-in samples."""
-        return replace(self, by_word=thin(self.by_word)[1])
+        return replace(self, layout=thin(self.layout)[1])
 
     def for_sampler(self, word_rows: WordRows) -> tuple[np.ndarray, np.ndarray, Layout]:
         """The rows of the global counts that are needed here, their tokens here, and the layout."""
-        vocabularies = word_rows.vocabulary_of_language[self.by_word.side_vocabularies]
-        rows = word_rows.row_of_index[self.held]
-        layout = self.by_word._replace(side_vocabularies=vocabularies)
+        vocabularies = word_rows.vocabulary_of_language[self.layout.side_vocabularies]
+        rows = word_rows.row_of_index[self.word_indices]
+        layout = self.layout._replace(side_vocabularies=vocabularies)
         if (rows[1:] > rows[:-1]).all():
-            return rows, self.tokens, layout
-        rows, places = np.unique(rows, return_inverse=True)
-        tokens = np.bincount(places, self.tokens).astype(self.tokens.dtype)
-        return rows, tokens, layout._replace(rows=places.astype(np.uint32)[layout.rows])
+            return rows, self.frequencies, layout
+        rows, local_rows = np.unique(rows, return_inverse=True)
+        tokens = np.bincount(local_rows, self.frequencies).astype(self.frequencies.dtype)
+        return rows, tokens, layout._replace(rows=local_rows.astype(np.uint32)[layout.rows])
 
 
 def load_blocks(
-    sides: DataFrame, language_starts: np.ndarray, partitions: int, placing: Column
+    sides: DataFrame, language_starts: np.ndarray, partitions: int, key: Column
 ) -> RDD[TokenBlock]:
     """One block in each partition, from columns `group_id`, `language` (a number) and `tokens`.
 
     Blocks are sorted, so neither the corpus's files nor the number of cores has a bearing on them.
     """
-    tables = partition_tables(sides.repartition(partitions, placing), _SIDES)
+    tables = partition_tables(sides.repartition(partitions, key), _SIDES)
     return tables.mapPartitionsWithIndex(partial(_block, language_starts))
 
 
 def _block(
-    language_starts: np.ndarray, number: int, found: Iterable[tuple[int, pa.RecordBatch]]
+    language_starts: np.ndarray, number: int, numbered: Iterable[tuple[int, pa.RecordBatch]]
 ) -> list[TokenBlock]:
-    batches = [batch for _, batch in found]
+    batches = [batch for _, batch in numbered]
     return [make_block(number, pa.Table.from_batches(batches, _SIDES), language_starts)]
 
 
@@ -75,16 +75,11 @@ def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> Tok
     frequencies = np.zeros(language_starts[-1], np.int32)
     np.add.at(frequencies, words, np.int32(1))
     occurs = frequencies > 0
-    places = np.cumsum(occurs, dtype=np.uint32) - occurs
+    local_rows = np.cumsum(occurs, dtype=np.uint32) - occurs
     groups = sides["group_id"].combine_chunks().dictionary_encode()
     group_starts = np.searchsorted(
         np.asarray(groups.indices), np.arange(len(groups.dictionary) + 1)
     )
-    layout = Layout(places[words], side_starts, languages.astype(np.uint32), group_starts)
-    return TokenBlock(
-        number,
-        groups.dictionary,
-        np.flatnonzero(occurs).astype(np.int32),
-        frequencies[occurs],
-        layout,
-    )
+    layout = Layout(local_rows[words], side_starts, languages.astype(np.uint32), group_starts)
+    word_indices = np.flatnonzero(occurs).astype(np.int32)
+    return TokenBlock(number, groups.dictionary, word_indices, frequencies[occurs], layout)

@@ -6,12 +6,11 @@ from scipy.sparse import csr_array
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling import priors
 from mlptm_spark.sampling.state import Priors
-from mlptm_spark.training.anchor import Anchor
 from mlptm_spark.training.averaging import add_sample
-from mlptm_spark.training.changes import Changes
-from mlptm_spark.training.estimate import Estimate, GivenPriors
-from mlptm_spark.training.rounds import Order, Report
-from mlptm_spark.training.schedule import Point
+from mlptm_spark.training.chain_state import ChainState, UserOptions
+from mlptm_spark.training.count_delta import CountDelta
+from mlptm_spark.training.rounds import RoundRequest, RoundResult
+from mlptm_spark.training.warm_start_prior import WarmStartPrior
 
 
 class Chain:
@@ -21,108 +20,105 @@ class Chain:
 
     def __init__(
         self,
-        given: GivenPriors,
+        given: UserOptions,
         word_rows: WordRows,
-        estimate: Estimate,
+        state: ChainState,
         counts: csr_array,
         tokens: int,
-        anchor: Anchor | None = None,
+        warm_prior: WarmStartPrior | None = None,
     ) -> None:
-        self.estimate = estimate
+        self.state = state
         self.tokens = tokens
-        self._anchor = anchor
+        self._warm_prior = warm_prior
         self._given = given
         self._word_rows = word_rows
         self._set_counts(counts)
 
     @property
-    def in_step(self) -> bool:
+    def can_checkpoint(self) -> bool:
         """Whether the partitions number the topics as the driver does, as a checkpoint needs."""
         return True
 
-    def next_order(self) -> Order | None:
+    def next_request(self) -> RoundRequest | None:
         """None when the run is over."""
-        numbers = self.estimate.schedule.next_round(self.estimate.sweeps)
-        return self._order(numbers) if numbers else None
+        sweep_numbers = self.state.schedule.next_round(self.state.sweeps)
+        return self._request(sweep_numbers) if sweep_numbers else None
 
-    def absorb(self, order: Order, report: Report) -> None:
+    def synchronize(self, request: RoundRequest, result: RoundResult) -> None:
         """Synchronize: add the partitions' changes, refit the priors and see whether to stop."""
-        estimate = self.estimate
-        schedule = self.estimate.schedule
-        self._add(report.changes)
-        estimate.sweeps = max(order.sweeps)
-        groups = priors.split_histogram(report.histogram)
+        state = self.state
+        schedule = state.schedule
+        self._add_deltas(result.deltas)
+        state.sweeps = max(request.priors_by_sweep)
+        groups = priors.unpack_histograms(result.group_histogram)
+        cells = (self._row_counts.data[part] for part in self._word_rows.cells(self._row_counts))
         words = [
-            (priors.tally(self._merged.data[cells]), priors.tally(totals))
-            for cells, totals in zip(self._word_rows.cells(self._merged), self._totals, strict=True)
+            (priors.histogram_of_values(counts), priors.histogram_of_values(totals))
+            for counts, totals in zip(cells, self._totals, strict=True)
         ]
         sizes = self._word_rows.sizes
-        if not order.thinned:
-            self._fit_alpha(*groups if report.own is None else priors.split_histogram(report.own))
+        if not request.thinned:
+            own = result.own_histogram
+            self._fit_alpha(*groups if own is None else priors.unpack_histograms(own))
             if self._given.beta is None:
-                fits = zip(estimate.beta, sizes, words, strict=True)
-                estimate.beta = np.array([priors.fit_beta(b, size, *t) for b, size, t in fits])
-            if (
-                report.flags is not None
-                and self._given.sigma is None
-                and not self._given.flags_by_length
-            ):
-                estimate.sigma = priors.fit_sigma(estimate.sigma, report.flags)
+                fits = zip(state.beta, sizes, words, strict=True)
+                state.beta = np.array([priors.fit_beta(b, size, *t) for b, size, t in fits])
+            learns_sigma = self._given.sigma is None and not self._given.flags_by_length
+            if learns_sigma and result.flag_histogram is not None:
+                state.sigma = priors.fit_sigma(state.sigma, result.flag_histogram)
 
-        alpha, betas = self.priors_at(estimate.sweeps)[:2]
+        alpha, betas = self.priors_at(state.sweeps)[:2]
         likelihood = priors.log_likelihood(alpha, alpha.sum(), *groups)
-        for beta, size, tallies in zip(betas, sizes, words, strict=True):
-            likelihood += priors.log_likelihood(beta, beta * size, *tallies)
-        per_token = round(likelihood / self.tokens_in_play, 6)
-        topics = np.count_nonzero(self._totals.any(axis=0))
-        estimate.history.append(
-            Point(sweep=estimate.sweeps, log_likelihood=per_token, topics=int(topics))
-        )
-        schedule.observe(estimate.history)
-        if schedule.phase(estimate.sweeps) == "averaging":
-            estimate.summed = add_sample(estimate.summed, self.counts)
-            estimate.samples += 1
+        for beta, size, histograms in zip(betas, sizes, words, strict=True):
+            likelihood += priors.log_likelihood(beta, beta * size, *histograms)
+        per_token = round(likelihood / self.sampled_tokens, 6)
+        topics = int(np.count_nonzero(self._totals.any(axis=0)))
+        state.history.append({"sweep": state.sweeps, "log_likelihood": per_token, "topics": topics})
+        schedule.check_convergence(state.history)
+        if schedule.phase(state.sweeps) == "averaging":
+            state.summed = add_sample(state.summed, self.counts)
+            state.samples += 1
 
-    def _order(self, numbers: range) -> Order:
-        done = self.estimate.sweeps
-        sweeps = {sweep: self.priors_at(sweep) for sweep in numbers}
-        thinned = self.estimate.schedule.thinned(max(numbers, default=done))
-        counts = self._merged
+    def _request(self, sweep_numbers: range) -> RoundRequest:
+        done = self.state.sweeps
+        sweeps = {sweep: self.priors_at(sweep) for sweep in sweep_numbers}
+        thinned = self.state.schedule.thinned(max(sweep_numbers, default=done))
+        counts = self._row_counts
         totals = self._totals
-        if self._anchor:
-            counts = counts + self._anchor.in_columns(self.estimate)
+        if self._warm_prior:
+            counts = counts + self._warm_prior.in_current_topics(self.state)
             totals = self._word_rows.totals(counts).astype(np.int64)
-        return Order(counts, totals, done, sweeps, thinned)
+        return RoundRequest(counts, totals, done, sweeps, thinned)
 
     def _fit_alpha(self, cells: priors.CountHistogram, sums: priors.CountHistogram) -> None:
         if self._given.alpha is None:
-            self.estimate.alpha = priors.fit_alpha(self.estimate.alpha, cells, sums)
+            self.state.alpha = priors.fit_alpha(self.state.alpha, cells, sums)
 
     def priors_at(self, sweep: int) -> Priors:
-        estimate = self.estimate
+        state = self.state
         target = Priors(
-            estimate.alpha,
-            estimate.beta,
+            state.alpha,
+            state.beta,
             self._word_rows.sizes,
             eta=self._given.eta,
             pivot=self._given.pivot,
-            sigma=estimate.sigma,
+            sigma=state.sigma,
             flags_by_length=self._given.flags_by_length,
         )
-        share = self.tokens_in_play / self.tokens
-        return estimate.schedule.annealed(sweep, target, self.tokens, share)
+        share = self.sampled_tokens / self.tokens
+        return state.schedule.annealed(sweep, target, self.tokens, share)
 
-    def _add(self, changes: list[Changes]) -> None:
+    def _add_deltas(self, deltas: list[CountDelta]) -> None:
         """Each is let go of once it is added, since together they may be larger than the counts."""
-        while changes:
-            self.counts = self.counts + changes.pop().matrix()
+        while deltas:
+            self.counts = self.counts + deltas.pop().matrix()
         self._set_counts(self.counts)
 
     def _set_counts(self, counts: csr_array) -> None:
         self.counts = counts
-        self._merged = self._word_rows.merge(counts)
+        self._row_counts = self._word_rows.merge(counts)
         # A word's list is drawn from in its order, which must not depend on how it came about.
         self.counts.sort_indices()
-        self._merged.sort_indices()
-        self._totals = self._word_rows.totals(self._merged).astype(np.int64)
-        self.tokens_in_play = int(self._totals.sum())  # fewer than `tokens` during burn-in
+        self._row_counts.sort_indices()
+        self._totals = self._word_rows.totals(self._row_counts).astype(np.int64)
+        self.sampled_tokens = int(self._totals.sum())  # fewer than `tokens` during burn-in

@@ -13,7 +13,7 @@ from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.provenance import differences
-from mlptm_spark.training.estimate import Estimate
+from mlptm_spark.training.chain_state import ChainState
 from mlptm_spark.training.partitions import ASSIGNMENTS
 
 _SUMS = pa.schema([("index", pa.int32()), ("topic", pa.int32()), ("count", pa.int64())])
@@ -25,21 +25,21 @@ class Checkpoints:
     origin: Manifest  # the run's provenance
     claim: Claim | None
 
-    def save(self, estimate: Estimate, assignments: DataFrame) -> None:
+    def save(self, state: ChainState, assignments: DataFrame) -> None:
         if self.claim:
             self.claim.confirm()
-        draft = Draft(self.folder / f"sweep-{estimate.sweeps:09}", "checkpoint")
+        draft = Draft(self.folder / f"sweep-{state.sweeps:09}", "checkpoint")
         draft.folder.delete()
         draft.write_frame("assignments", assignments)
-        for part, cells in enumerate(in_parts(estimate.summed)):
+        for part, cells in enumerate(in_parts(state.summed)):
             draft.write_table("sums", pa.table(list(cells), _SUMS.names).cast(_SUMS), part)
-        shape = [int(size) for size in estimate.summed.shape]
-        draft.finish({**self.origin, "estimate": estimate.record(), "shape": shape})
+        shape = [int(size) for size in state.summed.shape]
+        draft.finish({**self.origin, "estimate": state.record(), "shape": shape})
         for older in self.folder.children():
             if older.name != draft.folder.name:
                 older.delete()
 
-    def newest(self, spark: SparkSession) -> tuple[Estimate, DataFrame] | None:
+    def newest(self, spark: SparkSession) -> tuple[ChainState, DataFrame] | None:
         """The estimate and the tokens' sample. Raises if they belong to another run."""
         finished = [folder for folder in self.folder.children() if find_output(folder)]
         if not finished:
@@ -57,4 +57,4 @@ class Checkpoints:
             assignments = output.frame(spark, "assignments", ASSIGNMENTS)
         except InputError as error:
             raise InputError(*error.args, "To discard the checkpoint, add --restart.") from None
-        return Estimate.from_record(saved["estimate"], summed), assignments
+        return ChainState.from_record(saved["estimate"], summed), assignments

@@ -12,37 +12,39 @@ from scipy.sparse.linalg import norm
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.storage import schemas
-from mlptm_spark.training.estimate import NO_ID
-from mlptm_spark.training.inheritance import Inheritance
+from mlptm_spark.training.chain_state import NO_ID
+from mlptm_spark.training.earlier_model import EarlierModel
 
-_KEPT, _ANOTHER = 0.9, 0.5  # cosines with the earlier topic: it is the same; it is another one
-_AT_ONCE = 500  # topics, whose cosines with all earlier ones are held
+_SAME_TOPIC = 0.9
+_OTHER_TOPIC = 0.5
+_BATCH_TOPICS = 500  # topics, whose cosines with all earlier ones are held
 
 
-def numbered(
-    model: TopicModel, inherited: list[int] | None, earlier: Inheritance | None, first_new: int
+def assign_topic_ids(
+    model: TopicModel, inherited: list[int] | None, earlier: EarlierModel | None, first_new: int
 ) -> TopicModel:
     """With the ids that its topics inherit, and unused ones for the others."""
     ids = np.array(inherited or [NO_ID] * len(model.alpha))
     if earlier and SAMPLERS[model.kind].learns_topics:
-        ids[_likeness(replace(model, topic_ids=ids), earlier)[0] < _ANOTHER] = NO_ID
+        ids[_cosines(replace(model, topic_ids=ids), earlier)[0] < _OTHER_TOPIC] = NO_ID
     new = ids == NO_ID
     ids[new] = first_new + np.arange(new.sum())
     return replace(model, topic_ids=ids)
 
 
-def topic_drift(model: TopicModel, earlier: Inheritance) -> pa.Table:
+def topic_drift(model: TopicModel, earlier: EarlierModel) -> pa.Table:
     old = earlier.model
     shares, before = (
         dict(zip(each.topic_ids.tolist(), (each.tokens / each.tokens.sum()).tolist(), strict=True))
         for each in (model, old)
     )
     rows = []
-    for topic, cosine, nearest in zip(shares, *_likeness(model, earlier), strict=True):
+    for topic, cosine, nearest in zip(shares, *_cosines(model, earlier), strict=True):
         row = {"topic": topic, "change": "appeared", "share": shares[topic]}
         if topic in before:
             # An empty topic has no words to compare.
-            same = (cosine > _KEPT and nearest == topic) or not (shares[topic] or before[topic])
+            empty = not (shares[topic] or before[topic])
+            same = empty or (cosine > _SAME_TOPIC and nearest == topic)
             row |= {"change": "kept" if same else "drifted", "similarity": float(cosine)}
         rows.append(row | {"nearest_before": int(nearest), "share_before": before.get(topic)})
     rows += [
@@ -53,7 +55,7 @@ def topic_drift(model: TopicModel, earlier: Inheritance) -> pa.Table:
     return pa.Table.from_pylist(rows, schemas.DRIFT).sort_by("topic")
 
 
-def drift_summary(topics: pa.Table, earlier: Inheritance, groups: DataFrame) -> dict[str, Any]:
+def drift_summary(topics: pa.Table, earlier: EarlierModel, groups: DataFrame) -> dict[str, Any]:
     """`groups` has a `group_id` for each training group."""
     changes: dict[str, list[int]] = {name: [] for name in ("kept", "drifted", "appeared", "went")}
     for row in topics.to_pylist():
@@ -73,28 +75,26 @@ def drift_summary(topics: pa.Table, earlier: Inheritance, groups: DataFrame) -> 
     }
 
 
-def _likeness(model: TopicModel, earlier: Inheritance) -> tuple[np.ndarray, np.ndarray]:
+def _cosines(model: TopicModel, earlier: EarlierModel) -> tuple[np.ndarray, np.ndarray]:
     """Each topic's cosine with the earlier one of its id, and the id of the nearest earlier one.
 
     A topic's vector is its word counts, in the languages that both models have.
     """
     old_ids = earlier.model.topic_ids
     both = set(model.vocabulary.languages) & set(earlier.model.vocabulary.languages)
-    new_lengths, old_lengths = (_lengths(each, both) for each in (model, earlier.model))
+    new_norms, old_norms = (_norms(each, both) for each in (model, earlier.model))
     by_topic: csr_array = model.counts.T.tocsr()
-    own = np.zeros(len(model.alpha))
+    same_id = np.zeros(len(model.alpha))
     nearest = np.zeros(len(model.alpha), int)
-    for first in range(0, len(own), _AT_ONCE):
-        part = slice(first, first + _AT_ONCE)
-        cosines = (
-            (by_topic[part] @ earlier.counts).toarray() / old_lengths / new_lengths[part, None]
-        )
-        own[part] = (cosines * (model.topic_ids[part, None] == old_ids)).sum(axis=1)
-        nearest[part] = old_ids[cosines.argmax(axis=1)]
-    return own, nearest
+    for first in range(0, len(same_id), _BATCH_TOPICS):
+        batch = slice(first, first + _BATCH_TOPICS)
+        cosines = (by_topic[batch] @ earlier.counts).toarray() / old_norms / new_norms[batch, None]
+        same_id[batch] = (cosines * (model.topic_ids[batch, None] == old_ids)).sum(axis=1)
+        nearest[batch] = old_ids[cosines.argmax(axis=1)]
+    return same_id, nearest
 
 
-def _lengths(model: TopicModel, languages: set[str]) -> np.ndarray:
+def _norms(model: TopicModel, languages: set[str]) -> np.ndarray:
     squares = sum(
         norm(model.counts[model.vocabulary.span(x)], axis=0) ** 2 for x in sorted(languages)
     )

@@ -2,14 +2,14 @@
 
 from mlptm_spark.storage.manifests import Manifest
 
-_LISTED = 10  # topic ids in a line
+_MAX_IDS = 10  # topic ids in a line
 
 
 def drift_lines(drift: Manifest) -> list[str]:
     topics = [f"{drift['topics']['kept']:,} kept"]
     for change in ("drifted", "appeared", "went"):
         ids = drift["topics"][change]
-        listed = ", ".join(map(str, ids[:_LISTED])) + (", ..." if len(ids) > _LISTED else "")
+        listed = ", ".join(map(str, ids[:_MAX_IDS])) + (", ..." if len(ids) > _MAX_IDS else "")
         topics.append(f"{len(ids):,} {change}" + (f" ({listed})" if ids else ""))
     return [f"Topics: {', '.join(topics)}."] + [
         f"{name.title()}: {drift[name]['appeared']:,} appeared, {drift[name]['went']:,} went."

@@ -11,129 +11,127 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlptm_spark.sampling import priors
-from mlptm_spark.sampling.split_merge import Overlap, best_merges, merge_gains
+from mlptm_spark.sampling.split_merge import PairStatistics, best_merges, merge_gains
 from mlptm_spark.training.chain import Chain
-from mlptm_spark.training.estimate import NO_ID
-from mlptm_spark.training.rounds import Order, Report
-from mlptm_spark.training.topic_count_search import Search, least_gain
+from mlptm_spark.training.chain_state import NO_ID
+from mlptm_spark.training.rounds import RoundRequest, RoundResult
+from mlptm_spark.training.topic_count_search import TopicCountSearch, min_merge_gain
 
 
 class GrowingChain(Chain):
     _renumbering: np.ndarray | None = None  # that the partitions have yet to hear of
 
     @property
-    def in_step(self) -> bool:
+    def can_checkpoint(self) -> bool:
         return self._renumbering is None
 
-    def next_order(self) -> Order | None:
+    def next_request(self) -> RoundRequest | None:
         search = self._search
-        schedule = self.estimate.schedule
-        done = self.estimate.sweeps
-        numbers = schedule.next_round(done)
+        schedule = self.state.schedule
+        done = self.state.sweeps
+        sweep_numbers = schedule.next_round(done)
         if search.split_due:
-            order = replace(self._order(range(0)), parts=search.split(self._sizes, done))
-        elif not numbers:
-            order = self._order(range(0))
-            if self.in_step:
+            request = self._request(range(0))
+            request = replace(request, split_parts=search.start_cycle(self._topic_tokens, done))
+        elif not sweep_numbers:
+            request = self._request(range(0))
+            if self.can_checkpoint:
                 return None
-        elif (phase := schedule.phase(numbers[-1])) == "sampling":
+        elif (phase := schedule.phase(sweep_numbers[-1])) == "sampling":
             self._open_new_topic()
-            order = self._order(numbers)
+            request = self._request(sweep_numbers)
         else:
-            ripe = phase != "burn-in" and numbers[-1] >= search.ripe_at
-            order = replace(self._order(numbers), weigh_merges=ripe and search.unmerged)
-        order = replace(order, renumbering=self._renumbering)
+            due = phase != "burn-in" and sweep_numbers[-1] >= search.merge_from_sweep
+            request = replace(self._request(sweep_numbers), score_merges=due and search.may_merge)
+        request = replace(request, renumbering=self._renumbering)
         self._renumbering = None
-        return order
+        return request
 
-    def absorb(self, order: Order, report: Report) -> None:
-        estimate = self.estimate
+    def synchronize(self, request: RoundRequest, result: RoundResult) -> None:
+        state = self.state
         search = self._search
-        if not order.sweeps:
-            if order.parts is not None:
-                self._move(np.arange(len(order.parts)), report.changes[0].shape[1])
-                self._add(report.changes)
+        if not request.priors_by_sweep:
+            if request.split_parts is not None:
+                self._remap_topics(np.arange(len(request.split_parts)), result.deltas[0].shape[1])
+                self._add_deltas(result.deltas)
             return
-        super().absorb(order, report)
-        self._retire_or_merge(report.overlap)
-        if not search.stopped_by and estimate.sweeps >= estimate.schedule.burn_in:
+        super().synchronize(request, result)
+        self._retire_or_merge(result.pairs)
+        if not search.stopped_by and state.sweeps >= state.schedule.burn_in:
             search.stopped_by = "sweeps"
         if search.stopped_by:
-            estimate.schedule.end_search(estimate.sweeps)
+            state.schedule.end_search(state.sweeps)
 
     @property
-    def _search(self) -> Search:
-        assert self.estimate.search is not None
-        return self.estimate.search
+    def _search(self) -> TopicCountSearch:
+        assert self.state.search is not None
+        return self.state.search
 
     @property
-    def _sizes(self) -> np.ndarray:
+    def _topic_tokens(self) -> np.ndarray:
         return np.asarray(self._totals.sum(axis=0)[: self.counts.shape[1]])
 
     def _open_new_topic(self) -> None:
         """An empty column with the weight of all unused topics. It is born if tokens take it."""
-        estimate = self.estimate
+        state = self.state
         topics = self.counts.shape[1]
-        if topics >= self._search.max_topics or not estimate.tables:
+        if topics >= self._search.max_topics or not state.tables:
             return
-        alpha = estimate.alpha
-        self._search.unmerged = True
-        self._move(np.arange(topics), topics + 1)
-        rest = estimate.gamma / (estimate.tables + estimate.gamma)
-        estimate.alpha = np.r_[alpha * (1 - rest), alpha.sum() * rest]
+        alpha = state.alpha
+        self._search.may_merge = True
+        self._remap_topics(np.arange(topics), topics + 1)
+        unused_share = state.gamma / (state.tables + state.gamma)
+        state.alpha = np.r_[alpha * (1 - unused_share), alpha.sum() * unused_share]
 
-    def _retire_or_merge(self, overlap: Overlap | None) -> None:
-        estimate = self.estimate
+    def _retire_or_merge(self, pairs: PairStatistics | None) -> None:
+        state = self.state
         topics = self.counts.shape[1]
         # A topic that has tokens in an averaged sample stays in the model.
-        live = self._sizes + estimate.summed.sum(axis=0) > 0
-        joins = np.arange(topics)
-        if overlap:
+        live = self._topic_tokens + state.summed.sum(axis=0) > 0
+        targets = np.arange(topics)
+        if pairs:
             words = [self.counts[start:end] for start, end in pairwise(self._word_rows.starts)]
-            gains = merge_gains(words, estimate.beta, overlap, estimate.alpha.sum(), estimate.gamma)
+            gains = merge_gains(words, state.beta, pairs, state.alpha.sum(), state.gamma)
             gains[~live] = gains[:, ~live] = -np.inf
-            if estimate.inherited:  # users' labels rest on these
-                known = np.array(estimate.inherited) != NO_ID
-                gains[np.ix_(known, known)] = -np.inf
-            joins = best_merges(gains, least_gain(self.tokens_in_play, self._given.resolution))
-        stays = live & (joins == np.arange(topics))
-        if overlap:
-            left = estimate.schedule.burn_in - estimate.sweeps
-            self._search.merged(int(live.sum()), int(stays.sum()), left)
+            if state.inherited:  # users' labels rest on these
+                inherited = np.array(state.inherited) != NO_ID
+                gains[np.ix_(inherited, inherited)] = -np.inf
+            min_gain = min_merge_gain(self.sampled_tokens, self._given.resolution)
+            targets = best_merges(gains, min_gain)
+        stays = live & (targets == np.arange(topics))
+        if pairs:
+            sweeps_left = state.schedule.burn_in - state.sweeps
+            self._search.record_merges(int(live.sum()), int(stays.sum()), sweeps_left)
         if not stays.all():
-            if estimate.inherited:
-                estimate.inherited = np.where(live, estimate.inherited, NO_ID).tolist()
-            self._renumbering = np.maximum(np.cumsum(stays) - 1, 0)[joins]
-            self._move(self._renumbering, int(stays.sum()))
+            if state.inherited:
+                state.inherited = np.where(live, state.inherited, NO_ID).tolist()
+            self._renumbering = np.maximum(np.cumsum(stays) - 1, 0)[targets]
+            self._remap_topics(self._renumbering, int(stays.sum()))
 
-    def _move(self, columns: np.ndarray, topics: int) -> None:
+    def _remap_topics(self, columns: np.ndarray, topics: int) -> None:
         """Give each topic its new column, of so many."""
-        estimate = self.estimate
+        state = self.state
         cells = (np.arange(len(columns), dtype=np.int32), columns.astype(np.int32))
-        moves = csr_array((np.ones(len(columns), np.int32), cells), shape=(len(columns), topics))
-        self._set_counts(self.counts @ moves)
-        estimate.summed = estimate.summed @ moves
-        if estimate.inherited:
+        mapping = csr_array((np.ones(len(columns), np.int32), cells), shape=(len(columns), topics))
+        self._set_counts(self.counts @ mapping)
+        state.summed = state.summed @ mapping
+        if state.inherited:
             ids = np.full(topics, NO_ID)
-            np.maximum.at(ids, columns, estimate.inherited)
-            estimate.inherited = ids.tolist()
-        if estimate.schedule.thinned(estimate.sweeps):
-            estimate.alpha = self._given.first_alpha(topics)
+            np.maximum.at(ids, columns, state.inherited)
+            state.inherited = ids.tolist()
+        if state.schedule.thinned(state.sweeps):
+            state.alpha = self._given.initial_alpha(topics)
         else:
-            estimate.alpha = np.bincount(columns, estimate.alpha, topics)
+            state.alpha = np.bincount(columns, state.alpha, topics)
 
     def _fit_alpha(self, cells: priors.CountHistogram, sums: priors.CountHistogram) -> None:
         """The topics' weights follow their tables, and the concentrations the tables and topics."""
-        estimate = self.estimate
-        tables = priors.expected_tables(estimate.alpha, cells)
-        estimate.tables = float(np.float32(tables.sum()))
-        alpha = self._given.alpha or priors.fit_concentration(
-            estimate.alpha.sum(), tables.sum(), sums
-        )
-        estimate.alpha = priors.divide(alpha, tables)
+        state = self.state
+        tables = priors.expected_tables(state.alpha, cells)
+        state.tables = float(np.float32(tables.sum()))
+        alpha = self._given.alpha or priors.fit_concentration(state.alpha.sum(), tables.sum(), sums)
+        state.alpha = priors.topic_priors(alpha, tables)
         if self._given.gamma is None:
-            served = priors.CountHistogram(
-                np.zeros(1, int), np.array([estimate.tables]), np.ones(1, int)
-            )
+            all_tables = priors.CountHistogram(*map(np.array, ([0], [state.tables], [1])))
             topics = int(np.count_nonzero(tables))
-            estimate.gamma = priors.fit_concentration(estimate.gamma, topics, served)
+            state.gamma = priors.fit_concentration(state.gamma, topics, all_tables)

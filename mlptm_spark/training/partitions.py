@@ -18,28 +18,29 @@ from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.sampling.state import Sample
 from mlptm_spark.storage.frames import spark_schema
+from mlptm_spark.training import rounds
 from mlptm_spark.training.blocks import TokenBlock
-from mlptm_spark.training.rounds import Order, Report, Setup, State, begin, begin_from, run_round
+from mlptm_spark.training.rounds import PartitionState, RoundRequest, RoundResult, RunConfig
 
 # A partition's sample in its block's order, as little-endian 16-bit numbers.
 ASSIGNMENTS = pa.schema(
     [("partition", pa.int32()), ("topics", pa.binary()), ("flags", pa.binary())]
 )
 _STORED_TYPE = "<u2"
-_SUMMED_BY_DRIVER = 4  # more reports than this are first summed on the executors
-_LOST = re.compile(r"Checkpoint block \S+ not found")
-_MOST_UNFROZEN = 20_000  # objects: far more than a task leaves
+_MAX_SUMMED_BY_DRIVER = 4  # more reports than this are first summed on the executors
+_LOST_BLOCK = re.compile(r"Checkpoint block \S+ not found")
+_MAX_UNFROZEN_OBJECTS = 20_000  # objects: far more than a task leaves
 
 
 class Partitions:
-    def __init__(self, spark: SparkSession, blocks: RDD[TokenBlock], setup: Setup) -> None:
+    def __init__(self, spark: SparkSession, blocks: RDD[TokenBlock], config: RunConfig) -> None:
         self._spark = spark
         self._blocks = _unbatched(blocks).persist(StorageLevel.MEMORY_AND_DISK_DESER)
         thinned = self._blocks.map(TokenBlock.thinned)
         self._thinned = _unbatched(thinned).persist(StorageLevel.MEMORY_AND_DISK_DESER)
-        self._setup = spark.sparkContext.broadcast(setup)
-        self._states: deque[RDD[State]] = deque()
-        self._orders: deque[Broadcast[Order]] = deque()
+        self._config = spark.sparkContext.broadcast(config)
+        self._states: deque[RDD[PartitionState]] = deque()
+        self._requests: deque[Broadcast[RoundRequest]] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -48,80 +49,81 @@ class Partitions:
         self._release(keep=0)
         self._blocks.unpersist()
         self._thinned.unpersist()
-        self._setup.destroy()
+        self._config.destroy()
 
-    def start(self, topics: int, thinned: bool) -> Report:
+    def start(self, topics: int, thinned: bool) -> RoundResult:
         """Give every token a random topic, and count them."""
-        return self._adopt(self._sampled(thinned).map(partial(_start, self._setup, topics)))
+        initialize_block = partial(_start, self._config, topics)
+        return self._materialize(self._blocks_for(thinned).map(initialize_block))
 
-    def start_from(self, order: Order, passes: int) -> Report:
+    def start_from(self, request: RoundRequest, passes: int) -> RoundResult:
         """Give every token a topic of the earlier model whose counts the order has."""
-        self._orders.append(self._spark.sparkContext.broadcast(order))
-        place = partial(_start_from, self._setup, self._orders[-1], passes)
-        return self._adopt(self._blocks.map(place))
+        self._requests.append(self._spark.sparkContext.broadcast(request))
+        initialize_block = partial(_start_from, self._config, self._requests[-1], passes)
+        return self._materialize(self._blocks.map(initialize_block))
 
-    def restore(self, assignments: DataFrame, topics: int, thinned: bool) -> Report:
+    def restore(self, assignments: DataFrame, topics: int, thinned: bool) -> RoundResult:
         """Take the sample that `assignments()` gave, and count it."""
-        placed: RDD[Any] = assignments.rdd.map(lambda row: (row[0], row[1:])).partitionBy(
-            self._blocks.getNumPartitions(), int
-        )
-        count = partial(_restore, self._setup, topics)
-        return self._adopt(self._with_blocks(placed, count, thinned))
+        keyed: RDD[Any] = assignments.rdd.map(lambda row: (row[0], row[1:]))
+        stored = keyed.partitionBy(self._blocks.getNumPartitions(), int)
+        count = partial(_restore, self._config, topics)
+        return self._materialize(self._with_blocks(stored, count, thinned))
 
-    def run_round(self, order: Order) -> Report:
-        self._orders.append(self._spark.sparkContext.broadcast(order))
-        advance = partial(_advance, self._setup, self._orders[-1])
-        return self._adopt(self._with_blocks(self._states[-1], advance, order.thinned))
+    def run_round(self, request: RoundRequest) -> RoundResult:
+        self._requests.append(self._spark.sparkContext.broadcast(request))
+        advance = partial(_advance, self._config, self._requests[-1])
+        return self._materialize(self.map(advance, request.thinned))
 
     def assignments(self) -> DataFrame:
-        rows = self._states[-1].mapPartitionsWithIndex(_stored)
+        rows = self._states[-1].mapPartitionsWithIndex(_assignment_rows)
         return self._spark.createDataFrame(rows, spark_schema(ASSIGNMENTS))
 
-    def map(self, function: Callable[[TokenBlock, Sample], Any]) -> RDD[Any]:
+    def map(self, function: Callable[[TokenBlock, Sample], Any], thinned: bool = False) -> RDD[Any]:
         """Apply a function to each block and its current sample."""
-        return self._with_blocks(self._states[-1], lambda block, state: function(block, state[0]))
+        states = self._states[-1]
+        return self._with_blocks(states, lambda block, state: function(block, state[0]), thinned)
 
-    def beside(self, others: RDD[TokenBlock]) -> RDD[tuple[tuple[TokenBlock, Sample], TokenBlock]]:
+    def zip_with(self, other: RDD[TokenBlock]) -> RDD[tuple[tuple[TokenBlock, Sample], TokenBlock]]:
         """Each block and its current sample, with the other block of the same number."""
-        return _unbatched(self.map(lambda *both: both)).zip(_unbatched(others))
+        return _unbatched(self.map(lambda *both: both)).zip(_unbatched(other))
 
     def table(
         self, rows: Callable[[TokenBlock, Sample], Iterator[Any]], schema: pa.Schema
     ) -> DataFrame:
         return self._spark.createDataFrame(self.map(rows).flatMap(iter), spark_schema(schema))
 
-    def _sampled(self, thinned: bool) -> RDD[TokenBlock]:
+    def _blocks_for(self, thinned: bool) -> RDD[TokenBlock]:
         return self._thinned if thinned else self._blocks
 
     def _with_blocks(
-        self, other: RDD[Any], function: Callable[[TokenBlock, Any], Any], thinned: bool = False
+        self, other: RDD[Any], function: Callable[[TokenBlock, Any], Any], thinned: bool
     ) -> RDD[Any]:
-        return self._sampled(thinned).zip(other).map(lambda pair: function(*pair))
+        return self._blocks_for(thinned).zip(other).map(lambda pair: function(*pair))
 
-    def _adopt(self, state: RDD[State]) -> Report:
+    def _materialize(self, state: RDD[PartitionState]) -> RoundResult:
         # Cutting the lineage keeps every round as cheap as the first.
         state = _unbatched(state).persist(StorageLevel.MEMORY_AND_DISK_DESER)
         state.localCheckpoint()
         self._states.append(state)
-        if (partitions := state.getNumPartitions()) <= _SUMMED_BY_DRIVER:
-            reports = state.map(attrgetter("report")).collect()
+        if (partitions := state.getNumPartitions()) <= _MAX_SUMMED_BY_DRIVER:
+            results = state.map(attrgetter("result")).collect()
         else:
             state._jrdd.count()  # in the JVM alone; first, or the few summing tasks would sample
-            reports = state.coalesce(isqrt(partitions)).mapPartitions(_summed).collect()
+            results = state.coalesce(isqrt(partitions)).mapPartitions(_sum_results).collect()
         self._release(keep=1)
-        total: Report = reduce(add, reports)
+        total: RoundResult = reduce(add, results)
         return total
 
     def _release(self, keep: int) -> None:
         while len(self._states) > keep:
             self._states.popleft().unpersist()
-        while len(self._orders) > keep:
-            self._orders.popleft().destroy()
+        while len(self._requests) > keep:
+            self._requests.popleft().destroy()
 
 
 def lost_sample(error: Exception) -> bool:
     """Whether a job failed because an executor took its partitions' sample with it."""
-    return isinstance(error, Py4JJavaError) and bool(_LOST.search(str(error)))
+    return isinstance(error, Py4JJavaError) and bool(_LOST_BLOCK.search(str(error)))
 
 
 def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
@@ -129,39 +131,42 @@ def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
     return rdd._reserialize(CPickleSerializer())
 
 
-def _start(setup: Broadcast[Setup], topics: int, block: TokenBlock) -> State:
-    return begin(setup.value, topics, block)
+def _start(config: Broadcast[RunConfig], topics: int, block: TokenBlock) -> PartitionState:
+    return rounds.initialize(config.value, topics, block)
 
 
 def _start_from(
-    setup: Broadcast[Setup], order: Broadcast[Order], passes: int, block: TokenBlock
-) -> State:
-    return begin_from(setup.value, order.value, passes, block)
+    config: Broadcast[RunConfig], request: Broadcast[RoundRequest], passes: int, block: TokenBlock
+) -> PartitionState:
+    return rounds.initialize_from(config.value, request.value, passes, block)
 
 
 def _restore(
-    setup: Broadcast[Setup], topics: int, block: TokenBlock, stored: tuple[int, Any]
-) -> State:
+    config: Broadcast[RunConfig], topics: int, block: TokenBlock, stored: tuple[int, Any]
+) -> PartitionState:
     sample = Sample(*(np.frombuffer(part, _STORED_TYPE).copy() for part in stored[1]))
-    return begin(setup.value, topics, block, sample)
+    return rounds.initialize(config.value, topics, block, sample)
 
 
 def _advance(
-    setup: Broadcast[Setup], order: Broadcast[Order], block: TokenBlock, state: State
-) -> State:
-    advanced = run_round(setup.value, order.value, block, state.sample)
+    config: Broadcast[RunConfig],
+    request: Broadcast[RoundRequest],
+    block: TokenBlock,
+    sample: Sample,
+) -> PartitionState:
+    advanced = rounds.run_round(config.value, request.value, block, sample)
     _freeze_heap()
     return advanced
 
 
-def _summed(states: Iterable[State]) -> Iterator[Report]:
+def _sum_results(states: Iterable[PartitionState]) -> Iterator[RoundResult]:
     total = None
-    for _, report in states:
-        total = report if total is None else total + report
-        if len(total.changes) > 2 * _SUMMED_BY_DRIVER:
-            total = total.condensed()
+    for _, result in states:
+        total = result if total is None else total + result
+        if len(total.deltas) > 2 * _MAX_SUMMED_BY_DRIVER:
+            total = total.with_summed_deltas()
     if total:
-        yield total.condensed()
+        yield total.with_summed_deltas()
 
 
 def _freeze_heap() -> None:
@@ -169,11 +174,11 @@ def _freeze_heap() -> None:
 
     Each kernel adds some when it is first used, so freezing once is not enough.
     """
-    if len(gc.get_objects()) > _MOST_UNFROZEN:
+    if len(gc.get_objects()) > _MAX_UNFROZEN_OBJECTS:
         gc.collect()
         gc.freeze()
 
 
-def _stored(number: int, states: Iterable[State]) -> Iterator[tuple[int | bytes, ...]]:
+def _assignment_rows(number: int, states: Iterable[PartitionState]) -> Iterator[tuple[Any, ...]]:
     for sample, _ in states:
         yield number, *(part.astype(_STORED_TYPE).tobytes() for part in sample)

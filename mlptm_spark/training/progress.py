@@ -31,14 +31,14 @@ class Progress:
         return self._sampled / (time.monotonic() - self._started)
 
     def show(self, chain: Chain, seconds: np.ndarray) -> None:
-        estimate = chain.estimate
+        state = chain.state
         now = time.monotonic()
-        schedule = estimate.schedule
-        done = estimate.sweeps
-        times = {"seconds": now - self._recent[-1][0]}
-        times |= zip(("kernel_seconds", "task_seconds"), seconds.tolist(), strict=True)
-        self.rounds.append({"sweep": done, **{key: round(x, 3) for key, x in times.items()}})
-        self._sampled += (done - self._recent[-1][1]) * chain.tokens_in_play
+        schedule = state.schedule
+        done = state.sweeps
+        durations = {"seconds": now - self._recent[-1][0]}
+        durations |= zip(("kernel_seconds", "task_seconds"), seconds.tolist(), strict=True)
+        self.rounds.append({"sweep": done, **{key: round(x, 3) for key, x in durations.items()}})
+        self._sampled += (done - self._recent[-1][1]) * chain.sampled_tokens
         then, sweeps_then, sampled_then = self._recent[0]
         self._recent.append((now, done, self._sampled))
         speed = (self._sampled - sampled_then) / (now - then)
@@ -46,13 +46,13 @@ class Progress:
         left = (end - done) * (now - then) / (done - sweeps_then)
         at_least = "at least " if schedule.end is None else ""
         # Sweeps get longer when burn-in ends.
-        no_less = "at least " if at_least or schedule.thinned(done) else ""
-        topics = f"{len(estimate.alpha):,} topics, " if estimate.search else ""
+        time_qualifier = "at least " if at_least or schedule.thinned(done) else ""
+        topics = f"{len(state.alpha):,} topics, " if state.search else ""
         line = (
             f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}), {topics}"
-            f"log-likelihood {estimate.history[-1]['log_likelihood']:.3f}, "
+            f"log-likelihood {state.history[-1]['log_likelihood']:.3f}, "
             f"{tqdm.format_sizeof(speed)} tokens/s, "
-            f"{no_less}{tqdm.format_interval(left)} left"
+            f"{time_qualifier}{tqdm.format_interval(left)} left"
         )
         if not self._bar.disable:
             self._bar.n = done

@@ -40,7 +40,7 @@ def write_sample_tables(
 def _mixtures(
     topic_ids: np.ndarray, alpha: np.ndarray, mass: float, block: TokenBlock, sample: Sample
 ) -> Iterator[tuple[str, list[int], list[float]]]:
-    counts = count_by_group(block.by_word, sample.topics, len(alpha))
+    counts = count_by_group(block.layout, sample.topics, len(alpha))
     for group, group_id in enumerate(block.group_ids.to_pylist()):
         cells = slice(*counts.indptr[group : group + 2])
         weights = alpha.copy()
@@ -52,26 +52,26 @@ def _mixtures(
 def _group_pivots(
     languages: Sequence[str], block: TokenBlock, sample: Sample
 ) -> Iterator[tuple[str, str, int, float]]:
-    layout = block.by_word
-    names = block.group_ids.to_pylist()
-    named = flags_by_side(layout, sample.flags)
+    layout = block.layout
+    group_ids = block.group_ids.to_pylist()
+    flag_counts = flags_by_side(layout, sample.flags)
     groups = layout.group_of_side
-    lengths = np.bincount(groups, named)
+    lengths = np.bincount(groups, flag_counts)
     for side in np.flatnonzero(lengths[groups]):
         lang = languages[layout.side_vocabularies[side]]
-        share = named[side] / lengths[groups[side]]
-        yield names[groups[side]], lang, int(named[side]), float(share)
+        share = flag_counts[side] / lengths[groups[side]]
+        yield group_ids[groups[side]], lang, int(flag_counts[side]), float(share)
 
 
 def _count_pivots(shape: tuple[int, int], block: TokenBlock, sample: Sample) -> csr_array:
-    return flags_by_topic(block.by_word, sample, shape).astype(np.int64)
+    return flags_by_topic(block.layout, sample, shape).astype(np.int64)
 
 
 def _topic_pivots(model: TopicModel, counts: csr_array) -> pa.Table:
     """From the tokens of each (pivot's language, topic). An empty topic has no rows."""
     tokens = counts.toarray().T
     topics, numbers = np.nonzero(np.broadcast_to(tokens.any(axis=1, keepdims=True), tokens.shape))
-    named = tokens[topics, numbers]
+    flagged = tokens[topics, numbers]
     langs = pa.array(model.vocabulary.languages).take(numbers)
-    columns = [model.topic_ids[topics], langs, named, named / tokens.sum(axis=1)[topics]]
+    columns = [model.topic_ids[topics], langs, flagged, flagged / tokens.sum(axis=1)[topics]]
     return pa.table(columns, schema=schemas.TOPIC_PIVOTS)

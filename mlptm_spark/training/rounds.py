@@ -15,23 +15,25 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling import shared_mixture
-from mlptm_spark.sampling.correspondence import first_flags
-from mlptm_spark.sampling.counting import changes_of, count_by_group, count_topics, for_sampling
+from mlptm_spark.sampling.correspondence import initial_flags
+from mlptm_spark.sampling.counting import count_by_group, count_topics, delta_of, for_sampling
 from mlptm_spark.sampling.flags import flag_histogram, own_counts
-from mlptm_spark.sampling.placing import place
-from mlptm_spark.sampling.priors import histogram
+from mlptm_spark.sampling.initialization import initial_topics
+from mlptm_spark.sampling.priors import column_histograms
 from mlptm_spark.sampling.samplers import SAMPLERS
-from mlptm_spark.sampling.split_merge import Overlap, group_overlap, pair_ambiguity, split
+from mlptm_spark.sampling.split_merge import PairStatistics, group_statistics, pair_ambiguity, split
 from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
-from mlptm_spark.sampling.thinning import widen
+from mlptm_spark.sampling.thinning import extend_sample
 from mlptm_spark.training.blocks import TokenBlock
-from mlptm_spark.training.changes import Changes
+from mlptm_spark.training.count_delta import CountDelta
 
-_WIDENING, _SPLITTING, _PLACING = 1, 2, 3  # uses of a sweep's seed
+_EXTENDING = 1
+_SPLITTING = 2
+_INITIALIZING = 3
 
 
 @dataclass(frozen=True)
-class Setup:
+class RunConfig:
     """What stays the same for a whole run."""
 
     kind: str
@@ -40,150 +42,160 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Order:
+class RoundRequest:
     """What the driver sends for one round. Only a model that learns its topics has moves."""
 
     counts: csr_array  # int32 (rows, topics)
     totals: np.ndarray  # as in `Counts`
     done: int  # sweeps so far
-    sweeps: dict[int, Priors]  # by the sweep's number, from 1
+    priors_by_sweep: dict[int, Priors]  # by the sweep's number, from 1
     thinned: bool
     renumbering: np.ndarray | None = None  # each old topic's column in `counts`
-    parts: np.ndarray | None = None  # instead of sweeping, split each topic into so many
-    weigh_merges: bool = False
+    split_parts: np.ndarray | None = None  # instead of sweeping, split each topic into so many
+    score_merges: bool = False
 
 
 @dataclass(frozen=True)
-class Report:
+class RoundResult:
     """What tasks send back. Counts are whole numbers, so the order of summing does not matter."""
 
-    changes: list[Changes]  # to be added up
-    histogram: csr_array  # of the groups' topic counts
-    own: csr_array | None = None  # the same of the own tokens, where there are flags
-    flags: csr_array | None = None  # a symmetric model's `flag_histogram`
-    overlap: Overlap | None = None
+    deltas: list[CountDelta]  # to be added up
+    group_histogram: csr_array  # of the groups' topic counts
+    own_histogram: csr_array | None = None  # the same of the own tokens, where there are flags
+    flag_histogram: csr_array | None = None  # a symmetric model's `flag_histogram`
+    pairs: PairStatistics | None = None
     seconds: np.ndarray = field(default_factory=lambda: np.zeros(2))  # in the sweeps; in the task
 
-    def __add__(self, other: Self) -> "Report":
-        return Report(
-            self.changes + other.changes,
-            self.histogram + other.histogram,
-            None if self.own is None else self.own + other.own,
-            None if self.flags is None else self.flags + other.flags,
-            self.overlap.plus(other.overlap) if self.overlap and other.overlap else None,
+    def __add__(self, other: Self) -> "RoundResult":
+        return RoundResult(
+            self.deltas + other.deltas,
+            self.group_histogram + other.group_histogram,
+            None if self.own_histogram is None else self.own_histogram + other.own_histogram,
+            None if self.flag_histogram is None else self.flag_histogram + other.flag_histogram,
+            self.pairs.plus(other.pairs) if self.pairs and other.pairs else None,
             self.seconds + other.seconds,
         )
 
-    def summed_changes(self) -> csr_array:
-        return reduce(add, (each.matrix() for each in self.changes))
+    def total_delta(self) -> csr_array:
+        return reduce(add, (each.matrix() for each in self.deltas))
 
-    def condensed(self) -> "Report":
-        return replace(self, changes=[Changes.of(self.summed_changes())])
+    def with_summed_deltas(self) -> "RoundResult":
+        return replace(self, deltas=[CountDelta.of(self.total_delta())])
 
 
-class State(NamedTuple):
+class PartitionState(NamedTuple):
     """What a partition keeps between rounds."""
 
     sample: Sample
-    report: Report
+    result: RoundResult
 
 
-def begin(setup: Setup, topics: int, block: TokenBlock, sample: Sample | None = None) -> State:
+def initialize(
+    config: RunConfig, topics: int, block: TokenBlock, sample: Sample | None = None
+) -> PartitionState:
     """Count the given sample, or a random one. The report's changes are the whole counts."""
     if sample is None:
-        random = np.random.default_rng(_seed(setup, block, 0))
-        sample = Sample(random.integers(topics, size=len(block.by_word.rows), dtype=TOPIC_TYPE))
-    by_group = count_by_group(block.by_word, sample.topics, topics)
-    counts = count_topics(block.by_word.rows, sample.topics, (len(block.held), topics))
-    return State(sample, Report(_packed(setup, block, counts), histogram(by_group)))
+        random = np.random.default_rng(_seed(config, block, 0))
+        sample = Sample(random.integers(topics, size=len(block.layout.rows), dtype=TOPIC_TYPE))
+    by_group = count_by_group(block.layout, sample.topics, topics)
+    counts = count_topics(block.layout.rows, sample.topics, (len(block.word_indices), topics))
+    result = RoundResult(_packed(config, block, counts), column_histograms(by_group))
+    return PartitionState(sample, result)
 
 
-def begin_from(setup: Setup, order: Order, passes: int, block: TokenBlock) -> State:
+def initialize_from(
+    config: RunConfig, request: RoundRequest, passes: int, block: TokenBlock
+) -> PartitionState:
     """The same with a sample that is drawn given an earlier model's counts."""
-    rows, tokens, layout = block.for_sampler(setup.word_rows)
-    counts = for_sampling(order.counts, order.totals, rows, tokens)
-    topics = place(layout, counts, order.sweeps[0], _seed(setup, block, 0, _PLACING), passes)
-    return begin(setup, order.counts.shape[1], block, Sample(topics))
+    rows, tokens, layout = block.for_sampler(config.word_rows)
+    counts = for_sampling(request.counts, request.totals, rows, tokens)
+    seed = _seed(config, block, 0, _INITIALIZING)
+    topics = initial_topics(layout, counts, request.priors_by_sweep[0], seed, passes)
+    return initialize(config, request.counts.shape[1], block, Sample(topics))
 
 
-def run_round(setup: Setup, order: Order, block: TokenBlock, before: Sample) -> State:
+def run_round(
+    config: RunConfig, request: RoundRequest, block: TokenBlock, before: Sample
+) -> PartitionState:
     """Sweep against a private copy of the counts, or split, and report what changed.
 
     During burn-in the block is the thinned one.
     """
     started = time.perf_counter()
-    if order.renumbering is not None:
-        before = before._replace(topics=order.renumbering.astype(TOPIC_TYPE)[before.topics])
-    topics = order.counts.shape[1]
+    if request.renumbering is not None:
+        before = before._replace(topics=request.renumbering.astype(TOPIC_TYPE)[before.topics])
+    topics = request.counts.shape[1]
     sample = before
-    changes = None
+    delta = None
     ambiguity = None
     seconds = 0.0
-    if order.parts is not None:
-        seed = _seed(setup, block, order.done, _SPLITTING)
-        sample = Sample(split(block.by_word, before.topics, order.parts, seed))
-        topics = int(order.parts.sum())
-    elif order.sweeps:
-        sample, changes, ambiguity, seconds = _sweep(setup, order, block, before)
+    if request.split_parts is not None:
+        seed = _seed(config, block, request.done, _SPLITTING)
+        sample = Sample(split(block.layout, before.topics, request.split_parts, seed))
+        topics = int(request.split_parts.sum())
+    elif request.priors_by_sweep:
+        sample, delta, ambiguity, seconds = _sweep(config, request, block, before)
 
-    layout = block.by_word
-    kind = SAMPLERS[setup.kind]
-    own = None
-    flags = None
-    if changes is None:
-        changes = _counted_changes(block, before, sample, topics)
-    if kind.pivots and order.sweeps and not order.thinned:
-        pivots = kind.pivots(layout, order.sweeps[order.done + 1])
-        own = histogram(own_counts(layout, sample, pivots, topics))
-        if kind.symmetric:
-            flags = flag_histogram(layout, sample.flags, len(order.totals))
+    layout = block.layout
+    sampler = SAMPLERS[config.kind]
+    own_histogram = None
+    flags_histogram = None
+    if delta is None:
+        delta = _delta_from_tokens(block, before, sample, topics)
+    if sampler.pivots and request.priors_by_sweep and not request.thinned:
+        pivots = sampler.pivots(layout, request.priors_by_sweep[request.done + 1])
+        own_histogram = column_histograms(own_counts(layout, sample, pivots, topics))
+        if sampler.symmetric:
+            flags_histogram = flag_histogram(layout, sample.flags, len(request.totals))
     by_group = count_by_group(layout, sample.topics, topics)
-    overlap = None if ambiguity is None else group_overlap(by_group, ambiguity)
-    report = Report(_packed(setup, block, changes), histogram(by_group), own, flags, overlap)
-    return State(
-        sample, replace(report, seconds=np.array([seconds, time.perf_counter() - started]))
-    )
+    pairs = None if ambiguity is None else group_statistics(by_group, ambiguity)
+    histograms = (column_histograms(by_group), own_histogram, flags_histogram)
+    deltas = _packed(config, block, delta)
+    durations = np.array([seconds, time.perf_counter() - started])
+    return PartitionState(sample, RoundResult(deltas, *histograms, pairs, durations))
 
 
-def _counted_changes(block: TokenBlock, before: Sample, sample: Sample, topics: int) -> csr_array:
-    rows = block.by_word.rows
-    shape = (len(block.held), topics)
+def _delta_from_tokens(block: TokenBlock, before: Sample, sample: Sample, topics: int) -> csr_array:
+    rows = block.layout.rows
+    shape = (len(block.word_indices), topics)
     if len(before.topics) == len(sample.topics):
         return count_topics(rows, sample.topics, shape, before.topics)
-    thinned = count_topics(block.thinned().by_word.rows, before.topics, shape)
+    thinned = count_topics(block.thinned().layout.rows, before.topics, shape)
     return count_topics(rows, sample.topics, shape) - thinned
 
 
 def _sweep(
-    setup: Setup, order: Order, block: TokenBlock, before: Sample
+    config: RunConfig, request: RoundRequest, block: TokenBlock, before: Sample
 ) -> tuple[Sample, csr_array | None, np.ndarray | None, float]:
     """The new sample, its changes if at hand, its `pair_ambiguity`, and the sweeps' seconds."""
-    rows, tokens, layout = block.for_sampler(setup.word_rows)
-    counts = for_sampling(order.counts, order.totals, rows, tokens)
-    kind = SAMPLERS[setup.kind]
-    first = order.done + 1
-    (topics, flags) = map(np.copy, before)
+    rows, tokens, layout = block.for_sampler(config.word_rows)
+    counts = for_sampling(request.counts, request.totals, rows, tokens)
+    sampler = SAMPLERS[config.kind]
+    first = request.done + 1
+    topics, flags = map(np.copy, before)
     started = time.perf_counter()
     if len(topics) < len(layout.rows):  # the first round after burn-in
-        seed = _seed(setup, block, first, _WIDENING)
-        topics = widen(layout, topics, counts, order.sweeps[first], seed)
-    if kind.pivots and not order.thinned and not len(flags):
-        flags = first_flags(layout, kind.pivots(layout, order.sweeps[first]))
+        seed = _seed(config, block, first, _EXTENDING)
+        topics = extend_sample(layout, topics, counts, request.priors_by_sweep[first], seed)
+    if sampler.pivots and not request.thinned and not len(flags):
+        flags = initial_flags(layout, sampler.pivots(layout, request.priors_by_sweep[first]))
     sample = Sample(topics, flags)
-    sweep = shared_mixture.sweep if order.thinned else kind.sweep  # every kind burns in as BiLDA
-    for number, priors in order.sweeps.items():
-        sweep(layout, sample, counts, priors, _seed(setup, block, number))
+    # Every kind burns in as BiLDA.
+    sweep = shared_mixture.sweep if request.thinned else sampler.sweep
+    for number, priors in request.priors_by_sweep.items():
+        sweep(layout, sample, counts, priors, _seed(config, block, number))
     seconds = time.perf_counter() - started
-    ambiguity = pair_ambiguity(layout, topics, counts, priors) if order.weigh_merges else None
+    ambiguity = pair_ambiguity(layout, topics, counts, priors) if request.score_merges else None
     # In a large block it is quicker to compare the counts than the tokens.
-    compares = counts.spans is None and counts.words.size < len(topics) and tokens is block.tokens
-    return sample, changes_of(counts, order.counts, rows) if compares else None, ambiguity, seconds
+    if counts.extents is None and counts.words.size < len(topics) and tokens is block.frequencies:
+        return sample, delta_of(counts, request.counts, rows), ambiguity, seconds
+    return sample, None, ambiguity, seconds
 
 
-def _packed(setup: Setup, block: TokenBlock, changes: csr_array) -> list[Changes]:
-    return [Changes.of(changes, block.held, len(setup.word_rows.row_of_index))]
+def _packed(config: RunConfig, block: TokenBlock, delta: csr_array) -> list[CountDelta]:
+    return [CountDelta.of(delta, block.word_indices, len(config.word_rows.row_of_index))]
 
 
-def _seed(setup: Setup, block: TokenBlock, *use: int) -> int:
-    sequence = np.random.SeedSequence(setup.seed, spawn_key=(block.number, *use))
+def _seed(config: RunConfig, block: TokenBlock, *purpose: int) -> int:
+    sequence = np.random.SeedSequence(config.seed, spawn_key=(block.number, *purpose))
     return int(sequence.generate_state(1, np.uint64)[0])

@@ -11,25 +11,30 @@ import numpy as np
 
 from mlptm_spark.sampling.state import Priors
 
-FIRST_ALPHA, FIRST_BETA = 0.1, 0.01  # priors that are learned start here when burn-in ends
-_HOT_ALPHA_SUM = 10.0
-_HOT_BETA = 0.2
-_OWN_SIDE = 0.5
-_WARM_BETA, _WARM_SHARE = 0.1, 0.2  # at most; and as a share of the mean count of a word in a topic
+INITIAL_ALPHA = 0.1
+INITIAL_BETA = 0.01
+_BURN_IN_ALPHA_SUM = 10.0
+_BURN_IN_BETA = 0.2
+_OWN_SIDE_WEIGHT = 0.5
+_COOLING_BETA = 0.1
+_COOLING_BETA_SHARE = 0.2
 _BURN_IN = 75
 _COOLING = 54
 _AVERAGED = 66
-_LONGEST_SEARCH = 1000
+_MAX_SEARCH_SWEEPS = 1000
 _AFTER_SEARCH = 90
-_SEARCH_HEAT = 0.3  # the part of burn-in's heat that the search keeps
-_SHARES, _SEARCH_SHARES = (0.35, 0.3, 0.35), (0.5, 0.0, 0.4)  # of --sweeps, for those three phases
-_PLACING, _WARM_SWEEPS, _WARM_SEARCH = 6, 24, 48  # from an earlier model
+_SEARCH_TEMPERATURE = 0.3  # the part of burn-in's heat that the search keeps
+_SHARES = (0.35, 0.3, 0.35)
+_SEARCH_SHARES = (0.5, 0.0, 0.4)
+_WARM_START_PASSES = 6
+_WARM_START_SWEEPS = 24
+_WARM_START_GROWING_SWEEPS = 48
 _WINDOW = 20
 _TOLERANCE = 0.0015
-_MOST_SWEEPS = 2000
+_MAX_SWEEPS = 2000
 
 
-class Point(TypedDict):
+class HistoryPoint(TypedDict):
     sweep: int
     log_likelihood: float  # per token, of words and topics
     topics: int  # those that hold tokens
@@ -61,32 +66,24 @@ class Schedule:
         interval = sweeps_per_round or default_sweeps_per_round(partitions)
         searched = None if search else 0
         if sweeps is None:
-            burn_in, cooling = (_LONGEST_SEARCH, 0) if search else (_BURN_IN, _COOLING)
-            return cls(
-                partitions, interval, burn_in, _AVERAGED, None, None, searched, True, cooling
-            )
-        shares = _SEARCH_SHARES if search else _SHARES
-        burn_in, cooling, averaged = (int(sweeps * share) for share in shares)
-        return cls(
-            partitions,
-            interval,
-            burn_in,
-            max(1, averaged),
-            sweeps,
-            "sweeps",
-            searched,
-            True,
-            cooling,
-        )
+            burn_in = _MAX_SEARCH_SWEEPS if search else _BURN_IN
+            cooling = 0 if search else _COOLING
+            averaged = _AVERAGED
+        else:
+            shares = _SEARCH_SHARES if search else _SHARES
+            burn_in, cooling, averaged = (int(sweeps * share) for share in shares)
+        stopped_by = None if sweeps is None else "sweeps"
+        fresh = cls(partitions, interval, burn_in, max(1, averaged), sweeps, stopped_by, searched)
+        return replace(fresh, balanced=True, cooling=cooling)
 
     @classmethod
-    def warm(
+    def warm_start(
         cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, search: bool
     ) -> Self:
         """An earlier model takes the place of burn-in. New topics need time to part and merge."""
-        end = sweeps or (_WARM_SEARCH if search else _WARM_SWEEPS)
+        end = sweeps or (_WARM_START_GROWING_SWEEPS if search else _WARM_START_SWEEPS)
         fresh = cls.create(end, partitions, sweeps_per_round)
-        return replace(fresh, burn_in=0, placing=_PLACING, cooling=0, averaged=end)
+        return replace(fresh, burn_in=0, placing=_WARM_START_PASSES, cooling=0, averaged=end)
 
     def end_search(self, done: int) -> None:
         if self.searched is None:
@@ -99,7 +96,7 @@ class Schedule:
         last = done + self.sweeps_per_round
         if done < self.burn_in:
             last = min(last, self.burn_in)
-        return range(done + 1, min(last, self.end or done + _MOST_SWEEPS) + 1)
+        return range(done + 1, min(last, self.end or done + _MAX_SWEEPS) + 1)
 
     def thinned(self, sweep: int) -> bool:
         """Whether this sweep, or the random start at 0, belongs to burn-in."""
@@ -111,23 +108,23 @@ class Schedule:
         `share` is the part of the corpus's `tokens` that is being sampled.
         """
         if not self.thinned(sweep):
-            left = max(0, self.burn_in + self.cooling - sweep) / max(1, self.cooling)
+            temperature = max(0, self.burn_in + self.cooling - sweep) / max(1, self.cooling)
         elif self.searched is None:
-            left = _SEARCH_HEAT
+            temperature = _SEARCH_TEMPERATURE
         else:
-            left = (self.burn_in - sweep) / max(1, self.burn_in - self.searched)
+            temperature = (self.burn_in - sweep) / max(1, self.burn_in - self.searched)
 
-        def toward(hot: float, prior: np.ndarray) -> np.ndarray:
-            heat = np.maximum(hot / prior, 1) ** left
-            return np.asarray(prior * heat.astype(np.float32))
+        def raised(start: float, prior: np.ndarray) -> np.ndarray:
+            factor = np.maximum(start / prior, 1) ** temperature
+            return np.asarray(prior * factor.astype(np.float32))
 
         if not self.thinned(sweep):
-            mean_count = tokens / (target.sizes.sum() * len(target.alpha))
-            warm = min(_WARM_BETA, _WARM_SHARE * mean_count)
-            return target._replace(beta=toward(warm, target.beta)) if left else target
-        alpha = toward(_HOT_ALPHA_SUM / len(target.alpha), target.alpha)
-        beta = toward(_HOT_BETA * share, target.beta)
-        return target._replace(alpha=alpha, beta=beta, own_side=_OWN_SIDE)
+            mean_count = tokens / (target.vocabulary_sizes.sum() * len(target.alpha))
+            start_beta = min(_COOLING_BETA, _COOLING_BETA_SHARE * mean_count)
+            return target._replace(beta=raised(start_beta, target.beta)) if temperature else target
+        alpha = raised(_BURN_IN_ALPHA_SUM / len(target.alpha), target.alpha)
+        beta = raised(_BURN_IN_BETA * share, target.beta)
+        return target._replace(alpha=alpha, beta=beta, own_side_weight=_OWN_SIDE_WEIGHT)
 
     def phase(self, done: int) -> str:
         if self.end is not None and done > self.end - self.averaged:
@@ -142,7 +139,7 @@ class Schedule:
         converged = max(done + self.sweeps_per_round, burn_in + self.cooling + _WINDOW)
         return self.end or converged + self.averaged
 
-    def observe(self, history: Sequence[Point]) -> None:
+    def check_convergence(self, history: Sequence[HistoryPoint]) -> None:
         """Fix the end once the likelihood has stopped rising."""
         if self.end is not None:
             return
@@ -151,10 +148,10 @@ class Schedule:
         earlier = [p for p in history if cooled < p["sweep"] <= now["sweep"] - _WINDOW]
         if earlier:
             rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
-            a_window = rise * _WINDOW / (now["sweep"] - earlier[-1]["sweep"])
-            if a_window <= _TOLERANCE * abs(now["log_likelihood"]):
+            rise_per_window = rise * _WINDOW / (now["sweep"] - earlier[-1]["sweep"])
+            if rise_per_window <= _TOLERANCE * abs(now["log_likelihood"]):
                 self.end = now["sweep"] + self.averaged
                 self.stopped_by = "convergence"
-        if self.end is None and now["sweep"] >= _MOST_SWEEPS:
+        if self.end is None and now["sweep"] >= _MAX_SWEEPS:
             self.end = now["sweep"] + self.averaged
             self.stopped_by = "limit"

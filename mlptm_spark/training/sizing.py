@@ -6,16 +6,16 @@ import numpy as np
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.sampling.counting import wants_lists
+from mlptm_spark.sampling.counting import prefers_lists
 from mlptm_spark.training.available_memory import machine_memory
-from mlptm_spark.training.averaging import KEPT_CELLS
+from mlptm_spark.training.averaging import CELL_BUDGET
 
-_PROCESS = 300e6  # Python, with numba and Arrow
-_MOST_CELLS = 2**30  # a matrix of changes has up to twice as many, with 32-bit offsets
-_A_TOKEN = 24  # its word, its old and new topic and flag, and what counting them takes
+_PROCESS_BYTES = 300e6  # Python, with numba and Arrow
+_MAX_CELLS = 2**30  # a matrix of changes has up to twice as many, with 32-bit offsets
+_BYTES_PER_TOKEN = 24  # its word, its old and new topic and flag, and what counting them takes
 
 
-class Needs(NamedTuple):
+class MemoryNeeds(NamedTuple):
     """In bytes, at the random start, when the counts are at their fullest."""
 
     driver: float
@@ -25,38 +25,42 @@ class Needs(NamedTuple):
     changes: float  # each round, from each partition
 
 
-def estimate(frequencies: np.ndarray, topics: int, partitions: int) -> Needs:
+def estimate_memory(frequencies: np.ndarray, topics: int, partitions: int) -> MemoryNeeds:
     """A word of f tokens is expected to have `K (1 - exp(-f / K))` of K random topics."""
 
     def cells(tokens: np.ndarray) -> float:
         return float(-topics * np.expm1(-tokens / topics).sum())
 
-    own = frequencies / partitions
-    tokens = float(own.sum())
-    words = float(-np.expm1(-own).sum())
+    local = frequencies / partitions
+    tokens = float(local.sum())
+    words = float(-np.expm1(-local).sum())
     counts = cells(frequencies)
     rows = 2.0 * words * topics
-    if wants_lists(int(words), topics):
-        rows = 4 * float(np.minimum(topics, frequencies + own) @ -np.expm1(-own)) + 64 * words
-    changes = 4 * cells(2 * own)
-    summed = min(len(own) * topics, counts + max(KEPT_CELLS, counts / 2))
-    return Needs(
-        driver=_PROCESS + 200 * len(own) + 16 * counts + 6 * cells(2 * frequencies) + 10 * summed,
-        task=_PROCESS + 8 * counts + rows + _A_TOKEN * tokens + 4 * changes,
+    if prefers_lists(int(words), topics):
+        rows = 4 * float(np.minimum(topics, frequencies + local) @ -np.expm1(-local)) + 64 * words
+    changes = 4 * cells(2 * local)
+    summed = min(len(local) * topics, counts + max(CELL_BUDGET, counts / 2))
+    return MemoryNeeds(
+        driver=_PROCESS_BYTES
+        + 200 * len(local)
+        + 16 * counts
+        + 6 * cells(2 * frequencies)
+        + 10 * summed,
+        task=_PROCESS_BYTES + 8 * counts + rows + _BYTES_PER_TOKEN * tokens + 4 * changes,
         java=3 * (8 * tokens + changes),
         broadcast=8 * counts,
         changes=changes,
     )
 
 
-def require_room(spark: SparkSession, needs: Needs, partitions: int) -> None:
+def require_memory(spark: SparkSession, needs: MemoryNeeds, partitions: int) -> None:
     """An executor's memory beside the JVM is known only if the user has stated it."""
     context = spark.sparkContext
     local = str(context.master).startswith("local")
     settings = context.getConf()
     smaller = "lower --topics, or prepare the corpus with a lower --max-words"
-    if needs.broadcast > 8 * _MOST_CELLS:
-        raise InputError(f"The model would have over {_MOST_CELLS:,} counts. To go on, {smaller}.")
+    if needs.broadcast > 8 * _MAX_CELLS:
+        raise InputError(f"The model would have over {_MAX_CELLS:,} counts. To go on, {smaller}.")
 
     def size(name: str, default: str = "0") -> float:
         text = str(settings.get(f"spark.{name}", default))
@@ -81,9 +85,9 @@ def require_room(spark: SparkSession, needs: Needs, partitions: int) -> None:
     elif stated := size("executor.pyspark.memory") or size("executor.memoryOverhead"):
         remedy = f"raise spark.executor.pyspark.memory or memoryOverhead, {fewer}, {smaller}"
         checks.append(("An executor's Python", at_once * needs.task, stated, remedy))
-    for who, needed, there, remedy in checks:
-        if needed > there:
+    for who, needed, available, remedy in checks:
+        if needed > available:
             raise InputError(
-                f"{who} needs about {needed / 1e9:.1f} GB, and has {there / 1e9:.1f} GB. "
+                f"{who} needs about {needed / 1e9:.1f} GB, and has {available / 1e9:.1f} GB. "
                 f"To go on, {remedy}; or add --skip-memory-check."
             )

@@ -24,7 +24,7 @@ def withheld_scores(
     partitions: Partitions, withheld: RDD[TokenBlock], model: Broadcast[TopicModel], priors: Priors
 ) -> RDD[Score]:
     """`withheld` has the same sides as the partitions' blocks, with their test tokens."""
-    return partitions.beside(withheld).flatMap(partial(_score, model, priors))
+    return partitions.zip_with(withheld).flatMap(partial(_score, model, priors))
 
 
 def _score(
@@ -33,23 +33,19 @@ def _score(
     both: tuple[tuple[TokenBlock, Sample], TokenBlock],
 ) -> Iterator[Score]:
     model = shared.value
-    ((block, sample), withheld) = both
+    (block, sample), withheld = both
     vocabulary = model.vocabulary
-    tests = withheld.by_word
-    mixtures = next_token_mixtures(
-        SAMPLERS[model.kind].reference,
-        block.for_sampler(model.rows)[2],
-        sample,
-        model.totals,
-        priors,
-    )
-    names = block.group_ids.to_pylist()
+    tests = withheld.layout
+    weights = SAMPLERS[model.kind].reference
+    layout = block.for_sampler(model.rows)[2]
+    mixtures = next_token_mixtures(weights, layout, sample, model.totals, priors)
+    group_ids = block.group_ids.to_pylist()
     groups = tests.group_of_side
     for side, mixture in enumerate(mixtures):
         number = tests.side_vocabularies[side]
-        indices = withheld.held[tests.rows[slice(*tests.side_starts[side : side + 2])]]
+        indices = withheld.word_indices[tests.rows[slice(*tests.side_starts[side : side + 2])]]
         if len(indices):
             lang = vocabulary.languages[number]
             tokens = indices - vocabulary.starts[number]
             score = model.log_likelihood(lang, tokens, mixture.astype(np.float32))
-            yield names[groups[side]], lang, len(tokens), score
+            yield group_ids[groups[side]], lang, len(tokens), score

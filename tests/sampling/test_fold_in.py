@@ -4,20 +4,23 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.jit.simd import padded
 from mlptm_spark.sampling import reference
-from mlptm_spark.sampling.fold_in import MOST_STEPS, fold_in, word_probabilities
+from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in, word_probabilities
+from mlptm_spark.sampling.state import csr_arrays
 
 
 @pytest.mark.parametrize("topics", [1, 5, 16, 70])
-def test_the_kernel_agrees_with_its_twin(topics):
+def test_the_kernel_agrees_with_its_reference(topics):
     random = np.random.default_rng(topics)
     counts = random.poisson(0.2, (300, topics)) * random.uniform(1, 50, (300, topics))
     phi = (counts + 0.01) / (counts + 0.01).sum(axis=0)
-    words, times = np.unique(random.choice(300, 200, p=phi[:, :3].mean(axis=1)), return_counts=True)
+    words, frequencies = np.unique(
+        random.choice(300, 200, p=phi[:, :3].mean(axis=1)), return_counts=True
+    )
     alpha, sparse = random.uniform(0.05, 0.5, topics), csr_array(counts)
     scales = np.zeros(padded(topics), np.float32)
     scales[:topics] = 1 / (counts + 0.01).sum(axis=0)
 
-    rows = word_probabilities(sparse.data, sparse.indices, sparse.indptr, words, 0.01, scales)
+    rows = word_probabilities(csr_arrays(sparse), words, 0.01, scales)
     assert rows[:, :topics] == pytest.approx(phi[words], rel=1e-5)
-    expected = reference.fold_in(phi[words], times, alpha, MOST_STEPS)
-    assert fold_in(rows, times, alpha) == pytest.approx(expected, abs=0.003)
+    expected = reference.fold_in(phi[words], frequencies, alpha, MAX_STEPS)
+    assert fold_in(rows, frequencies, alpha) == pytest.approx(expected, abs=0.003)

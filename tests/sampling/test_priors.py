@@ -18,31 +18,40 @@ def draw(alpha, rows, length):
 def test_alpha_is_recovered_from_the_summed_histograms_of_two_partitions():
     truth = np.array([0.05, 0.3, 1.0, 2.0])
     halves = np.split(draw(truth, 6000, 80), 2)
-    tallies = priors.split_histogram(sum(priors.histogram(csr_array(half)) for half in halves))
+    histograms = priors.unpack_histograms(
+        sum(priors.column_histograms(csr_array(half)) for half in halves)
+    )
     alpha = np.full(4, 0.1)
     for _ in range(60):
-        alpha = priors.fit_alpha(alpha, *tallies)
+        alpha = priors.fit_alpha(alpha, *histograms)
     assert alpha == pytest.approx(truth, rel=0.08)
 
 
 def test_beta_is_recovered():
     counts, beta = draw(np.full(500, 0.05), 100, 2000), 0.01
     for _ in range(30):
-        beta = priors.fit_beta(beta, 500, priors.tally(counts.ravel()), priors.tally(counts.sum(1)))
+        beta = priors.fit_beta(
+            beta,
+            500,
+            priors.histogram_of_values(counts.ravel()),
+            priors.histogram_of_values(counts.sum(1)),
+        )
     assert beta == pytest.approx(0.05, rel=0.05)
 
 
 def test_an_empty_topic_keeps_a_positive_prior():
-    tallies = priors.split_histogram(priors.histogram(csr_array(np.array([[3, 0], [5, 0]]))))
-    assert priors.fit_alpha(np.array([0.1, 0.1]), *tallies)[1] > 0
+    histograms = priors.unpack_histograms(
+        priors.column_histograms(csr_array(np.array([[3, 0], [5, 0]])))
+    )
+    assert priors.fit_alpha(np.array([0.1, 0.1]), *histograms)[1] > 0
 
 
 def test_the_likelihood_is_scipys_without_the_orderings():
     alpha = np.array([0.2, 0.7, 1.5])
     counts = draw(alpha, 30, 12)
     orderings = (gammaln(13) - gammaln(counts + 1).sum(axis=1)).sum()
-    tallies = priors.split_histogram(priors.histogram(csr_array(counts)))
-    assert priors.log_likelihood(alpha, alpha.sum(), *tallies) == pytest.approx(
+    histograms = priors.unpack_histograms(priors.column_histograms(csr_array(counts)))
+    assert priors.log_likelihood(alpha, alpha.sum(), *histograms) == pytest.approx(
         dirichlet_multinomial.logpmf(counts, alpha, 12).sum() - orderings
     )
 
@@ -50,9 +59,14 @@ def test_the_likelihood_is_scipys_without_the_orderings():
 def test_sigma_is_recovered_from_groups_of_two_and_three_sides():
     groups = [*draw(np.full(2, 0.6), 1500, 60), *draw(np.full(3, 0.6), 1500, 60)]
     layout = lay_out(
-        [{side: [0] * (60 // len(named)) for side in range(len(named))} for named in groups]
+        [
+            {side: [0] * (60 // len(flag_counts)) for side in range(len(flag_counts))}
+            for flag_counts in groups
+        ]
     )
-    flags = np.concatenate([np.repeat(range(len(named)), named) for named in groups])
+    flags = np.concatenate(
+        [np.repeat(range(len(flag_counts)), flag_counts) for flag_counts in groups]
+    )
     histogram, sigma = flag_histogram(layout, flags.astype(FLAG_TYPE), 3), 5.0
     for _ in range(30):
         sigma = priors.fit_sigma(sigma, histogram)
@@ -61,7 +75,7 @@ def test_sigma_is_recovered_from_groups_of_two_and_three_sides():
 
 def test_tables_and_concentration_are_those_of_a_simulated_restaurant():
     opens = np.random.default_rng(0).random((4000, 50)) < 2.5 / (2.5 + np.arange(50))
-    customers = priors.tally(np.full(4000, 50))
+    customers = priors.histogram_of_values(np.full(4000, 50))
     assert priors.expected_tables(np.array([2.5]), customers) == pytest.approx(
         opens.sum(), rel=0.02
     )

@@ -1,4 +1,4 @@
-"""One suite for every kind: its kernel against its twin, and its twin against the model."""
+"""One suite for every kind: its kernel against its reference, and its reference against the model."""
 
 import itertools
 from collections import Counter
@@ -23,7 +23,7 @@ from layouts import (
 from scipy.special import gammaln, softmax
 
 from mlptm_spark.sampling import reference, word_lists
-from mlptm_spark.sampling.correspondence import first_flags
+from mlptm_spark.sampling.correspondence import initial_flags
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic, own_counts
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import FLAG_TYPE, TOPIC_TYPE, Sample
@@ -32,7 +32,7 @@ VARIANTS = {
     **{name: (kind, {"eta": 0.7, "sigma": 0.6, "pivot": 1}) for name, kind in SAMPLERS.items()},
     "corrlda, pivot first": (SAMPLERS["corrlda"], {"pivot": 0}),
     "symcorrlda by lengths": (SAMPLERS["symcorrlda"], {"flags_by_length": True}),
-    "bilda in burn-in": (SAMPLERS["bilda"], {"own_side": 0.5}),
+    "bilda in burn-in": (SAMPLERS["bilda"], {"own_side_weight": 0.5}),
 }
 every_variant = pytest.mark.parametrize(("kind", "options"), VARIANTS.values(), ids=VARIANTS)
 both_kernels = pytest.mark.parametrize("lists", [False, True], ids=["dense", "lists"])
@@ -42,7 +42,7 @@ def random_sample(kind, layout, priors, random):
     topics = random.integers(len(priors.alpha), size=len(layout.rows), dtype=TOPIC_TYPE)
     if kind.pivots is None:
         return Sample(topics)
-    flags = first_flags(layout, kind.pivots(layout, priors))
+    flags = initial_flags(layout, kind.pivots(layout, priors))
     if kind.symmetric:
         sides = np.repeat(np.diff(layout.group_starts)[layout.group_of_side], layout.lengths)
         flags = np.where(random.random(len(flags)) < 0.6, flags, random.integers(sides))
@@ -70,13 +70,13 @@ def log_joint(layout, topics, priors, switch):
 
 @pytest.mark.parametrize(
     ("name", "how"),
-    [("bilda", "twin"), *itertools.product(("bilda", "switchlda"), ("dense", "lists"))],
+    [("bilda", "reference"), *itertools.product(("bilda", "switchlda"), ("dense", "lists"))],
 )
 def test_samples_match_the_exact_posterior(name, how, monkeypatch):
-    monkeypatch.setattr(word_lists, "_FULL_SHARE", 1)
+    monkeypatch.setattr(word_lists, "_DENSE_SHARE", 1)
     sweep = (
         partial(reference.sweep, SAMPLERS[name].reference)
-        if how == "twin"
+        if how == "reference"
         else SAMPLERS[name].sweep
     )
     layout = lay_out([{0: [0, 0], 1: [1]}, {0: [2], 1: [1]}, {1: [0]}])
@@ -93,26 +93,26 @@ def test_samples_match_the_exact_posterior(name, how, monkeypatch):
         assert fits(seen, posterior) == right
 
 
-def test_the_correspondence_twins_give_the_papers_weights():
+def test_the_correspondence_references_give_the_papers_weights():
     """Worked from the equations, for the first token. A flat word distribution drops out."""
     layout = lay_out([{0: [0] * 4, 1: [0] * 4, 2: [0]}])
     topics, flags = [0, 0, 1, 1, 0, 1, 1, 0, 1], [0, 0, 0, 1, 1, 1, 1, 0, 0]
     sample, priors = Sample(np.array(topics), np.array(flags)), priors_of([0.1, 0.3], sigma=0.5)
     counts = recount(layout, sample.topics, 2, background=10**8)
 
-    def chances(name, **options):
+    def conditional(name, **options):
         return reference.conditional(
             SAMPLERS[name].reference, layout, sample, counts, priors._replace(**options), 0
         )
 
     own, copied, nothing_to_copy = np.array([1.1, 1.3]) / 2.4, np.array([1, 2]) / 3, np.zeros(2)
-    assert chances("symcorrlda") == pytest.approx(np.array([own, copied, nothing_to_copy]) / 2)
-    assert chances("symcorrlda", flags_by_length=True)[0] == pytest.approx(own / 2)
-    assert chances("corrlda", pivot=0)[0] == pytest.approx(np.array([1.1, 2.3]) / 3.4)
-    assert chances("corrlda", pivot=2)[0] == pytest.approx([0, 1])
+    assert conditional("symcorrlda") == pytest.approx(np.array([own, copied, nothing_to_copy]) / 2)
+    assert conditional("symcorrlda", flags_by_length=True)[0] == pytest.approx(own / 2)
+    assert conditional("corrlda", pivot=0)[0] == pytest.approx(np.array([1.1, 2.3]) / 3.4)
+    assert conditional("corrlda", pivot=2)[0] == pytest.approx([0, 1])
     sample.flags[3] = 0
     own = np.array([1.1, 2.3]) / 3.4
-    assert chances("symcorrlda")[:2] == pytest.approx(np.array([5.5 * own, 3.5 * copied]) / 9)
+    assert conditional("symcorrlda")[:2] == pytest.approx(np.array([5.5 * own, 3.5 * copied]) / 9)
 
 
 @every_variant
@@ -120,7 +120,9 @@ def test_the_correspondence_twins_give_the_papers_weights():
     ("topic_count", "streams", "lists"),
     [(3, 1, False), (100, 4, False), (300, 1, True), (300, 4, True)],
 )
-def test_the_kernel_draws_from_the_twins_conditional(kind, options, topic_count, streams, lists):
+def test_the_kernel_draws_from_the_references_conditional(
+    kind, options, topic_count, streams, lists
+):
     random = np.random.default_rng(topic_count)
     groups = [
         {0: [0, 1, 1, 2], 1: [2, 0, 0], 2: [1, 1, 0]},
@@ -150,16 +152,18 @@ def test_the_kernel_draws_from_the_twins_conditional(kind, options, topic_count,
             range(streams), sample.flags[firsts] if kind.pivots else 0, sample.topics[firsts]
         ] += 1
     for seen, token in zip(drawn, firsts, strict=True):
-        chances = reference.conditional(kind.reference, layout, start, counts, priors, token)
-        assert not seen[len(chances) :].any()
-        assert chances.max() == 1 == seen.max() / 5000 or fits(seen[: len(chances)], chances)
+        probabilities = reference.conditional(kind.reference, layout, start, counts, priors, token)
+        assert not seen[len(probabilities) :].any()
+        assert probabilities.max() == 1 == seen.max() / 5000 or fits(
+            seen[: len(probabilities)], probabilities
+        )
 
 
 @every_variant
 @both_kernels
-def test_a_whole_sweep_has_the_twins_distribution(kind, options, lists, monkeypatch):
+def test_a_whole_sweep_has_the_references_distribution(kind, options, lists, monkeypatch):
     """So later tokens, sides and groups see the counts as the earlier ones left them."""
-    monkeypatch.setattr(word_lists, "_FULL_SHARE", 0.5)
+    monkeypatch.setattr(word_lists, "_DENSE_SHARE", 0.5)
     layout, priors = lay_out([{0: [0, 1], 1: [1, 1]}, {0: [2]}]), priors_of([0.2, 0.4], **options)
     start = random_sample(kind, layout, priors, np.random.default_rng(3))
 
@@ -168,12 +172,12 @@ def test_a_whole_sweep_has_the_twins_distribution(kind, options, lists, monkeypa
             yield tuple(np.concatenate(sample)), 1.0
             return
         counts = recount(layout, sample.topics, 2)
-        chances = reference.conditional(kind.reference, layout, sample, counts, priors, token)
-        for flag, topic in np.argwhere(chances):
+        probabilities = reference.conditional(kind.reference, layout, sample, counts, priors, token)
+        for flag, topic in np.argwhere(probabilities):
             after = copy_of(sample)
             after.topics[token], after.flags[token : token + 1] = topic, flag
-            for state, chance in outcomes(after, token + 1):
-                yield state, chance * chances[flag, topic]
+            for state, probability in outcomes(after, token + 1):
+                yield state, probability * probabilities[flag, topic]
 
     expected, seen = dict(outcomes(start, 0)), Counter()
     stored = recount(layout, start.topics, 2, lists=lists)
@@ -195,7 +199,7 @@ def test_streams_keep_their_own_groups_counts_to_the_end(kind, options, lists):
     start = np.repeat(np.arange(50) % 7, lengths.sum(axis=1)).astype(TOPIC_TYPE)
     sample = Sample(start.copy())
     if kind.pivots:
-        sample = sample._replace(flags=first_flags(layout, kind.pivots(layout, priors)))
+        sample = sample._replace(flags=initial_flags(layout, kind.pivots(layout, priors)))
     kind.sweep(layout, sample, recount(layout, start, 7, 10_000, lists), priors, 1, 8)
     # A side whose tokens have all become copies draws its next own token from the prior.
     assert np.mean(sample.topics == start) > (0.99 if kind.symmetric else 0.9999)
@@ -226,23 +230,25 @@ def test_flags_name_a_side_with_a_token_to_copy_and_add_up(name, groups, streams
 
     sides = np.repeat(np.arange(len(layout.lengths)), layout.lengths)
     firsts = layout.group_starts[layout.group_of_side[sides]]
-    named, named_before = firsts + sample.flags, firsts + before.flags
-    assert np.array_equal(layout.group_of_side[named], layout.group_of_side[sides])
-    for token in np.flatnonzero(named != sides):
+    flagged, flagged_before = firsts + sample.flags, firsts + before.flags
+    assert np.array_equal(layout.group_of_side[flagged], layout.group_of_side[sides])
+    for token in np.flatnonzero(flagged != sides):
         # Its pivot had been swept already if it comes first.
-        then, flags = (sample, named) if named[token] < sides[token] else (before, named_before)
-        assert sample.topics[token] in then.topics[(sides == named[token]) & (flags == sides)]
+        then, flags = (
+            (sample, flagged) if flagged[token] < sides[token] else (before, flagged_before)
+        )
+        assert sample.topics[token] in then.topics[(sides == flagged[token]) & (flags == sides)]
 
-    by_side = np.bincount(named, minlength=len(layout.lengths))
+    by_side = np.bincount(flagged, minlength=len(layout.lengths))
     assert np.array_equal(flags_by_side(layout, sample.flags), by_side)
     by_topic = flags_by_topic(layout, sample, (LANGUAGES, 100)).todok()
     assert dict(by_topic) == Counter(
-        zip(layout.side_vocabularies[named], sample.topics, strict=True)
+        zip(layout.side_vocabularies[flagged], sample.topics, strict=True)
     )
     own = own_counts(layout, sample, kind.pivots(layout, priors), 100).toarray()
     assert [row.tolist() for row in own if row.any()] == [
-        np.bincount(sample.topics[(sides == side) & (named == side)], minlength=100).tolist()
-        for side in np.unique(sides[named == sides])
+        np.bincount(sample.topics[(sides == side) & (flagged == side)], minlength=100).tolist()
+        for side in np.unique(sides[flagged == sides])
     ]
 
 

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 from mlptm_spark.sampling.split_merge import (
     best_merges,
-    group_overlap,
+    group_statistics,
     merge_gains,
     pair_ambiguity,
     split,
@@ -38,7 +38,7 @@ def test_merge_gains_from_two_partitions_are_the_change_in_log_probability():
     english, french, groups = (random.poisson(random.gamma(0.3, 9, (n, 6))) for n in (40, 30, 90))
     english[0, :2] = 5000  # past the kernel's table
     first, second = (
-        group_overlap(csr_array(half), np.zeros((6, 6), int)) for half in np.split(groups, 2)
+        group_statistics(csr_array(half), np.zeros((6, 6), int)) for half in np.split(groups, 2)
     )
     gains = merge_gains(
         [csr_array(english), csr_array(french)], BETAS, first.plus(second), ALPHA, GAMMA
@@ -54,10 +54,10 @@ def test_merge_gains_from_two_partitions_are_the_change_in_log_probability():
 def test_the_best_pairs_merge_and_share_no_topic():
     gains = np.full((6, 6), -np.inf)
     gains[0, 1], gains[1, 2], gains[0, 3], gains[4, 5] = 5, 9, -1, -3
-    assert best_merges(gains, least=-2).tolist() == [0, 1, 1, 0, 4, 5]
+    assert best_merges(gains, min_gain=-2).tolist() == [0, 1, 1, 0, 4, 5]
 
 
-def test_doubt_is_the_surprise_at_each_tokens_topic_within_a_pair():
+def test_ambiguity_is_the_surprise_at_each_tokens_topic_within_a_pair():
     random, priors = np.random.default_rng(0), priors_of([0.2, 0.5, 0.9])
     layout = lay_out([dict(enumerate(random.integers(WORDS, size=(2, 30)))) for _ in range(4)])
     topics = random.integers(3, size=240).astype(np.uint16)

@@ -3,11 +3,11 @@ import pytest
 from layouts import as_dense, fits, lay_out, priors_of, recount, seeds
 
 from mlptm_spark.sampling.state import TOPIC_TYPE
-from mlptm_spark.sampling.thinning import thin, widen
+from mlptm_spark.sampling.thinning import extend_sample, thin
 
 
 @pytest.mark.parametrize("lists", [False, True])
-def test_thinning_balances_sides_and_widening_draws_the_rest_from_the_conditional(lists):
+def test_thinning_balances_sides_and_extending_draws_the_rest_from_the_conditional(lists):
     layout = lay_out(
         [{0: [0] * 9000, 1: [1] * 80}, {0: [1] * 200, 1: [2] * 4}, *[{1: [0] * 400}] * 30]
     )
@@ -20,7 +20,7 @@ def test_thinning_balances_sides_and_widening_draws_the_rest_from_the_conditiona
     word = (counts.words[0, :3] + 0.3) / (counts.totals[0, :3] + 0.9)
     weights = (np.bincount(known[:160]) + priors.alpha) * word
     counts = recount(thinned, known, 3, lists=lists)
-    topics = widen(layout, known, counts, priors, seeds(1)[0])
+    topics = extend_sample(layout, known, counts, priors, seeds(1)[0])
     assert np.array_equal(topics[positions], known)
     assert fits(np.bincount(np.delete(topics[:9000], positions[:80])), weights / weights.sum())
     for kept, fresh in zip(as_dense(counts), as_dense(recount(layout, topics, 3)), strict=True):

@@ -9,7 +9,7 @@ from helpers import PLANTED_LANGUAGES, PLANTED_TOPICS, rows
 from mlptm_spark import TrainSettings, train
 from mlptm_spark.training.growing_chain import GrowingChain
 from mlptm_spark.training.partitions import Partitions
-from mlptm_spark.training.topic_count_search import Search
+from mlptm_spark.training.topic_count_search import TopicCountSearch
 
 SETTINGS = {"kind": "npsymcorrlda", "topics": 40, "sweeps": 150, "sweeps_per_round": 5}
 
@@ -23,24 +23,24 @@ def train_planted(spark, planted, output, **options):
 def watched(spark, planted, tmp_path_factory):
     """A run from too many topics, and each round's counts beside a recount of the partitions."""
     folder, run_round, rounds = tmp_path_factory.mktemp("grown") / "model", Partitions.run_round, []
-    next_order, chains = GrowingChain.next_order, []
+    next_request, chains = GrowingChain.next_request, []
 
     def noting(self):
         chains.append(self)
-        return next_order(self)
+        return next_request(self)
 
-    def recounting(self, order):
-        report, before = run_round(self, order), chains[-1].counts.toarray()
-        kept, fresh = report.summed_changes().toarray(), np.zeros(report.changes[0].shape, int)
+    def recounting(self, request):
+        result, before = run_round(self, request), chains[-1].counts.toarray()
+        kept, fresh = result.total_delta().toarray(), np.zeros(result.deltas[0].shape, int)
         kept[:, : before.shape[1]] += before
         for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
-            sampled = block.thinned() if order.thinned else block
-            np.add.at(fresh, (block.held[sampled.by_word.rows], drawn), 1)
-        rounds.append((order, kept, fresh))
-        return report
+            sampled = block.thinned() if request.thinned else block
+            np.add.at(fresh, (block.word_indices[sampled.layout.rows], drawn), 1)
+        rounds.append((request, kept, fresh))
+        return result
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(GrowingChain, "next_order", noting)
+        patch.setattr(GrowingChain, "next_request", noting)
         patch.setattr(Partitions, "run_round", recounting)
         return folder, train_planted(spark, planted, folder), rounds
 
@@ -48,8 +48,8 @@ def watched(spark, planted, tmp_path_factory):
 def test_partitions_agree_with_the_driver_through_splits_merges_and_births(watched):
     rounds = watched[2]
     assert all(np.array_equal(kept, fresh) for _, kept, fresh in rounds)
-    assert any(order.parts is not None for order, _, _ in rounds)
-    assert any(order.renumbering is not None for order, _, _ in rounds)
+    assert any(request.split_parts is not None for request, _, _ in rounds)
+    assert any(request.renumbering is not None for request, _, _ in rounds)
 
 
 def test_the_model_holds_the_live_topics_and_the_manifest_their_course(watched):
@@ -77,15 +77,15 @@ def test_pivot_shares_add_up_for_each_group_and_topic(watched, planted):
 def test_a_run_resumes_to_the_same_model_from_the_search_and_from_sampling(
     spark, planted, watched, tmp_path, monkeypatch
 ):
-    absorb, stops = GrowingChain.absorb, [40, 95]
+    synchronize, stops = GrowingChain.synchronize, [40, 95]
 
-    def failing(self, order, report):
-        if stops and order.done >= stops[0]:
+    def failing(self, request, result):
+        if stops and request.done >= stops[0]:
             stops.pop(0)
             raise KeyboardInterrupt
-        absorb(self, order, report)
+        synchronize(self, request, result)
 
-    monkeypatch.setattr(GrowingChain, "absorb", failing)
+    monkeypatch.setattr(GrowingChain, "synchronize", failing)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             train_planted(spark, planted, tmp_path / "model", checkpoint_seconds=0)
@@ -108,5 +108,5 @@ def test_reaching_max_topics_is_reported_and_given_concentrations_are_kept(
 
 
 def test_with_little_room_the_largest_topics_split():
-    parts = Search(max_topics=6).split(np.array([5, 90, 7, 80]), sweep=0)
+    parts = TopicCountSearch(max_topics=6).start_cycle(np.array([5, 90, 7, 80]), sweep=0)
     assert parts.tolist() == [1, 2, 1, 2]

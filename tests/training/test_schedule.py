@@ -13,7 +13,7 @@ def follow(schedule, likelihood):
         assert sweeps[0] == done + 1
         done = sweeps[-1]
         history.append({"sweep": done, "log_likelihood": likelihood(done)})
-        schedule.observe(history)
+        schedule.check_convergence(history)
         phases.append(schedule.phase(done))
     return done, phases
 

@@ -115,23 +115,23 @@ def test_a_groups_mixture_is_that_of_its_words(planted, planted_model):
 
 @pytest.mark.parametrize("kind", SAMPLERS)
 def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, monkeypatch, kind):
-    run_round, absorb, recounts, checked = Partitions.run_round, Chain.absorb, [], []
+    run_round, synchronize, recounts, checked = Partitions.run_round, Chain.synchronize, [], []
 
-    def recounting(self, order):
-        report = run_round(self, order)
-        counts = np.zeros(report.changes[0].shape, int)
+    def recounting(self, request):
+        result = run_round(self, request)
+        counts = np.zeros(result.deltas[0].shape, int)
         for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
-            sampled = block.thinned() if order.thinned else block
-            np.add.at(counts, (block.held[sampled.by_word.rows], drawn), 1)
+            sampled = block.thinned() if request.thinned else block
+            np.add.at(counts, (block.word_indices[sampled.layout.rows], drawn), 1)
         recounts.append(counts)
-        return report
+        return result
 
-    def checking(self, order, report):
-        absorb(self, order, report)
+    def checking(self, request, result):
+        synchronize(self, request, result)
         checked.append(np.array_equal(self.counts.toarray(), recounts[-1]))
 
     monkeypatch.setattr(Partitions, "run_round", recounting)
-    monkeypatch.setattr(Chain, "absorb", checking)
+    monkeypatch.setattr(Chain, "synchronize", checking)
     # Word lists, and changes that are summed on the executors, for one kind each.
     sizes = {"topics": 300 if kind == "mixlda" else 5, "partitions": 5 if kind == "bilda" else 2}
     options = {**of_kind(kind), **sizes, "sweeps": 10, "sweeps_per_round": 3}
@@ -211,31 +211,31 @@ def test_a_killed_run_resumes_to_the_same_model(spark, planted, reference, tmp_p
 def test_a_run_that_loses_its_samples_goes_back_to_its_checkpoint(
     spark, planted, reference, tmp_path, monkeypatch
 ):
-    absorb, losses = Chain.absorb, [10]
+    synchronize, losses = Chain.synchronize, [10]
 
-    def losing(self, order, report):
-        absorb(self, order, report)
-        if losses and max(order.sweeps) > losses[0]:
+    def losing(self, request, result):
+        synchronize(self, request, result)
+        if losses and max(request.priors_by_sweep) > losses[0]:
             losses.pop()
-            for held in spark.sparkContext._jsc.getPersistentRDDs().values():
-                held.unpersist(True)
+            for persisted in spark.sparkContext._jsc.getPersistentRDDs().values():
+                persisted.unpersist(True)
 
-    monkeypatch.setattr(Chain, "absorb", losing)
+    monkeypatch.setattr(Chain, "synchronize", losing)
     model = train_planted(spark, planted, tmp_path / "model", **SETTINGS, checkpoint_seconds=0)
     assert model["training"]["recoveries"] == 1
     assert model_of(tmp_path / "model") == reference
 
 
 def interrupt(spark, planted, output, monkeypatch, sweep):
-    absorb = Chain.absorb
+    synchronize = Chain.synchronize
 
-    def failing(self, order, report):
-        if max(order.sweeps) > sweep:
+    def failing(self, request, result):
+        if max(request.priors_by_sweep) > sweep:
             raise KeyboardInterrupt
-        absorb(self, order, report)
+        synchronize(self, request, result)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Chain, "absorb", failing)
+        patch.setattr(Chain, "synchronize", failing)
         with pytest.raises(KeyboardInterrupt):
             train_planted(spark, planted, output, **SETTINGS, checkpoint_seconds=0)
 

@@ -1,12 +1,6 @@
 """The Gibbs samplers, a file each, by the name of their kind of model."""
 
-from mlptm_spark.sampling.samplers import (
-    bilda,
-    corrlda,
-    npsymcorrlda,
-    switchlda,
-    symcorrlda,
-)
+from mlptm_spark.sampling.samplers import bilda, corrlda, npsymcorrlda, switchlda, symcorrlda
 
 SAMPLERS = {
     "bilda": bilda.SAMPLER,

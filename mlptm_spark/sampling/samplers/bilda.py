@@ -9,7 +9,7 @@ from mlptm_spark.sampling.state import Priors
 
 
 def weights(token: Token, priors: Priors) -> np.ndarray:
-    in_group = token.in_side.sum(axis=0) + (priors.own_side - 1) * token.in_side[token.side]
+    in_group = token.in_side.sum(axis=0) + (priors.own_side_weight - 1) * token.in_side[token.side]
     return np.array([(in_group + priors.alpha) * token.word])
 
 

@@ -27,7 +27,7 @@ def pivots(layout: Layout, priors: Priors) -> Pivots:
     is_pivot = (layout.side_vocabularies == priors.pivot) & (layout.lengths > 0)
     groups = layout.group_of_side
     copies = np.isin(groups, groups[is_pivot]) & ~is_pivot
-    return Pivots(copies.astype(FLAG_TYPE), (~copies).astype(np.float32), follow_flags=False)
+    return Pivots(copies.astype(FLAG_TYPE), (~copies).astype(np.float32), count_flags=False)
 
 
 SAMPLER = Sampler(partial(correspondence.sweep, pivots), weights, pivots)

@@ -27,9 +27,9 @@ def weights(token: Token, priors: Priors) -> np.ndarray:
 
 def pivots(layout: Layout, priors: Priors) -> Pivots:
     """A side's slot is its place in its group."""
-    places = np.arange(len(layout.lengths)) - layout.group_starts[layout.group_of_side]
-    bases = layout.lengths if priors.flags_by_length else np.full(len(places), priors.sigma)
-    return Pivots(places.astype(FLAG_TYPE), bases.astype(np.float32), not priors.flags_by_length)
+    slots = np.arange(len(layout.lengths)) - layout.group_starts[layout.group_of_side]
+    prior = layout.lengths if priors.flags_by_length else np.full(len(slots), priors.sigma)
+    return Pivots(slots.astype(FLAG_TYPE), prior.astype(np.float32), not priors.flags_by_length)
 
 
 SAMPLER = Sampler(partial(correspondence.sweep, pivots), weights, pivots, symmetric=True)

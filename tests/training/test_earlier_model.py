@@ -24,8 +24,8 @@ def corpus_of(spark, folder, subjects):
 def topic_of_subject(model):
     mixtures = rows(model / "doc_topics")
     found = {(int(row["group_id"].partition("-")[0]), row["topics"][0]) for row in mixtures}
-    by_word = {row["word"]: row["topic"] for row in rows(model / "topic_words", "count")}
-    assert found == {(int(word[2]), topic) for word, topic in by_word.items()}
+    layout = {row["word"]: row["topic"] for row in rows(model / "topic_words", "count")}
+    assert found == {(int(word[2]), topic) for word, topic in layout.items()}
     assert len(found) == len(dict(found)) == len({topic for _, topic in found})
     return dict(found)
 
@@ -58,15 +58,15 @@ def test_a_fixed_number_keeps_its_ids_and_resumes_alike(spark, changed, tmp_path
         return train(spark, TrainSettings(**changed, sweeps=20, output=tmp_path / name, **options))
 
     def dying(chain):
-        if chain.estimate.sweeps:
+        if chain.state.sweeps:
             raise KeyboardInterrupt
         return original(chain)
 
-    whole, original = trained("whole"), Chain.next_order
+    whole, original = trained("whole"), Chain.next_request
     drifted = topic_of_subject(changed["start_from"])[0]
     assert whole["drift"]["topics"] == {"kept": 3, "drifted": [drifted], "appeared": [], "went": []}
     with monkeypatch.context() as patch:
-        patch.setattr(Chain, "next_order", dying)
+        patch.setattr(Chain, "next_request", dying)
         with pytest.raises(KeyboardInterrupt):
             trained("resumed", checkpoint_seconds=0)
     resumed = trained("resumed")

@@ -17,20 +17,20 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.training.anchor import Anchor
-from mlptm_spark.training.estimate import NO_ID, Estimate, GivenPriors
+from mlptm_spark.training.chain_state import NO_ID, ChainState, UserOptions
 from mlptm_spark.training.schedule import Schedule
-from mlptm_spark.training.topic_count_search import Search
+from mlptm_spark.training.topic_count_search import TopicCountSearch
+from mlptm_spark.training.warm_start_prior import WarmStartPrior
 
 # A kind that learns its topics starts with empty ones too, for the subjects that are new.
 _SPARE_SHARE = 0.1
-_FEWEST_SPARE = 4
+_MIN_SPARE = 4
 # Counted once, the earlier counts let one new article take over a small topic.
-_ANCHOR_WEIGHT = 3
+_PRIOR_WEIGHT = 3
 
 
 @dataclass(frozen=True)
-class Inheritance:
+class EarlierModel:
     model: TopicModel
     output: Output
     vocabulary: Vocabulary  # the new corpus's
@@ -38,16 +38,16 @@ class Inheritance:
 
     @classmethod
     def open(
-        cls, path: str, corpus: TrainingCorpus, given: GivenPriors, topics: int | None
+        cls, path: str, corpus: TrainingCorpus, given: UserOptions, topics: int | None
     ) -> Self:
         """`topics` is the number that the user asked for, if any."""
         model, output = open_topic_model(corpus.spark, path, "--start-from")
-        had = len(model.alpha)
-        if had > given.max_topics and given.learns_topics:
-            raise InputError(f"{output.folder} has {had:,} topics. Raise --max-topics.")
-        if topics not in (None, had) and not given.learns_topics:
+        earlier_topics = len(model.alpha)
+        if earlier_topics > given.max_topics and given.learns_topics:
+            raise InputError(f"{output.folder} has {earlier_topics:,} topics. Raise --max-topics.")
+        if topics not in (None, earlier_topics) and not given.learns_topics:
             raise InputError(
-                f"--topics is {topics:,}, and {output.folder} has {had:,}. "
+                f"--topics is {topics:,}, and {output.folder} has {earlier_topics:,}. "
                 "A model that starts from it has as many."
             )
         vocabulary = corpus.vocabulary
@@ -71,39 +71,38 @@ class Inheritance:
         shape = (len(self.vocabulary), len(self.model.vocabulary))
         return csr_array((np.ones(len(known)), cells), shape=shape) @ self.model.counts
 
-    def first_estimate(
-        self, given: GivenPriors, schedule: Schedule, word_rows: WordRows
-    ) -> Estimate:
+    def initial_state(
+        self, given: UserOptions, schedule: Schedule, word_rows: WordRows
+    ) -> ChainState:
         """What the earlier model had learned stands in for each prior that is not given."""
         alpha = self.model.alpha
-        estimate = Estimate.first(given, len(alpha), schedule, word_rows)
+        state = ChainState.initial(given, len(alpha), schedule, word_rows)
         spare = 0
-        if estimate.search:
-            spare = max(_FEWEST_SPARE, round(_SPARE_SHARE * len(alpha)))
+        if state.search:
+            spare = max(_MIN_SPARE, round(_SPARE_SHARE * len(alpha)))
             spare = min(spare, given.max_topics - len(alpha))
-            estimate.search = Search(given.max_topics, stopped_by="inherited")
-        estimate.inherited = self.model.topic_ids.tolist() + [NO_ID] * spare
-        estimate.alpha = np.r_[alpha, np.full(spare, np.median(alpha))]
+            state.search = TopicCountSearch(given.max_topics, stopped_by="inherited")
+        state.inherited = self.model.topic_ids.tolist() + [NO_ID] * spare
+        state.alpha = np.r_[alpha, np.full(spare, np.median(alpha))]
         if given.alpha:
-            estimate.alpha = given.first_alpha(len(estimate.alpha))
-        for lang, at in zip(
-            self.vocabulary.languages, word_rows.vocabulary_of_language, strict=True
-        ):
-            estimate.beta[at] = given.beta or self.model.beta.get(lang, estimate.beta[at])
+            state.alpha = given.initial_alpha(len(state.alpha))
+        for number, lang in enumerate(self.vocabulary.languages):
+            v = word_rows.vocabulary_of_language[number]
+            state.beta[v] = given.beta or self.model.beta.get(lang, state.beta[v])
         learned = self.output.manifest.get("concentrations", {})
-        estimate.sigma = given.sigma or learned.get("sigma", estimate.sigma)
-        estimate.gamma = given.gamma or learned.get("gamma", estimate.gamma)
-        estimate.summed.resize((len(self.vocabulary), len(estimate.alpha)))
-        return estimate
+        state.sigma = given.sigma or learned.get("sigma", state.sigma)
+        state.gamma = given.gamma or learned.get("gamma", state.gamma)
+        state.summed.resize((len(self.vocabulary), len(state.alpha)))
+        return state
 
-    def anchor(self, word_rows: WordRows, seed: int) -> Anchor:
+    def warm_prior(self, word_rows: WordRows, seed: int) -> WarmStartPrior:
         """The kernels take whole counts. Rounding at random keeps rare words' small ones."""
         counts = word_rows.merge(self.counts).sorted_indices()
-        counts.data *= _ANCHOR_WEIGHT
+        counts.data *= _PRIOR_WEIGHT
         counts.data += np.random.default_rng(seed).random(counts.nnz)
         counts = counts.astype(np.int32)
         counts.eliminate_zeros()
-        return Anchor(counts, self.model.topic_ids)
+        return WarmStartPrior(counts, self.model.topic_ids)
 
 
 def _old_indices(model: TopicModel, lang: str, words: pa.Array, tokenizer: Tokenizer) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 
-class Changes(NamedTuple):
+class CountDelta(NamedTuple):
     """The cells that changed, and no other: usually 4 bytes a cell and 6 a word."""
 
     shape: tuple[int, int]
@@ -20,13 +20,13 @@ class Changes(NamedTuple):
         """The matrix may have rows for just these `words`, of `size` in all."""
         lengths = np.diff(matrix.indptr)
         changed = np.flatnonzero(lengths)
-        short = max(matrix.data.max(initial=0), -matrix.data.min(initial=0)) < 1 << 15
+        fits_16_bits = max(matrix.data.max(initial=0), -matrix.data.min(initial=0)) < 1 << 15
         return cls(
             (size or matrix.shape[0], matrix.shape[1]),
             (changed if words is None else words[changed]).astype(np.uint32),
             lengths[changed].astype(np.uint16),
             matrix.indices.astype(np.uint16),
-            matrix.data.astype(np.int16 if short else np.int32),
+            matrix.data.astype(np.int16 if fits_16_bits else np.int32),
         )
 
     def matrix(self) -> csr_array:

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.training.schedule import FIRST_ALPHA, FIRST_BETA, Point, Schedule
-from mlptm_spark.training.topic_count_search import Search
+from mlptm_spark.training.schedule import INITIAL_ALPHA, INITIAL_BETA, HistoryPoint, Schedule
+from mlptm_spark.training.topic_count_search import TopicCountSearch
 
 NO_ID = -1
 
 
-class GivenPriors(NamedTuple):
+class UserOptions(NamedTuple):
     """What the user's options say of the model. A prior that is None is learned."""
 
     alpha: float | None  # of each topic; where their number is learned, of all together
@@ -27,17 +27,17 @@ class GivenPriors(NamedTuple):
     max_topics: int
     resolution: float
 
-    def first_alpha(self, topics: int) -> np.ndarray:
+    def initial_alpha(self, topics: int) -> np.ndarray:
         """Each topic's prior until burn-in ends."""
         if self.alpha and self.learns_topics:
             return np.full(topics, self.alpha / topics)
-        return np.full(topics, self.alpha or FIRST_ALPHA)
+        return np.full(topics, self.alpha or INITIAL_ALPHA)
 
 
 @dataclass
-class Estimate:
+class ChainState:
     schedule: Schedule
-    search: Search | None  # where the number of topics is learned
+    search: TopicCountSearch | None  # where the number of topics is learned
     alpha: np.ndarray
     beta: np.ndarray  # by vocabulary
     sigma: float
@@ -46,18 +46,18 @@ class Estimate:
     samples: int = 0
     tables: float = 0.0  # of the Chinese restaurant franchise, in the last round
     sweeps: int = 0
-    history: list[Point] = field(default_factory=list)
+    history: list[HistoryPoint] = field(default_factory=list)
     inherited: list[int] | None = None  # each topic's id in the model that the run started from
 
     @classmethod
-    def first(
-        cls, given: GivenPriors, topics: int, schedule: Schedule, word_rows: WordRows
+    def initial(
+        cls, given: UserOptions, topics: int, schedule: Schedule, word_rows: WordRows
     ) -> Self:
         return cls(
             schedule,
-            Search(given.max_topics) if given.learns_topics else None,
-            alpha=given.first_alpha(topics),
-            beta=np.full(len(word_rows.sizes), given.beta or FIRST_BETA),
+            TopicCountSearch(given.max_topics) if given.learns_topics else None,
+            alpha=given.initial_alpha(topics),
+            beta=np.full(len(word_rows.sizes), given.beta or INITIAL_BETA),
             sigma=given.sigma or 1.0,
             gamma=given.gamma or 1.0,
             summed=csr_array((len(word_rows.row_of_index), topics), dtype=np.int32),
@@ -67,7 +67,7 @@ class Estimate:
     def from_record(cls, record: dict[str, Any], summed: csr_array) -> Self:
         parsed: dict[str, Any] = {
             "schedule": Schedule(**record["schedule"]),
-            "search": record["search"] and Search(**record["search"]),
+            "search": record["search"] and TopicCountSearch.from_record(record["search"]),
             "alpha": np.array(record["alpha"]),
             "beta": np.array(record["beta"]),
         }
@@ -77,7 +77,7 @@ class Estimate:
         """Everything but `summed`, for JSON."""
         return {name: value for name, value in vars(self).items() if name != "summed"} | {
             "schedule": asdict(self.schedule),
-            "search": self.search and asdict(self.search),
+            "search": self.search and self.search.record(),
             "alpha": self.alpha.tolist(),
             "beta": self.beta.tolist(),
         }

@@ -1,0 +1,96 @@
+"""A token's draw in three steps, on dense counts or on word lists.
+
+`extents` is None for dense counts. Numba then compiles only that branch, and otherwise the other.
+"""
+
+import numpy as np
+from numpy import float32, uint64
+
+from mlptm_spark.jit.compiler import inlined
+from mlptm_spark.jit.simd import LANES, last_lane, load, prefetch, prefix_sum
+from mlptm_spark.sampling import dense_draw, sparse_draw
+from mlptm_spark.sampling.draw_buffers import CHUNK, Blend, DrawBuffers, width_of
+
+Extents = np.ndarray | None
+
+
+@inlined
+def select_word(
+    draws: DrawBuffers, stream: int, rows: np.ndarray, token: int, beta: float32, extents: Extents
+) -> None:
+    """Name the word of a stream's next draw."""
+    row_stride = uint64(width_of(draws) if extents is None else 1)
+    draws.rows[stream] = rows[uint64(token)] * row_stride
+    draws.betas[stream] = beta
+    draws.prefetch_rows[stream] = rows[uint64(min(token + 2, len(rows) - 1))] * row_stride
+    if extents is not None:
+        prefetch(extents, 2 * rows[uint64(min(token + 3, len(rows) - 1))])
+
+
+@inlined
+def remove_token(
+    draws: DrawBuffers, stream: int, topic: int | uint64, words: np.ndarray, extents: Extents
+) -> None:
+    """Take the token out of its word's counts, by the time of the draw."""
+    if extents is None:
+        words[draws.rows[stream] + uint64(topic)] -= 1
+    else:
+        draws.topics[stream] = topic
+
+
+@inlined
+def draw_topics(
+    draws: DrawBuffers,
+    streams: int,
+    words: np.ndarray,
+    extents: Extents,
+    topics: int,
+    blend: Blend | None,
+) -> None:
+    """Fill `draws.topics[:streams]`."""
+    if extents is None:
+        dense_draw.draw_topics(draws, streams, words, topics, blend)
+    else:
+        sparse_draw.draw_topics(draws, streams, words, extents, blend)
+
+
+@inlined
+def add_token(draws: DrawBuffers, stream: int, words: np.ndarray, extents: Extents) -> None:
+    if extents is None:
+        words[draws.rows[stream] + uint64(draws.topics[stream])] += 1
+    else:
+        sparse_draw.add_token(draws, stream, words, extents)
+
+
+@inlined
+def set_coefficient(
+    coefficients: np.ndarray,
+    chunk_sums: np.ndarray,
+    stream: int,
+    topic: int | uint64,
+    width: int,
+    value: float32,
+    extents: Extents,
+) -> None:
+    cell = uint64(stream * width) + uint64(topic)
+    if extents is not None:
+        change = np.float64(value) - np.float64(coefficients[cell])
+        chunk_sums[uint64(stream), 0] += change
+        chunk_sums[uint64(stream), uint64(topic) // uint64(CHUNK) + uint64(1)] += change
+    coefficients[cell] = value
+
+
+@inlined
+def resum_coefficients(
+    coefficients: np.ndarray, chunk_sums: np.ndarray, stream: int, width: int, extents: Extents
+) -> None:
+    """To be called when all of a stream's coefficients have been written anew."""
+    if extents is not None:
+        total = 0.0
+        for chunk in range(chunk_sums.shape[1] - 1):
+            lanes = load(coefficients, stream * width + chunk * CHUNK)
+            if chunk * CHUNK + LANES < width:
+                lanes = lanes + load(coefficients, stream * width + chunk * CHUNK + LANES)
+            chunk_sums[stream, chunk + 1] = chunk_sum = np.float64(last_lane(prefix_sum(lanes)))
+            total += chunk_sum
+        chunk_sums[stream, 0] = total
