@@ -1,8 +1,11 @@
-"""A vector of 16 float32 lanes, as a numba type.
+"""A SIMD vector of 16 float32 lanes, as a numba type, and the operations that kernels use on it.
 
-The operations are generic LLVM, which every processor lowers to its own instructions. Their order
-is fixed, so all processors get the same bits. Offsets count elements from the start of a
-contiguous array of any shape, and are not checked.
+The operations are generic LLVM, which every processor lowers to its own instructions. The order of
+their arithmetic is fixed, so all processors get the same bits. An offset counts elements from the
+start of a contiguous array of any shape, and is not bounds-checked.
+
+A kernel calls an intrinsic without its first parameter, which numba supplies. The intrinsics that
+take `cells` work on the word lists of `sampling/word_lists.py`: a cell is `count << 16 | topic`.
 """
 
 import operator
@@ -17,7 +20,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike
 
 LANES = 16
-CACHE_LINE = 64
+CACHE_LINE = 64  # bytes
 _INT32 = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT32, LANES)
@@ -30,7 +33,7 @@ _VECTOR_TYPES = {
 
 
 def padded(topics: int) -> int:
-    """The length of a row that holds `topics` values in whole vectors."""
+    """Round a number of topics up to whole vectors. The result is called a row's *width*."""
     return -(-topics // LANES) * LANES
 
 
@@ -57,6 +60,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of `array[offset]`, where those are the intrinsic's first two arguments."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.gep(data, [args[1]])
 
@@ -67,7 +71,7 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
 
 @intrinsic
 def load(_typing: Any, array: Any, offset: Any) -> Any:
-    """16 elements of a float32 or integer array, as floats."""
+    """Read 16 elements of a float32 or integer array, as floats."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = _VECTOR_TYPES[array.dtype]
@@ -91,7 +95,7 @@ def store(_typing: Any, array: Any, _offset: Any, _value: Any) -> Any:
 
 @intrinsic
 def prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
-    """Ask for an element's cache line ahead of its use. The first level has too few buffers."""
+    """Fetch an element's cache line into the L2 cache ahead of its use. L1 has too few buffers."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
@@ -107,7 +111,7 @@ def prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
 
 @intrinsic
 def items_per_line(_typing: Any, array: Any) -> Any:
-    """The array's elements in a cache line, as a constant."""
+    """How many of the array's elements fit in a cache line, as a compile-time constant."""
 
     def emit(context: Any, _builder: Any, _signature: Any, _args: Any) -> Any:
         return context.get_constant(types.intp, 8 * CACHE_LINE // array.dtype.bitwidth)
@@ -165,7 +169,7 @@ def count_below(_typing: Any, _value: Any, _bound: Any) -> Any:
 def _unpack(
     context: Any, builder: Any, array_type: Any, array: Any, offset: Any
 ) -> tuple[Any, ...]:
-    """The address of 16 cells of a word's list, their topics and their counts."""
+    """Load 16 cells of a word's list. Returns their address, their topics and their counts."""
     data = context.make_array(array_type)(context, builder, array).data
     address = builder.bitcast(builder.gep(data, [offset]), _INTS.as_pointer())
     cells = builder.load(address, align=4, typ=_INTS)
@@ -177,6 +181,7 @@ def _ints(value: int) -> Any:
 
 
 def _matches(builder: Any, topics: Any, counts: Any, topic: Any) -> Any:
+    """A mask of the cells that have this topic and a count above 0."""
     first = builder.insert_element(_ints(0), builder.trunc(topic, _INT32), _INT32(0))
     same = builder.icmp_unsigned("==", topics, _shuffle(builder, first, first, [0] * LANES))
     return builder.and_(same, builder.icmp_unsigned("!=", counts, _ints(0)))
@@ -189,7 +194,7 @@ def _first_lane(context: Any, builder: Any, lanes: Any) -> Any:
 
 @intrinsic
 def decrement_topic(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
-    """The counts of 16 cells, after a token has left the one that holds the topic, if any does."""
+    """Subtract 1 from the topic's count, if one of these 16 cells has it. Returns the 16 counts."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         address, topics, counts = _unpack(context, builder, cells, *args[:2])
@@ -204,7 +209,7 @@ def decrement_topic(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
 
 @intrinsic
 def gather(_typing: Any, array: Any, _start: Any, cells: Any, _offset: Any) -> Any:
-    """`array[start + topic]` for the topics of 16 cells."""
+    """Read `array[start + topic]` for the topic of each of 16 cells."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         topics = _unpack(context, builder, cells, *args[2:])[1]
@@ -224,7 +229,7 @@ def gather(_typing: Any, array: Any, _start: Any, cells: Any, _offset: Any) -> A
 
 @intrinsic
 def find_topic(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
-    """The first of 16 cells that counts tokens of the topic, or 16."""
+    """The lane of the cell that has this topic and a count above 0, or 16 if there is none."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         _, topics, counts = _unpack(context, builder, cells, *args[:2])
@@ -235,7 +240,7 @@ def find_topic(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
 
 @intrinsic
 def find_empty(_typing: Any, cells: Any, _offset: Any) -> Any:
-    """The first of 16 cells whose count is 0, or 16."""
+    """The lane of the first cell whose count is 0, or 16 if there is none."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         counts = _unpack(context, builder, cells, *args)[2]
@@ -245,6 +250,8 @@ def find_empty(_typing: Any, cells: Any, _offset: Any) -> Any:
 
 
 def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
+    """Make a Python operator work on two vectors, lane by lane."""
+
     @intrinsic
     def lanewise(_typing: Any, _left: Any, _right: Any) -> Any:
         def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:

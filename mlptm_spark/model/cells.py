@@ -1,4 +1,7 @@
-"""A large sparse matrix as parts of whole rows, so that no step holds a second copy of it."""
+"""Cutting a large sparse matrix into parts of whole rows, and joining such parts.
+
+Matrices are written and read part by part, so that no step holds a second copy of one.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -10,7 +13,7 @@ PART_CELLS = 1_000_000
 
 
 def in_parts(matrix: csr_array) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The rows, columns and values of each part's cells. There is at least one part."""
+    """Yield the rows, columns and values of each part's cells. There is at least one part."""
     matrix.sort_indices()
     firsts = np.searchsorted(matrix.indptr, np.arange(PART_CELLS, matrix.nnz, PART_CELLS))
     for first, end in pairwise([0, *firsts, matrix.shape[0]]):
@@ -21,7 +24,7 @@ def in_parts(matrix: csr_array) -> Iterator[tuple[np.ndarray, np.ndarray, np.nda
 
 
 def from_parts(parts: Iterable[Sequence[np.ndarray]], shape: tuple[int, ...]) -> csr_array:
-    """The parts must come in the order of their rows."""
+    """Join what `in_parts` gave. The parts must come in the order of their rows."""
     starts = np.zeros(shape[0] + 1, np.int32)
     data = []
     indices = []

@@ -15,10 +15,10 @@ from mlptm_spark.text.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Encoder(ABC):
-    """Documents on one subject get near vectors, whatever their languages.
+    """Maps documents to vectors, which are close if their subjects are, whatever the languages.
 
-    A dimension is called a topic, though only a `MixtureEncoder`'s are probabilities. Spark pickles
-    an encoder, to send it to the tasks.
+    A dimension is called a topic, though only a `MixtureEncoder`'s are probabilities. An encoder
+    must be picklable, since Spark sends it to the tasks.
     """
 
     kind: str
@@ -28,7 +28,10 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode(self, lang: str, counts: csr_array) -> np.ndarray:
-        """Vectors (documents, topics) from counts (documents, word ids). No word gives zeros."""
+        """Turn counts (documents, word ids) into vectors (documents, topics).
+
+        A document without words gets zeros.
+        """
 
     def encode_document(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         """One document's vector, from its tokens."""
@@ -88,7 +91,7 @@ class MixtureEncoder(Encoder):
 
     @abstractmethod
     def log_likelihood(self, lang: str, word_ids: np.ndarray, mixture: np.ndarray) -> float:
-        """Of a document's tokens, given its mixture and their language."""
+        """The log-probability of a document's tokens, given its mixture and their language."""
 
     @abstractmethod
     def restricted_to(self, shared: Vocabulary) -> Self:
@@ -96,7 +99,10 @@ class MixtureEncoder(Encoder):
 
 
 def require_mixtures(model: Encoder, purpose: str) -> MixtureEncoder:
-    """The model itself, if it can do what `purpose`, such as `--method js`, needs."""
+    """Return the model if it is a `MixtureEncoder`, and otherwise raise.
+
+    `purpose`, such as `--method js`, tells the user what needs one.
+    """
     if not isinstance(model, MixtureEncoder):
         raise InputError(
             f"{purpose} needs topics that give words probabilities, which a model of the kind "

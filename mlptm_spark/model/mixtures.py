@@ -1,10 +1,10 @@
-"""A mixture as it is stored: its heaviest topics, largest first."""
+"""Truncating a mixture to its heaviest topics, which is how mixtures are stored."""
 
 import numpy as np
 
 
 def heaviest(weights: np.ndarray, topic_ids: np.ndarray, mass: float) -> tuple[np.ndarray, ...]:
-    """The fewest topics whose weights reach `mass` of the whole, and their weights."""
+    """The ids and shares of the fewest topics whose shares add up to `mass`, largest first."""
     weights = weights / weights.sum(dtype=np.float64)
     order = np.argsort(-weights, kind="stable")
     if mass < 1:

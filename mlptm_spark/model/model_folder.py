@@ -1,4 +1,4 @@
-"""What every model's folder holds, whatever its kind, and the outputs that belong to it."""
+"""Reading what every kind of model has in its folder, and checking how outputs are related."""
 
 from __future__ import annotations
 
@@ -23,9 +23,10 @@ def read_words(model: Output) -> tuple[Tokenizer, Vocabulary]:
 
 
 def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -> Output | None:
-    """An entry of the output's `inputs`: beside it if both were moved, or else where it was.
+    """Open the input that `recorded`, an entry of the output's `inputs`, describes.
 
-    None if it is gone or has changed.
+    It is looked for beside the output, in case both were moved, and then at its recorded path.
+    Returns None if it is gone or has changed.
     """
     for path in (
         (output.folder.parent / recorded["path"].rpartition("/")[2]).uri,
@@ -38,11 +39,12 @@ def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -
 
 
 def training_corpus(spark: SparkSession | None, model: Output) -> Output | None:
+    """The corpus that the model was trained on, if it is still there and unchanged."""
     return find_input(spark, model, model.manifest["inputs"]["corpus"][0])
 
 
 def require_made_with(saved: Output, fingerprints: Sequence[str], whole: bool = False) -> None:
-    """With one of these models, or with the `whole` list."""
+    """Raise unless `saved` was made with one of these models or, if `whole`, with just these."""
     made_with = saved.manifest["models"]
     if made_with != list(fingerprints) and (whole or made_with[0] not in fingerprints):
         paths = ", ".join(entry["path"] for entry in saved.manifest["inputs"]["model"])

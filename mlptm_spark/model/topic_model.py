@@ -56,6 +56,7 @@ class TopicModel(MixtureEncoder):
         return self._row_counts[self.rows.row_of_index[self.vocabulary.span(lang)][word_ids]]
 
     def log_likelihood(self, lang: str, word_ids: np.ndarray, mixture: np.ndarray) -> float:
+        """The log-probability of a document's tokens, given its mixture and their language."""
         words, frequencies = np.unique(word_ids, return_counts=True)
         probabilities = self.word_probabilities(lang, words) @ mixture
         return float(frequencies @ np.log(probabilities / (self._language_shares[lang] @ mixture)))
@@ -83,7 +84,7 @@ class TopicModel(MixtureEncoder):
 
     @cached_property
     def totals(self) -> np.ndarray:
-        """The tokens in each vocabulary and topic."""
+        """The number of tokens in each vocabulary and topic, as (vocabularies, topics)."""
         return self.rows.totals(self._row_counts)[:, : len(self.alpha)]
 
     @cached_property
@@ -92,11 +93,12 @@ class TopicModel(MixtureEncoder):
 
     @cached_property
     def _row_counts(self) -> csr_array:
+        """The counts as (rows, topics). They differ from `counts` only in MixLDA."""
         return self.rows.merge(self.counts)
 
     @cached_property
     def _scales(self) -> dict[str, np.ndarray]:
-        """The reciprocal of P(word | topic)'s denominator, zero in the padding."""
+        """By language, float32 (width,): 1 over P(word | topic)'s denominator; 0 in the padding."""
         topics = len(self.alpha)
         scales = {}
         for number, lang in enumerate(self.vocabulary.languages):
@@ -117,6 +119,7 @@ class TopicModel(MixtureEncoder):
         return shares
 
     def _probabilities(self, lang: str, words: np.ndarray) -> np.ndarray:
+        """P(word | topic) for these word ids, as float32 (words, width)."""
         rows = self.rows.row_of_index[self.vocabulary.span(lang)][words]
         cells = csr_arrays(self._row_counts)
         return word_probabilities(cells, rows, self.beta[lang], self._scales[lang])

@@ -14,7 +14,10 @@ from mlptm_spark.text.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A `word_id` counts within its language; a word's *index* counts on through all languages."""
+    """The words of all languages, end to end.
+
+    A word's *id* is its position within its language. Its *index* is its position in `words`.
+    """
 
     languages: tuple[str, ...]
     words: pa.Array  # by index
@@ -36,6 +39,7 @@ class Vocabulary:
         return len(self.words)
 
     def span(self, lang: str) -> slice:
+        """The indices of a language's words."""
         number = self.languages.index(lang)
         return slice(int(self.starts[number]), int(self.starts[number + 1]))
 
@@ -44,7 +48,7 @@ class Vocabulary:
         return self.words[self.span(lang)]
 
     def numbers_like(self, other: "Vocabulary") -> bool:
-        """Whether the other's languages have the same words and ids here."""
+        """Whether each of the other's languages has the same words and ids in this one."""
         return all(self.of(lang).equals(other.of(lang)) for lang in other.languages)
 
     @cached_property
@@ -52,6 +56,7 @@ class Vocabulary:
         return np.repeat(np.arange(len(self.languages)), np.diff(self.starts))
 
     def language_numbers(self, langs: pa.Array) -> np.ndarray:
+        """The position of each language code in `languages`."""
         return np.asarray(pc.index_in(langs, pa.array(self.languages, pa.string())))
 
     def encode(
@@ -87,7 +92,7 @@ class Vocabulary:
 
 
 def shared_words(vocabularies: Sequence[Vocabulary], languages: Sequence[str]) -> Vocabulary:
-    """The words that all have, in the first one's order."""
+    """The words that all the vocabularies have in these languages, in the first one's order."""
     words = {lang: vocabularies[0].of(lang) for lang in languages}
     for other in vocabularies[1:]:
         words = {lang: own.filter(pc.is_in(own, other.of(lang))) for lang, own in words.items()}

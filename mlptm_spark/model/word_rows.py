@@ -1,4 +1,4 @@
-"""Which words a kind of model counts together."""
+"""The mapping from a model's words to the rows and vocabularies that a sampler counts by."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,12 +9,16 @@ from scipy.sparse import csr_array
 from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.vocabulary import Vocabulary
 
-_BATCH_CELLS = 1 << 20  # cells: numpy copies what it counts
+_BATCH_CELLS = 1 << 20  # `bincount` copies its input, so it gets this many cells at a time
 
 
 @dataclass(frozen=True)
 class WordRows:
-    """Counts are stored by language and word. A sampler sees them by vocabulary and row."""
+    """Counts are stored by word index. A sampler sees them by row, and rows form vocabularies.
+
+    Usually a word's row is its index, and each language is a vocabulary. MixLDA has one vocabulary,
+    in which equal strings of different languages share a row.
+    """
 
     row_of_index: np.ndarray  # uint32 (words of all languages,)
     vocabulary_of_language: np.ndarray  # uint32 (languages,)
@@ -31,10 +35,11 @@ class WordRows:
 
     @property
     def sizes(self) -> np.ndarray:
+        """The number of rows in each vocabulary."""
         return np.diff(self.starts)
 
     def merge(self, counts: csr_array) -> csr_array:
-        """Sum the counts of the words that share a row."""
+        """Turn counts by word index into counts by row, summing the words that share a row."""
         words = len(self.row_of_index)
         if self.starts[-1] == words:
             return counts

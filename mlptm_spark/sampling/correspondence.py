@@ -1,16 +1,20 @@
-"""The collapsed Gibbs sweep of the correspondence models.
+"""The collapsed Gibbs sweep of CorrLDA, SymCorrLDA and NPSymCorrLDA (Cai et al. 2015).
 
-A group has a few *slots*, each a pivot that a token's flag may name, and each side belongs to one.
-`own[m, k]` counts the tokens of topic k whose side and flag are both slot m. For a token of slot l,
-left out of every count, flag m and topic k have the weight
+A flag's value is a *slot* of its group, and each side belongs to one slot. In the symmetric models
+every side has its own; for CorrLDA see `samplers/corrlda.py`. `flags[m]` counts the group's tokens
+whose flag is m. `own[m, k]` counts the tokens of topic k whose side and flag are both slot m. For a
+token of slot l, left out of every count, flag m and topic k have the weight
 
-    (flags[m] + base[m]) * own[m, k] / sum(own[m]) * word(k)
+    (flags[m] + flag_prior[m]) * own[m, k] / sum(own[m]) * word(k)
 
-with `alpha[k]` added to `own[l, k]`. Summing over m leaves a blend of two rows of coefficients, one
-for keeping its own pivot and one for copying: the topic is drawn first, then the flag. With two
-slots a token changes each row in two places; with more, the second is made anew for each token.
+where `alpha[k]` is added to `own[l, k]`, and `word(k)` is P(the token's word | topic k).
 
-Several streams allow the same staleness as in `shared_mixture`.
+The kernel sums the flag out, draws the topic, and then draws the flag given the topic. The sum is a
+`Blend` of two rows of coefficients: one for m = l, and one for copying from any other slot. With
+two slots a token changes each row in two places. With more, the second row is recomputed for each
+token.
+
+Several streams make the counts stale in the same ways as in `shared_mixture`.
 """
 
 from collections.abc import Callable
@@ -28,42 +32,49 @@ from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients, set_coe
 
 
 class Pivots(NamedTuple):
-    """What sets one correspondence model apart from another."""
+    """Which pivots a flag may name, and how likely each is. The models differ only in this."""
 
-    slots: np.ndarray  # uint16 (sides,)
-    flag_priors: np.ndarray  # float32 (sides,): of the side's slot
+    slots: np.ndarray  # uint16 (sides,): each side's slot within its group
+    flag_priors: np.ndarray  # float32 (sides,): the pseudo-count of the side's slot
     count_flags: bool  # otherwise `flags[m]` counts as 0
 
 
 class _Model(NamedTuple):
-    words: np.ndarray  # (rows * width,)
+    """The counts, flattened, and the priors, in the types that the kernel computes with."""
+
+    words: np.ndarray  # `Counts.words`, flattened
     totals: np.ndarray  # int64 (vocabularies * width,)
     alpha: np.ndarray  # float32 (topics,)
     beta: np.ndarray  # float32 (vocabularies,)
-    beta_sum: np.ndarray  # float32 (vocabularies,)
+    beta_sum: np.ndarray  # float32 (vocabularies,): V * beta
     alpha_sum: float32
-    flag_weight: float32
-    many_slots: tuple[int, ...]  # one element if there are over two slots: known when compiling
+    flag_weight: float32  # `Pivots.count_flags`, as 1 or 0
+    many_slots: tuple[int, ...]  # one element if there are over two slots: a compile-time condition
 
 
 class _ActiveGroups(NamedTuple):
-    """The groups in hand. A stream's slots start at its cursor's `first`."""
+    """The state of the groups that are being sampled, one for each stream."""
 
-    cursors: np.ndarray  # (streams,)
-    slots: np.ndarray  # (streams * most slots,)
-    own: np.ndarray  # float32 (streams * most slots * width,)
-    scales: np.ndarray  # float32 (streams * width,): word(k)'s factor, kept up only for many slots
+    cursors: np.ndarray  # `_CURSOR` (streams,)
+    slots: np.ndarray  # `_SLOT` (streams * max slots,)
+    own: np.ndarray  # float32 (streams * max slots * width,): `own[m, k]`
+    # float32 (streams * width,): `1 / (totals[k] + V * beta)`. Within a side it is kept current
+    # only with over two slots.
+    scales: np.ndarray
     blend: Blend
 
 
+# A stream's position. Its group has `slot_count` slots, from `first_slot` on, and `slot` is the
+# current side's. Both index `_ActiveGroups.slots`. With two slots, `slot ^ 1` is the other one.
 _CURSOR_FIELDS = "token side_end next_side group_end vocabulary first_slot slot slot_count".split()
 _CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
+# `flags[m]`, `flag_prior[m]`, `sum(own[m])`, and the last result of `_copy_weight`.
 _SLOT_FIELDS = ("flag_count", "flag_prior", "own_count", "copy_weight")
 _SLOT = np.dtype([(name, float32) for name in _SLOT_FIELDS])
 
 
 def initial_flags(layout: Layout, pivots: Pivots) -> np.ndarray:
-    """Each token starts as its own pivot, where it may be one."""
+    """Each token's first flag: its own slot, or slot 0 if no flag may name its own."""
     return np.repeat((pivots.slots * (pivots.flag_priors > 0)).astype(FLAG_TYPE), layout.lengths)
 
 
@@ -115,6 +126,7 @@ def _sweep(
     draws: DrawBuffers,
     active: _ActiveGroups,
 ) -> None:
+    """Give each stream a group, and step all streams together until one reaches a side's end."""
     streams = len(active.cursors)
     next_group = 0
     while streams:
@@ -189,7 +201,7 @@ def _update_counts(
     flag: int,
     change: int,
 ) -> None:
-    """Change a topic's total and its count of own tokens, and renew its coefficients."""
+    """Add `change` to every count of this topic and flag but the word's; update coefficients."""
     cursor = active.cursors[stream]
     width = width_of(draws)
     slot = active.slots[uint64(cursor.first_slot + flag)]
@@ -219,7 +231,7 @@ def _update_counts(
 def _compute_coefficients(
     model: _Model, extents: Extents, draws: DrawBuffers, active: _ActiveGroups, stream: int
 ) -> None:
-    """All of a stream's coefficients, in loops simple enough for LLVM to make vectors of."""
+    """Recompute all of a stream's coefficients, in loops simple enough for LLVM to vectorize."""
     cursor = active.cursors[stream]
     width = width_of(draws)
     topics = len(model.alpha)
@@ -245,6 +257,7 @@ def _compute_coefficients(
 def _weigh_pivots(
     model: _Model, extents: Extents, active: _ActiveGroups, stream: int, width: int
 ) -> None:
+    """Set the blend's two weights. With over two slots, recompute its coefficients as well."""
     cursor = active.cursors[stream]
     blend = active.blend
     offset = stream * width
@@ -268,12 +281,16 @@ def _weigh_pivots(
 
 @inlined
 def _flag_term(model: _Model, slot: np.record) -> float32:
+    """`flags[m] + flag_prior[m]`."""
     return float32(slot.flag_count * model.flag_weight + slot.flag_prior)
 
 
 @inlined
 def _copy_weight(model: _Model, slot: np.record) -> float32:
-    """A slot without own tokens has a row of zeros, which any share leaves at zero."""
+    """The factor of `own[m, k]` in the weight of copying from slot m.
+
+    A slot without own tokens has a row of zeros, so any finite factor will do for it.
+    """
     return float32(_flag_term(model, slot) / max(slot.own_count, float32(1)))
 
 
@@ -281,6 +298,7 @@ def _copy_weight(model: _Model, slot: np.record) -> float32:
 def _draw_flag(
     model: _Model, draws: DrawBuffers, active: _ActiveGroups, stream: int, topic: uint64
 ) -> int:
+    """Draw the flag of the stream's token, given the topic that it drew."""
     cursor = active.cursors[stream]
     blend = active.blend
     width = width_of(draws)
@@ -300,6 +318,7 @@ def _draw_flag(
 
 @inlined
 def _start_side(layout: Layout, pivots: Pivots, cursor: np.record) -> None:
+    """Move the cursor to the group's next side."""
     side = cursor.next_side
     cursor.token = layout.side_starts[side]
     cursor.side_end = layout.side_starts[side + 1]
@@ -318,6 +337,7 @@ def _start_group(
     active: _ActiveGroups,
     width: int,
 ) -> None:
+    """Move the cursor to the group's start, and count the group's flags and own tokens."""
     cursor.next_side = layout.group_starts[group]
     cursor.group_end = layout.group_starts[group + 1]
     cursor.slot_count = 2

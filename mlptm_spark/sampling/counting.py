@@ -1,4 +1,4 @@
-"""Between tokens' topics and count matrices. Matrices travel sparse."""
+"""Counting tokens' topics into sparse matrices, and making a sampler's `Counts` from those."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -10,27 +10,30 @@ from mlptm_spark.jit.simd import aligned_zeros, padded
 from mlptm_spark.sampling.state import Counts, CsrArrays, Layout, csr_arrays
 from mlptm_spark.sampling.word_lists import build_lists
 
-_MAX_DENSE_TOPICS = 256
-_MAX_DENSE_CELLS = 100_000_000
-_REMOVED = 1 << 16  # marks a token's old topic, above any topic's number
+_MAX_DENSE_TOPICS = 256  # with more, a draw from word lists is faster
+_MAX_DENSE_CELLS = 100_000_000  # with more, a dense matrix takes too much memory
+_REMOVED = 1 << 16  # a bit, above any topic's number, that marks a topic as one to subtract
 
 
 def count_topics(
     rows: np.ndarray, topics: np.ndarray, shape: tuple[int, int], before: np.ndarray | None = None
 ) -> csr_array:
-    """How many tokens of each row have each topic, less what they had `before`."""
+    """Count tokens by row and topic. With `before`, subtract the counts of those older topics.
+
+    `rows`, `topics` and `before` each have one element for each token.
+    """
     old = topics[:0] if before is None else before
     return csr_array(_count(rows, topics, old, *shape), shape=shape)
 
 
 def count_by_group(layout: Layout, topics: np.ndarray, topic_count: int) -> csr_array:
-    """The matrix of groups by topics."""
+    """Count tokens by group and topic, as (groups, topics)."""
     starts = layout.side_starts[layout.group_starts]
     return csr_array(_sum_runs(topics, starts, topic_count), shape=(layout.groups, topic_count))
 
 
 def delta_of(swept: Counts, counts: csr_array, rows: np.ndarray) -> csr_array:
-    """How a dense copy of these rows has come to differ from them."""
+    """`swept.words - counts[rows]`: what sweeps changed in a dense copy of these rows."""
     cells = _differences(csr_arrays(counts), rows, swept.words)
     return csr_array(cells, shape=(len(rows), counts.shape[1]))
 
@@ -47,7 +50,11 @@ def for_sampling(
     local_tokens: np.ndarray,
     lists: bool | None = None,
 ) -> Counts:
-    """A private copy of these rows, in which each has so many tokens to sample."""
+    """Copy these `rows` of the global counts into a form that a sweep can update in place.
+
+    `local_tokens` (rows,) is how many tokens of each word will be sampled. `lists` overrides the
+    choice between dense counts and word lists.
+    """
     tokens = _row_sums(counts.data, counts.indptr, rows)
     if prefers_lists(len(rows), counts.shape[1]) if lists is None else lists:
         cells, extents = build_lists(counts, rows, local_tokens, tokens)
@@ -61,6 +68,7 @@ def for_sampling(
 
 @kernel
 def _row_sums(data: np.ndarray, indptr: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The sum of each of these `rows`, as int64 (rows,)."""
     sums = np.zeros(len(rows), np.int64)
     for local_row, row in enumerate(rows):
         for cell in range(indptr[row], indptr[row + 1]):
@@ -70,6 +78,7 @@ def _row_sums(data: np.ndarray, indptr: np.ndarray, rows: np.ndarray) -> np.ndar
 
 @kernel
 def _fill(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> None:
+    """Copy `counts[rows]` into `dense` (rows, width)."""
     data, indices, indptr = counts
     for local_row, row in enumerate(rows):
         for cell in range(indptr[row], indptr[row + 1]):
@@ -78,6 +87,7 @@ def _fill(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> None:
 
 @kernel
 def _differences(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> CsrArrays:
+    """`dense - counts[rows]`, without its zeros. `dense` is (rows, width)."""
     data, indices, indptr = counts
     capacity = np.count_nonzero(dense) + (indptr[1:] - indptr[:-1])[rows].sum() + 1
     amounts = np.empty(capacity, np.int32)
@@ -102,7 +112,10 @@ def _differences(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> CsrA
 def _count(
     rows: np.ndarray, topics: np.ndarray, before: np.ndarray, row_count: int, topic_count: int
 ) -> CsrArrays:
-    """Sort the tokens that changed by row, with a counting sort, and sum each row's run."""
+    """The kernel of `count_topics`; `before` is empty if there is nothing to subtract.
+
+    A counting sort orders the tokens that changed by row. `_sum_runs` then sums each row's topics.
+    """
     compare = len(before) > 0
     changed = np.empty(len(rows) + 1, np.uint32)
     changed_count = 0
@@ -126,7 +139,11 @@ def _count(
 
 @kernel
 def _sum_runs(entries: np.ndarray, starts: np.ndarray, topic_count: int) -> CsrArrays:
-    """The CSR arrays of a matrix with a row for each run. A bit a topic puts them in order."""
+    """Count the topics in each run `entries[starts[i] : starts[i + 1]]` into row i of a matrix.
+
+    An entry is a topic. It counts 1, or -1 if it has the bit `_REMOVED`. A bitmap of the topics
+    that a run has gives them in ascending order, without sorting.
+    """
     data = np.empty(len(entries) + 1, np.int32)
     indices = np.empty(len(entries) + 1, np.int32)
     row_starts = np.zeros(len(starts), np.int32)

@@ -1,6 +1,7 @@
-"""Drawing from dense counts, at a cost that grows with the topics.
+"""Drawing a topic from dense counts, at a cost that grows with the number of topics.
 
-Topic k lies in lane `k % 16` of vector `k // 16`: a draw picks the lane, then the vector.
+This is inverse-CDF sampling in two levels. Topic k lies in lane `k % 16` of vector `k // 16`. A
+draw adds up the weights within each lane, picks a lane, and then picks a vector within that lane.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ from mlptm_spark.sampling.draw_buffers import Blend, DrawBuffers, next_uniform, 
 def draw_topics(
     draws: DrawBuffers, streams: int, counts: np.ndarray, topics: int, blend: Blend | None
 ) -> None:
-    """Fill `draws.topics[:streams]`. `counts` is the flattened matrix of words by topics."""
+    """Fill `draws.topics[:streams]`. `counts` is the flattened matrix (rows, width)."""
     _sum_weights(draws, streams, counts, blend)
     _pick_lanes(draws, streams, counts)
     _pick_vectors(draws, streams, counts, topics)
@@ -24,7 +25,7 @@ def draw_topics(
 
 @inlined
 def _prefetch_third(draws: DrawBuffers, stream: int, counts: np.ndarray, third: int) -> None:
-    """A third of the coming word's row. All at once would stall the processor."""
+    """Prefetch third 0, 1 or 2 of an upcoming word's row. All at once would stall the processor."""
     row = np.int64(draws.prefetch_rows[stream])
     line_items = simd.items_per_line(counts)
     lines = -(-width_of(draws) // line_items)
@@ -36,12 +37,13 @@ def _prefetch_third(draws: DrawBuffers, stream: int, counts: np.ndarray, third: 
 
 @inlined
 def _sum_weights(draws: DrawBuffers, streams: int, counts: np.ndarray, blend: Blend | None) -> None:
+    """Compute every topic's weight, and store each lane's cumulative sums in `draws.lane_sums`."""
     width = width_of(draws)
     for s in range(streams):
         row = np.int64(draws.rows[s])
         _prefetch_third(draws, s, counts, 0)
         beta = splat(draws.betas[s])
-        total = splat(float32(-0.0))  # adding it compiles to nothing
+        total = splat(float32(-0.0))  # unlike +0.0, adding it compiles to nothing
         if blend is not None:
             own_weight = splat(blend.own_weight[s])
             copy_weight = splat(blend.copy_weight[s])
@@ -56,6 +58,7 @@ def _sum_weights(draws: DrawBuffers, streams: int, counts: np.ndarray, blend: Bl
 
 @inlined
 def _pick_lanes(draws: DrawBuffers, streams: int, counts: np.ndarray) -> None:
+    """Draw each stream's threshold, and store the lane where it falls in `draws.topics`."""
     width = width_of(draws)
     state = draws.random_state[0]
     for s in range(streams):
@@ -70,7 +73,7 @@ def _pick_lanes(draws: DrawBuffers, streams: int, counts: np.ndarray) -> None:
 
 @inlined
 def _pick_vectors(draws: DrawBuffers, streams: int, counts: np.ndarray, topics: int) -> None:
-    """Count the running sums of each stream's lane that lie below its target."""
+    """Turn each stream's lane into a topic: count the lane's sums that lie below the threshold."""
     width = width_of(draws)
     for s in range(streams):
         _prefetch_third(draws, s, counts, 2)
@@ -82,7 +85,7 @@ def _pick_vectors(draws: DrawBuffers, streams: int, counts: np.ndarray, topics: 
         for k in range(0, width - LANES, LANES):
             lane_sum = float32(draws.lane_sums[uint64(s * width + k) + lane])
             vector += uint64(lane_sum.view(uint32) < bound)
-        # Rounding can land on the padding, about once in ten million draws. Arithmetic, since
-        # `min` becomes a masked store, which some processors are very slow at.
+        # Rounding lands on the padding about once in ten million draws, so clamp. `min` would
+        # compile to a masked store, which some processors are very slow at.
         excess = np.int64(lane + vector * uint64(LANES)) - (topics - 1)
         draws.topics[s] = topics - 1 + (excess & (excess >> 63))

@@ -1,8 +1,11 @@
-"""The draws that a kernel has in hand, and its random numbers.
+"""The working arrays of the topic draws, and the kernels' random numbers.
 
-Every kind draws topics with weight `coefficient[k] * (count[k] + beta)`. One draw is a long chain
-of dependent instructions, so several are made side by side, one for each *stream*, a step at a
-time. Indices are unsigned, which spares numba's test for negative ones.
+Every kind of model draws topic k with the weight `coefficient[k] * (count[k] + beta)`, where
+`count` is the word's row and the coefficient holds all that does not depend on the word.
+
+One draw is a long chain of dependent instructions, which leaves the processor mostly idle. So a
+kernel samples several groups at once, each in its own *stream*, and does each step of a draw for
+all streams before the next step. Indices are unsigned, which spares numba's test for negative ones.
 """
 
 from typing import NamedTuple
@@ -14,52 +17,60 @@ from mlptm_spark.jit.compiler import inlined
 from mlptm_spark.jit.simd import LANES, aligned_zeros
 from mlptm_spark.sampling.state import Counts
 
-CHUNK = 2 * LANES  # topics whose coefficients share a sum
-_MAX_UNROLLED_VECTORS = 16
+CHUNK = 2 * LANES  # the number of consecutive topics whose coefficients share a partial sum
+_MAX_UNROLLED_VECTORS = 16  # loops over longer rows are not unrolled
 _MAX_STREAMS = 12
 _CACHED_FLOATS = 2048  # the streams' rows must stay in the first-level cache
-_GROUPS_PER_STREAM = 16  # with fewer, the groups in hand would be much of the partition
+_GROUPS_PER_STREAM = 16  # with fewer, too much of a partition would be sampled at once
 
 
 class DrawBuffers(NamedTuple):
-    """A draw for each stream. The first five arrays ask, and `topics` answers."""
+    """The inputs, outputs and scratch space of one draw for each stream."""
 
-    coefficients: np.ndarray  # float32 (streams * width,), zero in the padding
-    chunk_sums: np.ndarray  # for word lists: see `new_chunk_sums`
-    rows: np.ndarray  # uint64 (streams,): the word's offset in dense counts, or its row of spans
-    prefetch_rows: np.ndarray  # uint64 (streams,): the same of a word to fetch meanwhile
-    betas: np.ndarray  # float32 (streams,)
-    topics: np.ndarray  # int64 (streams,)
-    cells: np.ndarray  # int64 (streams,): where in a word's list the topic was found, or -1
-    lane_sums: np.ndarray  # float32 (streams * width,): each lane's running sum of weights
-    lane_cdfs: np.ndarray  # float32 (streams * 32,): 16 zeros, then the running sum across lanes
-    thresholds: np.ndarray  # float32 (streams,)
-    random_state: np.ndarray  # uint64 (1,): the random state
+    coefficients: np.ndarray  # float32 (streams * width,): input, zero in the padding
+    chunk_sums: np.ndarray  # input, for word lists only: see `new_chunk_sums`
+    # uint64 (streams,): input, the word's offset in dense counts, or row of extents.
+    rows: np.ndarray
+    prefetch_rows: np.ndarray  # uint64 (streams,): input, the same for an upcoming word
+    betas: np.ndarray  # float32 (streams,): input
+    topics: np.ndarray  # int64 (streams,): output, the topic drawn
+    cells: np.ndarray  # int64 (streams,): output, the topic's cell in the word lists, or -1
+    lane_sums: np.ndarray  # float32 (streams * width,): cumulative weights within each lane
+    lane_cdfs: np.ndarray  # float32 (streams * 32,): 16 zeros, then the lanes' cumulative totals
+    thresholds: np.ndarray  # float32 (streams,): a uniform number times the total weight
+    random_state: np.ndarray  # uint64 (1,)
     width: int
-    # One element a vector, or none for long rows. Numba compiles once for each length of tuple,
-    # which makes a short row's width a constant and unrolls its loops.
+    # One element for each vector of a row, or none for long rows. Numba compiles once for each
+    # length of tuple, which makes a short row's width a constant and unrolls its loops.
     unrolled: tuple[int, ...]
 
 
 class Blend(NamedTuple):
-    """Makes a stream's coefficient `first * coefficients[k] + second * others[k]`."""
+    """The correspondence models' second row of coefficients, for copying a pivot's topic.
 
-    coefficients: np.ndarray  # float32, as `coefficients`
-    chunk_sums: np.ndarray
+    With it, a stream draws with the coefficients
+
+        own_weight * draws.coefficients[k] + copy_weight * blend.coefficients[k]
+    """
+
+    coefficients: np.ndarray  # float32 (streams * width,)
+    chunk_sums: np.ndarray  # see `new_chunk_sums`
     own_weight: np.ndarray  # float32 (streams,)
     copy_weight: np.ndarray  # float32 (streams,)
 
 
 def stream_count(groups: int, width: int) -> int:
+    """How many groups to sample at once, in a partition that has `groups` of them."""
     return max(1, min(_MAX_STREAMS, max(2, _CACHED_FLOATS // width), groups // _GROUPS_PER_STREAM))
 
 
 def new_chunk_sums(streams: int, width: int) -> np.ndarray:
-    """For each stream, the sum of all coefficients and then of each block of them."""
+    """float64 (streams, 1 + chunks): the sum of all a stream's coefficients, then each chunk's."""
     return np.zeros((streams, 1 + -(-width // CHUNK)))
 
 
 def new_buffers(streams: int, counts: Counts, seed: int, unroll: bool = True) -> DrawBuffers:
+    """Allocate the buffers. Without `unroll`, one compiled kernel serves every width."""
     width = counts.totals.shape[1]
     unroll = unroll and counts.extents is None and width // LANES <= _MAX_UNROLLED_VECTORS
     return DrawBuffers(
@@ -81,17 +92,22 @@ def new_buffers(streams: int, counts: Counts, seed: int, unroll: bool = True) ->
 
 @inlined
 def width_of(draws: DrawBuffers) -> int:
+    """The width of a row, as a compile-time constant where the loops are unrolled."""
     return LANES * len(draws.unrolled) or draws.width
 
 
 @inlined
 def uniform(draws: DrawBuffers) -> float32:
+    """The next random number in (0, 1)."""
     draws.random_state[0], value = next_uniform(draws.random_state[0])
     return value
 
 
 @inlined
 def next_uniform(state: uint64) -> tuple[uint64, float32]:
-    """Knuth's MMIX generator. Only its top bits are used, made odd to stay inside (0, 1)."""
+    """One step of Knuth's MMIX generator. Returns the new state and a random number.
+
+    The number is the state's top 24 bits, made odd so that it lies strictly between 0 and 1.
+    """
     state = state * uint64(6364136223846793005) + uint64(1442695040888963407)
     return state, float32(np.int32(state >> uint64(40)) | np.int32(1)) * float32(2.0**-24)

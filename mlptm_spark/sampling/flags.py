@@ -1,4 +1,4 @@
-"""What the tokens' pivot flags add up to."""
+"""Counts of the tokens' pivot flags: for fitting the priors, and for the tables of pivot shares."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +10,10 @@ from mlptm_spark.sampling.state import Layout, Sample
 
 
 def own_counts(layout: Layout, sample: Sample, pivots: Pivots, topics: int) -> csr_array:
-    """The tokens that were drawn from the prior's mixtures: a row for each slot of each group."""
+    """The own tokens' topic counts, with a row for each slot of each group.
+
+    Only these tokens are drawn from a mixture, so alpha is fitted to them. The rest are copies.
+    """
     slots = int(pivots.slots.max(initial=0)) + 1
     rows = np.repeat(
         (layout.group_of_side * slots + pivots.slots).astype(np.uint32), layout.lengths
@@ -29,7 +32,11 @@ def flags_by_side(layout: Layout, flags: np.ndarray) -> np.ndarray:
 
 
 def flag_histogram(layout: Layout, flags: np.ndarray, languages: int) -> csr_array:
-    """Row 0 is a histogram of `flags_by_side`; row n one of the lengths of groups with n sides."""
+    """The statistics for `fit_sigma`, from the groups that have at least two non-empty sides.
+
+    Row 0 is a histogram of `flags_by_side`. Row n is a histogram of the lengths of the groups that
+    have n sides.
+    """
     sides = np.bincount(layout.group_of_side[layout.lengths > 0], minlength=layout.groups)
     flag_counts = flags_by_side(layout, flags)[sides[layout.group_of_side] > 1]
     flag_counts = flag_counts[flag_counts > 0]
@@ -39,6 +46,6 @@ def flag_histogram(layout: Layout, flags: np.ndarray, languages: int) -> csr_arr
 
 
 def flags_by_topic(layout: Layout, sample: Sample, shape: tuple[int, int]) -> csr_array:
-    """In a symmetric model, the tokens of each (pivot's language, topic)."""
+    """In a symmetric model, count the tokens by their pivot's language (rows) and their topic."""
     first_sides = np.repeat(layout.group_starts[layout.group_of_side], layout.lengths)
     return count_topics(layout.side_vocabularies[first_sides + sample.flags], sample.topics, shape)

@@ -1,8 +1,8 @@
-"""A new document's mixture, with the topics held fixed (Vulić et al. 2015, equation 10).
+"""Inferring a new document's mixture, with the topics fixed (Vulić et al. 2015, equation 10).
 
-Each token is shared among the topics in proportion to `mixture[k] * P(word | k)`, and the mixture
-becomes `(shares[k] + alpha[k]) / (tokens + sum(alpha))`, until it settles. Nothing is random, so a
-mixture depends on its document alone.
+Each step shares every token among the topics in proportion to `mixture[k] * P(word | k)`, and sets
+the mixture to `(shares[k] + alpha[k]) / (tokens + sum(alpha))`, until it converges. Nothing is
+random, so a mixture depends on its document alone.
 """
 
 import numpy as np
@@ -13,14 +13,19 @@ from mlptm_spark.jit.simd import LANES, last_lane, load, prefix_sum, splat, stor
 from mlptm_spark.sampling.state import CsrArrays
 
 MAX_STEPS = 50
-_TOLERANCE = 1e-3  # the total weight that a step still moves
+_TOLERANCE = 1e-3  # the mixture has converged when a step changes it by less, in the L1 norm
 
 
 @kernel
 def word_probabilities(
     counts: CsrArrays, words: np.ndarray, beta: float, scales: np.ndarray
 ) -> np.ndarray:
-    """`(count + beta) * scales[k]` for the given rows of a CSR matrix: float32 (words, width)."""
+    """P(word | topic), as float32 (words, width): `(count + beta) * scales[k]`.
+
+    counts  (rows, topics): the model's counts
+    words   (words,): the rows that are wanted
+    scales  float32 (width,): `1 / (the topic's tokens + V * beta)`, zero in the padding
+    """
     data, indices, indptr = counts
     phi = np.empty((len(words), len(scales)), float32)
     for i, word in enumerate(words):
@@ -35,7 +40,12 @@ def word_probabilities(
 def fold_in(
     phi: np.ndarray, frequencies: np.ndarray, alpha: np.ndarray, steps: int = MAX_STEPS
 ) -> np.ndarray:
-    """The mixture, from `word_probabilities` of the distinct words and their frequencies."""
+    """One document's mixture, as float32 (topics,).
+
+    phi          float32 (words, width): `word_probabilities` of the document's distinct words
+    frequencies  (words,): how often the document has each
+    alpha        (topics,)
+    """
     topics = len(alpha)
     width = phi.shape[1]
     mixture = np.zeros(width, float32)
@@ -70,7 +80,11 @@ def fold_in_all(
     alpha: np.ndarray,
     steps: int,
 ) -> np.ndarray:
-    """Both tuples are CSR arrays: documents by rows of the counts, and those rows by topics."""
+    """The mixtures of many documents, as float32 (documents, topics). An empty one gets zeros.
+
+    `documents` (documents, rows of `counts`) holds word frequencies. The other arrays are those of
+    `word_probabilities` and `fold_in`.
+    """
     frequencies, words, starts = documents
     mixtures = np.zeros((len(starts) - 1, len(alpha)), float32)
     for document in range(len(mixtures)):

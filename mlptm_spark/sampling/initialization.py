@@ -1,4 +1,7 @@
-"""Giving topics to tokens that have none, against counts that stay as they are."""
+"""Drawing topics for tokens that have none yet, while the words' counts stay fixed.
+
+A warm start does this for all tokens. The end of burn-in does it for those that thinning left out.
+"""
 
 import numpy as np
 from numpy import float32
@@ -15,7 +18,10 @@ from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients
 def initial_topics(
     layout: Layout, counts: Counts, priors: Priors, seed: int, passes: int
 ) -> np.ndarray:
-    """Every token's topic. Each pass draws them all anew, given the mixtures of the pass before."""
+    """Draw every token's topic, given an earlier model's `counts`. Returns uint16 (tokens,).
+
+    Each pass draws all topics anew, given the groups' topic counts from the pass before.
+    """
     topics = np.zeros(len(layout.rows), TOPIC_TYPE)
     all_tokens = np.ones(len(layout.rows), bool)
     by_group = csr_array((layout.groups, len(priors.alpha)), dtype=np.int32)
@@ -35,6 +41,12 @@ def draw_unassigned(
     priors: Priors,
     draws: DrawBuffers,
 ) -> None:
+    """Draw the unassigned tokens' topics from BiLDA's conditional. No count changes.
+
+    topics      uint16 (tokens,): written where `unassigned` is true
+    unassigned  bool (tokens,)
+    by_group    (groups, topics): the topic counts that give each group's mixture
+    """
     beta_sums = priors.beta * priors.vocabulary_sizes
     scales = 1 / (counts.totals[:, : len(priors.alpha)] + beta_sums[:, None])
     words = (counts.words.ravel(), counts.extents)
@@ -55,6 +67,7 @@ def _draw_unassigned(
     priors: Priors,
     draws: DrawBuffers,
 ) -> None:
+    """`scales` (vocabularies, topics) is `1 / (totals + V * beta)`; `words` is flattened."""
     data, indices, indptr = by_group
     topic_count = len(priors.alpha)
     for group in range(len(layout.group_starts) - 1):
@@ -85,6 +98,7 @@ def count_unassigned(
     totals: np.ndarray,
     draws: DrawBuffers,
 ) -> None:
+    """Add the tokens that `draw_unassigned` drew to the arrays of `Counts`, `words` flattened."""
     for side, vocabulary in enumerate(layout.side_vocabularies):
         for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
             if unassigned[token]:

@@ -1,6 +1,8 @@
-"""Dirichlet priors that fit the counts, by Minka's fixed point, and the counts' likelihood.
+"""Fitting Dirichlet priors to counts by Minka's fixed-point iteration, and the counts' likelihood.
 
-Both need only how often each count occurs, which partitions can add up.
+Both need only histograms of the counts (how often each count occurs), which partitions can add up.
+Throughout, `cells` is the histogram of a count matrix's cells and `sums` that of its row sums,
+where a row is one draw from the Dirichlet: a group for alpha, and a topic for beta.
 """
 
 from typing import NamedTuple
@@ -9,17 +11,20 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import digamma, gammaln
 
-_ITERATIONS = 5
-_SMALL = 1 << 12  # smaller counts are tallied without sorting
-_MAX_COUNT = 2**31 - 1  # a sparse matrix pays nothing for empty columns
-_MIN_PRIOR = 1e-4  # an emptied topic keeps a chance to fill again
+_ITERATIONS = 5  # in one call. The next round's call goes on from the result
+_SMALL = 1 << 12  # counts below this are counted by `bincount`, which needs no sorting
+_MAX_COUNT = 2**31 - 1  # a histogram's columns: a sparse matrix pays nothing for empty ones
+_MIN_PRIOR = 1e-4  # so that a topic that has emptied can fill again
 _MAX_PRIOR = 100.0  # on counts without structure the likelihood has no maximum
-_MIN_SHARE = 1e-9
-_MAX_CONCENTRATION = 10_000.0
+_MIN_SHARE = 1e-9  # the same for the weights of a learned number of topics
+_MAX_CONCENTRATION = 10_000.0  # the counterpart of `_MAX_PRIOR` for a Dirichlet process
 
 
 class CountHistogram(NamedTuple):
-    """The non-zero cells of a count matrix: `times[i]` of column `columns[i]` hold `values[i]`."""
+    """A histogram of a count matrix's non-zero cells. The three arrays have one length.
+
+    In column `columns[i]`, the count `values[i]` occurs `occurrences[i]` times.
+    """
 
     columns: np.ndarray
     values: np.ndarray
@@ -27,7 +32,7 @@ class CountHistogram(NamedTuple):
 
 
 def histogram_of_values(values: np.ndarray) -> CountHistogram:
-    """Tally counts whose columns need not be told apart."""
+    """The histogram of the non-zero `values`, treated as one column."""
     common = np.bincount(np.minimum(values, _SMALL).astype(np.intp), minlength=1)[:_SMALL]
     small = np.flatnonzero(common[1:]) + 1
     large, occurrences = np.unique(values[values >= _SMALL], return_counts=True)
@@ -37,7 +42,11 @@ def histogram_of_values(values: np.ndarray) -> CountHistogram:
 
 
 def column_histograms(counts: csr_array) -> csr_array:
-    """Cell (k, n) is how many rows hold n in column k. The last row does so for the rows' sums."""
+    """The histograms of `counts` (rows, topics), as one matrix that can be added to others.
+
+    Cell (k, n) is how many rows have the count n in column k. An extra last row is the histogram of
+    the row sums.
+    """
     topics = counts.shape[1]
     sums = counts.sum(axis=1)
     sums = sums[sums > 0]
@@ -46,11 +55,12 @@ def column_histograms(counts: csr_array) -> csr_array:
 
 
 def histogram_matrix(rows: np.ndarray, values: np.ndarray, height: int) -> csr_array:
+    """A matrix of `height` rows, whose cell (r, n) is how often row r is paired with value n."""
     return csr_array((np.ones(len(rows), np.int64), (rows, values)), shape=(height, _MAX_COUNT))
 
 
 def unpack_histograms(matrix: csr_array) -> tuple[CountHistogram, CountHistogram]:
-    """The tallies of the cells and of the rows' sums."""
+    """Turn the matrix of `column_histograms` into `cells` and `sums`."""
     columns = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
     cells = slice(matrix.indptr[-2])
     sums = slice(matrix.indptr[-2], None)
@@ -61,7 +71,7 @@ def unpack_histograms(matrix: csr_array) -> tuple[CountHistogram, CountHistogram
 
 
 def fit_alpha(alpha: np.ndarray, cells: CountHistogram, sums: CountHistogram) -> np.ndarray:
-    """Move a prior with one value a column toward its most likely value."""
+    """Move an asymmetric prior, with a value for each column, toward its most likely value."""
     for _ in range(_ITERATIONS):
         alpha = _clipped(expected_tables(alpha, cells) / _terms(digamma, sums, alpha.sum()).sum())
     return alpha
@@ -77,7 +87,7 @@ def fit_beta(beta: float, size: int, cells: CountHistogram, sums: CountHistogram
 
 
 def fit_sigma(sigma: float, flags: csr_array) -> float:
-    """The same for the prior on a group's flags, from their `flag_histogram`."""
+    """Move the prior on a group's flags toward its most likely value, given `flag_histogram`."""
     entries = flags.tocoo()
     cells, sums = (
         CountHistogram(entries.row[part], entries.col[part], entries.data[part])
@@ -90,20 +100,23 @@ def fit_sigma(sigma: float, flags: csr_array) -> float:
 
 
 def expected_tables(alpha: np.ndarray, cells: CountHistogram) -> np.ndarray:
-    """How many tables of a Chinese restaurant franchise serve each topic, on average."""
+    """The expected number of tables that serve each topic, in a Chinese restaurant franchise."""
     terms = np.bincount(cells.columns, _terms(digamma, cells, alpha[cells.columns]), len(alpha))
     return np.asarray(alpha * terms)
 
 
 def fit_concentration(concentration: float, tables: float, customers: CountHistogram) -> float:
-    """Move a Dirichlet process's concentration toward the one that seats them at so many tables."""
+    """Move a Dirichlet process's concentration toward the one that expects `tables` tables.
+
+    `customers` is the histogram of the restaurants' sizes.
+    """
     for _ in range(_ITERATIONS):
         concentration = tables / _terms(digamma, customers, concentration).sum()
     return float(np.float32(min(concentration, _MAX_CONCENTRATION)))
 
 
 def topic_priors(concentration: float, weights: np.ndarray) -> np.ndarray:
-    """The prior of each topic, `alpha * psi[k]`."""
+    """Each topic's prior `alpha * psi[k]`, where `psi` is the `weights`, normalized."""
     shares = np.maximum(weights / weights.sum(), _MIN_SHARE).astype(np.float32).astype(float)
     return np.asarray(concentration * shares / shares.sum())
 
@@ -111,15 +124,16 @@ def topic_priors(concentration: float, weights: np.ndarray) -> np.ndarray:
 def log_likelihood(
     prior: np.ndarray | float, total: float, cells: CountHistogram, sums: CountHistogram
 ) -> float:
-    """Of the tokens behind the counts, with each row's distribution integrated out."""
+    """The counted tokens' Dirichlet-multinomial log-likelihood. `total` is the prior's sum."""
     cell_priors = prior[cells.columns] if isinstance(prior, np.ndarray) else prior
     return float(_terms(gammaln, cells, cell_priors).sum() - _terms(gammaln, sums, total).sum())
 
 
 def _terms(function: np.ufunc, counts: CountHistogram, prior: np.ndarray | float) -> np.ndarray:
+    """The terms of `sum(f(count + prior) - f(prior))` over the cells, one for each bin."""
     return np.asarray(counts.occurrences * (function(counts.values + prior) - function(prior)))
 
 
 def _clipped(prior: np.ndarray) -> np.ndarray:
-    """Bound, and round off the last bits, in which processors' logarithms may differ."""
+    """Clip a prior to its bounds, and round off the last bits, in which processors may differ."""
     return np.array(np.clip(prior, _MIN_PRIOR, _MAX_PRIOR), np.float32).astype(np.float64)

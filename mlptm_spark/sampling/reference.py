@@ -1,4 +1,7 @@
-"""Gibbs sampling and inference as the textbook has them. The tests hold the kernels to these."""
+"""Gibbs sampling and inference in plain, slow Python. The tests compare the kernels with these.
+
+Training also uses `next_token_mixtures`, to score withheld tokens.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -11,17 +14,17 @@ from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
 class Token(NamedTuple):
     """What a token's draw depends on. The token itself is left out of every count."""
 
-    side: int  # its side's place in its group
-    vocabularies: np.ndarray  # (sides,)
-    lengths: np.ndarray  # (sides,)
-    in_side: np.ndarray  # (sides, topics)
+    side: int  # the position of its side in its group
+    vocabularies: np.ndarray  # (sides,): the vocabulary of each side of its group
+    lengths: np.ndarray  # (sides,): each side's tokens, this one included
+    in_side: np.ndarray  # (sides, topics): each side's topic counts
     own: np.ndarray  # (sides, topics): the tokens whose flag is their own side
     flags: np.ndarray  # (sides,): the group's tokens whose flag is that side
     totals: np.ndarray  # (vocabularies, topics)
-    word: np.ndarray  # (topics,): the chance of its word
+    word: np.ndarray  # (topics,): P(its word | topic)
 
 
-Weights = Callable[[Token, Priors], np.ndarray]  # of each (flag, topic)
+Weights = Callable[[Token, Priors], np.ndarray]  # returns the unnormalized (flags, topics)
 
 
 def conditional(
@@ -46,7 +49,7 @@ def conditional(
 def next_token_mixtures(
     weights: Weights, layout: Layout, sample: Sample, totals: np.ndarray, priors: Priors
 ) -> Iterator[np.ndarray]:
-    """For each side, the chance of each topic for one more token, before its word is seen."""
+    """Yield, for each side, each topic's probability for one more token whose word is unknown."""
     any_word = np.ones(len(priors.alpha))
     for sides in map(range, layout.group_starts, layout.group_starts[1:]):
         group = _count_group(layout, sample, sides, len(priors.alpha))
@@ -74,7 +77,7 @@ def sweep(
 
 
 def fold_in(phi: np.ndarray, frequencies: np.ndarray, alpha: np.ndarray, steps: int) -> np.ndarray:
-    """A document's mixture, from P(word | topic) of its distinct words and their frequencies."""
+    """A document's mixture, from `phi` (its distinct words, topics) and their frequencies."""
     mixture = np.full(len(alpha), 1 / len(alpha))
     for _ in range(steps):
         responsibilities = phi * mixture
@@ -86,7 +89,7 @@ def fold_in(phi: np.ndarray, frequencies: np.ndarray, alpha: np.ndarray, steps: 
 def _count_group(
     layout: Layout, sample: Sample, sides: range, topics: int, without: int = -1
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A `Token`'s fields from `vocabularies` to `flags`."""
+    """Count a group, leaving out token `without`: `Token`'s fields `vocabularies` to `flags`."""
     starts = layout.side_starts[sides.start : sides.stop + 1]
     in_side, own = np.zeros((2, len(sides), topics), int)
     flags = np.zeros(len(sides), int)
@@ -102,4 +105,5 @@ def _count_group(
 
 
 def _range_containing(starts: np.ndarray, position: int) -> int:
+    """The i for which `starts[i] <= position < starts[i + 1]`."""
     return int(np.searchsorted(starts, position, side="right")) - 1

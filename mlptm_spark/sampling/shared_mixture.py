@@ -1,15 +1,17 @@
-"""The collapsed Gibbs sweep of the models in which a group's sides share one mixture.
+"""The collapsed Gibbs sweep of BiLDA, MixLDA and SwitchLDA, where a group has one mixture.
 
-With the token itself left out of every count, topic k has the weight
+For a token of word w and vocabulary l, left out of every count, topic k has the weight
 
     (in_group[k] + alpha[k]) / (totals[l, k] + V[l] * beta[l])  *  (words[w, k] + beta[l])
 
-The first factor, the coefficient, is kept for each group in hand and changes in two places a token.
+`in_group[k]` counts the group's tokens in topic k. The first factor is the *coefficient*. Each
+stream stores it for all topics, since a token changes only those of its old and its new topic.
 SwitchLDA multiplies it by `(totals[l, k] + eta) / (sum(totals[:, k]) + languages * eta)`.
 
-One stream is exact Gibbs sampling. Several streams sample that many groups at once, which allows
-two kinds of staleness: the other streams' current tokens are left out of the counts too, and a
-stream sees their changes to `totals[l, k]` only when it starts a side or itself touches topic k.
+One stream (see `draw_buffers`) is exact Gibbs sampling. Several streams sample that many groups at
+once, which makes the counts stale in two ways. The other streams' current tokens are left out of
+the counts too. And a stream sees their changes to `totals[l, k]` only when it starts a side or
+itself touches topic k.
 """
 
 from typing import NamedTuple
@@ -26,16 +28,19 @@ from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients, set_coe
 
 
 class _Model(NamedTuple):
-    words: np.ndarray  # (rows * width,)
+    """The counts, flattened, and the priors, in the types that the kernel computes with."""
+
+    words: np.ndarray  # `Counts.words`, flattened
     totals: np.ndarray  # int64 (vocabularies * width,)
     alpha: np.ndarray  # float32 (topics,)
     beta: np.ndarray  # float32 (vocabularies,)
-    beta_sum: np.ndarray  # float32 (vocabularies,)
+    beta_sum: np.ndarray  # float32 (vocabularies,): V * beta
     own_side_weight: float32
     eta: float32
-    switch: tuple[int, ...]  # one element or none: a length is known when compiling
+    switch: tuple[int, ...]  # one element for SwitchLDA, else none: a compile-time condition
 
 
+# A stream's position. The first three fields are token offsets, the next two side numbers.
 _CURSOR_FIELDS = ("token", "side_start", "side_end", "next_side", "group_end", "vocabulary")
 _CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
 
@@ -49,7 +54,10 @@ def sweep(
     streams: int | None = None,
     switch: bool = False,
 ) -> None:
-    """Draw every token's topic once, updating `sample` and `counts` in place."""
+    """Draw every token's topic once, updating `sample` and `counts` in place.
+
+    `streams` overrides the number of groups that are sampled at once. `switch` selects SwitchLDA.
+    """
     width = counts.totals.shape[1]
     streams = streams or stream_count(layout.groups, width)
     model = _Model(
@@ -78,6 +86,12 @@ def _sweep(
     in_group: np.ndarray,
     cursors: np.ndarray,
 ) -> None:
+    """Give each stream a group, and step all streams together until one reaches a side's end.
+
+    topics    uint16 (tokens,): the sample
+    in_group  float32 (streams * width,): the topic counts of each stream's group
+    cursors   `_CURSOR` (streams,): each stream's position
+    """
     streams = len(cursors)
     next_group = 0
     width = width_of(draws)
@@ -145,7 +159,7 @@ def _update_counts(
     topic: int,
     change: int,
 ) -> None:
-    """Change a topic's count in the group and in the totals, and renew its coefficient."""
+    """Add `change` to a topic's count in the group and in the totals; update its coefficient."""
     width = width_of(draws)
     group_cell = uint64(stream * width + topic)
     total_cell = uint64(vocabulary * width + topic)
@@ -159,6 +173,7 @@ def _update_counts(
 def _coefficient(
     model: _Model, tokens: float32, total: int, vocabulary: int, topic: int, width: int
 ) -> float32:
+    """The coefficient of a topic that has `tokens` in the group and `total` in the vocabulary."""
     beta_sum = model.beta_sum[uint64(vocabulary)]
     value = (tokens + model.alpha[uint64(topic)]) / (float32(total) + beta_sum)
     if len(model.switch):
@@ -178,6 +193,7 @@ def _compute_coefficients(
     stream: int,
     vocabulary: int,
 ) -> None:
+    """Recompute all of a stream's coefficients from the current counts."""
     width = width_of(draws)
     for k in range(len(model.alpha)):
         cell = uint64(stream * width + k)
@@ -190,6 +206,7 @@ def _compute_coefficients(
 def _start_group(
     layout: Layout, topics: np.ndarray, group: int, cursor: np.record, in_group: np.ndarray
 ) -> None:
+    """Move the cursor to the group's start, and count its topics into `in_group` (width,)."""
     cursor.next_side = layout.group_starts[group]
     cursor.group_end = layout.group_starts[group + 1]
     cursor.side_start = cursor.token = cursor.side_end = layout.side_starts[cursor.next_side]
@@ -201,6 +218,7 @@ def _start_group(
 def _start_side(
     layout: Layout, topics: np.ndarray, model: _Model, cursor: np.record, in_group: np.ndarray
 ) -> None:
+    """Move the cursor to the group's next side."""
     side = cursor.next_side
     start = layout.side_starts[side]
     end = layout.side_starts[side + 1]

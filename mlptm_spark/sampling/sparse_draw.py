@@ -1,7 +1,11 @@
-"""Drawing from a word's list of topics, at a cost that follows the length of the list.
+"""Drawing a topic from a word's list, at a cost that grows with the length of the list.
 
-The weight has two parts: `coefficient[k] * count[k]`, which only the listed topics have, and
-`coefficient[k] * beta`, whose sum is kept up to date. So the draw is exact (Yao et al. 2009).
+As in SparseLDA (Yao et al. 2009), the weight is split into two buckets, and the draw stays exact:
+
+- `coefficient[k] * count[k]`, which is 0 unless topic k is in the list. It is summed for each draw.
+- `coefficient[k] * beta`, the smoothing bucket. Its sums are kept up to date in `chunk_sums`.
+
+`cells` and `extents` are the arrays that `word_lists` describes, and `s` is a stream.
 """
 
 import numpy as np
@@ -13,14 +17,17 @@ from mlptm_spark.jit.simd import LANES, gather, load, splat, store
 from mlptm_spark.sampling.draw_buffers import CHUNK, Blend, DrawBuffers, uniform
 from mlptm_spark.sampling.word_lists import DENSE_ROW, ONE_TOKEN, insert
 
-_PREFETCHED_LINES = 4  # cache lines of the coming word
+_PREFETCHED_LINES = 4  # cache lines of an upcoming word's list
 
 
 @inlined
 def draw_topics(
     draws: DrawBuffers, streams: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
-    """`draws.topics` comes with each token's old topic, or -1, and that token leaves its list."""
+    """Remove each stream's token from its word's list, and draw its new topic.
+
+    On entry `draws.topics` holds each token's old topic, or -1 if it has none; on exit, the new.
+    """
     for s in range(streams):
         next_list = extents[draws.prefetch_rows[s], 0]
         for line in range(_PREFETCHED_LINES):
@@ -32,7 +39,7 @@ def draw_topics(
 
 @inlined
 def add_token(draws: DrawBuffers, stream: int, cells: np.ndarray, extents: np.ndarray) -> None:
-    """Another stream may have emptied or taken the cell since the draw."""
+    """Count the token in the cell that the draw found, unless another stream has changed it."""
     cell = draws.cells[stream]
     topic = draws.topics[stream]
     if cell >= 0 and cells[uint64(cell)] >= ONE_TOKEN and cells[uint64(cell)] % ONE_TOKEN == topic:
@@ -45,6 +52,7 @@ def add_token(draws: DrawBuffers, stream: int, cells: np.ndarray, extents: np.nd
 def _sum_weights(
     draws: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
+    """Remove the token from its list, and store the cumulative weights of the list's bucket."""
     start = extents[draws.rows[s], 0]
     length = extents[draws.rows[s], 1]
     offset = s * draws.width
@@ -77,6 +85,7 @@ def _sum_weights(
 def _pick_topic(
     draws: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
+    """Pick a bucket. In the list's bucket, pick a lane and then bisect that lane's sums."""
     lane_cdf = load(draws.lane_cdfs, (2 * s + 1) * LANES)
     list_weight = simd.last_lane(lane_cdf)
     coefficient_sum = _chunk_sum(draws, s, 0, blend)
@@ -108,6 +117,7 @@ def _pick_topic(
 
 @inlined
 def _chunk_sum(draws: DrawBuffers, s: int, column: int, blend: Blend | None) -> float:
+    """One column of the stream's chunk sums, blended. Column 0 is the sum over all topics."""
     total: float = draws.chunk_sums[uint64(s), uint64(column)]
     if blend is not None:
         copies = blend.chunk_sums[uint64(s), uint64(column)]
@@ -117,7 +127,10 @@ def _chunk_sum(draws: DrawBuffers, s: int, column: int, blend: Blend | None) -> 
 
 @inlined
 def _pick_by_coefficient(draws: DrawBuffers, s: int, threshold: float, blend: Blend | None) -> int:
-    """Find the block, then the topic. Rounding never gives a topic whose weight is 0."""
+    """Draw from the smoothing bucket: find the chunk, then the topic within it.
+
+    Rounding never gives a topic whose weight is 0.
+    """
     chunk = 0
     chosen = max(draws.topics[s], 0)
     for chunk in range(draws.chunk_sums.shape[1] - 1):

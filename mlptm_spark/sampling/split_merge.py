@@ -1,11 +1,12 @@
-"""Splitting and merging topics. These moves are a search, not sampling from the posterior.
+"""Splitting and merging topics. This is a heuristic search, not sampling from the posterior.
 
-A merge is judged by the log-probability of the words and of the Chinese restaurant franchise, with
-one table for each topic that a group uses. Only the rows (words or groups) that hold both topics of
-a pair need visiting, so every pair can be judged.
+A merge's *gain* is the change that it makes in the log-probability of the words and of the Chinese
+restaurant franchise, with one table for each topic that a group uses. Only the rows (words or
+groups) that have both topics of a pair need visiting, so every pair can be scored.
 
-That probability is of one sample, and two topics that share words have many samples as good. So the
-doubt about which of the two each token has counts against merging them.
+That probability is of one sample. Two topics that share words have many samples that are as good,
+and the merged topic has just one. So the pair's *ambiguity*, the uncertainty about which of the two
+each token has, is subtracted from the gain.
 """
 
 from math import lgamma, log1p
@@ -19,24 +20,26 @@ from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, CsrArrays, Layout, Priors, csr_arrays
 from mlptm_spark.sampling.word_lists import expand_row
 
-_UNITS_PER_NAT = 1024  # evidence is summed in whole units, so that its order does not matter
-_TABLE_SIZE = 4096
+_UNITS_PER_NAT = 1024  # log-probabilities are summed as integers, so order does not matter
+_TABLE_SIZE = 4096  # log-gamma is tabulated for counts below this
 
 
 class PairStatistics(NamedTuple):
-    """For topics a < b, sums over the rows of a count matrix that hold both."""
+    """The groups' part in the gain of merging topics a < b. Partitions' statistics add up."""
 
-    shared_rows: csr_array  # int64 (topics, topics): how many there are; (a, a) those that hold a
-    gains: csr_array  # int64 (topics, topics): what joining the two counts gains, in units
+    shared_rows: csr_array  # int64 (topics, topics): groups with both; at (a, a), groups with a
+    gains: csr_array  # int64 (topics, topics): the gain less the ambiguity, in units
 
     def plus(self, other: Self) -> "PairStatistics":
         return PairStatistics(self.shared_rows + other.shared_rows, self.gains + other.gains)
 
 
 def split(layout: Layout, topics: np.ndarray, parts: np.ndarray, seed: int) -> np.ndarray:
-    """Deal topic k's groups at random among itself and `parts[k] - 1` new topics.
+    """Split each topic k into `parts[k]` parts. Returns the tokens' new `topics` (tokens,).
 
-    Parts that differ by whole groups grow apart much sooner than parts dealt token by token.
+    One part keeps the number k, and the others are numbered after all existing topics. A group's
+    tokens of topic k all go to one random part: parts that differ by whole groups grow apart much
+    sooner than parts that are assigned token by token.
     """
     first_new = len(parts) + np.cumsum(parts - 1) - (parts - 1)
     random = np.random.default_rng(seed)
@@ -49,6 +52,7 @@ def split(layout: Layout, topics: np.ndarray, parts: np.ndarray, seed: int) -> n
 
 
 def group_statistics(by_group: csr_array, ambiguity: np.ndarray) -> PairStatistics:
+    """A partition's statistics, from its counts (groups, topics) and its `pair_ambiguity`."""
     shared_rows, gains = _pair_sums(csr_arrays(by_group), by_group.shape[1], 0.0)
     return PairStatistics(csr_array(shared_rows), csr_array(gains - ambiguity))
 
@@ -56,9 +60,10 @@ def group_statistics(by_group: csr_array, ambiguity: np.ndarray) -> PairStatisti
 def pair_ambiguity(
     layout: Layout, topics: np.ndarray, counts: Counts, priors: Priors
 ) -> np.ndarray:
-    """For a < b, in units: the sum over their tokens of `-log P(its topic | a or b, the rest)`.
+    """The ambiguity of each pair of topics a < b, as int64 (topics, topics), in units.
 
-    The conditional is BiLDA's. A topic that the token's group lacks is taken to be out of question.
+    It is the sum, over the tokens of a and b, of `-log P(its topic | a or b, all other tokens)`, by
+    BiLDA's conditional. A topic that the token's group lacks is taken to have probability 0.
     """
     words = counts.words.ravel()
     return _pair_ambiguity(layout, topics, words, counts.extents, counts.totals, priors)
@@ -73,6 +78,7 @@ def _pair_ambiguity(
     all_totals: np.ndarray,
     priors: Priors,
 ) -> np.ndarray:
+    """`words`, `extents` and `all_totals` are the arrays of `Counts`, with `words` flattened."""
     size = len(priors.alpha)
     in_word = np.zeros(size, np.int32)
     width = all_totals.shape[1]
@@ -114,7 +120,11 @@ def _pair_ambiguity(
 def merge_gains(
     words: list[csr_array], betas: np.ndarray, groups: PairStatistics, alpha: float, gamma: float
 ) -> np.ndarray:
-    """The rise in log-probability if topics a < b were one. `words` has a matrix a vocabulary."""
+    """The gain of merging each pair a < b, as (topics, topics), in nats. Other cells are -inf.
+
+    `words` has a count matrix (words, topics) for each vocabulary, and `betas` its prior. `alpha`
+    and `gamma` are the concentrations of the groups and of the corpus.
+    """
     both = groups.shared_rows.toarray()
     tables = np.maximum(both.diagonal(), 1)
     gains = groups.gains.toarray() / _UNITS_PER_NAT
@@ -132,7 +142,10 @@ def merge_gains(
 
 
 def best_merges(gains: np.ndarray, min_gain: float) -> np.ndarray:
-    """The topic that each one joins, or itself."""
+    """Choose disjoint pairs that gain at least `min_gain`, greedily from the best.
+
+    Returns (topics,): the topic that each one merges into, or itself.
+    """
     first, second = np.nonzero(gains >= min_gain)
     best_first = np.argsort(-gains[first, second], kind="stable")
     return _greedy_matching(first[best_first], second[best_first], len(gains))
@@ -140,7 +153,12 @@ def best_merges(gains: np.ndarray, min_gain: float) -> np.ndarray:
 
 @kernel
 def _pair_sums(counts: CsrArrays, topics: int, prior: float) -> tuple[np.ndarray, np.ndarray]:
-    """A count n is worth `log(Gamma(n + prior) / Gamma(prior))`; with no prior, `log(Gamma(n))`."""
+    """For each pair of columns a < b, two sums over the rows of `counts` that have both.
+
+    Returns two int64 (topics, topics): the number of such rows, and the gain in units from adding
+    their two counts. A count n contributes `log(Gamma(n + prior) / Gamma(prior))`, or
+    `log(Gamma(n))` if the prior is 0. The first matrix's diagonal counts the rows that have a.
+    """
     data, indices, indptr = counts
     empty = lgamma(prior) if prior else 0.0
     table = np.zeros(_TABLE_SIZE, np.int64)
@@ -166,6 +184,7 @@ def _pair_sums(counts: CsrArrays, topics: int, prior: float) -> tuple[np.ndarray
 
 @kernel
 def _greedy_matching(first: np.ndarray, second: np.ndarray, topics: int) -> np.ndarray:
+    """Merge `second[i]` into `first[i]`, in order, unless either is in an earlier merge."""
     targets = np.arange(topics)
     taken = np.zeros(topics, np.bool_)
     for pair in range(len(first)):

@@ -1,7 +1,12 @@
-"""The arrays that a sampler works on.
+"""The arrays that a sampler works on, and the terms that this package uses for them.
 
-A *vocabulary* is a set of words over which each topic has one distribution: BiLDA has one for each
-language, MixLDA one in all.
+- A *group* is the articles on one subject, at most one for each language. Each is a *side*.
+- A *vocabulary* is a set of words over which each topic has one distribution. BiLDA has one for
+  each language, MixLDA one in all.
+- A word's *row* is its position in the matrix of words by topics.
+- The *width* is the number of topics, rounded up to whole SIMD vectors. The padding holds zeros.
+- In the correspondence models a token also has a *flag*, which names its *pivot*: the side that its
+  topic comes from. An *own token* is one whose pivot is its own side.
 """
 
 from typing import NamedTuple
@@ -10,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 TOPIC_TYPE = FLAG_TYPE = np.uint16
-CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # see `csr_arrays`
 
 
 def csr_arrays(matrix: csr_array) -> CsrArrays:
@@ -19,11 +24,11 @@ def csr_arrays(matrix: csr_array) -> CsrArrays:
 
 
 class Layout(NamedTuple):
-    """Whole groups, end to end. A group is a run of sides, and a side a run of tokens."""
+    """The tokens of whole groups, stored end to end: group after group, and side after side."""
 
     rows: np.ndarray  # uint32 (tokens,): each token's row in `Counts.words`
     side_starts: np.ndarray  # int64 (sides + 1,): offsets into the tokens
-    side_vocabularies: np.ndarray  # uint32 (sides,)
+    side_vocabularies: np.ndarray  # uint32 (sides,): the number of each side's vocabulary
     group_starts: np.ndarray  # int64 (groups + 1,): offsets into the sides
 
     @property
@@ -32,6 +37,7 @@ class Layout(NamedTuple):
 
     @property
     def lengths(self) -> np.ndarray:
+        """The number of tokens in each side."""
         return np.diff(self.side_starts)
 
     @property
@@ -40,28 +46,33 @@ class Layout(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """What was drawn for each token."""
+    """The current assignments: what was last drawn for each token."""
 
     topics: np.ndarray  # uint16 (tokens,)
-    flags: np.ndarray = np.zeros(0, FLAG_TYPE)  # its pivot; none outside correspondence models
+    flags: np.ndarray = np.zeros(0, FLAG_TYPE)  # uint16 (tokens,); empty if the kind has no flags
 
 
 class Counts(NamedTuple):
-    """How many tokens of the whole corpus each topic holds. Rows are padded to whole vectors."""
+    """How many tokens of the whole corpus each topic holds, by word and by vocabulary.
 
-    words: np.ndarray  # int32 or uint16 (rows, padded topics); with `extents`, the lists' cells
-    totals: np.ndarray  # int64 (vocabularies, padded topics)
-    extents: np.ndarray | None = None  # int64 (rows, 2): see `word_lists`
+    The words' counts are either a dense matrix or word lists (see `word_lists`).
+    """
+
+    words: np.ndarray  # dense: int32 or uint16 (rows, width). Lists: their uint32 cells
+    totals: np.ndarray  # int64 (vocabularies, width)
+    extents: np.ndarray | None = None  # int64 (rows, 2): each list's start and length, or None
 
 
 class Priors(NamedTuple):
-    alpha: np.ndarray  # float64 (topics,)
-    beta: np.ndarray  # float64 (vocabularies,)
-    vocabulary_sizes: np.ndarray  # int64 (vocabularies,): the words in each vocabulary
-    # What a token's own side counts for in its group's mixture. The model says 1; burn-in lowers
-    # it, so that a side follows its counterparts. Powers of two keep the sums exact.
+    """The hyperparameters of one sweep. Each kind reads those that it has."""
+
+    alpha: np.ndarray  # float64 (topics,): the Dirichlet prior on a group's mixture
+    beta: np.ndarray  # float64 (vocabularies,): the Dirichlet prior on a topic's words
+    vocabulary_sizes: np.ndarray  # int64 (vocabularies,): V, the number of words in each
+    # The weight of a token's own side in its group's topic counts. It is 1 in the model. Burn-in
+    # lowers it, so that a side follows the group's other sides. Powers of two keep the sums exact.
     own_side_weight: float = 1.0
     eta: float = 1.0  # SwitchLDA's prior on a topic's languages
     pivot: int = 0  # CorrLDA's pivot vocabulary
     sigma: float = 1.0  # the symmetric models' prior on a group's flags
-    flags_by_length: bool = False  # instead of by `sigma` and the other flags
+    flags_by_length: bool = False  # if so, a flag names a side in proportion to its length

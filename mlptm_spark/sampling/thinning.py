@@ -12,15 +12,16 @@ from mlptm_spark.sampling.draw_buffers import new_buffers
 from mlptm_spark.sampling.initialization import count_unassigned, draw_unassigned
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
 
-_MIN_KEPT = 50
-_MAX_KEPT = 300
-_MAX_KEPT_SHARE = 0.4  # of the mean length, where that is more: books keep more than articles
+_MIN_KEPT = 50  # tokens of a side, so that a very short counterpart does not starve it
+_MAX_KEPT = 300  # tokens of a side
+_MAX_KEPT_SHARE = 0.4  # of the mean length, if that is more: books keep more than articles
 
 
 def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
-    """The positions of the tokens that burn-in samples, and their layout.
+    """Choose the tokens that burn-in samples. Returns their positions and their layout.
 
-    A side keeps evenly spaced tokens: within bounds, as many as its group's second longest has.
+    A side keeps evenly spaced tokens: as many as its group's second longest side has, within the
+    bounds above.
     """
     lengths = layout.lengths
     sides = np.diff(layout.group_starts)
@@ -36,7 +37,10 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
 def extend_sample(
     layout: Layout, thinned_topics: np.ndarray, counts: Counts, priors: Priors, seed: int
 ) -> np.ndarray:
-    """Every token's topic. Those that burn-in left out are drawn given the rest, then counted."""
+    """Extend the thinned corpus's sample to all tokens. Returns uint16 (tokens,).
+
+    The tokens that burn-in left out are drawn given the others, and then added to `counts`.
+    """
     positions, thinned = thin(layout)
     topics = np.zeros(len(layout.rows), TOPIC_TYPE)
     unassigned = np.ones(len(layout.rows), bool)
@@ -52,6 +56,7 @@ def extend_sample(
 
 @kernel
 def _evenly_spaced(starts: np.ndarray, kept_starts: np.ndarray) -> np.ndarray:
+    """The kept tokens' positions, from the side offsets (sides + 1,) before and after thinning."""
     positions = np.empty(kept_starts[-1], np.int64)
     for side in range(len(starts) - 1):
         length = starts[side + 1] - starts[side]

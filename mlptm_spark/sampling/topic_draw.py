@@ -1,6 +1,10 @@
-"""A token's draw in three steps, on dense counts or on word lists.
+"""The steps that resample a token's topic, whether the counts are dense or word lists.
 
-`extents` is None for dense counts. Numba then compiles only that branch, and otherwise the other.
+A sweep calls `select_word` and `remove_token` for each stream, `draw_topics` once for all streams,
+and then `add_token` for each. It keeps the coefficients current through `set_coefficient`.
+
+`words` is `Counts.words`, flattened, and `extents` is `Counts.extents`. That is None for dense
+counts, which numba knows when it compiles, so the tests on it cost nothing.
 """
 
 import numpy as np
@@ -18,7 +22,7 @@ Extents = np.ndarray | None
 def select_word(
     draws: DrawBuffers, stream: int, rows: np.ndarray, token: int, beta: float32, extents: Extents
 ) -> None:
-    """Name the word of a stream's next draw."""
+    """Set the word of a stream's next draw: that of `token`, in `rows` (tokens,)."""
     row_stride = uint64(width_of(draws) if extents is None else 1)
     draws.rows[stream] = rows[uint64(token)] * row_stride
     draws.betas[stream] = beta
@@ -31,7 +35,7 @@ def select_word(
 def remove_token(
     draws: DrawBuffers, stream: int, topic: int | uint64, words: np.ndarray, extents: Extents
 ) -> None:
-    """Take the token out of its word's counts, by the time of the draw."""
+    """Subtract the token from its word's count in `topic`. Word lists do so during the draw."""
     if extents is None:
         words[draws.rows[stream] + uint64(topic)] -= 1
     else:
@@ -47,7 +51,7 @@ def draw_topics(
     topics: int,
     blend: Blend | None,
 ) -> None:
-    """Fill `draws.topics[:streams]`."""
+    """Draw one of the `topics` for each of the first `streams` streams, into `draws.topics`."""
     if extents is None:
         dense_draw.draw_topics(draws, streams, words, topics, blend)
     else:
@@ -56,6 +60,7 @@ def draw_topics(
 
 @inlined
 def add_token(draws: DrawBuffers, stream: int, words: np.ndarray, extents: Extents) -> None:
+    """Add the token to its word's count in the topic that the stream drew."""
     if extents is None:
         words[draws.rows[stream] + uint64(draws.topics[stream])] += 1
     else:
@@ -72,6 +77,7 @@ def set_coefficient(
     value: float32,
     extents: Extents,
 ) -> None:
+    """Write one of the `coefficients` (streams * width,), and update the sums that include it."""
     cell = uint64(stream * width) + uint64(topic)
     if extents is not None:
         change = np.float64(value) - np.float64(coefficients[cell])
@@ -84,7 +90,7 @@ def set_coefficient(
 def resum_coefficients(
     coefficients: np.ndarray, chunk_sums: np.ndarray, stream: int, width: int, extents: Extents
 ) -> None:
-    """To be called when all of a stream's coefficients have been written anew."""
+    """Recompute a stream's `chunk_sums`. Call it after writing its `coefficients` directly."""
     if extents is not None:
         total = 0.0
         for chunk in range(chunk_sums.shape[1] - 1):

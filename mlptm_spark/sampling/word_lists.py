@@ -1,8 +1,11 @@
-"""Counts of words by topics, as a list for each word of the topics that it has.
+"""Sparse counts of words by topics: each word has a list of the topics that it occurs in.
 
-A cell is `count << 16 | topic`. A cell whose count falls to 0 stays until another topic takes it.
-A word that has many of the topics, or too many tokens for a cell, has a full row of counts instead.
-A row of `extents` is the word's first cell and the number in use, or `DENSE_ROW`.
+  cells    uint32 (all lists' capacity,): the lists end to end. A cell is `count << 16 | topic`.
+  extents  int64 (rows, 2): a list's first cell, and its length, which is a multiple of 16.
+
+A cell whose count falls to 0 stays until another topic takes it. A word that has many of the
+topics, or too many tokens for 16 bits, has a dense row of plain counts in place of a list. Its
+length is given as `DENSE_ROW`.
 """
 
 import numpy as np
@@ -14,14 +17,18 @@ from mlptm_spark.jit.simd import LANES, aligned_zeros, find_empty, find_topic
 from mlptm_spark.sampling.state import CsrArrays, csr_arrays
 
 DENSE_ROW = -1
-ONE_TOKEN = 1 << 16
-_DENSE_SHARE = 0.25  # of the topics: beyond it, reading them all beats gathering those in the list
+ONE_TOKEN = 1 << 16  # adding it to a cell raises the cell's count by 1
+_DENSE_SHARE = 0.25  # of the topics: beyond it, reading them all beats gathering the listed ones
 
 
 def build_lists(
     counts: csr_array, rows: np.ndarray, local_tokens: np.ndarray, corpus_tokens: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cells and spans of these rows, with room for each of our tokens to take a new topic."""
+    """The cells and extents of these `rows` of `counts`.
+
+    `local_tokens` (rows,) is how many tokens of each word will be sampled; its list has room for
+    each of them to take a new topic. `corpus_tokens` (rows,) is the sum of each word's counts.
+    """
     topics = counts.shape[1]
     length = np.diff(counts.indptr)[rows].astype(np.int64)
     dense = (length > _DENSE_SHARE * topics) | (corpus_tokens + local_tokens >= ONE_TOKEN)
@@ -35,6 +42,7 @@ def build_lists(
 
 @kernel
 def _fill(counts: CsrArrays, rows: np.ndarray, cells: np.ndarray, extents: np.ndarray) -> None:
+    """Copy these `rows` of `counts` into `cells`, at the positions that `extents` gives."""
     data, indices, indptr = counts
     for local_row, row in enumerate(rows):
         first = extents[local_row, 0]
@@ -48,7 +56,7 @@ def _fill(counts: CsrArrays, rows: np.ndarray, cells: np.ndarray, extents: np.nd
 
 @inlined
 def insert(cells: np.ndarray, extents: np.ndarray, row: int, topic: int) -> None:
-    """Count one more token."""
+    """Add a token to the topic's cell. Without one, take an empty cell, or lengthen the list."""
     first = extents[uint64(row), 0]
     length = extents[uint64(row), 1]
     if length == DENSE_ROW:
@@ -69,7 +77,7 @@ def insert(cells: np.ndarray, extents: np.ndarray, row: int, topic: int) -> None
 
 @inlined
 def expand_row(cells: np.ndarray, extents: np.ndarray, row: int, counts: np.ndarray) -> None:
-    """Write the word's count in every topic."""
+    """Write the word's count in every topic into `counts` (topics,)."""
     first = extents[row, 0]
     length = extents[row, 1]
     for topic in range(len(counts)):

@@ -1,4 +1,4 @@
-"""What this machine has."""
+"""The memory of the machine that this process runs on."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def machine_memory() -> int:
-    """In bytes; in a container, its limit."""
+    """The total memory in bytes, or the container's limit if that is lower."""
     memory: int = psutil.virtual_memory().total
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
         return min(memory, int(limit))

@@ -1,17 +1,18 @@
-"""The sum of the samples that a model is the mean of.
+"""Averaging the samples of the last rounds into the model's counts.
 
-Each sample brings cells that the others lack, so in time the sum would fill the matrix. Past a
-budget its smallest cells are dropped, and each word's mean is scaled back to the word's tokens.
+Each sample has non-zero cells that the others lack, so in time their sum would fill the matrix.
+Once the sum is over a budget, its smallest cells are dropped. At the end each word's row is scaled
+so that it adds up to the word's number of tokens.
 """
 
 import numpy as np
 from scipy.sparse import csr_array
 
-CELL_BUDGET = 8_000_000
+CELL_BUDGET = 8_000_000  # the sum may keep this many cells, or half a sample's if that is more
 
 
 def add_sample(summed: csr_array, counts: csr_array) -> csr_array:
-    """The given `summed` is spoiled."""
+    """Return `summed + counts`. This may prune `summed` in place, so do not use it again."""
     budget = max(CELL_BUDGET, counts.nnz // 2)
     if summed.nnz > budget:
         rank = summed.nnz - budget - 1
@@ -23,7 +24,10 @@ def add_sample(summed: csr_array, counts: csr_array) -> csr_array:
 
 
 def mean(summed: csr_array, frequencies: np.ndarray) -> csr_array:
-    """Every word must have a cell, as it has after `add_sample`."""
+    """Scale each row of `summed` (words, topics) to add up to that word's frequency.
+
+    Every row must have a non-zero cell, as it has after `add_sample`.
+    """
     data = summed.data.astype(np.float64)
     samples = np.add.reduceat(data, summed.indptr[:-1]) / frequencies
     step = max(1, len(samples) // 16)  # in parts, to spare a copy of the whole

@@ -1,7 +1,8 @@
-"""Giving each partition as many tokens as the others.
+"""Partitioning the groups so that all partitions have about equally many tokens.
 
-Groups fall into buckets by a hash of their id, and whole buckets are dealt out, the largest first.
-So the driver sees a few numbers for each partition, however many groups there are.
+Groups fall into buckets by a hash of their id. Each bucket, from the largest, goes to the partition
+that has the fewest tokens so far. So the driver handles a few numbers for each partition, however
+many groups there are.
 """
 
 import heapq
@@ -11,11 +12,11 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 _BUCKETS_PER_PARTITION = 32
-_KEYS_PER_PARTITION = 40  # that are tried: a partition is then missed once in e^40 times
+_KEYS_PER_PARTITION = 40  # candidates: no key is found for a partition once in e^40 times
 
 
 def balanced_partition_key(sides: DataFrame, partitions: int) -> Column:
-    """The column by which to repartition."""
+    """A column such that `sides.repartition(partitions, column)` is balanced by tokens."""
     if partitions == 1:
         return F.col("group_id")
     buckets = _BUCKETS_PER_PARTITION * partitions
@@ -29,7 +30,7 @@ def balanced_partition_key(sides: DataFrame, partitions: int) -> Column:
 
 
 def assign_buckets(sizes: np.ndarray, partitions: int) -> np.ndarray:
-    """Each bucket's partition."""
+    """Each bucket's partition, given each bucket's number of tokens."""
     loads = [(0, number) for number in range(partitions)]
     chosen = np.zeros(len(sizes), int)
     for bucket in np.argsort(-sizes, kind="stable").tolist():

@@ -22,18 +22,24 @@ _SIDES = pa.schema(
 
 @dataclass(frozen=True)
 class TokenBlock:
-    number: int
-    group_ids: pa.Array
-    word_indices: np.ndarray  # the indices of the words that occur here, ascending
-    frequencies: np.ndarray  # of each of them
-    layout: Layout  # its rows are places in `word_indices`; its vocabularies are language numbers
+    """The tokens of one partition. They never change during a run."""
+
+    number: int  # the partition's
+    group_ids: pa.Array  # (groups,), in the layout's order
+    word_indices: np.ndarray  # int32 (words,): the words that occur in this block, ascending
+    frequencies: np.ndarray  # int32 (words,): how often each occurs in this block
+    layout: Layout  # its rows are positions in `word_indices`; its vocabularies are languages
 
     def thinned(self) -> "TokenBlock":
-        """The part that burn-in samples."""
+        """The block with only the tokens that burn-in samples. `frequencies` stays as it is."""
         return replace(self, layout=thin(self.layout)[1])
 
     def for_sampler(self, word_rows: WordRows) -> tuple[np.ndarray, np.ndarray, Layout]:
-        """The rows of the global counts that are needed here, their tokens here, and the layout."""
+        """Translate the block from words and languages to the model's rows and vocabularies.
+
+        Returns the rows of the global counts that the block needs, each one's number of tokens in
+        the block, and a layout whose rows are positions among those.
+        """
         vocabularies = word_rows.vocabulary_of_language[self.layout.side_vocabularies]
         rows = word_rows.row_of_index[self.word_indices]
         layout = self.layout._replace(side_vocabularies=vocabularies)
@@ -47,9 +53,11 @@ class TokenBlock:
 def load_blocks(
     sides: DataFrame, language_starts: np.ndarray, partitions: int, key: Column
 ) -> RDD[TokenBlock]:
-    """One block in each partition, from columns `group_id`, `language` (a number) and `tokens`.
+    """Repartition the `sides` by `key`, and make one block of each partition.
 
-    Blocks are sorted, so neither the corpus's files nor the number of cores has a bearing on them.
+    `sides` has the columns `group_id`, `language` (a number) and `tokens` (word ids).
+    `language_starts` is `Vocabulary.starts`. A block is sorted, so it depends neither on the
+    corpus's files nor on the number of cores.
     """
     tables = partition_tables(sides.repartition(partitions, key), _SIDES)
     return tables.mapPartitionsWithIndex(partial(_block, language_starts))
@@ -63,6 +71,7 @@ def _block(
 
 
 def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> TokenBlock:
+    """Make partition `number`'s block from its sides, which `load_blocks` describes."""
     sides = sides.sort_by([("group_id", "ascending"), ("language", "ascending")])
     languages = sides["language"].to_numpy()
     tokens = sides["tokens"].combine_chunks()
@@ -70,7 +79,7 @@ def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> Tok
     side_starts = np.r_[0, np.cumsum(lengths, dtype=np.int64)]
     words = np.repeat(language_starts[languages].astype(np.int32), lengths)
     words += np.asarray(tokens.flatten())
-    for side in range(len(sides)):  # a word's tokens follow each other, and find its row in cache
+    for side in range(len(sides)):  # sorted, a word's repeats find its row in the CPU cache
         words[side_starts[side] : side_starts[side + 1]].sort()
     frequencies = np.zeros(language_starts[-1], np.int32)
     np.add.at(frequencies, words, np.int32(1))

@@ -1,4 +1,4 @@
-"""The driver's side of a run: the global counts, the priors and the running average."""
+"""The driver's side of the Markov chain: the global counts, the priors and the running average."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +14,11 @@ from mlptm_spark.training.warm_start_prior import WarmStartPrior
 
 
 class Chain:
-    """For the kinds with a fixed number of topics."""
+    """The chain of a kind with a fixed number of topics. `GrowingChain` learns their number.
+
+    The training loop takes a `next_request`, has the partitions run it, and passes their result to
+    `synchronize`. `tokens` is the size of the whole corpus.
+    """
 
     counts: csr_array  # int32 (word indices, topics)
 
@@ -40,12 +44,17 @@ class Chain:
         return True
 
     def next_request(self) -> RoundRequest | None:
-        """None when the run is over."""
+        """What the partitions are to do in the next round, or None when the run is over."""
         sweep_numbers = self.state.schedule.next_round(self.state.sweeps)
         return self._request(sweep_numbers) if sweep_numbers else None
 
     def synchronize(self, request: RoundRequest, result: RoundResult) -> None:
-        """Synchronize: add the partitions' changes, refit the priors and see whether to stop."""
+        """Finish a round.
+
+        Add the partitions' deltas to the counts, refit the priors unless burn-in is still on,
+        record the likelihood, check for convergence and, in the last phase, add the counts to the
+        average.
+        """
         state = self.state
         schedule = state.schedule
         self._add_deltas(result.deltas)
@@ -95,6 +104,7 @@ class Chain:
             self.state.alpha = priors.fit_alpha(self.state.alpha, cells, sums)
 
     def priors_at(self, sweep: int) -> Priors:
+        """The priors that this sweep samples with: the current ones, annealed by the schedule."""
         state = self.state
         target = Priors(
             state.alpha,
@@ -109,15 +119,16 @@ class Chain:
         return state.schedule.annealed(sweep, target, self.tokens, share)
 
     def _add_deltas(self, deltas: list[CountDelta]) -> None:
-        """Each is let go of once it is added, since together they may be larger than the counts."""
+        """Add the deltas, and empty the list as it goes: together they may outweigh the counts."""
         while deltas:
             self.counts = self.counts + deltas.pop().matrix()
         self._set_counts(self.counts)
 
     def _set_counts(self, counts: csr_array) -> None:
+        """Replace the counts, and recompute what is derived from them."""
         self.counts = counts
         self._row_counts = self._word_rows.merge(counts)
-        # A word's list is drawn from in its order, which must not depend on how it came about.
+        # A draw depends on the order of a word's cells, which must be the same after a resume.
         self.counts.sort_indices()
         self._row_counts.sort_indices()
         self._totals = self._word_rows.totals(self._row_counts).astype(np.int64)

@@ -1,4 +1,4 @@
-"""What a run has learned so far: all that a checkpoint must keep besides the tokens' sample."""
+"""The driver's state between rounds, which a checkpoint stores beside the tokens' topics."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
@@ -10,13 +10,13 @@ from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.training.schedule import INITIAL_ALPHA, INITIAL_BETA, HistoryPoint, Schedule
 from mlptm_spark.training.topic_count_search import TopicCountSearch
 
-NO_ID = -1
+NO_ID = -1  # in `ChainState.inherited`, marks a topic that the earlier model did not have
 
 
 class UserOptions(NamedTuple):
-    """What the user's options say of the model. A prior that is None is learned."""
+    """The user's options that define the model. A prior that is None is learned."""
 
-    alpha: float | None  # of each topic; where their number is learned, of all together
+    alpha: float | None  # each topic's prior; if `learns_topics`, the sum over all topics
     beta: float | None
     gamma: float | None
     sigma: float | None
@@ -36,16 +36,21 @@ class UserOptions(NamedTuple):
 
 @dataclass
 class ChainState:
+    """All that the driver needs to resume, but for the counts, which are recounted.
+
+    The fields' names are the keys of a checkpoint's record, so they must not change.
+    """
+
     schedule: Schedule
-    search: TopicCountSearch | None  # where the number of topics is learned
-    alpha: np.ndarray
-    beta: np.ndarray  # by vocabulary
-    sigma: float
-    gamma: float
-    summed: csr_array  # the counts of `samples` rounds, added up
+    search: TopicCountSearch | None  # None unless the number of topics is learned
+    alpha: np.ndarray  # (topics,)
+    beta: np.ndarray  # (vocabularies,)
+    sigma: float  # the symmetric models' prior on flags
+    gamma: float  # the HDP's corpus-level concentration
+    summed: csr_array  # (word indices, topics): the sum of the counts of `samples` rounds
     samples: int = 0
-    tables: float = 0.0  # of the Chinese restaurant franchise, in the last round
-    sweeps: int = 0
+    tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
+    sweeps: int = 0  # done so far
     history: list[HistoryPoint] = field(default_factory=list)
     inherited: list[int] | None = None  # each topic's id in the model that the run started from
 
@@ -53,6 +58,7 @@ class ChainState:
     def initial(
         cls, given: UserOptions, topics: int, schedule: Schedule, word_rows: WordRows
     ) -> Self:
+        """The state before the first sweep."""
         return cls(
             schedule,
             TopicCountSearch(given.max_topics) if given.learns_topics else None,

@@ -40,7 +40,7 @@ class Checkpoints:
                 older.delete()
 
     def newest(self, spark: SparkSession) -> tuple[ChainState, DataFrame] | None:
-        """The estimate and the tokens' sample. Raises if they belong to another run."""
+        """The chain's state and the tokens' sample. Raises if they belong to another run."""
         finished = [folder for folder in self.folder.children() if find_output(folder)]
         if not finished:
             return None

@@ -1,4 +1,4 @@
-"""What became of an earlier model's topics, words and groups, and the ids that follow from it."""
+"""Comparing a model with the earlier one that it started from, and giving its topics their ids."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,15 +15,15 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.training.chain_state import NO_ID
 from mlptm_spark.training.earlier_model import EarlierModel
 
-_SAME_TOPIC = 0.9
-_OTHER_TOPIC = 0.5
-_BATCH_TOPICS = 500  # topics, whose cosines with all earlier ones are held
+_SAME_TOPIC = 0.9  # above this cosine with its earlier self, a topic is reported as kept
+_OTHER_TOPIC = 0.5  # below it, a kind that learns its topics gives the topic a new id
+_BATCH_TOPICS = 500  # only this many topics' cosines with all earlier ones are in memory at once
 
 
 def assign_topic_ids(
     model: TopicModel, inherited: list[int] | None, earlier: EarlierModel | None, first_new: int
 ) -> TopicModel:
-    """With the ids that its topics inherit, and unused ones for the others."""
+    """Return the model with its topics' ids: `inherited` ones, or new ones from `first_new` on."""
     ids = np.array(inherited or [NO_ID] * len(model.alpha))
     if earlier and SAMPLERS[model.kind].learns_topics:
         ids[_cosines(replace(model, topic_ids=ids), earlier)[0] < _OTHER_TOPIC] = NO_ID
@@ -33,6 +33,7 @@ def assign_topic_ids(
 
 
 def topic_drift(model: TopicModel, earlier: EarlierModel) -> pa.Table:
+    """The `drift` table: whether each topic was kept, drifted, appeared or went."""
     old = earlier.model
     shares, before = (
         dict(zip(each.topic_ids.tolist(), (each.tokens / each.tokens.sum()).tolist(), strict=True))
@@ -56,7 +57,7 @@ def topic_drift(model: TopicModel, earlier: EarlierModel) -> pa.Table:
 
 
 def drift_summary(topics: pa.Table, earlier: EarlierModel, groups: DataFrame) -> dict[str, Any]:
-    """`groups` has a `group_id` for each training group."""
+    """The manifest's `drift`. `topics` is `topic_drift`'s table; `groups` has the `group_id`s."""
     changes: dict[str, list[int]] = {name: [] for name in ("kept", "drifted", "appeared", "went")}
     for row in topics.to_pylist():
         changes[row["change"]].append(row["topic"])
@@ -76,9 +77,10 @@ def drift_summary(topics: pa.Table, earlier: EarlierModel, groups: DataFrame) ->
 
 
 def _cosines(model: TopicModel, earlier: EarlierModel) -> tuple[np.ndarray, np.ndarray]:
-    """Each topic's cosine with the earlier one of its id, and the id of the nearest earlier one.
+    """For each topic: its cosine with the earlier topic of its id, and the nearest one's id.
 
-    A topic's vector is its word counts, in the languages that both models have.
+    A topic's vector is its word counts, in the languages that both models have. The cosine is 0 if
+    no earlier topic has its id.
     """
     old_ids = earlier.model.topic_ids
     both = set(model.vocabulary.languages) & set(earlier.model.vocabulary.languages)
@@ -95,6 +97,7 @@ def _cosines(model: TopicModel, earlier: EarlierModel) -> tuple[np.ndarray, np.n
 
 
 def _norms(model: TopicModel, languages: set[str]) -> np.ndarray:
+    """The Euclidean norm of each topic's word counts in these languages, kept above 0."""
     squares = sum(
         norm(model.counts[model.vocabulary.span(x)], axis=0) ** 2 for x in sorted(languages)
     )

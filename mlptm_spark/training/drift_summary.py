@@ -2,7 +2,7 @@
 
 from mlptm_spark.storage.manifests import Manifest
 
-_MAX_IDS = 10  # topic ids in a line
+_MAX_IDS = 10  # topic ids that are printed for each kind of change
 
 
 def drift_lines(drift: Manifest) -> list[str]:

@@ -1,4 +1,4 @@
-"""Starting from an earlier model: its counts on the new corpus's words, and its topics' ids."""
+"""A warm start (`--start-from`): carrying an earlier model's counts, priors and topic ids over."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,25 +22,27 @@ from mlptm_spark.training.schedule import Schedule
 from mlptm_spark.training.topic_count_search import TopicCountSearch
 from mlptm_spark.training.warm_start_prior import WarmStartPrior
 
-# A kind that learns its topics starts with empty ones too, for the subjects that are new.
+# A kind that learns its topics adds this share of empty ones, for subjects that are new.
 _SPARE_SHARE = 0.1
-_MIN_SPARE = 4
-# Counted once, the earlier counts let one new article take over a small topic.
+_MIN_SPARE = 4  # so that a small model gets some too
+# The earlier counts are multiplied by this. At 1, one new article can take over a small topic.
 _PRIOR_WEIGHT = 3
 
 
 @dataclass(frozen=True)
 class EarlierModel:
+    """The model that a run starts from, with its words matched to the new corpus's."""
+
     model: TopicModel
     output: Output
     vocabulary: Vocabulary  # the new corpus's
-    old_index: np.ndarray  # of each of its words, or -1 for a new word
+    old_index: np.ndarray  # (new words,): each one's index in the earlier model, or -1
 
     @classmethod
     def open(
         cls, path: str, corpus: TrainingCorpus, given: UserOptions, topics: int | None
     ) -> Self:
-        """`topics` is the number that the user asked for, if any."""
+        """Open the model, and check that it suits the run. `topics` is `--topics`, if given."""
         model, output = open_topic_model(corpus.spark, path, "--start-from")
         earlier_topics = len(model.alpha)
         if earlier_topics > given.max_topics and given.learns_topics:
@@ -60,12 +62,12 @@ class EarlierModel:
 
     @property
     def next_id(self) -> int:
-        """Above every id that this model or its forebears have used."""
+        """The first topic id that neither this model nor any that it started from has used."""
         return int(self.output.manifest.get("next_topic", self.model.topic_ids.max() + 1))
 
     @cached_property
     def counts(self) -> csr_array:
-        """By the new words, and the old topics."""
+        """The earlier model's counts, as (the new corpus's word indices, the earlier topics)."""
         known = np.flatnonzero(self.old_index >= 0)
         cells = (known.astype(np.int32), self.old_index[known].astype(np.int32))
         shape = (len(self.vocabulary), len(self.model.vocabulary))
@@ -74,7 +76,7 @@ class EarlierModel:
     def initial_state(
         self, given: UserOptions, schedule: Schedule, word_rows: WordRows
     ) -> ChainState:
-        """What the earlier model had learned stands in for each prior that is not given."""
+        """The state before the first sweep. Priors that are not given start as the model's."""
         alpha = self.model.alpha
         state = ChainState.initial(given, len(alpha), schedule, word_rows)
         spare = 0
@@ -96,7 +98,10 @@ class EarlierModel:
         return state
 
     def warm_prior(self, word_rows: WordRows, seed: int) -> WarmStartPrior:
-        """The kernels take whole counts. Rounding at random keeps rare words' small ones."""
+        """Weight the earlier counts, and round them to the integers that the kernels need.
+
+        Rounding up or down at random keeps rare words' small counts, on average.
+        """
         counts = word_rows.merge(self.counts).sorted_indices()
         counts.data *= _PRIOR_WEIGHT
         counts.data += np.random.default_rng(seed).random(counts.nnz)
@@ -106,7 +111,11 @@ class EarlierModel:
 
 
 def _old_indices(model: TopicModel, lang: str, words: pa.Array, tokenizer: Tokenizer) -> np.ndarray:
-    """With stemming, another form of a word may have become the commonest."""
+    """Each word's index in the earlier model, or -1.
+
+    A stemmed language is matched by stems, since a stem is stored as its commonest form, which may
+    have changed.
+    """
     if lang not in model.vocabulary.languages:
         return np.full(len(words), -1)
     old = model.vocabulary.of(lang)

@@ -40,15 +40,18 @@ from mlptm_spark.training.withheld_scores import withheld_scores
 
 log = logging.getLogger(__name__)
 
+# By default, use fewer partitions than cores rather than smaller ones.
 _DEFAULT_MIN_TOKENS = 200_000
+# By default, use several partitions a core rather than larger ones.
 _DEFAULT_MAX_TOKENS = 50_000_000
-# A task costs as much as sampling 100,000 tokens, so far smaller partitions only slow a run down.
-_ALWAYS_ALLOWED_PARTITIONS = 256
+_ALWAYS_ALLOWED_PARTITIONS = 256  # more than these are cut down until each has `_MIN_TOKENS`
+# Starting a task costs as much as sampling 100,000 tokens, so far smaller partitions only slow a
+# run down.
 _MIN_TOKENS = 10_000
 _MAX_TOKENS = 300_000_000  # a block is one Spark record, which must stay under 2 GB
-_CHECKPOINT_SECONDS = 60.0
-_CHECKPOINT_SHARE = 0.05
-_MAX_LOSSES = 4  # of executors between two checkpoints: more are no accident
+_CHECKPOINT_SECONDS = 60.0  # the default time between checkpoints
+_CHECKPOINT_SHARE = 0.05  # that time grows so that checkpoints take at most this share of a run
+_MAX_LOSSES = 4  # executors lost between two checkpoints: more than this are no accident
 
 
 def train_by_gibbs(
@@ -60,7 +63,7 @@ def train_by_gibbs(
     if settings.restart:
         checkpoints.folder.delete()
     schedule = run.initial_schedule()
-    losses = Counter[int]()  # of executors, by the sweep that the run went back to
+    losses = Counter[int]()  # lost executors, by the sweep that the run went back to
     while True:
         state, assignments = checkpoints.newest(corpus.spark) or (run.initial_state(schedule), None)
         done = state.sweeps
@@ -78,7 +81,7 @@ def train_by_gibbs(
 
 
 class _Run:
-    """What stays the same, however often the sampling must go back."""
+    """One training job: the inputs that stay the same when it goes back to a checkpoint."""
 
     def __init__(
         self, corpus: TrainingCorpus, settings: AnyGibbsSettings, one_vocabulary: bool
@@ -101,7 +104,11 @@ class _Run:
             self._earlier = EarlierModel.open(settings.start_from, corpus, self._given, topics)
 
     def initial_schedule(self) -> Schedule:
-        """Made once, since a cluster that loses an executor has fewer cores."""
+        """Choose the partitions and the phases.
+
+        Call it once only: a cluster that has lost an executor has fewer cores, and would choose
+        differently.
+        """
         settings = self._settings
         tokens = self._corpus.tokens
         cores = self._corpus.spark.sparkContext.defaultParallelism
@@ -126,6 +133,7 @@ class _Run:
         return create(settings.sweeps, partitions, settings.sweeps_per_round, search)
 
     def initial_state(self, schedule: Schedule) -> ChainState:
+        """The state before the first sweep, with its own copy of the schedule."""
         if self._earlier:
             return self._earlier.initial_state(self._given, replace(schedule), self._word_rows)
         topics = self._settings.topics
@@ -138,7 +146,10 @@ class _Run:
         state: ChainState,
         assignments: DataFrame | None,
     ) -> Manifest:
-        """Sample from this state to the end and write the tables. Returns the manifest's part."""
+        """Sample from this state to the end, write the tables, and return the manifest's entries.
+
+        `assignments` has the tokens' topics if the state comes from a checkpoint.
+        """
         settings = self._settings
         schedule = state.schedule
         resumed_from = state.sweeps
@@ -182,7 +193,7 @@ class _Run:
         }
 
     def _check_memory(self, state: ChainState) -> sizing.MemoryNeeds:
-        """Raises if the run cannot fit."""
+        """Log the run's size and the memory that it needs. Raises if it cannot fit."""
         schedule = state.schedule
         topics = len(state.alpha)
         sizes = (topics, self._corpus.tokens, schedule.partitions, schedule.sweeps_per_round)
@@ -207,6 +218,7 @@ class _Run:
         assignments: DataFrame | None,
         warm_prior: WarmStartPrior | None,
     ) -> RoundResult:
+        """Give the tokens their topics: from a checkpoint, from an earlier model, or at random."""
         topics = len(state.alpha)
         thinned = state.schedule.thinned(state.sweeps)
         if assignments is not None:
@@ -219,6 +231,7 @@ class _Run:
         return partitions.start(topics, thinned)
 
     def _save(self, draft: Draft, partitions: Partitions, chain: Chain, key: Column) -> Manifest:
+        """Write the model's tables. `key` is the column that the blocks were partitioned by."""
         state = chain.state
         earlier = self._earlier
         spark = self._corpus.spark
@@ -242,6 +255,7 @@ class _Run:
         return record
 
     def _mean_model(self, state: ChainState) -> TopicModel:
+        """The model that is the mean of the averaged samples. Its topic ids are provisional."""
         betas = state.beta[self._word_rows.vocabulary_of_language].tolist()
         return TopicModel(
             kind=self._settings.kind,
@@ -255,6 +269,7 @@ class _Run:
         )
 
     def _pivot_counts(self) -> dict[str, int]:
+        """For CorrLDA's manifest, count the groups that lack the pivot language."""
         if not self._settings.pivot:
             return {}
         is_pivot = (F.col("language") == self._given.pivot) & (F.size("tokens") > 0)
@@ -269,6 +284,7 @@ def _run_rounds(
     progress: Progress,
     interval: float | None,
 ) -> None:
+    """Run rounds until the chain ends, with a checkpoint every `interval` seconds."""
     due = time.monotonic() + (_CHECKPOINT_SECONDS if interval is None else interval)
     while request := chain.next_request():
         result = partitions.run_round(request)
@@ -284,6 +300,7 @@ def _run_rounds(
 
 
 def _pivot_number(lang: str | None, corpus: TrainingCorpus) -> int:
+    """The position of `--pivot` among the corpus's languages; 0 if there is none."""
     languages = corpus.vocabulary.languages
     if lang not in (None, *languages):
         raise InputError(
@@ -294,6 +311,7 @@ def _pivot_number(lang: str | None, corpus: TrainingCorpus) -> int:
 
 
 def _concentrations(kind: str, given: UserOptions, state: ChainState) -> dict[str, float]:
+    """The manifest's `concentrations`: those of alpha's sum, sigma and gamma that the kind has."""
     values = {"alpha": float(state.alpha.sum())}
     if SAMPLERS[kind].symmetric and not given.flags_by_length:
         values["sigma"] = state.sigma

@@ -1,7 +1,18 @@
-"""The driver's side of a run that learns its number of topics.
+"""The driver's side of a run that learns its number of topics (NPSymCorrLDA).
 
-Every birth, split, merge and retirement is decided here, between rounds, and reaches all partitions
-in one order. A topic is a column of the counts, and only live topics have one.
+A topic is a column of the counts. Only the driver adds and removes columns, between rounds, and its
+next request tells all partitions, so they agree on every topic's number. By the schedule's phase:
+
+- search: cycles of splits and merges, which `topic_count_search` describes.
+- the rest of burn-in: no splits and no merges.
+- sampling: each round gets one empty topic, which is born if tokens take it. The first round gets
+  none, since the empty topic's weight needs the fitted table counts.
+- averaging: no splits and no births. If topics may have been born, or the run is a warm start, each
+  round merges topics, until one finds nothing to merge.
+
+In every phase a topic is retired after the round that empties it, unless an averaged sample has
+tokens in it. A warm start is all averaging: it starts with spare topics in place of births, merges
+from sweep 18 on, and never merges two inherited topics.
 """
 
 from dataclasses import replace
@@ -19,13 +30,17 @@ from mlptm_spark.training.topic_count_search import TopicCountSearch, min_merge_
 
 
 class GrowingChain(Chain):
-    _renumbering: np.ndarray | None = None  # that the partitions have yet to hear of
+    """A chain whose topics are split, merged, born and retired."""
+
+    # Each old column's new one, until a request has told the partitions.
+    _renumbering: np.ndarray | None = None
 
     @property
     def can_checkpoint(self) -> bool:
         return self._renumbering is None
 
     def next_request(self) -> RoundRequest | None:
+        """Ask for a split, for sweeps or, at the very end, for just the last renumbering."""
         search = self._search
         schedule = self.state.schedule
         done = self.state.sweeps
@@ -48,6 +63,7 @@ class GrowingChain(Chain):
         return request
 
     def synchronize(self, request: RoundRequest, result: RoundResult) -> None:
+        """Finish a round as `Chain` does, then merge and retire topics, and update the search."""
         state = self.state
         search = self._search
         if not request.priors_by_sweep:
@@ -72,7 +88,7 @@ class GrowingChain(Chain):
         return np.asarray(self._totals.sum(axis=0)[: self.counts.shape[1]])
 
     def _open_new_topic(self) -> None:
-        """An empty column with the weight of all unused topics. It is born if tokens take it."""
+        """Add an empty topic, whose prior is the HDP's weight of all unused topics together."""
         state = self.state
         topics = self.counts.shape[1]
         if topics >= self._search.max_topics or not state.tables:
@@ -84,6 +100,7 @@ class GrowingChain(Chain):
         state.alpha = np.r_[alpha * (1 - unused_share), alpha.sum() * unused_share]
 
     def _retire_or_merge(self, pairs: PairStatistics | None) -> None:
+        """Remove the empty topics and, if the round scored `pairs`, merge the best of those."""
         state = self.state
         topics = self.counts.shape[1]
         # A topic that has tokens in an averaged sample stays in the model.
@@ -93,7 +110,7 @@ class GrowingChain(Chain):
             words = [self.counts[start:end] for start, end in pairwise(self._word_rows.starts)]
             gains = merge_gains(words, state.beta, pairs, state.alpha.sum(), state.gamma)
             gains[~live] = gains[:, ~live] = -np.inf
-            if state.inherited:  # users' labels rest on these
+            if state.inherited:  # users' labels refer to these ids, so two of them never merge
                 inherited = np.array(state.inherited) != NO_ID
                 gains[np.ix_(inherited, inherited)] = -np.inf
             min_gain = min_merge_gain(self.sampled_tokens, self._given.resolution)
@@ -109,7 +126,7 @@ class GrowingChain(Chain):
             self._remap_topics(self._renumbering, int(stays.sum()))
 
     def _remap_topics(self, columns: np.ndarray, topics: int) -> None:
-        """Give each topic its new column, of so many."""
+        """Move topic k to column `columns[k]`, out of `topics`. Topics that meet are added up."""
         state = self.state
         cells = (np.arange(len(columns), dtype=np.int32), columns.astype(np.int32))
         mapping = csr_array((np.ones(len(columns), np.int32), cells), shape=(len(columns), topics))
@@ -125,7 +142,11 @@ class GrowingChain(Chain):
             state.alpha = np.bincount(columns, state.alpha, topics)
 
     def _fit_alpha(self, cells: priors.CountHistogram, sums: priors.CountHistogram) -> None:
-        """The topics' weights follow their tables, and the concentrations the tables and topics."""
+        """Fit the HDP from its expected table counts.
+
+        Each topic's weight is its share of the tables. Unless they are given, alpha's sum is fitted
+        to the number of tables, and gamma to the number of topics.
+        """
         state = self.state
         tables = priors.expected_tables(state.alpha, cells)
         state.tables = float(np.float32(tables.sum()))

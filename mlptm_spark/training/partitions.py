@@ -1,4 +1,4 @@
-"""The blocks and their tokens' sample, which stay on the executors for the whole run."""
+"""The executors' side of a run: RDDs of the blocks and of their tokens' topics, kept cached."""
 
 import gc
 import re
@@ -27,12 +27,17 @@ ASSIGNMENTS = pa.schema(
     [("partition", pa.int32()), ("topics", pa.binary()), ("flags", pa.binary())]
 )
 _STORED_TYPE = "<u2"
-_MAX_SUMMED_BY_DRIVER = 4  # more reports than this are first summed on the executors
+_MAX_SUMMED_BY_DRIVER = 4  # more partitions' results are first summed on the executors
 _LOST_BLOCK = re.compile(r"Checkpoint block \S+ not found")
-_MAX_UNFROZEN_OBJECTS = 20_000  # objects: far more than a task leaves
+_MAX_UNFROZEN_OBJECTS = 20_000  # far more than a task leaves behind
 
 
 class Partitions:
+    """Runs `rounds` on every block, and returns the sum of the results to the driver.
+
+    Call `start`, `start_from` or `restore` first. Leaving the `with` block frees what is cached.
+    """
+
     def __init__(self, spark: SparkSession, blocks: RDD[TokenBlock], config: RunConfig) -> None:
         self._spark = spark
         self._blocks = _unbatched(blocks).persist(StorageLevel.MEMORY_AND_DISK_DESER)
@@ -57,7 +62,7 @@ class Partitions:
         return self._materialize(self._blocks_for(thinned).map(initialize_block))
 
     def start_from(self, request: RoundRequest, passes: int) -> RoundResult:
-        """Give every token a topic of the earlier model whose counts the order has."""
+        """Draw every token's topic from an earlier model's counts, which the request holds."""
         self._requests.append(self._spark.sparkContext.broadcast(request))
         initialize_block = partial(_start_from, self._config, self._requests[-1], passes)
         return self._materialize(self._blocks.map(initialize_block))
@@ -70,11 +75,13 @@ class Partitions:
         return self._materialize(self._with_blocks(stored, count, thinned))
 
     def run_round(self, request: RoundRequest) -> RoundResult:
+        """Broadcast the request, and advance every partition's sample by one round."""
         self._requests.append(self._spark.sparkContext.broadcast(request))
         advance = partial(_advance, self._config, self._requests[-1])
         return self._materialize(self.map(advance, request.thinned))
 
     def assignments(self) -> DataFrame:
+        """The current sample, for a checkpoint: a row of `ASSIGNMENTS` for each partition."""
         rows = self._states[-1].mapPartitionsWithIndex(_assignment_rows)
         return self._spark.createDataFrame(rows, spark_schema(ASSIGNMENTS))
 
@@ -84,12 +91,13 @@ class Partitions:
         return self._with_blocks(states, lambda block, state: function(block, state[0]), thinned)
 
     def zip_with(self, other: RDD[TokenBlock]) -> RDD[tuple[tuple[TokenBlock, Sample], TokenBlock]]:
-        """Each block and its current sample, with the other block of the same number."""
+        """Pair each block and its current sample with the `other` block of the same partition."""
         return _unbatched(self.map(lambda *both: both)).zip(_unbatched(other))
 
     def table(
         self, rows: Callable[[TokenBlock, Sample], Iterator[Any]], schema: pa.Schema
     ) -> DataFrame:
+        """A DataFrame of the rows that a function yields for each block and its current sample."""
         return self._spark.createDataFrame(self.map(rows).flatMap(iter), spark_schema(schema))
 
     def _blocks_for(self, thinned: bool) -> RDD[TokenBlock]:
@@ -101,6 +109,7 @@ class Partitions:
         return self._blocks_for(thinned).zip(other).map(lambda pair: function(*pair))
 
     def _materialize(self, state: RDD[PartitionState]) -> RoundResult:
+        """Compute and cache the partitions' new state, free the old, and sum their results."""
         # Cutting the lineage keeps every round as cheap as the first.
         state = _unbatched(state).persist(StorageLevel.MEMORY_AND_DISK_DESER)
         state.localCheckpoint()
@@ -108,13 +117,16 @@ class Partitions:
         if (partitions := state.getNumPartitions()) <= _MAX_SUMMED_BY_DRIVER:
             results = state.map(attrgetter("result")).collect()
         else:
-            state._jrdd.count()  # in the JVM alone; first, or the few summing tasks would sample
+            # Sample first, or the few tasks that sum would do all the sampling. Counting in the JVM
+            # spares passing the states through Python.
+            state._jrdd.count()
             results = state.coalesce(isqrt(partitions)).mapPartitions(_sum_results).collect()
         self._release(keep=1)
         total: RoundResult = reduce(add, results)
         return total
 
     def _release(self, keep: int) -> None:
+        """Free all but the newest `keep` states and broadcasts."""
         while len(self._states) > keep:
             self._states.popleft().unpersist()
         while len(self._requests) > keep:
@@ -127,7 +139,7 @@ def lost_sample(error: Exception) -> bool:
 
 
 def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
-    """Unless both sides are stored record by record, `zip` passes each through Python again."""
+    """Store an RDD record by record. Otherwise `zip` passes both sides through Python again."""
     return rdd._reserialize(CPickleSerializer())
 
 
@@ -160,6 +172,7 @@ def _advance(
 
 
 def _sum_results(states: Iterable[PartitionState]) -> Iterator[RoundResult]:
+    """Sum several partitions' results on an executor, holding only a few deltas at a time."""
     total = None
     for _, result in states:
         total = result if total is None else total + result
@@ -170,9 +183,10 @@ def _sum_results(states: Iterable[PartitionState]) -> Iterator[RoundResult]:
 
 
 def _freeze_heap() -> None:
-    """Spark's worker collects garbage after every task: up to 300 ms, if it walks numba's objects.
+    """Hide long-lived objects from the garbage collector, which Spark runs after every task.
 
-    Each kernel adds some when it is first used, so freezing once is not enough.
+    Walking numba's objects takes it up to 300 ms. Each kernel adds some when it is first used, so
+    freezing once is not enough.
     """
     if len(gc.get_objects()) > _MAX_UNFROZEN_OBJECTS:
         gc.collect()

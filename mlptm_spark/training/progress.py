@@ -17,6 +17,8 @@ _RECENT_ROUNDS = 10
 
 
 class Progress:
+    """Shows the progress, and keeps each round's timings in `rounds` for the manifest."""
+
     def __init__(self, first_sweep: int) -> None:
         self._sampled = 0
         self.rounds: list[dict[str, float]] = []
@@ -27,10 +29,11 @@ class Progress:
         self._bar = tqdm(total=1, bar_format="{bar:20} {desc}", disable=not shown, leave=False)
 
     def tokens_per_second(self) -> float:
-        """Over the whole run, Spark's work included."""
+        """The mean speed of the whole run, Spark's overhead included."""
         return self._sampled / (time.monotonic() - self._started)
 
     def show(self, chain: Chain, seconds: np.ndarray) -> None:
+        """Record a finished round and display it. `seconds` is `RoundResult.seconds`."""
         state = chain.state
         now = time.monotonic()
         schedule = state.schedule

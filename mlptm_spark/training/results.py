@@ -24,7 +24,7 @@ from mlptm_spark.training.partitions import Partitions
 def write_sample_tables(
     draft: Draft, partitions: Partitions, model: TopicModel, mass: float
 ) -> DataFrame:
-    """Returns `doc_topics`."""
+    """Write `doc_topics`, and a symmetric kind's pivot tables. Returns `doc_topics`."""
     rows = partial(_mixtures, model.topic_ids, model.alpha, mass)
     mixtures = partitions.table(rows, schemas.GROUP_TOPICS)
     groups = draft.write_frame("doc_topics", mixtures)
@@ -40,6 +40,7 @@ def write_sample_tables(
 def _mixtures(
     topic_ids: np.ndarray, alpha: np.ndarray, mass: float, block: TokenBlock, sample: Sample
 ) -> Iterator[tuple[str, list[int], list[float]]]:
+    """Yield each group's row of `doc_topics`."""
     counts = count_by_group(block.layout, sample.topics, len(alpha))
     for group, group_id in enumerate(block.group_ids.to_pylist()):
         cells = slice(*counts.indptr[group : group + 2])
@@ -52,6 +53,7 @@ def _mixtures(
 def _group_pivots(
     languages: Sequence[str], block: TokenBlock, sample: Sample
 ) -> Iterator[tuple[str, str, int, float]]:
+    """Yield each side's row of `doc_pivots`: how many of its group's flags name it."""
     layout = block.layout
     group_ids = block.group_ids.to_pylist()
     flag_counts = flags_by_side(layout, sample.flags)
@@ -68,7 +70,7 @@ def _count_pivots(shape: tuple[int, int], block: TokenBlock, sample: Sample) -> 
 
 
 def _topic_pivots(model: TopicModel, counts: csr_array) -> pa.Table:
-    """From the tokens of each (pivot's language, topic). An empty topic has no rows."""
+    """The `topic_pivots` table, from counts (pivot's language, topic). Empty topics get no rows."""
     tokens = counts.toarray().T
     topics, numbers = np.nonzero(np.broadcast_to(tokens.any(axis=1, keepdims=True), tokens.shape))
     flagged = tokens[topics, numbers]

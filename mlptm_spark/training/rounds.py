@@ -1,7 +1,7 @@
-"""What a task does in a round.
+"""What a task does in a round, and the messages between it and the driver.
 
-A round is a pure function of the block, its tokens' sample and the order, so a retried task cannot
-count twice and a run repeats exactly.
+A round is a pure function of the block, its tokens' sample and the request, so a retried task
+cannot count twice and a run repeats exactly.
 """
 
 import time
@@ -27,14 +27,14 @@ from mlptm_spark.sampling.thinning import extend_sample
 from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.count_delta import CountDelta
 
-_EXTENDING = 1
+_EXTENDING = 1  # purposes for `_seed`, which give these steps random streams apart from the sweeps'
 _SPLITTING = 2
 _INITIALIZING = 3
 
 
 @dataclass(frozen=True)
 class RunConfig:
-    """What stays the same for a whole run."""
+    """What tasks need that stays the same for a whole run. The driver broadcasts it once."""
 
     kind: str
     seed: int
@@ -43,28 +43,28 @@ class RunConfig:
 
 @dataclass(frozen=True)
 class RoundRequest:
-    """What the driver sends for one round. Only a model that learns its topics has moves."""
+    """What the driver broadcasts for one round. Only `GrowingChain` sets the last three fields."""
 
-    counts: csr_array  # int32 (rows, topics)
-    totals: np.ndarray  # as in `Counts`
-    done: int  # sweeps so far
-    priors_by_sweep: dict[int, Priors]  # by the sweep's number, from 1
-    thinned: bool
+    counts: csr_array  # int32 (rows, topics): the global counts
+    totals: np.ndarray  # int64 (vocabularies, width): their sums
+    done: int  # sweeps before this round
+    priors_by_sweep: dict[int, Priors]  # the sweeps to make, by their numbers, which count from 1
+    thinned: bool  # whether to sample only burn-in's thinned corpus
     renumbering: np.ndarray | None = None  # each old topic's column in `counts`
-    split_parts: np.ndarray | None = None  # instead of sweeping, split each topic into so many
-    score_merges: bool = False
+    split_parts: np.ndarray | None = None  # (topics,): do not sweep, but split each into so many
+    score_merges: bool = False  # whether the result is to have `pairs`
 
 
 @dataclass(frozen=True)
 class RoundResult:
-    """What tasks send back. Counts are whole numbers, so the order of summing does not matter."""
+    """What a task sends back. Counts are integers, so results can be added in any order."""
 
-    deltas: list[CountDelta]  # to be added up
-    group_histogram: csr_array  # of the groups' topic counts
-    own_histogram: csr_array | None = None  # the same of the own tokens, where there are flags
-    flag_histogram: csr_array | None = None  # a symmetric model's `flag_histogram`
-    pairs: PairStatistics | None = None
-    seconds: np.ndarray = field(default_factory=lambda: np.zeros(2))  # in the sweeps; in the task
+    deltas: list[CountDelta]  # their sum is the change in the counts
+    group_histogram: csr_array  # `column_histograms` of the groups' topic counts
+    own_histogram: csr_array | None = None  # the same for own tokens only, if there are flags
+    flag_histogram: csr_array | None = None  # in a symmetric model, for fitting sigma
+    pairs: PairStatistics | None = None  # for scoring merges
+    seconds: np.ndarray = field(default_factory=lambda: np.zeros(2))  # [sweeps, whole task]
 
     def __add__(self, other: Self) -> "RoundResult":
         return RoundResult(
@@ -93,7 +93,7 @@ class PartitionState(NamedTuple):
 def initialize(
     config: RunConfig, topics: int, block: TokenBlock, sample: Sample | None = None
 ) -> PartitionState:
-    """Count the given sample, or a random one. The report's changes are the whole counts."""
+    """Count the given sample, or a random one. The result's delta is the block's whole counts."""
     if sample is None:
         random = np.random.default_rng(_seed(config, block, 0))
         sample = Sample(random.integers(topics, size=len(block.layout.rows), dtype=TOPIC_TYPE))
@@ -106,7 +106,7 @@ def initialize(
 def initialize_from(
     config: RunConfig, request: RoundRequest, passes: int, block: TokenBlock
 ) -> PartitionState:
-    """The same with a sample that is drawn given an earlier model's counts."""
+    """Draw a sample from an earlier model's counts, which the request holds, and count it."""
     rows, tokens, layout = block.for_sampler(config.word_rows)
     counts = for_sampling(request.counts, request.totals, rows, tokens)
     seed = _seed(config, block, 0, _INITIALIZING)
@@ -156,6 +156,10 @@ def run_round(
 
 
 def _delta_from_tokens(block: TokenBlock, before: Sample, sample: Sample, topics: int) -> csr_array:
+    """The change in the counts (the block's words, topics), from the tokens' old and new topics.
+
+    In the first round after burn-in, `before` covers only the thinned block.
+    """
     rows = block.layout.rows
     shape = (len(block.word_indices), topics)
     if len(before.topics) == len(sample.topics):
@@ -167,7 +171,11 @@ def _delta_from_tokens(block: TokenBlock, before: Sample, sample: Sample, topics
 def _sweep(
     config: RunConfig, request: RoundRequest, block: TokenBlock, before: Sample
 ) -> tuple[Sample, csr_array | None, np.ndarray | None, float]:
-    """The new sample, its changes if at hand, its `pair_ambiguity`, and the sweeps' seconds."""
+    """Make the request's sweeps.
+
+    Returns the new sample, the change in the counts (None if `_delta_from_tokens` must find it),
+    the `pair_ambiguity` if merges are scored, and the seconds that the sweeps took.
+    """
     rows, tokens, layout = block.for_sampler(config.word_rows)
     counts = for_sampling(request.counts, request.totals, rows, tokens)
     sampler = SAMPLERS[config.kind]
@@ -186,7 +194,8 @@ def _sweep(
         sweep(layout, sample, counts, priors, _seed(config, block, number))
     seconds = time.perf_counter() - started
     ambiguity = pair_ambiguity(layout, topics, counts, priors) if request.score_merges else None
-    # In a large block it is quicker to compare the counts than the tokens.
+    # In a large block it is quicker to compare the counts than the tokens. That needs dense counts
+    # with a row for each of the block's words, which MixLDA may lack.
     if counts.extents is None and counts.words.size < len(topics) and tokens is block.frequencies:
         return sample, delta_of(counts, request.counts, rows), ambiguity, seconds
     return sample, None, ambiguity, seconds
@@ -197,5 +206,6 @@ def _packed(config: RunConfig, block: TokenBlock, delta: csr_array) -> list[Coun
 
 
 def _seed(config: RunConfig, block: TokenBlock, *purpose: int) -> int:
+    """A seed that depends only on the run's seed, the partition, and a sweep and purpose."""
     sequence = np.random.SeedSequence(config.seed, spawn_key=(block.number, *purpose))
     return int(sequence.generate_state(1, np.uint64)[0])

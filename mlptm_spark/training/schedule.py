@@ -1,4 +1,10 @@
-"""The course of a run: burn in, cool, sample until converged, average.
+"""The phases of a run, and the annealing of the priors.
+
+- search: only where the number of topics is learned. It is the first part of burn-in.
+- burn-in: BiLDA on a thinned corpus, with priors that start high and fall.
+- cooling: all tokens are sampled, while beta falls once more.
+- sampling: the model as defined, until the likelihood stops rising.
+- averaging: the same, and each round's counts are averaged into the model.
 
 The constants were chosen on a split of training data; docs/training.md gives the reasons.
 """
@@ -11,58 +17,66 @@ import numpy as np
 
 from mlptm_spark.sampling.state import Priors
 
-INITIAL_ALPHA = 0.1
-INITIAL_BETA = 0.01
-_BURN_IN_ALPHA_SUM = 10.0
-_BURN_IN_BETA = 0.2
-_OWN_SIDE_WEIGHT = 0.5
-_COOLING_BETA = 0.1
-_COOLING_BETA_SHARE = 0.2
-_BURN_IN = 75
-_COOLING = 54
-_AVERAGED = 66
-_MAX_SEARCH_SWEEPS = 1000
-_AFTER_SEARCH = 90
-_SEARCH_TEMPERATURE = 0.3  # the part of burn-in's heat that the search keeps
-_SHARES = (0.35, 0.3, 0.35)
-_SEARCH_SHARES = (0.5, 0.0, 0.4)
-_WARM_START_PASSES = 6
-_WARM_START_SWEEPS = 24
-_WARM_START_GROWING_SWEEPS = 48
-_WINDOW = 20
-_TOLERANCE = 0.0015
-_MAX_SWEEPS = 2000
+INITIAL_ALPHA = 0.1  # a learned alpha starts here when burn-in ends
+INITIAL_BETA = 0.01  # a learned beta starts here; it is also the value of Vulić et al.
+_BURN_IN_ALPHA_SUM = 10.0  # burn-in starts with an alpha that sums to this
+_BURN_IN_BETA = 0.2  # and with this beta, times the share of the tokens that thinning keeps
+_OWN_SIDE_WEIGHT = 0.5  # `Priors.own_side_weight` during burn-in
+_COOLING_BETA = 0.1  # cooling starts with at most this beta
+_COOLING_BETA_SHARE = 0.2  # and with at most this share of a word's mean count in a topic
+_BURN_IN = 75  # sweeps, without --sweeps
+_COOLING = 54  # sweeps, without --sweeps
+_AVERAGED = 66  # sweeps, without --sweeps
+_MAX_SEARCH_SWEEPS = 1000  # without --sweeps
+_AFTER_SEARCH = 90  # sweeps of burn-in that follow the search, without --sweeps
+_SEARCH_TEMPERATURE = 0.3  # constant during the search; see `Schedule.annealed`
+_SHARES = (0.35, 0.3, 0.35)  # of --sweeps, for burn-in, cooling and averaging
+_SEARCH_SHARES = (0.5, 0.0, 0.4)  # the same with a search, which needs a longer burn-in
+_WARM_START_PASSES = 6  # that draw the first topics from the earlier model's counts
+_WARM_START_SWEEPS = 24  # that follow them, without --sweeps
+_WARM_START_GROWING_SWEEPS = 48  # the same if new topics need time to grow apart and merge
+_WINDOW = 20  # sweeps over which the likelihood's rise is measured
+_TOLERANCE = 0.0015  # a run has converged when that rise is at most this share of the likelihood
+_MAX_SWEEPS = 2000  # a run that has not converged by now starts averaging anyway
 
 
 class HistoryPoint(TypedDict):
+    """One round's entry in the `history` of a manifest or checkpoint."""
+
     sweep: int
     log_likelihood: float  # per token, of words and topics
     topics: int  # those that hold tokens
 
 
 def default_sweeps_per_round(partitions: int) -> int:
-    """The more partitions, the more of the corpus each sees stale, and the sooner it must hear."""
+    """With more partitions, more of each one's counts are stale, so they synchronize sooner."""
     return 5 if partitions == 1 else 3 if partitions <= 4 else 2 if partitions <= 32 else 1
 
 
 @dataclass
 class Schedule:
+    """Where a run's phases end. Sweeps count from 1, and `done` is how many have been made.
+
+    The fields' names are keys in checkpoints and manifests, so they must not change.
+    """
+
     partitions: int
     sweeps_per_round: int
-    burn_in: int
-    averaged: int
+    burn_in: int  # the last sweep of burn-in, the search included
+    averaged: int  # how many sweeps at the end are averaged
     end: int | None  # the last sweep, once it is known
-    stopped_by: str | None
-    # Burn-in starts with the search for the number of topics, if there is one. None while it lasts.
-    searched: int | None
-    balanced: bool = False  # by tokens; a checkpoint of format 1 places groups by their hash
+    stopped_by: str | None  # what set `end`: sweeps, convergence or limit
+    searched: int | None  # the search's last sweep: 0 if there is none, None while it lasts
+    # Whether partitions are balanced by tokens; false in checkpoints of format 1.
+    balanced: bool = False
     cooling: int = 0  # the sweeps after burn-in in which beta is still falling
-    placing: int = 0  # the passes against an earlier model, before the first sweep
+    placing: int = 0  # a warm start's passes of `initial_topics`, before the first sweep
 
     @classmethod
     def create(
         cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, search: bool = False
     ) -> Self:
+        """The schedule of a run from a random start. Without `sweeps`, it runs until converged."""
         interval = sweeps_per_round or default_sweeps_per_round(partitions)
         searched = None if search else 0
         if sweeps is None:
@@ -80,19 +94,20 @@ class Schedule:
     def warm_start(
         cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, search: bool
     ) -> Self:
-        """An earlier model takes the place of burn-in. New topics need time to part and merge."""
+        """The schedule of a run from an earlier model: no burn-in, and every sweep is averaged."""
         end = sweeps or (_WARM_START_GROWING_SWEEPS if search else _WARM_START_SWEEPS)
         fresh = cls.create(end, partitions, sweeps_per_round)
         return replace(fresh, burn_in=0, placing=_WARM_START_PASSES, cooling=0, averaged=end)
 
     def end_search(self, done: int) -> None:
+        """Note that the search is over. Unless --sweeps was given, that sets the end of burn-in."""
         if self.searched is None:
             self.searched = min(done, self.burn_in)
             if self.end is None:
                 self.burn_in = done + _AFTER_SEARCH
 
     def next_round(self, done: int) -> range:
-        """The numbers of its sweeps; none when the run is over."""
+        """The numbers of the next round's sweeps; empty when the run is over."""
         last = done + self.sweeps_per_round
         if done < self.burn_in:
             last = min(last, self.burn_in)
@@ -103,9 +118,11 @@ class Schedule:
         return sweep <= self.burn_in and self.burn_in > 0
 
     def annealed(self, sweep: int, target: Priors, tokens: int, share: float) -> Priors:
-        """During burn-in the priors fall geometrically: flat ones let tokens move freely.
+        """The priors for this sweep: `target`, raised during burn-in and cooling.
 
-        `share` is the part of the corpus's `tokens` that is being sampled.
+        High priors let tokens move freely. A prior is `target * (start / target) ** temperature`,
+        and never below its target. The temperature falls from 1 to 0 over burn-in, and again over
+        cooling. `share` is the part of the corpus's `tokens` that is being sampled.
         """
         if not self.thinned(sweep):
             temperature = max(0, self.burn_in + self.cooling - sweep) / max(1, self.cooling)
@@ -127,6 +144,7 @@ class Schedule:
         return target._replace(alpha=alpha, beta=beta, own_side_weight=_OWN_SIDE_WEIGHT)
 
     def phase(self, done: int) -> str:
+        """The name of the phase that the run is in after `done` sweeps."""
         if self.end is not None and done > self.end - self.averaged:
             return "averaging"
         if not self.thinned(done):
@@ -134,13 +152,13 @@ class Schedule:
         return "search" if self.searched is None else "burn-in"
 
     def expected_end(self, done: int) -> int:
-        """While the end is open, the earliest that it can be."""
+        """The last sweep or, while that is unknown, the earliest that it can be."""
         burn_in = done + _AFTER_SEARCH if self.searched is None else self.burn_in
         converged = max(done + self.sweeps_per_round, burn_in + self.cooling + _WINDOW)
         return self.end or converged + self.averaged
 
     def check_convergence(self, history: Sequence[HistoryPoint]) -> None:
-        """Fix the end once the likelihood has stopped rising."""
+        """Set `end` once the likelihood has stopped rising, or the run has gone on too long."""
         if self.end is not None:
             return
         now = history[-1]

@@ -11,22 +11,28 @@ from mlptm_spark.training.available_memory import machine_memory
 from mlptm_spark.training.averaging import CELL_BUDGET
 
 _PROCESS_BYTES = 300e6  # Python, with numba and Arrow
-_MAX_CELLS = 2**30  # a matrix of changes has up to twice as many, with 32-bit offsets
+_MAX_CELLS = 2**30  # of a model. A delta has up to twice as many, and 32-bit offsets
 _BYTES_PER_TOKEN = 24  # its word, its old and new topic and flag, and what counting them takes
 
 
 class MemoryNeeds(NamedTuple):
-    """In bytes, at the random start, when the counts are at their fullest."""
+    """Bytes at the random start, when the counts have the most non-zero cells.
 
-    driver: float
-    task: float
-    java: float  # of the heap, for each running task
-    broadcast: float  # each round
-    changes: float  # each round, from each partition
+    The fields' names are the keys of the manifest's `estimated_bytes`.
+    """
+
+    driver: float  # the driver's Python process
+    task: float  # the Python process of each running task
+    java: float  # the JVM's heap, for each running task
+    broadcast: float  # the counts that the driver sends each round
+    changes: float  # the delta that each partition sends back each round
 
 
 def estimate_memory(frequencies: np.ndarray, topics: int, partitions: int) -> MemoryNeeds:
-    """A word of f tokens is expected to have `K (1 - exp(-f / K))` of K random topics."""
+    """Estimate the needs from each word's number of tokens in the corpus.
+
+    With K topics drawn at random, a word of f tokens is expected in `K (1 - exp(-f / K))` of them.
+    """
 
     def cells(tokens: np.ndarray) -> float:
         return float(-topics * np.expm1(-tokens / topics).sum())
@@ -54,7 +60,10 @@ def estimate_memory(frequencies: np.ndarray, topics: int, partitions: int) -> Me
 
 
 def require_memory(spark: SparkSession, needs: MemoryNeeds, partitions: int) -> None:
-    """An executor's memory beside the JVM is known only if the user has stated it."""
+    """Raise, with a remedy, if the run needs more memory than it has.
+
+    An executor's memory outside the JVM is checked only if the user has configured it.
+    """
     context = spark.sparkContext
     local = str(context.master).startswith("local")
     settings = context.getConf()

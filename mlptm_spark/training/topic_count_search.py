@@ -1,6 +1,14 @@
-"""The search for the number of topics, in cycles: split each, sweep, merge what did not part.
+"""The search for the number of topics, with which burn-in begins. It runs in cycles:
 
-The constants were chosen on planted corpora and a split of training data; see docs/models.md.
+- Split the topics, to twice as many or to 32, whichever is more, but to `max_topics` at most. The
+  first cycle takes the random initial topics in place of a split.
+- Sweep at least 18 times, so that the parts can grow apart.
+- After each further round, merge disjoint pairs of topics that the data does not tell apart. The
+  cycle ends with the first round that merges at most 2% of the topics.
+
+The search ends when three cycles in a row end with about as many topics, after 20 cycles, or when
+burn-in has too few sweeps left for another. The constants were chosen on planted corpora and a
+split of training data; see docs/models.md.
 """
 
 from dataclasses import asdict, dataclass, field
@@ -8,33 +16,35 @@ from typing import Any, Self
 
 import numpy as np
 
-_MIN_TOPICS_AFTER_SPLIT = 32  # a few topics are split into many parts each
-_SWEEPS_BEFORE_MERGING = 18  # sweeps in which the parts of a topic may grow apart
-_USUAL_MERGING_SWEEPS = 9  # sweeps that a cycle's merges usually take
-_FEW_MERGES = 0.02  # of the topics: the cycle's last merges
-_STEADY_CYCLES = 3
-_STEADY_WITHIN = 0.05
+_MIN_TOPICS_AFTER_SPLIT = 32  # so a few topics are split into many parts each
+_SWEEPS_BEFORE_MERGING = 18  # in which the parts of a topic may grow apart
+_USUAL_MERGING_SWEEPS = 9  # that a cycle's merges take
+_FEW_MERGES = 0.02  # a round that merges at most this share of the topics ends the cycle
+_STEADY_CYCLES = 3  # the search is steady when this many cycles in a row agree
+_STEADY_WITHIN = 0.05  # cycles agree if their numbers of topics differ by at most this share
 _MAX_CYCLES = 20
-_LOSS_PER_TOKEN = 0.00025  # nats for each token of the corpus, at resolution 1
-_MIN_LOSS = 200  # nats in all: in a small corpus, chance alone parts a topic by nearly as much
+_LOSS_PER_TOKEN = 0.00025  # nats that a merge may cost for each sampled token, at resolution 1
+_MIN_LOSS = 200  # nats in all: in a small corpus, chance alone separates parts by nearly as much
 # The keys under which checkpoints store these fields.
 _STORED_AS = {"merge_from_sweep": "ripe_at", "may_merge": "unmerged", "topics_after_cycles": "kept"}
 
 
 def min_merge_gain(tokens: int, resolution: float) -> float:
-    """Two topics merge unless the log-probability falls by more than this."""
+    """The least gain in log-probability at which two topics merge. It is negative."""
     return -max(tokens * _LOSS_PER_TOKEN, _MIN_LOSS) / resolution
 
 
 @dataclass
 class TopicCountSearch:
+    """The search's progress. `GrowingChain` does the splitting and merging."""
+
     max_topics: int
-    merge_from_sweep: int = _SWEEPS_BEFORE_MERGING  # the sweep from which merges are weighed
-    split_due: bool = False
-    may_merge: bool = True  # whether the topics may hold a pair that should merge
-    topics_after_cycles: list[int] = field(default_factory=list)  # the topics after each cycle
-    stopped_by: str | None = None  # steady, sweeps or limit
-    reached_max: bool = False
+    merge_from_sweep: int = _SWEEPS_BEFORE_MERGING  # merges are scored from this sweep on
+    split_due: bool = False  # whether the next round starts a cycle
+    may_merge: bool = True  # false from a round that merged nothing until a split or a birth
+    topics_after_cycles: list[int] = field(default_factory=list)  # how many each cycle ended with
+    stopped_by: str | None = None  # steady, sweeps or limit; inherited in a warm start
+    reached_max: bool = False  # whether the last cycle ended within 2% of `max_topics`
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
@@ -42,9 +52,11 @@ class TopicCountSearch:
         return cls(**{names.get(key, key): value for key, value in record.items()})
 
     def record(self) -> dict[str, Any]:
+        """The search as a checkpoint stores it."""
         return {_STORED_AS.get(name, name): value for name, value in asdict(self).items()}
 
     def outcome(self) -> dict[str, object]:
+        """The search as a model's manifest reports it."""
         return {
             "topics_after_cycles": self.topics_after_cycles,
             "stopped_by": self.stopped_by,
@@ -52,7 +64,10 @@ class TopicCountSearch:
         }
 
     def start_cycle(self, tokens: np.ndarray, sweep: int) -> np.ndarray:
-        """Start a cycle. Returns each topic's number of parts; the largest come first for room."""
+        """Return how many parts to split each topic into, given its number of `tokens`.
+
+        Where the new topics do not divide evenly, the largest topics get one more.
+        """
         topics = len(tokens)
         new = min(max(topics, _MIN_TOPICS_AFTER_SPLIT - topics), self.max_topics - topics)
         parts = np.full(topics, 1 + new // topics)
@@ -63,7 +78,10 @@ class TopicCountSearch:
         return parts
 
     def record_merges(self, before: int, after: int, sweeps_left: int) -> None:
-        """Hear of a round's merges, which may end the cycle, and with it the search."""
+        """Note the number of topics before and after a round's merges.
+
+        That may end the cycle, and with it the search.
+        """
         self.may_merge = after < before
         if self.stopped_by or before - after > _FEW_MERGES * before:
             return

@@ -12,11 +12,13 @@ from mlptm_spark.training.rounds import RoundRequest
 
 
 class WarmStartPrior(NamedTuple):
+    """Pseudo-counts that are added to the counts of every request, but never to the model's."""
+
     counts: csr_array  # int32 (rows, the earlier topics)
-    topic_ids: np.ndarray
+    topic_ids: np.ndarray  # of those topics
 
     def in_current_topics(self, state: ChainState) -> csr_array:
-        """By the run's present topics, of which some may be new and some retired."""
+        """The counts as (rows, the run's topics), where new topics get zeros."""
         _, old, new = np.intersect1d(self.topic_ids, state.inherited or [], return_indices=True)
         cells = (old.astype(np.int32), new.astype(np.int32))
         shape = (len(self.topic_ids), len(state.alpha))
@@ -24,7 +26,7 @@ class WarmStartPrior(NamedTuple):
         return (self.counts @ mapping).sorted_indices()
 
     def initial_request(self, state: ChainState, word_rows: WordRows) -> RoundRequest:
-        """For the first sample, which is drawn from these counts alone."""
+        """The request for the first sample, which is drawn from these counts alone."""
         counts = self.in_current_topics(state)
         priors = Priors(state.alpha, state.beta, word_rows.sizes)
         totals = word_rows.totals(counts).astype(np.int64)

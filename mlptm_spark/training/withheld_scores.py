@@ -23,7 +23,7 @@ Score = tuple[str, str, int, float]  # a row of `WITHHELD_SCORES`
 def withheld_scores(
     partitions: Partitions, withheld: RDD[TokenBlock], model: Broadcast[TopicModel], priors: Priors
 ) -> RDD[Score]:
-    """`withheld` has the same sides as the partitions' blocks, with their test tokens."""
+    """Score each side. `withheld` has the partitions' sides, but with their test tokens."""
     return partitions.zip_with(withheld).flatMap(partial(_score, model, priors))
 
 

@@ -1,4 +1,4 @@
-"""One suite for every kind: its kernel against its reference, and its reference against the model."""
+"""One suite for every kind: its kernel against its reference, and that against the model."""
 
 import itertools
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What every Gibbs sampler states."""
+"""What a Gibbs sampler consists of: a fast sweep, and the conditional that it must match."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Sweep(Protocol):
 @dataclass(frozen=True)
 class Sampler:
     sweep: Sweep
-    reference: Weights  # the same conditional, as the paper has it
+    reference: Weights  # the sweep's conditional in plain Python, as the paper has it
     pivots: Callable[[Layout, Priors], Pivots] | None = None  # set where tokens have flags
     symmetric: bool = False  # whether a flag may name any side
     learns_topics: bool = False  # whether the number of topics changes

@@ -23,7 +23,10 @@ def weights(token: Token, priors: Priors) -> np.ndarray:
 
 
 def pivots(layout: Layout, priors: Priors) -> Pivots:
-    """Sides that copy get slot 1, which no flag may name. All others share slot 0."""
+    """The pivot side has slot 0, and the sides that copy have slot 1, which no flag may name.
+
+    In a group without the pivot all sides share slot 0, which is BiLDA.
+    """
     is_pivot = (layout.side_vocabularies == priors.pivot) & (layout.lengths > 0)
     groups = layout.group_of_side
     copies = np.isin(groups, groups[is_pivot]) & ~is_pivot

@@ -1,7 +1,7 @@
 """NPSymCorrLDA (Cai et al. 2015, 3.2): SymCorrLDA under a hierarchical Dirichlet process.
 
 A sweep is SymCorrLDA's, with the prior `alpha * psi[k]`. The new topic is an empty column with the
-prior `alpha * psi_rest`: no token can copy it, and it gives every word the chance `1 / V`.
+prior `alpha * psi_rest`: no token can copy it, and it gives every word probability `1 / V`.
 """
 
 from dataclasses import replace

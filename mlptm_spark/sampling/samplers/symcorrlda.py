@@ -26,7 +26,7 @@ def weights(token: Token, priors: Priors) -> np.ndarray:
 
 
 def pivots(layout: Layout, priors: Priors) -> Pivots:
-    """A side's slot is its place in its group."""
+    """Each side has its own slot: its position in its group."""
     slots = np.arange(len(layout.lengths)) - layout.group_starts[layout.group_of_side]
     prior = layout.lengths if priors.flags_by_length else np.full(len(slots), priors.sigma)
     return Pivots(slots.astype(FLAG_TYPE), prior.astype(np.float32), not priors.flags_by_length)
