@@ -25,6 +25,7 @@ from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.kinds import open_topic_model
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import write_topic_model
+from mlptm_spark.pipeline.compatibility import check_session
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.locations import locate
@@ -98,6 +99,7 @@ class MultilingualLDAModel(
         return SparkSession.active().createDataFrame(rows, _DESCRIPTION)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
+        check_session(dataset.sparkSession)
         if (output := self.getTopicDistributionCol()) in dataset.columns:
             raise InputError(f"The column {output} already exists. Set topicDistributionCol.")
         shared = self._broadcast(dataset.sparkSession.sparkContext)
