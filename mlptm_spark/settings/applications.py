@@ -15,6 +15,7 @@ from mlptm_spark.settings.base import (
     ReadingSettings,
     Settings,
     Usage,
+    option,
 )
 
 SAME_ID = "same-id"
@@ -34,9 +35,9 @@ Top = Annotated[int, Field(ge=1, le=_MOST_ANSWERS)]
 Lexicons = Annotated[
     Entries,
     Usage("DIR", "output", repeats=True),
-    Field(
-        description="folders written by lexicon, which the method auto uses; one serves both "
-        "directions of its pair"
+    option(
+        "folders written by lexicon, which the method auto uses; one serves both directions of "
+        "its pair"
     ),
 ]
 
@@ -47,30 +48,24 @@ class LexiconSettings(Settings):
     example = "--model model --corpus corpus --source fr --target en --output lexicon"
 
     model: Model
-    source: Language = Field(description="the language to translate from")
-    target: Language = Field(description="the language to translate into")
+    source: Language = option("the language to translate from")
+    target: Language = option("the language to translate into")
     output: Destination
-    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = Field(
+    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = option(
+        "a prepared corpus, whose aligned articles give far better translations than topics alone",
         default=None,
-        description="a prepared corpus, whose aligned articles give far better translations than "
-        "topics alone",
     )
-    words: Annotated[Path | None, Usage("FILE", "files")] = Field(
-        default=None,
-        description="the words to translate, one a line (default: the whole vocabulary)",
+    words: Annotated[Path | None, Usage("FILE", "files")] = option(
+        "the words to translate, one a line (default: the whole vocabulary)", default=None
     )
-    top: Top = Field(default=10, description="the number of translations to list for each word")
+    top: Top = option("the number of translations to list for each word", default=10)
     method: Annotated[
         Literal["auto", "kl", "js", "tcos", "bc", "cue", "ti", "ti+cue", "basecos"], AnyCase
-    ] = Field(
-        default="auto", description="auto is the most accurate; the others are the papers' methods"
+    ] = option("auto is the most accurate; the others are the papers' methods", default="auto")
+    prune: Annotated[int | None, Usage("K")] = option(
+        "compare two words only on the K likeliest topics of the source word", default=None, ge=1
     )
-    prune: Annotated[int | None, Usage("K")] = Field(
-        default=None,
-        ge=1,
-        description="compare two words only on the K likeliest topics of the source word",
-    )
-    gold: Gold = Field(default=[], description="right answers: a word, a tab, a translation")
+    gold: Gold = option("right answers: a word, a tab, a translation", default=[])
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
@@ -92,30 +87,24 @@ class MatchSettings(ReadingSettings):
     )
 
     model: Model
-    source: OneLanguage = Field(min_length=1, description="the documents to find counterparts for")
-    target: OneLanguage = Field(min_length=1, description="the documents to look among")
+    source: OneLanguage = option("the documents to find counterparts for", min_length=1)
+    target: OneLanguage = option("the documents to look among", min_length=1)
     output: Destination
     lexicon: Lexicons = []
-    top: Top = Field(
-        default=10, description="the number of candidates to list for each source document"
+    top: Top = option("the number of candidates to list for each source document", default=10)
+    method: Annotated[Literal["auto", "js"], AnyCase] = option(
+        "auto is the more accurate; the other is the paper's method", default="auto"
     )
-    method: Annotated[Literal["auto", "js"], AnyCase] = Field(
-        default="auto", description="auto is the more accurate; the other is the paper's method"
+    one_to_one: bool = option(
+        "keep only pairs that are each other's best, and give each a confidence", default=False
     )
-    one_to_one: bool = Field(
-        default=False,
-        description="keep only pairs that are each other's best, and give each a confidence",
+    min_confidence: float = option(
+        "with --one-to-one, drop pairs whose confidence is lower", default=0.4, ge=0, le=1
     )
-    min_confidence: float = Field(
-        default=0.4,
-        ge=0,
-        le=1,
-        description="with --one-to-one, drop pairs whose confidence is lower",
-    )
-    gold: Annotated[Entries, Usage("PATH", "files", repeats=True, keywords=(SAME_ID,))] = Field(
-        default=[],
-        description=f"right answers: lines of a source id and a target id, or {SAME_ID} if "
+    gold: Annotated[Entries, Usage("PATH", "files", repeats=True, keywords=(SAME_ID,))] = option(
+        f"right answers: lines of a source id and a target id, or {SAME_ID} if "
         "counterparts share an id",
+        default=[],
     )
 
     @model_validator(mode="after")
@@ -137,20 +126,17 @@ class ClusterSettings(ReadingSettings):
     input: Inputs = Field(min_length=1)
     output: Destination
     lexicon: Lexicons = []
-    clusters: int | None = Field(
+    clusters: int | None = option(
+        "the number of clusters (default: chosen from the documents)", default=None, ge=1
+    )
+    method: Annotated[Literal["auto", "topics", "names", "topics+names"], AnyCase] = option(
+        "auto is the most accurate; the others are the paper's methods", default="auto"
+    )
+    names_column: Annotated[Column | None, Usage("COLUMN")] = option(
+        "the column that lists the people and places of each document (default: found in the text)",
         default=None,
-        ge=1,
-        description="the number of clusters (default: chosen from the documents)",
     )
-    method: Annotated[Literal["auto", "topics", "names", "topics+names"], AnyCase] = Field(
-        default="auto", description="auto is the most accurate; the others are the paper's methods"
-    )
-    names_column: Annotated[Column | None, Usage("COLUMN")] = Field(
-        default=None,
-        description="the column that lists the people and places of each document (default: found"
-        " in the text)",
-    )
-    gold: Gold = Field(default=[], description="right answers: tables with id and event")
+    gold: Gold = option("right answers: tables with id and event", default=[])
 
 
 class ClassifySettings(ReadingSettings):
@@ -161,30 +147,29 @@ class ClassifySettings(ReadingSettings):
         "--output labels"
     )
 
-    model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = Field(
+    model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = option(
+        "folders written by train; with several, a document's mixtures from all of them are joined",
         min_length=1,
-        description="folders written by train; with several, a document's mixtures from all of "
-        "them are joined",
     )
-    train: Inputs = Field(default={}, description="labelled documents")
-    classifier: Annotated[Path | None, Usage("DIR", "output")] = Field(
-        default=None, description="an earlier output of classify, in place of --train"
+    train: Inputs = option("labelled documents", default={})
+    classifier: Annotated[Path | None, Usage("DIR", "output")] = option(
+        "an earlier output of classify, in place of --train", default=None
     )
-    input: Inputs = Field(default={}, description="the documents to label")
+    input: Inputs = option("the documents to label", default={})
     output: Destination
     lexicon: Lexicons = []
-    label_column: Column = Field(
-        default="label", description="the column that holds a document's label, or a list of labels"
+    label_column: Column = option(
+        "the column that holds a document's label, or a list of labels", default="label"
     )
-    method: Annotated[Literal["auto", "svm"], AnyCase] = Field(
-        default="auto", description="auto is the more accurate; the other is the paper's method"
+    method: Annotated[Literal["auto", "svm"], AnyCase] = option(
+        "auto is the more accurate; the other is the paper's method", default="auto"
     )
-    adapt: Annotated[Literal["auto", "on", "off"], AnyCase] = Field(
+    adapt: Annotated[Literal["auto", "on", "off"], AnyCase] = option(
+        "whether to correct for a bias of the whole input toward some labels; auto does so with "
+        "--method auto",
         default="auto",
-        description="whether to correct for a bias of the whole input toward some labels; auto "
-        "does so with --method auto",
     )
-    gold: Gold = Field(default=[], description="right answers: tables with id and label")
+    gold: Gold = option("right answers: tables with id and label", default=[])
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
@@ -204,21 +189,20 @@ class SearchSettings(ReadingSettings):
     )
 
     model: Model
-    queries: OneLanguage = Field(
-        default={},
-        description="the queries: lines of an id, a tab and a text, or any table of documents",
+    queries: OneLanguage = option(
+        "the queries: lines of an id, a tab and a text, or any table of documents", default={}
     )
-    input: OneLanguage = Field(default={}, description="the documents; they are saved as an index")
-    index: Annotated[Path | None, Usage("DIR", "output")] = Field(
-        default=None, description="an earlier output of search, in place of --input"
+    input: OneLanguage = option("the documents; they are saved as an index", default={})
+    index: Annotated[Path | None, Usage("DIR", "output")] = option(
+        "an earlier output of search, in place of --input", default=None
     )
     output: Destination
     lexicon: Lexicons = []
-    top: Top = Field(default=100, description="the number of documents to list for each query")
-    method: Annotated[Literal["auto", "basic", "unigram", "unigram-basic"], AnyCase] = Field(
-        default="auto", description="auto is the most accurate; the others are the paper's methods"
+    top: Top = option("the number of documents to list for each query", default=100)
+    method: Annotated[Literal["auto", "basic", "unigram", "unigram-basic"], AnyCase] = option(
+        "auto is the most accurate; the others are the paper's methods", default="auto"
     )
-    gold: Gold = Field(default=[], description="right answers, as trec_eval's qrels")
+    gold: Gold = option("right answers, as trec_eval's qrels", default=[])
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:

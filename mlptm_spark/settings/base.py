@@ -29,12 +29,17 @@ class Usage:
     """How a setting is written, and what it means for the job's result."""
 
     metavar: str | None = None
-    # files: inputs of the user's; output: an earlier job's; destination: this job's;
-    # manner: how the job runs, without bearing on its result.
-    role: Literal["files", "output", "destination", "manner", "value"] = "value"
+    # files: the user's input files. output: an earlier job's output. destination: this job's.
+    # execution: how the job runs, with no bearing on its result. value: anything else.
+    role: Literal["files", "output", "destination", "execution", "value"] = "value"
     repeats: bool = False
     keywords: tuple[str, ...] = ()  # that may stand in place of a path
     bare: str | None = None  # what the option means without a value
+
+
+def option(help_text: str, **default_and_bounds: Any) -> Any:
+    """A field of a job's settings. The keywords are pydantic's, such as `default` and `ge`."""
+    return Field(description=help_text, **default_and_bounds)
 
 
 def split_language(entry: str) -> tuple[str | None, str]:
@@ -84,13 +89,11 @@ Inputs = Annotated[
     dict[str, list[str]],
     BeforeValidator(_by_language),
     Usage("LANG=PATH", "files", repeats=True),
-    Field(
-        description="a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, .txt or .html"
-    ),
+    option("a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, .txt or .html"),
 ]
 Column = Annotated[str, Usage("COLUMN"), Field(min_length=1)]
-Model = Annotated[Path, Usage("MODEL", "output"), Field(description="a folder written by train")]
-Destination = Annotated[Path, Usage("DIR", "destination"), Field(description="the folder to write")]
+Model = Annotated[Path, Usage("MODEL", "output"), option("a folder written by train")]
+Destination = Annotated[Path, Usage("DIR", "destination"), option("the folder to write")]
 
 
 class Settings(BaseModel):
@@ -100,8 +103,8 @@ class Settings(BaseModel):
 
     example: ClassVar[str] = ""  # of the job's options, for its help
 
-    overwrite: Annotated[bool, Usage(role="manner")] = Field(
-        default=False, description="replace a finished output"
+    overwrite: Annotated[bool, Usage(role="execution")] = option(
+        "replace a finished output", default=False
     )
 
     def __init__(self, **values: Any) -> None:
@@ -150,30 +153,28 @@ class Settings(BaseModel):
         if not error["loc"]:
             return str(cause)
         name = str(error["loc"][0])
-        option = "--" + name.replace("_", "-")
+        flag = "--" + name.replace("_", "-")
         if error["type"] == "extra_forbidden":
             return f"There is no setting {name}. {suggestion(name, cls.model_fields)}"
         if error["type"] == "missing":
-            return f"{option} is required."
+            return f"{flag} is required."
         if error["type"] == "value_error":
-            return f"{option}: {cause}."
-        return f"{option} {cause.removeprefix('Input ')}, not {error['input']!r}."
+            return f"{flag}: {cause}."
+        return f"{flag} {cause.removeprefix('Input ')}, not {error['input']!r}."
 
 
 class ReadingSettings(Settings):
     """Of the jobs that read documents."""
 
-    id_column: Column = Field(default="id", description="a table's column of ids")
-    text_column: Column = Field(default="text", description="a table's column of texts")
-    title_column: Column = Field(default="title", description="a table's column of titles, if any")
-    encoding: Annotated[str, Usage("NAME")] = Field(
-        default="utf-8",
-        description="the encoding of your tables, .txt and .html files; dumps are always UTF-8",
+    id_column: Column = option("a table's column of ids", default="id")
+    text_column: Column = option("a table's column of texts", default="text")
+    title_column: Column = option("a table's column of titles, if any", default="title")
+    encoding: Annotated[str, Usage("NAME")] = option(
+        "the encoding of your tables, .txt and .html files; dumps are always UTF-8", default="utf-8"
     )
-    allow_incomplete: bool = Field(
+    allow_incomplete: bool = option(
+        "go on despite a file that is cut short, a missing part or a wrong checksum, and report it",
         default=False,
-        description="go on despite a file that is cut short, a missing part or a wrong checksum, "
-        "and report it",
     )
 
     @field_validator("encoding")

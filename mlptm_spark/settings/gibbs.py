@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from mlptm_spark.settings.base import AnyCase, Path, Usage
+from mlptm_spark.settings.base import AnyCase, Path, Usage, option
 from mlptm_spark.settings.modelling import CommonTrainSettings
 
 MAX_LEARNED_TOPICS = 5000  # merging weighs every pair
@@ -16,49 +16,48 @@ Prior = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 class GibbsSettings(CommonTrainSettings):
-    start_from: Annotated[Path | None, Usage("MODEL", "output")] = Field(
-        default=None, description="start from this earlier model, and keep its topics and their ids"
+    start_from: Annotated[Path | None, Usage("MODEL", "output")] = option(
+        "start from this earlier model, and keep its topics and their ids", default=None
     )
-    first_new_topic: Annotated[int, Usage("ID")] = Field(
+    first_new_topic: Annotated[int, Usage("ID")] = option(
+        "the lowest id to give to a topic that does not come from an earlier model",
         default=0,
         ge=0,
         le=1 << 30,
-        description="the lowest id to give to a topic that does not come from an earlier model",
     )
-    alpha: Annotated[Prior | None, Usage("A")] = Field(
+    alpha: Annotated[Prior | None, Usage("A")] = option(
+        "the prior on a mixture, for each topic; for npsymcorrlda, its sum over all topics "
+        "(default: learned)",
         default=None,
-        description="the prior on a mixture, for each topic; for npsymcorrlda, its sum over all "
-        "topics (default: learned)",
     )
-    beta: Annotated[Prior | None, Usage("B")] = Field(
-        default=None, description="the prior on a topic's words, for each word (default: learned)"
+    beta: Annotated[Prior | None, Usage("B")] = option(
+        "the prior on a topic's words, for each word (default: learned)", default=None
     )
-    sweeps_per_round: int | None = Field(
+    sweeps_per_round: int | None = option(
+        "the sweeps that a partition makes before it gets the others' counts (default: 1 to 5, by "
+        "the number of partitions)",
         default=None,
         ge=1,
-        description="the sweeps that a partition makes before it gets the others' counts "
-        "(default: 1 to 5, by the number of partitions)",
     )
-    checkpoint_seconds: Annotated[float | None, Usage("SECONDS", "manner")] = Field(
+    checkpoint_seconds: Annotated[float | None, Usage("SECONDS", "execution")] = option(
+        "the seconds between checkpoints (default: 60, or more if writing one takes long)",
         default=None,
         ge=0,
-        description="the seconds between checkpoints (default: 60, or more if writing one takes "
-        "long)",
     )
-    skip_memory_check: Annotated[bool, Usage(role="manner")] = Field(
-        default=False, description="train even if there is less memory than the estimate asks for"
+    skip_memory_check: Annotated[bool, Usage(role="execution")] = option(
+        "train even if there is less memory than the estimate asks for", default=False
     )
 
 
 class SwitchLdaSettings(GibbsSettings):
-    eta: Annotated[Prior, Usage("E")] = Field(
-        default=1.0, description="switchlda's prior on a topic's languages"
+    eta: Annotated[Prior, Usage("E")] = option(
+        "switchlda's prior on a topic's languages", default=1.0
     )
 
 
 class CorrLdaSettings(GibbsSettings):
-    pivot: Annotated[str | None, AnyCase, Usage("LANG")] = Field(
-        default=None, description="the language whose topics the others copy, for corrlda"
+    pivot: Annotated[str | None, AnyCase, Usage("LANG")] = option(
+        "the language whose topics the others copy, for corrlda", default=None
     )
 
     @model_validator(mode="after")
@@ -71,14 +70,13 @@ class CorrLdaSettings(GibbsSettings):
 
 
 class SymCorrLdaSettings(GibbsSettings):
-    flags: Annotated[Literal["sampled", "lengths"], AnyCase] = Field(
+    flags: Annotated[Literal["sampled", "lengths"], AnyCase] = option(
+        "whether a symmetric model chooses a token's pivot by the other tokens' choices, or by "
+        "the sides' lengths",
         default="sampled",
-        description="whether a symmetric model chooses a token's pivot by the other tokens' "
-        "choices, or by the sides' lengths",
     )
-    sigma: Annotated[Prior | None, Usage("S")] = Field(
-        default=None,
-        description="a symmetric model's prior on the choice of pivots (default: learned)",
+    sigma: Annotated[Prior | None, Usage("S")] = option(
+        "a symmetric model's prior on the choice of pivots (default: learned)", default=None
     )
 
     @model_validator(mode="after")
@@ -89,20 +87,17 @@ class SymCorrLdaSettings(GibbsSettings):
 
 
 class NpSymCorrLdaSettings(SymCorrLdaSettings):
-    max_topics: Annotated[int, Usage("K")] = Field(
-        default=2000,
-        ge=1,
-        le=MAX_LEARNED_TOPICS,
-        description="the most topics that npsymcorrlda may reach",
+    max_topics: Annotated[int, Usage("K")] = option(
+        "the most topics that npsymcorrlda may reach", default=2000, ge=1, le=MAX_LEARNED_TOPICS
     )
-    resolution: Annotated[float, Usage("R")] = Field(
+    resolution: Annotated[float, Usage("R")] = option(
+        "how fine npsymcorrlda's topics are; a larger value gives more topics",
         default=1.0,
         ge=1e-3,
         le=1e3,
-        description="how fine npsymcorrlda's topics are; a larger value gives more topics",
     )
-    gamma: Annotated[Prior | None, Usage("G")] = Field(
-        default=None, description="npsymcorrlda's corpus-level concentration (default: learned)"
+    gamma: Annotated[Prior | None, Usage("G")] = option(
+        "npsymcorrlda's corpus-level concentration (default: learned)", default=None
     )
 
     @model_validator(mode="after")

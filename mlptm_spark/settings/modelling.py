@@ -14,6 +14,7 @@ from mlptm_spark.settings.base import (
     ReadingSettings,
     Settings,
     Usage,
+    option,
     same_code,
     split_language,
 )
@@ -23,34 +24,30 @@ MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
 LinkPaths = Annotated[
     Entries,
     Usage("PATH", "files", repeats=True),
-    Field(
-        description="which articles are counterparts: Wikimedia's langlinks, page_props or "
-        "wb_items_per_site dumps, or your own table"
+    option(
+        "which articles are counterparts: Wikimedia's langlinks, page_props or wb_items_per_site "
+        "dumps, or your own table"
     ),
 ]
 Align = Annotated[
     Literal["auto", "id", "links"],
-    Field(
-        description="whether articles form groups by equal id or by links; auto takes links for "
-        "dumps, and id for tables"
+    option(
+        "whether articles form groups by equal id or by links; auto takes links for dumps, and id "
+        "for tables"
     ),
 ]
 MixtureMass = Annotated[
     float,
     Usage("F"),
-    Field(
-        gt=0,
-        le=1,
-        description="a stored mixture lists its heaviest topics until their weights add up to this",
+    option(
+        "a stored mixture lists its heaviest topics until their weights add up to this", gt=0, le=1
     ),
 ]
-Restart = Annotated[
-    bool, Usage(role="manner"), Field(description="discard an unfinished run's checkpoint")
-]
+Restart = Annotated[bool, Usage(role="execution"), option("discard an unfinished run's checkpoint")]
 ResultFolder = Annotated[
     Path | None,
     Usage("DIR", "destination"),
-    Field(description="also write the result to this folder"),
+    option("also write the result to this folder"),
 ]
 
 
@@ -64,71 +61,62 @@ class PrepareSettings(ReadingSettings):
 
     input: Inputs = Field(min_length=1)
     links: LinkPaths = []
-    output: Annotated[Path, Usage("CORPUS", "destination")] = Field(
-        description="the folder to write"
-    )
+    output: Annotated[Path, Usage("CORPUS", "destination")] = option("the folder to write")
     align: Align = "auto"
-    tokenizer: Literal["auto", "whitespace"] = Field(
+    tokenizer: Literal["auto", "whitespace"] = option(
+        "auto cleans the text, finds its words and folds their case; whitespace only splits it at "
+        "spaces",
         default="auto",
-        description="auto cleans the text, finds its words and folds their case; whitespace only "
-        "splits it at spaces",
     )
-    tokenizer_rules: int | None = Field(
+    tokenizer_rules: int | None = option(
+        "the version of the rules that turn text into words, to match an older corpus (default: "
+        "the newest)",
         default=None,
         ge=1,
-        description="the version of the rules that turn text into words, to match an older corpus"
-        " (default: the newest)",
     )
     stopwords: Annotated[
         Entries, Usage("default|none|LANG=FILE", "files", repeats=True, keywords=STOPWORD_MODES)
-    ] = Field(
-        default=["default"], description="words to leave out; a file replaces that language's list"
-    )
-    stem: bool = Field(
+    ] = option("words to leave out; a file replaces that language's list", default=["default"])
+    stem: bool = option(
+        "count the words that share a stem as one word, and show the commonest of them",
         default=False,
-        description="count the words that share a stem as one word, and show the commonest of them",
     )
-    skip_disambiguation: bool = Field(default=False, description="drop disambiguation pages")
-    skip_stubs: bool = Field(default=False, description="drop articles that are marked as stubs")
-    sample: float = Field(
-        default=1.0, gt=0, le=1, description="keep this share of the groups, the same each time"
+    skip_disambiguation: bool = option("drop disambiguation pages", default=False)
+    skip_stubs: bool = option("drop articles that are marked as stubs", default=False)
+    sample: float = option(
+        "keep this share of the groups, the same each time", default=1.0, gt=0, le=1
     )
-    min_df: int = Field(
-        default=3, ge=1, description="drop words that occur in fewer than N articles"
-    )
-    max_df: float | None = Field(
+    min_df: int = option("drop words that occur in fewer than N articles", default=3, ge=1)
+    max_df: float | None = option(
+        "drop words that occur in more than this share of the articles (default: 0.8, or 0.5 for "
+        "a language without stop words)",
         default=None,
         gt=0,
         le=1,
-        description="drop words that occur in more than this share of the articles (default: 0.8,"
-        " or 0.5 for a language without stop words)",
     )
-    max_words: int | None = Field(
-        default=None, ge=1, description="keep only the N most frequent words of each language"
+    max_words: int | None = option(
+        "keep only the N most frequent words of each language", default=None, ge=1
     )
-    min_tokens: int = Field(
-        default=5,
-        ge=0,
-        description="drop articles that have fewer than N words, not counting stop words",
+    min_tokens: int = option(
+        "drop articles that have fewer than N words, not counting stop words", default=5, ge=0
     )
-    min_languages: int | None = Field(
+    min_languages: int | None = option(
+        "drop groups that have fewer than N languages (default: 2, or 1 for a single input "
+        "language)",
         default=None,
         ge=1,
-        description="drop groups that have fewer than N languages (default: 2, or 1 for a single "
-        "input language)",
     )
-    test_fraction: float = Field(
+    test_fraction: float = option(
+        "the share of groups to withhold from training, for evaluate to test on",
         default=0.0,
         ge=0,
         lt=1,
-        description="the share of groups to withhold from training, for evaluate to test on",
     )
-    test_tokens: float = Field(
+    test_tokens: float = option(
+        "the share of each training article's tokens to withhold, for evaluate to test on",
         default=0.0,
         ge=0,
         lt=1,
-        description="the share of each training article's tokens to withhold, for evaluate to "
-        "test on",
     )
 
     @model_validator(mode="after")
@@ -153,32 +141,27 @@ class CommonTrainSettings(Settings):
 
     example = "--corpus corpus --topics 200 --output model"
 
-    corpus: Annotated[Path, Usage("CORPUS", "output")] = Field(
-        description="a folder written by prepare"
-    )
-    output: Annotated[Path, Usage("MODEL", "destination")] = Field(
-        description="the folder to write"
-    )
+    corpus: Annotated[Path, Usage("CORPUS", "output")] = option("a folder written by prepare")
+    output: Annotated[Path, Usage("MODEL", "destination")] = option("the folder to write")
     kind: str
-    topics: Annotated[int, Usage("K")] = Field(
+    topics: Annotated[int, Usage("K")] = option(
+        "the number of topics; a kind that learns the number starts from it",
         default=100,
         ge=1,
         le=MAX_TOPICS,
-        description="the number of topics; a kind that learns the number starts from it",
     )
-    sweeps: int | None = Field(
+    sweeps: int | None = option(
+        "the number of passes over the corpus (default: until the model has converged)",
         default=None,
         ge=1,
-        description="the number of passes over the corpus (default: until the model has converged)",
     )
-    partitions: Annotated[int | None, Usage("P")] = Field(
+    partitions: Annotated[int | None, Usage("P")] = option(
+        "the number of parts that Spark divides the corpus into (default: about one for each core)",
         default=None,
         ge=1,
         le=100_000,
-        description="the number of parts that Spark divides the corpus into (default: about one "
-        "for each core)",
     )
-    seed: Annotated[int, Usage("S")] = Field(default=0, ge=0, description="the random seed")
+    seed: Annotated[int, Usage("S")] = option("the random seed", default=0, ge=0)
     mixture_mass: MixtureMass = 0.99
     restart: Restart = False
 
@@ -189,9 +172,7 @@ class TopicsSettings(Settings):
     example = "--model model"
 
     model: Model
-    top: int = Field(
-        default=10, ge=1, description="the number of words to show for each topic and language"
-    )
+    top: int = option("the number of words to show for each topic and language", default=10, ge=1)
     output: ResultFolder = None
 
 
@@ -211,21 +192,17 @@ class EvaluateSettings(ReadingSettings):
 
     example = "--model model --corpus corpus"
 
-    model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = Field(
-        min_length=1, description="folders written by train"
+    model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = option(
+        "folders written by train", min_length=1
     )
-    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = Field(
-        default=None,
-        description="test on this corpus's withheld groups (default: the model's own corpus)",
+    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = option(
+        "test on this corpus's withheld groups (default: the model's own corpus)", default=None
     )
     input: Inputs = {}
     links: LinkPaths = []
     align: Align = "auto"
-    max_pairs: int = Field(
-        default=1000,
-        ge=2,
-        le=10_000,
-        description="for MRR, rank counterparts among at most N groups",
+    max_pairs: int = option(
+        "for MRR, rank counterparts among at most N groups", default=1000, ge=2, le=10_000
     )
     output: ResultFolder = None
 
@@ -241,11 +218,10 @@ class RunSettings(Settings):
 
     example = "conf/sample.toml --output output/sample"
 
-    config: Annotated[Path, Usage("CONFIG.toml", "manner")] = Field(description="the pipeline file")
-    output: Annotated[Path | None, Usage("DIR", "destination")] = Field(
+    config: Annotated[Path, Usage("CONFIG.toml", "execution")] = option("the pipeline file")
+    output: Annotated[Path | None, Usage("DIR", "destination")] = option(
+        "the folder that gets a subfolder for each stage (default: output/NAME for NAME.toml)",
         default=None,
-        description="the folder that gets a subfolder for each stage (default: output/NAME for "
-        "NAME.toml)",
     )
-    skip_report: bool = Field(default=False, description="write no report of the model")
+    skip_report: bool = option("write no report of the model", default=False)
     restart: Restart = False

@@ -5,11 +5,11 @@ from datetime import date as Date
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
-from mlptm_spark.settings.base import LANGUAGE, Entries, Path, Settings, Usage
+from mlptm_spark.settings.base import LANGUAGE, Entries, Path, Settings, Usage, option
 
-Manner = Usage(role="manner")
+Execution = Usage(role="execution")
 
 
 class DownloadSettings(Settings):
@@ -17,27 +17,25 @@ class DownloadSettings(Settings):
 
     example = "--languages en fr --contact you@example.org --output dumps"
 
-    languages: Annotated[Entries, Usage("LANG", repeats=True)] = Field(
-        min_length=1, description="the Wikipedias, such as en fr"
+    languages: Annotated[Entries, Usage("LANG", repeats=True)] = option(
+        "the Wikipedias, such as en fr", min_length=1
     )
-    output: Annotated[Path, Usage("DIR", "destination")] = Field(
-        description="the folder to fetch into; the files go to DIR/DATE"
+    output: Annotated[Path, Usage("DIR", "destination")] = option(
+        "the folder to fetch into; the files go to DIR/DATE"
     )
-    date: Annotated[str, Usage("YYYYMMDD")] = Field(
+    date: Annotated[str, Usage("YYYYMMDD")] = option(
+        "the dumps' date; latest means the newest that is finished for all the languages",
         default="latest",
-        description="the dumps' date; latest means the newest that is finished for all the "
-        "languages",
     )
-    mirror: Annotated[str, Usage("URL")] = Field(
+    mirror: Annotated[str, Usage("URL")] = option(
+        "the address of the dumps site, which holds folders such as enwiki/",
         default="https://dumps.wikimedia.org",
-        description="the address of the dumps site, which holds folders such as enwiki/",
     )
-    contact: Annotated[str | None, Usage("ADDRESS", "manner")] = Field(
-        default=None, description="your e-mail or web address, which Wikimedia's own site requires"
+    contact: Annotated[str | None, Usage("ADDRESS", "execution")] = option(
+        "your e-mail or web address, which Wikimedia's own site requires", default=None
     )
-    dry_run: Annotated[bool, Manner] = Field(
-        default=False,
-        description="fetch nothing, but print the date, the number of files and their size",
+    dry_run: Annotated[bool, Execution] = option(
+        "fetch nothing, but print the date, the number of files and their size", default=False
     )
 
     @field_validator("languages")
@@ -80,42 +78,35 @@ class RefreshSettings(Settings):
 
     example = "conf/sample.toml --output output/versions --json"
 
-    config: Annotated[Path, Usage("CONFIG.toml", "manner")] = Field(description="the pipeline file")
-    output: Annotated[Path | None, Usage("DIR", "destination")] = Field(
-        default=None,
-        description="the folder that holds the versions (default: output/NAME-versions)",
+    config: Annotated[Path, Usage("CONFIG.toml", "execution")] = option("the pipeline file")
+    output: Annotated[Path | None, Usage("DIR", "destination")] = option(
+        "the folder that holds the versions (default: output/NAME-versions)", default=None
     )
-    keep: int = Field(default=3, ge=2, description="how many of the newest versions to keep")
-    perplexity_tolerance: float = Field(
+    keep: int = option("how many of the newest versions to keep", default=3, ge=2)
+    perplexity_tolerance: float = option(
+        "the share by which the new model's perplexity may exceed the current one's",
         default=0.02,
         ge=0,
-        description="the share by which the new model's perplexity may exceed the current one's",
     )
-    mrr_tolerance: float = Field(
-        default=0.03,
-        ge=0,
-        le=1,
-        description="how far the new model's MRR may be below the current one's",
+    mrr_tolerance: float = option(
+        "how far the new model's MRR may be below the current one's", default=0.03, ge=0, le=1
     )
-    sweeps: int | None = Field(
+    sweeps: int | None = option(
+        "sweeps that update the current model (default: a fifth of those under [train], or else "
+        "24; 48 for npsymcorrlda)",
         default=None,
         ge=1,
-        description="sweeps that update the current model (default: a fifth of those under "
-        "[train], or else 24; 48 for npsymcorrlda)",
     )
-    from_scratch: bool = Field(
+    from_scratch: bool = option(
+        "train a new model by the newest tokenizer rules, and give every topic a new id",
         default=False,
-        description="train a new model by the newest tokenizer rules, and give every topic a new "
-        "id",
     )
-    skip_gate: bool = Field(
-        default=False,
-        description="publish the new version without comparing it with the current one",
+    skip_gate: bool = option(
+        "publish the new version without comparing it with the current one", default=False
     )
-    skip_report: bool = Field(default=False, description="write no report of the model")
+    skip_report: bool = option("write no report of the model", default=False)
     rollback: Annotated[Literal["previous"] | int | None, Usage("VERSION", bare="previous")] = (
-        Field(
-            default=None,
-            description="train nothing, but make this version current (default: the one before)",
+        option(
+            "train nothing, but make this version current (default: the one before)", default=None
         )
     )

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from mlptm_spark.errors import suggestion
-from mlptm_spark.settings.base import Destination, Entries, Model, Path, Settings, Usage
+from mlptm_spark.settings.base import Destination, Entries, Model, Path, Settings, Usage, option
 
 _FORMATS = ["csv", "word2vec", "pyldavis"]
 
@@ -16,19 +16,14 @@ class ReportSettings(Settings):
     example = "--model model --output report.html"
 
     model: Model
-    output: Annotated[Path, Usage("FILE.html", "destination")] = Field(
-        description="the page to write; a name that does not end in .html is a folder, which gets"
-        " report.html"
+    output: Annotated[Path, Usage("FILE.html", "destination")] = option(
+        "the page to write; a name that does not end in .html is a folder, which gets report.html"
     )
-    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = Field(
-        default=None,
-        description="where the model's training corpus now is, for coherence and top articles",
+    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = option(
+        "where the model's training corpus now is, for coherence and top articles", default=None
     )
-    top: int = Field(
-        default=15,
-        ge=1,
-        le=100,
-        description="the number of words to show for each topic and language",
+    top: int = option(
+        "the number of words to show for each topic and language", default=15, ge=1, le=100
     )
 
 
@@ -39,19 +34,16 @@ class ExportSettings(Settings):
 
     model: Model
     output: Destination
-    format: Annotated[Entries, Usage("|".join(_FORMATS), repeats=True)] = Field(
-        default=_FORMATS, min_length=1, description="what to write"
+    format: Annotated[Entries, Usage("|".join(_FORMATS), repeats=True)] = option(
+        "what to write", default=_FORMATS, min_length=1
     )
-    top: int = Field(
-        default=20,
-        ge=1,
-        description="the number of words that the CSV lists for each topic and language",
+    top: int = option(
+        "the number of words that the CSV lists for each topic and language", default=20, ge=1
     )
-    max_words: int | None = Field(
+    max_words: int | None = option(
+        "write vectors and pyLDAvis arrays only for the N commonest words of each language",
         default=None,
         ge=1,
-        description="write vectors and pyLDAvis arrays only for the N commonest words of each "
-        "language",
     )
 
     @field_validator("format")

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from mlptm_spark.kinds import KINDS
+from mlptm_spark.settings.base import option
 from mlptm_spark.settings.gibbs import AnyGibbsSettings
 
 if TYPE_CHECKING:
@@ -20,9 +21,7 @@ else:
 class TrainSettings(_EveryKindsSettings):
     """Learn the topics that a corpus's languages share."""
 
-    kind: _KindName = Field(
-        default="bilda", description="the kind of model; cilda is another name for bilda"
-    )
+    kind: _KindName = option("the kind of model; cilda is another name for bilda", default="bilda")
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -36,8 +35,6 @@ class TrainSettings(_EveryKindsSettings):
         for name, value in self:
             takers = [kind.name for kind in KINDS.values() if name in kind.settings.model_fields]
             if self.kind not in takers and value != self.default(name):
-                option = name.replace("_", "-")
-                raise ValueError(
-                    f"--{option} is for --kind {' and '.join(takers)}, not {self.kind}."
-                )
+                flag = name.replace("_", "-")
+                raise ValueError(f"--{flag} is for --kind {' and '.join(takers)}, not {self.kind}.")
         return self
