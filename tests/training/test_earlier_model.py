@@ -24,8 +24,8 @@ def corpus_of(spark, folder, subjects):
 def topic_of_subject(model):
     mixtures = rows(model / "doc_topics")
     found = {(int(row["group_id"].partition("-")[0]), row["topics"][0]) for row in mixtures}
-    layout = {row["word"]: row["topic"] for row in rows(model / "topic_words", "count")}
-    assert found == {(int(word[2]), topic) for word, topic in layout.items()}
+    by_word = {row["word"]: row["topic"] for row in rows(model / "topic_words", "count")}
+    assert found == {(int(word[2]), topic) for word, topic in by_word.items()}
     assert len(found) == len(dict(found)) == len({topic for _, topic in found})
     return dict(found)
 
