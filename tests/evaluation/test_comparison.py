@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from helpers import PLANTED_LANGUAGES, manifest, prepare_all, rows, texts
-from mlptm_spark.cli.summaries import summary
+from mlptm_spark.evaluation.evaluate import summary
 from scipy.stats import wilcoxon
 
 from mlptm_spark import EvaluateSettings, TrainSettings, evaluate, train
@@ -70,7 +70,7 @@ def test_models_are_tested_in_pairs_for_each_language_and_direction(spark, folde
     p_value = tests["token_log_likelihood", "en"]["p_value"]
     assert p_value == pytest.approx(wilcoxon(*means).pvalue, abs=0)
     assert result["models"][1]["token_log_likelihood"]["en"] == pytest.approx(np.mean(means[1]))
-    assert "bilda / coarse + " in " ".join(summary("evaluate", result).split())
+    assert "bilda / coarse + " in " ".join(summary(result).split())
 
 
 def test_other_vocabularies_are_compared_on_the_words_that_all_know(
