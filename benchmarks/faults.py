@@ -38,58 +38,63 @@ def manifest(folder: Path) -> dict[str, Any]:
 
 def finish(cluster: Standalone, job: str, *options: object) -> None:
     process = cluster.submit(job, *options)
-    said = process.communicate()[0]
+    printed = process.communicate()[0]
     if process.returncode:
-        sys.exit(said)
+        sys.exit(printed)
 
 
 def pipeline(cluster: Standalone) -> None:
     """Every job, on the sample wiki."""
     shutil.copytree(ROOT / "data-samples", cluster.data / "data-samples")
-    text, work = (ROOT / "conf/sample.toml").read_text() + STAGES, cluster.work
+    text = (ROOT / "conf/sample.toml").read_text() + STAGES
+    work = cluster.work
     for name, root in (("cluster", DATA), ("local", cluster.data)):
         (work / f"{name}.toml").write_text(text.replace('"../data-', f'"{root}/data-'))
     finish(cluster, "run", work / "cluster.toml", "--output", f"{DATA}/all")
     _, local = mlptm("run", work / "local.toml", "--output", work / "all", "--master", "local[2]")
     for folder in sorted((work / "all").iterdir()):
         tables = {name.partition("/")[0] for name in manifest(folder)["files"] if "/" in name}
-        both = (folder, cluster.data / "all" / folder.name)
-        differing = [x for x in sorted(tables) if _rows(both[0], x) != _rows(both[1], x)]
+        on_cluster = cluster.data / "all" / folder.name
+        differing = [
+            name for name in sorted(tables) if _rows(folder, name) != _rows(on_cluster, name)
+        ]
         show(f"pipeline: {folder.name}", tables=len(tables), differing=differing)
     show("pipeline", stages=len(local["stages"]))
 
 
 def kills(cluster: Standalone, texts: Path) -> None:
-    inputs = (f"{x}={texts}/train.{x}.*" for x in texts.name.split("-"))
+    inputs = (f"{lang}={texts}/train.{lang}.*" for lang in texts.name.split("-"))
     mlptm("prepare", "--input", *inputs, "--sample", 0.5, "--output", cluster.data / "corpus")
     for kind, sizes in KINDS.items():
         options = ["--kind", kind, *sizes.split(), "--partitions", "2", "--checkpoint-seconds", "4"]
         paths = ["--corpus", cluster.data / "corpus", "--output", cluster.work / kind]
         expected = mlptm("train", *paths, *options, "--master", "local[2]")[1]["fingerprint"]
-        for victim in ("executor", "worker", "driver"):
-            name = f"{kind}-{victim}"
+        for target in ("executor", "worker", "driver"):
+            name = f"{kind}-{target}"
             command = [*options, "--corpus", f"{DATA}/corpus", "--output", f"{DATA}/{name}"]
-            _disturb(cluster, victim, cluster.data / f"{name}.mlptm-partial", command)
+            _kill_while_training(cluster, target, cluster.data / f"{name}.mlptm-partial", command)
             model = manifest(cluster.data / name)
-            course = {key: model["training"][key] for key in ("resumed_from", "recoveries")}
-            show(name, same_model=model["fingerprint"] == expected, **course)
+            recovery = {key: model["training"][key] for key in ("resumed_from", "recoveries")}
+            show(name, same_model=model["fingerprint"] == expected, **recovery)
 
 
-def _disturb(cluster: Standalone, victim: str, workplace: Path, command: list[str]) -> None:
+def _kill_while_training(
+    cluster: Standalone, target: str, partial_output: Path, command: list[str]
+) -> None:
     """The kill comes once there is a checkpoint."""
     job = cluster.submit("train", *command)
-    while not any(workplace.glob("_checkpoints/*/manifest.json")):
+    while not any(partial_output.glob("_checkpoints/*/manifest.json")):
         if psutil.wait_procs([psutil.Process(job.pid)], 0.2)[0]:
             sys.exit(f"The job ended before its first checkpoint:\n{job.communicate()[0]}")
     executor = cluster.executors()[0]
-    victims = {"executor": executor, "worker": executor.parent(), "driver": psutil.Process(job.pid)}
-    kill_family(victims[victim])
-    said = job.communicate()[0]
-    if victim == "driver":
+    targets = {"executor": executor, "worker": executor.parent(), "driver": psutil.Process(job.pid)}
+    kill_family(targets[target])
+    printed = job.communicate()[0]
+    if target == "driver":
         finish(cluster, "train", *command)
     elif job.returncode:
-        sys.exit(said)
-    if victim == "worker":
+        sys.exit(printed)
+    if target == "worker":
         cluster.add_worker()
 
 
@@ -103,7 +108,8 @@ def main() -> None:
     parser = arguments(__doc__, "a folder such as en-es, with train.en.* and train.es.*")
     parser.add_argument("--parts", nargs="+", default=["pipeline", "kills"])
     options = parser.parse_args()
-    shutil.rmtree(work := options.work / "faults", ignore_errors=True)
+    work = options.work / "faults"
+    shutil.rmtree(work, ignore_errors=True)
     with Standalone(work) as cluster:
         if "pipeline" in options.parts:
             pipeline(cluster)

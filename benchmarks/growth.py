@@ -7,81 +7,94 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import GIVEN_PRIORS, KEEP_EVERY_TOKEN, LANGUAGES, Bench, Watched, mlptm, show, watched
-from peers import texts
+from data_files import LANGUAGES, training_texts
+from harness import GIVEN_PRIORS, KEEP_EVERY_TOKEN, Bench, MemoryProfile, mlptm, profiled, show
 
-COPIES, ROUNDS, SWEEPS, CORES = 10, 500, 100, 2
-LARGE_WORDS, LARGE_TOPICS, LARGE_GROUPS, LARGE_LENGTH = 200_000, 2000, 40_000, 250
+COPIES = 10
+ROUNDS = 500
+SWEEPS = 100
+CORES = 2
+LARGE_WORDS = 200_000  # in each language
+LARGE_TOPICS = 2000
+LARGE_GROUPS = 40_000
+LARGE_LENGTH = 250  # tokens in a document
 
 
 def partitions(bench: Bench) -> None:
-    found = {}
+    perplexities = {}
     for number in (1, 64):
         seconds, _ = bench.train("model", *GIVEN_PRIORS, "--sweeps", SWEEPS, "--partitions", number)
-        found[number] = bench.score("model")["perplexity"]
-        show(f"{number} partitions", seconds=seconds, perplexity=found[number])
-    show("partitions", ratio=found[64] / found[1])
+        perplexities[number] = bench.score("model")["perplexity"]
+        show(f"{number} partitions", seconds=seconds, perplexity=perplexities[number])
+    show("partitions", ratio=perplexities[64] / perplexities[1])
 
 
 def copies(bench: Bench) -> None:
     for lang in LANGUAGES:
-        rows = [(f"{n} {name}", text) for n in range(COPIES) for name, text in texts(bench, lang)]
-        _write(bench, "copies", lang, *zip(*rows, strict=True))
+        texts = training_texts(bench.data, lang)
+        ids = [f"{copy} {document}" for copy in range(COPIES) for document in texts]
+        _write(bench, "copies", lang, ids, list(texts.values()) * COPIES)
     _prepare(bench, "copies")
-    sweeps = []
+    sweep_seconds = []
     for corpus in ("corpus", "copies"):
         run = _train(bench, corpus, *GIVEN_PRIORS)
-        training, total = run.result["training"], run.result["seconds"]["total"]
-        whole = [x["seconds"] for x in training["rounds"] if x["sweep"] > training["burn_in"]]
-        sweeps.append(sum(whole) / (training["end"] - training["burn_in"]))
-        in_kernels, in_tasks = (
-            sum(each[name] for each in training["rounds"]) / CORES
-            for name in ("kernel_seconds", "task_seconds")
+        training = run.result["training"]
+        total = run.result["seconds"]["total"]
+        records = training["rounds"]
+        averaging = sum(
+            record["seconds"] for record in records if record["sweep"] > training["burn_in"]
         )
+        sweep_seconds.append(averaging / (training["end"] - training["burn_in"]))
+        in_kernels = sum(record["kernel_seconds"] for record in records) / CORES
+        in_tasks = sum(record["task_seconds"] for record in records) / CORES
         show(
             corpus,
             seconds=run.seconds,
             sweeps=training["end"],
-            seconds_a_sweep=sweeps[-1],
+            seconds_a_sweep=sweep_seconds[-1],
             share_outside_kernels=1 - in_kernels / total,
             share_outside_tasks=1 - in_tasks / total,
             **_memory(run),
         )
-    show("copies", ratio=sweeps[1] / sweeps[0])
+    show("copies", ratio=sweep_seconds[1] / sweep_seconds[0])
 
 
 def rounds(bench: Bench) -> None:
     """Burn-in and averaging differ in their work, so each is compared with itself."""
     run = _train(bench, "corpus", "--sweeps", ROUNDS, "--sweeps-per-round", 1)
     training = run.result["training"]
-    seconds = np.array([each["seconds"] for each in training["rounds"]])
-    clock = np.cumsum(seconds) + run.seconds - seconds.sum() - run.result["seconds"]["save"]
+    seconds = np.array([record["seconds"] for record in training["rounds"]])
+    round_ends = np.cumsum(seconds) + run.seconds - seconds.sum() - run.result["seconds"]["save"]
+    readings = (round_ends / run.seconds * len(run.driver)).astype(int)  # the one at each end
     for first in range(0, ROUNDS, 50):
-        start, end = (int(clock[n] / run.seconds * len(run.driver)) for n in (first, first + 49))
-        sizes = {x: max(getattr(run, x)[start:end]) for x in ("driver", "worker", "java", "disk")}
+        window = slice(readings[first], readings[first + 49])
+        sizes = {
+            name: max(getattr(run, name)[window]) for name in ("driver", "worker", "java", "disk")
+        }
         show(f"rounds {first + 1} to {first + 50}", seconds=median(seconds[first:][:50]), **sizes)
 
 
 def large(bench: Bench) -> None:
     """Words are drawn by Zipf's law with no topics behind them, so the counts stay full."""
-    random, tokens = np.random.default_rng(0), LARGE_GROUPS * LARGE_LENGTH
-    chances = 1 / np.arange(50, LARGE_WORDS + 50)
+    random = np.random.default_rng(0)
+    tokens = LARGE_GROUPS * LARGE_LENGTH
+    weights = 1 / np.arange(50, LARGE_WORDS + 50)
     for lang in LANGUAGES:
-        drawn = random.choice(LARGE_WORDS, tokens - LARGE_WORDS, p=chances / chances.sum())
-        words = pa.array([f"{lang}{n}" for n in range(LARGE_WORDS)])
+        drawn = random.choice(LARGE_WORDS, tokens - LARGE_WORDS, p=weights / weights.sum())
+        words = pa.array([f"{lang}{rank}" for rank in range(LARGE_WORDS)])
         words = words.take(random.permutation(np.r_[drawn, np.arange(LARGE_WORDS)]))
-        sides = pa.ListArray.from_arrays(np.arange(0, tokens + 1, LARGE_LENGTH), words)
-        _write(bench, "large", lang, np.arange(LARGE_GROUPS), pc.binary_join(sides, " "))
+        documents = pa.ListArray.from_arrays(np.arange(0, tokens + 1, LARGE_LENGTH), words)
+        _write(bench, "large", lang, np.arange(LARGE_GROUPS), pc.binary_join(documents, " "))
     inputs = _prepare(bench, "large")
     run = _train(bench, "large", "--topics", LARGE_TOPICS, "--sweeps", 30)
     show("large model, train", seconds=run.seconds, **run.result["counts"], **_memory(run))
     paths = ("--model", bench.work / "model", "--output", bench.work / "mixtures", "--overwrite")
-    run = watched("infer", *inputs[:2], *paths)
+    run = profiled("infer", *inputs[:2], *paths)
     show("large model, infer", seconds=run.seconds, **_memory(run))
 
 
-def _write(bench: Bench, name: str, lang: str, ids: Any, words: Any) -> None:
-    table = pa.table({"id": ids, "text": words})
+def _write(bench: Bench, name: str, lang: str, ids: Any, texts: Any) -> None:
+    table = pa.table({"id": ids, "text": texts})
     pq.write_table(table, bench.work / f"{name}.{lang}.parquet", row_group_size=2000)
 
 
@@ -93,11 +106,11 @@ def _prepare(bench: Bench, name: str) -> list[str]:
     return inputs
 
 
-def _train(bench: Bench, corpus: str, *options: object) -> Watched:
+def _train(bench: Bench, corpus: str, *options: object) -> MemoryProfile:
     paths = ("--corpus", bench.work / corpus, "--output", bench.work / "model")
-    return watched("train", *paths, "--overwrite", "--restart", *options)
+    return profiled("train", *paths, "--overwrite", "--restart", *options)
 
 
-def _memory(run: Watched) -> dict[str, Any]:
+def _memory(run: MemoryProfile) -> dict[str, Any]:
     sizes = {name: max(getattr(run, name)) for name in ("driver", "worker", "peak", "java")}
     return sizes | {"estimated": run.result.get("estimated_bytes")}

@@ -1,9 +1,11 @@
 """Every method of the five applications, with each kind of model, trained on the fixed tokens."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from harness import LANGUAGES, arguments, show
+from data_files import LANGUAGES, split_file
+from harness import arguments, show
 from tasks import DATA_HELP, Tasks
 
 from mlptm_spark.cli.session import session
@@ -16,32 +18,36 @@ MODELS: dict[str, dict[str, Any]] = {
     },
     "npsymcorrlda": {"kind": "npsymcorrlda"},
 }
-WORD_METHODS = ("kl", "js", "tcos", "bc", "cue", "ti", "ti+cue", "basecos")
+LEXICON_METHODS = ("kl", "js", "tcos", "bc", "cue", "ti", "ti+cue", "basecos")
 
 
 def measure(tasks: Tasks, corpus: Path, name: str) -> None:
     model = tasks.model(name, corpus, **MODELS[name])
-    words = {"model": model, "corpus": corpus}
-    found = {x: tasks.lexicon("listed", True, method=x, **words) for x in WORD_METHODS}
-    found["bc, pruned"] = tasks.lexicon("listed", True, method="bc", prune=10, **words)
-    show(f"{name}: lexicon", **found, auto=tasks.lexicon("lexicon", False, **words))
+    inputs: dict[str, Any] = {"model": model, "corpus": corpus}
+    accuracies = {method: tasks.lexicon(method=method, **inputs) for method in LEXICON_METHODS}
+    accuracies["bc, pruned"] = tasks.lexicon(method="bc", prune=10, **inputs)
+    # This one runs last, since the other applications use the lexicon that it leaves.
+    accuracies["auto"] = tasks.lexicon(whole_vocabulary=True, **inputs)
+    show(f"{name}: lexicon", **accuracies)
 
-    given: dict[str, Any] = {"model": model, "lexicon": tasks.work / "lexicon"}
-    en, fr = ((x, tasks.data / f"bench/test.{x}.jsonl.gz") for x in LANGUAGES)
-    for direction, (source, target) in (("en>fr", (en, fr)), ("fr>en", (fr, en))):
-        figures = {x: tasks.match(source, target, method=x, **given) for x in ("js", "auto")}
-        show(f"{name}: match {direction}", **figures)
-    methods: tuple[str, ...] = ("topics", "names", "topics+names", "auto")
-    show(
-        f"{name}: cluster", **{x: tasks.cluster("cluster-news", method=x, **given) for x in methods}
-    )
-    figures = {x: tasks.classify("classify-news", method=x, **given) for x in ("svm", "auto")}
+    def by_method(job: Callable[..., float], methods: str, *test_set: object) -> dict[str, float]:
+        return {
+            method: job(*test_set, method=method, model=model, lexicon=tasks.work / "lexicon")
+            for method in methods.split()
+        }
+
+    en, fr = ((lang, split_file(tasks.data / "bench", "test", lang)) for lang in LANGUAGES)
+    show(f"{name}: match en>fr", **by_method(tasks.match, "js auto", en, fr))
+    show(f"{name}: match fr>en", **by_method(tasks.match, "js auto", fr, en))
+    figures = by_method(tasks.cluster, "topics names topics+names auto", "cluster-news")
+    show(f"{name}: cluster", **figures)
+    figures = by_method(tasks.classify, "svm auto", "classify-news")
     if MODELS[name].get("topics") == 1000:
-        both = [model, tasks.model(name[:-1], corpus, **MODELS[name[:-1]])]
+        smaller = f"{MODELS[name]['kind']}-100"
+        both = [model, tasks.model(smaller, corpus, **MODELS[smaller])]
         figures["svm, smoothed"] = tasks.classify("classify-news", method="svm", model=both)
     show(f"{name}: classify", **figures)
-    methods = ("basic", "unigram", "unigram-basic", "auto")
-    figures = {x: tasks.search("search-headlines", "fr", method=x, **given) for x in methods}
+    figures = by_method(tasks.search, "basic unigram unigram-basic auto", "search-headlines", "fr")
     show(f"{name}: search", **figures)
 
 
@@ -50,7 +56,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=list(MODELS), default=list(MODELS))
     options = parser.parse_args()
     with session() as spark:
-        tasks = Tasks(spark, options.data, options.work, options.scorer)
+        tasks = Tasks(spark, options.data, options.work)
         # The tokenizer stays `auto`, since the test sets are raw text.
         corpus = tasks.corpus(
             "bench", LANGUAGES, stopwords="none", min_df=1, max_df=1, min_tokens=1

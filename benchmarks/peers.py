@@ -1,7 +1,5 @@
 """For speed.py: MALLET, tomotopy and Spark's LDA on the benchmark corpus."""
 
-import gzip
-import json
 import os
 import re
 import time
@@ -11,28 +9,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import tomotopy
-from harness import ALPHA, BETA, LANGUAGES, TOPICS, Bench, timed
+from data_files import LANGUAGES, training_texts
+from harness import TOPICS, Bench, timed
 from pyspark.ml.clustering import LDA
 from pyspark.ml.feature import CountVectorizer
 from pyspark.sql import SparkSession
+from scoring import ALPHA, BETA
 
 PASSES = 6
 
 
-def texts(bench: Bench, lang: str) -> list[tuple[str, str]]:
-    with gzip.open(bench.file("train", lang), "rt", encoding="utf-8") as lines:
-        return sorted((str(row["id"]), row["text"]) for row in map(json.loads, lines))
-
-
 def joined_pairs(bench: Bench) -> list[list[str]]:
     """A pair as one document, whose words are marked with their language."""
+    texts = {lang: training_texts(bench.data, lang) for lang in LANGUAGES}
     return [
-        [
-            f"{x}:{word}"
-            for x, (_, text) in zip(LANGUAGES, pair, strict=True)
-            for word in text.split()
-        ]
-        for pair in zip(*(texts(bench, lang) for lang in LANGUAGES), strict=True)
+        [f"{lang}:{word}" for lang in LANGUAGES for word in texts[lang][pair].split()]
+        for pair in texts["en"]
     ]
 
 
@@ -41,22 +33,22 @@ def mallet(bench: Bench, home: Path, topics: int, alpha: float, sweeps: int) -> 
     jars = os.pathsep.join(str(home / "dist" / jar) for jar in ("mallet.jar", "mallet-deps.jar"))
     java = ("java", "-Xmx4g", "-cp", jars)
     for lang in LANGUAGES:
-        text = bench.work / f"{lang}.txt"
-        text.write_text(
-            "".join(f"{name} x {words}\n" for name, words in texts(bench, lang)), "utf-8"
-        )
+        file = bench.work / f"{lang}.txt"
+        texts = training_texts(bench.data, lang)
+        # MALLET reads a name, a label and the text. The label is not used.
+        file.write_text("".join(f"{name} x {text}\n" for name, text in texts.items()), "utf-8")
         timed(
             *(*java, "cc.mallet.classify.tui.Csv2Vectors", "--keep-sequence", "--preserve-case"),
-            *("--input", text, "--output", text.with_suffix(".mallet"), "--token-regex", r"\S+"),
+            *("--input", file, "--output", file.with_suffix(".mallet"), "--token-regex", r"\S+"),
         )
-    _, done = timed(
+    _, process = timed(
         *(*java, "cc.mallet.topics.PolylingualTopicModel", "--random-seed", 1),
         *("--language-inputs", *(bench.work / f"{lang}.mallet" for lang in LANGUAGES)),
         *("--num-topics", topics, "--alpha", alpha * topics, "--beta", BETA),
         *("--num-iterations", sweeps, "--output-state", bench.work / "state.gz"),
     )
     # Every tenth sweep it prints the milliseconds so far and the likelihood, after tabs.
-    milliseconds = re.findall(r"\t(\d+)\t-\d", done.stdout + done.stderr)
+    milliseconds = re.findall(r"\t(\d+)\t-\d", process.stdout + process.stderr)
     if len(milliseconds) != sweeps // 10:
         raise SystemExit(f"MALLET reported {len(milliseconds) * 10} of {sweeps} sweeps.")
     return int(milliseconds[-1]) / 1000
@@ -87,8 +79,8 @@ def spark_lda(spark: SparkSession, bench: Bench) -> float:
     vectors.unpersist()
     counts = model.topicsMatrix().toArray() - 1 / TOPICS  # its prior; the scorer adds its own
     rows, topics = np.nonzero(counts > 1e-4)
-    langs, words = zip(*(name.split(":", 1) for name in counter.vocabulary), strict=True)
-    columns = {"lang": pa.array(langs).take(rows), "word": pa.array(words).take(rows)}
+    languages, words = zip(*(name.split(":", 1) for name in counter.vocabulary), strict=True)
+    columns = {"lang": pa.array(languages).take(rows), "word": pa.array(words).take(rows)}
     (bench.work / "mllib/topic_words").mkdir(parents=True, exist_ok=True)
     table = pa.table(columns | {"topic": topics, "count": counts[rows, topics]})
     pq.write_table(table, bench.work / "mllib/topic_words/part.parquet")

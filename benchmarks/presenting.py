@@ -7,14 +7,16 @@ from statistics import median, quantiles
 
 import psutil
 from browser import chromium
+from data_files import training_texts
 from harness import Bench, arguments, mlptm, show
-from peers import texts
 
 from mlptm_spark import load
 
-OPENINGS, WORDS = 7, 300
-ROW, FOUND = "#topics li:nth-child(3)", "query => !!document.querySelector(query)"
-CENTRE = """query => {
+OPENINGS = 7
+WORDS = 300
+TOPIC_ROW = "#topics li:nth-child(3)"
+ELEMENT_EXISTS = "query => !!document.querySelector(query)"
+ELEMENT_CENTRE = """query => {
     const box = document.querySelector(query).getBoundingClientRect();
     return [box.x + box.width / 2, box.y + box.height / 2];
 }"""
@@ -30,34 +32,39 @@ def report(bench: Bench) -> None:
 
 def openings(file: Path) -> None:
     """Each in a browser that has just started."""
-    for name, awaited in (("click", ROW), ("map, then click", "#map[aria-busy=false]")):
+    for name, awaited in (("click", TOPIC_ROW), ("map, then click", "#map[aria-busy=false]")):
         timings = []
         for _ in range(OPENINGS):
             with chromium() as browser:
-                page, started = browser.new_page(), time.perf_counter()
+                page = browser.new_page()
+                started = time.perf_counter()
                 page.goto(file.as_uri(), wait_until="commit")
-                page.wait_for_function(FOUND, arg=awaited)
-                page.mouse.click(*page.evaluate(CENTRE, ROW))
-                page.wait_for_function(FOUND, arg=f"{ROW}[aria-selected=true]")
+                page.wait_for_function(ELEMENT_EXISTS, arg=awaited)
+                page.mouse.click(*page.evaluate(ELEMENT_CENTRE, TOPIC_ROW))
+                page.wait_for_function(ELEMENT_EXISTS, arg=f"{TOPIC_ROW}[aria-selected=true]")
                 timings.append(time.perf_counter() - started)
         show(name, median=median(timings), slowest=max(timings))
 
 
 def one_text(bench: Bench) -> None:
     bench.train("usual", "--topics", 400)
-    model, timings = load(bench.work / "usual"), []
-    long = (words for _, text in texts(bench, "fr") if len(words := text.split()) >= WORDS)
-    for words in islice(long, 501):
-        text, started = " ".join(words[:WORDS]), time.perf_counter()
+    model = load(bench.work / "usual")
+    documents = (text.split() for text in training_texts(bench.data, "fr").values())
+    long_enough = (words for words in documents if len(words) >= WORDS)
+    timings = []
+    for words in islice(long_enough, 501):
+        text = " ".join(words[:WORDS])
+        started = time.perf_counter()
         model.infer([text], lang="fr")
         timings.append(1000 * (time.perf_counter() - started))
-    warm, children = timings[1:], len(psutil.Process().children())
+    warm = timings[1:]
+    children = len(psutil.Process().children())
     show("infer", median_ms=median(warm), p99_ms=quantiles(warm, n=100)[-1], children=children)
 
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    bench = Bench(options.data, options.work, None)
+    bench = Bench(options.data, options.work)
     bench.prepare()
     one_text(bench)
     report(bench)

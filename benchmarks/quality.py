@@ -1,9 +1,10 @@
-"""Held-out quality at K=100: by partitions, priors and kind, from `evaluate` and from a scorer."""
+"""Held-out quality at K=100 by partitions, priors and kind, from `evaluate` and the scorer."""
 
 import numpy as np
 import pyarrow.parquet as pq
-from harness import GIVEN_PRIORS, LANGUAGES, TOPICS, Bench, arguments, mlptm, show
-from scipy.spatial.distance import cdist
+from data_files import LANGUAGES
+from harness import GIVEN_PRIORS, TOPICS, Bench, arguments, mlptm, show
+from scoring import counterpart_mrr
 
 RUNS = {
     "given-priors": GIVEN_PRIORS,
@@ -14,34 +15,22 @@ RUNS = {
 
 
 def stored_mixtures_mrr(bench: Bench, model: str) -> dict[str, float]:
-    """The MRR of the mixtures as `infer` stores them, by scipy's Jensen-Shannon distance."""
+    """The MRR of the mixtures as `infer` stores them, without their smallest weights."""
     output = bench.work / "mixtures"
-    mlptm(
-        "infer",
-        "--model",
-        bench.work / model,
-        *bench.inputs("test"),
-        "--output",
-        output,
-        "--overwrite",
-    )
+    paths = ("--model", bench.work / model, "--output", output, "--overwrite")
+    mlptm("infer", *bench.inputs("test"), *paths)
     rows = pq.read_table(output / "doc_topics").sort_by(
         [("lang", "ascending"), ("id", "ascending")]
     )
     dense = np.zeros((len(rows), TOPICS))
     for mixture, row in zip(dense, rows.to_pylist(), strict=True):
         mixture[row["topics"]] = row["weights"]
-    distances = cdist(*np.split(dense, len(LANGUAGES)), "jensenshannon")
-    own = np.diag(distances)
-    return {
-        "mrr_en_fr": float(np.mean(1 / (distances <= own[:, None]).sum(axis=1))),
-        "mrr_fr_en": float(np.mean(1 / (distances <= own).sum(axis=0))),
-    }
+    return counterpart_mrr(*np.split(dense, len(LANGUAGES)))
 
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    bench = Bench(options.data, options.work, options.scorer)
+    bench = Bench(options.data, options.work)
     bench.prepare()
     for name, settings in RUNS.items():
         seconds, model = bench.train(name, *settings)
@@ -51,12 +40,12 @@ def main() -> None:
     _, evaluation = mlptm(
         "evaluate", "--model", *(bench.work / name for name in RUNS), *bench.inputs("test")
     )
-    for name, found in zip(RUNS, evaluation["models"], strict=True):
+    for name, figures in zip(RUNS, evaluation["models"], strict=True):
         show(
             f"{name}: evaluate",
-            perplexity=found["perplexity"]["all"],
-            **found["mrr"],
-            **found["coherence"],
+            perplexity=figures["perplexity"]["all"],
+            **figures["mrr"],
+            **figures["coherence"],
         )
     show("given-priors: infer", **stored_mixtures_mrr(bench, "given-priors"))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import LANGUAGES
+from data_files import LANGUAGES
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.sparse import vstack
 from scipy.spatial.distance import squareform
@@ -22,7 +22,9 @@ from mlptm_spark.similarity.ranking import best
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
 from mlptm_spark.storage.frames import Cache
 
-SOURCES, CANDIDATES, TOP = 100, 100, 10
+SOURCES = 100  # that are sampled to measure the recall
+CANDIDATES = 100  # nearest by cosine, which CSLS ranks again
+TOP = 10
 
 Side = tuple[np.ndarray, SparseVectors]  # ids and vectors
 
@@ -34,12 +36,13 @@ def vectors(
     with session() as spark, Cache() as cache:
         model_set = ModelSet.open(spark, [str(model)], LANGUAGES)
         inputs = {lang: [f"{pattern}.{lang}.parquet"] for lang in LANGUAGES}
-        read = read_collections(
-            spark, inputs, cache.share(spark, model_set.models[0]), cache, Reading()
+        collections = read_collections(
+            spark, inputs, cache.share(spark, evidence.models[0]), cache, Reading()
         )
-        space, sides = model_set.space([str(lexicon)], list(read.values()), feature_weights), []
+        space = evidence.space([str(lexicon)], list(collections.values()), recipe)
+        sides = []
         for lang in LANGUAGES:
-            blocks = read[lang].blocks.values().collect()
+            blocks = collections[lang].blocks.values().collect()
             ids = np.concatenate([block["id"].to_pylist() for block in blocks])
             sides.append((ids, stacked([space.embed(lang, block["words"]) for block in blocks])))
         return sides
@@ -59,19 +62,21 @@ def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
     (source_ids, sources), (target_ids, targets) = vectors(
         model, lexicon, folder / "pairs", MATCHING
     )
-    asked = np.linspace(0, len(sources) - 1, SOURCES).astype(int)
-    near, candidates = best(cosines(sources.take(asked), targets), CANDIDATES)
+    sampled = np.linspace(0, len(sources) - 1, SOURCES).astype(int)
+    similarities, candidates = best(cosines(sources.take(sampled), targets), CANDIDATES)
     tiles = products(targets.take(candidates.ravel()), sources)
     hubness = np.concatenate([best(tile, 10)[0].mean(axis=1) for _, tile in tiles])
-    order = np.argsort(hubness.reshape(near.shape) / 2 - near)[:, :TOP]
-    matches, first, ten = pq.read_table(folder / "match/matches").sort_by("rank"), [], []
+    order = np.argsort(hubness.reshape(similarities.shape) / 2 - similarities)[:, :TOP]
+    matches = pq.read_table(folder / "match/matches").sort_by("rank")
+    at_1 = []
+    at_10 = []
     for name, exact in zip(
-        source_ids[asked], np.take_along_axis(candidates, order, 1), strict=True
+        source_ids[sampled], np.take_along_axis(candidates, order, 1), strict=True
     ):
         found = matches.filter(pc.field("source_id") == name)["target_id"].to_pylist()
-        first.append(found[0] == target_ids[exact[0]])
-        ten.append(np.isin(target_ids[exact], found).mean())
-    return {"recall_at_1": float(np.mean(first)), "recall_at_10": float(np.mean(ten))}
+        at_1.append(found[0] == target_ids[exact[0]])
+        at_10.append(np.isin(target_ids[exact], found).mean())
+    return {"recall_at_1": float(np.mean(at_1)), "recall_at_10": float(np.mean(at_10))}
 
 
 def cluster_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
@@ -81,19 +86,26 @@ def cluster_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]
     with session() as spark:
         cluster(spark, ClusterSettings(input=inputs, overwrite=True, **options))
     rows = pq.read_table(folder / "few/clusters").to_pylist()
-    said = {(row["lang"], row["id"]): row["cluster"] for row in rows}
+    cluster_of = {(row["lang"], row["id"]): row["cluster"] for row in rows}
     sides = vectors(model, lexicon, folder / "few", CLUSTERING)
-    keys = [(x, name) for x, (ids, _) in zip(LANGUAGES, sides, strict=True) for name in ids]
-    everything, french = stacked([own for _, own in sides]), np.array([x == "fr" for x, _ in keys])
-    near = np.sqrt(cosines(everything, everything))
-    np.fill_diagonal(near, 0)
-    hubness = np.zeros_like(near)
-    for own in (french, ~french):
-        hubness[:, own] = best(near[:, own], own.sum() // 5)[0].mean(axis=1, keepdims=True)
-    tree = linkage(squareform(2 - near + (hubness + hubness.T) / 2, checks=False), "average")
-    found = np.array([said[key] for key in keys])
-    ours, exact = (
-        np.triu(each[:, None] == each, 1) for each in (found, cut_tree(tree, found.max() + 1)[:, 0])
-    )
+    keys = [(lang, name) for lang, (ids, _) in zip(LANGUAGES, sides, strict=True) for name in ids]
+    everything = stacked([embedded for _, embedded in sides])
+    french = np.array([lang == "fr" for lang, _ in keys])
+    similarities = np.sqrt(cosines(everything, everything))
+    np.fill_diagonal(similarities, 0)
+    hubness = np.zeros_like(similarities)
+    for in_language in (french, ~french):
+        nearest, _ = best(similarities[:, in_language], in_language.sum() // 5)
+        hubness[:, in_language] = nearest.mean(axis=1, keepdims=True)
+    distances = 2 - similarities + (hubness + hubness.T) / 2
+    tree = linkage(squareform(distances, checks=False), "average")
+    clusters = np.array([cluster_of[key] for key in keys])
+    ours = pairs_joined(clusters)
+    exact = pairs_joined(cut_tree(tree, clusters.max() + 1)[:, 0])
     both = (ours & exact).sum()
     return {"recall": float(both / exact.sum()), "precision": float(both / ours.sum())}
+
+
+def pairs_joined(clusters: np.ndarray) -> np.ndarray:
+    """For each pair of documents, once, whether they share a cluster."""
+    return np.asarray(np.triu(clusters[:, None] == clusters, 1))

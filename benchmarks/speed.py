@@ -9,20 +9,29 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
 import growth
 import peers
-from harness import ALPHA, BETA, TOPICS, Bench, arguments, show
+from harness import TOPICS, Bench, arguments, show
 from matplotlib.figure import Figure
+from scoring import ALPHA, BETA
 
 from mlptm_spark import TrainSettings, train
 from mlptm_spark.cli.session import session
 
 KERNEL_SWEEPS = 100
-# By topics: alpha, the sweeps of MALLET's runs, and those of ours. None is until converged.
-RACES: dict[int, tuple[float, list[int], list[int | None]]] = {
-    100: (0.1, [100, 1000], [30, 80, 180, None]),
-    1000: (0.05, [300], [60, 120, 160, None]),
+
+
+class Comparison(NamedTuple):
+    alpha: float
+    mallet_sweeps: list[int]  # one run for each
+    our_sweeps: list[int | None]  # None is until converged
+
+
+COMPARISONS = {  # by the number of topics
+    100: Comparison(0.1, [100, 1000], [30, 80, 180, None]),
+    1000: Comparison(0.05, [300], [60, 120, 160, None]),
 }
 
 
@@ -32,33 +41,34 @@ class Speed:
     mallet_home: Path
     tokens: int
 
-    def point(self, name: str, topics: int, sweeps: int, seconds: float, output: str) -> None:
+    def record(self, name: str, topics: int, sweeps: int, seconds: float, output: str) -> None:
+        """Scores a run's output, and keeps the figures for the plot."""
         figures = {"topics": topics, "sweeps": sweeps, "seconds": seconds}
-        figures |= self.bench.score(output, RACES[topics][0])
+        figures |= self.bench.score(output, COMPARISONS[topics].alpha)
         show(name, **figures)
         with (self.bench.work / "points.jsonl").open("a") as points:
             print(json.dumps({"name": name, **figures}), file=points)
 
     def mallet(self) -> None:
-        for topics, (alpha, runs, _) in RACES.items():
+        for topics, (alpha, runs, _) in COMPARISONS.items():
             for sweeps in runs:
                 seconds = peers.mallet(self.bench, self.mallet_home, topics, alpha, sweeps)
-                self.point("MALLET", topics, sweeps, seconds, "state.gz")
+                self.record("MALLET", topics, sweeps, seconds, "state.gz")
 
     def ours(self) -> None:
-        for topics, (alpha, _, runs) in RACES.items():
+        for topics, (alpha, _, runs) in COMPARISONS.items():
             options = ("--topics", topics, "--alpha", alpha, "--beta", BETA)
             first, _ = self.bench.train("model", *options, "--sweeps", 4)
             show(f"K={topics}, 4 sweeps, compiling if need be", seconds=first)
             for sweeps in runs:
                 length = ("--sweeps", sweeps) if sweeps else ()
                 seconds, model = self.bench.train("model", *options, *length)
-                self.point("mlptm-spark", topics, model["training"]["end"], seconds, "model")
+                self.record("mlptm-spark", topics, model["training"]["end"], seconds, "model")
 
     def kernels(self) -> None:
         """On one core, from a random start; the first sweep compiles."""
         for topics, alpha in ((TOPICS, ALPHA), (1000, 0.05), (3500, 0.05)):
-            sweeps = islice(self.bench.sweeps(0, size=topics, alpha=alpha), 1, KERNEL_SWEEPS + 1)
+            sweeps = islice(self.bench.sweeps(0, topics=topics, alpha=alpha), 1, KERNEL_SWEEPS + 1)
             self._speed(f"kernel, K={topics}", mean(seconds for seconds, _ in sweeps))
         self._speed("tomotopy", peers.tomotopy_sweep(self.bench, KERNEL_SWEEPS))
 
@@ -66,9 +76,10 @@ class Speed:
         """Ours is the first of these lengths that is as good."""
         with session() as spark:
             seconds = peers.spark_lda(spark, self.bench)
-            self.point("Spark LDA", TOPICS, peers.PASSES, seconds, "mllib")
-            theirs = self.bench.score("mllib")["perplexity"]
-            corpus, output = (str(self.bench.work / name) for name in ("corpus", "model"))
+            self.record("Spark LDA", TOPICS, peers.PASSES, seconds, "mllib")
+            target_perplexity = self.bench.score("mllib")["perplexity"]
+            corpus = str(self.bench.work / "corpus")
+            output = str(self.bench.work / "model")
             for sweeps in (8, 12, 16, 24, 32):
                 started = time.perf_counter()
                 train(
@@ -82,22 +93,32 @@ class Speed:
                         overwrite=True,
                     ),
                 )
-                own, scores = time.perf_counter() - started, self.bench.score("model")
-                if scores["perplexity"] <= theirs:
-                    show("in a session", sweeps=sweeps, seconds=own, ratio=seconds / own, **scores)
+                our_seconds = time.perf_counter() - started
+                scores = self.bench.score("model")
+                if scores["perplexity"] <= target_perplexity:
+                    show(
+                        "in a session",
+                        sweeps=sweeps,
+                        seconds=our_seconds,
+                        ratio=seconds / our_seconds,
+                        **scores,
+                    )
                     return
         raise SystemExit("No run reached the perplexity of Spark's LDA.")
 
     def plot(self) -> None:
         lines = (self.bench.work / "points.jsonl").read_text().splitlines()
-        newest = {(x["topics"], x["name"], x["sweeps"]): x for x in map(json.loads, lines)}
+        newest = {
+            (run["topics"], run["name"], run["sweeps"]): run for run in map(json.loads, lines)
+        }
         figure = Figure((9, 3.5), layout="constrained")
-        for axes, topics in zip(figure.subplots(1, len(RACES)), RACES, strict=True):
+        for axes, topics in zip(figure.subplots(1, len(COMPARISONS)), COMPARISONS, strict=True):
             for colour, name in enumerate(("mlptm-spark", "MALLET", "Spark LDA")):
-                own = [newest[key] for key in sorted(newest) if key[:2] == (topics, name)]
-                if own:
-                    course = ([x[key] for x in own] for key in ("seconds", "perplexity"))
-                    axes.plot(*course, "o-", color=f"C{colour}", label=name)
+                runs = [newest[key] for key in sorted(newest) if key[:2] == (topics, name)]
+                if runs:
+                    seconds = [run["seconds"] for run in runs]
+                    perplexities = [run["perplexity"] for run in runs]
+                    axes.plot(seconds, perplexities, "o-", color=f"C{colour}", label=name)
             axes.set(
                 title=f"{topics:,} topics", xlabel="Seconds", ylabel="Perplexity", xscale="log"
             )
@@ -116,12 +137,13 @@ def main() -> None:
     parser.add_argument("--mallet", type=Path, required=True, help="the folder that holds dist/")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
-    if not options.scorer:
-        parser.error("--scorer is needed, to score all contenders alike")
-    bench = Bench(options.data, options.work, options.scorer)
+    bench = Bench(options.data, options.work)
     speed = Speed(bench, options.mallet, bench.prepare())
     for part in options.parts:
-        getattr(speed, part)() if hasattr(speed, part) else getattr(growth, part)(bench)
+        if hasattr(speed, part):
+            getattr(speed, part)()
+        else:
+            getattr(growth, part)(bench)
 
 
 if __name__ == "__main__":

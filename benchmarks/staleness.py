@@ -6,15 +6,17 @@ from statistics import mean
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from harness import LANGUAGES, Bench, arguments, show
+from data_files import LANGUAGES
+from harness import Bench, arguments, show
 
 SWEEPS = 150
 
 
 def perplexity(bench: Bench, seed: int, streams: int | None) -> float:
-    _, counted = next(islice(bench.sweeps(seed, streams), SWEEPS - 1, None))
-    counts = counted().toarray()
-    vocabulary, (words, topics) = bench.vocabulary(), np.nonzero(counts)
+    _, current_counts = next(islice(bench.sweeps(seed, streams), SWEEPS - 1, None))
+    counts = current_counts().toarray()
+    vocabulary = bench.vocabulary()
+    words, topics = np.nonzero(counts)
     table = {
         "lang": pa.array(LANGUAGES).take(vocabulary.language_of_index[words]),
         "word": vocabulary.words.take(words),
@@ -30,9 +32,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--seeds", type=int, default=4)
     options = parser.parse_args()
-    if options.scorer is None:
-        parser.error("this benchmark needs --scorer")
-    bench = Bench(options.data, options.work, options.scorer)
+    bench = Bench(options.data, options.work)
     bench.prepare()
     means = {}
     for name, streams in (("exact", 1), ("streams", None)):

@@ -1,12 +1,12 @@
 """The applications on the public test sets, for the scripts that measure them."""
 
-import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import timed
+import scoring
+from data_files import LANGUAGES, split_file
 from pyspark.sql import SparkSession
 
 import mlptm_spark
@@ -16,12 +16,11 @@ DATA_HELP = "a folder with bench/, wikipedia/ and tasks/"
 
 @dataclass(frozen=True)
 class Tasks:
-    """Each method runs a job, and returns the scorer's figure or else the job's own."""
+    """Each application's method runs its job, and returns the scorer's figure for the output."""
 
     spark: SparkSession
     data: Path
     work: Path
-    scorer: Path | None
 
     def job(self, job: str, output: str, **options: Any) -> Any:
         settings = getattr(mlptm_spark, f"{job.title()}Settings")
@@ -31,7 +30,7 @@ class Tasks:
     def corpus(self, folder: str, languages: tuple[str, str], **options: Any) -> Path:
         name = f"corpus-{Path(folder).name}"
         if not (self.work / name).exists():
-            inputs = {x: self.data / folder / f"train.{x}.jsonl.gz" for x in languages}
+            inputs = {lang: split_file(self.data / folder, "train", lang) for lang in languages}
             self.job("prepare", name, input=inputs, **options)
         return self.work / name
 
@@ -42,50 +41,45 @@ class Tasks:
         return self.work / name
 
     def match(self, source: tuple[str, Path], target: tuple[str, Path], **options: Any) -> float:
-        sides = {"source": dict([source]), "target": dict([target])}
-        return self._figure(
-            "match", "mrr", [source[1]], **sides, gold="same-id", top=100, **options
-        )
+        """The source and the target are each a language and a file."""
+        inputs = {"source": dict([source]), "target": dict([target])}
+        return self._scored("match", source[1], **inputs, gold="same-id", top=100, **options)["mrr"]
 
     def cluster(self, task: str, **options: Any) -> float:
-        inputs = {lang: self._file(task, lang) for lang in ("en", "fr")}
-        files = list(inputs.values())
-        return self._figure("cluster", "f1", files, input=inputs, gold=files, **options)
+        inputs = {lang: self._file(task, lang) for lang in LANGUAGES}
+        gold = list(inputs.values())
+        return self._scored("cluster", gold, input=inputs, gold=gold, **options)["f1"]
 
     def classify(self, task: str, **options: Any) -> float:
-        train, test = ({lang: self._file(task, lang)} for lang in ("en", "fr"))
-        sides = {"train": train, "input": test, "gold": test["fr"]}
-        return self._figure("classify", "macro_f1", [test["fr"]], **sides, **options)
+        """Trains on English and labels French."""
+        gold = self._file(task, "fr")
+        inputs = {"train": {"en": self._file(task, "en")}, "input": {"fr": gold}}
+        return self._scored("classify", gold, **inputs, gold=gold, **options)["macro_f1"]
 
     def search(self, task: str, lang: str, **options: Any) -> float:
+        """Searches the English documents with the queries in `lang`."""
         folder = self.data / "tasks" / task
-        sides = {
+        inputs = {
             "queries": {lang: folder / f"queries.{lang}.tsv"},
             "input": {"en": self._file(task, "en")},
         }
         gold = folder / "qrels.txt"
-        return self._figure("search", "map", [gold], **sides, gold=gold, **options)
+        return self._scored("search", gold, **inputs, gold=gold, **options)["map"]
 
-    def lexicon(self, output: str, listed: bool, **options: Any) -> list[float]:
-        """Accuracy at 1 and at 10, from French."""
+    def lexicon(self, *, whole_vocabulary: bool = False, **options: Any) -> list[float]:
+        """Accuracy at 1 and at 10, from French. By default only the test words are translated."""
         gold = self.data / "tasks/lexicon/fr-en.tsv"
-        options |= {"source": "fr", "target": "en", "gold": gold, "words": gold if listed else None}
-        own = self.job("lexicon", output, **options)["metrics"]
-        scored = self._scored("lexicon", output, [gold])
-        return [round(scored.get(f"acc{n}", own[f"accuracy_at_{n}"]), 4) for n in (1, 10)]
+        options |= {"source": "fr", "target": "en", "words": None if whole_vocabulary else gold}
+        return list(self._scored("lexicon", gold, gold=gold, **options).values())
 
     def _file(self, task: str, lang: str) -> Path:
         return self.data / "tasks" / task / f"{lang}.jsonl.gz"
 
-    def _figure(self, job: str, name: str, answers: list[Path], **options: Any) -> float:
-        own = self.job(job, job, **options)["metrics"][name]
-        scored = self._scored(job, job, answers).get(name, own)
-        if abs(scored - own) > 1e-3:
-            sys.exit(f"{job} reports {name} {own}, and the scorer {scored}.")
-        return float(scored)
-
-    def _scored(self, job: str, output: str, answers: list[Path]) -> dict[str, float]:
-        if self.scorer is None:
-            return {}
-        done = timed(sys.executable, self.scorer, job, self.work / output, *answers)[1]
-        return dict(json.loads(done.stdout))
+    def _scored(self, job: str, answers: Path | list[Path], **options: Any) -> scoring.Figures:
+        """Stops the benchmark if the job's own figures differ from the scorer's."""
+        reported = self.job(job, job, **options)["metrics"]
+        figures = getattr(scoring, f"score_{job}")(self.work / job, answers)
+        for name, figure in figures.items():
+            if abs(figure - reported[name]) > 1e-3:
+                sys.exit(f"{job} reports {name} {reported[name]}, and the scorer {figure}.")
+        return {name: round(figure, 4) for name, figure in figures.items()}
