@@ -26,7 +26,7 @@ from scoring import ALPHA, BETA, Figures, score_model
 
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.correspondence import first_flags
+from mlptm_spark.sampling.correspondence import initial_flags
 from mlptm_spark.sampling.counting import count_topics, for_sampling
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
@@ -161,13 +161,13 @@ class Bench:
         documents = pq.read_table(self.work / "corpus/documents")
         languages = pc.index_in(documents["lang"], pa.array(LANGUAGES))
         block = make_block(0, documents.append_column("language", languages), vocabulary.starts)
-        word_rows = WordRows.of(vocabulary, kind)
+        word_rows = WordRows.of(vocabulary, one_vocabulary=kind == "mixlda")
         random = np.random.default_rng(seed)
         rows, tokens, layout = block.for_sampler(word_rows)
         sample = Sample(random.integers(topics, size=len(layout.rows), dtype=TOPIC_TYPE))
         priors = Priors(np.full(topics, alpha), np.full(len(LANGUAGES), BETA), word_rows.sizes)
-        if pivots := KINDS[kind].pivots:
-            sample = sample._replace(flags=first_flags(layout, pivots(layout, priors)))
+        if pivots := SAMPLERS[kind].pivots:
+            sample = sample._replace(flags=initial_flags(layout, pivots(layout, priors)))
 
         def current_counts() -> csr_array:
             return count_topics(layout.rows, sample.topics, (len(rows), topics))
@@ -179,7 +179,9 @@ class Bench:
                     sparse, word_rows.totals(sparse).astype(np.int64), rows, tokens
                 )
             started = time.perf_counter()
-            KINDS[kind].sweep(layout, sample, counts, priors, int(random.integers(2**63)), streams)
+            SAMPLERS[kind].sweep(
+                layout, sample, counts, priors, int(random.integers(2**63)), streams
+            )
             yield time.perf_counter() - started, current_counts
 
 

@@ -37,9 +37,9 @@ def read_tokens(file: Path) -> Texts:
 
 def ours(bench: Bench, topics: int, observed: Texts) -> Contender:
     bench.train("inferring", "--topics", topics, "--sweeps", TRAINING_SWEEPS, *GIVEN_PRIORS)
-    model, _ = open_model(None, str(bench.work / "inferring"))
+    model, _ = open_topic_model(None, str(bench.work / "inferring"), "This benchmark")
     words = model.vocabulary.of("en")
-    counts = count_words(pa.array(map(" ".join, observed))).over(words)
+    counts = count_words(pa.array(map(" ".join, observed))).reindexed(words)
 
     def infer(steps: int) -> tuple[float, np.ndarray]:
         started = time.perf_counter()
@@ -69,17 +69,17 @@ def peer(bench: Bench, topics: int, observed: Texts) -> Contender:
 
 def rate(name: str, contender: Contender, held_out: Texts) -> float:
     infer, words, phi = contender
-    counts = count_words(pa.array(map(" ".join, held_out))).over(words).tocoo()
+    counts = count_words(pa.array(map(" ".join, held_out))).reindexed(words).tocoo()
 
     def perplexity(steps: int) -> float:
         probabilities = np.einsum("ij,ij->i", infer(steps)[1][counts.row], phi[counts.col])
         return float(np.exp(-np.average(np.log(probabilities), weights=counts.data)))
 
     perplexities = {steps: perplexity(steps) for steps in STEPS}
-    best = min(perplexities.values())
-    steps = next(steps for steps in STEPS if perplexities[steps] <= 1.01 * best)
+    top_k = min(perplexities.values())
+    steps = next(steps for steps in STEPS if perplexities[steps] <= 1.01 * top_k)
     documents_a_second = len(held_out) / min(infer(steps)[0] for _ in range(REPEATS))
-    show(name, steps=steps, perplexity=perplexities[steps], best=best, rate=documents_a_second)
+    show(name, steps=steps, perplexity=perplexities[steps], top_k=top_k, rate=documents_a_second)
     return documents_a_second
 
 

@@ -16,10 +16,10 @@ from mlptm_spark import ClusterSettings, cluster
 from mlptm_spark.applications.collection import read_collections
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.cli.session import session
-from mlptm_spark.readers.formats.base import Reading
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.similarity.documents import CLUSTERING, MATCHING, FeatureWeights
-from mlptm_spark.similarity.ranking import best
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, products
+from mlptm_spark.similarity.ranking import top_k
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 from mlptm_spark.storage.frames import Cache
 
 SOURCES = 100  # that are sampled to measure the recall
@@ -37,24 +37,24 @@ def vectors(
         model_set = ModelSet.open(spark, [str(model)], LANGUAGES)
         inputs = {lang: [f"{pattern}.{lang}.parquet"] for lang in LANGUAGES}
         collections = read_collections(
-            spark, inputs, cache.share(spark, evidence.models[0]), cache, Reading()
+            spark, inputs, cache.share(spark, model_set.models[0]), cache, ReadOptions()
         )
-        space = evidence.space([str(lexicon)], list(collections.values()), recipe)
+        embedder = model_set.embedder([str(lexicon)], list(collections.values()), feature_weights)
         sides = []
         for lang in LANGUAGES:
             blocks = collections[lang].blocks.values().collect()
             ids = np.concatenate([block["id"].to_pylist() for block in blocks])
-            sides.append((ids, stacked([space.embed(lang, block["words"]) for block in blocks])))
+            sides.append((ids, stacked([embedder.embed(lang, block["words"]) for block in blocks])))
         return sides
 
 
 def stacked(parts: list[SparseVectors]) -> SparseVectors:
     names = pa.concat_arrays([part.columns for part in parts]).unique()
-    return SparseVectors(names, vstack([part.over(names) for part in parts], format="csr"))
+    return SparseVectors(names, vstack([part.reindexed(names) for part in parts], format="csr"))
 
 
 def cosines(left: SparseVectors, right: SparseVectors) -> np.ndarray:
-    return np.vstack([tile for _, tile in products(left, right)])
+    return np.vstack([tile for _, tile in dot_products(left, right)])
 
 
 def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
@@ -63,9 +63,9 @@ def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
         model, lexicon, folder / "pairs", MATCHING
     )
     sampled = np.linspace(0, len(sources) - 1, SOURCES).astype(int)
-    similarities, candidates = best(cosines(sources.take(sampled), targets), CANDIDATES)
-    tiles = products(targets.take(candidates.ravel()), sources)
-    hubness = np.concatenate([best(tile, 10)[0].mean(axis=1) for _, tile in tiles])
+    similarities, candidates = top_k(cosines(sources.take(sampled), targets), CANDIDATES)
+    tiles = dot_products(targets.take(candidates.ravel()), sources)
+    hubness = np.concatenate([top_k(tile, 10)[0].mean(axis=1) for _, tile in tiles])
     order = np.argsort(hubness.reshape(similarities.shape) / 2 - similarities)[:, :TOP]
     matches = pq.read_table(folder / "match/matches").sort_by("rank")
     at_1 = []
@@ -95,7 +95,7 @@ def cluster_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]
     np.fill_diagonal(similarities, 0)
     hubness = np.zeros_like(similarities)
     for in_language in (french, ~french):
-        nearest, _ = best(similarities[:, in_language], in_language.sum() // 5)
+        nearest, _ = top_k(similarities[:, in_language], in_language.sum() // 5)
         hubness[:, in_language] = nearest.mean(axis=1, keepdims=True)
     distances = 2 - similarities + (hubness + hubness.T) / 2
     tree = linkage(squareform(distances, checks=False), "average")

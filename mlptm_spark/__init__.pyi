@@ -1,5 +1,4 @@
 # scripts/generate_reference.py writes this file.
-# ruff: noqa: I001
 from mlptm_spark.api.local_model import LocalModel as LocalModel
 from mlptm_spark.api.local_model import load as load
 from mlptm_spark.api.ml_estimator import MultilingualLDA as MultilingualLDA

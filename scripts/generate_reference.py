@@ -33,7 +33,7 @@ _PYTHON = """\
 Each job is a function `JOB(spark, settings)` of `mlptm_spark`, which returns the output's manifest
 as a dict. The other public names follow.
 """
-_STUB_HEADER = "# scripts/generate_reference.py writes this file.\n# ruff: noqa: I001"
+_STUB_HEADER = "# scripts/generate_reference.py writes this file."
 
 
 def generated_files() -> dict[Path, str]:

@@ -331,5 +331,5 @@ def _warn_if_unfinished(state: ChainState) -> None:
             "the search reached --max-topics %s; raise it, or lower --resolution", search.max_topics
         )
     if search and search.stopped_by not in ("steady", "inherited"):
-        remedy = "; raise --sweeps, or leave it out" if search.stopped_by == "sweeps" else ""
+        remedy = "; raise --sweeps, or leave it out" * (state.schedule.stopped_by == "sweeps")
         log.warning("the search ended before the number of topics was steady%s", remedy)

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 from helpers import PLANTED_LANGUAGES, manifest, prepare_all, rows, texts
-from mlptm_spark.evaluation.evaluate import summary
 from scipy.stats import wilcoxon
 
 from mlptm_spark import EvaluateSettings, TrainSettings, evaluate, train
+from mlptm_spark.evaluation.evaluate import summary
 from mlptm_spark.evaluation.paired_scores import PairedScores, comparisons
 
 MODELS = {
