@@ -20,12 +20,13 @@ _INTRODUCTION = """\
 # Reference
 
 This page lists every job's options and every public Python name. The [glossary](glossary.md)
-defines the terms. `python scripts/generate_reference.py` writes the page from the source.
+defines the main terms. `python scripts/generate_reference.py` writes the page from the source.
 
 An option such as `--min-df` is the key `min_df` in a pipeline file, and the argument `min_df` of
 the job's settings class in Python. An option that ends in `...` takes several values, and may be
-repeated. `LANG=PATH` is a language code and a file, folder or glob. `N` is a whole number, and `F`
-a decimal number.
+repeated. `LANG=PATH` is a language code and a file, folder or glob. `N`, `K`, `P` and the seed are
+whole numbers. Any other single letter is a decimal number. [Sizing](sizing.md) explains the
+estimate of memory that `train` checks.
 """
 _PYTHON = """\
 ## Python

@@ -59,6 +59,7 @@ class LocalModel:
 
     @property
     def languages(self) -> tuple[str, ...]:
+        """The model's language codes."""
         return self._model.vocabulary.languages
 
     @property
@@ -104,10 +105,11 @@ class LocalModel:
     def compare(
         self, text: Texts, other: Texts, lang: str, other_lang: str | None = None
     ) -> float | np.ndarray:
-        """From 0 to 1: one less the Jensen-Shannon divergence of the mixtures, in bits.
+        """The similarity of two texts, from 0 to 1.
 
-        Each of `text` and `other` that is a list gives the result an axis. A text of a list that
-        has no word that the model knows gets NaN.
+        It is 1 minus the Jensen-Shannon divergence of their mixtures, with base-2 logarithms. If
+        `text` or `other` is a list, the result is a vector; if both are, it is a matrix. A text in
+        a list gets NaN if the model knows none of its words.
         """
         require_mixtures(self._model, "compare")
         left = self._mixtures_to_compare(text, lang)

@@ -71,22 +71,29 @@ class MultilingualLDAModel(
         return found
 
     def vocabSize(self) -> int:
+        """The number of words in all languages together."""
         return len(self._model.vocabulary)
 
     def estimatedDocConcentration(self) -> DenseVector:
+        """The prior alpha of each topic."""
         return DenseVector(self._model.alpha)
 
     def topicsMatrix(self) -> DenseMatrix:
-        """(words, topics) counts.
+        """A matrix of counts, with a row for each word and a column for each topic.
 
-        Rows hold one language after another; `termIndices` index them.
+        The first language's words come first. The `termIndices` of `describeTopics` are row
+        numbers.
         """
         counts = self._model.counts
         words, topics = counts.shape
         return DenseMatrix(words, topics, counts.toarray(order="F").ravel(order="F"))
 
     def describeTopics(self, maxTermsPerTopic: int = 10) -> DataFrame:
-        """A row for each topic and language: Spark's three columns, `lang`, `terms`, `topicId`."""
+        """The top words, with a row for each topic and language.
+
+        The columns are Spark's `topic`, `termIndices` and `termWeights`, plus `lang`, `terms` and
+        `topicId`. `topic` is a position in a mixture, and `topicId` is the id in the jobs' outputs.
+        """
         model = self._model
         rows = []
         for lang in model.vocabulary.languages:
@@ -132,10 +139,12 @@ class MultilingualLDAModel(
         return self._shared[1]
 
     def write(self) -> DefaultParamsWriter:
+        """Spark ML's writer for this model, which `save` uses."""
         return _Writer(self)
 
     @classmethod
     def read(cls) -> DefaultParamsReader["MultilingualLDAModel"]:
+        """Spark ML's reader for a saved model, which `load` uses."""
         return _Reader(cls)
 
 

@@ -59,7 +59,7 @@ class TrainingParams(ColumnParams):
 
     groupCol = _param(
         "groupCol",
-        "counterparts share this column; one language needs none",
+        "the column whose value is equal for counterparts; not needed with one language",
         TypeConverters.toString,
     )
     k = _param("k", "the number of topics", TypeConverters.toInt)

@@ -130,7 +130,7 @@ class ClusterSettings(ReadingSettings):
         "the number of clusters (default: chosen from the documents)", default=None, ge=1
     )
     method: Annotated[Literal["auto", "topics", "names", "topics+names"], AnyCase] = option(
-        "auto is the most accurate; the others are the paper's methods", default="auto"
+        "auto suits any number of documents; the others are Vulić et al.'s methods", default="auto"
     )
     names_column: Annotated[Column | None, Usage("COLUMN")] = option(
         "the column that lists the people and places of each document (default: found in the text)",
@@ -165,8 +165,8 @@ class ClassifySettings(ReadingSettings):
         "auto is the more accurate; the other is the paper's method", default="auto"
     )
     adapt: Annotated[Literal["auto", "on", "off"], AnyCase] = option(
-        "whether to correct for a bias of the whole input toward some labels; auto does so with "
-        "--method auto",
+        "whether to correct for a bias of the whole input toward some labels; the default means "
+        "on, except with --method svm",
         default="auto",
     )
     gold: Gold = option("right answers: tables with id and label", default=[])

@@ -20,7 +20,7 @@ class GibbsSettings(CommonTrainSettings):
         "start from this earlier model, and keep its topics and their ids", default=None
     )
     first_new_topic: Annotated[int, Usage("ID")] = option(
-        "the lowest id to give to a topic that does not come from an earlier model",
+        "number new topics from this id upward; an earlier model's topics keep their ids",
         default=0,
         ge=0,
         le=1 << 30,
@@ -45,7 +45,7 @@ class GibbsSettings(CommonTrainSettings):
         ge=0,
     )
     skip_memory_check: Annotated[bool, Usage(role="execution")] = option(
-        "train even if there is less memory than the estimate asks for", default=False
+        "train even if the job estimates that there is too little memory", default=False
     )
 
 
@@ -71,8 +71,8 @@ class CorrLdaSettings(GibbsSettings):
 
 class SymCorrLdaSettings(GibbsSettings):
     flags: Annotated[Literal["sampled", "lengths"], AnyCase] = option(
-        "whether a symmetric model chooses a token's pivot by the other tokens' choices, or by "
-        "the sides' lengths",
+        "for the symmetric kinds: sampled learns how often each side of a group is the pivot, and "
+        "lengths fixes that in proportion to the sides' lengths",
         default="sampled",
     )
     sigma: Annotated[Prior | None, Usage("S")] = option(
@@ -97,7 +97,7 @@ class NpSymCorrLdaSettings(SymCorrLdaSettings):
         le=1e3,
     )
     gamma: Annotated[Prior | None, Usage("G")] = option(
-        "npsymcorrlda's corpus-level concentration (default: learned)", default=None
+        "a larger value makes npsymcorrlda's new topics likelier (default: learned)", default=None
     )
 
     @model_validator(mode="after")

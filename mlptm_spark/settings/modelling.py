@@ -32,16 +32,14 @@ LinkPaths = Annotated[
 Align = Annotated[
     Literal["auto", "id", "links"],
     option(
-        "whether articles form groups by equal id or by links; auto takes links for dumps, and id "
-        "for tables"
+        "whether articles form groups by equal id or by links; auto takes links for Wikipedia's "
+        "pages or if --links is your own table, and otherwise id"
     ),
 ]
 MixtureMass = Annotated[
     float,
     Usage("F"),
-    option(
-        "a stored mixture lists its heaviest topics until their weights add up to this", gt=0, le=1
-    ),
+    option("store only a mixture's largest topics, enough to cover this share of it", gt=0, le=1),
 ]
 Restart = Annotated[bool, Usage(role="execution"), option("discard an unfinished run's checkpoint")]
 ResultFolder = Annotated[
@@ -98,7 +96,7 @@ class PrepareSettings(ReadingSettings):
         "keep only the N most frequent words of each language", default=None, ge=1
     )
     min_tokens: int = option(
-        "drop articles that have fewer than N words, not counting stop words", default=5, ge=0
+        "drop articles that have fewer than N tokens, not counting stop words", default=5, ge=0
     )
     min_languages: int | None = option(
         "drop groups that have fewer than N languages (default: 2, or 1 for a single input "
@@ -188,7 +186,7 @@ class InferSettings(ReadingSettings):
 
 
 class EvaluateSettings(ReadingSettings):
-    """Measure held-out perplexity, coherence and counterpart MRR."""
+    """Measure coherence, and the perplexity and counterpart MRR of withheld text."""
 
     example = "--model model --corpus corpus"
 

@@ -74,7 +74,7 @@ class DownloadSettings(Settings):
 
 
 class RefreshSettings(Settings):
-    """Bring a model up to date with new dumps, and publish it if it is no worse."""
+    """Bring a model up to date with new dumps, and publish it unless it is clearly worse."""
 
     example = "conf/sample.toml --output output/versions --json"
 
@@ -92,8 +92,8 @@ class RefreshSettings(Settings):
         "how far the new model's MRR may be below the current one's", default=0.03, ge=0, le=1
     )
     sweeps: int | None = option(
-        "sweeps that update the current model (default: a fifth of those under [train], or else "
-        "24; 48 for npsymcorrlda)",
+        "sweeps that update the current model (default: a fifth of sweeps under [train], but at "
+        "least 10; if that is not set, 24, or 48 for npsymcorrlda)",
         default=None,
         ge=1,
     )
