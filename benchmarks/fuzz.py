@@ -52,7 +52,7 @@ def read_wikitext(text: str) -> None:
 
 def read_text(text: str) -> None:
     languages = ("en", "he", "uz", "vi", "ps", "tr")
-    TOKENIZER.words(text, languages[len(text) % len(languages)])
+    TOKENIZER.tokenize(text, languages[len(text) % len(languages)])
 
 
 def read_html(text: str) -> None:

@@ -27,7 +27,7 @@ from scoring import ALPHA, BETA, Figures, score_model
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.correspondence import initial_flags
-from mlptm_spark.sampling.counting import count_topics, for_sampling
+from mlptm_spark.sampling.counting import copy_for_sampling, count_topics
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
 from mlptm_spark.training.blocks import make_block
@@ -163,19 +163,19 @@ class Bench:
         block = make_block(0, documents.append_column("language", languages), vocabulary.starts)
         word_rows = WordRows.of(vocabulary, one_vocabulary=kind == "mixlda")
         random = np.random.default_rng(seed)
-        rows, tokens, layout = block.for_sampler(word_rows)
-        sample = Sample(random.integers(topics, size=len(layout.rows), dtype=TOPIC_TYPE))
+        rows, tokens, layout = block.sampler_view(word_rows)
+        sample = Sample(random.integers(topics, size=len(layout.token_rows), dtype=TOPIC_TYPE))
         priors = Priors(np.full(topics, alpha), np.full(len(LANGUAGES), BETA), word_rows.sizes)
         if pivots := SAMPLERS[kind].pivots:
             sample = sample._replace(flags=initial_flags(layout, pivots(layout, priors)))
 
         def current_counts() -> csr_array:
-            return count_topics(layout.rows, sample.topics, (len(rows), topics))
+            return count_topics(layout.token_rows, sample.topics, (len(rows), topics))
 
         for number in itertools.count():
             if number % default_sweeps_per_round(1) == 0:  # word lists are made anew each round
                 sparse = current_counts()
-                counts = for_sampling(
+                counts = copy_for_sampling(
                     sparse, word_rows.totals(sparse).astype(np.int64), rows, tokens
                 )
             started = time.perf_counter()

@@ -38,7 +38,7 @@ def read_tokens(file: Path) -> Texts:
 def ours(bench: Bench, topics: int, observed: Texts) -> Contender:
     bench.train("inferring", "--topics", topics, "--sweeps", TRAINING_SWEEPS, *GIVEN_PRIORS)
     model, _ = open_topic_model(None, str(bench.work / "inferring"), "This benchmark")
-    words = model.vocabulary.of("en")
+    words = model.vocabulary.words_of("en")
     counts = count_words(pa.array(map(" ".join, observed))).reindexed(words)
 
     def infer(steps: int) -> tuple[float, np.ndarray]:

@@ -20,7 +20,7 @@ from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.similarity.documents import CLUSTERING, MATCHING, FeatureWeights
 from mlptm_spark.similarity.ranking import top_k
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
-from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.frames import JobScope
 
 SOURCES = 100  # that are sampled to measure the recall
 CANDIDATES = 100  # nearest by cosine, which CSLS ranks again
@@ -33,11 +33,11 @@ def vectors(
     model: Path, lexicon: Path, pattern: Path, feature_weights: FeatureWeights
 ) -> list[Side]:
     """Whole collections in one process, which the jobs never do."""
-    with session() as spark, Cache() as cache:
+    with session() as spark, JobScope() as scope:
         model_set = ModelSet.open(spark, [str(model)], LANGUAGES)
         inputs = {lang: [f"{pattern}.{lang}.parquet"] for lang in LANGUAGES}
         collections = read_collections(
-            spark, inputs, cache.share(spark, model_set.models[0]), cache, ReadOptions()
+            spark, inputs, scope.broadcast(spark, model_set.models[0]), scope, ReadOptions()
         )
         embedder = model_set.embedder([str(lexicon)], list(collections.values()), feature_weights)
         sides = []

@@ -10,7 +10,7 @@ from typing import Any
 from mlptm_spark.pipeline.jobs import JOBS as _JOBS
 
 # Each public name's module, apart from the jobs' functions.
-_HOMES = {
+_MODULE_OF_NAME = {
     "BusyError": "errors",
     "InputError": "errors",
     "load": "api.local_model",
@@ -19,13 +19,13 @@ _HOMES = {
     "MultilingualLDAModel": "api.ml_model",
     **{job.settings_name: job.settings_module or job.module for job in _JOBS.values()},
 }
-__all__ = sorted([*_HOMES, *_JOBS])
+__all__ = sorted([*_MODULE_OF_NAME, *_JOBS])
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `mlptm --help` and Spark's workers load only what they need."""
     if name in _JOBS:
         return import_module(f"{__name__}.pipeline.job_calls").job_function(name)
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _MODULE_OF_NAME:
+        return getattr(import_module(f"{__name__}.{_MODULE_OF_NAME[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -116,7 +116,7 @@ def _table(subject: str, rows: list[tuple[str, str]]) -> str:
 
 
 def _stub() -> str:
-    homes = mlptm_spark._HOMES | {name: job.module for name, job in JOBS.items()}  # type: ignore[attr-defined]
+    homes = mlptm_spark._MODULE_OF_NAME | {name: job.module for name, job in JOBS.items()}  # type: ignore[attr-defined]
     lines = (f"from mlptm_spark.{home} import {name} as {name}" for name, home in homes.items())
     return "\n".join([_STUB_HEADER, *sorted(lines), "", "__all__: list[str]", ""])
 

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.stats import chisquare
 
 from mlptm_spark.jit.simd import padded
-from mlptm_spark.sampling.counting import for_sampling
+from mlptm_spark.sampling.counting import copy_for_sampling
 from mlptm_spark.sampling.state import Counts, Layout, Priors
 
 LANGUAGES = 3
@@ -34,7 +34,7 @@ def lay_out(groups):
 def recount(layout, topics, topic_count, background=0, lists=False):
     words = np.zeros((LANGUAGES * WORDS, padded(topic_count)), np.int32)
     words[:, :topic_count] = background
-    np.add.at(words, (layout.rows, topics), 1)
+    np.add.at(words, (layout.token_rows, topics), 1)
     totals = words.reshape(LANGUAGES, WORDS, -1).sum(axis=1, dtype=np.int64)
     if not lists:
         return Counts(words, totals)
@@ -42,7 +42,9 @@ def recount(layout, topics, topic_count, background=0, lists=False):
         np.arange(len(words), dtype=np.uint32),
         np.full(len(words), topic_count, np.int32),
     )
-    return for_sampling(csr_array(words[:, :topic_count]), totals, rows, local_tokens, lists=True)
+    return copy_for_sampling(
+        csr_array(words[:, :topic_count]), totals, rows, local_tokens, lists=True
+    )
 
 
 def as_dense(counts):

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from mlptm_spark.kinds.base import Kind
 from mlptm_spark.model.encoder import Encoder
-from mlptm_spark.model.model_folder import read_words
+from mlptm_spark.model.model_folder import read_tokenizer_and_vocabulary
 
 
 @dataclass(frozen=True)
@@ -30,4 +30,9 @@ class SvdKind(Kind):
 
     def open(self, model):
         directions = np.array(model.table("directions")["direction"].to_pylist())
-        return SvdEncoder(self.name, *read_words(model), np.arange(directions.shape[1]), directions)
+        return SvdEncoder(
+            self.name,
+            *read_tokenizer_and_vocabulary(model),
+            np.arange(directions.shape[1]),
+            directions,
+        )

@@ -18,7 +18,7 @@ from mlptm_spark.model.model_folder import require_made_with
 from mlptm_spark.settings.base import as_entries
 from mlptm_spark.similarity.divergence import jensen_shannon
 from mlptm_spark.similarity.word_measures import topic_tiles, word_id_blocks
-from mlptm_spark.storage.language_codes import spelled_like
+from mlptm_spark.storage.language_codes import matching_code
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import open_output
 
@@ -72,7 +72,7 @@ class LocalModel:
 
         Each is a dict of `topic` (its id), `share`, and `words` and `probabilities` by language.
         """
-        return self._model.listing(_positive(top))
+        return self._model.topic_listing(_positive(top))
 
     def infer(self, texts: Texts, lang: str) -> np.ndarray:
         """A row of topic weights for each text, or one row for a single string.
@@ -161,7 +161,7 @@ class LocalModel:
             "Make one with mlptm lexicon --corpus, and give it to load.",
             *(asked[0], target),
         )
-        words = self._model.vocabulary.of(target)
+        words = self._model.vocabulary.words_of(target)
         scores = np.concatenate(
             [
                 next(topic_tiles(model, "ti+cue", None, top, asked, (target, ids)))[0]
@@ -173,7 +173,8 @@ class LocalModel:
 
     def _mixture(self, text: str, lang: str) -> np.ndarray:
         ids = self._ids[lang]
-        tokens = [ids[word] for word in self._model.tokenizer.words(text, lang)[0] if word in ids]
+        words, _ = self._model.tokenizer.tokenize(text, lang)
+        tokens = [ids[word] for word in words if word in ids]
         if not tokens:
             return np.zeros(len(self._model.topic_ids))
         weights = self._model.encode_document(lang, np.array(tokens, np.int32))
@@ -182,7 +183,7 @@ class LocalModel:
 
     def _language(self, lang: str) -> str:
         """The model's own spelling of a language code, which it must have."""
-        code = spelled_like(str(lang).strip().lower(), self.languages)
+        code = matching_code(str(lang).strip().lower(), self.languages)
         self._model.require_languages([code], repr(self))
         return code
 
@@ -191,7 +192,7 @@ class LocalModel:
         """Word ids by language and word. With Arrow, each text would hash the vocabulary anew."""
         if changed := self._model.tokenizer.changed_libraries():
             log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
-        words = self._model.vocabulary.of
+        words = self._model.vocabulary.words_of
         return {x: {word: n for n, word in enumerate(words(x).to_pylist())} for x in self.languages}
 
 

@@ -134,7 +134,7 @@ class MultilingualLDA(
             text_column(dataset, self),
         ).toDF("lang", "id", "text")
         rows.write.partitionBy("lang").parquet(folder.uri)
-        written = dataset.sparkSession.read.schema(rows.schema).parquet(folder.pattern)
+        written = dataset.sparkSession.read.schema(rows.schema).parquet(folder.as_glob)
         languages = self._checked_languages(written)
         if not grouped and not all(same_code(lang, languages[0]) for lang in languages):
             raise InputError(f"With several languages, set groupCol: there is no column {name}.")

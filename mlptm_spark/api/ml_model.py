@@ -33,7 +33,7 @@ from mlptm_spark.storage.manifests import Manifest
 
 _FOLDER = "model"  # beside Spark's `metadata`
 _SMALL_TABLES = ("vocabulary", "topic_pivots", "drift")
-_DESCRIPTION = (
+_DESCRIBE_TOPICS_SCHEMA = (
     "topic int, termIndices array<int>, termWeights array<double>, "
     "lang string, terms array<string>, topicId int"
 )
@@ -98,12 +98,12 @@ class MultilingualLDAModel(
         rows = []
         for lang in model.vocabulary.languages:
             first = model.vocabulary.span(lang).start
-            words = model.vocabulary.of(lang)
+            words = model.vocabulary.words_of(lang)
             for topic, (ids, weights) in enumerate(model.top_words(lang, maxTermsPerTopic)):
                 named = (lang, words.take(ids).to_pylist(), int(model.topic_ids[topic]))
                 rows.append((topic, (first + ids).tolist(), weights.tolist(), *named))
         rows.sort(key=lambda row: row[0])
-        return SparkSession.active().createDataFrame(rows, _DESCRIPTION)
+        return SparkSession.active().createDataFrame(rows, _DESCRIBE_TOPICS_SCHEMA)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         check_session(dataset.sparkSession)

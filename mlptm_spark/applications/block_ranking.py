@@ -11,21 +11,21 @@ from pyspark import RDD
 from mlptm_spark.similarity.ranking import Ranking
 
 # Scores the contents of a left and a right block, and yields tiles of (left rows, right rows).
-Tiles = Callable[[Any, Any], Iterable[np.ndarray]]
+Scorer = Callable[[Any, Any], Iterable[np.ndarray]]
 
 
 class ScoringBlock(NamedTuple):
     """A block of documents, queries or words, in the form in which it is scored."""
 
-    ids: pa.Array  # (rows,): what a ranking reports for each row, of any Arrow type
-    content: Any  # vectors, mixtures or queries: whatever the `Tiles` function takes
+    row_keys: pa.Array  # (rows,): what a ranking reports for each row, of any Arrow type
+    content: Any  # vectors, mixtures or queries: whatever the `Scorer` function takes
 
 
 ScoringBlocks = RDD[tuple[int, ScoringBlock]]  # keyed by block number, one block a partition
 
 
 def rank_blocks(
-    left: ScoringBlocks, right: ScoringBlocks, tiles: Tiles, top: int
+    left: ScoringBlocks, right: ScoringBlocks, tiles: Scorer, top: int
 ) -> RDD[tuple[pa.Array, Ranking]]:
     """For each left block, its ids and its rows' `top` best matches among all right blocks.
 
@@ -41,17 +41,17 @@ def collect_pairs(rankings: RDD[tuple[pa.Array, Ranking]]) -> tuple[np.ndarray, 
     """Bring rankings of int32 ids to the driver: left ids, right ids and scores, each (pairs,)."""
     parts = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
     for left_ids, ranking in rankings.collect():
-        rows, right_ids, _, scores = ranking.cells()
+        rows, right_ids, _, scores = ranking.flattened()
         parts.append((np.asarray(left_ids)[rows], np.asarray(right_ids), scores))
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _rank(
-    tiles: Tiles, top: int, pair: tuple[tuple[int, ScoringBlock], ...]
+    tiles: Scorer, top: int, pair: tuple[tuple[int, ScoringBlock], ...]
 ) -> tuple[int, tuple[int, pa.Array, Ranking]]:
     (left_number, left), (right_number, right) = pair
-    ranking = Ranking.of(tiles(left.content, right.content), right.ids, top)
-    return left_number, (right_number, left.ids, ranking)
+    ranking = Ranking.of(tiles(left.content, right.content), right.row_keys, top)
+    return left_number, (right_number, left.row_keys, ranking)
 
 
 def _merge(top: int, parts: Iterable[tuple[int, pa.Array, Ranking]]) -> tuple[pa.Array, Ranking]:

@@ -19,10 +19,10 @@ from mlptm_spark.applications.saved_classifier import (
 )
 from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.errors import InputError
-from mlptm_spark.evaluation.gold import Key, read_answers
+from mlptm_spark.evaluation.gold import LanguageAndId, read_answers
 from mlptm_spark.evaluation.grading import answers_for, check_answers_exist
 from mlptm_spark.evaluation.metrics import f1_by_label
-from mlptm_spark.readers.cells import without_fraction
+from mlptm_spark.readers.cell_parsing import strip_point_zero
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import ClassifySettings
 from mlptm_spark.similarity.classifier import (
@@ -38,15 +38,15 @@ from mlptm_spark.similarity.documents import CLASSIFYING, DocumentEmbedder
 from mlptm_spark.similarity.sparse_vectors import SparseVectors
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 
 MAX_LABELS = 1000
 _TRAINING_BLOCK_SCALE = 3  # one SVM on many documents beats the mean of several
 
-Examples = tuple[SparseVectors, pa.ListArray]  # a block's features, and each document's labels
-Scored = tuple[pa.RecordBatch, np.ndarray]  # ids and titles, and scores as (documents, labels)
+LabelledBlock = tuple[SparseVectors, pa.ListArray]  # a block's features, and each document's labels
+ScoredBlock = tuple[pa.RecordBatch, np.ndarray]  # ids and titles, and scores as (documents, labels)
 
 
 def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
@@ -56,48 +56,50 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
     if settings.classifier:
         saved = open_classifier(model_set, settings.classifier, settings.output, settings.method)
     method = saved.manifest["settings"]["method"] if saved else settings.method
-    labelled = ReadOptions.of(settings, settings.label_column)
-    gold = read_answers(spark, settings.gold, labelled, settings.input)
-    with job_output(spark, settings, "classify") as draft, Cache() as cache:
-        model = cache.share(spark, model_set.models[0])
+    label_options = ReadOptions.of(settings, settings.label_column)
+    gold = read_answers(spark, settings.gold, label_options, settings.input)
+    with job_output(spark, settings, "classify") as draft, JobScope() as scope:
+        model = scope.broadcast(spark, model_set.models[0])
         training = {}
-        inputs = {}
+        to_label = {}
         with draft.timing("read"):
             if settings.train:
                 training = read_collections(
-                    spark, settings.train, model, cache, labelled, _TRAINING_BLOCK_SCALE
+                    spark, settings.train, model, scope, label_options, _TRAINING_BLOCK_SCALE
                 )
             if settings.input:
-                inputs = read_collections(
-                    spark, settings.input, model, cache, ReadOptions.of(settings)
+                to_label = read_collections(
+                    spark, settings.input, model, scope, ReadOptions.of(settings)
                 )
-        embedder = _embedder(model_set, saved, method, settings.lexicon, {*training, *inputs})
-        extractor = cache.share(spark, FeatureExtractor(embedder, method))
+        embedder = _embedder(model_set, saved, method, settings.lexicon, {*training, *to_label})
+        extractor = scope.broadcast(spark, FeatureExtractor(embedder, method))
 
         record: Manifest = {"models": model_set.fingerprints}
         if saved:
             classifier = load_classifier(saved)
         else:
             with draft.timing("train"):
-                classifier = _train(spark, extractor, training.values(), cache)
+                classifier = _train(spark, extractor, training.values(), scope)
             record |= save_classifier(classifier, list(training), CLASSIFYING, draft)
 
         label_counts = {}
         metrics = {}
-        if inputs:
+        if to_label:
             adapts = settings.adapt == "on" or (settings.adapt == method == "auto")
             with draft.timing("label"):
-                predicted = _label(spark, extractor, classifier, inputs.values(), adapts, cache)
-                labels = draft.write_frame("labels", predicted)
-            label_counts = dict(sorted(map(tuple, labels.groupBy("label").count().collect())))
+                predicted = _label(spark, extractor, classifier, to_label.values(), adapts, scope)
+                labelled = draft.write_frame("labels", predicted)
+            label_counts = dict(sorted(map(tuple, labelled.groupBy("label").count().collect())))
             if not label_counts:
                 raise InputError("No document has a word that the classifier can use.")
             if gold:
-                metrics = _metrics(labels, classifier.labels, inputs.values(), gold, settings.gold)
+                metrics = _metrics(
+                    labelled, classifier.labels, to_label.values(), gold, settings.gold
+                )
 
         counts = {
             "train": {lang: each.counts for lang, each in training.items()},
-            "input": {lang: each.counts for lang, each in inputs.items()},
+            "input": {lang: each.counts for lang, each in to_label.items()},
             "labels": label_counts,
         }
         return draft.finish({**record, "counts": counts, "metrics": metrics})
@@ -122,11 +124,11 @@ def _train(
     spark: SparkSession,
     extractor: Broadcast[FeatureExtractor],
     training: Iterable[Collection],
-    cache: Cache,
+    scope: JobScope,
 ) -> Classifier:
     """Each task trains SVMs on one block, and the driver averages their weights."""
     parts = [x.blocks.values().flatMap(partial(_examples, extractor, x.lang)) for x in training]
-    blocks = cache.keep(spark.sparkContext.union(parts))
+    blocks = scope.persist(spark.sparkContext.union(parts))
     label_lists = blocks.values()
     distinct = label_lists.flatMap(lambda x: x.flatten().unique().to_pylist()[: MAX_LABELS + 1])
     labels = sorted(set(distinct.collect()))
@@ -138,14 +140,14 @@ def _train(
     multilabel = any(label_lists.map(lambda x: max(x.value_lengths().to_pylist()) > 1).collect())
     method = extractor.value.method
     weights = averaged(blocks.map(lambda block: fit(*block, labels, method)).collect())
-    by_block = blocks.map(partial(_score_sums, cache.share(spark, weights), labels)).collect()
+    by_block = blocks.map(partial(_score_sums, scope.broadcast(spark, weights), labels)).collect()
     sums, sizes = map(sum, zip(*by_block, strict=True))
-    return Classifier(labels, multilabel, weights, profiles=np.divide(sums, sizes))
+    return Classifier(labels, multilabel, weights, mean_scores=np.divide(sums, sizes))
 
 
 def _examples(
     extractor: Broadcast[FeatureExtractor], lang: str, block: pa.RecordBatch
-) -> Iterator[Examples]:
+) -> Iterator[LabelledBlock]:
     """The block's labelled documents, if it has any."""
     block = block.filter(np.asarray(block["values"].value_lengths()) > 0)
     if len(block):
@@ -153,7 +155,7 @@ def _examples(
 
 
 def _score_sums(
-    weights: Broadcast[SparseVectors], labels: list[str], examples: Examples
+    weights: Broadcast[SparseVectors], labels: list[str], examples: LabelledBlock
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each label, the summed scores of the documents that have it, and their number."""
     features, label_lists = examples
@@ -166,17 +168,17 @@ def _label(
     spark: SparkSession,
     extractor: Broadcast[FeatureExtractor],
     classifier: Classifier,
-    inputs: Iterable[Collection],
+    to_label: Iterable[Collection],
     adapts: bool,
-    cache: Cache,
+    scope: JobScope,
 ) -> DataFrame:
     """The `labels` table. If it `adapts`, each language's scores get their own shifts."""
-    weights = cache.share(spark, classifier.weights)
+    weights = scope.broadcast(spark, classifier.weights)
     parts = []
-    for each in inputs:
+    for each in to_label:
         scored = each.blocks.values().map(partial(_score, extractor, weights, each.lang))
         # The first block is a random sample.
-        shifts = classifier.shifts(cache.keep(scored).first()[1]) if adapts else 0.0
+        shifts = classifier.shifts(scope.persist(scored).first()[1]) if adapts else 0.0
         rows = partial(_label_rows, classifier.labels, classifier.multilabel, shifts, each.lang)
         parts.append(scored.map(rows))
     return frame_of_batches(spark.sparkContext.union(parts), schemas.LABELS)
@@ -187,7 +189,7 @@ def _score(
     weights: Broadcast[SparseVectors],
     lang: str,
     block: pa.RecordBatch,
-) -> Scored:
+) -> ScoredBlock:
     """A document with no known feature is left out: the bias alone would look like an answer."""
     features = extractor.value.extract(lang, block["words"])
     usable = np.diff(features.reindexed(weights.value.columns).indptr) > 0
@@ -196,7 +198,7 @@ def _score(
 
 
 def _label_rows(
-    labels: list[str], multilabel: bool, shifts: np.ndarray | float, lang: str, scored: Scored
+    labels: list[str], multilabel: bool, shifts: np.ndarray | float, lang: str, scored: ScoredBlock
 ) -> pa.RecordBatch:
     scores = scored[1].astype(float) + shifts
     rows, chosen = np.nonzero(predict(scores, multilabel))
@@ -207,20 +209,20 @@ def _label_rows(
 
 
 def _metrics(
-    labels: DataFrame,
+    labelled: DataFrame,
     known_labels: list[str],
-    inputs: Iterable[Collection],
-    gold: dict[Key, list[str]],
+    to_label: Iterable[Collection],
+    gold: dict[LanguageAndId, list[str]],
     gold_paths: Sequence[str],
 ) -> dict[str, float]:
     """Each gold label's F1, and their mean, over the documents that have a gold answer."""
-    documents = [(each.lang, name) for each in inputs for name in each.ids().collect()]
+    documents = [(each.lang, own_id) for each in to_label for own_id in each.ids().collect()]
     predicted: dict[tuple[str, str], list[str]] = {}
-    for lang, name, label in labels.select("lang", "id", "label").collect():
-        predicted.setdefault((lang, name), []).append(without_fraction(label))
+    for lang, own_id, label in labelled.select("lang", "id", "label").collect():
+        predicted.setdefault((lang, own_id), []).append(strip_point_zero(label))
     true = answers_for(gold, documents, gold_paths)
     gold_labels = {label for own in true.values() for label in own}
-    check_answers_exist(gold_labels, map(without_fraction, known_labels), gold_paths)
+    check_answers_exist(gold_labels, map(strip_point_zero, known_labels), gold_paths)
     scores = f1_by_label([predicted.get(documents[n], []) for n in true], list(true.values()))
     by_label = {f"f1: {label}": score for label, score in scores.items()}
     return {"macro_f1": float(np.mean(list(scores.values()))), **by_label}

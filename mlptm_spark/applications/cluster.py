@@ -26,12 +26,12 @@ from mlptm_spark.model.encoder import require_mixtures
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import ClusterSettings
 from mlptm_spark.similarity.documents import CLUSTERING, DocumentEmbedder
-from mlptm_spark.similarity.linkage import cut
+from mlptm_spark.similarity.linkage import cluster_labels
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.text.columns import aligned_columns
+from mlptm_spark.text.terminal_tables import aligned_columns
 
 _CLUSTER_WORDS = 8  # that describe a cluster, in each language
 _DOCUMENT_WORDS = 20  # of highest TF-IDF, that a document adds to its cluster's candidates
@@ -48,30 +48,30 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
         require_mixtures(model_set.models[0], f"--method {settings.method}")
     gold = read_answers(spark, settings.gold, ReadOptions.of(settings, "event"), settings.input)
     is_auto = settings.method == "auto"
-    with job_output(spark, settings, "cluster") as draft, Cache() as cache:
-        model = cache.share(spark, model_set.models[0])
+    with job_output(spark, settings, "cluster") as draft, JobScope() as scope:
+        model = scope.broadcast(spark, model_set.models[0])
         with draft.timing("read"):
             options = ReadOptions.of(settings, settings.names_column, keeps_text=not is_auto)
-            collections = [*read_collections(spark, settings.input, model, cache, options).values()]
+            collections = [*read_collections(spark, settings.input, model, scope, options).values()]
         size = sum(each.counts["documents"] for each in collections)
         if (settings.clusters or 1) > size:
             raise InputError(f"--clusters {settings.clusters} is more than the {size:,} documents.")
         blocks = number_documents(spark, collections)
         lexicons = settings.lexicon if is_auto else None
-        embedder = cache.share(spark, model_set.embedder(lexicons, collections, CLUSTERING))
+        embedder = scope.broadcast(spark, model_set.embedder(lexicons, collections, CLUSTERING))
 
         with draft.timing("cluster"):
             if is_auto:
-                merges, best_cut = by_average_linkage(spark, blocks, size, embedder, cache)
+                merges, best_cut = by_average_linkage(spark, blocks, size, embedder, scope)
             else:
                 merges, best_cut = by_complete_linkage(
                     blocks, size, model.value, settings.method, bool(settings.names_column)
                 )
             merge_count = size - settings.clusters if settings.clusters else best_cut
-            clusters = _largest_first(cut(merges[:merge_count], size))
+            clusters = _largest_first(cluster_labels(merges[:merge_count], size))
 
         with draft.timing("write"):
-            shared = cache.share(spark, clusters)
+            shared = scope.broadcast(spark, clusters)
             members = blocks.map(partial(_cluster_rows, shared))
             draft.write_frame("clusters", frame_of_batches(members, schemas.CLUSTERS))
             keywords = frame_of_batches(blocks.map(partial(_keywords, shared, embedder)), _KEYWORDS)
@@ -98,7 +98,7 @@ def _largest_first(clusters: np.ndarray) -> np.ndarray:
 
 
 def _keys(block: NumberedBlock) -> Iterator[tuple[str, str]]:
-    return ((block.lang, name) for name in block.documents["id"].to_pylist())
+    return ((block.lang, identifier) for identifier in block.documents["id"].to_pylist())
 
 
 def _cluster_rows(clusters: Broadcast[np.ndarray], block: NumberedBlock) -> pa.RecordBatch:

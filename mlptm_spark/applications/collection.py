@@ -20,7 +20,7 @@ from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.similarity.words import WordFrequencies, count_words
-from mlptm_spark.storage.frames import Cache, partition_tables
+from mlptm_spark.storage.frames import JobScope, partition_batches
 
 log = logging.getLogger(__name__)
 
@@ -58,17 +58,17 @@ class _Statistics(NamedTuple):
 
     sizes: dict[int, int]
     frequencies: WordFrequencies
-    unknown: int  # documents with no word that the model knows
-    examples: list[str]  # the least id of those, if there is one
-    with_column: int  # documents that have something in the extra column
+    unknown_documents: int  # documents with no word that the model knows
+    example_ids: list[str]  # the least id of those, if there is one
+    with_extra: int  # documents that have something in the extra column
 
     def __add__(self, other: Self) -> "_Statistics":  # type: ignore[override]
         return _Statistics(
             self.sizes | other.sizes,
             self.frequencies + other.frequencies,
-            self.unknown + other.unknown,
-            sorted(self.examples + other.examples)[:1],
-            self.with_column + other.with_column,
+            self.unknown_documents + other.unknown_documents,
+            sorted(self.example_ids + other.example_ids)[:1],
+            self.with_extra + other.with_extra,
         )
 
 
@@ -76,7 +76,7 @@ def read_collections(
     spark: SparkSession,
     inputs: Mapping[str, Sequence[str]],
     model: Broadcast[AnyEncoder],
-    cache: Cache,
+    scope: JobScope,
     options: ReadOptions,
     block_scale: int = 1,
 ) -> dict[str, Collection]:
@@ -86,22 +86,22 @@ def read_collections(
     `block_scale` times their usual size.
     """
     tokenizer = replace(model.value.tokenizer, keeps_numbers=True)
-    articles = read_articles(spark, inputs, tokenizer, cache, options)
+    articles = read_articles(spark, inputs, tokenizer, scope, options)
     collections = {}
     for lang, read in articles.counts.items():
         count = block_count(read, block_scale)
-        blocks = cache.keep(document_blocks(articles.frame, lang, count, _COLUMNS))
+        blocks = scope.persist(document_blocks(articles.frame, lang, count, _COLUMNS))
         stats = blocks.map(partial(_statistics, model, lang)).treeReduce(add)
         _check_known(stats, lang, inputs[lang], read["articles"])
         counts = {
             "documents": read["articles"],
-            "without_known_words": stats.unknown,
+            "without_known_words": stats.unknown_documents,
             "read": dict(read),
             **articles.notes,
         }
-        if options.column:
-            counts["without_column"] = read["articles"] - stats.with_column
-            _check_column(stats, options.column, inputs[lang], read["articles"])
+        if options.extra_column:
+            counts["without_column"] = read["articles"] - stats.with_extra
+            _check_column(stats, options.extra_column, inputs[lang], read["articles"])
         sizes = dict(sorted(stats.sizes.items()))
         collections[lang] = Collection(lang, blocks, sizes, stats.frequencies, counts)
     return collections
@@ -123,7 +123,7 @@ def document_blocks(
     """
     partitioned = documents.where(F.col("lang") == lang).repartition(count, "lang", "id")
     ordered = partitioned.sortWithinPartitions(F.xxhash64("lang", "id"), "id")
-    return partition_tables(ordered.select(*columns.names), columns)
+    return partition_batches(ordered.select(*columns.names), columns)
 
 
 def _statistics(
@@ -131,32 +131,34 @@ def _statistics(
 ) -> _Statistics:
     number, block = numbered
     counts = count_words(block["words"])
-    known = np.diff(counts.reindexed(model.value.vocabulary.of(lang)).indptr)
+    known = np.diff(counts.reindexed(model.value.vocabulary.words_of(lang)).indptr)
     unknown = block["id"].filter(known == 0)
-    examples = [pc.min(unknown).as_py()] if len(unknown) else []
-    with_column = np.count_nonzero(block["values"].value_lengths())
+    example_ids = [pc.min(unknown).as_py()] if len(unknown) else []
+    with_extra = np.count_nonzero(block["values"].value_lengths())
     frequencies = WordFrequencies.of_documents(counts)
-    return _Statistics({number: len(block)}, frequencies, len(unknown), examples, int(with_column))
+    return _Statistics(
+        {number: len(block)}, frequencies, len(unknown), example_ids, int(with_extra)
+    )
 
 
 def _check_column(stats: _Statistics, column: str, paths: Sequence[str], documents: int) -> None:
-    if not stats.with_column:
+    if not stats.with_extra:
         raise InputError(f"{', '.join(paths)}: no document has anything in a column {column}.")
-    if missing := documents - stats.with_column:
+    if missing := documents - stats.with_extra:
         log.warning("%s of %s documents have no %s", f"{missing:,}", f"{documents:,}", column)
 
 
 def _check_known(stats: _Statistics, lang: str, paths: Sequence[str], documents: int) -> None:
     # A lone query may well be a name that no topic has.
-    if stats.unknown == documents and (
+    if stats.unknown_documents == documents and (
         documents > _FEW_DOCUMENTS or not len(stats.frequencies.words)
     ):
         raise InputError(
             f"{lang}={', '.join(paths)}: none of the {documents:,} documents has a word that the "
             "model knows. Check the language and the text column."
         )
-    if stats.unknown:
+    if stats.unknown_documents:
         log.warning(
             "%s of %s %s documents, such as %r, have no word that the model knows",
-            *(f"{stats.unknown:,}", f"{documents:,}", lang, stats.examples[0]),
+            *(f"{stats.unknown_documents:,}", f"{documents:,}", lang, stats.example_ids[0]),
         )

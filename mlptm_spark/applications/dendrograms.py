@@ -19,15 +19,14 @@ from mlptm_spark.applications.block_ranking import ScoringBlock, collect_pairs, 
 from mlptm_spark.applications.collection import Collection
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder, require_mixtures
-from mlptm_spark.similarity import complete_linkage as paper
-from mlptm_spark.similarity import linkage
+from mlptm_spark.similarity import complete_linkage, linkage
 from mlptm_spark.similarity.documents import DocumentEmbedder, encode_counts
 from mlptm_spark.similarity.neighbours import CslsVectors, csls, csls_tiles, with_hubness
 from mlptm_spark.similarity.words import count_words
-from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.text.tokenizer import Tokenizer
 
-Samples = dict[str, CslsVectors]  # by language
+Subsets = dict[str, CslsVectors]  # by language
 
 
 class NumberedBlock(NamedTuple):
@@ -59,22 +58,22 @@ def by_average_linkage(
     blocks: RDD[NumberedBlock],
     size: int,
     embedder: Broadcast[DocumentEmbedder],
-    cache: Cache,
+    scope: JobScope,
 ) -> tuple[np.ndarray, int]:
     """`--method auto`, for `size` documents.
 
     Tasks embed the documents, measure their hubness and find their nearest neighbours. The driver
     collects those edges and every document's scores against a sample, and does the linkage.
     """
-    vectors = cache.keep(blocks.map(partial(_embed, embedder)))
-    hubness_samples = cache.share(spark, _samples(vectors, linkage.HUBNESS_SAMPLE))
-    scoring = cache.keep(vectors.map(partial(_scoring_block, hubness_samples)))
+    vectors = scope.persist(blocks.map(partial(_embed, embedder)))
+    hubness_samples = scope.broadcast(spark, _samples(vectors, linkage.HUBNESS_SAMPLE))
+    scoring = scope.persist(vectors.map(partial(_scoring_block, hubness_samples)))
     measured = scoring.map(lambda numbered: numbered[1].content)
     samples = _samples(measured, linkage.silhouette_sample_size(size, len(hubness_samples.value)))
     vectors.unpersist()
 
-    edges = collect_pairs(rank_blocks(scoring, scoring, csls_tiles, linkage.EDGES))
-    sample = _silhouette_sample(measured, cache.share(spark, samples), size)
+    edges = collect_pairs(rank_blocks(scoring, scoring, csls_tiles, linkage.EDGES_PER_DOCUMENT))
+    sample = _silhouette_sample(measured, scope.broadcast(spark, samples), size)
     by_block = measured.map(partial(_hubness_gaps, hubness_samples)).collect()
     languages, gaps = map(np.concatenate, zip(*by_block, strict=True))
     return linkage.choose_dendrogram(linkage.NeighbourScores(languages, edges, sample, gaps))
@@ -84,10 +83,10 @@ def by_complete_linkage(
     blocks: RDD[NumberedBlock], size: int, model: Encoder, method: str, names_given: bool
 ) -> tuple[np.ndarray, int]:
     """The paper's methods `topics`, `names` and `topics+names`, wholly on the driver."""
-    if size > paper.MAX_DOCUMENTS:
+    if size > complete_linkage.MAX_DOCUMENTS:
         raise InputError(
             f"--method {method} compares all pairs at once, and takes at most "
-            f"{paper.MAX_DOCUMENTS:,} documents, not {size:,}. The method auto has no such limit."
+            f"{complete_linkage.MAX_DOCUMENTS:,} documents, not {size:,}. The method auto has no such limit."
         )
     parts = blocks.collect()
     langs = [part.lang for part in parts for _ in part.numbers]
@@ -96,7 +95,7 @@ def by_complete_linkage(
     distances = np.zeros((size, size))
     if "names" in method:
         names = _names(model.tokenizer, langs, table, words, names_given)
-        distances = paper.name_distances(names)
+        distances = complete_linkage.name_distances(names)
         for number, own in enumerate(names):  # as in the paper, topics see no names
             parts_of_names = set(" ".join(own).split())
             words[number] = [word for word in words[number] if word not in parts_of_names]
@@ -105,9 +104,9 @@ def by_complete_linkage(
         counts = ((part.lang, count_words(texts.take(part.numbers))) for part in parts)
         mixtures = np.vstack([encode_counts(model, lang, own) for lang, own in counts])
         mixtures[~mixtures.any(axis=1)] = require_mixtures(model, "--method topics").prior_mixture
-        distances = np.maximum(distances, paper.topic_distances(mixtures))
-    merges = paper.complete_linkage(distances)
-    return merges, int(paper.silhouettes(distances, merges).argmax())
+        distances = np.maximum(distances, complete_linkage.topic_distances(mixtures))
+    merges = complete_linkage.complete_linkage(distances)
+    return merges, int(complete_linkage.silhouettes(distances, merges).argmax())
 
 
 def _names(
@@ -121,7 +120,7 @@ def _names(
     if names_given:
         given = zip(langs, table["values"].to_pylist(), strict=True)
         return [[tokenizer.spelling(name, lang) for name in names] for lang, names in given]
-    shared = paper.shared_names(tokenizer, langs, table["text"].to_pylist(), words)
+    shared = complete_linkage.shared_names(tokenizer, langs, table["text"].to_pylist(), words)
     if not shared:
         raise InputError(
             "No capitalized word is shared by the languages. Give the names with --names-column."
@@ -141,7 +140,7 @@ def _embed(embedder: Broadcast[DocumentEmbedder], block: NumberedBlock) -> CslsV
     given = block.documents["values"]
     if len(given.flatten()):
         tokenizer = embedder.value.models[0].tokenizer
-        names = (tokenizer.words(" ".join(own), block.lang)[0] for own in given.to_pylist())
+        names = (tokenizer.tokenize(" ".join(own), block.lang)[0] for own in given.to_pylist())
         joined = pc.binary_join_element_wise(pa.array(map(" ".join, names)), texts, " ")
         texts = pc.utf8_trim(joined, " ")
     vectors = embedder.value.embed(block.lang, texts)
@@ -149,13 +148,13 @@ def _embed(embedder: Broadcast[DocumentEmbedder], block: NumberedBlock) -> CslsV
     return CslsVectors(block.lang, vectors, {}, block.offset, sqrt_cosine=True)
 
 
-def _samples(blocks: RDD[CslsVectors], size: int) -> Samples:
+def _samples(blocks: RDD[CslsVectors], size: int) -> Subsets:
     """Up to `size` documents from each language's first block, whose order is random."""
-    heads = blocks.map(lambda block: (block.side, block.head(size)))
+    heads = blocks.map(lambda block: (block.collection, block.head(size)))
     return dict(sorted(heads.reduceByKey(partial(min, key=attrgetter("offset")), 1).collect()))
 
 
-def _scoring_block(samples: Broadcast[Samples], block: CslsVectors) -> tuple[int, ScoringBlock]:
+def _scoring_block(samples: Broadcast[Subsets], block: CslsVectors) -> tuple[int, ScoringBlock]:
     """The block with its coarse hubness, keyed by its offset, as `rank_blocks` takes it."""
     numbers = _numbers(block)
     measured = with_hubness(block, samples.value, linkage.COARSE.neighbours)
@@ -163,7 +162,7 @@ def _scoring_block(samples: Broadcast[Samples], block: CslsVectors) -> tuple[int
 
 
 def _silhouette_sample(
-    blocks: RDD[CslsVectors], samples: Broadcast[Samples], size: int
+    blocks: RDD[CslsVectors], samples: Broadcast[Subsets], size: int
 ) -> linkage.SilhouetteSample:
     """Score all `size` documents against the sampled ones, and collect the scores."""
     sizes = [len(sample.vectors) for sample in samples.value.values()]
@@ -178,18 +177,18 @@ def _silhouette_sample(
 
 
 def _sample_scores(
-    samples: Broadcast[Samples], block: CslsVectors
+    samples: Broadcast[Subsets], block: CslsVectors
 ) -> tuple[str, np.ndarray, np.ndarray]:
     """The block's language, numbers and (documents, sample) scores, halved in size to be sent."""
     scores = np.vstack([csls(sample, block) for sample in samples.value.values()])
-    return block.side, _numbers(block), scores.T.astype(np.float16)
+    return block.collection, _numbers(block), scores.T.astype(np.float16)
 
 
-def _hubness_gaps(samples: Broadcast[Samples], block: CslsVectors) -> tuple[np.ndarray, np.ndarray]:
+def _hubness_gaps(samples: Broadcast[Subsets], block: CslsVectors) -> tuple[np.ndarray, np.ndarray]:
     """The block's part of `NeighbourScores.languages` and of `NeighbourScores.hubness_gaps`."""
     fine = with_hubness(block, samples.value, linkage.FINE.neighbours).hubness
     gaps = np.transpose([fine[lang] - block.hubness[lang] for lang in samples.value])
-    return np.full(len(gaps), list(samples.value).index(block.side)), gaps
+    return np.full(len(gaps), list(samples.value).index(block.collection)), gaps
 
 
 def _numbers(block: CslsVectors) -> np.ndarray:

@@ -13,16 +13,16 @@ from pyspark.sql import functions as F
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
-from mlptm_spark.model.mixtures import heaviest
+from mlptm_spark.model.mixtures import top_topics
 from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.base import as_entries
 from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import Cache, batch_of_rows, map_batches
+from mlptm_spark.storage.frames import JobScope, batch_of_rows, map_batches
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.text.columns import aligned_columns, as_words
+from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +31,12 @@ def infer(spark: SparkSession, settings: InferSettings) -> Manifest:
     """Write each document's mixture, and return the manifest."""
     model, _ = open_model(spark, settings.model)
     model.require_languages(settings.input, settings.model)
-    with job_output(spark, settings, "infer") as draft, Cache() as cache:
+    with job_output(spark, settings, "infer") as draft, JobScope() as scope:
         with draft.timing("read"):
             options = ReadOptions.of(settings)
-            articles = read_articles(spark, settings.input, model.tokenizer, cache, options)
+            articles = read_articles(spark, settings.input, model.tokenizer, scope, options)
         with draft.timing("infer"):
-            encode = partial(_encode, cache.share(spark, model), settings.mixture_mass)
+            encode = partial(_encode, scope.broadcast(spark, model), settings.mixture_mass)
             mixtures = map_batches(articles.frame, encode, _schema(model))
             written = draft.write_frame("doc_topics", mixtures)
             languages = _language_counts(written, articles, as_entries(settings.input))
@@ -54,7 +54,7 @@ def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> p
     model = shared.value
     rows = []
     gives_mixtures = isinstance(model, MixtureEncoder)
-    encoded = model.vocabulary.encode(batch["lang"], batch["words"])
+    encoded = model.vocabulary.to_word_ids(batch["lang"], batch["words"])
     documents = batch.select(["lang", "id", "title", "length"]).to_pylist()
     for document, ids in zip(documents, encoded, strict=True):
         lang, identifier, title, length = document.values()
@@ -63,7 +63,7 @@ def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> p
         stored: tuple[Any, ...] = ([], []) if gives_mixtures else ([],)
         if len(tokens):
             vector = model.encode_document(lang, tokens)
-            stored = heaviest(vector, model.topic_ids, mass) if gives_mixtures else (vector,)
+            stored = top_topics(vector, model.topic_ids, mass) if gives_mixtures else (vector,)
         rows.append((lang, identifier, title, *stored, len(tokens), length - len(tokens)))
     return batch_of_rows(rows, _schema(model))
 
@@ -103,5 +103,5 @@ def _language_counts(table: DataFrame, articles: Articles, inputs: list[str]) ->
 def summary(result: Manifest) -> str:
     languages = result["counts"]["languages"]
     names = ("documents", "without_known_words", "known_tokens", "unknown_tokens")
-    rows = [[as_words(name), *(f"{each[name]:,}" for each in languages.values())] for name in names]
+    rows = [[as_label(name), *(f"{each[name]:,}" for each in languages.values())] for name in names]
     return aligned_columns([["", *languages], *rows])

@@ -11,9 +11,9 @@ from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
 from mlptm_spark.applications.block_ranking import (
+    Scorer,
     ScoringBlock,
     ScoringBlocks,
-    Tiles,
     collect_pairs,
     rank_blocks,
 )
@@ -30,7 +30,7 @@ from mlptm_spark.evaluation.gold import read_pairs
 from mlptm_spark.evaluation.grading import check_overlap
 from mlptm_spark.evaluation.metrics import first_hit_metrics
 from mlptm_spark.model.encoder import Encoder, require_mixtures
-from mlptm_spark.readers.word_lists import WORD_COLUMNS, read_word_rows
+from mlptm_spark.readers.user_words import WORD_COLUMNS, read_word_rows
 from mlptm_spark.settings.applications import LexiconSettings
 from mlptm_spark.similarity.lexicon import (
     SHORTLIST,
@@ -46,12 +46,12 @@ from mlptm_spark.similarity.word_measures import Words, topic_tiles
 from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint
-from mlptm_spark.text.columns import as_words
+from mlptm_spark.text.terminal_tables import as_label
 
 log = logging.getLogger(__name__)
 
@@ -64,15 +64,15 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
     if not settings.corpus or settings.method not in ("auto", "basecos"):
         purpose = f"--method {settings.method}" + " without --corpus" * (not settings.corpus)
         require_mixtures(model, purpose)
-    asked, counts = _words_to_translate(spark, model, settings.words, *languages)
+    asked, statistics = _words_to_translate(spark, model, settings.words, *languages)
     gold_files = [file for path in settings.gold for file in find_files(spark, path)]
     gold = [pair for file in gold_files for pair in read_pairs(file, *languages)]
     top = settings.top
-    with job_output(spark, settings, "lexicon") as draft, Cache() as cache:
-        shared = cache.share(spark, model)
+    with job_output(spark, settings, "lexicon") as draft, JobScope() as scope:
+        shared = scope.broadcast(spark, model)
         with draft.timing("rank"):
             if settings.method == "auto":
-                pairs = _by_csls(model_set, shared, languages, settings.corpus, top, cache)
+                pairs = _by_csls(model_set, shared, languages, settings.corpus, top, scope)
             elif settings.method == "basecos":
                 pairs = _by_cosine(spark, shared, languages, asked, str(settings.corpus), top)
             else:
@@ -94,13 +94,13 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
 
         rank_of_pair = dict(zip(words, ranks, strict=True))
         metrics = _metrics(model, languages, rank_of_pair, gold, settings.gold) if gold else {}
-        inputs = [x["fingerprint"] for entries in draft.origin["inputs"].values() for x in entries]
+        inputs = [x["fingerprint"] for own in draft.provenance["inputs"].values() for x in own]
         return draft.finish(
             {
                 "models": model_set.fingerprints,
-                "fingerprint": fingerprint(draft.origin["settings"], inputs),
+                "fingerprint": fingerprint(draft.provenance["settings"], inputs),
                 "languages": languages,
-                "counts": counts | {"translated": int((ranks == 1).sum()), "pairs": len(ranks)},
+                "counts": statistics | {"translated": int((ranks == 1).sum()), "pairs": len(ranks)},
                 "metrics": metrics,
             }
         )
@@ -110,7 +110,7 @@ def _words_to_translate(
     spark: SparkSession, model: Encoder, path: str | None, source: str, target: str
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """The ids of the words of --words, or of the whole vocabulary, and counts for the manifest."""
-    vocabulary = model.vocabulary.of(source)
+    vocabulary = model.vocabulary.words_of(source)
     if not path:
         return np.arange(len(vocabulary)), {"words": len(vocabulary), "unknown_words": 0}
     files = find_files(spark, path)
@@ -142,7 +142,7 @@ def _listed_words(file: Location, model: Encoder, source: str, target: str) -> l
     def ranks(words: list[str], lang: str) -> np.ndarray:
         """Word ids follow frequency, so they serve as ranks. An unknown word gets infinity."""
         spelled = pa.array([model.tokenizer.spelling(word, lang) for word in words], pa.string())
-        ids = index_in(spelled, model.vocabulary.of(lang))
+        ids = index_in(spelled, model.vocabulary.words_of(lang))
         return np.where(ids < 0, np.inf, ids)
 
     words = [row[0] for row in rows]
@@ -165,7 +165,7 @@ def _by_csls(
     languages: tuple[str, str],
     corpus: str | None,
     top: int,
-    cache: Cache,
+    scope: JobScope,
 ) -> WordPairs:
     """`--method auto`. It ranks both whole vocabularies, since CSLS needs both words' hubness."""
     spark = model_set.spark
@@ -174,17 +174,17 @@ def _by_csls(
     else:
         log.warning("without --corpus only topics link words, which is much less accurate")
         vectors = [topic_vectors(spark, model, lang) for lang in languages]
-    frequencies = [cache.share(spark, model_set.frequencies(lang)) for lang in languages]
-    source = cache.keep(vectors[0].mapValues(partial(_word_features, frequencies[0])))
-    target = cache.keep(vectors[1].mapValues(partial(_word_features, frequencies[1])))
+    frequencies = [scope.broadcast(spark, model_set.frequencies(lang)) for lang in languages]
+    source = scope.persist(vectors[0].mapValues(partial(_word_features, frequencies[0])))
+    target = scope.persist(vectors[1].mapValues(partial(_word_features, frequencies[1])))
     forward = _best_pairs(source, target, word_similarities, max(SHORTLIST, top))
     backward = _best_pairs(target, source, word_similarities, max(SHORTLIST, top))
     return rescore_by_csls(forward, backward)
 
 
 def _word_features(frequencies: Broadcast[WordFrequencies], block: ScoringBlock) -> ScoringBlock:
-    features = WordFeatures.of(block.content, np.asarray(block.ids), frequencies.value)
-    return ScoringBlock(block.ids, features)
+    features = WordFeatures.of(block.content, np.asarray(block.row_keys), frequencies.value)
+    return ScoringBlock(block.row_keys, features)
 
 
 def _by_cosine(
@@ -209,11 +209,11 @@ def _by_topics(
     model: Broadcast[Encoder],
     languages: tuple[str, str],
     asked: np.ndarray,
-    tiles: Tiles,
+    tiles: Scorer,
     top: int,
 ) -> WordPairs:
     """The paper's other methods, which compare the asked words' topics with every target's."""
-    candidates = np.arange(len(model.value.vocabulary.of(languages[1])))
+    candidates = np.arange(len(model.value.vocabulary.words_of(languages[1])))
     source = id_blocks(spark, model, languages[0], asked)
     return _best_pairs(source, id_blocks(spark, model, languages[1], candidates), tiles, top)
 
@@ -225,7 +225,7 @@ def _topic_tiles(
     return topic_tiles(encoder, method, prune, top, left, right)
 
 
-def _best_pairs(left: ScoringBlocks, right: ScoringBlocks, tiles: Tiles, top: int) -> WordPairs:
+def _best_pairs(left: ScoringBlocks, right: ScoringBlocks, tiles: Scorer, top: int) -> WordPairs:
     """The driver can hold these: they grow with the vocabulary, not with the corpus."""
     return WordPairs(*collect_pairs(rank_blocks(left, right, tiles, top)))
 
@@ -244,7 +244,7 @@ def _word_columns(model: Encoder, languages: tuple[str, str], pairs: WordPairs) 
     return [
         column
         for lang, ids in zip(languages, (pairs.sources, pairs.targets), strict=True)
-        for column in (pa.repeat(lang, len(ids)), model.vocabulary.of(lang).take(ids))
+        for column in (pa.repeat(lang, len(ids)), model.vocabulary.words_of(lang).take(ids))
     ]
 
 
@@ -267,5 +267,5 @@ def _metrics(
 
 def summary(result: Manifest) -> str:
     return counts_and_metrics(
-        {as_words(name): count for name, count in result["counts"].items()}, result
+        {as_label(name): count for name, count in result["counts"].items()}, result
     )

@@ -29,7 +29,7 @@ from mlptm_spark.similarity.sparse_vectors import row_chunks
 from mlptm_spark.similarity.words import count_words
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.manifests import Manifest
 
@@ -51,32 +51,32 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     gold_files = [read_pairs(file, *settings.source, *settings.target) for file in files]
     one_to_one = settings.one_to_one
     top = _ONE_TO_ONE_CANDIDATES if one_to_one else settings.top
-    with job_output(spark, settings, "match") as draft, Cache() as cache:
-        model = cache.share(spark, model_set.models[0])
+    with job_output(spark, settings, "match") as draft, JobScope() as scope:
+        model = scope.broadcast(spark, model_set.models[0])
         options = ReadOptions.of(settings)
         with draft.timing("read"):
-            (sources,) = read_collections(spark, settings.source, model, cache, options).values()
-            (targets,) = read_collections(spark, settings.target, model, cache, options).values()
+            (sources,) = read_collections(spark, settings.source, model, scope, options).values()
+            (targets,) = read_collections(spark, settings.target, model, scope, options).values()
 
         with draft.timing("match"):
             if settings.method == "js":
-                left = cache.keep(sources.blocks.mapValues(partial(_encode, model, sources.lang)))
-                right = cache.keep(targets.blocks.mapValues(partial(_encode, model, targets.lang)))
+                left = _mixture_blocks(model, sources, scope)
+                right = _mixture_blocks(model, targets, scope)
                 rankings = rank_blocks(left, right, partial(_divergence_tiles, top), top)
             else:
                 embedder = model_set.embedder(settings.lexicon, [sources, targets], MATCHING)
-                left, right = _csls_blocks(spark, embedder, [sources, targets], cache)
+                left, right = _csls_blocks(spark, embedder, [sources, targets], scope)
                 rankings = rank_blocks(left, right, csls_tiles, top)
             ranked = frame_of_batches(rankings.map(_candidate_rows), _CANDIDATES)
             if one_to_one:
-                ranked = _one_to_one(cache.keep(ranked), settings.method, settings.min_confidence)
+                ranked = _one_to_one(scope.persist(ranked), settings)
             matches = draft.write_frame("matches", ranked.select(*schemas.MATCHES.names))
 
         matched = matches.where("rank = 1").count()
         _check_matched(matched, sources.counts["documents"], one_to_one, settings.min_confidence)
         gold = _gold_pairs(gold_files, sources, targets, settings.gold)
         if SAME_ID in settings.gold:
-            gold += [(name, name) for name in sources.ids().intersection(targets.ids()).collect()]
+            gold += [(x, x) for x in sources.ids().intersection(targets.ids()).collect()]
         metrics = {}
         if settings.gold:
             metrics = _metrics(matches, matched, one_to_one, gold, settings.gold)
@@ -84,23 +84,27 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
         return draft.finish({"counts": counts, "metrics": metrics})
 
 
+def _mixture_blocks(model: Broadcast[Encoder], texts: Collection, scope: JobScope) -> ScoringBlocks:
+    return scope.persist(texts.blocks.mapValues(partial(_encode, model, texts.lang)))
+
+
 def _csls_blocks(
-    spark: SparkSession, embedder: DocumentEmbedder, sides: list[Collection], cache: Cache
+    spark: SparkSession, embedder: DocumentEmbedder, collections: list[Collection], scope: JobScope
 ) -> list[ScoringBlocks]:
     """The sources' and the targets' vectors, cached with their hubness.
 
     Hubness is measured against the other side's first block, which is a random sample.
     """
-    shared = cache.share(spark, embedder)
+    shared = scope.broadcast(spark, embedder)
     vectors = [
-        cache.keep(side.blocks.mapValues(partial(_embed, shared, role, side.lang)))
-        for role, side in zip(_ROLES, sides, strict=True)
+        scope.persist(each.blocks.mapValues(partial(_embed, shared, role, each.lang)))
+        for role, each in zip(_ROLES, collections, strict=True)
     ]
     for each in vectors:
         each.count()  # fills the cache with every core, before `first` uses one
-    samples = [cache.share(spark, each.first()[1].content) for each in reversed(vectors)]
+    samples = [scope.broadcast(spark, each.first()[1].content) for each in reversed(vectors)]
     measured = [
-        cache.keep(each.mapValues(partial(_measure_hubness, sample)))
+        scope.persist(each.mapValues(partial(_measure_hubness, sample)))
         for each, sample in zip(vectors, samples, strict=True)
     ]
     for each, superseded in zip(measured, vectors, strict=True):
@@ -113,22 +117,23 @@ def _embed(
     embedder: Broadcast[DocumentEmbedder], role: str, lang: str, block: pa.RecordBatch
 ) -> ScoringBlock:
     vectors = CslsVectors(role, embedder.value.embed(lang, block["words"]), {})
-    return ScoringBlock(_identities(block, np.zeros(len(block))), vectors)
+    return ScoringBlock(_reported_fields(block, np.zeros(len(block))), vectors)
 
 
 def _measure_hubness(sample: Broadcast[CslsVectors], block: ScoringBlock) -> ScoringBlock:
-    return ScoringBlock(block.ids, with_hubness(block.content, {sample.value.side: sample.value}))
+    samples = {sample.value.collection: sample.value}
+    return block._replace(content=with_hubness(block.content, samples))
 
 
 def _encode(model: Broadcast[Encoder], lang: str, block: pa.RecordBatch) -> ScoringBlock:
     """The block as (documents, topics). The prior's mixture stands for an unrelated text."""
     mixtures = encode_counts(model.value, lang, count_words(block["words"]))
     prior = require_mixtures(model.value, "--method js").prior_mixture
-    return ScoringBlock(_identities(block, -jensen_shannon(mixtures, prior)), mixtures)
+    return ScoringBlock(_reported_fields(block, -jensen_shannon(mixtures, prior)), mixtures)
 
 
-def _identities(block: pa.RecordBatch, unrelated_scores: np.ndarray) -> pa.StructArray:
-    """What a ranking reports of each document, as the `ids` of a `ScoringBlock`."""
+def _reported_fields(block: pa.RecordBatch, unrelated_scores: np.ndarray) -> pa.StructArray:
+    """What a ranking reports of each document, as the `row_keys` of a `ScoringBlock`."""
     columns = [block["id"], block["title"], pa.array(unrelated_scores, pa.float64())]
     return pa.StructArray.from_arrays(columns, ["id", "title", "unrelated_score"])
 
@@ -143,7 +148,7 @@ def _divergence_tiles(top: int, left: np.ndarray, right: np.ndarray) -> Iterator
 
 
 def _candidate_rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
-    rows, targets, ranks, scores = ranked[1].cells()
+    rows, targets, ranks, scores = ranked[1].flattened()
     sources = ranked[0].take(rows)
     ids = [sources.field("id"), targets.field("id")]
     titles = [sources.field("title"), targets.field("title")]
@@ -151,7 +156,7 @@ def _candidate_rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
     return pa.record_batch([*columns, sources.field("unrelated_score")], schema=_CANDIDATES)
 
 
-def _one_to_one(candidates: DataFrame, method: str, min_confidence: float) -> DataFrame:
+def _one_to_one(candidates: DataFrame, settings: MatchSettings) -> DataFrame:
     """Keep the pairs that are each other's best, with their `confidence`, if it is high enough.
 
     A pair's margin is its score less that of its source's or its target's runner-up, whichever is
@@ -159,18 +164,18 @@ def _one_to_one(candidates: DataFrame, method: str, min_confidence: float) -> Da
     since any two mixtures are somewhat alike.
     """
     margins = []
-    for side in ("source_id", "target_id"):
-        by_score = Window.partitionBy(side).orderBy(F.desc("score"))
+    for id_column in ("source_id", "target_id"):
+        by_score = Window.partitionBy(id_column).orderBy(F.desc("score"))
         runner_up = F.lead("score").over(by_score)
-        if side == "source_id":
-            choose = F.greatest if method == "js" else F.coalesce
+        if id_column == "source_id":
+            choose = F.greatest if settings.method == "js" else F.coalesce
             runner_up = choose(runner_up, F.col("unrelated_score"))
         margin = F.coalesce(F.col("score") - runner_up, F.lit(float("inf")))
         is_best = F.row_number().over(by_score) == 1
         margins.append(F.when(is_best & (margin > 0), margin).otherwise(0))
     confidence = 1 - _HALF_CONFIDENCE_MARGIN / (_HALF_CONFIDENCE_MARGIN + F.least(*margins))
     pairs = candidates.withColumn("confidence", confidence)
-    return pairs.where((F.col("confidence") > 0) & (F.col("confidence") >= min_confidence))
+    return pairs.where((F.col("confidence") > 0) & (F.col("confidence") >= settings.min_confidence))
 
 
 def _check_matched(matched: int, total: int, one_to_one: bool, min_confidence: float) -> None:
@@ -219,5 +224,5 @@ def _metrics(
 
 def summary(result: Manifest) -> str:
     counts = result["counts"]
-    sides = document_counts({f"{role} documents": counts[role] for role in _ROLES})
-    return counts_and_metrics(sides | {"sources matched": counts["matched"]}, result)
+    documents = document_counts({f"{role} documents": counts[role] for role in _ROLES})
+    return counts_and_metrics(documents | {"sources matched": counts["matched"]}, result)

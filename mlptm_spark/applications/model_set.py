@@ -15,7 +15,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.model.model_folder import require_made_with
-from mlptm_spark.similarity.documents import PRIOR_DOCUMENTS, DocumentEmbedder, FeatureWeights
+from mlptm_spark.similarity.documents import IDF_PRIOR_DOCUMENTS, DocumentEmbedder, FeatureWeights
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage.locations import locate
@@ -50,13 +50,13 @@ class ModelSet:
     def fingerprints(self) -> list[str]:
         return [output.manifest["fingerprint"] for output in self.outputs]
 
-    def open_saved(self, path: str, kind: str, whole: bool = False) -> Output:
+    def open_saved(self, path: str, folder_kind: str, exact_list: bool = False) -> Output:
         """Open a saved lexicon, index or classifier, and refuse one of another model.
 
-        It must have been made with one of these models, or if `whole`, with exactly this list.
+        It must have been made with one of these models, or if `exact_list`, with exactly this list.
         """
-        output = open_output(locate(self.spark, path), kind)
-        require_made_with(output, self.fingerprints, whole)
+        output = open_output(locate(self.spark, path), folder_kind)
+        require_made_with(output, self.fingerprints, exact_list)
         return output
 
     def frequencies(self, lang: str, column: str = "count") -> WordFrequencies:
@@ -108,7 +108,7 @@ class ModelSet:
         """
         languages = {collection.lang for collection in collections}
         frequencies = {
-            x: self.frequencies(x, "doc_count").scaled_to(PRIOR_DOCUMENTS) for x in languages
+            x: self.frequencies(x, "doc_count").scaled_to(IDF_PRIOR_DOCUMENTS) for x in languages
         }
         for collection in collections:
             frequencies[collection.lang] += collection.frequencies

@@ -50,7 +50,7 @@ def save_classifier(
         "languages": languages,
         "labels": classifier.labels,
         "several_labels": classifier.multilabel,
-        "profiles": classifier.profiles.tolist(),
+        "profiles": classifier.mean_scores.tolist(),
         "feature_weights": asdict(feature_weights),
     }
     return {"classifier": record, "fingerprint": fingerprint(record)}
@@ -58,7 +58,7 @@ def save_classifier(
 
 def open_classifier(model_set: ModelSet, path: str, output: str, method: str) -> Output:
     """Open --classifier, and check that it suits these models, --output and --method."""
-    saved = model_set.open_saved(path, "classify", whole=True)
+    saved = model_set.open_saved(path, "classify", exact_list=True)
     if "classifier" not in saved.manifest:
         used = saved.manifest["inputs"]["classifier"][0]["path"]
         raise InputError(f"{saved.folder} holds labels but no classifier. They came from {used}.")
@@ -76,8 +76,8 @@ def load_classifier(saved: Output) -> Classifier:
     names = cells["feature"].combine_chunks()
     values = cells["weight"].to_numpy()
     weights = SparseVectors.of(len(record["labels"]), rows, names, values)
-    profiles = np.array(record["profiles"])
-    return Classifier(record["labels"], record["several_labels"], weights, profiles)
+    mean_scores = np.array(record["profiles"])
+    return Classifier(record["labels"], record["several_labels"], weights, mean_scores)
 
 
 def pinned_feature_weights(saved: Output) -> FeatureWeights:

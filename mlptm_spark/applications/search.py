@@ -36,7 +36,7 @@ from mlptm_spark.similarity.sparse_vectors import SparseVectors
 from mlptm_spark.similarity.words import WordFrequencies, count_words
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import Cache, frame_of_batches
+from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint
@@ -53,25 +53,26 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
         raise InputError(f"--output {settings.output} would replace the index. Choose another.")
     gold = read_qrels(spark, settings.gold) if settings.gold else []
     method = METHODS[settings.method]
-    with job_output(spark, settings, "search") as draft, Cache() as cache:
-        model = cache.share(spark, require_mixtures(model_set.models[0], "search"))
+    with job_output(spark, settings, "search") as draft, JobScope() as scope:
+        model = scope.broadcast(spark, require_mixtures(model_set.models[0], "search"))
         queries = None
         if settings.queries:
             options = ReadOptions.of(settings, queries=True)
-            (queries,) = read_collections(spark, settings.queries, model, cache, options).values()
+            (queries,) = read_collections(spark, settings.queries, model, scope, options).values()
 
         record: Manifest = {"models": model_set.fingerprints}
         with draft.timing("index"):
             if settings.index:
                 blocks, index = _open_index(model_set, settings.index)
-                cache.keep(blocks)
+                scope.persist(blocks)
             else:
                 options = ReadOptions.of(settings)
-                (read,) = read_collections(spark, settings.input, model, cache, options).values()
-                blocks = cache.keep(read.blocks.mapValues(partial(_index_rows, model, read.lang)))
+                (read,) = read_collections(spark, settings.input, model, scope, options).values()
+                index_rows = partial(_index_rows, model, read.lang)
+                blocks = scope.persist(read.blocks.mapValues(index_rows))
                 draft.write_frame("index", frame_of_batches(blocks.values(), schemas.INDEX))
                 index = {"lang": read.lang, "counts": read.counts}
-                files = [entry["fingerprint"] for entry in draft.origin["inputs"]["input"]]
+                files = [entry["fingerprint"] for entry in draft.provenance["inputs"]["input"]]
                 record |= {"index": index, "fingerprint": fingerprint(files, record)}
 
         counts = {"documents": index["counts"]}
@@ -79,15 +80,15 @@ def search(spark: SparkSession, settings: SearchSettings) -> Manifest:
         if queries:
             lang = queries.lang
             translations = None
-            if method.translates and lang != index["lang"]:
+            if method.expands_queries and lang != index["lang"]:
                 pair = {lang, index["lang"]}
                 translations = model_set.translations(settings.lexicon, pair, among=pair).get(lang)
             with draft.timing("search"):
-                documents = cache.keep(blocks.mapValues(partial(_document_block, method)))
+                documents = scope.persist(blocks.mapValues(partial(_document_block, method)))
                 words = _token_counts(documents)
                 size = index["counts"]["documents"]
                 retrieval = Retrieval(method, model.value, lang, translations, words, size)
-                ranked = _rank(spark, retrieval, queries, documents, settings.top, cache)
+                ranked = _rank(spark, retrieval, queries, documents, settings.top, scope)
                 results = draft.write_frame("results", ranked)
             answered = _count_answered(results, queries.counts["documents"])
             counts |= {"queries": queries.counts, "answered": answered}
@@ -113,11 +114,11 @@ def _rank(
     queries: Collection,
     documents: ScoringBlocks,
     top: int,
-    cache: Cache,
+    scope: JobScope,
 ) -> DataFrame:
     """The `results` table: each query's `top` documents."""
-    shared = cache.share(spark, retrieval)
-    parsed = cache.keep(queries.blocks.mapValues(partial(_query_block, shared)))
+    shared = scope.broadcast(spark, retrieval)
+    parsed = scope.persist(queries.blocks.mapValues(partial(_query_block, shared)))
     parsed.count()  # parse once, before a task for each block of documents needs them
     rankings = rank_blocks(parsed, documents, partial(_scores, shared), top)
     return frame_of_batches(rankings.map(_result_rows), schemas.RESULTS)
@@ -163,7 +164,7 @@ def _scores(
 
 
 def _result_rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
-    rows, documents, ranks, scores = ranked[1].cells()
+    rows, documents, ranks, scores = ranked[1].flattened()
     ids, titles = documents.flatten()
     # Break ties as trec_eval does, which ignores ranks: in descending order of id.
     keys = [("query", "ascending"), ("score", "descending"), ("id", "descending")]

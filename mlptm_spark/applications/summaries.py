@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.text.columns import aligned_columns
+from mlptm_spark.text.terminal_tables import aligned_columns
 
 
 def counts_and_metrics(counts: Mapping[str, int], result: Manifest) -> str:

@@ -24,9 +24,9 @@ class TrecNames:
 
     @classmethod
     def of(cls, ids: RDD[str]) -> Self:
-        if not ids.filter(lambda name: name != _with_underscores(name)).count():
+        if not ids.filter(lambda own_id: own_id != _with_underscores(own_id)).count():
             return cls({})
-        alike = ids.filter(lambda name: "_" in _with_underscores(name)).groupBy(_with_underscores)
+        alike = ids.filter(lambda x: "_" in _with_underscores(x)).groupBy(_with_underscores)
         clashing = alike.values().map(list).filter(lambda names: len(names) > 1).flatMap(iter)
         encoded = {x: quote(x, safe="") for x in clashing.collect() if x != _with_underscores(x)}
         names = set(encoded.values())
@@ -39,11 +39,11 @@ class TrecNames:
     def name(self, identifier: str) -> str:
         return self.encoded.get(identifier) or _with_underscores(identifier)
 
-    def column(self, name: str) -> Column:
-        """`name` as a Spark expression, applied to this column."""
+    def column(self, id_column: str) -> Column:
+        """`id_column` as a Spark expression, applied to this column."""
         if self.encoded:
-            return F.udf(self.name, useArrow=False)(name)
-        return F.regexp_replace(name, r"(?U)[\s\x1c-\x1f]", "_")
+            return F.udf(self.name, useArrow=False)(id_column)
+        return F.regexp_replace(id_column, r"(?U)[\s\x1c-\x1f]", "_")
 
 
 def run_lines(named_results: DataFrame, tag: str) -> DataFrame:

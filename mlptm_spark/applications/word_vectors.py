@@ -20,13 +20,13 @@ from mlptm_spark.similarity.lexicon import damped_occurrences, occurrences
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, index_in
 from mlptm_spark.similarity.word_measures import BLOCK_WORDS, word_id_blocks
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import partition_tables
+from mlptm_spark.storage.frames import partition_batches
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import open_output
 
-# A side is a group's article in one language. `other` is its counterpart's length in tokens.
+# A side is a group's article in one language. Lengths are in tokens.
 _SIDES = pa.schema(
-    [("group_id", pa.string()), ("tokens", pa.list_(pa.int32())), ("other", pa.int32())]
+    {"group_id": pa.string(), "tokens": pa.list_(pa.int32()), "counterpart_length": pa.int32()}
 )
 Cells = tuple[np.ndarray, pa.DictionaryArray, np.ndarray]  # each cell's word id, context, weight
 
@@ -53,17 +53,17 @@ def occurrence_vectors(
     vectors = []
     for lang, other in (languages, languages[::-1]):
         lengths = documents.where(F.col("lang") == other).select(
-            "group_id", F.size("tokens").alias("other")
+            "group_id", F.size("tokens").alias("counterpart_length")
         )
         sides = documents.where(F.col("lang") == lang).join(lengths, "group_id")
-        known = model.value.vocabulary.of(lang)
+        known = model.value.vocabulary.words_of(lang)
         tokens = corpus.manifest["counts"]["languages"][lang]["kept"]["tokens"]
         parts = -(-tokens // BLOCK_TOKENS)
         blocks = max(parts // 4, -(-len(known) // BLOCK_WORDS))
         ordered = sides.repartition(parts, "group_id").sortWithinPartitions("group_id")
         # Transpose from (groups, words) to (words, groups), by a shuffle.
-        split = partial(_split_by_word, index_in(vocabulary.of(lang), known), blocks, damped)
-        pieces = partition_tables(ordered.select(*_SIDES.names), _SIDES).flatMap(split)
+        split = partial(_split_by_word, index_in(vocabulary.words_of(lang), known), blocks, damped)
+        pieces = partition_batches(ordered.select(*_SIDES.names), _SIDES).flatMap(split)
         vectors.append(pieces.groupByKey(blocks, int).mapValues(_join_pieces))
     return vectors
 
@@ -83,20 +83,20 @@ def id_blocks(
 
 def topic_vectors(spark: SparkSession, model: Broadcast[Encoder], lang: str) -> ScoringBlocks:
     """Blocks of unit vectors of (words, topics): the square roots of each word's topic counts."""
-    words = np.arange(len(model.value.vocabulary.of(lang)))
+    words = np.arange(len(model.value.vocabulary.words_of(lang)))
     return id_blocks(spark, model, lang, words).mapValues(partial(_topic_vectors, model))
 
 
 def select_words(words: np.ndarray, block: ScoringBlock) -> Iterator[ScoringBlock]:
     """The block with only these word ids, or nothing if it has none of them."""
-    if len(rows := np.flatnonzero(np.isin(block.ids, words))):
-        yield ScoringBlock(block.ids.take(rows), block.content.take(rows))
+    if len(rows := np.flatnonzero(np.isin(block.row_keys, words))):
+        yield ScoringBlock(block.row_keys.take(rows), block.content.take(rows))
 
 
 def _topic_vectors(model: Broadcast[Encoder], block: ScoringBlock) -> ScoringBlock:
     encoder = require_mixtures(model.value, "lexicon without --corpus")
-    counts = SparseVectors(pa.array(encoder.topic_ids), encoder.word_weights(*block.content))
-    return ScoringBlock(block.ids, counts.with_values(np.sqrt(counts.matrix.data)).normalized())
+    counts = SparseVectors(pa.array(encoder.topic_ids), encoder.topic_counts(*block.content))
+    return block._replace(content=counts.with_values(np.sqrt(counts.matrix.data)).normalized())
 
 
 def _split_by_word(
@@ -109,7 +109,7 @@ def _split_by_word(
     """
     number, sides = numbered
     tokens = sides["tokens"]
-    others = np.asarray(sides["other"])
+    others = np.asarray(sides["counterpart_length"])
     counts = damped_occurrences(tokens, others) if damped else occurrences(tokens)
     names = pa.concat_arrays(
         [pc.binary_join_element_wise(part, sides["group_id"], " ") for part in ("all", "opening")]

@@ -17,8 +17,8 @@ from mlptm_spark.storage.provenance import fingerprint
 
 log = logging.getLogger(__name__)
 
-_KEPT = 3  # archives, of about 200 MB each
-_CLASS_PATH = ("SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR", "PYSPARK_SUBMIT_ARGS")
+_KEPT_ARCHIVES = 3  # of about 200 MB each
+_PATH_VARIABLES = ("SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR", "PYSPARK_SUBMIT_ARGS")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ClassArchive:
             folder.mkdir(parents=True, exist_ok=True)
         except (OSError, RuntimeError):
             return None
-        file = folder / f"{fingerprint(parts, [os.environ.get(x) for x in _CLASS_PATH])}.jsa"
+        file = folder / f"{fingerprint(parts, [os.environ.get(x) for x in _PATH_VARIABLES])}.jsa"
         return cls(file) if file.exists() or os.access(folder, os.W_OK) else None
 
     def java_options(self) -> str:
@@ -62,7 +62,7 @@ class ClassArchive:
                 unfinished.unlink(missing_ok=True)
                 self.file.touch()
             newest_first = sorted(self.file.parent.iterdir(), key=lambda x: -x.stat().st_mtime)
-            for old in newest_first[_KEPT:]:
+            for old in newest_first[_KEPT_ARCHIVES:]:
                 old.unlink()
 
 

@@ -26,7 +26,7 @@ class CommonOptions:
     json: bool
     verbose: bool
     result_file: str | None
-    others: Sequence[str]  # the remaining arguments
+    other_arguments: Sequence[str]  # the remaining arguments
 
     @classmethod
     def find(cls, arguments: Sequence[str]) -> Self:
@@ -34,12 +34,12 @@ class CommonOptions:
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--master", nargs="?")
         parser.add_argument("--result-file", nargs="?")
-        found, others = parser.parse_known_args(arguments)
+        found, other_arguments = parser.parse_known_args(arguments)
         return cls(
-            job=others[0] if others else None,
+            job=other_arguments[0] if other_arguments else None,
             master=found.master if MASTER.fullmatch(found.master or "") else None,
-            json="--json" in others,
-            verbose="--verbose" in others,
-            result_file=None if _WITHOUT_A_JOB.intersection(others) else found.result_file,
-            others=others[1:],
+            json="--json" in other_arguments,
+            verbose="--verbose" in other_arguments,
+            result_file=None if _WITHOUT_A_JOB.intersection(other_arguments) else found.result_file,
+            other_arguments=other_arguments[1:],
         )

@@ -15,8 +15,8 @@ from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import RunSettings
 from mlptm_spark.storage.drafts import check_replaceable
 from mlptm_spark.storage.locations import is_local, locate
-from mlptm_spark.storage.pages import check_page_replaceable, is_page
 from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.storage.report_files import check_page_replaceable, is_html_path
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -30,7 +30,7 @@ def execute(
     if _all_local(settings):
         if job.runs_tasks:
             _check_paths(job, settings)
-        if not job.needs_spark:
+        if not job.starts_spark:
             with suppress(NeedsSpark):
                 return job_function(job.name)(None, settings)
     with session() as spark:
@@ -41,7 +41,7 @@ def _all_local(settings: Settings) -> bool:
     """Hadoop's settings may give a path without a scheme another file system."""
     if os.environ.keys() & {"PYSPARK_GATEWAY_PORT", "HADOOP_CONF_DIR", "SPARK_CONF_DIR"}:
         return False
-    values = settings.having_role("files", "output", "destination").values()
+    values = settings.having_role("files", "earlier", "destination").values()
     entries = (entry for value in values for entry in as_entries(value or []))
     return all(is_local(split_language(entry)[1]) for entry in entries)
 
@@ -50,7 +50,7 @@ def _check_paths(job: Job, settings: Settings) -> None:
     """A missing input, or an output in the way, should not wait for Spark to start."""
     provenance(None, settings)
     output = settings.destination
-    if job.name == "report" and is_page(output):
+    if job.name == "report" and is_html_path(output):
         check_page_replaceable(locate(None, output), settings.overwrite)
     elif output:
-        check_replaceable(locate(None, output), job.folder, settings.overwrite)
+        check_replaceable(locate(None, output), job.folder_name, settings.overwrite)

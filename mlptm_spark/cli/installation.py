@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyspark
 
-from mlptm_spark.pipeline.compatibility import Version, parse_version
+from mlptm_spark.pipeline.compatibility import MajorMinor, parse_version
 
 JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 _KEY_OF_FLAG = {
@@ -22,7 +22,7 @@ def spark_home() -> Path:
     return Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent)
 
 
-def spark_version() -> Version:
+def spark_version() -> MajorMinor:
     """That of the jars, since SPARK_HOME may hold another Spark than PySpark's own."""
     for jar in spark_home().glob("jars/spark-core_*-*.*.jar"):
         return parse_version(jar.name.split("-", 2)[2])
@@ -33,24 +33,24 @@ def defaults_file() -> Path:
     return Path(os.environ.get("SPARK_CONF_DIR") or spark_home() / "conf", "spark-defaults.conf")
 
 
-def site_settings() -> dict[str, str]:
+def spark_defaults() -> dict[str, str]:
     file = defaults_file()
     text = file.read_text("latin-1") if file.is_file() else ""
     return {key: value.strip() for key, value in _PROPERTY.findall(text)}
 
 
-def keys_of_the_user() -> set[str]:
+def user_set_keys() -> set[str]:
     """A session's own settings would take precedence over these."""
     arguments = os.environ.get("PYSPARK_SUBMIT_ARGS", "")
     flagged = (key for flag, key in _KEY_OF_FLAG.items() if flag in arguments)
-    return {*site_settings(), *re.findall(r"(spark[\w.]+)=", arguments), *flagged}
+    return {*spark_defaults(), *re.findall(r"(spark[\w.]+)=", arguments), *flagged}
 
 
 def named_master() -> tuple[str, str] | None:
     """The master that spark-submit would take, and where it is named."""
     if given := _MASTER_ARGUMENT.search(os.environ.get("PYSPARK_SUBMIT_ARGS", "")):
         return given[1], "PYSPARK_SUBMIT_ARGS"
-    if master := site_settings().get("spark.master"):
+    if master := spark_defaults().get("spark.master"):
         return master, str(defaults_file())
     if master := os.environ.get("MASTER"):
         return master, "the variable MASTER"

@@ -32,13 +32,13 @@ class Interruptions(ExitStack):
             self.callback(signal.signal, number, signal.signal(number, self._handle))
         return self
 
-    def watch(self, cancel_jobs: Callable[[], None]) -> None:
+    def reinstall_handlers(self, cancel_jobs: Callable[[], None]) -> None:
         """Call this once Spark has started, since PySpark installs a handler of its own."""
         self._cancel_jobs = cancel_jobs
         for number in self._handled:
             signal.signal(number, self._handle)
 
-    def hold(self) -> None:
+    def defer_signals(self) -> None:
         """From now on a signal is only noted, so that the outcome is reported whole."""
         self._raising = False
         for number in self._handled:

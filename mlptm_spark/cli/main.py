@@ -47,7 +47,7 @@ class _Command:
                 self._clear_result_file()
                 outcome = self._run_job(arguments)
             finally:
-                self._interruptions.hold()
+                self._interruptions.defer_signals()
         except (Exception, KeyboardInterrupt) as error:
             outcome = self._report_failure(error)
         status = self._write_result_file(outcome)
@@ -58,7 +58,7 @@ class _Command:
     def _clear_result_file(self) -> None:
         if (path := self._options.result_file) is not None:
             spark = None if is_local(path) else self._result_session.enter_context(self._session())
-            self._result_file = ResultFile.cleared(spark, path, self._options.others)
+            self._result_file = ResultFile.cleared(spark, path, self._options.other_arguments)
 
     def _run_job(self, arguments: list[str]) -> Outcome:
         from mlptm_spark.cli.execution import execute
@@ -80,7 +80,7 @@ class _Command:
         options = self._options
         light = options.job in JOBS and JOBS[options.job].light_jvm
         with session(options.master, options.verbose, light) as spark:
-            self._interruptions.watch(spark.sparkContext.cancelAllJobs)
+            self._interruptions.reinstall_handlers(spark.sparkContext.cancelAllJobs)
             yield spark
 
     def _report_failure(self, error: BaseException) -> Outcome:

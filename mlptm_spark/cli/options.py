@@ -96,7 +96,7 @@ def _option(settings: type[Settings], name: str) -> dict[str, Any]:
     if get_origin(field.annotation) is Literal:
         return option | {"metavar": "|".join(get_args(field.annotation))}
     option["metavar"] = usage.metavar or ("F" if field.annotation in (float, float | None) else "N")
-    if usage.bare:
-        return option | {"nargs": "?", "const": usage.bare}
+    if usage.value_if_bare:
+        return option | {"nargs": "?", "const": usage.value_if_bare}
     # Several values after one option, since a shell expands globs that way.
     return option | {"action": "extend", "nargs": "+"} if usage.repeats else option

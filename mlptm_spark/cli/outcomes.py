@@ -26,8 +26,8 @@ _UNWRITABLE = re.compile(
     r"|\S+ \((?:Permission denied|Operation not permitted|Not a directory)\)"
 )
 _JAVA_NOTICES = ("WARNING:", "Picked up ")
-_REPEAT = "Earlier outputs are whole. {}, and repeat the command."
-_MORE = "Add --verbose for the whole trace."
+_RETRY_ADVICE = "Earlier outputs are whole. {}, and repeat the command."
+_VERBOSE_HINT = "Add --verbose for the whole trace."
 
 
 @dataclass(frozen=True)
@@ -75,23 +75,23 @@ def _explain(error: BaseException) -> list[str]:
     if full := _NO_ROOM.search(f"{traces}\n{printed_by_java}"):
         place = file or "the output or for Spark's scratch files"
         remedy = "Raise `ulimit -f`" if full[0] == "File too large" else "Free some space"
-        return [f"{full[0]}, for {place}. {_REPEAT.format(remedy)}"]
+        return [f"{full[0]}, for {place}. {_RETRY_ADVICE.format(remedy)}"]
     if refused := _UNWRITABLE.search(traces):
         cause = f"{file}: {refused[0]}" if file else refused[0].rstrip(".")
         remedy = "Make the output and Spark's scratch folder writable"
-        return [f"A write failed: {cause}. {_REPEAT.format(remedy)}"]
+        return [f"A write failed: {cause}. {_RETRY_ADVICE.format(remedy)}"]
     if "JAVA_GATEWAY_EXITED" in traces:
         lines = [line for line in printed_by_java.splitlines() if line.strip()]
         causes = (line for line in lines if not line.startswith(_JAVA_NOTICES))
-        return [f"Spark did not start: {next(causes, 'Java exited.')}", _MORE]
+        return [f"Spark did not start: {next(causes, 'Java exited.')}", _VERBOSE_HINT]
     lost_java = any(isinstance(each, Py4JNetworkError) for each in chain)
     if lost_java and "OutOfMemoryError" not in traces:
         return [
             "Spark's Java process has ended: it was stopped, or killed for lack of memory. "
             "Earlier outputs are whole.",
-            _MORE,
+            _VERBOSE_HINT,
         ]
-    return [_root_cause(_text(error)), _MORE]
+    return [_root_cause(_text(error)), _VERBOSE_HINT]
 
 
 def _chain(error: BaseException) -> list[BaseException]:

@@ -73,7 +73,7 @@ def _started(conf: SparkConf, output: JavaOutput) -> Iterator[SparkSession]:
             spark = SparkSession.builder.config(conf=conf).getOrCreate()
     except Exception:
         if _submitted():
-            compatibility.running(SparkContext._jvm).check()
+            compatibility.runtime_of(SparkContext._jvm).check()
         raise
     # PySpark's own thread prints a trace when Java ends before it. The job reports that itself.
     server: Any = spark.sparkContext._accumulatorServer
@@ -116,7 +116,7 @@ def _configure(
     if master is None:
         _warn_of_unused_master()
     master = master or _LOCAL
-    taken = installation.keys_of_the_user()
+    taken = installation.user_set_keys()
     defaults = _DEFAULTS | _driver_defaults(verbose, light)
     archive = None
     if JAVA_OPTIONS not in taken and SparkContext._gateway is None:
@@ -158,7 +158,7 @@ def _warn_of_unused_master() -> None:
 
 
 def _warn_of_unread_defaults(conf: SparkConf) -> None:
-    if unread := [key for key in installation.site_settings() if not conf.contains(key)]:
+    if unread := [key for key in installation.spark_defaults() if not conf.contains(key)]:
         log.warning(
             "%s sets %s, which this job lacks; with --properties-file, give spark-submit "
             "--load-spark-defaults (Spark 4), or give the settings as --conf",

@@ -16,15 +16,15 @@ from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.links.link_files import (
     Links,
     LinkTables,
-    item_languages,
     open_links,
+    page_props_languages,
     read_links,
 )
-from mlptm_spark.readers.links.own_table import OwnTable
 from mlptm_spark.readers.links.rows import LINK, MEMBER
 from mlptm_spark.readers.links.sql_tables import Wikis
+from mlptm_spark.readers.links.user_table import UserLinkTable
 from mlptm_spark.readers.sources import FileNotes
-from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.text.page_marks import DISAMBIGUATION
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def align(
     method: str,
     link_paths: Sequence[str],
     options: ReadOptions,
-    cache: Cache,
+    scope: JobScope,
 ) -> Alignment:
     wikis = Wikis.of(articles.wikis)
     notes = FileNotes([], [])
@@ -53,7 +53,7 @@ def align(
         link_paths = []
     tables = open_links(spark, link_paths, wikis, options, notes)
     method = "none" if alone else _method(method, articles, tables, wikis)
-    links = read_links(spark, tables, options, notes, cache) if tables else None
+    links = read_links(spark, tables, options, notes, scope) if tables else None
     for note in notes.incomplete:
         log.warning("%s", note)
     pages = articles.frame.select("lang", "id", "length", "mark")
@@ -64,8 +64,9 @@ def align(
     if method != "links":
         return Alignment(method, pages.withColumn("group_id", F.col("id")), Counter(), notes)
 
-    resolved = cache.keep(_resolved(links, articles))
-    pairs = cache.keep(_pair_off(resolved.where(f"outcome = '{USED}' AND source != target")))
+    resolved = scope.persist(_resolved(links, articles))
+    usable = resolved.where(f"outcome = '{USED}' AND source != target")
+    pairs = scope.persist(_mutual_best_pairs(usable))
     outcomes = resolved.select("outcome").union(
         pairs.where("NOT chosen").select(F.explode(F.array_repeat(F.lit("outvoted"), "votes")))
     )
@@ -73,21 +74,23 @@ def align(
     outvoted = counts.pop("outvoted", 0)
     counts.update({USED: -outvoted, "conflict": outvoted})
     counts += links.counts if links else Counter()
-    counts["rows"] = counts.total() - counts["rows"]
+    # So far `rows` counts the link files' rows. The manifest's is the sum of all outcomes.
+    file_rows = counts["rows"]
+    counts["rows"] = counts.total() - file_rows
     frame = _components(pages, pairs.where("chosen"), len(articles.counts))
     return Alignment(method, frame, counts, notes)
 
 
 def _method(asked: str, articles: Articles, tables: LinkTables, wikis: Wikis) -> str:
-    by_own_table = any(isinstance(table, OwnTable) for _, table in tables)
-    if asked == "id" or (asked == "auto" and not articles.from_wiki and not by_own_table):
+    by_user_table = any(isinstance(table, UserLinkTable) for _, table in tables)
+    if asked == "id" or (asked == "auto" and not articles.from_wiki and not by_user_table):
         if tables:
             raise InputError(
                 "These inputs are aligned by id, so --links would be ignored. Leave it out, "
                 "or add --align links if the ids are page ids."
             )
         return "id"
-    with_items = item_languages(tables)
+    with_items = page_props_languages(tables)
     if with_items is None or not (
         lacking := articles.counts.keys() - with_items - articles.with_items
     ):
@@ -122,7 +125,7 @@ def _resolved(links: Links | None, articles: Articles) -> DataFrame:
     return reduce(DataFrame.union, found)
 
 
-def _pair_off(links: DataFrame) -> DataFrame:
+def _mutual_best_pairs(links: DataFrame) -> DataFrame:
     """Linked pairs; `chosen` where each is the other's best in its language.
 
     Best is linked from both sides, then through the fewest redirects, then first by id.
@@ -148,14 +151,14 @@ def _components(pages: DataFrame, pairs: DataFrame, languages: int) -> DataFrame
         .union(nodes.select("node", "node"))
     )
     labels = edges.groupBy("node").agg(
-        F.min("neighbour").alias("label"), F.count("*").alias("ties")
+        F.min("neighbour").alias("label"), F.count("*").alias("degree")
     )
     for _ in range(languages - 2):  # a group's longest path has one step fewer than the languages
-        heard = edges.join(labels.select(F.col("node").alias("neighbour"), "label"), "neighbour")
-        labels = heard.groupBy("node").agg(
-            F.min("label").alias("label"), F.count("*").alias("ties")
+        offered = edges.join(labels.select(F.col("node").alias("neighbour"), "label"), "neighbour")
+        labels = offered.groupBy("node").agg(
+            F.min("label").alias("label"), F.count("*").alias("degree")
         )
     # Among three languages or more, a chain of pairs can return to a language that it has passed.
-    rivals = Window.partitionBy("label", "lang").orderBy(F.desc("ties"), "node")
+    rivals = Window.partitionBy("label", "lang").orderBy(F.desc("degree"), "node")
     group_id = F.when(F.row_number().over(rivals) == 1, F.expr("substring(label, 2)"))
     return nodes.join(labels, "node").select(*pages.columns, group_id.alias("group_id"))

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.readers.articles import Articles
-from mlptm_spark.readers.cells import FLOAT_OF_WHOLE_NUMBER
+from mlptm_spark.readers.cell_parsing import FLOAT_OF_WHOLE_NUMBER
 from mlptm_spark.readers.formats.base import TO_SECTION
 
 USED = "used"
@@ -24,9 +24,9 @@ def node(lang: str = "lang", page: str = "id") -> Column:
 
 def resolve_links(links: DataFrame, articles: Articles) -> DataFrame:
     outcome = (
-        F.when(F.col("is_id").isNull(), "from_no_article")
-        .when(F.col("titled").isNull(), "to_no_article")
-        .when(~F.col("titled.whole"), TO_SECTION)
+        F.when(F.col("id_found").isNull(), "from_no_article")
+        .when(F.col("by_title").isNull(), "to_no_article")
+        .when(~F.col("by_title.is_whole"), TO_SECTION)
         .otherwise(USED)
     )
     titles = _titles(articles).withColumnRenamed("lang", "to_lang")
@@ -34,9 +34,9 @@ def resolve_links(links: DataFrame, articles: Articles) -> DataFrame:
         links.join(_ids(articles), ["lang", "id"], "left")
         .join(titles, ["to_lang", "key"], "left")
         .select(
-            _end("lang", "id").alias("source"),
-            _end("to_lang", "titled.id").alias("target"),
-            "titled.hops",
+            _link_end("lang", "id").alias("source"),
+            _link_end("to_lang", "by_title.id").alias("target"),
+            "by_title.hops",
             outcome.alias("outcome"),
         )
     )
@@ -45,31 +45,31 @@ def resolve_links(links: DataFrame, articles: Articles) -> DataFrame:
 def resolve_members(members: DataFrame, articles: Articles) -> DataFrame:
     """Each member is linked to its item's first. Where cells may be ids or titles, a language's
     are all taken as whichever finds more articles, and as ids if both find as many."""
-    found = _with_articles_ids(members, articles)
+    found = _with_known_ids(members, articles)
     found = found.join(_titles(articles), ["lang", "key"], "left")
     either = F.col("id").isNotNull() & F.col("key").isNotNull()
     votes = (
         found.where(either)
         .groupBy("lang")
-        .agg((F.count("is_id") >= F.count("titled")).alias("ids"))
+        .agg((F.count("id_found") >= F.count("by_title")).alias("ids"))
     )
     by_id = F.when(either, F.col("ids")).otherwise(F.col("id").isNotNull())
-    own = F.when(F.col("is_id"), _reached(hops=0, whole=F.lit(True)))
+    own = F.when(F.col("id_found"), _page_struct(hops=0, is_whole=F.lit(True)))
     placed = found.join(F.broadcast(votes), "lang", "left").select(
-        "item", "lang", F.when(by_id, own).otherwise(F.col("titled")).alias("page")
+        "item", "lang", F.when(by_id, own).otherwise(F.col("by_title")).alias("page")
     )
-    source = F.when(F.col("page.whole"), _end("lang", "page.id"))
+    source = F.when(F.col("page.is_whole"), _link_end("lang", "page.id"))
     item = Window.partitionBy("item")
     first = F.min(F.when(source.isNotNull(), F.struct("lang", "page.hops", source.alias("end"))))
     linked = placed.select(
         source.alias("source"),
         first.over(item)["end"].alias("target"),
         "page.hops",
-        "page.whole",
+        "page.is_whole",
         F.max(source["lang"]).over(item).alias("last_lang"),
     )
     outcome = (
-        F.when(~F.col("whole"), TO_SECTION)
+        F.when(~F.col("is_whole"), TO_SECTION)
         .when(F.col("source").isNull(), "to_no_article")
         .when(F.col("target.lang") == F.col("last_lang"), "without_counterpart")
         .when(F.col("source") == F.col("target"), USED)
@@ -79,28 +79,28 @@ def resolve_members(members: DataFrame, articles: Articles) -> DataFrame:
     return linked.select("source", "target", "hops", outcome.alias("outcome"))
 
 
-def _end(lang: str, page: str) -> Column:
+def _link_end(lang: str, page: str) -> Column:
     return F.struct(F.col(lang).alias("lang"), node(lang, page).alias("node"))
 
 
 def _ids(articles: Articles) -> DataFrame:
-    return articles.frame.select("lang", "id", F.lit(True).alias("is_id"))
+    return articles.frame.select("lang", "id", F.lit(True).alias("id_found"))
 
 
-def _with_articles_ids(members: DataFrame, articles: Articles) -> DataFrame:
+def _with_known_ids(members: DataFrame, articles: Articles) -> DataFrame:
     """An id that no article has may be one that pandas wrote as a float, in either table."""
     plain_id = F.regexp_replace("id", FLOAT_OF_WHOLE_NUMBER, "$1").alias("plain_id")
     alike = articles.frame.groupBy("lang", plain_id).agg(F.collect_list("id").alias("candidates"))
     found = members.select("*", plain_id).join(alike, ["lang", "plain_id"], "left")
     is_exact = F.array_contains("candidates", F.col("id"))
     chosen = F.when(is_exact, F.col("id")).otherwise(F.array_min("candidates"))
-    is_id = F.when(F.col("candidates").isNotNull(), True)
-    return found.withColumns({"id": F.coalesce(chosen, "id"), "is_id": is_id})
+    id_found = F.when(F.col("candidates").isNotNull(), True)
+    return found.withColumns({"id": F.coalesce(chosen, "id"), "id_found": id_found})
 
 
-def _reached(hops: int, whole: Column) -> Column:
-    """The article `id`, after so many redirects. It is not reached `whole` by way of a section."""
-    return F.struct(F.lit(hops).alias("hops"), whole.alias("whole"), "id")
+def _page_struct(hops: int, is_whole: Column) -> Column:
+    """The article `id`, after so many redirects. It is not reached `is_whole` by way of a section."""
+    return F.struct(F.lit(hops).alias("hops"), is_whole.alias("is_whole"), "id")
 
 
 def _titles(articles: Articles) -> DataFrame:
@@ -108,16 +108,17 @@ def _titles(articles: Articles) -> DataFrame:
 
     A title in its own case comes before one whose first letter differs.
     """
-    pages = articles.frame.select("lang", "key", _reached(0, F.lit(True)).alias("page"))
-    reached = titles = _in_both_cases(pages, articles.case_sensitive)
+    pages = articles.frame.select("lang", "key", _page_struct(0, F.lit(True)).alias("page"))
+    reached = _in_both_cases(pages, articles.case_sensitive)  # at the latest hop
+    titles = reached  # at any hop
     for hops in range(1, _REDIRECT_HOPS + 1):
-        targets = reached.select("lang", F.col("key").alias("target"), "page.id", "page.whole")
-        whole = F.col("whole") & ~F.col("to_section")
+        targets = reached.select("lang", F.col("key").alias("target"), "page.id", "page.is_whole")
+        is_whole = F.col("is_whole") & ~F.col("to_section")
         pages = articles.redirects.join(targets, ["lang", "target"])
-        pages = pages.select("lang", "key", _reached(hops, whole).alias("page"))
+        pages = pages.select("lang", "key", _page_struct(hops, is_whole).alias("page"))
         reached = _in_both_cases(pages, articles.case_sensitive)
         titles = titles.union(reached)
-    nearest = F.min(F.struct("other_case", "page"))["page"].alias("titled")
+    nearest = F.min(F.struct("other_case", "page"))["page"].alias("by_title")
     return titles.where("key != ''").groupBy("lang", "key").agg(nearest)
 
 

@@ -16,37 +16,32 @@ from mlptm_spark.corpus.selection import (
     article_fates,
     count_fates,
     require_groups,
-    tokenize_sample,
+    tokenize_kept_groups,
 )
-from mlptm_spark.corpus.withholding import (
-    IDENTITY,
-    TEST,
-    TRAIN,
-    withhold_tokens,
-)
-from mlptm_spark.corpus.word_counts import KEPT, judge_words, largest_shares
+from mlptm_spark.corpus.withholding import KEY_COLUMNS, TEST, TRAIN, withhold_tokens
+from mlptm_spark.corpus.word_counts import KEPT, judge_words, max_df_by_language
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
-from mlptm_spark.readers.word_lists import read_stopwords
+from mlptm_spark.readers.user_words import read_stopwords
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft, job_output
-from mlptm_spark.storage.frames import Cache, map_batches
+from mlptm_spark.storage.frames import JobScope, map_batches
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import read_parts
 from mlptm_spark.storage.provenance import fingerprint
-from mlptm_spark.text.columns import aligned_columns, as_words
 from mlptm_spark.text.page_marks import DISAMBIGUATION, STUB
 from mlptm_spark.text.stopwords import default_stopwords
+from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.text.tokenizer import RULES, Tokenizer
 
 log = logging.getLogger(__name__)
 
-_DROPPED = ("link_conflict", DISAMBIGUATION, STUB, "too_short", "too_few_languages", "not_sampled")
+_REASONS = ("link_conflict", DISAMBIGUATION, STUB, "too_short", "too_few_languages", "not_sampled")
 
 
 def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
@@ -54,36 +49,37 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
     tokenizer = _tokenizer(spark, settings)
     skips = {DISAMBIGUATION: settings.skip_disambiguation, STUB: settings.skip_stubs}
     options = ReadOptions.of(settings, marks=tuple(mark for mark, skip in skips.items() if skip))
-    with job_output(spark, settings, "corpus") as draft, Cache() as cache:
+    with job_output(spark, settings, "corpus") as draft, JobScope() as scope:
         with draft.timing("read"):
             log.info("Reading %s", ", ".join(settings.input))
-            whole = settings.sample == 1
-            articles = read_articles(spark, settings.input, tokenizer, cache, options, whole)
+            keeps_all = settings.sample == 1
+            articles = read_articles(spark, settings.input, tokenizer, scope, options, keeps_all)
         with draft.timing("align"):
             log.info("Forming groups")
-            alignment = align(spark, articles, settings.align, settings.links, options, cache)
-            if not whole:
-                articles, alignment = tokenize_sample(
-                    articles, alignment, tokenizer, settings, cache
+            alignment = align(spark, articles, settings.align, settings.links, options, scope)
+            if not keeps_all:
+                articles, alignment = tokenize_kept_groups(
+                    articles, alignment, tokenizer, settings, scope
                 )
-            places = cache.keep(article_fates(alignment, settings))
-            fates, groups = count_fates(places)
+            fate_frame = scope.persist(article_fates(alignment, settings))
+            fates, groups = count_fates(fate_frame)
             require_groups(fates, articles, alignment, settings)
-        kept = places.where(F.col("fate").isin(TRAIN, TEST)).selectExpr(
+        kept = fate_frame.where(F.col("fate").isin(TRAIN, TEST)).selectExpr(
             "lang", "id", "group_id", "fate AS split"
         )
         documents = withhold_tokens(articles.frame.join(kept, ["lang", "id"]), settings.test_tokens)
         with draft.timing("vocabulary"):
             log.info("Counting words")
-            trained = {lang: found[TRAIN] for lang, found in fates.items()}
-            max_df = largest_shares(settings, tokenizer)
+            sizes = {lang: found[TRAIN] for lang, found in fates.items()}
+            max_df = max_df_by_language(settings, tokenizer)
             training = documents.where(F.col("split") == TRAIN)
-            words = cache.keep(judge_words(training, trained, max_df, tokenizer, settings))
-            verdicts = _count_words(words, trained, max_df, settings)
+            words = scope.persist(judge_words(training, sizes, max_df, tokenizer, settings))
+            verdicts = _count_verdicts(words, sizes, max_df, settings)
             vocabulary = _write_vocabulary(words, sorted(settings.input), draft)
         with draft.timing("write"):
             log.info("Writing the corpus")
-            shared = cache.share(spark, (vocabulary, tokenizer.knowing(vocabulary.of)))
+            with_forms = tokenizer.with_known_forms(vocabulary.words_of)
+            shared = scope.broadcast(spark, (vocabulary, with_forms))
             written, digest = _write_documents(documents, shared, draft)
         counts = {
             "groups": groups,
@@ -142,13 +138,13 @@ def _notes(
     return notes | {"skipped_files": [name for name, n in skipped.items() if n >= offered[name]]}
 
 
-def _count_words(
-    words: DataFrame, trained: dict[str, int], max_df: dict[str, float], settings: PrepareSettings
+def _count_verdicts(
+    words: DataFrame, sizes: dict[str, int], max_df: dict[str, float], settings: PrepareSettings
 ) -> CountsByLanguage:
     verdicts: CountsByLanguage = defaultdict(Counter)
     for lang, verdict, count in words.groupBy("lang", "verdict").count().collect():
         verdicts[lang][verdict] = count
-    for lang, documents in sorted(trained.items()):
+    for lang, documents in sorted(sizes.items()):
         if not (found := verdicts[lang])[KEPT]:
             raise InputError(
                 f"No {lang} word is left. In {documents:,} articles, "
@@ -189,8 +185,9 @@ def _encode(
     shared: Broadcast[tuple[Vocabulary, Tokenizer]], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
     vocabulary, tokenizer = shared.value
-    ids = (vocabulary.encode(batch["lang"], batch[x], tokenizer) for x in ("words", "test_words"))
-    return pa.record_batch([*batch.select(IDENTITY).columns, *ids], schema=schemas.DOCUMENTS)
+    columns = batch.select(["words", "test_words"]).columns
+    ids = (vocabulary.to_word_ids(batch["lang"], texts, tokenizer) for texts in columns)
+    return pa.record_batch([*batch.select(KEY_COLUMNS).columns, *ids], schema=schemas.DOCUMENTS)
 
 
 def _language_counts(
@@ -218,7 +215,7 @@ def _language_counts(
         },
         "dropped": {
             "pages": {reason: read[reason] for reason in page_reasons},
-            "articles": {reason: fates[reason] for reason in _DROPPED},
+            "articles": {reason: fates[reason] for reason in _REASONS},
             "words": {reason: verdicts[reason] for reason in word_reasons},
             "tokens": {
                 "stop_words_and_numbers": stopped,
@@ -241,7 +238,7 @@ def summary(result: Manifest) -> str:
         add(f"{level} read", [each["read"][level] for each in languages])
         for reason in reasons:
             add(
-                f"  dropped: {as_words(reason)}",
+                f"  dropped: {as_label(reason)}",
                 [each["dropped"][level][reason] for each in languages],
             )
         add("  kept", [each["kept"].get(level, 0) for each in languages])
@@ -251,7 +248,7 @@ def summary(result: Manifest) -> str:
     if links := dict(counts["links"]):
         read = links.pop("rows")
         used = links.pop("used", 0)
-        dropped = "".join(f", {n:,} {as_words(reason)}" for reason, n in sorted(links.items()) if n)
+        dropped = "".join(f", {n:,} {as_label(reason)}" for reason, n in sorted(links.items()) if n)
         lines.append(f"Links: {read:,} read, {used:,} used{dropped}.")
     if skipped := counts["skipped_files"]:
         lines.append(f"Files skipped: {len(skipped):,}.")

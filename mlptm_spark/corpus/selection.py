@@ -7,11 +7,11 @@ from pyspark.sql import DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.alignment import Alignment
-from mlptm_spark.corpus.withholding import TEST, TRAIN, is_sampled, is_withheld
+from mlptm_spark.corpus.withholding import TEST, TRAIN, hash_below, is_sampled
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.articles import Articles, tokenize_chosen
 from mlptm_spark.settings.modelling import PrepareSettings
-from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.text.tokenizer import Tokenizer
 
 CountsByLanguage = defaultdict[str, Counter[str]]
@@ -26,19 +26,19 @@ def _group() -> WindowSpec:
     return Window.partitionBy(F.coalesce("group_id", "id"), F.col("group_id").isNull())
 
 
-def tokenize_sample(
+def tokenize_kept_groups(
     articles: Articles,
     alignment: Alignment,
     tokenizer: Tokenizer,
     settings: PrepareSettings,
-    cache: Cache,
+    scope: JobScope,
 ) -> tuple[Articles, Alignment]:
     """Only the articles that may be kept get their words. The others' `length` is null."""
-    groups = cache.keep(alignment.frame.drop("length"))
+    groups = scope.persist(alignment.frame.drop("length"))
     sampled = groups.where(is_sampled(F.col("group_id"), settings.sample) & F.col("mark").isNull())
     sized = sampled.withColumn("sides", F.count("*").over(_group()))
     chosen = sized.where(F.col("sides") >= _min_languages(settings))
-    articles = tokenize_chosen(articles, chosen, tokenizer, cache)
+    articles = tokenize_chosen(articles, chosen, tokenizer, scope)
     frame = groups.join(articles.frame.select("lang", "id", "length"), ["lang", "id"], "left")
     return articles, replace(alignment, frame=frame)
 
@@ -57,47 +57,49 @@ def article_fates(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
             "too_few_languages",
         )
         .when(~is_sampled(F.col("group_id"), settings.sample), "not_sampled")
-        .when(is_withheld(F.col("group_id"), settings.test_fraction), TEST)
+        .when(hash_below(F.col("group_id"), settings.test_fraction), TEST)
         .otherwise(TRAIN)
     )
-    leads = F.col("lang") == F.min(F.when(long_enough, F.col("lang"))).over(group)
-    return alignment.frame.withColumns({"fate": fate, "leads": leads})
+    counts_group = F.col("lang") == F.min(F.when(long_enough, F.col("lang"))).over(group)
+    return alignment.frame.withColumns({"fate": fate, "counts_group": counts_group})
 
 
-def count_fates(places: DataFrame) -> tuple[CountsByLanguage, dict[str, int]]:
+def count_fates(frame: DataFrame) -> tuple[CountsByLanguage, dict[str, int]]:
     fates: CountsByLanguage = defaultdict(Counter)
     groups = {TRAIN: 0, TEST: 0}
-    sums = places.groupBy("lang", "fate").agg(F.count("*"), F.count(F.when(F.col("leads"), 1)))
-    for lang, fate, articles, leaders in sums.collect():
+    sums = frame.groupBy("lang", "fate").agg(
+        F.count("*"), F.count(F.when(F.col("counts_group"), 1))
+    )
+    for lang, fate, articles, group_count in sums.collect():
         fates[lang][fate] = articles
         if fate in groups:
-            groups[fate] += leaders
+            groups[fate] += group_count
     return fates, groups
 
 
 def require_groups(
     fates: CountsByLanguage, articles: Articles, alignment: Alignment, settings: PrepareSettings
 ) -> None:
-    starved = [lang for lang in articles.counts if not fates[lang][TRAIN]]
-    if not starved:
+    untrained = [lang for lang in articles.counts if not fates[lang][TRAIN]]
+    if not untrained:
         return
-    found = fates[starved[0]]
+    found = fates[untrained[0]]
     if found[TEST]:
-        raise InputError(f"Every {starved[0]} article was withheld. Lower --test-fraction.")
+        raise InputError(f"Every {untrained[0]} article was withheld. Lower --test-fraction.")
     if found["not_sampled"]:
-        raise InputError(f"--sample {settings.sample} leaves no {starved[0]} article. Raise it.")
-    for lang in starved:
+        raise InputError(f"--sample {settings.sample} leaves no {untrained[0]} article. Raise it.")
+    for lang in untrained:
         if fates[lang]["too_short"] == fates[lang].total():
             raise InputError(
                 f"All {fates[lang].total():,} {lang} articles have fewer than "
                 f"{settings.min_tokens} words. Check the input, or lower --min-tokens."
             )
     if alignment.method == "links":
-        tally = ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in alignment.link_counts.items())
-        remedy = f"Of the links: {tally or 'no rows'}. Check that --links is from these wikis."
+        links = ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in alignment.link_counts.items())
+        remedy = f"Of the links: {links or 'no rows'}. Check that --links is from these wikis."
     else:
         remedy = "Tables are aligned by equal id: check that counterparts share one."
     raise InputError(
-        f"No aligned group has an article in {', '.join(starved)}: a group needs "
+        f"No aligned group has an article in {', '.join(untrained)}: a group needs "
         f"{_min_languages(settings)} languages with {settings.min_tokens} words or more. {remedy}"
     )

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.withholding import TRAIN
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import language_number
+from mlptm_spark.storage.frames import language_index
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.text.tokenizer import Tokenizer
@@ -41,7 +41,7 @@ class TrainingCorpus:
         return np.asarray(self.word_table["count"].to_numpy())
 
     @property
-    def tokens(self) -> int:
+    def token_total(self) -> int:
         return int(self.frequencies.sum())
 
     @property
@@ -52,6 +52,6 @@ class TrainingCorpus:
         """A row for each training document: `group_id`, `language` (its place among the
         vocabulary's languages) and `tokens` (word ids, which count within the language)."""
         documents = self.output.frame(self.spark, "documents", schemas.DOCUMENTS)
-        language = language_number(self.vocabulary.languages)
+        language = language_index(self.vocabulary.languages)
         training = documents.where(F.col("split") == TRAIN)
         return training.select("group_id", language, F.col(column).alias("tokens"))

@@ -16,22 +16,23 @@ from mlptm_spark.storage.frames import map_batches
 
 TRAIN = "train"
 TEST = "test"
-IDENTITY = ("group_id", "split", "lang", "id", "title")
-_DIVIDED = pa.schema([(name, pa.string()) for name in (*IDENTITY, "words", "test_words")])
+KEY_COLUMNS = ("group_id", "split", "lang", "id", "title")
+_DIVIDED = pa.schema([(name, pa.string()) for name in (*KEY_COLUMNS, "words", "test_words")])
 
 
-def is_withheld(group_id: Column, fraction: float) -> Column:
-    return F.conv(F.substring(F.md5(group_id), 1, 8), 16, 10).cast("long") < fraction * 2**32
+def hash_below(text: Column, fraction: float) -> Column:
+    """Whether the text's hash lies in the lowest `fraction` of all hashes."""
+    return F.conv(F.substring(F.md5(text), 1, 8), 16, 10).cast("long") < fraction * 2**32
 
 
 def is_sampled(group_id: Column, fraction: float) -> Column:
     """Drawn apart from the split, so that a sample has its share of withheld groups."""
-    return is_withheld(F.concat(F.lit("sample "), group_id), fraction)
+    return hash_below(F.concat(F.lit("sample "), group_id), fraction)
 
 
 def withhold_tokens(documents: DataFrame, fraction: float) -> DataFrame:
     """Move that share of each training document's `words` to `test_words`, but never all."""
-    texts = documents.select(*IDENTITY, "words")
+    texts = documents.select(*KEY_COLUMNS, "words")
     if not fraction:
         return texts.withColumn("test_words", F.lit(""))
     return map_batches(texts, partial(_divide, fraction), _DIVIDED)
@@ -55,4 +56,4 @@ def _divide(fraction: float, batch: pa.RecordBatch) -> pa.RecordBatch:
         for chosen in (~withheld, withheld)
     ]
     joined = (pc.binary_join(part, " ") for part in parts)
-    return pa.record_batch([*batch.select(IDENTITY).columns, *joined], schema=_DIVIDED)
+    return pa.record_batch([*batch.select(KEY_COLUMNS).columns, *joined], schema=_DIVIDED)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from scipy.sparse import csr_array
 
@@ -21,7 +21,7 @@ _COUNTS = pa.schema(
 )
 
 
-def largest_shares(settings: PrepareSettings, tokenizer: Tokenizer) -> dict[str, float]:
+def max_df_by_language(settings: PrepareSettings, tokenizer: Tokenizer) -> dict[str, float]:
     """Each language's `--max-df`. Where there are no stop words, it must do their work."""
     return {
         lang: settings.max_df or (0.8 if tokenizer.stopwords.get(lang) else 0.5)
@@ -43,13 +43,11 @@ def judge_words(
     if tokenizer.stemmed:
         commonest = F.min(F.struct(-F.col("count"), "word"))["word"].alias("word")
         counts = counts.groupBy("lang", F.coalesce("stem", "word")).agg(commonest, *sums)
-    total, largest = (
-        F.create_map(*(F.lit(part) for pair in values.items() for part in pair))[F.col("lang")]
-        for values in (documents_by_language, max_df)
-    )
+    total = _by_language(documents_by_language)
+    max_share = _by_language(max_df)
     verdict = (
         F.when(F.col("doc_count") < settings.min_df, "below_min_df")
-        .when(F.col("doc_count") / total > largest, "above_max_df")
+        .when(F.col("doc_count") / total > max_share, "above_max_df")
         .otherwise(KEPT)
     )
     order = Window.partitionBy("lang", "verdict").orderBy(F.desc("count"), "word")
@@ -62,6 +60,11 @@ def judge_words(
     return words.withColumn(
         "verdict", F.when(beyond, "beyond_max_words").otherwise(F.col("verdict"))
     )
+
+
+def _by_language(values: Mapping[str, float]) -> Column:
+    """The value for each row's `lang`."""
+    return F.create_map(*(F.lit(part) for pair in values.items() for part in pair))[F.col("lang")]
 
 
 def _count(tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:

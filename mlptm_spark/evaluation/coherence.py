@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 from scipy.sparse import csc_array
 
 from mlptm_spark.model.encoder import Encoder
-from mlptm_spark.storage.frames import language_number, spark_schema
+from mlptm_spark.storage.frames import language_index, spark_schema
 
 TOP = 10  # words of a topic, in each language
 # A topic has a slot for each top word of a language, and a last one for a pseudo-word that every
@@ -41,7 +41,7 @@ def coherences(
 
     sides = documents.groupBy("group_id").agg(
         F.collect_list(
-            F.struct(language_number(languages), F.array_distinct("tokens").alias("words"))
+            F.struct(language_index(languages), F.array_distinct("tokens").alias("words"))
         )
     )
     packed = sides.mapInArrow(partial(_count_pairs, slots), spark_schema(_PACKED))

@@ -16,8 +16,8 @@ from mlptm_spark.corpus.withholding import TEST
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.coherence import coherences
 from mlptm_spark.evaluation.counterparts import counterpart_ranks
-from mlptm_spark.evaluation.held_out import (
-    Documents,
+from mlptm_spark.evaluation.documents import (
+    EvaluationDocuments,
     corpus_documents,
     count_held_out,
     read_documents,
@@ -30,11 +30,11 @@ from mlptm_spark.model.vocabulary import shared_words
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.provenance import provenance
-from mlptm_spark.text.columns import aligned_columns, as_words
+from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -48,10 +48,10 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
     for model, output in zip(models, outputs, strict=True):
         model.require_languages(settings.input, str(output.folder))
     output_draft = job_output(spark, settings, "evaluate") if settings.output else nullcontext()
-    with output_draft as draft, Cache() as cache:
+    with output_draft as draft, JobScope() as scope:
         log.info("Evaluating %s", ", ".join(str(output.folder) for output in outputs))
-        documents = read_documents(spark, settings, outputs[0], cache)
-        evaluation = _Evaluation(documents, models, outputs, cache)
+        documents = read_documents(spark, settings, outputs[0], scope)
+        evaluation = _Evaluation(documents, models, outputs, scope)
         evaluation.note_tokenizer_differences()
         evaluation.score_withheld_groups(settings.max_pairs)
         evaluation.score_withheld_tokens()
@@ -77,8 +77,9 @@ def withheld_figures(spark: SparkSession, paths: Sequence[str], corpus: Output) 
     documents = corpus_documents(spark, corpus)
     languages = [x for x in documents.languages if all(x in m.vocabulary.languages for m in models)]
     withheld = documents.frame.where((F.col("split") == TEST) & F.col("lang").isin(languages))
-    with Cache() as cache:
-        evaluation = _Evaluation(Documents(withheld, languages, corpus), models, outputs, cache)
+    tested = EvaluationDocuments(withheld, languages, corpus)
+    with JobScope() as scope:
+        evaluation = _Evaluation(tested, models, outputs, scope)
         evaluation.score_withheld_groups(EvaluateSettings.default("max_pairs"))
         return evaluation.results
 
@@ -91,19 +92,19 @@ class _Evaluation:
 
     def __init__(
         self,
-        documents: Documents,
+        documents: EvaluationDocuments,
         models: Sequence[Encoder],
         outputs: Sequence[Output],
-        cache: Cache,
+        scope: JobScope,
     ) -> None:
         _check_comparable(documents, models, outputs)
         self._documents = documents
         self._models = models
         self._outputs = outputs
         self._spark = documents.frame.sparkSession
-        self._cache = cache
+        self._scope = scope
         self._vocabulary = shared_words([model.vocabulary for model in models], documents.languages)
-        self._encoded = documents.encoded(self._vocabulary, cache)
+        self._encoded = documents.encoded(self._vocabulary, scope)
         model_name = "every model" if len(models) > 1 else str(outputs[0].folder)
         self._counts = count_held_out(self._encoded, model_name)
         self.comparisons: list[dict[str, Any]] = []
@@ -128,9 +129,9 @@ class _Evaluation:
         mixture_models = [model for model in self._models if isinstance(model, MixtureEncoder)]
         if len(mixture_models) == len(self._models):
             models = self._score_perplexity(held_out, mixture_models)
-        elif all(model.vocabulary.numbers_like(self._vocabulary) for model in self._models):
+        elif all(model.vocabulary.has_same_ids(self._vocabulary) for model in self._models):
             self._note("No perplexity: not every model gives words probabilities.")
-            models = self._cache.share(self._spark, self._models)
+            models = self._scope.broadcast(self._spark, self._models)
         else:
             raise InputError("These models have different vocabularies. Evaluate each alone.")
         ranks = counterpart_ranks(held_out, models, max_pairs)
@@ -162,8 +163,8 @@ class _Evaluation:
                 "The vocabularies differ: perplexity and MRR are taken over the ",
                 f"{len(self._vocabulary):,} words that every model knows.",
             )
-        models = self._cache.share(self._spark, restricted)
-        scores = self._cache.keep(completion_scores(held_out, models))
+        models = self._scope.broadcast(self._spark, restricted)
+        scores = self._scope.persist(completion_scores(held_out, models))
         self._record("perplexity", per_token(scores, len(restricted)), self.results)
         return models
 
@@ -185,14 +186,14 @@ class _Evaluation:
                     "was not trained on that corpus, or its kind does not score them."
                 )
         if outputs:
-            scores = self._cache.keep(withheld_token_scores(self._spark, outputs))
+            scores = self._scope.persist(withheld_token_scores(self._spark, outputs))
             self._record("token_log_likelihood", per_token(scores, len(outputs)), results)
 
     def score_coherence(self) -> Iterator[dict[str, Any]]:
         """The NPMI of each model's own top words. Yields the rows of the `coherence` table."""
         for model, result in zip(self._models, self.results, strict=True):
-            with Cache() as cache:
-                found = coherences(self._in_own_ids(model, cache), model, list(self._counts))
+            with JobScope() as scope:
+                found = coherences(self._in_own_ids(model, scope), model, list(self._counts))
             for languages, values in found.items():
                 scored = ~np.isnan(values)
                 if scored.any():
@@ -206,11 +207,11 @@ class _Evaluation:
         corpus = self._documents.corpus
         return corpus is not None and corpus.manifest["settings"]["test_tokens"] > 0
 
-    def _in_own_ids(self, model: Encoder, cache: Cache) -> DataFrame:
+    def _in_own_ids(self, model: Encoder, scope: JobScope) -> DataFrame:
         """The documents in this model's word ids, which may not be those of the shared words."""
-        if model.vocabulary.numbers_like(self._vocabulary):
+        if model.vocabulary.has_same_ids(self._vocabulary):
             return self._encoded
-        return self._documents.encoded(model.vocabulary, cache)
+        return self._documents.encoded(model.vocabulary, scope)
 
     def _record(self, metric: str, paired: PairedScores, results: list[dict[str, Any]]) -> None:
         """Enter each model's means in its result, and test each pair of models."""
@@ -223,12 +224,12 @@ class _Evaluation:
 
         The text is tokenized once for all models, so that their figures can be compared.
         """
-        reference = self._documents.corpus or self._outputs[0]
-        rules = reference.manifest["tokenizer"]["rules"]
+        tokenized_as = self._documents.corpus or self._outputs[0]
+        rules = tokenized_as.manifest["tokenizer"]["rules"]
         for model, output in zip(self._models, self._outputs, strict=True):
             if model.tokenizer.rules != rules and model.tokenizer.kind == "auto":
                 self._note(
-                    f"The text was read by tokenizer rules {rules}, as for {reference.folder}, ",
+                    f"The text was read by tokenizer rules {rules}, as for {tokenized_as.folder}, ",
                     f"and {output.folder} has rules {model.tokenizer.rules}.",
                 )
 
@@ -238,19 +239,19 @@ class _Evaluation:
 
 
 def _check_comparable(
-    documents: Documents, models: Sequence[Encoder], outputs: Sequence[Output]
+    documents: EvaluationDocuments, models: Sequence[Encoder], outputs: Sequence[Output]
 ) -> None:
     """Refuse a model that lacks a language, or whose words are cut or stemmed unlike the text's."""
-    reference = documents.corpus or outputs[0]  # whose tokenizer read the text
+    tokenized_as = documents.corpus or outputs[0]  # whose tokenizer read the text
     for model, output in zip(models, outputs, strict=True):
         model.require_languages(documents.languages, str(output.folder))
-        other = Tokenizer.from_record(reference.manifest["tokenizer"])
+        other = Tokenizer.from_record(tokenized_as.manifest["tokenizer"])
         own = model.tokenizer
         if (other.kind, bool(other.stemmed)) != (own.kind, bool(own.stemmed)):
             stems = "and" if own.stemmed else "and without"
             remedy = "Prepare it so, or give the texts with --input"
             raise InputError(
-                f"{reference.folder} was not prepared with --tokenizer {own.kind} {stems} --stem, "
+                f"{tokenized_as.folder} was not prepared with --tokenizer {own.kind} {stems} --stem, "
                 f"as the corpus of {output.folder} was. "
                 f"{remedy if len(models) == 1 else 'Evaluate each model alone'}."
             )
@@ -273,7 +274,7 @@ def summary(result: Manifest) -> str:
     for name in ("documents", "tokens", "unknown_tokens"):
         totals = [sum(each[name] for each in model["held_out"].values()) for model in models]
         if any(totals):
-            rows.append([f"held-out {as_words(name)}", *(f"{total:,}" for total in totals)])
+            rows.append([f"held-out {as_label(name)}", *(f"{total:,}" for total in totals)])
     for metric, label, form in (
         ("perplexity", "perplexity", ",.0f"),
         ("token_log_likelihood", "withheld tokens' log-likelihood", ".3f"),

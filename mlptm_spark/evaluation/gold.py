@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.cells import cell_values, listed_values, without_fraction
+from mlptm_spark.readers.cell_parsing import cell_strings, parse_list_cell, strip_point_zero
 from mlptm_spark.readers.column_names import pair_columns
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.small_tables import read_table
@@ -14,7 +14,7 @@ from mlptm_spark.settings.base import split_language
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
 
-Key = tuple[str | None, str]  # a language, if it is known, and an id
+LanguageAndId = tuple[str | None, str]  # a language, if it is known, and an id
 Pair = tuple[str, str]
 
 _DELIMITERS = "\t;,| "
@@ -52,7 +52,7 @@ def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[Pair]:
         for row in _rows(file, shape):
             indices = _qrel_columns(row.names) or (0, 2, 3)
             query, document, grade = (_values(file, row, index)[0] for index in indices)
-            grade = without_fraction(grade)
+            grade = strip_point_zero(grade)
             has_more = not row.names and any(str(cell).strip() for cell in row.cells[4:])
             if has_more or not grade.removeprefix("-").isdecimal():
                 shown = " ".join(map(str, row.cells))
@@ -69,15 +69,15 @@ def read_answers(
     entries: Sequence[str],
     options: ReadOptions,
     inputs: Mapping[str, Sequence[str]],
-) -> dict[Key, list[str]]:
+) -> dict[LanguageAndId, list[str]]:
     """Each document's gold labels or events, by its language and id.
 
-    A file is a table with an id column and `options.column`, or has lines of an id and its answers.
+    A file is a table with an id column and `options.extra_column`, or has lines of an id and its answers.
     Its language comes from an entry `LANG=PATH`, or from the job's `inputs` if it is one of them.
     Otherwise it is None, and the answers hold for that id in any language.
     """
     given = {str(f): x for x, paths in inputs.items() for p in paths for f in find_files(spark, p)}
-    answers: dict[Key, list[str]] = {}
+    answers: dict[LanguageAndId, list[str]] = {}
     for lang, path in map(split_language, entries):
         for file in find_files(spark, path):
             for identifier, values in _answers(file, options):
@@ -86,7 +86,7 @@ def read_answers(
 
 
 def _answers(file: Location, options: ReadOptions) -> Iterator[tuple[str, list[str]]]:
-    column = str(options.column)
+    column = str(options.extra_column)
     id_columns = (options.id_column, "id", "source_id", "doc_id")
 
     def is_header(names: list[str]) -> bool:
@@ -99,7 +99,7 @@ def _answers(file: Location, options: ReadOptions) -> Iterator[tuple[str, list[s
         cells = [row.by_name()[column]] if column in row.names else row.cells[1:]
         if column not in row.names and sum(map(bool, row.names)) > 2:
             raise InputError(f"{file} has no column {column}, only {', '.join(row.names)}.")
-        values = [cell_values(listed_values(cell)) for cell in cells]
+        values = [cell_strings(parse_list_cell(cell)) for cell in cells]
         if None in values:
             raise InputError(f"{file}, line {row.line}: it needs an id and its {column}.")
         yield _values(file, row, id_index)[0], [each for found in values for each in found or ()]
@@ -119,7 +119,7 @@ def _rows(file: Location, shape: TableShape, encoding: str | None = None) -> lis
 
 def _values(file: Location, row: TableRow, index: int) -> list[str]:
     """The values in a cell that must not be empty."""
-    if not (values := cell_values(row.cells[index])):
+    if not (values := cell_strings(row.cells[index])):
         field = row.names[index] if row.names else f"field {index + 1}"
         raise InputError(f"{file}, line {row.line}: {field} is empty. Fill it, or delete the row.")
     return values

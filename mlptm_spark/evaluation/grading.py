@@ -10,14 +10,14 @@ from pyspark import RDD
 from pyspark.sql import DataFrame
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.evaluation.gold import Key, Pair
-from mlptm_spark.readers.cells import without_fraction
+from mlptm_spark.evaluation.gold import LanguageAndId, Pair
+from mlptm_spark.readers.cell_parsing import strip_point_zero
 
 log = logging.getLogger(__name__)
 
 
 def answers_for(
-    answers: Mapping[Key, list[str]],
+    answers: Mapping[LanguageAndId, list[str]],
     documents: Sequence[tuple[str, str]],
     gold_paths: Sequence[str],
 ) -> dict[int, list[str]]:
@@ -26,14 +26,14 @@ def answers_for(
     A document is a language and an id. If no id matches exactly, ids are compared without the `.0`
     that a spreadsheet may have added.
     """
-    by_plain_id = {(lang, without_fraction(name)): found for (lang, name), found in answers.items()}
-    own_ids = {name for _, name in documents}
-    is_exact = any(name in own_ids for _, name in answers)
+    by_plain_id = {(lang, strip_point_zero(x)): found for (lang, x), found in answers.items()}
+    own_ids = {own_id for _, own_id in documents}
+    is_exact = any(own_id in own_ids for _, own_id in answers)
     known = {}
-    for number, (lang, name) in enumerate(documents):
-        table, key = (answers, name) if is_exact else (by_plain_id, without_fraction(name))
+    for number, (lang, own_id) in enumerate(documents):
+        table, key = (answers, own_id) if is_exact else (by_plain_id, strip_point_zero(own_id))
         if values := table.get((lang, key)) or table.get((None, key)):
-            known[number] = list(map(without_fraction, values))
+            known[number] = list(map(strip_point_zero, values))
     check_overlap(len(known), len(documents), gold_paths)
     return known
 
@@ -41,13 +41,13 @@ def answers_for(
 def known_ids(ids: RDD[str], gold_ids: Iterable[str]) -> dict[str, str]:
     """Map each gold id that names a document to the document's own spelling: `101.0` to `101`."""
     gold_ids = set(gold_ids)
-    wanted = set(map(without_fraction, gold_ids))
-    found = set(ids.filter(lambda name: without_fraction(name) in wanted).collect())
-    by_plain_id = {without_fraction(name): name for name in sorted(found, reverse=True)}
+    wanted = set(map(strip_point_zero, gold_ids))
+    found = set(ids.filter(lambda own_id: strip_point_zero(own_id) in wanted).collect())
+    by_plain_id = {strip_point_zero(own_id): own_id for own_id in sorted(found, reverse=True)}
     return {
-        name: name if name in found else by_plain_id[without_fraction(name)]
-        for name in gold_ids
-        if without_fraction(name) in by_plain_id
+        own_id: own_id if own_id in found else by_plain_id[strip_point_zero(own_id)]
+        for own_id in gold_ids
+        if strip_point_zero(own_id) in by_plain_id
     }
 
 

@@ -42,7 +42,7 @@ def completion_score(
 def completion_scores(documents: DataFrame, models: Broadcast[list[MixtureEncoder]]) -> DataFrame:
     """Each document's `completion_score` under each model. All must have the same word ids."""
     sides = documents.select("lang", "group_id", "id", "tokens")
-    return map_batches(sides, partial(_complete, models), _SCORES)
+    return map_batches(sides, partial(_score_rows, models), _SCORES)
 
 
 def withheld_token_scores(spark: SparkSession, models: Sequence[Output]) -> DataFrame:
@@ -59,7 +59,7 @@ def withheld_token_scores(spark: SparkSession, models: Sequence[Output]) -> Data
     return joined.select(*keys, F.array(*names).alias("scores"))
 
 
-def _complete(models: Broadcast[list[MixtureEncoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
+def _score_rows(models: Broadcast[list[MixtureEncoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
     rows = []
     for lang, group, identifier, ids in zip(*batch.columns, strict=True):
         document = (lang.as_py(), identifier.as_py(), np.asarray(ids.values))

@@ -17,8 +17,8 @@ import llvmlite
 import numba
 import numpy as np
 
-_KEPT_FOLDERS = 5  # of a few MB each
-_KEPT_SECONDS = 24 * 3600  # however many there are, since running jobs may be using them
+_MIN_FOLDERS_KEPT = 5  # of a few MB each
+_MIN_AGE_SECONDS = 24 * 3600  # however many there are, since running jobs may be using them
 _PRUNED = ".pruned"
 _FOLDER_NAME = re.compile(rf"[0-9a-f]{{16}}({re.escape(_PRUNED)})?")
 
@@ -50,8 +50,8 @@ def prune(root: Path) -> None:
             with suppress(OSError):  # other processes prune too
                 last_used[folder] = folder.stat().st_mtime
     newest_first = sorted(last_used, key=last_used.__getitem__, reverse=True)
-    for folder in newest_first[_KEPT_FOLDERS:]:
-        if time.time() - last_used[folder] > _KEPT_SECONDS:
+    for folder in newest_first[_MIN_FOLDERS_KEPT:]:
+        if time.time() - last_used[folder] > _MIN_AGE_SECONDS:
             with suppress(OSError):
                 # Renamed first, so that no one pairs a new index with the old code files.
                 shutil.rmtree(folder.rename(folder.with_suffix(_PRUNED)))

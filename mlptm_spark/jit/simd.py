@@ -5,7 +5,7 @@ their arithmetic is fixed, so all processors get the same bits. An offset counts
 start of a contiguous array of any shape, and is not bounds-checked.
 
 A kernel calls an intrinsic without its first parameter, which numba supplies. The intrinsics that
-take `cells` work on the word lists of `sampling/word_lists.py`: a cell is `count << 16 | topic`.
+take `cells` work on the topic lists of `sampling/topic_lists.py`: a cell is `count << 16 | topic`.
 """
 
 import operator
@@ -32,9 +32,9 @@ _VECTOR_TYPES = {
 }
 
 
-def padded(topics: int) -> int:
+def padded(topic_count: int) -> int:
     """Round a number of topics up to whole vectors. The result is called a row's *width*."""
-    return -(-topics // LANES) * LANES
+    return -(-topic_count // LANES) * LANES
 
 
 def aligned_zeros(rows: int, columns: int, dtype: DTypeLike = np.float32) -> np.ndarray:

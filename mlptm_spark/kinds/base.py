@@ -21,9 +21,8 @@ class Kind(ABC):
     """Every command imports a kind's module, so it should import Spark and numba in its methods."""
 
     name: str
-    settings: type[CommonTrainSettings] = (
-        CommonTrainSettings  # its fields become options of `train`
-    )
+    # Its fields become options of `train`.
+    settings: type[CommonTrainSettings] = CommonTrainSettings
     has_topic_counts: bool = True  # whether `open` gives a `TopicModel`, as a report needs
 
     @abstractmethod
@@ -33,11 +32,11 @@ class Kind(ABC):
         `settings` is an instance of `self.settings`. The job adds the vocabulary and the tokenizer.
         """
 
-    def open(self, model: Output) -> Encoder:
+    def open(self, output: Output) -> Encoder:
         """This default reads what `write_topic_model` wrote."""
         from mlptm_spark.model.topic_tables import read_topic_model
 
-        return read_topic_model(model)
+        return read_topic_model(output)
 
     def describe_training(self, manifest: Manifest) -> list[str]:
         """Further lines for `train` to print."""

@@ -29,10 +29,10 @@ class GibbsKind(Kind):
         trainer = import_module("mlptm_spark.training.gibbs")  # it loads Spark
         return dict(trainer.train_by_gibbs(corpus, settings, draft, self.one_vocabulary))
 
-    def open(self, model: Output) -> Encoder:
+    def open(self, output: Output) -> Encoder:
         from mlptm_spark.model.topic_tables import read_topic_model
 
-        return read_topic_model(model, self.one_vocabulary)
+        return read_topic_model(output, self.one_vocabulary)
 
     def describe_training(self, manifest: Manifest) -> list[str]:
         training = manifest["training"]

@@ -36,12 +36,12 @@ class Encoder(ABC):
     def encode_document(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         """One document's vector, from its tokens."""
         cells = (np.ones(len(word_ids)), (np.zeros_like(word_ids), word_ids))
-        counts = csr_array(cells, shape=(1, len(self.vocabulary.of(lang))))
+        counts = csr_array(cells, shape=(1, len(self.vocabulary.words_of(lang))))
         return np.asarray(self.encode(lang, counts)[0])
 
     def top_words(self, lang: str, top: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each topic, the ids of the words that weigh most in it, and their weights."""
-        weights = self.encode(lang, eye_array(len(self.vocabulary.of(lang)), format="csr")).T
+        weights = self.encode(lang, eye_array(len(self.vocabulary.words_of(lang)), format="csr")).T
         best = np.argsort(-weights, axis=1, kind="stable")[:, :top]
         return [(words, own[words]) for words, own in zip(best, weights, strict=True)]
 
@@ -50,10 +50,10 @@ class Encoder(ABC):
         """How much of the training corpus each topic accounts for."""
         return np.full(len(self.topic_ids), 1 / len(self.topic_ids))
 
-    def listing(self, top: int) -> list[dict[str, Any]]:
+    def topic_listing(self, top: int) -> list[dict[str, Any]]:
         """Each topic's id, share and top words, largest topic first."""
         best = {lang: self.top_words(lang, top) for lang in self.vocabulary.languages}
-        words = {lang: self.vocabulary.of(lang) for lang in best}
+        words = {lang: self.vocabulary.words_of(lang) for lang in best}
         shares = self.topic_shares
         return [
             {
@@ -86,7 +86,7 @@ class MixtureEncoder(Encoder):
         """P(word | topic), as (words, topics)."""
 
     @abstractmethod
-    def word_weights(self, lang: str, word_ids: np.ndarray) -> csr_array:
+    def topic_counts(self, lang: str, word_ids: np.ndarray) -> csr_array:
         """How much of each word's training text each topic accounts for, as (words, topics)."""
 
     @abstractmethod

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def heaviest(weights: np.ndarray, topic_ids: np.ndarray, mass: float) -> tuple[np.ndarray, ...]:
+def top_topics(weights: np.ndarray, topic_ids: np.ndarray, mass: float) -> tuple[np.ndarray, ...]:
     """The ids and shares of the fewest topics whose shares add up to `mass`, largest first."""
     weights = weights / weights.sum(dtype=np.float64)
     order = np.argsort(-weights, kind="stable")

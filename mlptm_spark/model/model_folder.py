@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
-def read_words(model: Output) -> tuple[Tokenizer, Vocabulary]:
+def read_tokenizer_and_vocabulary(output: Output) -> tuple[Tokenizer, Vocabulary]:
     """How the model divides text into words, and which words it knows."""
-    vocabulary = Vocabulary.from_table(model.table("vocabulary"), model.manifest["languages"])
-    return Tokenizer.from_record(model.manifest["tokenizer"]).knowing(vocabulary.of), vocabulary
+    vocabulary = Vocabulary.from_table(output.table("vocabulary"), output.manifest["languages"])
+    tokenizer = Tokenizer.from_record(output.manifest["tokenizer"])
+    return tokenizer.with_known_forms(vocabulary.words_of), vocabulary
 
 
 def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -> Output | None:
@@ -38,17 +39,17 @@ def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -
     return None
 
 
-def training_corpus(spark: SparkSession | None, model: Output) -> Output | None:
+def find_corpus(spark: SparkSession | None, output: Output) -> Output | None:
     """The corpus that the model was trained on, if it is still there and unchanged."""
-    return find_input(spark, model, model.manifest["inputs"]["corpus"][0])
+    return find_input(spark, output, output.manifest["inputs"]["corpus"][0])
 
 
-def require_made_with(saved: Output, fingerprints: Sequence[str], whole: bool = False) -> None:
-    """Raise unless `saved` was made with one of these models or, if `whole`, with just these."""
+def require_made_with(saved: Output, fingerprints: Sequence[str], exact_list: bool = False) -> None:
+    """Raise unless `saved` was made with one of these models or, if `exact_list`, with just these."""
     made_with = saved.manifest["models"]
-    if made_with != list(fingerprints) and (whole or made_with[0] not in fingerprints):
+    if made_with != list(fingerprints) and (exact_list or made_with[0] not in fingerprints):
         paths = ", ".join(entry["path"] for entry in saved.manifest["inputs"]["model"])
         raise InputError(
             f"{saved.folder} was made with another model ({paths}, as it was then). "
-            f"Give that model, or run {saved.kind} again with this one."
+            f"Give that model, or run {saved.folder_kind} again with this one."
         )

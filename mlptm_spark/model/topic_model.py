@@ -26,13 +26,13 @@ class TopicModel(MixtureEncoder):
     one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
 
     @cached_property
-    def tokens(self) -> np.ndarray:
+    def tokens_by_topic(self) -> np.ndarray:
         """How many training tokens each topic holds."""
         return np.asarray(self.counts.sum(axis=0))
 
     @property
     def topic_shares(self) -> np.ndarray:
-        return np.asarray(self.tokens / self.tokens.sum())
+        return np.asarray(self.tokens_by_topic / self.tokens_by_topic.sum())
 
     @property
     def prior_mixture(self) -> np.ndarray:
@@ -44,7 +44,7 @@ class TopicModel(MixtureEncoder):
 
     def encode(self, lang: str, counts: csr_array, steps: int = MAX_STEPS) -> np.ndarray:
         counts = counts.sorted_indices()
-        rows = self.rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
+        rows = self.word_rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
         documents = (counts.data.astype(np.int64), rows, counts.indptr)
         cells = csr_arrays(self._row_counts)
         return fold_in_all(documents, cells, self.beta[lang], self._scales[lang], self.alpha, steps)
@@ -52,8 +52,8 @@ class TopicModel(MixtureEncoder):
     def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         return self._probabilities(lang, word_ids)[:, : len(self.alpha)]
 
-    def word_weights(self, lang: str, word_ids: np.ndarray) -> csr_array:
-        return self._row_counts[self.rows.row_of_index[self.vocabulary.span(lang)][word_ids]]
+    def topic_counts(self, lang: str, word_ids: np.ndarray) -> csr_array:
+        return self._row_counts[self.word_rows.row_of_index[self.vocabulary.span(lang)][word_ids]]
 
     def log_likelihood(self, lang: str, word_ids: np.ndarray, mixture: np.ndarray) -> float:
         """The log-probability of a document's tokens, given its mixture and their language."""
@@ -75,36 +75,37 @@ class TopicModel(MixtureEncoder):
 
     def restricted_to(self, shared: Vocabulary) -> Self:
         own = self.vocabulary
-        if own.numbers_like(shared):
+        if own.has_same_ids(shared):
             return self
-        words = {x: (shared if x in shared.languages else own).of(x) for x in own.languages}
-        indices = [own.span(x).start + np.asarray(pc.index_in(words[x], own.of(x))) for x in words]
-        counts = self.counts[np.concatenate(indices)]
+        words = {x: (shared if x in shared.languages else own).words_of(x) for x in own.languages}
+        ids = {x: np.asarray(pc.index_in(words[x], own.words_of(x))) for x in words}
+        counts = self.counts[np.concatenate([own.span(x).start + ids[x] for x in words])]
         return replace(self, vocabulary=Vocabulary.from_words(words), counts=counts)
 
     @cached_property
-    def totals(self) -> np.ndarray:
+    def vocabulary_totals(self) -> np.ndarray:
         """The number of tokens in each vocabulary and topic, as (vocabularies, topics)."""
-        return self.rows.totals(self._row_counts)[:, : len(self.alpha)]
+        return self.word_rows.totals(self._row_counts)[:, : len(self.alpha)]
 
     @cached_property
-    def rows(self) -> WordRows:
+    def word_rows(self) -> WordRows:
         return WordRows.of(self.vocabulary, self.one_vocabulary)
 
     @cached_property
     def _row_counts(self) -> csr_array:
         """The counts as (rows, topics). They differ from `counts` only in MixLDA."""
-        return self.rows.merge(self.counts)
+        return self.word_rows.merge(self.counts)
 
     @cached_property
     def _scales(self) -> dict[str, np.ndarray]:
         """By language, float32 (width,): 1 over P(word | topic)'s denominator; 0 in the padding."""
-        topics = len(self.alpha)
+        topic_count = len(self.alpha)
         scales = {}
         for number, lang in enumerate(self.vocabulary.languages):
-            v = self.rows.vocabulary_of_language[number]
-            scales[lang] = np.zeros(padded(topics), np.float32)
-            scales[lang][:topics] = 1 / (self.totals[v] + self.rows.sizes[v] * self.beta[lang])
+            v = self.word_rows.vocabulary_of_language[number]
+            scales[lang] = np.zeros(padded(topic_count), np.float32)
+            totals = self.vocabulary_totals[v]
+            scales[lang][:topic_count] = 1 / (totals + self.word_rows.sizes[v] * self.beta[lang])
         return scales
 
     @cached_property
@@ -112,7 +113,7 @@ class TopicModel(MixtureEncoder):
         """How much of each topic falls on a language's words: all of it, except in MixLDA."""
         shares = {}
         for lang, scales in self._scales.items():
-            rows = self.rows.row_of_index[self.vocabulary.span(lang)]
+            rows = self.word_rows.row_of_index[self.vocabulary.span(lang)]
             words_per_row = np.bincount(rows, minlength=self._row_counts.shape[0]).astype(float)
             mass = words_per_row @ self._row_counts + len(rows) * self.beta[lang]
             shares[lang] = mass * scales[: len(mass)]
@@ -120,6 +121,6 @@ class TopicModel(MixtureEncoder):
 
     def _probabilities(self, lang: str, words: np.ndarray) -> np.ndarray:
         """P(word | topic) for these word ids, as float32 (words, width)."""
-        rows = self.rows.row_of_index[self.vocabulary.span(lang)][words]
+        rows = self.word_rows.row_of_index[self.vocabulary.span(lang)][words]
         cells = csr_arrays(self._row_counts)
         return word_probabilities(cells, rows, self.beta[lang], self._scales[lang])

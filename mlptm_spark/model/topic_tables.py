@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.cells import from_parts, in_parts
-from mlptm_spark.model.model_folder import read_words
+from mlptm_spark.model.matrix_parts import from_parts, in_parts
+from mlptm_spark.model.model_folder import read_tokenizer_and_vocabulary
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
@@ -29,7 +29,7 @@ def write_topic_model(model: TopicModel, draft: Draft) -> Manifest:
             counts,
         ]
         draft.write_table("topic_words", pa.table(columns, schema=schemas.TOPIC_WORDS), part)
-    columns = [model.topic_ids, model.alpha, model.tokens]
+    columns = [model.topic_ids, model.alpha, model.tokens_by_topic]
     draft.write_table("topics", pa.table(columns, schema=schemas.TOPICS))
     record = {
         "kind": model.kind,
@@ -63,19 +63,19 @@ def _totals_agree(model: TopicModel, output: Output) -> bool:
     """Whether the counts add up to each topic's tokens, and to each word's."""
     topics = output.table("topics").sort_by("topic")
     words = output.table("vocabulary").sort_by([("lang", "ascending"), ("word_id", "ascending")])
-    return np.allclose(model.tokens, topics["tokens"], rtol=1e-9) and np.allclose(
+    return np.allclose(model.tokens_by_topic, topics["tokens"], rtol=1e-9) and np.allclose(
         model.counts.sum(axis=1), words["count"]
     )
 
 
 def _read_model(output: Output, one_vocabulary: bool) -> TopicModel:
     manifest = output.manifest
-    tokenizer, vocabulary = read_words(output)
+    tokenizer, vocabulary = read_tokenizer_and_vocabulary(output)
     topics = output.table("topics").sort_by("topic")
     topic_ids = topics["topic"].to_numpy()
     parts = (
         (
-            vocabulary.starts[vocabulary.language_numbers(part["lang"])]
+            vocabulary.starts[vocabulary.language_indices(part["lang"])]
             + part["word_id"].to_numpy(),
             np.searchsorted(topic_ids, part["topic"].to_numpy()),
             part["count"].to_numpy(),

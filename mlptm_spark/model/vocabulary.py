@@ -43,23 +43,23 @@ class Vocabulary:
         number = self.languages.index(lang)
         return slice(int(self.starts[number]), int(self.starts[number + 1]))
 
-    def of(self, lang: str) -> pa.Array:
+    def words_of(self, lang: str) -> pa.Array:
         """A language's words, by id."""
         return self.words[self.span(lang)]
 
-    def numbers_like(self, other: "Vocabulary") -> bool:
+    def has_same_ids(self, other: "Vocabulary") -> bool:
         """Whether each of the other's languages has the same words and ids in this one."""
-        return all(self.of(lang).equals(other.of(lang)) for lang in other.languages)
+        return all(self.words_of(lang).equals(other.words_of(lang)) for lang in other.languages)
 
     @cached_property
     def language_of_index(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.languages)), np.diff(self.starts))
 
-    def language_numbers(self, langs: pa.Array) -> np.ndarray:
+    def language_indices(self, langs: pa.Array) -> np.ndarray:
         """The position of each language code in `languages`."""
         return np.asarray(pc.index_in(langs, pa.array(self.languages, pa.string())))
 
-    def encode(
+    def to_word_ids(
         self, langs: pa.Array, texts: pa.Array, tokenizer: Tokenizer | None = None
     ) -> pa.ListArray:
         """The word ids of texts whose words are joined by spaces. Unknown words are left out.
@@ -69,31 +69,31 @@ class Vocabulary:
         words = pc.split_pattern(texts, " ")
         documents = np.asarray(pc.list_parent_indices(words))
         distinct = words.flatten().dictionary_encode()
-        numbers = self.language_numbers(langs)
+        numbers = self.language_indices(langs)
         codes = np.asarray(distinct.indices)
         ids = np.full((len(self.languages), len(distinct.dictionary)), -1, np.int32)
         for number in np.unique(numbers):
             lang = self.languages[number]
             forms = distinct.dictionary
-            if tokenizer and lang in tokenizer.forms:
+            if tokenizer and lang in tokenizer.word_of_stem:
                 forms = pa.array(tokenizer.known_forms(forms.to_pylist(), lang), pa.string())
-            ids[number] = pc.index_in(forms, self.of(lang)).fill_null(-1)
+            ids[number] = pc.index_in(forms, self.words_of(lang)).fill_null(-1)
         tokens = ids[numbers[documents], codes]
         lengths = np.bincount(documents[tokens >= 0], minlength=len(texts))
         offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
         return pa.ListArray.from_arrays(offsets, tokens[tokens >= 0])
 
-    def decode(self, langs: pa.Array, tokens: pa.ListArray) -> pa.Array:
-        """The reverse of `encode`."""
+    def to_texts(self, langs: pa.Array, tokens: pa.ListArray) -> pa.Array:
+        """The reverse of `to_word_ids`."""
         lengths = np.asarray(pc.list_value_length(tokens))
-        indices = np.repeat(self.starts[self.language_numbers(langs)], lengths) + tokens.flatten()
+        indices = np.repeat(self.starts[self.language_indices(langs)], lengths) + tokens.flatten()
         offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
         return pc.binary_join(pa.ListArray.from_arrays(offsets, self.words.take(indices)), " ")
 
 
 def shared_words(vocabularies: Sequence[Vocabulary], languages: Sequence[str]) -> Vocabulary:
     """The words that all the vocabularies have in these languages, in the first one's order."""
-    words = {lang: vocabularies[0].of(lang) for lang in languages}
+    words = {lang: vocabularies[0].words_of(lang) for lang in languages}
     for other in vocabularies[1:]:
-        words = {lang: own.filter(pc.is_in(own, other.of(lang))) for lang, own in words.items()}
+        words = {x: own.filter(pc.is_in(own, other.words_of(x))) for x, own in words.items()}
     return Vocabulary.from_words(words)

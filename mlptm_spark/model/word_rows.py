@@ -46,7 +46,7 @@ class WordRows:
         cells = (self.row_of_index.astype(np.int32), np.arange(words, dtype=np.int32))
         return csr_array((np.ones(words, counts.dtype), cells)) @ counts
 
-    def cells(self, merged: csr_array) -> list[slice]:
+    def data_slices(self, merged: csr_array) -> list[slice]:
         """Where each vocabulary's counts lie in a merged matrix's `data`."""
         bounds = merged.indptr[self.starts]
         return [slice(*bounds[number : number + 2]) for number in range(len(self.sizes))]
@@ -54,7 +54,7 @@ class WordRows:
     def totals(self, merged: csr_array) -> np.ndarray:
         """The tokens in each vocabulary and topic: float64 (vocabularies, padded topics)."""
         sums = np.zeros((len(self.sizes), padded(merged.shape[1])))
-        for total, bounds in zip(sums, self.cells(merged), strict=True):
+        for total, bounds in zip(sums, self.data_slices(merged), strict=True):
             for first in range(bounds.start, bounds.stop, _BATCH_CELLS):
                 batch = slice(first, min(first + _BATCH_CELLS, bounds.stop))
                 total += np.bincount(merged.indices[batch], merged.data[batch], len(total))

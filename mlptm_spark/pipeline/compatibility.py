@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Version = tuple[int, int]  # major and minor
+MajorMinor = tuple[int, int]  # major and minor
 
 OLDEST_JAVA = 17
-_OVERRIDE = "MLPTM_VERSION_CHECK"
+_CHECK_VARIABLE = "MLPTM_VERSION_CHECK"
 
 
 class _Support(NamedTuple):
     javas: tuple[int, ...]  # from Spark's overview page, less those before OLDEST_JAVA
-    newest_python: Version  # from the classifiers of PySpark's package
+    newest_python: MajorMinor  # from the classifiers of PySpark's package
     failing_java: int | None  # from this one on, Arrow's or Hadoop's classes fail
 
 
@@ -44,10 +44,10 @@ _SUPPORT = {
 
 @dataclass(frozen=True)
 class Runtime:
-    spark: Version  # of the jars
-    pyspark: Version
+    spark: MajorMinor  # of the jars
+    pyspark: MajorMinor
     java: int
-    python: Version = sys.version_info[:2]
+    python: MajorMinor = sys.version_info[:2]
     has_distutils: bool = field(default_factory=lambda: find_spec("distutils") is not None)
 
     def failure(self) -> str | None:
@@ -92,18 +92,20 @@ class Runtime:
 
     def check(self) -> None:
         failure = self.failure()
-        if failure and os.environ.get(_OVERRIDE) != "warn":
-            raise InputError(failure, f"For a build of Spark that differs, set {_OVERRIDE}=warn.")
+        if failure and os.environ.get(_CHECK_VARIABLE) != "warn":
+            raise InputError(
+                failure, f"For a build of Spark that differs, set {_CHECK_VARIABLE}=warn."
+            )
         for warning in [failure] if failure else self.warnings():
             _warn_once(warning)
 
 
-def java_fails(spark: Version, java: int) -> bool:
+def java_fails(spark: MajorMinor, java: int) -> bool:
     failing = _SUPPORT[spark].failing_java if spark in _SUPPORT else None
     return failing is not None and java >= failing
 
 
-def parse_version(text: str) -> Version:
+def parse_version(text: str) -> MajorMinor:
     major, minor = re.findall(r"\d+", text)[:2]
     return int(major), int(minor)
 
@@ -114,10 +116,10 @@ def check_session(spark: SparkSession) -> None:
             "A Spark Connect session has no RDDs, which mlptm needs. "
             "Use spark-submit, or a session with a master."
         )
-    running(spark.sparkContext._jvm).check()  # PySpark has no public way to Java's version
+    runtime_of(spark.sparkContext._jvm).check()  # PySpark has no public way to Java's version
 
 
-def running(jvm: Any) -> Runtime:
+def runtime_of(jvm: Any) -> Runtime:
     """That of a JVM, which need not have a session yet."""
     import pyspark
 
@@ -134,9 +136,9 @@ def _warn_once(warning: str) -> None:
     log.warning("%s", warning)
 
 
-def _javas(spark: Version) -> str:
+def _javas(spark: MajorMinor) -> str:
     return " or ".join(map(str, _SUPPORT[spark].javas))
 
 
-def _dotted(version: Version) -> str:
+def _dotted(version: MajorMinor) -> str:
     return ".".join(map(str, version))

@@ -7,7 +7,7 @@ from typing import Any
 
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.jobs import JOBS
-from mlptm_spark.settings.base import Settings, as_entries, as_text, split_language
+from mlptm_spark.settings.base import Settings, as_entries, as_path, split_language
 from mlptm_spark.storage.locations import has_scheme
 
 ConfigTables = dict[str, dict[str, Any]]
@@ -50,7 +50,7 @@ def read_config(path: str) -> ConfigTables:
 
 def _anchored(settings: type[Settings], key: str, value: Any, folder: Path) -> Any:
     usage = settings.usage(key)
-    if usage.role not in ("files", "output", "destination"):
+    if usage.role not in ("files", "earlier", "destination"):
         return value
 
     def anchor(entry: Any) -> str:
@@ -64,5 +64,5 @@ def _anchored(settings: type[Settings], key: str, value: Any, folder: Path) -> A
         return f"{lang}={path}" if lang else path
 
     return (
-        [anchor(entry) for entry in as_entries(value)] if usage.repeats else anchor(as_text(value))
+        [anchor(entry) for entry in as_entries(value)] if usage.repeats else anchor(as_path(value))
     )

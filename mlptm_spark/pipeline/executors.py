@@ -21,7 +21,7 @@ _PACKAGES = (
     "icu4py lxml numba numpy opencc pandas pyarrow pydantic PyStemmer rapidfuzz regex rjieba "
     "scikit-learn scipy"
 ).split()
-_SHIP = (
+_CLUSTER_REMEDY = (
     "Pack the driver's environment with scripts/pack_environment.py, give it as --archives "
     "FILE#environment, and set spark.pyspark.python=./environment/bin/python."
 )
@@ -38,7 +38,9 @@ def check_executors(spark: SparkSession, output: str | None) -> None:
     local = runs_locally(spark)
     if local and _is_own_python(context.pythonExec):
         return
-    remedy = f"Set PYSPARK_PYTHON={sys.executable} before Spark starts." if local else _SHIP
+    remedy = (
+        f"Set PYSPARK_PYTHON={sys.executable} before Spark starts." if local else _CLUSTER_REMEDY
+    )
     marker = None if local else _marker(spark, output)
     survey = _survey(str(marker) if marker else None)
     tasks = 1 if local else max(2, context.defaultParallelism)
@@ -61,7 +63,7 @@ def check_executors(spark: SparkSession, output: str | None) -> None:
         ]
         if differing:
             raise InputError(f"{where} differs:", *differing, remedy)
-        if not executor["sees"]:
+        if not executor["sees_marker"]:
             raise InputError(
                 f"{where} does not see the driver's disk, so it cannot write {output}. "
                 "Give a path on a file system that all share, such as hdfs:// or s3a://."
@@ -110,7 +112,7 @@ def _survey(marker: str | None) -> Callable[[int], dict[str, Any]]:
             "host": socket.gethostname(),
             "python": sys.executable,
             "versions": versions,
-            "sees": marker is None or Path(marker).exists(),
+            "sees_marker": marker is None or Path(marker).exists(),
         }
 
     return survey

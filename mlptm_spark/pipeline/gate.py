@@ -14,7 +14,7 @@ from mlptm_spark.storage.outputs import open_output
 
 # Topics that are inherited outlast wrong links for a while, so the new pairs are tested too.
 # They are other pairs, and more or fewer, so only a collapse counts.
-_LEAST_OF_OWN_MRR = 0.5
+_MIN_NEW_PAIRS_MRR_RATIO = 0.5
 
 
 def require_withheld(corpus: Manifest) -> None:
@@ -39,17 +39,17 @@ def judge(
         if "mrr" in before:
             limit = before["mrr"] - settings.mrr_tolerance
             checks.append(_check("mrr", before, after, limit, after["mrr"] >= limit))
-            limit = before["mrr"] * _LEAST_OF_OWN_MRR
+            limit = before["mrr"] * _MIN_NEW_PAIRS_MRR_RATIO
             passed = own.get("mrr", 0) >= limit
             checks.append(_check("mrr", before, own, limit, passed) | {"name": "mrr_of_new_pairs"})
     return {"passed": all(check["passed"] for check in checks), "checks": checks, "own": own}
 
 
 def _figures(
-    spark: SparkSession, tests: Location, versions: list[Location]
+    spark: SparkSession, tested_on: Location, versions: list[Location]
 ) -> list[dict[str, float]]:
     """Perplexity over all languages, and the mean MRR of all directions."""
-    corpus = open_output(tests / "corpus", "corpus")
+    corpus = open_output(tested_on / "corpus", "corpus")
     return [
         ({"perplexity": found["perplexity"]["all"]} if found["perplexity"] else {})
         | ({"mrr": mean(found["mrr"].values())} if found["mrr"] else {})

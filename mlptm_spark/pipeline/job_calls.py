@@ -20,7 +20,7 @@ from mlptm_spark.storage.provenance import resolved_settings
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_UNREAD_PART = re.compile(r"(?:reading|read) file:? (\S+/part-\S+\.parquet)")
+_UNREADABLE_PART = re.compile(r"(?:reading|read) file:? (\S+/part-\S+\.parquet)")
 _DAMAGE = re.compile(r"CRC checksum|ChecksumException|ParquetDecoding|not a Parquet|can not read")
 
 
@@ -37,11 +37,11 @@ def job_function(name: str) -> Callable[..., Manifest]:
         if spark and job.runs_tasks:
             from mlptm_spark.pipeline.executors import check_executors
 
-            check_executors(spark, (job.needs_spark and settings.destination) or None)
+            check_executors(spark, (job.starts_spark and settings.destination) or None)
         try:
             return function(spark, resolved_settings(spark, settings))
         except Py4JJavaError as error:
-            if (part := _UNREAD_PART.search(trace := str(error))) and _DAMAGE.search(trace):
+            if (part := _UNREADABLE_PART.search(trace := str(error))) and _DAMAGE.search(trace):
                 file = re.sub(r"^file:(//)?", "", unquote(part[1]))
                 raise damaged_part(file, "it fails its checksum or is no Parquet") from error
             raise

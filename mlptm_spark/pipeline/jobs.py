@@ -22,11 +22,11 @@ class Job:
 
     name: str
     module: str
-    settings_module: str | None = (
-        None  # if not `module`. One that loads quickly keeps --help quick.
-    )
+    # Where the settings are, if not in `module`. One that loads quickly keeps --help quick.
+    settings_module: str | None = None
     output_kind: str | None = None  # if not `name`; it also names the job's folder in a pipeline
-    needs_spark: bool = True  # otherwise it is tried without a session, and may raise NeedsSpark
+    # If false, the command first tries the job without a session, and starts one on NeedsSpark.
+    starts_spark: bool = True
     runs_tasks: bool = True
     runs_stages: bool = False  # of a pipeline file
     light_jvm: bool = False  # whether its work is nearly all in Python
@@ -41,7 +41,7 @@ class Job:
         return found
 
     @property
-    def folder(self) -> str:
+    def folder_name(self) -> str:
         return self.output_kind or self.name
 
     @property
@@ -57,7 +57,7 @@ def _load(module: str, name: str) -> Any:
     return getattr(import_module(f"mlptm_spark.{module}"), name)
 
 
-_ON_THE_DRIVER: dict[str, Any] = {"needs_spark": False, "runs_tasks": False}
+_ON_THE_DRIVER: dict[str, Any] = {"starts_spark": False, "runs_tasks": False}
 _OUTSIDE_STAGES = [
     Job("run", "pipeline.run", "settings.modelling", runs_tasks=False, runs_stages=True),
     Job("refresh", "pipeline.refresh", "settings.operating", runs_stages=True, **_ON_THE_DRIVER),
@@ -75,7 +75,7 @@ STAGES = [
     Job("classify", "applications.classify", "settings.applications"),
     Job("search", "applications.search", "settings.applications"),
     Job("export", "reporting.export", "settings.presenting", **_ON_THE_DRIVER),
-    Job("report", "reporting.report", "settings.presenting", needs_spark=False, light_jvm=True),
+    Job("report", "reporting.report", "settings.presenting", starts_spark=False, light_jvm=True),
     Job("topics", "reporting.topics", "settings.modelling", **_ON_THE_DRIVER),
 ]
 JOBS = {job.name: job for job in _OUTSIDE_STAGES + STAGES}

@@ -27,9 +27,9 @@ from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import MANIFEST, Manifest
 from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.versions import POINTER, VERSIONS, Versions, version_folder
-from mlptm_spark.text.columns import aligned_columns, as_words
+from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.text.tokenizer import RULES
-from mlptm_spark.training.drift_summary import drift_lines
+from mlptm_spark.training.drift_text import drift_lines
 from mlptm_spark.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -37,12 +37,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_TRAINING = ("prepare", "train")  # the stages before the gate
+_BEFORE_GATE = ("prepare", "train")  # the stages before the gate
 _TEST_FRACTION = 0.05
-_SHARE_OF_SWEEPS = 5
+_SWEEPS_DIVISOR = 5
 _FEWEST_SWEEPS = 10
-_STARTED = "_started.json"  # in a version's folder: what it is being made from
-_ALIKE = "_alike.json"  # newer files that gave the newest version's corpus again
+_STARTED_RECORD = "_started.json"  # in a version's folder: what it is being made from
+_SAME_CORPUS = "_alike.json"  # newer files that gave the newest version's corpus again
 
 
 def refresh(spark: SparkSession | None, settings: RefreshSettings) -> Manifest:
@@ -103,7 +103,7 @@ class _Refresh:
         stages = fetch_dumps(self.spark, self._plan(tables, folder))[0]
         inputs = version_inputs(self.spark, stages)
         self._refuse_inputs_among_versions(stages)
-        if not (reasons := self._reasons(inputs)):
+        if not (reasons := self._rebuild_reasons(inputs)):
             self._prune(tables, stages)
             return self._summary("unchanged")
         if (spark := self.spark) is None:
@@ -111,30 +111,30 @@ class _Refresh:
         from mlptm_spark.pipeline import gate  # it loads Spark
 
         log.info("Making version %s: %s", number, "; ".join(reasons))
-        training = self._training(stages["train"])
+        training = self._train_settings(stages["train"])
         draft = self._begin(folder, stages, inputs)
-        corpus = run_stage(spark, "prepare", self._preparing(stages["prepare"]))["result"]
+        corpus = run_stage(spark, "prepare", self._prepare_settings(stages["prepare"]))["result"]
         gate.require_withheld(corpus)
-        if self._gives_the_same(corpus, inputs):
-            (self.root / _ALIKE).write(json.dumps({"version": number - 1, **inputs}).encode())
+        if self._corpus_unchanged(corpus, inputs):
+            (self.root / _SAME_CORPUS).write(json.dumps({"version": number - 1, **inputs}).encode())
             folder.delete()
             return self._summary("unchanged")
         model = run_stage(spark, "train", training)["result"]
         log.info("[gate]")
         current = self.versions.folder() if self.versions else None
-        course = model.get("training", {})
+        schedule = model.get("training", {})
         report = {
             "previous": self.versions and self.versions.current,
             "reasons": reasons,
             "from_scratch": not model["inputs"]["start_from"],
-            "sweeps": course.get("end", 0) + course.get("placing", 0),
+            "sweeps": schedule.get("end", 0) + schedule.get("placing", 0),
             "drift": model.get("drift"),
             "gate": gate.judge(spark, current, folder, self.settings),
         }
         if not report["gate"]["passed"]:
             return self._summary("refused", **report, candidate=str(folder))
         for job, stage in stages.items():
-            if job not in _TRAINING:
+            if job not in _BEFORE_GATE:
                 run_stage(spark, job, stage)
         draft.finish(report | {"recipe": inputs})
         # Versions that were rolled back go, so that the next rollback does not restore one.
@@ -145,7 +145,7 @@ class _Refresh:
 
     def _plan(self, tables: ConfigTables, folder: Location) -> dict[str, Settings]:
         config = self.settings.config
-        if not tables.keys() >= set(_TRAINING):
+        if not tables.keys() >= set(_BEFORE_GATE):
             raise InputError(f"{config}: refresh needs the tables [prepare] and [train].")
         tables = {job: dict(table) for job, table in tables.items()}
         if "download" in tables:
@@ -153,7 +153,7 @@ class _Refresh:
         skip_report = self.settings.skip_report
         run = RunSettings(config=config, output=folder.uri, overwrite=True, skip_report=skip_report)
         stages = plan(run, tables)
-        if stages["train"].having_role("output")["corpus"] != f"{folder.uri}/corpus":
+        if stages["train"].having_role("earlier")["corpus"] != f"{folder.uri}/corpus":
             raise InputError(f"{config}: refresh trains on what it prepares. Take corpus out.")
         given = stages["prepare"].having_role("value")["test_fraction"] or _TEST_FRACTION
         before = self._current("corpus")["settings"]["test_fraction"] if self.versions else 0
@@ -172,28 +172,28 @@ class _Refresh:
                             f"{path} lies in {versions}, whose folders refresh deletes. Move it."
                         )
 
-    def _reasons(self, inputs: VersionInputs) -> list[str]:
+    def _rebuild_reasons(self, inputs: VersionInputs) -> list[str]:
         """Against the newest version, so that what was rolled back is not made again."""
         if self.versions is None:
             return ["there is none yet"]
         newest = self._newest()
-        alike = _read_json(self.root / _ALIKE)
+        tried = _read_json(self.root / _SAME_CORPUS)
         if self.settings.from_scratch:
             rules = inputs["prepare"]["settings"]["tokenizer_rules"] or RULES
             if not newest["from_scratch"] or self._newest("corpus")["tokenizer"]["rules"] != rules:
                 return ["--from-scratch"]
-        same = alike.pop("version", None) == self.versions.kept[-1] and not changes(alike, inputs)
+        same = tried.pop("version", None) == self.versions.kept[-1] and not changes(tried, inputs)
         return [] if same else changes(newest["recipe"], inputs)
 
-    def _gives_the_same(self, corpus: Manifest, inputs: VersionInputs) -> bool:
+    def _corpus_unchanged(self, corpus: Manifest, inputs: VersionInputs) -> bool:
         """Files that were only copied or touched are no reason for a new model."""
         return (
             self.versions is not None
             and corpus["fingerprint"] == self._newest("corpus")["fingerprint"]
-            and not self._reasons(inputs | {"prepare": self._newest()["recipe"]["prepare"]})
+            and not self._rebuild_reasons(inputs | {"prepare": self._newest()["recipe"]["prepare"]})
         )
 
-    def _preparing(self, stage: Settings) -> Settings:
+    def _prepare_settings(self, stage: Settings) -> Settings:
         """A model that starts from the current one must have its words divided in the same way."""
         assert isinstance(stage, PrepareSettings)
         if self.versions is None or self.settings.from_scratch or stage.tokenizer_rules:
@@ -201,7 +201,7 @@ class _Refresh:
         rules = self._current("corpus")["tokenizer"]["rules"]
         return stage.model_copy(update={"tokenizer_rules": rules})
 
-    def _training(self, stage: Settings) -> Settings:
+    def _train_settings(self, stage: Settings) -> Settings:
         assert isinstance(stage, TrainSettings)
         if self.versions is None or "start_from" not in KINDS[stage.kind].settings.model_fields:
             return stage
@@ -218,10 +218,10 @@ class _Refresh:
                 f"{self.settings.config} asks for {stage.topics:,} topics, and the current model "
                 f"has {had:,}. Add --from-scratch, which gives every topic a new id."
             )
-        share = stage.sweeps and max(_FEWEST_SWEEPS, stage.sweeps // _SHARE_OF_SWEEPS)
+        warm_sweeps = stage.sweeps and max(_FEWEST_SWEEPS, stage.sweeps // _SWEEPS_DIVISOR)
         warm = {
             "start_from": (self.versions.folder() / "model").uri,
-            "sweeps": self.settings.sweeps or share,
+            "sweeps": self.settings.sweeps or warm_sweeps,
             "first_new_topic": unused,
         }
         return stage.model_copy(update=warm)
@@ -231,14 +231,14 @@ class _Refresh:
 
         A change to a later stage costs no training: `run_stage` makes that stage again.
         """
-        manner = [self.versions and self.versions.current, self.settings.from_scratch]
-        training = {job: inputs[job] for job in _TRAINING}
-        started = {"recipe": training, "manner": [*manner, self.settings.sweeps]}
-        before = _read_json(folder / _STARTED)
+        run_mode = [self.versions and self.versions.current, self.settings.from_scratch]
+        training = {job: inputs[job] for job in _BEFORE_GATE}
+        started = {"recipe": training, "manner": [*run_mode, self.settings.sweeps]}
+        before = _read_json(folder / _STARTED_RECORD)
         if before.get("manner") != started["manner"] or changes(before["recipe"], training):
             folder.delete()
-            (folder / _STARTED).write(json.dumps(started).encode())
-        taken_out = {job.folder for job in STAGES if job.name not in stages}
+            (folder / _STARTED_RECORD).write(json.dumps(started).encode())
+        taken_out = {job.folder_name for job in STAGES if job.name not in stages}
         for part in folder.children():
             if part.name.partition(".")[0] in taken_out:
                 part.delete()
@@ -267,7 +267,7 @@ class _Refresh:
                 if (
                     f"{folder}/" not in used
                     and (found := find_output(folder))
-                    and found.kind == "download"
+                    and found.folder_kind == "download"
                 ):
                     folder.delete()
 
@@ -304,7 +304,7 @@ def summary(result: Manifest) -> str:
         for check in gate["checks"]:
             form = ",.0f" if check["name"] == "perplexity" else ".3f"
             figures = (format(check[name], form) for name in rows[0][1:4])
-            label = as_words(check["name"]).replace("mrr", "MRR")
+            label = as_label(check["name"]).replace("mrr", "MRR")
             rows.append([label, *figures, "passed" if check["passed"] else "FAILED"])
         forms = {"perplexity": "Perplexity {:,.0f}", "mrr": "MRR {:.3f}"}
         own = " and ".join(forms[name].format(figure) for name, figure in gate["own"].items())

@@ -16,12 +16,12 @@ from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import DownloadSettings
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.language_codes import spelled_like
+from mlptm_spark.storage.language_codes import matching_code
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output
-from mlptm_spark.storage.pages import find_page, is_page
 from mlptm_spark.storage.provenance import differences, provenance, resolved_settings
+from mlptm_spark.storage.report_files import find_page, is_html_path
 from mlptm_spark.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ def fetch_dumps(
         return left, {}
     log.info("[download]")
     fetched = job_function("download")(spark, stage)
-    if "prepare" in left and left["prepare"].having_role("files")["input"] == _to_come(stage):
+    if "prepare" in left and left["prepare"].having_role("files")["input"] == _placeholder(stage):
         links = left["prepare"].having_role("files")["links"] or fetched["links"]
         files = {"input": fetched["input"], "links": links}
         left["prepare"] = left["prepare"].model_copy(update=files)
     return left, {"download": {"status": "done", "result": fetched}}
 
 
-def _to_come(download: DownloadSettings) -> dict[str, list[str]]:
+def _placeholder(download: DownloadSettings) -> dict[str, list[str]]:
     """Stands for the input of `prepare` until the date is known."""
     return {lang: [f"{download.output}/DATE"] for lang in download.languages}
 
@@ -81,13 +81,13 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
         tables = {job: table for job, table in tables.items() if job != "report"}
     elif "train" in tables and _has_topic_counts(tables["train"].get("kind")):
         tables = {"report": {"overwrite": True}} | tables
-    made = {folder: f"{root}/{folder}" for folder in ("corpus", "model")}
-    moved: dict[str, str] = {}  # outputs that the file names and --output overrides
+    outputs = {folder: f"{root}/{folder}" for folder in ("corpus", "model")}
+    overridden: dict[str, str] = {}  # outputs that the file names and --output overrides
     stages: dict[str, Settings] = {}
     if "download" in tables:
         fetching = {"output": f"{root}/{DUMPS}"} | tables["download"]
         stages["download"] = _stage(settings.config, "download", fetching)
-    for job, folder in ((stage.name, stage.folder) for stage in STAGES):
+    for job, folder in ((stage.name, stage.folder_name) for stage in STAGES):
         if job not in tables:
             continue
         fields = JOBS[job].settings.model_fields
@@ -95,33 +95,33 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
         if "restart" in fields:
             values["restart"] = own.restart
         if job == "prepare" and isinstance(download := stages.get("download"), DownloadSettings):
-            values["input"] = _to_come(download)
+            values["input"] = _placeholder(download)
         if "model" in fields:
-            values["model"] = made["model"]
+            values["model"] = outputs["model"]
         if "lexicon" in fields and "lexicon" in stages:
             # A lexicon serves only the model that it was made with.
-            models = as_entries(tables[job].get("model", made["model"]))
-            if stages["lexicon"].model_dump()["model"] in (moved.get(x, x) for x in models):
-                values["lexicon"] = made["lexicon"]
+            models = as_entries(tables[job].get("model", outputs["model"]))
+            if stages["lexicon"].model_dump()["model"] in (overridden.get(x, x) for x in models):
+                values["lexicon"] = outputs["lexicon"]
         if job == "train" or (
             "corpus" in fields
             and "train" in stages
             and "input" not in tables[job]
             and job != "report"  # it finds the corpus of whichever model it is given
         ):
-            values["corpus"] = made["corpus"]
+            values["corpus"] = outputs["corpus"]
         values |= tables[job] | dict.fromkeys(flags & values.keys(), True)
-        for key in values.keys() & made.keys():
+        for key in values.keys() & outputs.keys():
             if isinstance(paths := values[key], list):
-                values[key] = [moved.get(path, path) for path in paths]
+                values[key] = [overridden.get(path, path) for path in paths]
             else:
-                values[key] = moved.get(paths, paths)
+                values[key] = overridden.get(paths, paths)
         if settings.output:
-            moved[values["output"]] = f"{root}/{folder}"
+            overridden[values["output"]] = f"{root}/{folder}"
             values["output"] = f"{root}/{folder}"
         stages[job] = _stage(settings.config, job, values)
-        made[folder] = values["output"]
-        made["corpus"] = values.get("corpus", made["corpus"])
+        outputs[folder] = values["output"]
+        outputs["corpus"] = values.get("corpus", outputs["corpus"])
     if not stages:
         raise InputError(f"{settings.config} names no stage, such as [prepare] or [train].")
     _require_prepared_languages(settings.config, stages)
@@ -141,11 +141,11 @@ def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> Non
     if train.corpus != prepare.output:
         return
     for job, stage in stages.items():
-        models = as_entries(stage.having_role("output").get("model") or [])
+        models = as_entries(stage.having_role("earlier").get("model") or [])
         if stage is not train and train.output not in models:
             continue
         for name, lang in _named_languages(stage):
-            if spelled_like(lang, prepare.input) not in prepare.input:
+            if matching_code(lang, prepare.input) not in prepare.input:
                 raise InputError(
                     f"{config}, [{job}]: {name} has the language {lang!r}, "
                     f"and [prepare] only {', '.join(prepare.input)}."
@@ -171,8 +171,9 @@ def _stage(config: str, job: str, values: dict[str, Any]) -> Settings:
 def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | None:
     """The stage's manifest, if it was made from the same inputs and settings."""
     path = stage.destination
-    found = (find_page if job == "report" and is_page(path) else find_output)(locate(spark, path))
-    if found is None or found.kind != JOBS[job].folder:
+    find = find_page if job == "report" and is_html_path(path) else find_output
+    found = find(locate(spark, path))
+    if found is None or found.folder_kind != JOBS[job].folder_name:
         return None
     now = provenance(spark, resolved_settings(spark, stage))
     changes = differences(found.manifest, now) or found.faults()

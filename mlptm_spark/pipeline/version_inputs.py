@@ -19,7 +19,7 @@ def version_inputs(spark: SparkSession | None, stages: Mapping[str, Settings]) -
     made = {stage.destination for stage in stages.values()}
 
     def from_outside(stage: Settings) -> Settings:
-        earlier = {name: as_entries(x or []) for name, x in stage.having_role("output").items()}
+        earlier = {name: as_entries(x or []) for name, x in stage.having_role("earlier").items()}
         kept = {name: [x for x in paths if x not in made] for name, paths in earlier.items()}
         return stage.model_copy(update=kept)
 

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.duplicates import without_duplicates
-from mlptm_spark.readers.files import file_name, naming_damaged_files, note_incomplete
+from mlptm_spark.readers.files import file_name, read_or_name_damage, refuse_or_note
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
     END,
@@ -25,9 +25,9 @@ from mlptm_spark.readers.formats.base import (
 )
 from mlptm_spark.readers.parsing import PAGES, parse_pages, tokenize_pages
 from mlptm_spark.readers.records import repartition_unsplit
-from mlptm_spark.readers.sources import FileNotes, Source, find_sources, require_one_wiki
+from mlptm_spark.readers.sources import FileNotes, FileSet, find_sources, require_one_wiki
 from mlptm_spark.readers.titles import is_case_sensitive
-from mlptm_spark.storage.frames import Cache, map_batches
+from mlptm_spark.storage.frames import JobScope, map_batches
 from mlptm_spark.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ _MOST_BROADCAST_IDS = 2_000_000
 class Articles:
     frame: DataFrame  # the articles' rows of `parsing.PAGES`
     redirects: DataFrame  # lang, key, target, to_section
-    formats: list[Format]  # by the column `source`
+    formats: list[Format]  # by the column `format_index`
     wikis: dict[str, str | None]  # each language's database name, where its files give one
     from_wiki: set[str]  # the languages whose ids are page ids
     with_items: set[str]  # the languages whose articles name their Wikidata items
@@ -52,7 +52,7 @@ def read_articles(
     spark: SparkSession,
     inputs: Mapping[str, Sequence[str]],
     tokenizer: Tokenizer,
-    cache: Cache,
+    scope: JobScope,
     options: ReadOptions,
     tokenize: bool = True,
 ) -> Articles:
@@ -62,17 +62,17 @@ def read_articles(
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
     options = replace(options, rules=tokenizer.rules)
     notes = FileNotes([], [])
-    shared = cache.share(spark, tokenizer) if tokenize else None
+    shared = scope.broadcast(spark, tokenizer) if tokenize else None
     sources = [s for x in sorted(inputs) for s in find_sources(spark, x, inputs[x], options, notes)]
     formats = [source.format for source in sources]
 
     def read() -> tuple[DataFrame, list[Row]]:
         frames = (_pages(spark, source, number, shared) for number, source in enumerate(sources))
-        pages = cache.keep(reduce(DataFrame.union, frames))
+        pages = scope.persist(reduce(DataFrame.union, frames))
         return pages, _summarize_pages(pages)
 
     files = [file for source in sources for file in source.files]
-    pages, page_totals = naming_damaged_files(
+    pages, page_totals = read_or_name_damage(
         read, files, options.allow_incomplete, notes.incomplete
     )
     _check_files(spark, sources, page_totals, notes)
@@ -104,15 +104,16 @@ def read_articles(
 
 
 def tokenize_chosen(
-    articles: Articles, chosen: DataFrame, tokenizer: Tokenizer, cache: Cache
+    articles: Articles, chosen: DataFrame, tokenizer: Tokenizer, scope: JobScope
 ) -> Articles:
     """Just the articles whose `lang` and `id` are chosen, with their words."""
-    chosen = cache.keep(chosen.select("lang", "id"))
+    chosen = scope.persist(chosen.select("lang", "id"))
     if chosen.count() <= _MOST_BROADCAST_IDS:  # then the texts need no shuffle
         chosen = F.broadcast(chosen)
     texts = articles.frame.join(chosen, ["lang", "id"], "semi").select(*PAGES.names)
-    shared = cache.share(texts.sparkSession, tokenizer)
-    frame = cache.keep(map_batches(texts, partial(tokenize_pages, articles.formats, shared), PAGES))
+    shared = scope.broadcast(texts.sparkSession, tokenizer)
+    tokenize = partial(tokenize_pages, articles.formats, shared)
+    frame = scope.persist(map_batches(texts, tokenize, PAGES))
     counts = {lang: found.copy() for lang, found in articles.counts.items()}
     for lang, kept, left_out in frame.groupBy("lang").sum("length", "left_out").collect():
         counts[lang].update(tokens=kept + left_out, stop_words_and_numbers=left_out)
@@ -120,10 +121,10 @@ def tokenize_chosen(
 
 
 def _pages(
-    spark: SparkSession, source: Source, number: int, tokenizer: Broadcast[Tokenizer] | None
+    spark: SparkSession, source: FileSet, number: int, tokenizer: Broadcast[Tokenizer] | None
 ) -> DataFrame:
     _, form, files = source
-    records = repartition_unsplit(form.records(spark, files), filter(form.is_unsplit, files))
+    records = repartition_unsplit(form.records(spark, files), filter(form.is_unsplittable, files))
     return map_batches(records, partial(parse_pages, form, number, tokenizer), PAGES)
 
 
@@ -148,7 +149,7 @@ def _summarize_pages(pages: DataFrame) -> list[Row]:
 
 
 def _check_files(
-    spark: SparkSession, sources: list[Source], page_totals: list[Row], notes: FileNotes
+    spark: SparkSession, sources: list[FileSet], page_totals: list[Row], notes: FileNotes
 ) -> None:
     seen = {(row.lang, file_name(row.file), row.kind): row.fault for row in page_totals}
     for lang, form, files in sources:
@@ -157,9 +158,9 @@ def _check_files(
                 if fault.line:
                     raise InputError(f"{file}, line {fault.line}: {fault.words}.")
                 raise InputError(f"{file}, {form.first_fault(form.records(spark, [file]))}.")
-            if form.end_mark and not file.cut and (lang, str(file), END) not in seen:
+            if form.end_mark and not file.is_damaged and (lang, str(file), END) not in seen:
                 problem = f"{file} is cut short: it ends without {form.end_mark}"
-                note_incomplete(problem, form.options.allow_incomplete, notes.incomplete)
+                refuse_or_note(problem, form.options.allow_incomplete, notes.incomplete)
 
 
 def _wiki(lang: str, page_totals: list[Row]) -> str | None:

@@ -27,11 +27,11 @@ _THREADS = 8
 
 class _Check(NamedTuple):
     file: Location
-    listing: Location
+    sum_file: Location
     digest: str
 
 
-def is_listing(file: InputFile) -> bool:
+def is_checksum_file(file: InputFile) -> bool:
     """Whether it is a checksum file. A text may start with a hash too, so its name counts."""
     if _NAME.search(file.plain_name):
         return True
@@ -39,13 +39,13 @@ def is_listing(file: InputFile) -> bool:
     return not file.plain_name.endswith(".txt") and bool(_LINES[0].fullmatch(first_line))
 
 
-def listed_checksums(listing: Location) -> dict[str, str]:
+def listed_checksums(sum_file: Location) -> dict[str, str]:
     """Each path's digest. A digest alone is that of the file that the listing is named after."""
     found = {}
-    for line in listing.read(_LARGEST_LISTING).decode("utf-8-sig", "replace").splitlines():
+    for line in sum_file.read(_LARGEST_LISTING).decode("utf-8-sig", "replace").splitlines():
         entry = next(filter(None, (form.fullmatch(line.strip()) for form in _LINES)), None)
         if entry and len(entry["digest"]) in _ALGORITHMS:
-            path = entry["path"] or listing.name.rpartition(".")[0]
+            path = entry["path"] or sum_file.name.rpartition(".")[0]
             found[path.replace("\\", "/").removeprefix("./")] = entry["digest"].lower()
     return found
 
@@ -55,8 +55,8 @@ def checksum_faults(files: Sequence[InputFile]) -> list[str]:
     checks = {str(check.file): check for check in sorted(_checks(files), key=_slowest_first)}
     if not checks:
         return []
-    listings = sorted({check.listing.name for check in checks.values()})
-    log.info("Verifying %s files against %s", f"{len(checks):,}", ", ".join(listings[:3]))
+    sum_files = sorted({check.sum_file.name for check in checks.values()})
+    log.info("Verifying %s files against %s", f"{len(checks):,}", ", ".join(sum_files[:3]))
     with ThreadPoolExecutor(_THREADS) as pool:
         return sorted(filter(None, pool.map(_fault, checks.values())))
 
@@ -66,20 +66,20 @@ def _checks(files: Sequence[InputFile]) -> Iterator[_Check]:
     for file in files:
         by_folder.setdefault(str(file.location.parent), {})[file.location.name] = file.location
     for by_name in by_folder.values():
-        for listing in next(iter(by_name.values())).parent.children():
-            if _NAME.search(listing.name) and not listing.hidden and not listing.is_folder():
-                yield from _checks_in(listing, by_name)
+        for sum_file in next(iter(by_name.values())).parent.children():
+            if _NAME.search(sum_file.name) and not sum_file.hidden and not sum_file.is_folder():
+                yield from _checks_in(sum_file, by_name)
 
 
-def _checks_in(listing: Location, by_name: dict[str, Location]) -> Iterator[_Check]:
-    if not (checksums := listed_checksums(listing)):
-        log.warning("%s has no line of a checksum and a name in UTF-8, and is not used", listing)
+def _checks_in(sum_file: Location, by_name: dict[str, Location]) -> Iterator[_Check]:
+    if not (checksums := listed_checksums(sum_file)):
+        log.warning("%s has no line of a checksum and a name in UTF-8, and is not used", sum_file)
     for path, digest in checksums.items():
         folder, _, name = path.rpartition("/")
-        if "-latest-" in listing.name and name not in by_name:
+        if "-latest-" in sum_file.name and name not in by_name:
             name = _DATE.sub("-latest-", name)  # Wikimedia's listing has the dated names
-        if name in by_name and f"/{listing.parent}".endswith(f"/{folder}" if folder else ""):
-            yield _Check(by_name[name], listing, digest)
+        if name in by_name and f"/{sum_file.parent}".endswith(f"/{folder}" if folder else ""):
+            yield _Check(by_name[name], sum_file, digest)
 
 
 def _slowest_first(check: _Check) -> int:
@@ -92,5 +92,5 @@ def _fault(check: _Check) -> str | None:
         return None
     return (
         f"{check.file} is damaged or has changed: its {algorithm} checksum is {found}, "
-        f"and {check.listing} lists {check.digest}"
+        f"and {check.sum_file} lists {check.digest}"
     )

@@ -8,7 +8,7 @@ SOURCE = "source"
 TARGET = "target"
 EITHER = "either"
 
-_KINDS = set("id ids word words term doc document article text page mot wort palabra".split())
+_FILLERS = set("id ids word words term doc document article text page mot wort palabra".split())
 _ROLES = {
     **dict.fromkeys(("source", "src", "query"), SOURCE),
     **dict.fromkeys(("target", "tgt", "trg", "translation", "counterpart", "match"), TARGET),
@@ -29,7 +29,7 @@ _CODES_OF_NAMES = {
 def role_of(name: str, source_lang: str, target_lang: str | None) -> str | None:
     """SOURCE, TARGET, EITHER for a name such as `id`, or None for any other text."""
     parts = re.split(r"[_ .()-]+", name.strip("() "))
-    if not (rest := "-".join(part for part in parts if part not in _KINDS)):
+    if not (rest := "-".join(part for part in parts if part not in _FILLERS)):
         return EITHER if name else None
     code = wiki_code(_CODES_OF_NAMES.get(rest, rest))
     for role, lang in ((SOURCE, source_lang), (TARGET, target_lang)):

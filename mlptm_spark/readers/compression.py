@@ -8,7 +8,7 @@ import zlib
 
 ENDING = re.compile(r"\.(gz|bz2)$", re.IGNORECASE)
 DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error)
-PARQUET_MARK = b"PAR1"
+PARQUET_MAGIC = b"PAR1"
 
 
 def compression_of(name: str) -> str | None:
@@ -20,7 +20,7 @@ def compression_of(name: str) -> str | None:
 def decompressed(name: str, content: bytes) -> io.BufferedIOBase:
     """pandas users name a Parquet file `.parquet.gz` when only its pages are compressed."""
     stream = io.BytesIO(content)
-    if content.startswith(PARQUET_MARK):
+    if content.startswith(PARQUET_MAGIC):
         return stream
     match compression_of(name):
         case "gz":

@@ -14,24 +14,24 @@ _DATE = re.compile(r"-(?:\d{8}|latest)(?=-)")
 _PART_NUMBER = re.compile(r"\d+(?=\.xml)")
 
 
-def missing_parts(files: Sequence[InputFile], listings: Sequence[InputFile]) -> Iterator[str]:
+def missing_parts(files: Sequence[InputFile], sum_files: Sequence[InputFile]) -> Iterator[str]:
     """What is missing, in words. A checksum file also lists other dumps, which do not count."""
-    series = defaultdict(list)
+    by_series = defaultdict(list)
     for file in files:
-        series[str(file.location.parent), _series(file.location.name)].append(file.location.name)
+        by_series[str(file.location.parent), _series(file.location.name)].append(file.location.name)
     given = {_DATE.sub("", file.location.name) for file in files}
-    kinds = {kind for _, kind in series}
+    given_series = {series for _, series in by_series}
     settled = set()
-    for listing in listings:
-        for path in listed_checksums(listing.location):
+    for sum_file in sum_files:
+        for path in listed_checksums(sum_file.location):
             name = path.rpartition("/")[2]
-            if (kind := _series(name)) in kinds:
-                settled.add(kind)
+            if (series := _series(name)) in given_series:
+                settled.add(series)
                 if _DATE.sub("", name) not in given:
                     given.add(_DATE.sub("", name))
-                    yield f"{name} is missing, though {listing} lists it"
-    for (folder, kind), names in series.items():
-        if kind not in settled:
+                    yield f"{name} is missing, though {sum_file} lists it"
+    for (folder, series), names in by_series.items():
+        if series not in settled:
             yield from (f"{folder}: {gap}" for gap in (*_page_gaps(names), *_shard_gaps(names)))
 
 

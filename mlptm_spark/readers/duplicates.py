@@ -42,7 +42,7 @@ def _refuse_different_documents(repeats: DataFrame, formats: Sequence[Format]) -
     Its rows are one page only if they have one title, and each revision has one text.
     """
     dumps = [number for number, form in enumerate(formats) if form.is_dump]
-    in_table = ~F.col("source").isin(dumps)
+    in_table = ~F.col("format_index").isin(dumps)
     titles = F.count_distinct(F.when(in_table, F.col("title")))
     revisions = F.count_distinct(F.when(in_table, F.col("revision")))
     texts = F.count_distinct(F.when(in_table, F.xxhash64("revision", "words")))

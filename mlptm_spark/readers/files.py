@@ -15,7 +15,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.compression import ENDING, PARQUET_MARK, compression_of
+from mlptm_spark.readers.compression import ENDING, PARQUET_MAGIC, compression_of
 from mlptm_spark.readers.splitting import LARGEST_RECORD, too_large
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location, locate
@@ -44,9 +44,9 @@ class DamagedFileError(Exception):
 class InputFile:
     location: Location
     head: bytes  # decompressed, without a UTF-8 byte order mark
-    named: bool  # by the user, rather than found in a folder or by a glob
+    named_by_user: bool  # rather than found in a folder or by a glob
     relative: str = ""  # its path from the folder that the user gave
-    cut: bool = False  # found to be so, and read as far as it goes
+    is_damaged: bool = False  # found to be so, and read as far as it goes
 
     def __str__(self) -> str:
         return str(self.location)
@@ -77,7 +77,8 @@ def open_files(
     files = {}
     for path in paths:
         found = find_files(spark, path, passed_over)
-        root = given = locate(spark, path)
+        given = locate(spark, path)
+        root = given
         while not root.is_folder() and str(root) != str(root.parent):
             root = root.parent
         for location in found:
@@ -95,7 +96,7 @@ def open_files(
 def _head(file: Location) -> bytes:
     try:
         head = file.read(_HEAD_BYTES)
-        compression = None if head.startswith(PARQUET_MARK) else compression_of(file.name)
+        compression = None if head.startswith(PARQUET_MAGIC) else compression_of(file.name)
         if compression == "gz":
             head = _gzip_head(head)
         elif compression == "bz2":
@@ -133,7 +134,7 @@ def damaged(file: str, cause: str, remedy: str = "Download or copy it again.") -
     return InputError(f"{file} is cut short or damaged: {cause}. {remedy}")
 
 
-def note_incomplete(problem: str, allowed: bool, notes: list[str]) -> None:
+def refuse_or_note(problem: str, allowed: bool, notes: list[str]) -> None:
     if not allowed:
         raise InputError(f"{problem}. {ALLOW_INCOMPLETE}")
     notes.append(problem)
@@ -144,7 +145,7 @@ def file_name(uri: str) -> str:
     return re.sub(r"^file:(?://)?", "", unquote(uri))
 
 
-def naming_damaged_files(
+def read_or_name_damage(
     read: Callable[[], Result], files: Sequence[InputFile], allowed: bool, notes: list[str]
 ) -> Result:
     """Turn Spark's failure on one of these files into a message that names it.
@@ -161,20 +162,20 @@ def naming_damaged_files(
                 raise too_large(file_name(record[1]), bytes.fromhex(record[2])) from None
             trace = unquote(str(error))
             if _ENDLESS_RECORD.search(trace):
-                named = [file for file in files if str(file) in trace] or list(files)
+                failed = [file for file in files if str(file) in trace] or list(files)
                 raise InputError(
-                    f"{' or '.join(map(str, named[:5]))}: a line or page is too large for Java's "
+                    f"{' or '.join(map(str, failed[:5]))}: a line or page is too large for Java's "
                     f"memory. The limit is {LARGEST_RECORD >> 20} MB."
                 ) from None
             if not (causes := _DAMAGE.findall(trace)):
                 raise
-            whole = [file for file in files if not file.cut]
-            if not (named := [x for x in whole if str(x) in trace] or _first_unreadable(whole)):
+            intact = [file for file in files if not file.is_damaged]
+            if not (failed := [x for x in intact if str(x) in trace] or _first_unreadable(intact)):
                 raise
-        file = max(named, key=lambda file: len(str(file)))
+        file = max(failed, key=lambda file: len(str(file)))
         cause = "".join(causes[-1]).strip().rstrip(".")
-        note_incomplete(f"{file} is cut short or damaged: {cause}", allowed, notes)
-        file.cut = True
+        refuse_or_note(f"{file} is cut short or damaged: {cause}", allowed, notes)
+        file.is_damaged = True
 
 
 def _first_unreadable(files: list[InputFile]) -> list[InputFile]:
@@ -188,7 +189,7 @@ def _first_unreadable(files: list[InputFile]) -> list[InputFile]:
 
 def _readable(files: list[InputFile]) -> bool:
     try:
-        SparkSession.active().read.text([file.location.pattern for file in files]).count()
+        SparkSession.active().read.text([file.location.as_glob for file in files]).count()
     except (Py4JJavaError, PySparkException):
         return False
     return True

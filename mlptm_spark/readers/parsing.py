@@ -12,11 +12,11 @@ from mlptm_spark.readers.titles import title_key
 from mlptm_spark.storage.frames import batch_of_rows
 from mlptm_spark.text.tokenizer import Tokenizer
 
-_NAMES = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
+_TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
 PAGES = pa.schema(
     [
-        *((name, pa.string()) for name in _NAMES),
-        ("source", pa.int32()),  # the place of its format in the job's list
+        *((name, pa.string()) for name in _TEXT_COLUMNS),
+        ("format_index", pa.int32()),  # the place of its format in the job's list
         ("line", pa.int64()),
         ("revision", pa.int64()),
         ("from_wiki", pa.bool_()),
@@ -31,11 +31,11 @@ _BYTES_AT_ONCE = 16 << 20
 
 
 def parse_pages(
-    form: Format, source: int, tokenizer: Broadcast[Tokenizer] | None, records: pa.RecordBatch
+    form: Format, format_index: int, tokenizer: Broadcast[Tokenizer] | None, records: pa.RecordBatch
 ) -> pa.RecordBatch:
     """Without a tokenizer, articles keep their source text for `tokenize_pages`."""
     if halves := _halves_if_large(records):
-        return pa.concat_batches([parse_pages(form, source, tokenizer, half) for half in halves])
+        return pa.concat_batches([parse_pages(form, format_index, tokenizer, x) for x in halves])
     rows = []
     for file, record, line in zip(*(column.to_pylist() for column in records), strict=True):
         for page in form.parse(record):
@@ -43,8 +43,9 @@ def parse_pages(
             if tokenizer and page.kind == ARTICLE:
                 text = form.prose(text)
             names = (form.lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
-            origin = (page.wiki, page.item, page.mark, source, line, page.revision, page.from_wiki)
-            rows.append((*names, *origin, page.values, None, text, 0, 0))
+            wiki = (page.wiki, page.item, page.mark)
+            place = (format_index, line, page.revision, page.from_wiki)
+            rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0))
     pages = batch_of_rows(rows, PAGES)
     return _with_words(pages, pages["words"], form, tokenizer.value) if tokenizer else pages
 
@@ -55,10 +56,10 @@ def tokenize_pages(
     if halves := _halves_if_large(articles):
         return pa.concat_batches([tokenize_pages(forms, tokenizer, half) for half in halves])
     batches = []
-    for source in articles["source"].unique().to_pylist():
-        own = articles.filter(pc.equal(articles["source"], source))
-        prose = pa.array(map(forms[source].prose, own["words"].to_pylist()), pa.string())
-        batches.append(_with_words(own, prose, forms[source], tokenizer.value))
+    for format_index in articles["format_index"].unique().to_pylist():
+        own = articles.filter(pc.equal(articles["format_index"], format_index))
+        prose = pa.array(map(forms[format_index].prose, own["words"].to_pylist()), pa.string())
+        batches.append(_with_words(own, prose, forms[format_index], tokenizer.value))
     return pa.concat_batches(batches)
 
 
@@ -66,7 +67,8 @@ def _with_words(
     pages: pa.RecordBatch, prose: pa.Array, form: Format, tokenizer: Tokenizer
 ) -> pa.RecordBatch:
     is_article = pc.equal(pages["kind"], ARTICLE)
-    words, lengths, left_out = tokenizer.split(pc.if_else(is_article, prose, ""), form.lang)
+    texts = pc.if_else(is_article, prose, "")
+    words, lengths, left_out = tokenizer.tokenize_batch(texts, form.lang)
     changed = {
         "text": prose if form.options.keeps_text else pages["text"],
         "words": pc.if_else(is_article, words, prose),

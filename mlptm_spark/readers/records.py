@@ -42,12 +42,13 @@ def read_records(
 ) -> DataFrame:
     """Without a separator, the records are lines. One past the limit of size stops the job."""
     frames = []
-    for cut in {file.cut for file in files}:
-        alike = [file for file in files if file.cut == cut]
+    for damaged in {file.is_damaged for file in files}:
+        alike = [file for file in files if file.is_damaged == damaged]
         if ours := [file for file in alike if _is_unpacked_by_us(file)]:
-            frames.append(unpack_files(spark, ours, partial(_decompressed_records, separator, cut)))
+            unpack = partial(_decompressed_records, separator, damaged)
+            frames.append(unpack_files(spark, ours, unpack))
         if hadoops := [file for file in alike if not _is_unpacked_by_us(file)]:
-            frames.append(_hadoop_records(spark, hadoops, separator, cut))
+            frames.append(_hadoop_records(spark, hadoops, separator, damaged))
     return reduce(DataFrame.union, frames)
 
 
@@ -75,7 +76,7 @@ def unpack_files(spark: SparkSession, files: Sequence[InputFile], unpack: Unpack
         yield batch_of_rows(rows, _RECORDS)
 
     with _planning_with(spark, _listed_already(files)):
-        whole = spark.read.format("binaryFile").load([file.location.pattern for file in files])
+        whole = spark.read.format("binaryFile").load([file.location.as_glob for file in files])
     cores = spark.sparkContext.defaultParallelism
     tasks = max(cores, sum(file.size for file in files) // _TASK_BYTES)
     contents = with_file(whole).select("file", "content").coalesce(tasks)
@@ -121,22 +122,24 @@ def _is_unpacked_by_us(file: InputFile) -> bool:
     return not file.hadoop_decompresses or file.size <= _LARGEST_UNPACKED_BY_US[file.compression]
 
 
-def _decompressed_records(separator: str | None, cut: bool, name: str, content: bytes) -> Records:
+def _decompressed_records(
+    separator: str | None, damaged: bool, name: str, content: bytes
+) -> Records:
     try:
         for record in split_records(name, decompressed(name, content), separator):
             yield 0, record
     except DECOMPRESSION_ERRORS as error:
-        if not cut:
+        if not damaged:
             raise DamagedFileError(f"{name}\t{error}") from None
 
 
 def _hadoop_records(
-    spark: SparkSession, files: Sequence[InputFile], separator: str | None, cut: bool
+    spark: SparkSession, files: Sequence[InputFile], separator: str | None, damaged: bool
 ) -> DataFrame:
     for file in files:
         _probe_for_endless_record(file, separator)
-    reader = spark.read.option("ignoreCorruptFiles", cut)
-    lines = with_file(reader.text([file.location.pattern for file in files], lineSep=separator))
+    reader = spark.read.option("ignoreCorruptFiles", damaged)
+    lines = with_file(reader.text([file.location.as_glob for file in files], lineSep=separator))
     record = F.col("value").cast("binary")
     refusal = F.concat_ws(" ", F.lit(OVERSIZE), "file", F.hex(F.substring(record, 1, 40)))
     oversize = F.octet_length("value") > splitting.LARGEST_RECORD

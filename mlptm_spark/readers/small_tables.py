@@ -7,10 +7,10 @@ from typing import Any
 from pydantic_core import from_json
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.cells import listed_values
-from mlptm_spark.readers.compression import PARQUET_MARK
+from mlptm_spark.readers.cell_parsing import parse_list_cell
+from mlptm_spark.readers.compression import PARQUET_MAGIC
 from mlptm_spark.readers.foreign_formats import binary_format
-from mlptm_spark.readers.text_lines import content_lines, refuse_utf8
+from mlptm_spark.readers.text_lines import content_lines, refuse_misdeclared_utf8
 from mlptm_spark.readers.text_tables import TableRow, TableShape, table_rows
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.outputs import read_parts
@@ -26,12 +26,12 @@ def read_table(file: Location, shape: TableShape, encoding: str | None = None) -
     if (size := file.stat().size) > _LARGEST_FILE:
         raise InputError(f"{file} has {size:,} bytes, and such a file may have {_LARGEST_FILE:,}.")
     content = file.read()
-    if content.startswith(PARQUET_MARK):
+    if content.startswith(PARQUET_MAGIC):
         return list(_object_rows(file, enumerate(read_parts([file]).to_pylist(), 1), shape))
     if fault := binary_format(file.name, content[:1000]):
         raise InputError(f"{file} {fault}")
     if encoding:
-        refuse_utf8(str(file), content, encoding)
+        refuse_misdeclared_utf8(str(file), content, encoding)
     lines = list(content_lines(str(file), content, encoding))
     start = next((line.lstrip() for line in lines if line.strip()), "")
     if start.startswith(("{", "[")) and (values := _json_values(file, lines)) is not None:
@@ -45,7 +45,7 @@ def _json_values(file: Location, lines: list[str]) -> list[tuple[int, Any]] | No
     with suppress(ValueError):
         whole = from_json(text)
         return list(enumerate(whole if isinstance(whole, list) else [whole], 1))
-    if text.startswith("['") and isinstance(printed_by_python := listed_values(text), list):
+    if text.startswith("['") and isinstance(printed_by_python := parse_list_cell(text), list):
         return list(enumerate(printed_by_python, 1))
     values = []
     for number, line in enumerate(lines, 1):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.checksums import checksum_faults, is_listing
+from mlptm_spark.readers.checksums import checksum_faults, is_checksum_file
 from mlptm_spark.readers.dump_parts import missing_parts
-from mlptm_spark.readers.files import InputFile, note_incomplete, open_files
+from mlptm_spark.readers.files import InputFile, open_files, refuse_or_note
 from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
 from mlptm_spark.readers.formats import FORMATS, QUERY_FORMATS, Formats
 from mlptm_spark.readers.formats.base import Format, ReadOptions
@@ -22,12 +22,12 @@ from mlptm_spark.text.languages import code_of_database, wiki_code
 log = logging.getLogger(__name__)
 
 _SHOWN = 5
-_NOTE = re.compile(r"(?:read_?me|licen[cs]e|notes?|changelog|robots)\b")
+_README = re.compile(r"(?:read_?me|licen[cs]e|notes?|changelog|robots)\b")
 
 Recognised = tuple[InputFile, type[Format]]
 
 
-class Source(NamedTuple):
+class FileSet(NamedTuple):
     lang: str
     format: Format
     files: list[InputFile]
@@ -40,16 +40,16 @@ class FileNotes(NamedTuple):
 
 def find_sources(
     spark: SparkSession, lang: str, paths: Sequence[str], options: ReadOptions, notes: FileNotes
-) -> list[Source]:
+) -> list[FileSet]:
     outputs: list[str] = []
     files = open_files(spark, paths, outputs)
     formats = QUERY_FORMATS if options.queries else FORMATS
-    listings = [file for file in files if is_listing(file)]
-    known = [(file, _format_of(file, formats, options)) for file in files if not is_listing(file)]
-    found = _texts_alike([(file, form) for file, form in known if form], options)
-    usable = _of_one_wiki(lang, _without_bystanders(found, options))
+    sum_files = [file for file in files if is_checksum_file(file)]
+    known = [(x, _format_of(x, formats, options)) for x in files if not is_checksum_file(x)]
+    found = _txt_as_documents([(file, form) for file, form in known if form], options)
+    usable = _of_one_wiki(lang, _without_auxiliary_files(found, options))
     unknown = [file for file, form in known if form is None and not _accompanies_dumps(file)]
-    if refused := [file for file in unknown if file.named or not usable]:
+    if refused := [file for file in unknown if file.named_by_user or not usable]:
         raise InputError(_unrecognised(refused[0], formats, options))
     if not usable:
         raise InputError(_unrecognised(files[0], formats, options))
@@ -57,14 +57,14 @@ def find_sources(
     by_format: dict[type[Format], list[InputFile]] = {}
     for file, form in usable:
         by_format.setdefault(form, []).append(file)
-    sources = [Source(lang, form(lang, own, options), own) for form, own in by_format.items()]
+    sources = [FileSet(lang, form(lang, own, options), own) for form, own in by_format.items()]
     used = {str(file) for file, _ in usable}
     used |= _attach_metadata(sources, [x for x in files if is_metadata(x) and str(x) not in used])
     skipped = [str(file) for file in files if str(file) not in used]
-    _report_skipped(lang, skipped + _hidden_texts(usable) + outputs, listings, notes)
-    parts = [file for file, form in usable if not form.is_one_document]
-    for problem in (*missing_parts(parts, listings), *checksum_faults(parts)):
-        note_incomplete(problem, options.allow_incomplete, notes.incomplete)
+    _report_skipped(lang, skipped + _hidden_texts(usable) + outputs, sum_files, notes)
+    parts = [file for file, form in usable if not form.one_per_file]
+    for problem in (*missing_parts(parts, sum_files), *checksum_faults(parts)):
+        refuse_or_note(problem, options.allow_incomplete, notes.incomplete)
     return sources
 
 
@@ -74,13 +74,13 @@ def _format_of(file: InputFile, formats: Formats, options: ReadOptions) -> type[
     return next((form for form in formats if form.recognises(file, options)), None)
 
 
-def _texts_alike(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
+def _txt_as_documents(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
     """Among plain `.txt` files, one that happens to start like a table or dump is a text too."""
-    if not any(form is TextFiles and not _NOTE.match(file.plain_name) for file, form in found):
+    if not any(form is TextFiles and not _README.match(file.plain_name) for file, form in found):
         return found
     alike: list[Recognised] = []
     for file, form in found:
-        if form is not TextFiles and not file.named and TextFiles.recognises(file, options):
+        if form is not TextFiles and not file.named_by_user and TextFiles.recognises(file, options):
             log.warning(
                 "%s starts like %s, but is read as one document, like the .txt files beside it. "
                 "If it holds many, give its own path.",
@@ -92,30 +92,30 @@ def _texts_alike(found: list[Recognised], options: ReadOptions) -> list[Recognis
     return alike
 
 
-def _without_bystanders(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
+def _without_auxiliary_files(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
     """Beside a dump, a status file is no table, and beside a table a note is no document.
 
     Beside documents that are a file each, a table that has no texts only describes them.
     """
     if any(form.is_dump for _, form in found):
-        return [(f, form) for f, form in found if form.is_dump or form.has_documents(f, options)]
-    documents = sum(form.is_one_document and not _NOTE.match(f.plain_name) for f, form in found)
-    tables = [(file, form) for file, form in found if not form.is_one_document]
+        return [(f, x) for f, x in found if x.is_dump or x.is_document_table(f, options)]
+    documents = sum(form.one_per_file and not _README.match(f.plain_name) for f, form in found)
+    tables = [(file, form) for file, form in found if not form.one_per_file]
     if documents:
         found = [
             (file, form)
             for file, form in found
-            if form.is_one_document
-            or file.named
+            if form.one_per_file
+            or file.named_by_user
             or not (is_metadata(file) or documents > len(tables))
-            or form.has_documents(file, options)
+            or form.is_document_table(file, options)
         ]
-    if all(form.is_one_document for _, form in found):
+    if all(form.one_per_file for _, form in found):
         return found
-    return [(file, form) for file, form in found if file.named or not form.is_one_document]
+    return [(file, form) for file, form in found if file.named_by_user or not form.one_per_file]
 
 
-def _attach_metadata(sources: list[Source], tables: list[InputFile]) -> set[str]:
+def _attach_metadata(sources: list[FileSet], tables: list[InputFile]) -> set[str]:
     """Returns the tables that describe some document."""
     used = set()
     for (_, form, files), table in product(sources, tables):
@@ -126,10 +126,10 @@ def _attach_metadata(sources: list[Source], tables: list[InputFile]) -> set[str]
 
 
 def _report_skipped(
-    lang: str, skipped: list[str], listings: list[InputFile], notes: FileNotes
+    lang: str, skipped: list[str], sum_files: list[InputFile], notes: FileNotes
 ) -> None:
     notes.skipped_files.extend(skipped)
-    expected = set(map(str, listings))
+    expected = set(map(str, sum_files))
     if shown := [name.rpartition("/")[2] for name in skipped if name not in expected]:
         more = f" and {len(shown) - _SHOWN:,} more" if len(shown) > _SHOWN else ""
         names = ", ".join(shown[:_SHOWN])
@@ -145,7 +145,7 @@ def _of_one_wiki(lang: str, found: list[Recognised]) -> list[Recognised]:
     kept = [
         (entry, wiki)
         for entry, wiki in zip(found, wikis, strict=True)
-        if not own or wiki in own or wiki is None or entry[0].named
+        if not own or wiki in own or wiki is None or entry[0].named_by_user
     ]
     require_one_wiki({wiki: str(entry[0]) for entry, wiki in kept if wiki})
     return [entry for entry, _ in kept]
@@ -166,9 +166,7 @@ def _accompanies_dumps(file: InputFile) -> bool:
 
 
 def _hidden_texts(usable: Sequence[Recognised]) -> list[str]:
-    found = (
-        file.location.parent for file, form in usable if form.is_one_document and not file.named
-    )
+    found = (f.location.parent for f, form in usable if form.one_per_file and not f.named_by_user)
     return [
         str(child)
         for folder in {str(folder): folder for folder in found}.values()

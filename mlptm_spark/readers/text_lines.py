@@ -66,7 +66,7 @@ def content_lines(file: str, content: bytes, encoding: str | None) -> Iterator[s
         raise InputError(f"{file} is cut short or damaged: {error}. Copy it again.") from None
 
 
-def refuse_utf8(file: str, start: bytes, encoding: str) -> None:
+def refuse_misdeclared_utf8(file: str, start: bytes, encoding: str) -> None:
     """Most encodings take any bytes, and would garble a UTF-8 file without a word."""
     if encoding.startswith("utf-8") or start.isascii():
         return

@@ -18,7 +18,7 @@ from mlptm_spark.settings.presenting import ExportSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.text.columns import aligned_columns
+from mlptm_spark.text.terminal_tables import aligned_columns
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -49,7 +49,8 @@ def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
             name = f"pyldavis.{lang}.npz"
             with _written_locally(draft.folder / name) as file:
                 _write_pyldavis(model, lang, ids, file)
-            counts[name] = {"rows": len(ids), "left_out": len(model.vocabulary.of(lang)) - len(ids)}
+            left_out = len(model.vocabulary.words_of(lang)) - len(ids)
+            counts[name] = {"rows": len(ids), "left_out": left_out}
         return draft.finish({"topic_ids": model.topic_ids.tolist(), "counts": counts})
 
 
@@ -58,12 +59,12 @@ def _written_locally(target: Location) -> Iterator[Path]:
     """Yield a local path to write to, and then move that file to `target`, which may be remote."""
     with tempfile.TemporaryDirectory() as folder:
         yield (file := Path(folder, target.name))
-        target.take(file)
+        target.move_from_local(file)
 
 
 def _commonest_words(model: TopicModel, lang: str, limit: int | None) -> np.ndarray:
     """The ids of the most frequent words, which come first."""
-    return np.arange(len(model.vocabulary.of(lang)))[:limit]
+    return np.arange(len(model.vocabulary.words_of(lang)))[:limit]
 
 
 def _write_csv(model: TopicModel, top: int, file: Path) -> int:
@@ -71,7 +72,7 @@ def _write_csv(model: TopicModel, top: int, file: Path) -> int:
 
     The file starts with a byte order mark, without which Excel does not take it for UTF-8.
     """
-    rows = top_word_rows(model.listing(top))
+    rows = top_word_rows(model.topic_listing(top))
     with file.open("w", encoding="utf-8-sig", newline="") as text:
         writer = csv.DictWriter(text, list(rows[0]))
         writer.writeheader()
@@ -87,14 +88,14 @@ def _write_word2vec(model: TopicModel, words: dict[str, np.ndarray], file: Path)
 
     A vector is the square roots of P(topic | word), of length 1.
     """
-    topics = len(model.alpha)
+    topic_count = len(model.alpha)
     with file.open("w", encoding="utf-8", newline="\n") as text:
-        print(sum(map(len, words.values())), topics, file=text)
+        print(sum(map(len, words.values())), topic_count, file=text)
         for lang, ids in words.items():
-            counts = model.word_weights(lang, ids)
-            for row, word in enumerate(model.vocabulary.of(lang).take(ids).to_pylist()):
+            counts = model.topic_counts(lang, ids)
+            for row, word in enumerate(model.vocabulary.words_of(lang).take(ids).to_pylist()):
                 own = slice(*counts.indptr[row : row + 2])
-                cells = ["0"] * topics
+                cells = ["0"] * topic_count
                 roots = np.sqrt(counts.data[own] / counts.data[own].sum())
                 for topic, root in zip(counts.indices[own].tolist(), roots.tolist(), strict=True):
                     cells[topic] = f"{root:.4f}"
@@ -115,7 +116,7 @@ def _write_pyldavis(model: TopicModel, lang: str, ids: np.ndarray, file: Path) -
         topic_term_dists=by_topic,
         doc_topic_dists=tokens[None] / tokens.sum(),
         doc_lengths=[round(counts.sum())],
-        vocab=model.vocabulary.of(lang).take(ids).to_pylist(),
+        vocab=model.vocabulary.words_of(lang).take(ids).to_pylist(),
         term_frequency=counts[ids].sum(axis=1).round(),
     )
 

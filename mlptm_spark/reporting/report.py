@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.kinds import open_topic_model
-from mlptm_spark.model.model_folder import training_corpus
+from mlptm_spark.model.model_folder import find_corpus
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.reporting.report_words import report_words
 from mlptm_spark.reporting.topic_facts import CorpusFacts, topic_facts
-from mlptm_spark.reporting.word_lists import word_lists
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.manifests import Manifest, heading
+from mlptm_spark.storage.manifests import Manifest, header
 from mlptm_spark.storage.outputs import Output, open_output
-from mlptm_spark.storage.pages import embedded, is_page, page_bytes, write_page
 from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.storage.report_files import is_html_path, page_bytes, script_json, write_page
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -47,7 +47,7 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
         )
         log.warning("%s", notes[0])
     topics = topic_facts(model, output, facts)
-    words = word_lists(model, settings.top)
+    words = report_words(model, settings.top)
     flagged = [topic["id"] for topic in topics if topic["flags"]]
     searchable = sum(len(own["words"]) for own in words.values())
     if searchable < len(model.vocabulary):
@@ -55,16 +55,16 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
             f"Search knows the commonest {searchable:,} of {len(model.vocabulary):,} words."
         )
     # The page parses these only when someone searches, so they are embedded apart.
-    word_topics = {lang: own.pop("homes") for lang, own in words.items()}
+    main_topics = {lang: own.pop("main_topics") for lang, own in words.items()}
     data = {"top": settings.top, "notes": notes, "topics": topics, "words": words}
     result = provenance(spark, settings) | {
         "counts": {"topics": len(topics), "flagged": len(flagged), "searchable_words": searchable},
         "notes": notes,
     }
     target = locate(spark, settings.output)
-    manifest = heading("report") | result
-    content = page_bytes(manifest, _html(data=_model_facts(output) | data, homes=word_topics))
-    if is_page(settings.output):
+    manifest = header("report") | result
+    content = page_bytes(manifest, _html(data=_model_facts(output) | data, main_topics=main_topics))
+    if is_html_path(settings.output):
         write_page(target, content, settings.overwrite)
         return manifest | {"page": str(target), "flagged": flagged}
     with job_output(spark, settings, "report") as draft:
@@ -79,7 +79,7 @@ def _read_corpus(
 
     `name` is the model's path as the user gave it.
     """
-    corpus = open_output(locate(spark, path), "corpus") if path else training_corpus(spark, output)
+    corpus = open_output(locate(spark, path), "corpus") if path else find_corpus(spark, output)
     if corpus is None:
         return None
     if corpus.manifest["fingerprint"] != output.manifest["inputs"]["corpus"][0]["fingerprint"]:
@@ -113,7 +113,7 @@ def _html(**values: object) -> str:
 
     def substitute(placeholder: re.Match[str]) -> str:
         if placeholder[1] in values:
-            return embedded(values[placeholder[1]])
+            return script_json(values[placeholder[1]])
         return ((bokeh if placeholder[1].startswith("bokeh") else own) / placeholder[1]).read_text(
             "utf-8"
         )

@@ -13,7 +13,7 @@ from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.storage.outputs import Output
 
 # A topic is flagged if a language's share of it is below this part of the language's overall share.
-_MIN_RELATIVE_SHARE = 0.2
+_MIN_LANGUAGE_SHARE = 0.2
 # It is also flagged if its NPMI is at least the first within each of two languages, while its NPMI
 # across them is below the second times that.
 _COHERENT_NPMI = 0.05
@@ -34,7 +34,7 @@ def topic_facts(
     languages = model.vocabulary.languages
     corpus = corpus or CorpusFacts({}, {})
     tokens = {x: model.counts[model.vocabulary.span(x)].sum(axis=0) for x in languages}
-    overall = {lang: own.sum() / model.tokens.sum() for lang, own in tokens.items()}
+    overall = {lang: own.sum() / model.tokens_by_topic.sum() for lang, own in tokens.items()}
     pivots: dict[int, dict[str, float]] = {}
     for row in _rows(output, "topic_pivots"):
         pivots.setdefault(row["topic"], {})[row["lang"]] = round(row["share"], 3)
@@ -47,7 +47,7 @@ def topic_facts(
         facts.append(
             {
                 "id": topic,
-                "share": float(f"{model.tokens[k] / model.tokens.sum():.4g}"),
+                "share": float(f"{model.tokens_by_topic[k] / model.tokens_by_topic.sum():.4g}"),
                 "at": coordinates[k],
                 "tokens": {lang: round(count, 1) for lang, count in own.items()},
                 "coherence": npmi,
@@ -70,7 +70,7 @@ def disagreements(
     """
     total = sum(tokens.values())
     for lang, count in tokens.items():
-        if count < _MIN_RELATIVE_SHARE * overall[lang] * total:
+        if count < _MIN_LANGUAGE_SHARE * overall[lang] * total:
             yield f"{lang} has {count / total:.0%} of its tokens, and {overall[lang]:.0%} of all."
     for first, second in combinations(tokens, 2):
         within = min(npmi.get(first, -1), npmi.get(second, -1))
@@ -84,12 +84,13 @@ def positions(model: TopicModel) -> np.ndarray:
 
     Topics that share words lie near each other.
     """
-    topics = len(model.alpha)
-    if topics < 3:
-        return np.column_stack([np.arange(topics), np.zeros(topics)])
+    topic_count = len(model.alpha)
+    if topic_count < 3:
+        return np.column_stack([np.arange(topic_count), np.zeros(topic_count)])
     roots = normalize(model.counts.T.astype(np.float32).sqrt())
     left, singular_values, _ = randomized_svd(roots, _SVD_DIMENSIONS, random_state=0)
-    layout = TSNE(perplexity=min(_TSNE_PERPLEXITY, (topics - 1) / 2), init="random", random_state=0)
+    perplexity = min(_TSNE_PERPLEXITY, (topic_count - 1) / 2)
+    layout = TSNE(perplexity=perplexity, init="random", random_state=0)
     return np.asarray(layout.fit_transform(normalize(left * singular_values)), float)
 
 

@@ -12,7 +12,7 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import provenance
-from mlptm_spark.text.columns import aligned_columns
+from mlptm_spark.text.terminal_tables import aligned_columns
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -24,7 +24,7 @@ def topics(spark: SparkSession | None, settings: TopicsSettings) -> Manifest:
     Local paths need no session.
     """
     model, _ = open_model(spark, settings.model)
-    result = {"topics": model.listing(settings.top)}
+    result = {"topics": model.topic_listing(settings.top)}
     if settings.output is None:
         return provenance(spark, settings) | result
     with job_output(spark, settings, "topics") as draft:
@@ -34,7 +34,7 @@ def topics(spark: SparkSession | None, settings: TopicsSettings) -> Manifest:
 
 
 def top_word_rows(listing: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Flatten `Encoder.listing` into a row for each topic, language and word."""
+    """Flatten `Encoder.topic_listing` into a row for each topic, language and word."""
     rows = []
     for topic in listing:
         for lang, words in topic["words"].items():

@@ -36,10 +36,10 @@ class Pivots(NamedTuple):
 
     slots: np.ndarray  # uint16 (sides,): each side's slot within its group
     flag_priors: np.ndarray  # float32 (sides,): the pseudo-count of the side's slot
-    count_flags: bool  # otherwise `flags[m]` counts as 0
+    uses_flag_counts: bool  # otherwise `flags[m]` counts as 0
 
 
-class _Model(NamedTuple):
+class _Inputs(NamedTuple):
     """The counts, flattened, and the priors, in the types that the kernel computes with."""
 
     words: np.ndarray  # `Counts.words`, flattened
@@ -48,8 +48,9 @@ class _Model(NamedTuple):
     beta: np.ndarray  # float32 (vocabularies,)
     beta_sum: np.ndarray  # float32 (vocabularies,): V * beta
     alpha_sum: float32
-    flag_weight: float32  # `Pivots.count_flags`, as 1 or 0
-    many_slots: tuple[int, ...]  # one element if there are over two slots: a compile-time condition
+    flag_weight: float32  # `Pivots.uses_flag_counts`, as 1 or 0
+    # A boolean that numba knows as it compiles: a tuple of length 1 for true, and of 0 for false.
+    has_many_slots: tuple[int, ...]  # over two
 
 
 class _ActiveGroups(NamedTuple):
@@ -92,14 +93,14 @@ def sweep(
     width = counts.totals.shape[1]
     streams = streams or draw_buffers.stream_count(layout.groups, width)
     max_slots = max(2, int(pivots.slots.max(initial=0)) + 1)
-    model = _Model(
+    inputs = _Inputs(
         counts.words.ravel(),
         counts.totals.ravel(),
         priors.alpha.astype(float32),
         priors.beta.astype(float32),
         (priors.beta * priors.vocabulary_sizes).astype(float32),
         float32(priors.alpha.sum()),
-        float32(pivots.count_flags),
+        float32(pivots.uses_flag_counts),
         (0,) * (max_slots > 2),
     )
     blend = Blend(
@@ -113,7 +114,7 @@ def sweep(
     active = _ActiveGroups(np.zeros(streams, _CURSOR), slots, own, scales, blend)
     active.cursors["first_slot"] = max_slots * np.arange(streams)
     draws = draw_buffers.new_buffers(streams, counts, seed)
-    _sweep(layout, sample, pivots, model, counts.extents, draws, active)
+    _sweep(layout, sample, pivots, inputs, counts.extents, draws, active)
 
 
 @kernel
@@ -121,7 +122,7 @@ def _sweep(
     layout: Layout,
     sample: Sample,
     pivots: Pivots,
-    model: _Model,
+    inputs: _Inputs,
     extents: Extents,
     draws: DrawBuffers,
     active: _ActiveGroups,
@@ -131,7 +132,7 @@ def _sweep(
     next_group = 0
     while streams:
         s = 0
-        steps = len(layout.rows)
+        steps = len(layout.token_rows)
         while s < streams:
             cursor = active.cursors[s]
             stale = True
@@ -149,16 +150,16 @@ def _sweep(
                 streams -= 1
                 active.cursors[s] = active.cursors[streams]
             if stale:
-                _compute_coefficients(model, extents, draws, active, s)
+                _compute_coefficients(inputs, extents, draws, active, s)
         for _ in range(steps if streams else 0):
-            _step(layout.rows, sample, model, extents, draws, active, streams)
+            _step(layout.token_rows, sample, inputs, extents, draws, active, streams)
 
 
 @inlined
 def _step(
     rows: np.ndarray,
     sample: Sample,
-    model: _Model,
+    inputs: _Inputs,
     extents: Extents,
     draws: DrawBuffers,
     active: _ActiveGroups,
@@ -170,29 +171,29 @@ def _step(
         token = uint64(cursor.token)
         topic = uint64(sample.topics[token])
         flag = sample.flags[token]
-        beta = model.beta[uint64(cursor.vocabulary)]
+        beta = inputs.beta[uint64(cursor.vocabulary)]
         topic_draw.select_word(draws, s, rows, cursor.token, beta, extents)
-        topic_draw.remove_token(draws, s, topic, model.words, extents)
-        _update_counts(model, extents, draws, active, s, topic, flag, -1)
+        topic_draw.remove_token(draws, s, topic, inputs.words, extents)
+        _update_counts(inputs, extents, draws, active, s, topic, flag, -1)
     for s in range(streams):
-        _weigh_pivots(model, extents, active, s, width_of(draws))
-    topic_draw.draw_topics(draws, streams, model.words, extents, len(model.alpha), active.blend)
+        _weigh_pivots(inputs, extents, active, s, width_of(draws))
+    topic_draw.draw_topics(draws, streams, inputs.words, extents, len(inputs.alpha), active.blend)
     for s in range(streams):
-        flag = _draw_flag(model, draws, active, s, uint64(draws.topics[s]))
+        flag = _draw_flag(inputs, draws, active, s, uint64(draws.topics[s]))
         sample.flags[uint64(active.cursors[s].token)] = flag
     for s in range(streams):
         cursor = active.cursors[s]
         topic = uint64(draws.topics[s])
         sample.topics[uint64(cursor.token)] = topic
-        topic_draw.add_token(draws, s, model.words, extents)
+        topic_draw.add_token(draws, s, inputs.words, extents)
         new_flag = sample.flags[uint64(cursor.token)]
-        _update_counts(model, extents, draws, active, s, topic, new_flag, 1)
+        _update_counts(inputs, extents, draws, active, s, topic, new_flag, 1)
         cursor.token += 1
 
 
 @inlined
 def _update_counts(
-    model: _Model,
+    inputs: _Inputs,
     extents: Extents,
     draws: DrawBuffers,
     active: _ActiveGroups,
@@ -213,14 +214,14 @@ def _update_counts(
     total_cell = vocabulary * uint64(width) + topic
     own_cell = uint64(cursor.slot * width) + topic
     other_cell = uint64((cursor.slot ^ 1) * width) + topic
-    copied = active.own[other_cell] if not len(model.many_slots) else 0
-    model.totals[total_cell] = total = model.totals[total_cell] + change
+    copied = active.own[other_cell] if not len(inputs.has_many_slots) else 0
+    inputs.totals[total_cell] = total = inputs.totals[total_cell] + change
     active.own[own_cell] = own = active.own[own_cell] + own_change
-    scale = float32(1) / (float32(total) + model.beta_sum[vocabulary])
-    own_term = (own + model.alpha[topic]) * scale
+    scale = float32(1) / (float32(total) + inputs.beta_sum[vocabulary])
+    own_term = (own + inputs.alpha[topic]) * scale
     blend = active.blend
     set_coefficient(draws.coefficients, draws.chunk_sums, stream, topic, width, own_term, extents)
-    if len(model.many_slots):
+    if len(inputs.has_many_slots):
         active.scales[cell] = scale
     else:
         value = float32(copied) * scale
@@ -229,24 +230,24 @@ def _update_counts(
 
 @inlined
 def _compute_coefficients(
-    model: _Model, extents: Extents, draws: DrawBuffers, active: _ActiveGroups, stream: int
+    inputs: _Inputs, extents: Extents, draws: DrawBuffers, active: _ActiveGroups, stream: int
 ) -> None:
     """Recompute all of a stream's coefficients, in loops simple enough for LLVM to vectorize."""
     cursor = active.cursors[stream]
     width = width_of(draws)
-    topics = len(model.alpha)
+    topic_count = len(inputs.alpha)
     offset = stream * width
     own_row = cursor.slot * width
     other_row = (cursor.slot ^ 1) * width
     totals_row = cursor.vocabulary * width
-    beta_sum = model.beta_sum[cursor.vocabulary]
-    for k in range(topics):
-        total = float32(model.totals[uint64(totals_row + k)])
+    beta_sum = inputs.beta_sum[cursor.vocabulary]
+    for k in range(topic_count):
+        total = float32(inputs.totals[uint64(totals_row + k)])
         active.scales[uint64(offset + k)] = float32(1) / (total + beta_sum)
-    for k in range(topics):
-        tokens = active.own[uint64(own_row + k)] + model.alpha[k]
+    for k in range(topic_count):
+        tokens = active.own[uint64(own_row + k)] + inputs.alpha[k]
         draws.coefficients[uint64(offset + k)] = tokens * active.scales[uint64(offset + k)]
-    for k in range(0, 0 if len(model.many_slots) else width, LANES):
+    for k in range(0, 0 if len(inputs.has_many_slots) else width, LANES):
         copy_terms = load(active.own, other_row + k) * load(active.scales, offset + k)
         store(active.blend.coefficients, offset + k, copy_terms)
     resum_coefficients(draws.coefficients, draws.chunk_sums, stream, width, extents)
@@ -255,19 +256,19 @@ def _compute_coefficients(
 
 @inlined
 def _weigh_pivots(
-    model: _Model, extents: Extents, active: _ActiveGroups, stream: int, width: int
+    inputs: _Inputs, extents: Extents, active: _ActiveGroups, stream: int, width: int
 ) -> None:
     """Set the blend's two weights. With over two slots, recompute its coefficients as well."""
     cursor = active.cursors[stream]
     blend = active.blend
     offset = stream * width
     slot = active.slots[uint64(cursor.slot)]
-    blend.own_weight[stream] = _flag_term(model, slot) / (slot.own_count + model.alpha_sum)
-    if not len(model.many_slots):
-        blend.copy_weight[stream] = _copy_weight(model, active.slots[uint64(cursor.slot ^ 1)])
+    blend.own_weight[stream] = _flag_term(inputs, slot) / (slot.own_count + inputs.alpha_sum)
+    if not len(inputs.has_many_slots):
+        blend.copy_weight[stream] = _copy_weight(inputs, active.slots[uint64(cursor.slot ^ 1)])
         return
     for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
-        active.slots[uint64(m)].copy_weight = _copy_weight(model, active.slots[uint64(m)])
+        active.slots[uint64(m)].copy_weight = _copy_weight(inputs, active.slots[uint64(m)])
     slot.copy_weight = 0
     blend.copy_weight[stream] = 1
     for k in range(0, width, LANES):
@@ -280,23 +281,23 @@ def _weigh_pivots(
 
 
 @inlined
-def _flag_term(model: _Model, slot: np.record) -> float32:
+def _flag_term(inputs: _Inputs, slot: np.record) -> float32:
     """`flags[m] + flag_prior[m]`."""
-    return float32(slot.flag_count * model.flag_weight + slot.flag_prior)
+    return float32(slot.flag_count * inputs.flag_weight + slot.flag_prior)
 
 
 @inlined
-def _copy_weight(model: _Model, slot: np.record) -> float32:
+def _copy_weight(inputs: _Inputs, slot: np.record) -> float32:
     """The factor of `own[m, k]` in the weight of copying from slot m.
 
     A slot without own tokens has a row of zeros, so any finite factor will do for it.
     """
-    return float32(_flag_term(model, slot) / max(slot.own_count, float32(1)))
+    return float32(_flag_term(inputs, slot) / max(slot.own_count, float32(1)))
 
 
 @inlined
 def _draw_flag(
-    model: _Model, draws: DrawBuffers, active: _ActiveGroups, stream: int, topic: uint64
+    inputs: _Inputs, draws: DrawBuffers, active: _ActiveGroups, stream: int, topic: uint64
 ) -> int:
     """Draw the flag of the stream's token, given the topic that it drew."""
     cursor = active.cursors[stream]
@@ -306,7 +307,7 @@ def _draw_flag(
     own_term = blend.own_weight[stream] * draws.coefficients[cell]
     copy_term = blend.copy_weight[stream] * blend.coefficients[cell]
     remainder = uniform(draws) * (own_term + copy_term) - own_term
-    if not len(model.many_slots):
+    if not len(inputs.has_many_slots):
         return int((cursor.slot - cursor.first_slot) ^ (remainder > 0))
     chosen = cursor.slot
     for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):

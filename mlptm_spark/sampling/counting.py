@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.jit.simd import aligned_zeros, padded
 from mlptm_spark.sampling.state import Counts, CsrArrays, Layout, csr_arrays
-from mlptm_spark.sampling.word_lists import build_lists
+from mlptm_spark.sampling.topic_lists import build_lists
 
-_MAX_DENSE_TOPICS = 256  # with more, a draw from word lists is faster
+_MAX_DENSE_TOPICS = 256  # with more, a draw from topic lists is faster
 _MAX_DENSE_CELLS = 100_000_000  # with more, a dense matrix takes too much memory
 _REMOVED = 1 << 16  # a bit, above any topic's number, that marks a topic as one to subtract
 
@@ -38,12 +38,12 @@ def delta_of(swept: Counts, counts: csr_array, rows: np.ndarray) -> csr_array:
     return csr_array(cells, shape=(len(rows), counts.shape[1]))
 
 
-def prefers_lists(rows: int, topics: int) -> bool:
-    """Whether word lists beat dense counts, in time or in memory."""
-    return topics > _MAX_DENSE_TOPICS or rows * topics > _MAX_DENSE_CELLS
+def prefers_lists(rows: int, topic_count: int) -> bool:
+    """Whether topic lists beat dense counts, in time or in memory."""
+    return topic_count > _MAX_DENSE_TOPICS or rows * topic_count > _MAX_DENSE_CELLS
 
 
-def for_sampling(
+def copy_for_sampling(
     counts: csr_array,
     totals: np.ndarray,
     rows: np.ndarray,
@@ -53,7 +53,7 @@ def for_sampling(
     """Copy these `rows` of the global counts into a form that a sweep can update in place.
 
     `local_tokens` (rows,) is how many tokens of each word will be sampled. `lists` overrides the
-    choice between dense counts and word lists.
+    choice between dense counts and topic lists.
     """
     tokens = _row_sums(counts.data, counts.indptr, rows)
     if prefers_lists(len(rows), counts.shape[1]) if lists is None else lists:

@@ -15,18 +15,18 @@ from mlptm_spark.sampling.draw_buffers import Blend, DrawBuffers, next_uniform, 
 
 @inlined
 def draw_topics(
-    draws: DrawBuffers, streams: int, counts: np.ndarray, topics: int, blend: Blend | None
+    draws: DrawBuffers, streams: int, counts: np.ndarray, topic_count: int, blend: Blend | None
 ) -> None:
     """Fill `draws.topics[:streams]`. `counts` is the flattened matrix (rows, width)."""
     _sum_weights(draws, streams, counts, blend)
     _pick_lanes(draws, streams, counts)
-    _pick_vectors(draws, streams, counts, topics)
+    _pick_vectors(draws, streams, counts, topic_count)
 
 
 @inlined
 def _prefetch_third(draws: DrawBuffers, stream: int, counts: np.ndarray, third: int) -> None:
     """Prefetch third 0, 1 or 2 of an upcoming word's row. All at once would stall the processor."""
-    row = np.int64(draws.prefetch_rows[stream])
+    row = np.int64(draws.prefetch_offsets[stream])
     line_items = simd.items_per_line(counts)
     lines = -(-width_of(draws) // line_items)
     for line in range(lines * third // 3, lines * (third + 1) // 3):
@@ -40,7 +40,7 @@ def _sum_weights(draws: DrawBuffers, streams: int, counts: np.ndarray, blend: Bl
     """Compute every topic's weight, and store each lane's cumulative sums in `draws.lane_sums`."""
     width = width_of(draws)
     for s in range(streams):
-        row = np.int64(draws.rows[s])
+        row = np.int64(draws.word_offsets[s])
         _prefetch_third(draws, s, counts, 0)
         beta = splat(draws.betas[s])
         total = splat(float32(-0.0))  # unlike +0.0, adding it compiles to nothing
@@ -72,7 +72,7 @@ def _pick_lanes(draws: DrawBuffers, streams: int, counts: np.ndarray) -> None:
 
 
 @inlined
-def _pick_vectors(draws: DrawBuffers, streams: int, counts: np.ndarray, topics: int) -> None:
+def _pick_vectors(draws: DrawBuffers, streams: int, counts: np.ndarray, topic_count: int) -> None:
     """Turn each stream's lane into a topic: count the lane's sums that lie below the threshold."""
     width = width_of(draws)
     for s in range(streams):
@@ -87,5 +87,5 @@ def _pick_vectors(draws: DrawBuffers, streams: int, counts: np.ndarray, topics: 
             vector += uint64(lane_sum.view(uint32) < bound)
         # Rounding lands on the padding about once in ten million draws, so clamp. `min` would
         # compile to a masked store, which some processors are very slow at.
-        excess = np.int64(lane + vector * uint64(LANES)) - (topics - 1)
-        draws.topics[s] = topics - 1 + (excess & (excess >> 63))
+        excess = np.int64(lane + vector * uint64(LANES)) - (topic_count - 1)
+        draws.topics[s] = topic_count - 1 + (excess & (excess >> 63))

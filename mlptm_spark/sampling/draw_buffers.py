@@ -28,13 +28,13 @@ class DrawBuffers(NamedTuple):
     """The inputs, outputs and scratch space of one draw for each stream."""
 
     coefficients: np.ndarray  # float32 (streams * width,): input, zero in the padding
-    chunk_sums: np.ndarray  # input, for word lists only: see `new_chunk_sums`
+    chunk_sums: np.ndarray  # input, for topic lists only: see `new_chunk_sums`
     # uint64 (streams,): input, the word's offset in dense counts, or row of extents.
-    rows: np.ndarray
-    prefetch_rows: np.ndarray  # uint64 (streams,): input, the same for an upcoming word
+    word_offsets: np.ndarray
+    prefetch_offsets: np.ndarray  # uint64 (streams,): input, the same for an upcoming word
     betas: np.ndarray  # float32 (streams,): input
     topics: np.ndarray  # int64 (streams,): output, the topic drawn
-    cells: np.ndarray  # int64 (streams,): output, the topic's cell in the word lists, or -1
+    cells: np.ndarray  # int64 (streams,): output, the topic's cell in the topic lists, or -1
     lane_sums: np.ndarray  # float32 (streams * width,): cumulative weights within each lane
     lane_cdfs: np.ndarray  # float32 (streams * 32,): 16 zeros, then the lanes' cumulative totals
     thresholds: np.ndarray  # float32 (streams,): a uniform number times the total weight
@@ -76,8 +76,8 @@ def new_buffers(streams: int, counts: Counts, seed: int, unroll: bool = True) ->
     return DrawBuffers(
         coefficients=aligned_zeros(streams, width).ravel(),
         chunk_sums=new_chunk_sums(streams, width),
-        rows=np.zeros(streams, uint64),
-        prefetch_rows=np.zeros(streams, uint64),
+        word_offsets=np.zeros(streams, uint64),
+        prefetch_offsets=np.zeros(streams, uint64),
         betas=np.zeros(streams, float32),
         topics=np.zeros(streams, np.int64),
         cells=np.zeros(streams, np.int64),

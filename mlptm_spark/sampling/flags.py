@@ -9,7 +9,7 @@ from mlptm_spark.sampling.priors import histogram_matrix
 from mlptm_spark.sampling.state import Layout, Sample
 
 
-def own_counts(layout: Layout, sample: Sample, pivots: Pivots, topics: int) -> csr_array:
+def own_counts(layout: Layout, sample: Sample, pivots: Pivots, topic_count: int) -> csr_array:
     """The own tokens' topic counts, with a row for each slot of each group.
 
     Only these tokens are drawn from a mixture, so alpha is fitted to them. The rest are copies.
@@ -19,7 +19,7 @@ def own_counts(layout: Layout, sample: Sample, pivots: Pivots, topics: int) -> c
         (layout.group_of_side * slots + pivots.slots).astype(np.uint32), layout.lengths
     )
     own = np.flatnonzero(sample.flags == np.repeat(pivots.slots, layout.lengths))
-    return count_topics(rows[own], sample.topics[own], (layout.groups * slots, topics))
+    return count_topics(rows[own], sample.topics[own], (layout.groups * slots, topic_count))
 
 
 def flags_by_side(layout: Layout, flags: np.ndarray) -> np.ndarray:

@@ -46,11 +46,11 @@ def fold_in(
     frequencies  (words,): how often the document has each
     alpha        (topics,)
     """
-    topics = len(alpha)
+    topic_count = len(alpha)
     width = phi.shape[1]
     mixture = np.zeros(width, float32)
     gradient = np.zeros(width, float32)
-    mixture[:topics] = 1 / topics
+    mixture[:topic_count] = 1 / topic_count
     total = frequencies.sum() + alpha.sum()
     for _ in range(steps):
         gradient[:] = 0
@@ -62,13 +62,13 @@ def fold_in(
             for k in range(0, width, LANES):
                 store(gradient, k, load(gradient, k) + weight * load(phi, word * width + k))
         change = 0.0
-        for k in range(topics):
+        for k in range(topic_count):
             updated = (mixture[k] * gradient[k] + alpha[k]) / total
             change += abs(updated - mixture[k])
             mixture[k] = updated
         if change < _TOLERANCE:
             break
-    return mixture[:topics]
+    return mixture[:topic_count]
 
 
 @kernel

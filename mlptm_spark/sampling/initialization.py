@@ -22,8 +22,8 @@ def initial_topics(
 
     Each pass draws all topics anew, given the groups' topic counts from the pass before.
     """
-    topics = np.zeros(len(layout.rows), TOPIC_TYPE)
-    all_tokens = np.ones(len(layout.rows), bool)
+    topics = np.zeros(len(layout.token_rows), TOPIC_TYPE)
+    all_tokens = np.ones(len(layout.token_rows), bool)
     by_group = csr_array((layout.groups, len(priors.alpha)), dtype=np.int32)
     draws = new_buffers(1, counts, seed, unroll=False)
     for _ in range(passes):
@@ -82,7 +82,7 @@ def _draw_unassigned(
             resum_coefficients(draws.coefficients, draws.chunk_sums, 0, draws.width, extents)
             for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
                 if unassigned[token]:
-                    topic_draw.select_word(draws, 0, layout.rows, token, beta, extents)
+                    topic_draw.select_word(draws, 0, layout.token_rows, token, beta, extents)
                     draws.topics[0] = -1  # it has no topic to leave
                     topic_draw.draw_topics(draws, 1, words, extents, topic_count, None)
                     topics[token] = draws.topics[0]
@@ -102,7 +102,7 @@ def count_unassigned(
     for side, vocabulary in enumerate(layout.side_vocabularies):
         for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
             if unassigned[token]:
-                topic_draw.select_word(draws, 0, layout.rows, token, float32(0), extents)
+                topic_draw.select_word(draws, 0, layout.token_rows, token, float32(0), extents)
                 draws.topics[0] = topics[token]
                 draws.cells[0] = -1
                 topic_draw.add_token(draws, 0, words, extents)

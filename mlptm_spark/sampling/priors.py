@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import digamma, gammaln
 
 _ITERATIONS = 5  # in one call. The next round's call goes on from the result
-_SMALL = 1 << 12  # counts below this are counted by `bincount`, which needs no sorting
+_BINCOUNT_LIMIT = 1 << 12  # counts below this are counted by `bincount`, which needs no sorting
 _MAX_COUNT = 2**31 - 1  # a histogram's columns: a sparse matrix pays nothing for empty ones
 _MIN_PRIOR = 1e-4  # so that a topic that has emptied can fill again
 _MAX_PRIOR = 100.0  # on counts without structure the likelihood has no maximum
@@ -33,9 +33,10 @@ class CountHistogram(NamedTuple):
 
 def histogram_of_values(values: np.ndarray) -> CountHistogram:
     """The histogram of the non-zero `values`, treated as one column."""
-    common = np.bincount(np.minimum(values, _SMALL).astype(np.intp), minlength=1)[:_SMALL]
+    capped = np.minimum(values, _BINCOUNT_LIMIT).astype(np.intp)
+    common = np.bincount(capped, minlength=1)[:_BINCOUNT_LIMIT]
     small = np.flatnonzero(common[1:]) + 1
-    large, occurrences = np.unique(values[values >= _SMALL], return_counts=True)
+    large, occurrences = np.unique(values[values >= _BINCOUNT_LIMIT], return_counts=True)
     distinct = np.r_[small, large]
     occurrences = np.r_[common[small], occurrences]
     return CountHistogram(np.zeros(len(distinct), np.intp), distinct, occurrences)
@@ -47,11 +48,11 @@ def column_histograms(counts: csr_array) -> csr_array:
     Cell (k, n) is how many rows have the count n in column k. An extra last row is the histogram of
     the row sums.
     """
-    topics = counts.shape[1]
+    topic_count = counts.shape[1]
     sums = counts.sum(axis=1)
     sums = sums[sums > 0]
-    rows = np.r_[counts.indices, np.full(len(sums), topics)]
-    return histogram_matrix(rows, np.r_[counts.data, sums], topics + 1)
+    rows = np.r_[counts.indices, np.full(len(sums), topic_count)]
+    return histogram_matrix(rows, np.r_[counts.data, sums], topic_count + 1)
 
 
 def histogram_matrix(rows: np.ndarray, values: np.ndarray, height: int) -> csr_array:

@@ -11,7 +11,7 @@ import numpy as np
 from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
 
 
-class Token(NamedTuple):
+class TokenContext(NamedTuple):
     """What a token's draw depends on. The token itself is left out of every count."""
 
     side: int  # the position of its side in its group
@@ -24,46 +24,47 @@ class Token(NamedTuple):
     word: np.ndarray  # (topics,): P(its word | topic)
 
 
-Weights = Callable[[Token, Priors], np.ndarray]  # returns the unnormalized (flags, topics)
+# Returns the unnormalized weights, as (flags, topics).
+Conditional = Callable[[TokenContext, Priors], np.ndarray]
 
 
 def conditional(
-    weights: Weights, layout: Layout, sample: Sample, counts: Counts, priors: Priors, token: int
+    weights: Conditional, layout: Layout, sample: Sample, counts: Counts, priors: Priors, token: int
 ) -> np.ndarray:
     """The probability of each (flag, topic) for one token, given all the others."""
     side = _range_containing(layout.side_starts, token)
     sides = range(*layout.group_starts[_range_containing(layout.group_starts, side) :][:2])
-    topics = len(priors.alpha)
+    topic_count = len(priors.alpha)
     vocabulary = layout.side_vocabularies[side]
-    itself = np.arange(topics) == sample.topics[token]
+    itself = np.arange(topic_count) == sample.topics[token]
     beta = priors.beta[vocabulary]
-    totals = counts.totals[:, :topics].copy()
+    totals = counts.totals[:, :topic_count].copy()
     totals[vocabulary] -= itself
-    word_counts = counts.words[layout.rows[token], :topics] - itself
+    word_counts = counts.words[layout.token_rows[token], :topic_count] - itself
     word = (word_counts + beta) / (totals[vocabulary] + priors.vocabulary_sizes[vocabulary] * beta)
-    group = _count_group(layout, sample, sides, topics, without=token)
-    weight = weights(Token(sides.index(side), *group, totals, word), priors)
+    group = _count_group(layout, sample, sides, topic_count, without=token)
+    weight = weights(TokenContext(sides.index(side), *group, totals, word), priors)
     return np.asarray(weight / weight.sum())
 
 
 def next_token_mixtures(
-    weights: Weights, layout: Layout, sample: Sample, totals: np.ndarray, priors: Priors
+    weights: Conditional, layout: Layout, sample: Sample, totals: np.ndarray, priors: Priors
 ) -> Iterator[np.ndarray]:
     """Yield, for each side, each topic's probability for one more token whose word is unknown."""
     any_word = np.ones(len(priors.alpha))
     for sides in map(range, layout.group_starts, layout.group_starts[1:]):
         group = _count_group(layout, sample, sides, len(priors.alpha))
         for position in range(len(sides)):
-            weight = weights(Token(position, *group, totals, any_word), priors).sum(axis=0)
+            weight = weights(TokenContext(position, *group, totals, any_word), priors).sum(axis=0)
             yield weight / weight.sum() if weight.any() else priors.alpha / priors.alpha.sum()
 
 
 def sweep(
-    weights: Weights, layout: Layout, sample: Sample, counts: Counts, priors: Priors, seed: int
+    weights: Conditional, layout: Layout, sample: Sample, counts: Counts, priors: Priors, seed: int
 ) -> None:
     """Draw every token once, updating `sample` and `counts` in place."""
     random = np.random.default_rng(seed)
-    for token, row in enumerate(layout.rows):
+    for token, row in enumerate(layout.token_rows):
         vocabulary = layout.side_vocabularies[_range_containing(layout.side_starts, token)]
         probabilities = conditional(weights, layout, sample, counts, priors, token)
         cell = random.choice(probabilities.size, p=probabilities.ravel())
@@ -87,19 +88,19 @@ def fold_in(phi: np.ndarray, frequencies: np.ndarray, alpha: np.ndarray, steps: 
 
 
 def _count_group(
-    layout: Layout, sample: Sample, sides: range, topics: int, without: int = -1
+    layout: Layout, sample: Sample, sides: range, topic_count: int, without: int = -1
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Count a group, leaving out token `without`: `Token`'s fields `vocabularies` to `flags`."""
+    """Count a group, leaving out token `without`: `TokenContext`'s fields `vocabularies` to `flags`."""
     starts = layout.side_starts[sides.start : sides.stop + 1]
-    in_side, own = np.zeros((2, len(sides), topics), int)
+    in_side, own = np.zeros((2, len(sides), topic_count), int)
     flags = np.zeros(len(sides), int)
     for position in range(len(sides)):
         tokens = np.arange(starts[position], starts[position + 1])
         tokens = tokens[tokens != without]
-        in_side[position] = np.bincount(sample.topics[tokens], minlength=topics)
+        in_side[position] = np.bincount(sample.topics[tokens], minlength=topic_count)
         if len(sample.flags):
             own_tokens = tokens[sample.flags[tokens] == position]
-            own[position] = np.bincount(sample.topics[own_tokens], minlength=topics)
+            own[position] = np.bincount(sample.topics[own_tokens], minlength=topic_count)
             flags += np.bincount(sample.flags[tokens], minlength=len(sides))
     return layout.side_vocabularies[sides], np.diff(starts), in_side, own, flags
 

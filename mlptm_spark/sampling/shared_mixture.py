@@ -27,7 +27,7 @@ from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
 from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients, set_coefficient
 
 
-class _Model(NamedTuple):
+class _Inputs(NamedTuple):
     """The counts, flattened, and the priors, in the types that the kernel computes with."""
 
     words: np.ndarray  # `Counts.words`, flattened
@@ -37,7 +37,8 @@ class _Model(NamedTuple):
     beta_sum: np.ndarray  # float32 (vocabularies,): V * beta
     own_side_weight: float32
     eta: float32
-    switch: tuple[int, ...]  # one element for SwitchLDA, else none: a compile-time condition
+    # A boolean that numba knows as it compiles: a tuple of length 1 for true, and of 0 for false.
+    is_switchlda: tuple[int, ...]
 
 
 # A stream's position. The first three fields are token offsets, the next two side numbers.
@@ -60,7 +61,7 @@ def sweep(
     """
     width = counts.totals.shape[1]
     streams = streams or stream_count(layout.groups, width)
-    model = _Model(
+    inputs = _Inputs(
         counts.words.ravel(),
         counts.totals.ravel(),
         priors.alpha.astype(float32),
@@ -73,14 +74,14 @@ def sweep(
     in_group = aligned_zeros(streams, width).ravel()
     cursors = np.zeros(streams, _CURSOR)
     draws = new_buffers(streams, counts, seed)
-    _sweep(layout, sample.topics, model, counts.extents, draws, in_group, cursors)
+    _sweep(layout, sample.topics, inputs, counts.extents, draws, in_group, cursors)
 
 
 @kernel
 def _sweep(
     layout: Layout,
     topics: np.ndarray,
-    model: _Model,
+    inputs: _Inputs,
     extents: Extents,
     draws: DrawBuffers,
     in_group: np.ndarray,
@@ -104,8 +105,8 @@ def _sweep(
                 steps = min(steps, cursor.side_end - cursor.token)
                 s += 1
             elif cursor.next_side < cursor.group_end:
-                _start_side(layout, topics, model, cursor, in_group[s * width :][:width])
-                _compute_coefficients(model, extents, draws, in_group, s, cursor.vocabulary)
+                _start_side(layout, topics, inputs, cursor, in_group[s * width :][:width])
+                _compute_coefficients(inputs, extents, draws, in_group, s, cursor.vocabulary)
             elif next_group < len(layout.group_starts) - 1:
                 _start_group(layout, topics, next_group, cursor, in_group[s * width :][:width])
                 next_group += 1
@@ -114,16 +115,16 @@ def _sweep(
                 cursors[s] = cursors[streams]
                 for k in range(width):
                     in_group[s * width + k] = in_group[streams * width + k]
-                _compute_coefficients(model, extents, draws, in_group, s, cursors[s].vocabulary)
+                _compute_coefficients(inputs, extents, draws, in_group, s, cursors[s].vocabulary)
         for _ in range(steps if streams else 0):
-            _step(layout.rows, topics, model, extents, draws, in_group, cursors, streams)
+            _step(layout.token_rows, topics, inputs, extents, draws, in_group, cursors, streams)
 
 
 @inlined
 def _step(
     rows: np.ndarray,
     topics: np.ndarray,
-    model: _Model,
+    inputs: _Inputs,
     extents: Extents,
     draws: DrawBuffers,
     in_group: np.ndarray,
@@ -135,22 +136,22 @@ def _step(
         token = cursors[s].token
         vocabulary = cursors[s].vocabulary
         topic = topics[uint64(token)]
-        topic_draw.select_word(draws, s, rows, token, model.beta[uint64(vocabulary)], extents)
-        topic_draw.remove_token(draws, s, topic, model.words, extents)
-        _update_counts(model, extents, draws, in_group, s, vocabulary, topic, -1)
-    topic_draw.draw_topics(draws, streams, model.words, extents, len(model.alpha), None)
+        topic_draw.select_word(draws, s, rows, token, inputs.beta[uint64(vocabulary)], extents)
+        topic_draw.remove_token(draws, s, topic, inputs.words, extents)
+        _update_counts(inputs, extents, draws, in_group, s, vocabulary, topic, -1)
+    topic_draw.draw_topics(draws, streams, inputs.words, extents, len(inputs.alpha), None)
     for s in range(streams):
         cursor = cursors[s]
         drawn = draws.topics[s]
         topics[uint64(cursor.token)] = drawn
-        topic_draw.add_token(draws, s, model.words, extents)
-        _update_counts(model, extents, draws, in_group, s, cursor.vocabulary, drawn, 1)
+        topic_draw.add_token(draws, s, inputs.words, extents)
+        _update_counts(inputs, extents, draws, in_group, s, cursor.vocabulary, drawn, 1)
         cursor.token += 1
 
 
 @inlined
 def _update_counts(
-    model: _Model,
+    inputs: _Inputs,
     extents: Extents,
     draws: DrawBuffers,
     in_group: np.ndarray,
@@ -163,30 +164,30 @@ def _update_counts(
     width = width_of(draws)
     group_cell = uint64(stream * width + topic)
     total_cell = uint64(vocabulary * width + topic)
-    in_group[group_cell] = tokens = in_group[group_cell] + float32(change) * model.own_side_weight
-    model.totals[total_cell] = total = model.totals[total_cell] + change
-    value = _coefficient(model, tokens, total, vocabulary, topic, width)
+    in_group[group_cell] = tokens = in_group[group_cell] + float32(change) * inputs.own_side_weight
+    inputs.totals[total_cell] = total = inputs.totals[total_cell] + change
+    value = _coefficient(inputs, tokens, total, vocabulary, topic, width)
     set_coefficient(draws.coefficients, draws.chunk_sums, stream, topic, width, value, extents)
 
 
 @inlined
 def _coefficient(
-    model: _Model, tokens: float32, total: int, vocabulary: int, topic: int, width: int
+    inputs: _Inputs, tokens: float32, total: int, vocabulary: int, topic: int, width: int
 ) -> float32:
     """The coefficient of a topic that has `tokens` in the group and `total` in the vocabulary."""
-    beta_sum = model.beta_sum[uint64(vocabulary)]
-    value = (tokens + model.alpha[uint64(topic)]) / (float32(total) + beta_sum)
-    if len(model.switch):
+    beta_sum = inputs.beta_sum[uint64(vocabulary)]
+    value = (tokens + inputs.alpha[uint64(topic)]) / (float32(total) + beta_sum)
+    if len(inputs.is_switchlda):
         topic_total = float32(0)
-        for language in range(len(model.beta)):
-            topic_total += float32(model.totals[uint64(language * width + topic)]) + model.eta
-        value *= (float32(total) + model.eta) / topic_total
+        for language in range(len(inputs.beta)):
+            topic_total += float32(inputs.totals[uint64(language * width + topic)]) + inputs.eta
+        value *= (float32(total) + inputs.eta) / topic_total
     return float32(value)
 
 
 @inlined
 def _compute_coefficients(
-    model: _Model,
+    inputs: _Inputs,
     extents: Extents,
     draws: DrawBuffers,
     in_group: np.ndarray,
@@ -195,10 +196,10 @@ def _compute_coefficients(
 ) -> None:
     """Recompute all of a stream's coefficients from the current counts."""
     width = width_of(draws)
-    for k in range(len(model.alpha)):
+    for k in range(len(inputs.alpha)):
         cell = uint64(stream * width + k)
-        total = model.totals[uint64(vocabulary * width + k)]
-        draws.coefficients[cell] = _coefficient(model, in_group[cell], total, vocabulary, k, width)
+        total = inputs.totals[uint64(vocabulary * width + k)]
+        draws.coefficients[cell] = _coefficient(inputs, in_group[cell], total, vocabulary, k, width)
     resum_coefficients(draws.coefficients, draws.chunk_sums, stream, width, extents)
 
 
@@ -216,13 +217,13 @@ def _start_group(
 
 @inlined
 def _start_side(
-    layout: Layout, topics: np.ndarray, model: _Model, cursor: np.record, in_group: np.ndarray
+    layout: Layout, topics: np.ndarray, inputs: _Inputs, cursor: np.record, in_group: np.ndarray
 ) -> None:
     """Move the cursor to the group's next side."""
     side = cursor.next_side
     start = layout.side_starts[side]
     end = layout.side_starts[side + 1]
-    weight = model.own_side_weight
+    weight = inputs.own_side_weight
     if weight != 1:  # the finished side gets its full weight back, and this one is discounted
         _add_to_group(topics[cursor.side_start : cursor.side_end], float32(1) - weight, in_group)
         _add_to_group(topics[start:end], weight - float32(1), in_group)

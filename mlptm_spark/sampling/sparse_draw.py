@@ -5,7 +5,7 @@ As in SparseLDA (Yao et al. 2009), the weight is split into two buckets, and the
 - `coefficient[k] * count[k]`, which is 0 unless topic k is in the list. It is summed for each draw.
 - `coefficient[k] * beta`, the smoothing bucket. Its sums are kept up to date in `chunk_sums`.
 
-`cells` and `extents` are the arrays that `word_lists` describes, and `s` is a stream.
+`cells` and `extents` are the arrays that `topic_lists` describes, and `s` is a stream.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from mlptm_spark.jit import simd
 from mlptm_spark.jit.compiler import inlined
 from mlptm_spark.jit.simd import LANES, gather, load, splat, store
 from mlptm_spark.sampling.draw_buffers import CHUNK, Blend, DrawBuffers, uniform
-from mlptm_spark.sampling.word_lists import DENSE_ROW, ONE_TOKEN, insert
+from mlptm_spark.sampling.topic_lists import DENSE_ROW, ONE_TOKEN, insert
 
 _PREFETCHED_LINES = 4  # cache lines of an upcoming word's list
 
@@ -29,7 +29,7 @@ def draw_topics(
     On entry `draws.topics` holds each token's old topic, or -1 if it has none; on exit, the new.
     """
     for s in range(streams):
-        next_list = extents[draws.prefetch_rows[s], 0]
+        next_list = extents[draws.prefetch_offsets[s], 0]
         for line in range(_PREFETCHED_LINES):
             simd.prefetch(cells, next_list + line * LANES)
         _sum_weights(draws, s, cells, extents, blend)
@@ -45,7 +45,7 @@ def add_token(draws: DrawBuffers, stream: int, cells: np.ndarray, extents: np.nd
     if cell >= 0 and cells[uint64(cell)] >= ONE_TOKEN and cells[uint64(cell)] % ONE_TOKEN == topic:
         cells[uint64(cell)] += ONE_TOKEN
     else:
-        insert(cells, extents, draws.rows[stream], topic)
+        insert(cells, extents, draws.word_offsets[stream], topic)
 
 
 @inlined
@@ -53,8 +53,8 @@ def _sum_weights(
     draws: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
     """Remove the token from its list, and store the cumulative weights of the list's bucket."""
-    start = extents[draws.rows[s], 0]
-    length = extents[draws.rows[s], 1]
+    start = extents[draws.word_offsets[s], 0]
+    length = extents[draws.word_offsets[s], 1]
     offset = s * draws.width
     old_topic = draws.topics[s]
     total = splat(float32(-0.0))
@@ -95,8 +95,8 @@ def _pick_topic(
         beta_threshold = np.float64(uniform(draws)) * coefficient_sum
         draws.topics[s] = _pick_by_coefficient(draws, s, beta_threshold, blend)
         return
-    start = extents[draws.rows[s], 0]
-    length = extents[draws.rows[s], 1]
+    start = extents[draws.word_offsets[s], 0]
+    length = extents[draws.word_offsets[s], 1]
     position = simd.count_below(lane_cdf, splat(threshold))
     threshold -= draws.lane_cdfs[uint64((2 * s + 1) * LANES - 1 + position)]
     vectors = (draws.width if length == DENSE_ROW else length) // LANES

@@ -18,7 +18,7 @@ from scipy.special import gammaln
 
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, CsrArrays, Layout, Priors, csr_arrays
-from mlptm_spark.sampling.word_lists import expand_row
+from mlptm_spark.sampling.topic_lists import expand_row
 
 _UNITS_PER_NAT = 1024  # log-probabilities are summed as integers, so order does not matter
 _TABLE_SIZE = 4096  # log-gamma is tabulated for counts below this
@@ -99,7 +99,7 @@ def _pair_ambiguity(
             weights = (in_group + priors.alpha) / totals
             for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
                 a = np.int64(topics[token])
-                row = int(layout.rows[token])
+                row = int(layout.token_rows[token])
                 if row != last_row:
                     if extents is None:
                         for k in present:
@@ -152,7 +152,7 @@ def best_merges(gains: np.ndarray, min_gain: float) -> np.ndarray:
 
 
 @kernel
-def _pair_sums(counts: CsrArrays, topics: int, prior: float) -> tuple[np.ndarray, np.ndarray]:
+def _pair_sums(counts: CsrArrays, topic_count: int, prior: float) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of columns a < b, two sums over the rows of `counts` that have both.
 
     Returns two int64 (topics, topics): the number of such rows, and the gain in units from adding
@@ -168,8 +168,8 @@ def _pair_sums(counts: CsrArrays, topics: int, prior: float) -> tuple[np.ndarray
     def log_gamma(n: int) -> int:
         return table[n] if n < _TABLE_SIZE else round((lgamma(n + prior) - empty) * _UNITS_PER_NAT)
 
-    shared_rows = np.zeros((topics, topics), np.int64)
-    gains = np.zeros((topics, topics), np.int64)
+    shared_rows = np.zeros((topic_count, topic_count), np.int64)
+    gains = np.zeros((topic_count, topic_count), np.int64)
     for row in range(len(indptr) - 1):
         for i in range(indptr[row], indptr[row + 1]):
             shared_rows[indices[i], indices[i]] += 1
@@ -183,10 +183,10 @@ def _pair_sums(counts: CsrArrays, topics: int, prior: float) -> tuple[np.ndarray
 
 
 @kernel
-def _greedy_matching(first: np.ndarray, second: np.ndarray, topics: int) -> np.ndarray:
+def _greedy_matching(first: np.ndarray, second: np.ndarray, topic_count: int) -> np.ndarray:
     """Merge `second[i]` into `first[i]`, in order, unless either is in an earlier merge."""
-    targets = np.arange(topics)
-    taken = np.zeros(topics, np.bool_)
+    targets = np.arange(topic_count)
+    taken = np.zeros(topic_count, np.bool_)
     for pair in range(len(first)):
         a = first[pair]
         b = second[pair]

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-TOPIC_TYPE = FLAG_TYPE = np.uint16
+TOPIC_TYPE = np.uint16
+FLAG_TYPE = np.uint16
 CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # see `csr_arrays`
 
 
@@ -26,7 +27,7 @@ def csr_arrays(matrix: csr_array) -> CsrArrays:
 class Layout(NamedTuple):
     """The tokens of whole groups, stored end to end: group after group, and side after side."""
 
-    rows: np.ndarray  # uint32 (tokens,): each token's row in `Counts.words`
+    token_rows: np.ndarray  # uint32 (tokens,): each token's row in `Counts.words`
     side_starts: np.ndarray  # int64 (sides + 1,): offsets into the tokens
     side_vocabularies: np.ndarray  # uint32 (sides,): the number of each side's vocabulary
     group_starts: np.ndarray  # int64 (groups + 1,): offsets into the sides
@@ -55,7 +56,7 @@ class Sample(NamedTuple):
 class Counts(NamedTuple):
     """How many tokens of the whole corpus each topic holds, by word and by vocabulary.
 
-    The words' counts are either a dense matrix or word lists (see `word_lists`).
+    The words' counts are either a dense matrix or topic lists (see `topic_lists`).
     """
 
     words: np.ndarray  # dense: int32 or uint16 (rows, width). Lists: their uint32 cells

@@ -25,13 +25,13 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
     """
     lengths = layout.lengths
     sides = np.diff(layout.group_starts)
-    max_kept = max(_MAX_KEPT, int(_MAX_KEPT_SHARE * len(layout.rows) / max(1, len(lengths))))
+    max_kept = max(_MAX_KEPT, int(_MAX_KEPT_SHARE * len(layout.token_rows) / max(1, len(lengths))))
     ranked = lengths[np.lexsort((-lengths, layout.group_of_side))]
     second_longest = ranked[layout.group_starts[:-1] + (sides > 1)]
     kept = np.minimum(lengths, np.repeat(np.clip(second_longest, _MIN_KEPT, max_kept), sides))
     starts = np.r_[0, np.cumsum(kept)]
     positions = _evenly_spaced(layout.side_starts, starts)
-    return positions, layout._replace(rows=layout.rows[positions], side_starts=starts)
+    return positions, layout._replace(token_rows=layout.token_rows[positions], side_starts=starts)
 
 
 def extend_sample(
@@ -42,8 +42,8 @@ def extend_sample(
     The tokens that burn-in left out are drawn given the others, and then added to `counts`.
     """
     positions, thinned = thin(layout)
-    topics = np.zeros(len(layout.rows), TOPIC_TYPE)
-    unassigned = np.ones(len(layout.rows), bool)
+    topics = np.zeros(len(layout.token_rows), TOPIC_TYPE)
+    unassigned = np.ones(len(layout.token_rows), bool)
     topics[positions] = thinned_topics
     unassigned[positions] = False
     by_group = count_by_group(thinned, thinned_topics, len(priors.alpha))

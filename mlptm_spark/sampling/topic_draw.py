@@ -1,4 +1,4 @@
-"""The steps that resample a token's topic, whether the counts are dense or word lists.
+"""The steps that resample a token's topic, whether the counts are dense or topic lists.
 
 A sweep calls `select_word` and `remove_token` for each stream, `draw_topics` once for all streams,
 and then `add_token` for each. It keeps the coefficients current through `set_coefficient`.
@@ -24,9 +24,9 @@ def select_word(
 ) -> None:
     """Set the word of a stream's next draw: that of `token`, in `rows` (tokens,)."""
     row_stride = uint64(width_of(draws) if extents is None else 1)
-    draws.rows[stream] = rows[uint64(token)] * row_stride
+    draws.word_offsets[stream] = rows[uint64(token)] * row_stride
     draws.betas[stream] = beta
-    draws.prefetch_rows[stream] = rows[uint64(min(token + 2, len(rows) - 1))] * row_stride
+    draws.prefetch_offsets[stream] = rows[uint64(min(token + 2, len(rows) - 1))] * row_stride
     if extents is not None:
         prefetch(extents, 2 * rows[uint64(min(token + 3, len(rows) - 1))])
 
@@ -35,9 +35,9 @@ def select_word(
 def remove_token(
     draws: DrawBuffers, stream: int, topic: int | uint64, words: np.ndarray, extents: Extents
 ) -> None:
-    """Subtract the token from its word's count in `topic`. Word lists do so during the draw."""
+    """Subtract the token from its word's count in `topic`. Topic lists do so during the draw."""
     if extents is None:
-        words[draws.rows[stream] + uint64(topic)] -= 1
+        words[draws.word_offsets[stream] + uint64(topic)] -= 1
     else:
         draws.topics[stream] = topic
 
@@ -48,12 +48,12 @@ def draw_topics(
     streams: int,
     words: np.ndarray,
     extents: Extents,
-    topics: int,
+    topic_count: int,
     blend: Blend | None,
 ) -> None:
-    """Draw one of the `topics` for each of the first `streams` streams, into `draws.topics`."""
+    """Draw one of the `topic_count` for each of the first `streams` streams, into `draws.topics`."""
     if extents is None:
-        dense_draw.draw_topics(draws, streams, words, topics, blend)
+        dense_draw.draw_topics(draws, streams, words, topic_count, blend)
     else:
         sparse_draw.draw_topics(draws, streams, words, extents, blend)
 
@@ -62,7 +62,7 @@ def draw_topics(
 def add_token(draws: DrawBuffers, stream: int, words: np.ndarray, extents: Extents) -> None:
     """Add the token to its word's count in the topic that the stream drew."""
     if extents is None:
-        words[draws.rows[stream] + uint64(draws.topics[stream])] += 1
+        words[draws.word_offsets[stream] + uint64(draws.topics[stream])] += 1
     else:
         sparse_draw.add_token(draws, stream, words, extents)
 

@@ -34,7 +34,7 @@ Gold = Annotated[Entries, Usage("PATH", "files", repeats=True)]
 Top = Annotated[int, Field(ge=1, le=_MOST_ANSWERS)]
 Lexicons = Annotated[
     Entries,
-    Usage("DIR", "output", repeats=True),
+    Usage("DIR", "earlier", repeats=True),
     option(
         "folders written by lexicon, which the method auto uses; one serves both directions of "
         "its pair"
@@ -51,7 +51,7 @@ class LexiconSettings(Settings):
     source: Language = option("the language to translate from")
     target: Language = option("the language to translate into")
     output: Destination
-    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = option(
+    corpus: Annotated[Path | None, Usage("CORPUS", "earlier")] = option(
         "a prepared corpus, whose aligned articles give far better translations than topics alone",
         default=None,
     )
@@ -147,12 +147,12 @@ class ClassifySettings(ReadingSettings):
         "--output labels"
     )
 
-    model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = option(
+    model: Annotated[Entries, Usage("MODEL", "earlier", repeats=True)] = option(
         "folders written by train; with several, a document's mixtures from all of them are joined",
         min_length=1,
     )
     train: Inputs = option("labelled documents", default={})
-    classifier: Annotated[Path | None, Usage("DIR", "output")] = option(
+    classifier: Annotated[Path | None, Usage("DIR", "earlier")] = option(
         "an earlier output of classify, in place of --train", default=None
     )
     input: Inputs = option("the documents to label", default={})
@@ -193,7 +193,7 @@ class SearchSettings(ReadingSettings):
         "the queries: lines of an id, a tab and a text, or any table of documents", default={}
     )
     input: OneLanguage = option("the documents; they are saved as an index", default={})
-    index: Annotated[Path | None, Usage("DIR", "output")] = option(
+    index: Annotated[Path | None, Usage("DIR", "earlier")] = option(
         "an earlier output of search, in place of --input", default=None
     )
     output: Destination

@@ -29,12 +29,12 @@ class Usage:
     """How a setting is written, and what it means for the job's result."""
 
     metavar: str | None = None
-    # files: the user's input files. output: an earlier job's output. destination: this job's.
+    # files: the user's input files. earlier: an earlier job's output. destination: this job's.
     # execution: how the job runs, with no bearing on its result. value: anything else.
-    role: Literal["files", "output", "destination", "execution", "value"] = "value"
+    role: Literal["files", "earlier", "destination", "execution", "value"] = "value"
     repeats: bool = False
     keywords: tuple[str, ...] = ()  # that may stand in place of a path
-    bare: str | None = None  # what the option means without a value
+    value_if_bare: str | None = None  # what the option means without a value
 
 
 def option(help_text: str, **default_and_bounds: Any) -> Any:
@@ -53,7 +53,7 @@ def same_code(lang: str, other: str) -> bool:
     return lang.replace("_", "-") == other.replace("_", "-")
 
 
-def as_text(value: Any) -> Any:
+def as_path(value: Any) -> Any:
     if isinstance(value, str) and not split_language(value)[1]:  # as from an unset variable
         raise ValueError("the path is empty")
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -65,7 +65,7 @@ def as_entries(value: Any) -> Any:
         return [
             f"{lang}={path}" for lang, paths in value.items() for path in as_entries(paths or "")
         ]
-    return [as_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+    return [as_path(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
 def _by_language(value: Any) -> dict[str, list[str]]:
@@ -83,7 +83,7 @@ def _lower(name: Any) -> Any:
 
 
 AnyCase = BeforeValidator(_lower)
-Path = Annotated[str, BeforeValidator(as_text)]
+Path = Annotated[str, BeforeValidator(as_path)]
 Entries = Annotated[list[str], BeforeValidator(as_entries)]
 Inputs = Annotated[
     dict[str, list[str]],
@@ -92,7 +92,7 @@ Inputs = Annotated[
     option("a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, .txt or .html"),
 ]
 Column = Annotated[str, Usage("COLUMN"), Field(min_length=1)]
-Model = Annotated[Path, Usage("MODEL", "output"), option("a folder written by train")]
+Model = Annotated[Path, Usage("MODEL", "earlier"), option("a folder written by train")]
 Destination = Annotated[Path, Usage("DIR", "destination"), option("the folder to write")]
 
 
@@ -115,7 +115,7 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_booleans_for_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+    def _refuse_stray_booleans(cls, value: Any, info: ValidationInfo) -> Any:
         if (
             isinstance(value, bool)
             and cls.model_fields[str(info.field_name)].annotation is not bool

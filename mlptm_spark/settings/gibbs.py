@@ -16,7 +16,7 @@ Prior = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 class GibbsSettings(CommonTrainSettings):
-    start_from: Annotated[Path | None, Usage("MODEL", "output")] = option(
+    start_from: Annotated[Path | None, Usage("MODEL", "earlier")] = option(
         "start from this earlier model, and keep its topics and their ids", default=None
     )
     first_new_topic: Annotated[int, Usage("ID")] = option(

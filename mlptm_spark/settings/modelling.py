@@ -43,9 +43,7 @@ MixtureMass = Annotated[
 ]
 Restart = Annotated[bool, Usage(role="execution"), option("discard an unfinished run's checkpoint")]
 ResultFolder = Annotated[
-    Path | None,
-    Usage("DIR", "destination"),
-    option("also write the result to this folder"),
+    Path | None, Usage("DIR", "destination"), option("also write the result to this folder")
 ]
 
 
@@ -139,7 +137,7 @@ class CommonTrainSettings(Settings):
 
     example = "--corpus corpus --topics 200 --output model"
 
-    corpus: Annotated[Path, Usage("CORPUS", "output")] = option("a folder written by prepare")
+    corpus: Annotated[Path, Usage("CORPUS", "earlier")] = option("a folder written by prepare")
     output: Annotated[Path, Usage("MODEL", "destination")] = option("the folder to write")
     kind: str
     topics: Annotated[int, Usage("K")] = option(
@@ -190,10 +188,10 @@ class EvaluateSettings(ReadingSettings):
 
     example = "--model model --corpus corpus"
 
-    model: Annotated[Entries, Usage("MODEL", "output", repeats=True)] = option(
+    model: Annotated[Entries, Usage("MODEL", "earlier", repeats=True)] = option(
         "folders written by train", min_length=1
     )
-    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = option(
+    corpus: Annotated[Path | None, Usage("CORPUS", "earlier")] = option(
         "test on this corpus's withheld groups (default: the model's own corpus)", default=None
     )
     input: Inputs = {}

@@ -105,8 +105,8 @@ class RefreshSettings(Settings):
         "publish the new version without comparing it with the current one", default=False
     )
     skip_report: bool = option("write no report of the model", default=False)
-    rollback: Annotated[Literal["previous"] | int | None, Usage("VERSION", bare="previous")] = (
-        option(
-            "train nothing, but make this version current (default: the one before)", default=None
-        )
+    rollback: Annotated[
+        Literal["previous"] | int | None, Usage("VERSION", value_if_bare="previous")
+    ] = option(
+        "train nothing, but make this version current (default: the one before)", default=None
     )

@@ -19,7 +19,7 @@ class ReportSettings(Settings):
     output: Annotated[Path, Usage("FILE.html", "destination")] = option(
         "the page to write; a name that does not end in .html is a folder, which gets report.html"
     )
-    corpus: Annotated[Path | None, Usage("CORPUS", "output")] = option(
+    corpus: Annotated[Path | None, Usage("CORPUS", "earlier")] = option(
         "where the model's training corpus now is, for coherence and top articles", default=None
     )
     top: int = option(

@@ -22,7 +22,8 @@ _SVM_OPTIONS: dict[str, dict[str, Any]] = {
 }
 _ADAPTATION_STEPS = 10
 _TEMPERATURE = 0.15  # of the softmax that turns scores into label probabilities
-_PRIOR_DOCUMENTS = 20  # imagined ones that need no shift, so that a small collection shifts little
+# Imagined documents that need no shift, so that a small collection shifts little.
+_SHIFT_PRIOR_DOCUMENTS = 20
 
 
 def label_indicators(label_lists: pa.ListArray, labels: Sequence[str]) -> np.ndarray:
@@ -89,7 +90,9 @@ class Classifier(NamedTuple):
     labels: list[str]
     multilabel: bool  # whether a document may have more than one
     weights: SparseVectors  # (labels, features and BIAS)
-    profiles: np.ndarray  # (labels, labels): row i is the mean scores of training documents with i
+    # (labels, labels): row i is label i's *profile*, the mean scores of its training documents.
+    # Manifests store it as `profiles`.
+    mean_scores: np.ndarray
 
     def shifts(self, scores: np.ndarray) -> np.ndarray:
         """(labels,): what to add to a collection's (documents, labels) scores to remove its bias.
@@ -101,11 +104,11 @@ class Classifier(NamedTuple):
         """
         shifts = np.zeros(len(self.labels))
         for _ in range(_ADAPTATION_STEPS if len(scores) else 0):
-            expected = softmax((scores + shifts) / _TEMPERATURE, axis=1) @ self.profiles
+            expected = softmax((scores + shifts) / _TEMPERATURE, axis=1) @ self.mean_scores
             centred = expected - expected.mean(axis=0)
             slope = ((centred * scores).sum() + 1e-6) / ((centred**2).sum() + 1e-6)
             residuals = np.clip(slope, 0, 2) * expected - scores
-            shifts = residuals.sum(axis=0) / (len(scores) + _PRIOR_DOCUMENTS)
+            shifts = residuals.sum(axis=0) / (len(scores) + _SHIFT_PRIOR_DOCUMENTS)
         return shifts
 
 

@@ -17,10 +17,10 @@ from scipy.sparse import csr_array
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.similarity.sparse_vectors import SparseVectors
 from mlptm_spark.similarity.translations import Translations
-from mlptm_spark.similarity.words import WordFrequencies, count_words, stems, strip_accents
+from mlptm_spark.similarity.words import WordFrequencies, count_words, prefix_stems, strip_accents
 
 # In a collection's document frequencies, the training corpus counts as so many further documents.
-PRIOR_DOCUMENTS = 100
+IDF_PRIOR_DOCUMENTS = 100
 
 
 @dataclass(frozen=True)
@@ -100,13 +100,13 @@ class DocumentEmbedder:
             names = pa.concat_arrays([names, translated.name_of_cell])
             values = np.r_[values, self.weights.translation * translated.matrix.data]
         whole = SparseVectors.of(len(words), rows, names, values)
-        stemmed = SparseVectors.of(len(words), rows, stems(names), values)
+        stemmed = SparseVectors.of(len(words), rows, prefix_stems(names), values)
         return SparseVectors.hstack([whole, stemmed.scaled(self.weights.stem)]).normalized()
 
 
 def encode_counts(model: Encoder, lang: str, counts: SparseVectors) -> np.ndarray:
     """(texts, topics) from (texts, words). A text with no word that the model knows gets zeros."""
-    return model.encode(lang, counts.reindexed(model.vocabulary.of(lang)))
+    return model.encode(lang, counts.reindexed(model.vocabulary.words_of(lang)))
 
 
 def topic_features(models: Sequence[Encoder], lang: str, texts: pa.Array) -> SparseVectors:

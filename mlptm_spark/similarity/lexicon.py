@@ -25,7 +25,7 @@ from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 from mlptm_spark.similarity.words import WordFrequencies, strip_accents
 
 SHORTLIST = 40  # candidates of each word that are rescored by CSLS
-TRANSLATIONS = 8  # of each word, that the other jobs use
+MAX_TRANSLATIONS = 8  # of each word, that the other jobs use
 _SPELLING_WEIGHT = 0.25  # of the spelling similarity that exceeds the threshold
 _SPELLING_THRESHOLD = 0.3  # unrelated words share some letters too
 _FREQUENCY_PENALTY = 0.02  # times the difference of the two words' log frequencies
@@ -136,7 +136,7 @@ def translation_weights(pairs: WordPairs) -> tuple[WordPairs, WordPairs]:
     both = WordPairs.joined(_probabilities(pairs), _probabilities(pairs.reversed()).reversed())
     summed = csr_array((both.scores / 2, (both.sources, both.targets))).tocoo()
     weighted = WordPairs(summed.row, summed.col, summed.data)
-    return weighted.top_k(TRANSLATIONS)[0], weighted.reversed().top_k(TRANSLATIONS)[0]
+    return weighted.top_k(MAX_TRANSLATIONS)[0], weighted.reversed().top_k(MAX_TRANSLATIONS)[0]
 
 
 def _probabilities(pairs: WordPairs) -> WordPairs:
@@ -144,7 +144,7 @@ def _probabilities(pairs: WordPairs) -> WordPairs:
 
     So a source's probabilities add up to well below 1 where no translation stands out.
     """
-    kept, _ = pairs.top_k(TRANSLATIONS)
+    kept, _ = pairs.top_k(MAX_TRANSLATIONS)
     odds = np.exp((kept.scores.astype(float) - _NO_TRANSLATION) / _TEMPERATURE)
     return kept._replace(scores=odds / (1 + np.bincount(kept.sources, odds))[kept.sources])
 

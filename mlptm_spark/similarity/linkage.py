@@ -3,7 +3,7 @@
 A dendrogram is an array `merges` of shape (merges, 2), in the order in which they are made. A row
 names one document from each of the two clusters that it joins. A cut is a number of merges to make.
 
-Two documents with no edge count as unrelated. A document has only `EDGES` edges, so the link
+Two documents with no edge count as unrelated. A document has only `EDGES_PER_DOCUMENT` edges, so the link
 between two clusters is averaged over at most `_SIZE_CAP` members of the larger. Otherwise no large
 event could form.
 
@@ -19,7 +19,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 # Edges from each document. By judgement: it bounds the graph that the driver holds.
-EDGES = 30
+EDGES_PER_DOCUMENT = 30
 # Documents of each language against which hubness is measured. By judgement: few enough to
 # broadcast, and COARSE's 40 neighbours are then the nearest fifth.
 HUBNESS_SAMPLE = 200
@@ -102,8 +102,8 @@ def choose_dendrogram(coarse_scores: NeighbourScores) -> tuple[np.ndarray, int]:
     for granularity, scores in ((COARSE, coarse_scores), (FINE, fine_scores)):
         merges = average_linkage(neighbour_graph(size, *scores.edges))
         merge_count = best_cut(scores.sample, merges, granularity.size_bonus)
-        outcomes.append((completed(merges, size), merge_count))
-    coarse, fine = (cut(merges[:merge_count], size) for merges, merge_count in outcomes)
+        outcomes.append((fully_merged(merges, size), merge_count))
+    coarse, fine = (cluster_labels(merges[:merge_count], size) for merges, merge_count in outcomes)
     _, same_language = np.unique(np.c_[coarse, coarse_scores.languages], axis=0, return_counts=True)
     has_large_events = np.average(same_language, weights=same_language) >= _LARGE_EVENT_SIZE
     if has_large_events and not _splits_sharply(fine_scores.sample, coarse, fine):
@@ -170,18 +170,19 @@ def average_linkage(graph: csr_array) -> np.ndarray:
     return all_merges[np.argsort(-all_merges[:, 2], kind="stable"), :2].astype(np.int64)
 
 
-def cut(merges: np.ndarray, size: int) -> np.ndarray:
+def cluster_labels(merges: np.ndarray, size: int) -> np.ndarray:
     """(size,): each document's cluster after these merges."""
     edges = csr_array((np.ones(len(merges)), tuple(merges.T)), shape=(size, size))
     return np.asarray(connected_components(edges, directed=False)[1])
 
 
-def completed(merges: np.ndarray, size: int) -> np.ndarray:
+def fully_merged(merges: np.ndarray, size: int) -> np.ndarray:
     """Add merges until one cluster is left, so that any number of clusters can be asked for.
 
     The clusters that no edge joins are merged one after another, the smallest first.
     """
-    _, members, sizes = np.unique(cut(merges, size), return_index=True, return_counts=True)
+    clusters = cluster_labels(merges, size)
+    _, members, sizes = np.unique(clusters, return_index=True, return_counts=True)
     members = members[np.argsort(sizes, kind="stable")]
     return np.asarray(np.r_[merges, np.c_[members[:-1], members[1:]]])
 
@@ -197,7 +198,7 @@ def best_cut(sample: SilhouetteSample, merges: np.ndarray, size_bonus: float) ->
     for _ in range(_SEARCH_ROUNDS):
         for count in np.linspace(low, high, _CUTS_PER_ROUND + 1).round().astype(int).tolist():
             if count not in scores:
-                clusters = cut(merges[:count], len(sample.scores))
+                clusters = cluster_labels(merges[:count], len(sample.scores))
                 scores[count] = silhouette(sample, clusters, size_bonus)
         chosen = max(sorted(scores), key=scores.__getitem__)
         step = (high - low) / _CUTS_PER_ROUND

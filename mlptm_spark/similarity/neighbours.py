@@ -16,7 +16,7 @@ from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 class CslsVectors(NamedTuple):
     """A block of vectors with what CSLS needs to know of them."""
 
-    side: str  # the set that they belong to: a language, or "source" or "target"
+    collection: str  # the set that they belong to: a language, or "source" or "target"
     vectors: SparseVectors
     hubness: Mapping[str, np.ndarray]  # (vectors,) toward each side; `with_hubness` fills it
     # The first vector's document number, if the block may be compared with itself. Blocks with
@@ -25,7 +25,7 @@ class CslsVectors(NamedTuple):
     sqrt_cosine: bool = False  # whether a similarity is the cosine's square root
 
     def head(self, size: int) -> "CslsVectors":
-        hubness = {side: values[:size] for side, values in self.hubness.items()}
+        hubness = {collection: values[:size] for collection, values in self.hubness.items()}
         return self._replace(vectors=self.vectors.take(slice(size)), hubness=hubness)
 
 
@@ -43,9 +43,9 @@ def with_hubness(
 ) -> CslsVectors:
     """The block with its hubness toward each side, measured against that side's sample."""
     hubness = {}
-    for side, sample in samples.items():
+    for collection, sample in samples.items():
         nearest = [top_k(tile, neighbours)[0] for _, tile in _similarities(block, sample)]
-        hubness[side] = np.concatenate(nearest).sum(axis=1) / neighbours
+        hubness[collection] = np.concatenate(nearest).sum(axis=1) / neighbours
     return block._replace(hubness=hubness)
 
 
@@ -53,7 +53,7 @@ def csls_tiles(left: CslsVectors, right: CslsVectors) -> Iterator[np.ndarray]:
     """Tiles of the CSLS scores of left against right. A pair with nothing in common gets -inf."""
     for chunk, tile in _similarities(left, right):
         unrelated = tile <= 0
-        to_csls(tile, left.hubness[right.side][chunk, None], right.hubness[left.side])
+        to_csls(tile, left.hubness[right.collection][chunk, None], right.hubness[left.collection])
         np.copyto(tile, -np.inf, where=unrelated)
         yield tile
 
@@ -64,7 +64,7 @@ def csls(left: CslsVectors, right: CslsVectors) -> np.ndarray:
     A document and itself score 0.
     """
     scores = np.vstack([tile for _, tile in _similarities(left, right)])
-    to_csls(scores, left.hubness[right.side][:, None], right.hubness[left.side])
+    to_csls(scores, left.hubness[right.collection][:, None], right.hubness[left.collection])
     if left.offset == right.offset:
         np.fill_diagonal(scores, 0)
     return scores

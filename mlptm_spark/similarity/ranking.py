@@ -33,7 +33,7 @@ class Ranking(NamedTuple):
         chosen = np.take_along_axis(np.hstack(cells), columns, axis=1)
         return cls(scores, pa.concat_arrays([part.ids for part in parts]).take(chosen.ravel()))
 
-    def cells(self) -> tuple[np.ndarray, pa.Array, np.ndarray, np.ndarray]:
+    def flattened(self) -> tuple[np.ndarray, pa.Array, np.ndarray, np.ndarray]:
         """Four arrays with an item for each result: its row, id, rank from 1, and score."""
         found = self.scores > -np.inf
         rows, ranks = np.nonzero(found)

@@ -41,11 +41,11 @@ class Method(NamedTuple):
 
     word_weight: float  # lambda: the share of a document's own words; its topics have the rest
     mu: float | None  # Dirichlet smoothing; None for the mean length of a document
-    translates: bool = False  # whether query words are expanded
+    expands_queries: bool = False  # whether query words are expanded
 
 
 METHODS = {
-    "auto": Method(0.7, None, translates=True),
+    "auto": Method(0.7, None, expands_queries=True),
     "basic": Method(0.0, 2000),
     "unigram": Method(0.3, 2000),
     "unigram-basic": Method(1.0, 2000),
@@ -66,7 +66,7 @@ def document_words(texts: pa.Array, method: Method) -> SparseVectors:
 
     A method that translates also boosts a document's first words and ignores accents.
     """
-    if not method.translates:
+    if not method.expands_queries:
         return count_words(texts)
     counts = count_words(texts, _LEAD_BOOST)
     return counts.times(_one_hot(strip_accents(counts.columns)))
@@ -85,7 +85,7 @@ class Retrieval:
     model: MixtureEncoder
     lang: str  # of the queries
     translations: Translations | None
-    collection: WordFrequencies  # token counts of `document_words`, over all documents
+    token_counts: WordFrequencies  # token counts of `document_words`, over all documents
     document_count: int
 
     def parse(self, texts: pa.Array) -> Queries:
@@ -95,9 +95,9 @@ class Retrieval:
         """
         counts = count_words(texts)
         expansions = self._expand(counts.columns)
-        frequencies = self.collection.counts_of(expansions.columns)
-        background = expansions.matrix @ frequencies / self.collection.total
-        ids = index_in(counts.columns, self.model.vocabulary.of(self.lang))
+        frequencies = self.token_counts.counts_of(expansions.columns)
+        background = expansions.matrix @ frequencies / self.token_counts.total
+        ids = index_in(counts.columns, self.model.vocabulary.words_of(self.lang))
         known = (ids >= 0) & (self.method.word_weight < 1)
         by_topic = np.zeros((len(ids), len(self.model.topic_ids)), np.float32)
         by_topic[known] = self.model.word_probabilities(self.lang, ids[known])
@@ -116,7 +116,7 @@ class Retrieval:
 
         A query or a document with no word gets -inf. A document with no mixture takes the prior's.
         """
-        mu = np.float32(self.method.mu or self.collection.total / self.document_count)
+        mu = np.float32(self.method.mu or self.token_counts.total / self.document_count)
         lengths = words.matrix.sum(axis=1)
         scales = np.float32(self.method.word_weight) / (lengths + mu)
         prior = np.float32(self.model.prior_mixture)
@@ -139,11 +139,11 @@ class Retrieval:
 
     def _expand(self, words: pa.Array) -> SparseVectors:
         """(query words, document words): the weight with which each counts as the query word."""
-        if not self.method.translates:
+        if not self.method.expands_queries:
             return _one_hot(words)
         unaccented = strip_accents(words)
         parts = [(_one_hot(unaccented), _SAME_SPELLING_WEIGHT)]
-        parts.append((near_spellings(unaccented, self.collection.words), _NEAR_SPELLING_WEIGHT))
+        parts.append((near_spellings(unaccented, self.token_counts.words), _NEAR_SPELLING_WEIGHT))
         if self.translations:
             parts.append((self.translations.look_up(words), 1.0))
         return SparseVectors.summed([part.scaled(weight) for part, weight in parts])

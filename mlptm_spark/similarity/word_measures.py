@@ -89,7 +89,7 @@ def _topic_given_word(word_given_topic: np.ndarray) -> np.ndarray:
 
 def _ttf_itf(model: MixtureEncoder, lang: str, words: np.ndarray) -> np.ndarray:
     """(words, topics): term-topic frequency times inverse topic frequency, for the method `ti`."""
-    counts = model.word_weights(lang, words).astype(np.float32).toarray()
+    counts = model.topic_counts(lang, words).astype(np.float32).toarray()
     itf = np.log(counts.shape[1] / (1 + (counts >= _MIN_COUNT).sum(axis=1, keepdims=True)))
     return np.asarray(counts * np.float32(itf))
 

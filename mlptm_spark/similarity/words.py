@@ -30,7 +30,7 @@ def strip_accents(words: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), "[\u0300-\u036f]", "")
 
 
-def stems(unaccented: pa.Array) -> pa.Array:
+def prefix_stems(unaccented: pa.Array) -> pa.Array:
     """Each word's first letters, which its other forms and its cognates often share.
 
     A space follows them, so that a stem never shares a column with a whole word.

@@ -105,7 +105,7 @@ def _live_rival(own: Location, prefix: str) -> re.Match[str] | None:
         if owner is None or file.name == own.name:
             continue
         with suppress(FileNotFoundError):
-            gone = owner["machine"] == _machine() and not _runs(int(owner["process"]), file.name)
+            gone = owner["machine"] == _machine() and not _alive(int(owner["process"]), file.name)
             if not gone and now - file.stat().modified_ms < 1000 * LAPSE_SECONDS:
                 return owner
             file.delete()
@@ -132,7 +132,7 @@ def _machine() -> str:
     return f"{zlib.crc32(marks.encode()):08x}"
 
 
-def _runs(process: int, claim: str) -> bool:
+def _alive(process: int, claim: str) -> bool:
     if process == os.getpid():
         return claim in _held
     try:

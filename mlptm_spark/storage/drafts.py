@@ -18,7 +18,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.settings.base import Settings
 from mlptm_spark.storage.claims import Claim, claimed, refuse_broken_link
 from mlptm_spark.storage.locations import Location, locate
-from mlptm_spark.storage.manifests import MANIFEST, Manifest, file_digest, heading, read_manifest
+from mlptm_spark.storage.manifests import MANIFEST, Manifest, file_digest, header, read_manifest
 from mlptm_spark.storage.outputs import Output, find_output
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.storage.swapping import CHECKPOINTS, WORKPLACE_ENDING, finish_swap, workplace_of
@@ -27,19 +27,19 @@ from mlptm_spark.storage.versions import Versions
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-_STARTED = "_started"  # marks a workplace as ours
+_MARKER = "_started"  # marks a workplace as ours
 
 
 @contextmanager
-def job_output(spark: SparkSession | None, settings: Settings, kind: str) -> Iterator[Draft]:
+def job_output(spark: SparkSession | None, settings: Settings, folder_kind: str) -> Iterator[Draft]:
     """The draft of a job's `--output`. Its manifest records the job's settings and inputs."""
-    origin = provenance(spark, settings)
+    recorded = provenance(spark, settings)
     folder = locate(spark, settings.destination)
-    for entry in chain.from_iterable(origin["inputs"].values()):
+    for entry in chain.from_iterable(recorded["inputs"].values()):
         if "path" in entry and WORKPLACE_ENDING in os.path.realpath(entry["path"]):
             _refuse_input_in_workplace(folder, locate(spark, entry["path"]))
-    with replacing(folder, kind, settings.overwrite) as draft:
-        draft.origin = origin
+    with replacing(folder, folder_kind, settings.overwrite) as draft:
+        draft.provenance = recorded
         yield draft
 
 
@@ -49,15 +49,15 @@ class Draft:
     def __init__(
         self,
         folder: Location,
-        kind: str,
+        folder_kind: str,
         claim: Claim | None = None,
         destination: Location | None = None,
     ) -> None:
         """`destination` is the folder that the files will move to, if they will."""
         self.folder = folder
         self.claim = claim
-        self.origin: Manifest = {}  # its provenance
-        self._kind = kind
+        self.provenance: Manifest = {}
+        self._folder_kind = folder_kind
         self._destination = destination
         self._timings: dict[str, float] = {}
         self._started = time.monotonic()
@@ -65,7 +65,7 @@ class Draft:
     def clear(self) -> None:
         """Delete all but the checkpoints."""
         for leftover in self.folder.children():
-            if leftover.name not in (CHECKPOINTS, _STARTED):
+            if leftover.name not in (CHECKPOINTS, _MARKER):
                 leftover.delete()
 
     def write_table(self, name: str, table: pa.Table, part: int = 0) -> None:
@@ -77,7 +77,7 @@ class Draft:
         """Write a table from the tasks, and return it as read back."""
         table = self.folder / name
         frame.write.parquet(table.uri)
-        return frame.sparkSession.read.schema(frame.schema).parquet(table.pattern)
+        return frame.sparkSession.read.schema(frame.schema).parquet(table.as_glob)
 
     def write_lines(self, name: str, lines: DataFrame) -> None:
         """Write one text file, from a frame with one column and one partition."""
@@ -101,8 +101,8 @@ class Draft:
         if self._destination:
             _refuse_to_replace_users_files(self._destination, sizes)
         manifest = {
-            **heading(self._kind),
-            **self.origin,
+            **header(self._folder_kind),
+            **self.provenance,
             **contents,
             "seconds": {**self._timings, "total": round(time.monotonic() - self._started, 3)},
             "files": sizes,
@@ -117,18 +117,18 @@ class Draft:
 
 
 @contextmanager
-def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
+def replacing(folder: Location, folder_kind: str, overwrite: bool) -> Iterator[Draft]:
     """A draft that takes the folder's place once finished. A failure leaves only checkpoints."""
     workplace = workplace_of(folder)
     with claimed(folder) as claim:
         finish_swap(folder)
-        check_replaceable(folder, kind, overwrite)
-        if kind != "model" and (workplace / CHECKPOINTS).children():
+        check_replaceable(folder, folder_kind, overwrite)
+        if folder_kind != "model" and (workplace / CHECKPOINTS).children():
             raise InputError(
                 f"{folder} is the output of an unfinished train. Choose another --output."
             )
-        draft = Draft(workplace, kind, claim, destination=folder)
-        (workplace / _STARTED).write(b"")
+        draft = Draft(workplace, folder_kind, claim, destination=folder)
+        (workplace / _MARKER).write(b"")
         draft.clear()
         try:
             yield draft
@@ -142,7 +142,7 @@ def replacing(folder: Location, kind: str, overwrite: bool) -> Iterator[Draft]:
         finish_swap(folder)
 
 
-def check_replaceable(folder: Location, kind: str, overwrite: bool) -> None:
+def check_replaceable(folder: Location, folder_kind: str, overwrite: bool) -> None:
     refuse_broken_link(folder)
     output = find_output(folder)
     _refuse_foreign_workplace(workplace_of(folder))
@@ -154,7 +154,7 @@ def check_replaceable(folder: Location, kind: str, overwrite: bool) -> None:
                 f"{folder} exists and is not an output of mlptm, so it is never replaced. "
                 "Choose another --output."
             )
-    elif (found := output.kind) != kind:
+    elif (found := output.folder_kind) != folder_kind:
         raise InputError(
             f"{folder} holds another kind of output ({found}). Choose another --output."
         )
@@ -174,7 +174,7 @@ def _refuse_input_in_workplace(output: Location, source: Location) -> None:
 
 
 def _refuse_foreign_workplace(workplace: Location) -> None:
-    if not workplace.exists() or any((workplace / x).exists() for x in (_STARTED, CHECKPOINTS)):
+    if not workplace.exists() or any((workplace / x).exists() for x in (_MARKER, CHECKPOINTS)):
         return
     if file := next(workplace.files(), None):
         raise InputError(

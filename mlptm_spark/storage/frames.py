@@ -26,7 +26,7 @@ def spark_schema(schema: pa.Schema) -> StructType:
     return from_arrow_schema(schema)
 
 
-def language_number(languages: Sequence[str]) -> Column:
+def language_index(languages: Sequence[str]) -> Column:
     """The column `language`: the place of `lang` in the list, from 0."""
     from pyspark.sql import functions as F
 
@@ -46,7 +46,7 @@ def map_batches(
     return frame.mapInArrow(convert_all, spark_schema(schema))
 
 
-def partition_tables(frame: DataFrame, schema: pa.Schema) -> RDD[tuple[int, pa.RecordBatch]]:
+def partition_batches(frame: DataFrame, schema: pa.Schema) -> RDD[tuple[int, pa.RecordBatch]]:
     """Each partition that has rows, as its number and one batch."""
 
     def pack(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -74,17 +74,17 @@ def batch_of_rows(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.R
     return pa.record_batch(columns, schema=schema)
 
 
-class Cache(ExitStack):
+class JobScope(ExitStack):
     """Frames, RDDs and broadcasts kept for one job, so that a shared session does not fill up."""
 
-    def keep(self, data: Kept) -> Kept:
+    def persist(self, data: Kept) -> Kept:
         from pyspark import StorageLevel
 
         self.callback(data.unpersist)
         data.persist(StorageLevel.MEMORY_AND_DISK_DESER)
         return data
 
-    def share(self, spark: SparkSession, value: Value) -> Broadcast[Value]:
+    def broadcast(self, spark: SparkSession, value: Value) -> Broadcast[Value]:
         shared = spark.sparkContext.broadcast(value)
         self.callback(shared.destroy)
         return shared

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location, locate
-from mlptm_spark.storage.manifests import MANIFEST, kind_of, read_manifest
-from mlptm_spark.storage.pages import find_page, is_page
+from mlptm_spark.storage.manifests import MANIFEST, folder_kind_of, read_manifest
+from mlptm_spark.storage.report_files import find_page, is_html_path
 from mlptm_spark.storage.swapping import WORKPLACE_ENDING
 from mlptm_spark.storage.versions import POINTER
 
@@ -51,10 +51,10 @@ def _is_our_output(location: Location, is_folder: bool) -> bool:
         return True
     if is_folder:
         manifest = read_manifest(location / MANIFEST)
-        return manifest is not None and kind_of(manifest) != "download"
+        return manifest is not None and folder_kind_of(manifest) != "download"
     if location.name == POINTER:
         return read_manifest(location) is not None
-    return is_page(location.name) and find_page(location) is not None
+    return is_html_path(location.name) and find_page(location) is not None
 
 
 def _glob(location: Location) -> list[Location]:

@@ -9,19 +9,19 @@ from mlptm_spark.text.languages import wiki_code
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
-def spelled_like(lang: str, known: Collection[str]) -> str:
+def matching_code(lang: str, known: Collection[str]) -> str:
     """The known code of the same language, or else the code as it is."""
     if lang in known:
         return lang
     return next((code for code in known if wiki_code(code) == wiki_code(lang)), lang)
 
 
-def respelled(settings: AnySettings, known: Collection[str]) -> AnySettings:
+def with_known_codes(settings: AnySettings, known: Collection[str]) -> AnySettings:
     """With every language code spelled as among the known ones."""
 
-    def respell_entry(entry: str) -> str:
+    def with_known_code(entry: str) -> str:
         lang, path = split_language(entry)
-        return f"{spelled_like(lang, known)}={path}" if lang else entry
+        return f"{matching_code(lang, known)}={path}" if lang else entry
 
     changed: dict[str, Any] = {}
     for name, value in settings:
@@ -29,11 +29,11 @@ def respelled(settings: AnySettings, known: Collection[str]) -> AnySettings:
         if usage.role == "files" and isinstance(value, dict):
             changed[name] = {}
             for lang, paths in value.items():
-                changed[name].setdefault(spelled_like(lang, known), []).extend(paths)
+                changed[name].setdefault(matching_code(lang, known), []).extend(paths)
         elif usage.role == "files" and isinstance(value, list):
-            changed[name] = list(map(respell_entry, value))
+            changed[name] = list(map(with_known_code, value))
         elif usage.metavar == "LANG" and isinstance(value, str):
-            changed[name] = spelled_like(value, known)
+            changed[name] = matching_code(value, known)
     return settings.model_copy(
         update={name: new for name, new in changed.items() if new != getattr(settings, name)}
     )

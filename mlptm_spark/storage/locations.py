@@ -77,7 +77,7 @@ class Location(ABC):
         """Move a file, replacing the target."""
 
     @abstractmethod
-    def take(self, file: Path) -> None:
+    def move_from_local(self, file: Path) -> None:
         """Move a local file here."""
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Location(ABC):
         return str(self).rpartition("/")[2]
 
     @property
-    def pattern(self) -> str:
+    def as_glob(self) -> str:
         """The path for Spark's readers, which take every path as a glob."""
         return re.sub(r"([\\\[\]{}*?])", r"\\\1", self.uri)
 
@@ -174,7 +174,7 @@ class _Local(Location):
         Path(str(target.parent)).mkdir(parents=True, exist_ok=True)
         shutil.move(self._path, str(target))
 
-    def take(self, file: Path) -> None:
+    def move_from_local(self, file: Path) -> None:
         _Local(file).move_to(self)
 
     def delete(self) -> None:
@@ -267,10 +267,10 @@ class _Hadoop(Location):
     def write(self, content: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:
             (copy := Path(folder, "copy")).write_bytes(content)
-            self.take(copy)
+            self.move_from_local(copy)
 
     @_with_os_errors
-    def take(self, file: Path) -> None:
+    def move_from_local(self, file: Path) -> None:
         self._system.copyFromLocalFile(self._path_class(_Local(file).uri), self._path)
         file.unlink()
 

@@ -15,8 +15,8 @@ Manifest = dict[str, Any]
 MANIFEST = "manifest.json"
 FORMAT_PREFIX = "mlptm-spark/"
 COPY_AGAIN = "Copy the folder again, or make it again."
-_DIGESTED_END = 64 << 10  # bytes
-_TYPES = {
+_DIGESTED_END_BYTES = 64 << 10  # bytes
+_KEY_TYPES = {
     **dict.fromkeys(("files", "file_digests", "settings", "inputs", "counts"), dict),
     **dict.fromkeys(("tokenizer", "beta", "training", "estimate", "classifier", "recipe"), dict),
     **dict.fromkeys(("languages", "models", "kept"), list),
@@ -58,21 +58,21 @@ def parse_manifest(content: bytes | str, file: str) -> Manifest | None:
         return None
     if not isinstance(manifest, dict) or not str(manifest.get("format")).startswith(FORMAT_PREFIX):
         return None
-    for key, wanted in _TYPES.items():
+    for key, wanted in _KEY_TYPES.items():
         if key in manifest and not isinstance(manifest[key], wanted):
             raise InputError(f"{file}: {key!r} is not a {wanted.__name__}. {COPY_AGAIN}")
     return manifest
 
 
-def kind_of(manifest: Manifest) -> str:
+def folder_kind_of(manifest: Manifest) -> str:
     return str(manifest["format"]).removeprefix(FORMAT_PREFIX)
 
 
-def heading(kind: str) -> Manifest:
+def header(folder_kind: str) -> Manifest:
     """What every manifest starts with."""
     return {
-        "format": FORMAT_PREFIX + kind,
-        "format_version": format_version(kind),
+        "format": FORMAT_PREFIX + folder_kind,
+        "format_version": format_version(folder_kind),
         "written_by": f"mlptm-spark {metadata.version('mlptm-spark')}",
         "written_at": datetime.now(UTC).isoformat(timespec="seconds"),
     }
@@ -84,7 +84,7 @@ def file_digest(file: Location, size: int) -> str:
     Hashing every byte would send a whole corpus through the driver. Parquet's page checksums
     guard what lies between.
     """
-    digest = hashlib.sha256(file.read(_DIGESTED_END))
-    if size > _DIGESTED_END:
-        digest.update(file.read(_DIGESTED_END, start=size - _DIGESTED_END))
+    digest = hashlib.sha256(file.read(_DIGESTED_END_BYTES))
+    if size > _DIGESTED_END_BYTES:
+        digest.update(file.read(_DIGESTED_END_BYTES, start=size - _DIGESTED_END_BYTES))
     return digest.hexdigest()[:16]

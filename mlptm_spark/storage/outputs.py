@@ -17,12 +17,12 @@ from mlptm_spark.storage.manifests import (
     MANIFEST,
     Manifest,
     file_digest,
-    kind_of,
+    folder_kind_of,
     read_manifest,
 )
 from mlptm_spark.storage.schemas import format_version
 from mlptm_spark.storage.swapping import await_swap, workplace_of
-from mlptm_spark.storage.versions import current_part
+from mlptm_spark.storage.versions import current_output
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -42,8 +42,8 @@ class Output:
     manifest: Manifest
 
     @property
-    def kind(self) -> str:
-        return kind_of(self.manifest)
+    def folder_kind(self) -> str:
+        return folder_kind_of(self.manifest)
 
     def has(self, table: str) -> bool:
         return any(name.startswith(f"{table}/") for name in self.manifest["files"])
@@ -57,7 +57,7 @@ class Output:
         return (read_parts([part], columns) for part in self._parts(name))
 
     def frame(self, spark: SparkSession, name: str, schema: pa.Schema) -> DataFrame:
-        paths = [part.pattern for part in self._parts(name)]
+        paths = [part.as_glob for part in self._parts(name)]
         return spark.read.options(**_STRICT_READING).schema(spark_schema(schema)).parquet(*paths)
 
     def faults(self, prefix: str = "") -> list[str]:
@@ -108,9 +108,9 @@ def find_output(folder: Location) -> Output | None:
     return None if manifest is None else Output(folder, manifest)
 
 
-def open_output(folder: Location, kind: str | None = None) -> Output:
+def open_output(folder: Location, folder_kind: str | None = None) -> Output:
     """A refresh folder stands for its current version's output of this kind, or its model."""
-    folder = current_part(folder, kind or "model")
+    folder = current_output(folder, folder_kind or "model")
     output = find_output(folder)
     if output is None:
         if workplace_of(folder).exists():
@@ -118,10 +118,10 @@ def open_output(folder: Location, kind: str | None = None) -> Output:
         if not folder.exists():
             raise InputError(f"{folder}: no such folder.")
         raise InputError(f"{folder} has no readable {MANIFEST} of ours: it is no finished output.")
-    found = output.kind
+    found = output.folder_kind
     version = output.manifest["format_version"]
-    if kind not in (None, found):
-        raise InputError(f"{folder} holds a {found}, where a {kind} is needed.")
+    if folder_kind not in (None, found):
+        raise InputError(f"{folder} holds a {found}, where a {folder_kind} is needed.")
     if version not in range(1, format_version(found) + 1):
         raise InputError(
             f"{folder} has {found} format {version}, which this release cannot read. "

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.language_codes import respelled
+from mlptm_spark.storage.language_codes import with_known_codes
 from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output, open_output
-from mlptm_spark.storage.versions import current_part
+from mlptm_spark.storage.versions import current_output
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -47,16 +47,16 @@ def resolved_settings(spark: SparkSession | None, settings: AnySettings) -> AnyS
     settings = settings.model_copy(
         update={
             name: [pin(name, x) for x in paths] if isinstance(paths, list) else pin(name, paths)
-            for name, paths in settings.having_role("output").items()
+            for name, paths in settings.having_role("earlier").items()
             if paths
         }
     )
-    return respelled(settings, _known_languages(spark, settings))
+    return with_known_codes(settings, _known_languages(spark, settings))
 
 
 def _known_languages(spark: SparkSession | None, settings: Settings) -> list[str]:
     """Those of the job's model or corpus. A job that has neither takes them from its input."""
-    earlier = settings.having_role("output")
+    earlier = settings.having_role("earlier")
     for path in as_entries(earlier.get("model") or earlier.get("corpus") or []):
         found = find_output(locate(spark, path))
         return list(found.manifest.get("languages", [])) if found else []
@@ -64,7 +64,7 @@ def _known_languages(spark: SparkSession | None, settings: Settings) -> list[str
 
 
 def _earlier(spark: SparkSession | None, setting: str, path: str) -> Location:
-    return current_part(locate(spark, path), _KIND_OF_SETTING.get(setting, setting))
+    return current_output(locate(spark, path), _KIND_OF_SETTING.get(setting, setting))
 
 
 def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
@@ -74,7 +74,7 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
     reading a dump to hash it would take as long as using it.
     """
     inputs: dict[str, list[dict[str, Any]]] = {}
-    for name, paths in settings.having_role("output").items():
+    for name, paths in settings.having_role("earlier").items():
         outputs = [open_output(_earlier(spark, name, path)) for path in as_entries(paths or [])]
         inputs[name] = [
             {"path": str(output.folder), "fingerprint": output.manifest.get("fingerprint")}

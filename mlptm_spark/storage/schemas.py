@@ -5,9 +5,9 @@ import pyarrow as pa
 _LATER_VERSIONS = {"checkpoint": 3}
 
 
-def format_version(kind: str) -> int:
+def format_version(folder_kind: str) -> int:
     """The version in which this release writes a kind of output. Every kind starts at 1."""
-    return _LATER_VERSIONS.get(kind, 1)
+    return _LATER_VERSIONS.get(folder_kind, 1)
 
 
 _TEXT = pa.string()

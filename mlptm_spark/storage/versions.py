@@ -62,7 +62,7 @@ def version_folder(root: Location, number: int) -> Location:
     return root / VERSIONS / f"{number:06}"
 
 
-def current_part(folder: Location, kind: str) -> Location:
+def current_output(folder: Location, folder_kind: str) -> Location:
     """A refresh folder's current model, corpus or other output. Any other folder is itself."""
     versions = Versions.find(folder)
-    return folder if versions is None else versions.folder() / kind
+    return folder if versions is None else versions.folder() / folder_kind

@@ -38,7 +38,7 @@ _BARE_ATTRIBUTES = re.compile(
     r"|noshade|nowrap|open|required))*)\s*+"
 )
 # These are tags even with no end tag. Others, as in `List<Object>`, need one, or a quoted value.
-_EVIDENT_ELEMENTS = frozenset(
+_ALWAYS_TAGS = frozenset(
     "a b i u p br hr wbr img meta link input li ul ol dl dt dd tr td th tbody thead h1 h2 h3 h4 h5 "
     "h6 div span font em strong sub sup pre blockquote html".split()
 )
@@ -107,7 +107,7 @@ def _is_tag(markup: re.Match[str], closed: set[str]) -> bool:
         return True
     if not _BARE_ATTRIBUTES.fullmatch(attributes.removesuffix("/")):  # as in a<b and c>d
         return False
-    return name in closed or name in _EVIDENT_ELEMENTS or "=" in attributes or "/" in attributes
+    return name in closed or name in _ALWAYS_TAGS or "=" in attributes or "/" in attributes
 
 
 def _may_be_parsed(markup: re.Match[str], closed: set[str]) -> bool:

@@ -2,9 +2,9 @@
 
 import re
 
-_APOSTROPHE = "&#39;"
+_APOSTROPHE_ENTITY = "&#39;"
 _RUN = re.compile(r"(''++)")
-_MARKS = re.compile(r"'''*+")
+_EMPHASIS_QUOTES = re.compile(r"'''*+")
 _BOLD_TO_LINE_END = re.compile(r"'''.*")
 _BESIDE_MARKUP = re.compile(r"'(?<!'')(?:(?=[\[{<])|(?<=[\]}>]')(?!'))")
 _ELIDED_WORD = re.compile(r"(?:^|[\s(])(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su|que)ll)\Z", re.I)
@@ -12,7 +12,7 @@ _ELIDED_WORD = re.compile(r"(?:^|[\s(])(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su|que)
 
 def protect_apostrophes(text: str) -> str:
     """In `l'[[a|''b'']]` the apostrophe must not join the italics when the link is gone."""
-    return _BESIDE_MARKUP.sub(_APOSTROPHE, text)
+    return _BESIDE_MARKUP.sub(_APOSTROPHE_ENTITY, text)
 
 
 def without_emphasis(text: str) -> str:
@@ -25,7 +25,7 @@ def without_emphasis(text: str) -> str:
         pieces.append(_balanced(text[line_start : bold.end()]))
         position = bold.end()
     pieces.append(text[position:])
-    return _MARKS.sub("", "".join(pieces))
+    return _EMPHASIS_QUOTES.sub("", "".join(pieces))
 
 
 def _balanced(line: str) -> str:
@@ -42,11 +42,11 @@ def _balanced(line: str) -> str:
             runs[n] = 2
         else:
             continue
-        texts[n] += _APOSTROPHE * (length - runs[n])
+        texts[n] += _APOSTROPHE_ENTITY * (length - runs[n])
     both = runs.count(5)
     if (runs.count(2) + both) % 2 and (runs.count(3) + both) % 2 and 3 in runs:
         bold = (n for n, length in enumerate(runs) if length == 3)
-        texts[min(bold, key=lambda n: _apostrophe_rank(texts[n]))] += _APOSTROPHE
+        texts[min(bold, key=lambda n: _apostrophe_rank(texts[n]))] += _APOSTROPHE_ENTITY
     return "".join(texts)
 
 

@@ -27,11 +27,11 @@ _DECOMPOSES = r"\p{NFKC_Quick_Check=No}"
 _SEPARATE = r"[[\p{So}&&[\p{dt=Circle}\p{dt=Square}]]\u2160-\u217f]"
 # Other signs and numbers would become letters or digits of the word before: ™, №, ½, ①, ¹. Radicals
 # stand for their ideographs, and lowered digits belong to their formula.
-_SIGN = rf"[[[\p{{So}}\p{{Sc}}\p{{No}}]&&{_DECOMPOSES}]--[\p{{Radical}}\p{{dt=Sub}}{_SEPARATE}]]"
+_SYMBOL = rf"[[[\p{{So}}\p{{Sc}}\p{{No}}]&&{_DECOMPOSES}]--[\p{{Radical}}\p{{dt=Sub}}{_SEPARATE}]]"
 _AREA_OR_VOLUME = r"(?<=(?<!\p{L})(?:[kcdmµμn]?m|ft|mi|yd|[кcсдм]?м))[²³](?!\p{No})"
 _BEFORE_NORMALIZING = (
     Respelling.of(_IGNORABLE, ""),
-    Respelling.of(_SIGN, " ", rf"{_SIGN}(?<!(?={_AREA_OR_VOLUME}).)"),
+    Respelling.of(_SYMBOL, " ", rf"{_SYMBOL}(?<!(?={_AREA_OR_VOLUME}).)"),
     Respelling.of(_SEPARATE, r" \g<0> ", f"{_SEPARATE}++"),
     Respelling.of("´", "'"),  # typed for an apostrophe; it would become a space and a mark
 )

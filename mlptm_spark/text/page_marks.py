@@ -7,7 +7,7 @@ DISAMBIGUATION = "disambiguation"
 STUB = "stub"
 
 _TEMPLATE = re.compile(r"\{\{([^{}|]{1,80}+)[|}]")
-_NAMES = {
+_MARK_TEMPLATES = {
     DISAMBIGUATION: re.compile(
         r"(?:.+ )?disambiguation(?: cleanup)?|disambig|disambigua|disamb|dab|geodis|hndis|numberdis"
         r"|homonymie.*|homonymes|patronymie|toponymie|begriffsklärung|desambiguación|desambig"
@@ -36,4 +36,4 @@ def template_mark(templates: Iterable[str], lang: str, wanted: Iterable[str]) ->
     names = {name.rpartition(":")[2].strip().replace("_", " ").lower() for name in templates}
     if lang != "it":  # elsewhere {{s}} prints a century
         names.discard("s")
-    return next((mark for mark in wanted if any(map(_NAMES[mark].fullmatch, names))), None)
+    return next((mark for mark in wanted if any(map(_MARK_TEMPLATES[mark].fullmatch, names))), None)

@@ -37,7 +37,7 @@ def _move_tone(vowels: Any) -> str:
     return unicodedata.normalize("NFC", letters[0] + letters[2] + letters[1])
 
 
-_APOSTROPHE = "\N{MODIFIER LETTER APOSTROPHE}"  # which counts as a letter
+_APOSTROPHE_LETTER = "\N{MODIFIER LETTER APOSTROPHE}"  # which counts as a letter
 _NOT_CLOSING_A_QUOTE = r"(?<!(?<!\p{L})['‘][\p{L}\u05f3]{1,30}.)"
 _HEBREW = "[א-ת]"
 _GERESH = "\N{HEBREW PUNCTUATION GERESH}"
@@ -79,8 +79,8 @@ _BY_SCRIPT = (
 )
 
 _OF_LANGUAGES = (
-    ("en fr it ca", _letters(_APOSTROPHE, "'")),
-    ("uk be", Respelling.of("['’`]", _APOSTROPHE, r"['’`](?<=\p{L}.)(?=\p{L})")),
+    ("en fr it ca", _letters(_APOSTROPHE_LETTER, "'")),
+    ("uk be", Respelling.of("['’`]", _APOSTROPHE_LETTER, r"['’`](?<=\p{L}.)(?=\p{L})")),
     # The ending of a name.
     ("tr az", Respelling.of("['’]", "", r"['’](?<=[\p{L}\p{N}].)\p{L}+")),
     ("tr az", _letters("ș", "ş")),
@@ -98,7 +98,9 @@ _OF_LANGUAGES = (
     (
         "uz",
         Respelling.of(
-            _UZBEK_APOSTROPHE, _APOSTROPHE, rf"{_UZBEK_APOSTROPHE}(?<=[a-fh-np-z].)(?=\p{{L}})"
+            _UZBEK_APOSTROPHE,
+            _APOSTROPHE_LETTER,
+            rf"{_UZBEK_APOSTROPHE}(?<=[a-fh-np-z].)(?=\p{{L}})",
         ),
     ),
     # The tone is on the first vowel of a final oa, oe or uy, and else on the second.

@@ -84,7 +84,7 @@ def _call(name: str, text: str) -> Call:
     return Call(name, values, named)
 
 
-def _chosen(choose: earlier.Printer, call: Call) -> str:
+def _chosen(choose: earlier.ArgumentChooser, call: Call) -> str:
     prose = [value for key, value in call.named.items() if key.endswith(earlier.PROSE_KEYS)]
     return " ".join(choose(call.values) + prose) or " "
 
@@ -123,7 +123,7 @@ def _ship(prefix: str, name: str, display: str) -> str:
     return name if display in ("2", "3") else f"{prefix} {name}"
 
 
-_NAMES: dict[Printer, str] = {
+_TEMPLATES: dict[Printer, str] = {
     _list: (
         "plainlist,plist,flatlist,flist,hlist,hlist-comma,horizontal list,unbulleted list,ubl,"
         "ublist,unbullet,ubt,vunblist,bulleted list,blist,bulleted,bullet list,unordered list,"
@@ -170,6 +170,6 @@ _NAMES: dict[Printer, str] = {
     lambda call: call.name: "co2,h2o",
 }
 _PRINTERS: dict[str, Printer] = {
-    **{_key(name): partial(_chosen, choose) for name, choose in earlier.PRINTERS.items()},
-    **{_key(name): printer for printer, names in _NAMES.items() for name in names.split(",")},
+    **{_key(name): partial(_chosen, choose) for name, choose in earlier.CHOOSERS.items()},
+    **{_key(name): printer for printer, names in _TEMPLATES.items() for name in names.split(",")},
 }

@@ -7,7 +7,7 @@ from collections.abc import Callable
 _OPENING = re.compile(r"(\{\{(?:[^{}]*+\}\}|\{*+))")  # or a whole call that holds no other
 _CLOSING = re.compile(r"(\}\}++)")
 _DEEPEST = 12  # each level copies what it prints, so deeper ones are removed
-_MARKS = {"{{!}}": "|", "{{'}}": "&#39;", "{{'s}}": "&#39;s", "{{=}}": "&#61;"}
+_ESCAPE_TEMPLATES = {"{{!}}": "|", "{{'}}": "&#39;", "{{'s}}": "&#39;s", "{{=}}": "&#61;"}
 
 
 def expand(text: str, printed: Callable[[str], str]) -> str:
@@ -19,7 +19,7 @@ def expand(text: str, printed: Callable[[str], str]) -> str:
         if run[-1] == "{":
             opened.append((len(pieces), len(run)))
         else:
-            pieces.append(_MARKS.get(run) or printed(run[2:-2]))
+            pieces.append(_ESCAPE_TEMPLATES.get(run) or printed(run[2:-2]))
         if "}" not in following:
             pieces.append(following)
             continue

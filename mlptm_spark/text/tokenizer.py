@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import metadata
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -42,7 +43,8 @@ class Tokenizer:
     stemmed: frozenset[str] = frozenset()  # languages
     rules: int = RULES
     libraries: Mapping[str, str] = field(default_factory=dict, compare=False)  # their versions
-    forms: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by language and stem
+    # By language and stem, the vocabulary's word: the stem's *known form*.
+    word_of_stem: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     keeps_numbers: bool = False  # no topic has them, but two texts may share them
 
     @classmethod
@@ -88,19 +90,19 @@ class Tokenizer:
             if _version(name) != version
         ]
 
-    def knowing(self, vocabulary: Callable[[str], pa.Array]) -> Self:
+    def with_known_forms(self, vocabulary: Callable[[str], pa.Array]) -> Self:
         """With stemming, a word is then read as the vocabulary's word of the same stem."""
         known = {lang: vocabulary(lang).to_pylist() for lang in self.stemmed}
         forms = {x: dict(zip(self.stems(own, x), own, strict=True)) for x, own in known.items()}
-        return replace(self, forms=forms)
+        return replace(self, word_of_stem=forms)
 
     def stems(self, words: list[str], lang: str) -> list[str]:
         return list(_stemmer(lang).stemWords(words)) if lang in self.stemmed else words
 
     def known_forms(self, words: list[str], lang: str) -> list[str]:
-        if lang not in self.forms:
+        if lang not in self.word_of_stem:
             return words
-        return list(map(self.forms[lang].get, self.stems(words, lang), words))
+        return list(map(self.word_of_stem[lang].get, self.stems(words, lang), words))
 
     def spelling(self, word: str, lang: str) -> str:
         """A word as the vocabulary would have it."""
@@ -112,15 +114,15 @@ class Tokenizer:
                 word = parts[0]
         return self.known_forms([word], lang)[0]
 
-    def words(self, text: str, lang: str) -> tuple[list[str], int]:
+    def tokenize(self, text: str, lang: str) -> tuple[list[str], int]:
         """The words to keep, in reading order, and how many others were left out."""
         if self._cleans:
             text = clean(text)
-        found = self._found(text.replace("\n", " "), lang)
-        kept = [word for word, keep in zip(found, self._keeps(found, lang), strict=True) if keep]
+        found = self._find_words(text.replace("\n", " "), lang)
+        kept = list(compress(found, self._keep_mask(found, lang)))
         return self.known_forms(kept, lang), len(found) - len(kept)
 
-    def split(self, texts: pa.Array, lang: str) -> TokenizedTexts:
+    def tokenize_batch(self, texts: pa.Array, lang: str) -> TokenizedTexts:
         """`words` for many texts. What stands between two spaces recurs, so each is read once."""
         chunks = pc.ascii_split_whitespace(clean_all(texts) if self._cleans else texts)
         distinct = chunks.flatten().dictionary_encode()
@@ -129,13 +131,13 @@ class Tokenizer:
         found = []
         for part in (is_ascii, ~is_ascii):
             lines = distinct.dictionary.filter(part).to_pylist()
-            found += self._found("\n".join([*lines, ""]), lang)
+            found += self._find_words("\n".join([*lines, ""]), lang)
         places = np.where(is_ascii, np.cumsum(is_ascii), is_ascii.sum() + np.cumsum(~is_ascii)) - 1
         encoded = pa.array(found, pa.string()).dictionary_encode()
         types = encoded.dictionary.to_pylist()
         words = pa.array(self.known_forms(types, lang), pa.string()).take(encoded.indices)
         breaks = np.asarray(pc.equal(words, "\n"))
-        kept = np.array(self._keeps(types, lang), bool)[np.asarray(encoded.indices)] & ~breaks
+        kept = np.array(self._keep_mask(types, lang), bool)[np.asarray(encoded.indices)] & ~breaks
         ends = np.r_[0, np.flatnonzero(breaks) + 1]
         kept_before = np.r_[0, np.cumsum(kept)][ends]
         joined = _join(kept_before, words.filter(kept))
@@ -167,7 +169,7 @@ class Tokenizer:
             return frozenset(earlier.WORD.findall(text))
         return frozenset(WORD.findall(dictionary_spelling(text, written_language(lang))))
 
-    def _found(self, text: str, lang: str) -> list[str]:
+    def _find_words(self, text: str, lang: str) -> list[str]:
         if self.kind == "whitespace":
             return _SPACED.findall(text)
         if self.rules < 3:
@@ -175,7 +177,7 @@ class Tokenizer:
         language = written_language(lang)
         return list(WORD.findall(segment(fold(text, language, drop_addresses=True), language)))
 
-    def _keeps(self, words: list[str], lang: str) -> list[bool]:
+    def _keep_mask(self, words: list[str], lang: str) -> list[bool]:
         stopwords = self.stopwords.get(lang, frozenset())
         if self.kind == "whitespace":
             return [not stopwords or self._fold(word, lang) not in stopwords for word in words]

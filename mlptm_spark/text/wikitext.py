@@ -17,14 +17,14 @@ from mlptm_spark.text.templates import expand
 from mlptm_spark.text.tokenizer import RULES
 from mlptm_spark.text.wiki_names import WikiNames
 
-_UNREAD_TAGS = (
+_NON_PROSE_TAGS = (
     "ref|references|math|chem|ce|gallery|imagemap|timeline|score|graph|hiero|mapframe|maplink|"
     "syntaxhighlight|source|templatedata|includeonly|inputbox|categorytree|style|script|"
     "indicator|dynamicpagelist|nowiki"
 )
-_UNREAD_START = re.compile(rf"<(?:!--|((?ai:{_UNREAD_TAGS}))(?=[\s/>])[^<>]*+>)")
-_UNREAD_END = {name: re.compile(rf"</(?i:{name})\s*+>") for name in _UNREAD_TAGS.split("|")}
-_UNREAD_END[""] = re.compile("-->")
+_NON_PROSE_START = re.compile(rf"<(?:!--|((?ai:{_NON_PROSE_TAGS}))(?=[\s/>])[^<>]*+>)")
+_NON_PROSE_END = {name: re.compile(rf"</(?i:{name})\s*+>") for name in _NON_PROSE_TAGS.split("|")}
+_NON_PROSE_END[""] = re.compile("-->")
 _AS_ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "{}[]<>|'_=*!:"}
 _GALLERY_LINE = re.compile(r"^[^|\n]*+\|(.*)", re.MULTILINE)
 
@@ -107,7 +107,7 @@ class Stripper:
 
     def prose(self, wikitext: str) -> str:
         passes = self._passes
-        text = passes.expand(_without_unread(passes.protect_apostrophes("\n" + wikitext)))
+        text = passes.expand(_drop_non_prose(passes.protect_apostrophes("\n" + wikitext)))
         text = "".join(_EXTERNAL_LINK.split(text))
         text = "".join(_PLAIN_LINK.split(text))
         for _ in range(_LINK_DEPTH):
@@ -148,23 +148,23 @@ class Stripper:
         return self._passes.caption(candidates) if framed else ""
 
 
-def _without_unread(text: str) -> str:
+def _drop_non_prose(text: str) -> str:
     """Remove comments, references, formulas and the like, and disarm `<nowiki>` text."""
     pieces = []
     position = 0
     never_closed = set()
-    while start := _UNREAD_START.search(text, position):
+    while start := _NON_PROSE_START.search(text, position):
         pieces.append(text[position : start.start()])
         name = (start[1] or "").lower()
         position = start.end()
         if text[position - 2] == "/" or name in never_closed:
             continue
-        if end := _UNREAD_END[name].search(text, position):
+        if end := _NON_PROSE_END[name].search(text, position):
             if name == "nowiki":
                 pieces.append(text[position : end.start()].translate(_AS_ENTITIES))
             elif name == "gallery":
                 inside = text[position : end.start()].replace("<gallery", "")
-                lines = _GALLERY_LINE.findall(_without_unread(inside) if "<" in inside else inside)
+                lines = _GALLERY_LINE.findall(_drop_non_prose(inside) if "<" in inside else inside)
                 pieces += (f"\n[[File:|thumb|{line}]]" for line in lines)
             elif name:
                 pieces.append(" ")

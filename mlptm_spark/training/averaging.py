@@ -23,7 +23,7 @@ def add_sample(summed: csr_array, counts: csr_array) -> csr_array:
     return summed.astype(np.int64 if needs_64_bits else np.int32, copy=False) + counts
 
 
-def mean(summed: csr_array, frequencies: np.ndarray) -> csr_array:
+def rescaled_mean(summed: csr_array, frequencies: np.ndarray) -> csr_array:
     """Scale each row of `summed` (words, topics) to add up to that word's frequency.
 
     Every row must have a non-zero cell, as it has after `add_sample`.

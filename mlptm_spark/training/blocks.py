@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.state import Layout
 from mlptm_spark.sampling.thinning import thin
-from mlptm_spark.storage.frames import partition_tables
+from mlptm_spark.storage.frames import partition_batches
 
 _SIDES = pa.schema(
     [("group_id", pa.string()), ("language", pa.int32()), ("tokens", pa.list_(pa.int32()))]
@@ -34,7 +34,7 @@ class TokenBlock:
         """The block with only the tokens that burn-in samples. `frequencies` stays as it is."""
         return replace(self, layout=thin(self.layout)[1])
 
-    def for_sampler(self, word_rows: WordRows) -> tuple[np.ndarray, np.ndarray, Layout]:
+    def sampler_view(self, word_rows: WordRows) -> tuple[np.ndarray, np.ndarray, Layout]:
         """Translate the block from words and languages to the model's rows and vocabularies.
 
         Returns the rows of the global counts that the block needs, each one's number of tokens in
@@ -47,7 +47,8 @@ class TokenBlock:
             return rows, self.frequencies, layout
         rows, local_rows = np.unique(rows, return_inverse=True)
         tokens = np.bincount(local_rows, self.frequencies).astype(self.frequencies.dtype)
-        return rows, tokens, layout._replace(rows=local_rows.astype(np.uint32)[layout.rows])
+        token_rows = local_rows.astype(np.uint32)[layout.token_rows]
+        return rows, tokens, layout._replace(token_rows=token_rows)
 
 
 def load_blocks(
@@ -59,7 +60,7 @@ def load_blocks(
     `language_starts` is `Vocabulary.starts`. A block is sorted, so it depends neither on the
     corpus's files nor on the number of cores.
     """
-    tables = partition_tables(sides.repartition(partitions, key), _SIDES)
+    tables = partition_batches(sides.repartition(partitions, key), _SIDES)
     return tables.mapPartitionsWithIndex(partial(_block, language_starts))
 
 

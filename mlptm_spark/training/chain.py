@@ -7,34 +7,34 @@ from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling import priors
 from mlptm_spark.sampling.state import Priors
 from mlptm_spark.training.averaging import add_sample
-from mlptm_spark.training.chain_state import ChainState, UserOptions
+from mlptm_spark.training.chain_state import ChainState, ModelOptions
 from mlptm_spark.training.count_delta import CountDelta
 from mlptm_spark.training.rounds import RoundRequest, RoundResult
 from mlptm_spark.training.warm_start_prior import WarmStartPrior
 
 
 class Chain:
-    """The chain of a kind with a fixed number of topics. `GrowingChain` learns their number.
+    """The chain of a kind with a fixed number of topics. `TopicLearningChain` learns their number.
 
     The training loop takes a `next_request`, has the partitions run it, and passes their result to
-    `synchronize`. `tokens` is the size of the whole corpus.
+    `synchronize`. `token_total` is the size of the whole corpus.
     """
 
     counts: csr_array  # int32 (word indices, topics)
 
     def __init__(
         self,
-        given: UserOptions,
+        options: ModelOptions,
         word_rows: WordRows,
         state: ChainState,
         counts: csr_array,
-        tokens: int,
+        token_total: int,
         warm_prior: WarmStartPrior | None = None,
     ) -> None:
         self.state = state
-        self.tokens = tokens
+        self.token_total = token_total
         self._warm_prior = warm_prior
-        self._given = given
+        self._options = options
         self._word_rows = word_rows
         self._set_counts(counts)
 
@@ -60,7 +60,7 @@ class Chain:
         self._add_deltas(result.deltas)
         state.sweeps = max(request.priors_by_sweep)
         groups = priors.unpack_histograms(result.group_histogram)
-        cells = (self._row_counts.data[part] for part in self._word_rows.cells(self._row_counts))
+        cells = (self._row_counts.data[x] for x in self._word_rows.data_slices(self._row_counts))
         words = [
             (priors.histogram_of_values(counts), priors.histogram_of_values(totals))
             for counts, totals in zip(cells, self._totals, strict=True)
@@ -69,29 +69,29 @@ class Chain:
         if not request.thinned:
             own = result.own_histogram
             self._fit_alpha(*groups if own is None else priors.unpack_histograms(own))
-            if self._given.beta is None:
+            if self._options.beta is None:
                 fits = zip(state.beta, sizes, words, strict=True)
                 state.beta = np.array([priors.fit_beta(b, size, *t) for b, size, t in fits])
-            learns_sigma = self._given.sigma is None and not self._given.flags_by_length
+            learns_sigma = self._options.sigma is None and not self._options.flags_by_length
             if learns_sigma and result.flag_histogram is not None:
                 state.sigma = priors.fit_sigma(state.sigma, result.flag_histogram)
 
-        alpha, betas = self.priors_at(state.sweeps)[:2]
-        likelihood = priors.log_likelihood(alpha, alpha.sum(), *groups)
-        for beta, size, histograms in zip(betas, sizes, words, strict=True):
+        current = self.priors_at(state.sweeps)
+        likelihood = priors.log_likelihood(current.alpha, current.alpha.sum(), *groups)
+        for beta, size, histograms in zip(current.beta, sizes, words, strict=True):
             likelihood += priors.log_likelihood(beta, beta * size, *histograms)
         per_token = round(likelihood / self.sampled_tokens, 6)
-        topics = int(np.count_nonzero(self._totals.any(axis=0)))
-        state.history.append({"sweep": state.sweeps, "log_likelihood": per_token, "topics": topics})
+        in_use = int(np.count_nonzero(self._totals.any(axis=0)))
+        state.history.append({"sweep": state.sweeps, "log_likelihood": per_token, "topics": in_use})
         schedule.check_convergence(state.history)
         if schedule.phase(state.sweeps) == "averaging":
-            state.summed = add_sample(state.summed, self.counts)
+            state.sample_sum = add_sample(state.sample_sum, self.counts)
             state.samples += 1
 
     def _request(self, sweep_numbers: range) -> RoundRequest:
         done = self.state.sweeps
         sweeps = {sweep: self.priors_at(sweep) for sweep in sweep_numbers}
-        thinned = self.state.schedule.thinned(max(sweep_numbers, default=done))
+        thinned = self.state.schedule.in_burn_in(max(sweep_numbers, default=done))
         counts = self._row_counts
         totals = self._totals
         if self._warm_prior:
@@ -100,7 +100,7 @@ class Chain:
         return RoundRequest(counts, totals, done, sweeps, thinned)
 
     def _fit_alpha(self, cells: priors.CountHistogram, sums: priors.CountHistogram) -> None:
-        if self._given.alpha is None:
+        if self._options.alpha is None:
             self.state.alpha = priors.fit_alpha(self.state.alpha, cells, sums)
 
     def priors_at(self, sweep: int) -> Priors:
@@ -110,13 +110,13 @@ class Chain:
             state.alpha,
             state.beta,
             self._word_rows.sizes,
-            eta=self._given.eta,
-            pivot=self._given.pivot,
+            eta=self._options.eta,
+            pivot=self._options.pivot,
             sigma=state.sigma,
-            flags_by_length=self._given.flags_by_length,
+            flags_by_length=self._options.flags_by_length,
         )
-        share = self.sampled_tokens / self.tokens
-        return state.schedule.annealed(sweep, target, self.tokens, share)
+        share = self.sampled_tokens / self.token_total
+        return state.schedule.annealed(sweep, target, self.token_total, share)
 
     def _add_deltas(self, deltas: list[CountDelta]) -> None:
         """Add the deltas, and empty the list as it goes: together they may outweigh the counts."""
@@ -132,4 +132,4 @@ class Chain:
         self.counts.sort_indices()
         self._row_counts.sort_indices()
         self._totals = self._word_rows.totals(self._row_counts).astype(np.int64)
-        self.sampled_tokens = int(self._totals.sum())  # fewer than `tokens` during burn-in
+        self.sampled_tokens = int(self._totals.sum())  # fewer than `token_total` during burn-in

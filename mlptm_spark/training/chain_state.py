@@ -13,7 +13,7 @@ from mlptm_spark.training.topic_count_search import TopicCountSearch
 NO_ID = -1  # in `ChainState.inherited`, marks a topic that the earlier model did not have
 
 
-class UserOptions(NamedTuple):
+class ModelOptions(NamedTuple):
     """The user's options that define the model. A prior that is None is learned."""
 
     alpha: float | None  # each topic's prior; if `learns_topics`, the sum over all topics
@@ -27,11 +27,11 @@ class UserOptions(NamedTuple):
     max_topics: int
     resolution: float
 
-    def initial_alpha(self, topics: int) -> np.ndarray:
+    def initial_alpha(self, topic_count: int) -> np.ndarray:
         """Each topic's prior until burn-in ends."""
         if self.alpha and self.learns_topics:
-            return np.full(topics, self.alpha / topics)
-        return np.full(topics, self.alpha or INITIAL_ALPHA)
+            return np.full(topic_count, self.alpha / topic_count)
+        return np.full(topic_count, self.alpha or INITIAL_ALPHA)
 
 
 @dataclass
@@ -47,7 +47,7 @@ class ChainState:
     beta: np.ndarray  # (vocabularies,)
     sigma: float  # the symmetric models' prior on flags
     gamma: float  # the HDP's corpus-level concentration
-    summed: csr_array  # (word indices, topics): the sum of the counts of `samples` rounds
+    sample_sum: csr_array  # (word indices, topics): the sum of the counts of `samples` rounds
     samples: int = 0
     tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
     sweeps: int = 0  # done so far
@@ -56,32 +56,32 @@ class ChainState:
 
     @classmethod
     def initial(
-        cls, given: UserOptions, topics: int, schedule: Schedule, word_rows: WordRows
+        cls, options: ModelOptions, topic_count: int, schedule: Schedule, word_rows: WordRows
     ) -> Self:
         """The state before the first sweep."""
         return cls(
             schedule,
-            TopicCountSearch(given.max_topics) if given.learns_topics else None,
-            alpha=given.initial_alpha(topics),
-            beta=np.full(len(word_rows.sizes), given.beta or INITIAL_BETA),
-            sigma=given.sigma or 1.0,
-            gamma=given.gamma or 1.0,
-            summed=csr_array((len(word_rows.row_of_index), topics), dtype=np.int32),
+            TopicCountSearch(options.max_topics) if options.learns_topics else None,
+            alpha=options.initial_alpha(topic_count),
+            beta=np.full(len(word_rows.sizes), options.beta or INITIAL_BETA),
+            sigma=options.sigma or 1.0,
+            gamma=options.gamma or 1.0,
+            sample_sum=csr_array((len(word_rows.row_of_index), topic_count), dtype=np.int32),
         )
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], summed: csr_array) -> Self:
+    def from_record(cls, record: dict[str, Any], sample_sum: csr_array) -> Self:
         parsed: dict[str, Any] = {
             "schedule": Schedule(**record["schedule"]),
             "search": record["search"] and TopicCountSearch.from_record(record["search"]),
             "alpha": np.array(record["alpha"]),
             "beta": np.array(record["beta"]),
         }
-        return cls(**record | parsed, summed=summed)
+        return cls(**record | parsed, sample_sum=sample_sum)
 
     def record(self) -> dict[str, Any]:
-        """Everything but `summed`, for JSON."""
-        return {name: value for name, value in vars(self).items() if name != "summed"} | {
+        """Everything but `sample_sum`, for JSON."""
+        return {name: value for name, value in vars(self).items() if name != "sample_sum"} | {
             "schedule": asdict(self.schedule),
             "search": self.search and self.search.record(),
             "alpha": self.alpha.tolist(),

@@ -6,7 +6,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.cells import from_parts, in_parts
+from mlptm_spark.model.matrix_parts import from_parts, in_parts
 from mlptm_spark.storage.claims import Claim
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.locations import Location
@@ -22,7 +22,7 @@ _SUMS = pa.schema([("index", pa.int32()), ("topic", pa.int32()), ("count", pa.in
 @dataclass(frozen=True)
 class Checkpoints:
     folder: Location
-    origin: Manifest  # the run's provenance
+    provenance: Manifest  # the run's
     claim: Claim | None
 
     def save(self, state: ChainState, assignments: DataFrame) -> None:
@@ -31,10 +31,10 @@ class Checkpoints:
         draft = Draft(self.folder / f"sweep-{state.sweeps:09}", "checkpoint")
         draft.folder.delete()
         draft.write_frame("assignments", assignments)
-        for part, cells in enumerate(in_parts(state.summed)):
+        for part, cells in enumerate(in_parts(state.sample_sum)):
             draft.write_table("sums", pa.table(list(cells), _SUMS.names).cast(_SUMS), part)
-        shape = [int(size) for size in state.summed.shape]
-        draft.finish({**self.origin, "estimate": state.record(), "shape": shape})
+        shape = [int(size) for size in state.sample_sum.shape]
+        draft.finish({**self.provenance, "estimate": state.record(), "shape": shape})
         for older in self.folder.children():
             if older.name != draft.folder.name:
                 older.delete()
@@ -47,14 +47,14 @@ class Checkpoints:
         try:
             output = open_output(finished[-1], "checkpoint")
             saved = output.manifest
-            if changes := differences(saved, self.origin):
+            if changes := differences(saved, self.provenance):
                 raise InputError(
                     f"{output.folder} is the checkpoint of another run: {'; '.join(changes)}. "
                     "Repeat that run's command to resume it."
                 )
             parts = ([column.to_numpy() for column in part] for part in output.parts("sums"))
-            summed = from_parts(parts, tuple(saved["shape"]))
+            sample_sum = from_parts(parts, tuple(saved["shape"]))
             assignments = output.frame(spark, "assignments", ASSIGNMENTS)
         except InputError as error:
             raise InputError(*error.args, "To discard the checkpoint, add --restart.") from None
-        return ChainState.from_record(saved["estimate"], summed), assignments
+        return ChainState.from_record(saved["estimate"], sample_sum), assignments

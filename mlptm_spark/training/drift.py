@@ -35,22 +35,20 @@ def assign_topic_ids(
 def topic_drift(model: TopicModel, earlier: EarlierModel) -> pa.Table:
     """The `drift` table: whether each topic was kept, drifted, appeared or went."""
     old = earlier.model
-    shares, before = (
-        dict(zip(each.topic_ids.tolist(), (each.tokens / each.tokens.sum()).tolist(), strict=True))
-        for each in (model, old)
-    )
+    shares = dict(zip(model.topic_ids.tolist(), model.topic_shares.tolist(), strict=True))
+    old_shares = dict(zip(old.topic_ids.tolist(), old.topic_shares.tolist(), strict=True))
     rows = []
     for topic, cosine, nearest in zip(shares, *_cosines(model, earlier), strict=True):
         row = {"topic": topic, "change": "appeared", "share": shares[topic]}
-        if topic in before:
+        if topic in old_shares:
             # An empty topic has no words to compare.
-            empty = not (shares[topic] or before[topic])
+            empty = not (shares[topic] or old_shares[topic])
             same = empty or (cosine > _SAME_TOPIC and nearest == topic)
             row |= {"change": "kept" if same else "drifted", "similarity": float(cosine)}
-        rows.append(row | {"nearest_before": int(nearest), "share_before": before.get(topic)})
+        rows.append(row | {"nearest_before": int(nearest), "share_before": old_shares.get(topic)})
     rows += [
         {"topic": topic, "change": "went", "share_before": share}
-        for topic, share in before.items()
+        for topic, share in old_shares.items()
         if topic not in shares
     ]
     return pa.Table.from_pylist(rows, schemas.DRIFT).sort_by("topic")

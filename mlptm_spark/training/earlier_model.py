@@ -17,7 +17,7 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.training.chain_state import NO_ID, ChainState, UserOptions
+from mlptm_spark.training.chain_state import NO_ID, ChainState, ModelOptions
 from mlptm_spark.training.schedule import Schedule
 from mlptm_spark.training.topic_count_search import TopicCountSearch
 from mlptm_spark.training.warm_start_prior import WarmStartPrior
@@ -40,21 +40,22 @@ class EarlierModel:
 
     @classmethod
     def open(
-        cls, path: str, corpus: TrainingCorpus, given: UserOptions, topics: int | None
+        cls, path: str, corpus: TrainingCorpus, options: ModelOptions, topics: int | None
     ) -> Self:
         """Open the model, and check that it suits the run. `topics` is `--topics`, if given."""
         model, output = open_topic_model(corpus.spark, path, "--start-from")
         earlier_topics = len(model.alpha)
-        if earlier_topics > given.max_topics and given.learns_topics:
+        if earlier_topics > options.max_topics and options.learns_topics:
             raise InputError(f"{output.folder} has {earlier_topics:,} topics. Raise --max-topics.")
-        if topics not in (None, earlier_topics) and not given.learns_topics:
+        if topics not in (None, earlier_topics) and not options.learns_topics:
             raise InputError(
                 f"--topics is {topics:,}, and {output.folder} has {earlier_topics:,}. "
                 "A model that starts from it has as many."
             )
         vocabulary = corpus.vocabulary
         indices = [
-            _old_indices(model, x, vocabulary.of(x), corpus.tokenizer) for x in vocabulary.languages
+            _old_indices(model, x, vocabulary.words_of(x), corpus.tokenizer)
+            for x in vocabulary.languages
         ]
         if all((each < 0).all() for each in indices):
             raise InputError(f"{output.folder} knows no word of {corpus.output.folder}.")
@@ -74,27 +75,27 @@ class EarlierModel:
         return csr_array((np.ones(len(known)), cells), shape=shape) @ self.model.counts
 
     def initial_state(
-        self, given: UserOptions, schedule: Schedule, word_rows: WordRows
+        self, options: ModelOptions, schedule: Schedule, word_rows: WordRows
     ) -> ChainState:
         """The state before the first sweep. Priors that are not given start as the model's."""
         alpha = self.model.alpha
-        state = ChainState.initial(given, len(alpha), schedule, word_rows)
+        state = ChainState.initial(options, len(alpha), schedule, word_rows)
         spare = 0
         if state.search:
             spare = max(_MIN_SPARE, round(_SPARE_SHARE * len(alpha)))
-            spare = min(spare, given.max_topics - len(alpha))
-            state.search = TopicCountSearch(given.max_topics, stopped_by="inherited")
+            spare = min(spare, options.max_topics - len(alpha))
+            state.search = TopicCountSearch(options.max_topics, stopped_by="inherited")
         state.inherited = self.model.topic_ids.tolist() + [NO_ID] * spare
         state.alpha = np.r_[alpha, np.full(spare, np.median(alpha))]
-        if given.alpha:
-            state.alpha = given.initial_alpha(len(state.alpha))
+        if options.alpha:
+            state.alpha = options.initial_alpha(len(state.alpha))
         for number, lang in enumerate(self.vocabulary.languages):
             v = word_rows.vocabulary_of_language[number]
-            state.beta[v] = given.beta or self.model.beta.get(lang, state.beta[v])
+            state.beta[v] = options.beta or self.model.beta.get(lang, state.beta[v])
         learned = self.output.manifest.get("concentrations", {})
-        state.sigma = given.sigma or learned.get("sigma", state.sigma)
-        state.gamma = given.gamma or learned.get("gamma", state.gamma)
-        state.summed.resize((len(self.vocabulary), len(state.alpha)))
+        state.sigma = options.sigma or learned.get("sigma", state.sigma)
+        state.gamma = options.gamma or learned.get("gamma", state.gamma)
+        state.sample_sum.resize((len(self.vocabulary), len(state.alpha)))
         return state
 
     def warm_prior(self, word_rows: WordRows, seed: int) -> WarmStartPrior:
@@ -118,7 +119,7 @@ def _old_indices(model: TopicModel, lang: str, words: pa.Array, tokenizer: Token
     """
     if lang not in model.vocabulary.languages:
         return np.full(len(words), -1)
-    old = model.vocabulary.of(lang)
+    old = model.vocabulary.words_of(lang)
     if lang in tokenizer.stemmed or lang in model.tokenizer.stemmed:
         stemming = tokenizer if lang in tokenizer.stemmed else model.tokenizer
         words, old = (pa.array(stemming.stems(x.to_pylist(), lang)) for x in (words, old))

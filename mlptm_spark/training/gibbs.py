@@ -19,22 +19,22 @@ from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.settings.gibbs import AnyGibbsSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
-from mlptm_spark.storage.frames import Cache, spark_schema
+from mlptm_spark.storage.frames import JobScope, spark_schema
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.swapping import CHECKPOINTS
 from mlptm_spark.training import averaging, drift, sizing
 from mlptm_spark.training.balance import balanced_partition_key
 from mlptm_spark.training.blocks import load_blocks
 from mlptm_spark.training.chain import Chain
-from mlptm_spark.training.chain_state import ChainState, UserOptions
+from mlptm_spark.training.chain_state import ChainState, ModelOptions
 from mlptm_spark.training.checkpoints import Checkpoints
 from mlptm_spark.training.earlier_model import EarlierModel
-from mlptm_spark.training.growing_chain import GrowingChain
-from mlptm_spark.training.partitions import Partitions, lost_sample
+from mlptm_spark.training.partitions import Partitions, is_sample_loss
 from mlptm_spark.training.progress import Progress
 from mlptm_spark.training.results import write_sample_tables
 from mlptm_spark.training.rounds import RoundResult, RunConfig
 from mlptm_spark.training.schedule import Schedule
+from mlptm_spark.training.topic_learning_chain import TopicLearningChain
 from mlptm_spark.training.warm_start_prior import WarmStartPrior
 from mlptm_spark.training.withheld_scores import withheld_scores
 
@@ -51,7 +51,7 @@ _MIN_TOKENS = 10_000
 _MAX_TOKENS = 300_000_000  # a block is one Spark record, which must stay under 2 GB
 _CHECKPOINT_SECONDS = 60.0  # the default time between checkpoints
 _CHECKPOINT_SHARE = 0.05  # that time grows so that checkpoints take at most this share of a run
-_MAX_LOSSES = 4  # executors lost between two checkpoints: more than this are no accident
+_MAX_EXECUTOR_LOSSES = 4  # executors lost between two checkpoints: more than this are no accident
 
 
 def train_by_gibbs(
@@ -59,19 +59,20 @@ def train_by_gibbs(
 ) -> Manifest:
     """Write the model's tables, resuming from a checkpoint if there is one."""
     run = _Run(corpus, settings, one_vocabulary)
-    checkpoints = Checkpoints(draft.folder / CHECKPOINTS, draft.origin, draft.claim)
+    checkpoints = Checkpoints(draft.folder / CHECKPOINTS, draft.provenance, draft.claim)
     if settings.restart:
         checkpoints.folder.delete()
     schedule = run.initial_schedule()
     losses = Counter[int]()  # lost executors, by the sweep that the run went back to
     while True:
-        state, assignments = checkpoints.newest(corpus.spark) or (run.initial_state(schedule), None)
+        newest = checkpoints.newest(corpus.spark)
+        state, assignments = newest or (run.initial_state(schedule), None)  # no topics drawn yet
         done = state.sweeps
         try:
             record = run.sample_and_save(draft, checkpoints, state, assignments)
         except Exception as error:
             losses[done] += 1
-            if not lost_sample(error) or losses[done] > _MAX_LOSSES:
+            if not is_sample_loss(error) or losses[done] > _MAX_EXECUTOR_LOSSES:
                 raise
             log.warning("an executor was lost with its sample; going back to the checkpoint")
             draft.clear()
@@ -90,7 +91,7 @@ class _Run:
         self._settings = settings
         self._one_vocabulary = one_vocabulary
         self._word_rows = WordRows.of(corpus.vocabulary, one_vocabulary)
-        self._given = UserOptions(
+        self._options = ModelOptions(
             *(settings.alpha, settings.beta, settings.gamma, settings.sigma, settings.eta),
             pivot=_pivot_number(settings.pivot, corpus),
             flags_by_length=settings.flags == "lengths",
@@ -101,7 +102,7 @@ class _Run:
         self._earlier = None
         if settings.start_from:
             topics = settings.topics if "topics" in settings.model_fields_set else None
-            self._earlier = EarlierModel.open(settings.start_from, corpus, self._given, topics)
+            self._earlier = EarlierModel.open(settings.start_from, corpus, self._options, topics)
 
     def initial_schedule(self) -> Schedule:
         """Choose the partitions and the phases.
@@ -110,7 +111,7 @@ class _Run:
         differently.
         """
         settings = self._settings
-        tokens = self._corpus.tokens
+        tokens = self._corpus.token_total
         cores = self._corpus.spark.sparkContext.defaultParallelism
         waves = -(-tokens // (cores * _DEFAULT_MAX_TOKENS))
         default = max(1, min(cores * waves, tokens // _DEFAULT_MIN_TOKENS))
@@ -129,15 +130,15 @@ class _Run:
                 f"{_MAX_TOKENS:,}. Raise --partitions, or leave it out."
             )
         create = Schedule.warm_start if self._earlier else Schedule.create
-        search = self._given.learns_topics
-        return create(settings.sweeps, partitions, settings.sweeps_per_round, search)
+        learns_topics = self._options.learns_topics
+        return create(settings.sweeps, partitions, settings.sweeps_per_round, learns_topics)
 
     def initial_state(self, schedule: Schedule) -> ChainState:
         """The state before the first sweep, with its own copy of the schedule."""
         if self._earlier:
-            return self._earlier.initial_state(self._given, replace(schedule), self._word_rows)
-        topics = self._settings.topics
-        return ChainState.initial(self._given, topics, replace(schedule), self._word_rows)
+            return self._earlier.initial_state(self._options, replace(schedule), self._word_rows)
+        topic_count = self._settings.topics
+        return ChainState.initial(self._options, topic_count, replace(schedule), self._word_rows)
 
     def sample_and_save(
         self,
@@ -166,9 +167,9 @@ class _Run:
             with draft.timing("load"):
                 counts = self._initialize(partitions, state, assignments, warm_prior).total_delta()
             with draft.timing("sample"), closing(Progress(resumed_from)) as progress:
-                chain = (GrowingChain if state.search else Chain)(
-                    self._given, self._word_rows, state, counts, self._corpus.tokens, warm_prior
-                )
+                create = TopicLearningChain if state.search else Chain
+                tokens = self._corpus.token_total
+                chain = create(self._options, self._word_rows, state, counts, tokens, warm_prior)
                 del counts
                 _run_rounds(chain, partitions, checkpoints, progress, settings.checkpoint_seconds)
                 speed = progress.tokens_per_second()
@@ -177,7 +178,7 @@ class _Run:
         _warn_if_unfinished(state)
         return {
             **record,
-            "concentrations": _concentrations(settings.kind, self._given, state),
+            "concentrations": _concentrations(settings.kind, self._options, state),
             "mixture_mass": settings.mixture_mass,
             "counts": self._pivot_counts(),
             "estimated_bytes": {name: int(size) for name, size in needs._asdict().items()},
@@ -195,14 +196,15 @@ class _Run:
     def _check_memory(self, state: ChainState) -> sizing.MemoryNeeds:
         """Log the run's size and the memory that it needs. Raises if it cannot fit."""
         schedule = state.schedule
-        topics = len(state.alpha)
-        sizes = (topics, self._corpus.tokens, schedule.partitions, schedule.sweeps_per_round)
+        topic_count = len(state.alpha)
+        token_total = self._corpus.token_total
+        sizes = (topic_count, token_total, schedule.partitions, schedule.sweeps_per_round)
         log.info(
             "Training %s: %s topics, %s tokens, %s partitions, %s sweeps a round",
             self._settings.kind,
             *(f"{size:,}" for size in sizes),
         )
-        needs = sizing.estimate_memory(self._corpus.frequencies, topics, schedule.partitions)
+        needs = sizing.estimate_memory(self._corpus.frequencies, topic_count, schedule.partitions)
         log.info(
             "Python needs up to %.1f GB in the driver and %.1f GB a task",
             *(size / 1e9 for size in needs[:2]),
@@ -219,16 +221,16 @@ class _Run:
         warm_prior: WarmStartPrior | None,
     ) -> RoundResult:
         """Give the tokens their topics: from a checkpoint, from an earlier model, or at random."""
-        topics = len(state.alpha)
-        thinned = state.schedule.thinned(state.sweeps)
+        topic_count = len(state.alpha)
+        thinned = state.schedule.in_burn_in(state.sweeps)
         if assignments is not None:
             log.info("Resuming from the checkpoint at sweep %s", state.sweeps)
-            return partitions.restore(assignments, topics, thinned)
+            return partitions.restore(assignments, topic_count, thinned)
         if warm_prior:
             log.info("Starting from %s", self._settings.start_from)
             request = warm_prior.initial_request(state, self._word_rows)
             return partitions.start_from(request, state.schedule.placing)
-        return partitions.start(topics, thinned)
+        return partitions.start(topic_count, thinned)
 
     def _save(self, draft: Draft, partitions: Partitions, chain: Chain, key: Column) -> Manifest:
         """Write the model's tables. `key` is the column that the blocks were partitioned by."""
@@ -247,9 +249,9 @@ class _Run:
             count = state.schedule.partitions
             starts = self._corpus.vocabulary.starts
             tests = load_blocks(self._corpus.sides("test_tokens"), starts, count, key)
-            with Cache() as cache:
+            with JobScope() as scope:
                 priors = chain.priors_at(state.sweeps)
-                scores = withheld_scores(partitions, tests, cache.share(spark, model), priors)
+                scores = withheld_scores(partitions, tests, scope.broadcast(spark, model), priors)
                 schema = spark_schema(schemas.WITHHELD_SCORES)
                 draft.write_frame("withheld_scores", spark.createDataFrame(scores, schema))
         return record
@@ -262,7 +264,7 @@ class _Run:
             tokenizer=self._corpus.tokenizer,
             vocabulary=self._corpus.vocabulary,
             topic_ids=np.arange(len(state.alpha)),
-            counts=averaging.mean(state.summed, self._corpus.frequencies),
+            counts=averaging.rescaled_mean(state.sample_sum, self._corpus.frequencies),
             alpha=state.alpha,
             beta=dict(zip(self._corpus.vocabulary.languages, betas, strict=True)),
             one_vocabulary=self._one_vocabulary,
@@ -272,7 +274,7 @@ class _Run:
         """For CorrLDA's manifest, count the groups that lack the pivot language."""
         if not self._settings.pivot:
             return {}
-        is_pivot = (F.col("language") == self._given.pivot) & (F.size("tokens") > 0)
+        is_pivot = (F.col("language") == self._options.pivot) & (F.size("tokens") > 0)
         with_pivot = self._corpus.sides().where(is_pivot).count()
         return {"groups_without_pivot": self._corpus.groups - with_pivot}
 
@@ -310,13 +312,13 @@ def _pivot_number(lang: str | None, corpus: TrainingCorpus) -> int:
     return languages.index(lang) if lang else 0
 
 
-def _concentrations(kind: str, given: UserOptions, state: ChainState) -> dict[str, float]:
+def _concentrations(kind: str, options: ModelOptions, state: ChainState) -> dict[str, float]:
     """The manifest's `concentrations`: those of alpha's sum, sigma and gamma that the kind has."""
     values = {"alpha": float(state.alpha.sum())}
-    if SAMPLERS[kind].symmetric and not given.flags_by_length:
+    if SAMPLERS[kind].symmetric and not options.flags_by_length:
         values["sigma"] = state.sigma
     if state.search:
-        values |= {"alpha": given.alpha or values["alpha"], "gamma": state.gamma}
+        values |= {"alpha": options.alpha or values["alpha"], "gamma": state.gamma}
     return values
 
 

@@ -28,7 +28,7 @@ ASSIGNMENTS = pa.schema(
 )
 _STORED_TYPE = "<u2"
 _MAX_SUMMED_BY_DRIVER = 4  # more partitions' results are first summed on the executors
-_LOST_BLOCK = re.compile(r"Checkpoint block \S+ not found")
+_LOST_SAMPLE_ERROR = re.compile(r"Checkpoint block \S+ not found")
 _MAX_UNFROZEN_OBJECTS = 20_000  # far more than a task leaves behind
 
 
@@ -56,9 +56,9 @@ class Partitions:
         self._thinned.unpersist()
         self._config.destroy()
 
-    def start(self, topics: int, thinned: bool) -> RoundResult:
+    def start(self, topic_count: int, thinned: bool) -> RoundResult:
         """Give every token a random topic, and count them."""
-        initialize_block = partial(_start, self._config, topics)
+        initialize_block = partial(_start, self._config, topic_count)
         return self._materialize(self._blocks_for(thinned).map(initialize_block))
 
     def start_from(self, request: RoundRequest, passes: int) -> RoundResult:
@@ -67,11 +67,11 @@ class Partitions:
         initialize_block = partial(_start_from, self._config, self._requests[-1], passes)
         return self._materialize(self._blocks.map(initialize_block))
 
-    def restore(self, assignments: DataFrame, topics: int, thinned: bool) -> RoundResult:
+    def restore(self, assignments: DataFrame, topic_count: int, thinned: bool) -> RoundResult:
         """Take the sample that `assignments()` gave, and count it."""
         keyed: RDD[Any] = assignments.rdd.map(lambda row: (row[0], row[1:]))
         stored = keyed.partitionBy(self._blocks.getNumPartitions(), int)
-        count = partial(_restore, self._config, topics)
+        count = partial(_restore, self._config, topic_count)
         return self._materialize(self._with_blocks(stored, count, thinned))
 
     def run_round(self, request: RoundRequest) -> RoundResult:
@@ -94,7 +94,7 @@ class Partitions:
         """Pair each block and its current sample with the `other` block of the same partition."""
         return _unbatched(self.map(lambda *both: both)).zip(_unbatched(other))
 
-    def table(
+    def rows_frame(
         self, rows: Callable[[TokenBlock, Sample], Iterator[Any]], schema: pa.Schema
     ) -> DataFrame:
         """A DataFrame of the rows that a function yields for each block and its current sample."""
@@ -133,9 +133,9 @@ class Partitions:
             self._requests.popleft().destroy()
 
 
-def lost_sample(error: Exception) -> bool:
+def is_sample_loss(error: Exception) -> bool:
     """Whether a job failed because an executor took its partitions' sample with it."""
-    return isinstance(error, Py4JJavaError) and bool(_LOST_BLOCK.search(str(error)))
+    return isinstance(error, Py4JJavaError) and bool(_LOST_SAMPLE_ERROR.search(str(error)))
 
 
 def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
@@ -143,8 +143,8 @@ def _unbatched(rdd: RDD[Any]) -> RDD[Any]:
     return rdd._reserialize(CPickleSerializer())
 
 
-def _start(config: Broadcast[RunConfig], topics: int, block: TokenBlock) -> PartitionState:
-    return rounds.initialize(config.value, topics, block)
+def _start(config: Broadcast[RunConfig], topic_count: int, block: TokenBlock) -> PartitionState:
+    return rounds.initialize(config.value, topic_count, block)
 
 
 def _start_from(
@@ -154,10 +154,10 @@ def _start_from(
 
 
 def _restore(
-    config: Broadcast[RunConfig], topics: int, block: TokenBlock, stored: tuple[int, Any]
+    config: Broadcast[RunConfig], topic_count: int, block: TokenBlock, stored: tuple[int, Any]
 ) -> PartitionState:
     sample = Sample(*(np.frombuffer(part, _STORED_TYPE).copy() for part in stored[1]))
-    return rounds.initialize(config.value, topics, block, sample)
+    return rounds.initialize(config.value, topic_count, block, sample)
 
 
 def _advance(

@@ -49,7 +49,7 @@ class Progress:
         left = (end - done) * (now - then) / (done - sweeps_then)
         at_least = "at least " if schedule.end is None else ""
         # Sweeps get longer when burn-in ends.
-        time_qualifier = "at least " if at_least or schedule.thinned(done) else ""
+        time_qualifier = "at least " if at_least or schedule.in_burn_in(done) else ""
         topics = f"{len(state.alpha):,} topics, " if state.search else ""
         line = (
             f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}), {topics}"

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from scipy.sparse import csr_array
 
-from mlptm_spark.model.mixtures import heaviest
+from mlptm_spark.model.mixtures import top_topics
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic
@@ -26,11 +26,11 @@ def write_sample_tables(
 ) -> DataFrame:
     """Write `doc_topics`, and a symmetric kind's pivot tables. Returns `doc_topics`."""
     rows = partial(_mixtures, model.topic_ids, model.alpha, mass)
-    mixtures = partitions.table(rows, schemas.GROUP_TOPICS)
+    mixtures = partitions.rows_frame(rows, schemas.GROUP_TOPICS)
     groups = draft.write_frame("doc_topics", mixtures)
     if SAMPLERS[model.kind].symmetric:
         languages = model.vocabulary.languages
-        by_group = partitions.table(partial(_group_pivots, languages), schemas.GROUP_PIVOTS)
+        by_group = partitions.rows_frame(partial(_group_pivots, languages), schemas.GROUP_PIVOTS)
         draft.write_frame("doc_pivots", by_group)
         by_topic = partitions.map(partial(_count_pivots, (len(languages), len(model.alpha))))
         draft.write_table("topic_pivots", _topic_pivots(model, by_topic.treeReduce(add)))
@@ -46,7 +46,7 @@ def _mixtures(
         cells = slice(*counts.indptr[group : group + 2])
         weights = alpha.copy()
         weights[counts.indices[cells]] += counts.data[cells]
-        topics, shares = heaviest(weights, topic_ids, mass)
+        topics, shares = top_topics(weights, topic_ids, mass)
         yield group_id, topics.tolist(), shares.tolist()
 
 

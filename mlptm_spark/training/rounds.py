@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling import shared_mixture
 from mlptm_spark.sampling.correspondence import initial_flags
-from mlptm_spark.sampling.counting import count_by_group, count_topics, delta_of, for_sampling
+from mlptm_spark.sampling.counting import copy_for_sampling, count_by_group, count_topics, delta_of
 from mlptm_spark.sampling.flags import flag_histogram, own_counts
 from mlptm_spark.sampling.initialization import initial_topics
 from mlptm_spark.sampling.priors import column_histograms
@@ -43,7 +43,7 @@ class RunConfig:
 
 @dataclass(frozen=True)
 class RoundRequest:
-    """What the driver broadcasts for one round. Only `GrowingChain` sets the last three fields."""
+    """What the driver broadcasts for one round. Only `TopicLearningChain` sets the last three fields."""
 
     counts: csr_array  # int32 (rows, topics): the global counts
     totals: np.ndarray  # int64 (vocabularies, width): their sums
@@ -91,14 +91,15 @@ class PartitionState(NamedTuple):
 
 
 def initialize(
-    config: RunConfig, topics: int, block: TokenBlock, sample: Sample | None = None
+    config: RunConfig, topic_count: int, block: TokenBlock, sample: Sample | None = None
 ) -> PartitionState:
     """Count the given sample, or a random one. The result's delta is the block's whole counts."""
+    rows = block.layout.token_rows
     if sample is None:
         random = np.random.default_rng(_seed(config, block, 0))
-        sample = Sample(random.integers(topics, size=len(block.layout.rows), dtype=TOPIC_TYPE))
-    by_group = count_by_group(block.layout, sample.topics, topics)
-    counts = count_topics(block.layout.rows, sample.topics, (len(block.word_indices), topics))
+        sample = Sample(random.integers(topic_count, size=len(rows), dtype=TOPIC_TYPE))
+    by_group = count_by_group(block.layout, sample.topics, topic_count)
+    counts = count_topics(rows, sample.topics, (len(block.word_indices), topic_count))
     result = RoundResult(_packed(config, block, counts), column_histograms(by_group))
     return PartitionState(sample, result)
 
@@ -107,8 +108,8 @@ def initialize_from(
     config: RunConfig, request: RoundRequest, passes: int, block: TokenBlock
 ) -> PartitionState:
     """Draw a sample from an earlier model's counts, which the request holds, and count it."""
-    rows, tokens, layout = block.for_sampler(config.word_rows)
-    counts = for_sampling(request.counts, request.totals, rows, tokens)
+    rows, tokens, layout = block.sampler_view(config.word_rows)
+    counts = copy_for_sampling(request.counts, request.totals, rows, tokens)
     seed = _seed(config, block, 0, _INITIALIZING)
     topics = initial_topics(layout, counts, request.priors_by_sweep[0], seed, passes)
     return initialize(config, request.counts.shape[1], block, Sample(topics))
@@ -124,7 +125,7 @@ def run_round(
     started = time.perf_counter()
     if request.renumbering is not None:
         before = before._replace(topics=request.renumbering.astype(TOPIC_TYPE)[before.topics])
-    topics = request.counts.shape[1]
+    topic_count = request.counts.shape[1]
     sample = before
     delta = None
     ambiguity = None
@@ -132,7 +133,7 @@ def run_round(
     if request.split_parts is not None:
         seed = _seed(config, block, request.done, _SPLITTING)
         sample = Sample(split(block.layout, before.topics, request.split_parts, seed))
-        topics = int(request.split_parts.sum())
+        topic_count = int(request.split_parts.sum())
     elif request.priors_by_sweep:
         sample, delta, ambiguity, seconds = _sweep(config, request, block, before)
 
@@ -141,13 +142,13 @@ def run_round(
     own_histogram = None
     flags_histogram = None
     if delta is None:
-        delta = _delta_from_tokens(block, before, sample, topics)
+        delta = _delta_from_tokens(block, before, sample, topic_count)
     if sampler.pivots and request.priors_by_sweep and not request.thinned:
         pivots = sampler.pivots(layout, request.priors_by_sweep[request.done + 1])
-        own_histogram = column_histograms(own_counts(layout, sample, pivots, topics))
+        own_histogram = column_histograms(own_counts(layout, sample, pivots, topic_count))
         if sampler.symmetric:
             flags_histogram = flag_histogram(layout, sample.flags, len(request.totals))
-    by_group = count_by_group(layout, sample.topics, topics)
+    by_group = count_by_group(layout, sample.topics, topic_count)
     pairs = None if ambiguity is None else group_statistics(by_group, ambiguity)
     histograms = (column_histograms(by_group), own_histogram, flags_histogram)
     deltas = _packed(config, block, delta)
@@ -155,16 +156,18 @@ def run_round(
     return PartitionState(sample, RoundResult(deltas, *histograms, pairs, durations))
 
 
-def _delta_from_tokens(block: TokenBlock, before: Sample, sample: Sample, topics: int) -> csr_array:
+def _delta_from_tokens(
+    block: TokenBlock, before: Sample, sample: Sample, topic_count: int
+) -> csr_array:
     """The change in the counts (the block's words, topics), from the tokens' old and new topics.
 
     In the first round after burn-in, `before` covers only the thinned block.
     """
-    rows = block.layout.rows
-    shape = (len(block.word_indices), topics)
+    rows = block.layout.token_rows
+    shape = (len(block.word_indices), topic_count)
     if len(before.topics) == len(sample.topics):
         return count_topics(rows, sample.topics, shape, before.topics)
-    thinned = count_topics(block.thinned().layout.rows, before.topics, shape)
+    thinned = count_topics(block.thinned().layout.token_rows, before.topics, shape)
     return count_topics(rows, sample.topics, shape) - thinned
 
 
@@ -176,13 +179,13 @@ def _sweep(
     Returns the new sample, the change in the counts (None if `_delta_from_tokens` must find it),
     the `pair_ambiguity` if merges are scored, and the seconds that the sweeps took.
     """
-    rows, tokens, layout = block.for_sampler(config.word_rows)
-    counts = for_sampling(request.counts, request.totals, rows, tokens)
+    rows, tokens, layout = block.sampler_view(config.word_rows)
+    counts = copy_for_sampling(request.counts, request.totals, rows, tokens)
     sampler = SAMPLERS[config.kind]
     first = request.done + 1
     topics, flags = map(np.copy, before)
     started = time.perf_counter()
-    if len(topics) < len(layout.rows):  # the first round after burn-in
+    if len(topics) < len(layout.token_rows):  # the first round after burn-in
         seed = _seed(config, block, first, _EXTENDING)
         topics = extend_sample(layout, topics, counts, request.priors_by_sweep[first], seed)
     if sampler.pivots and not request.thinned and not len(flags):

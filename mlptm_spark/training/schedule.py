@@ -26,16 +26,16 @@ _COOLING_BETA = 0.1  # cooling starts with at most this beta
 _COOLING_BETA_SHARE = 0.2  # and with at most this share of a word's mean count in a topic
 _BURN_IN = 75  # sweeps, without --sweeps
 _COOLING = 54  # sweeps, without --sweeps
-_AVERAGED = 66  # sweeps, without --sweeps
+_AVERAGED_SWEEPS = 66  # sweeps, without --sweeps
 _MAX_SEARCH_SWEEPS = 1000  # without --sweeps
-_AFTER_SEARCH = 90  # sweeps of burn-in that follow the search, without --sweeps
+_SWEEPS_AFTER_SEARCH = 90  # sweeps of burn-in that follow the search, without --sweeps
 _SEARCH_TEMPERATURE = 0.3  # constant during the search; see `Schedule.annealed`
-_SHARES = (0.35, 0.3, 0.35)  # of --sweeps, for burn-in, cooling and averaging
+_PHASE_SHARES = (0.35, 0.3, 0.35)  # of --sweeps, for burn-in, cooling and averaging
 _SEARCH_SHARES = (0.5, 0.0, 0.4)  # the same with a search, which needs a longer burn-in
 _WARM_START_PASSES = 6  # that draw the first topics from the earlier model's counts
 _WARM_START_SWEEPS = 24  # that follow them, without --sweeps
 _WARM_START_GROWING_SWEEPS = 48  # the same if new topics need time to grow apart and merge
-_WINDOW = 20  # sweeps over which the likelihood's rise is measured
+_CONVERGENCE_WINDOW = 20  # sweeps over which the likelihood's rise is measured
 _TOLERANCE = 0.0015  # a run has converged when that rise is at most this share of the likelihood
 _MAX_SWEEPS = 2000  # a run that has not converged by now starts averaging anyway
 
@@ -74,17 +74,21 @@ class Schedule:
 
     @classmethod
     def create(
-        cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, search: bool = False
+        cls,
+        sweeps: int | None,
+        partitions: int,
+        sweeps_per_round: int | None,
+        learns_topics: bool = False,
     ) -> Self:
         """The schedule of a run from a random start. Without `sweeps`, it runs until converged."""
         interval = sweeps_per_round or default_sweeps_per_round(partitions)
-        searched = None if search else 0
+        searched = None if learns_topics else 0
         if sweeps is None:
-            burn_in = _MAX_SEARCH_SWEEPS if search else _BURN_IN
-            cooling = 0 if search else _COOLING
-            averaged = _AVERAGED
+            burn_in = _MAX_SEARCH_SWEEPS if learns_topics else _BURN_IN
+            cooling = 0 if learns_topics else _COOLING
+            averaged = _AVERAGED_SWEEPS
         else:
-            shares = _SEARCH_SHARES if search else _SHARES
+            shares = _SEARCH_SHARES if learns_topics else _PHASE_SHARES
             burn_in, cooling, averaged = (int(sweeps * share) for share in shares)
         stopped_by = None if sweeps is None else "sweeps"
         fresh = cls(partitions, interval, burn_in, max(1, averaged), sweeps, stopped_by, searched)
@@ -92,10 +96,10 @@ class Schedule:
 
     @classmethod
     def warm_start(
-        cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, search: bool
+        cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, learns_topics: bool
     ) -> Self:
         """The schedule of a run from an earlier model: no burn-in, and every sweep is averaged."""
-        end = sweeps or (_WARM_START_GROWING_SWEEPS if search else _WARM_START_SWEEPS)
+        end = sweeps or (_WARM_START_GROWING_SWEEPS if learns_topics else _WARM_START_SWEEPS)
         fresh = cls.create(end, partitions, sweeps_per_round)
         return replace(fresh, burn_in=0, placing=_WARM_START_PASSES, cooling=0, averaged=end)
 
@@ -104,7 +108,7 @@ class Schedule:
         if self.searched is None:
             self.searched = min(done, self.burn_in)
             if self.end is None:
-                self.burn_in = done + _AFTER_SEARCH
+                self.burn_in = done + _SWEEPS_AFTER_SEARCH
 
     def next_round(self, done: int) -> range:
         """The numbers of the next round's sweeps; empty when the run is over."""
@@ -113,7 +117,7 @@ class Schedule:
             last = min(last, self.burn_in)
         return range(done + 1, min(last, self.end or done + _MAX_SWEEPS) + 1)
 
-    def thinned(self, sweep: int) -> bool:
+    def in_burn_in(self, sweep: int) -> bool:
         """Whether this sweep, or the random start at 0, belongs to burn-in."""
         return sweep <= self.burn_in and self.burn_in > 0
 
@@ -124,7 +128,7 @@ class Schedule:
         and never below its target. The temperature falls from 1 to 0 over burn-in, and again over
         cooling. `share` is the part of the corpus's `tokens` that is being sampled.
         """
-        if not self.thinned(sweep):
+        if not self.in_burn_in(sweep):
             temperature = max(0, self.burn_in + self.cooling - sweep) / max(1, self.cooling)
         elif self.searched is None:
             temperature = _SEARCH_TEMPERATURE
@@ -135,7 +139,7 @@ class Schedule:
             factor = np.maximum(start / prior, 1) ** temperature
             return np.asarray(prior * factor.astype(np.float32))
 
-        if not self.thinned(sweep):
+        if not self.in_burn_in(sweep):
             mean_count = tokens / (target.vocabulary_sizes.sum() * len(target.alpha))
             start_beta = min(_COOLING_BETA, _COOLING_BETA_SHARE * mean_count)
             return target._replace(beta=raised(start_beta, target.beta)) if temperature else target
@@ -147,14 +151,14 @@ class Schedule:
         """The name of the phase that the run is in after `done` sweeps."""
         if self.end is not None and done > self.end - self.averaged:
             return "averaging"
-        if not self.thinned(done):
+        if not self.in_burn_in(done):
             return "cooling" if done < self.burn_in + self.cooling else "sampling"
         return "search" if self.searched is None else "burn-in"
 
     def expected_end(self, done: int) -> int:
         """The last sweep or, while that is unknown, the earliest that it can be."""
-        burn_in = done + _AFTER_SEARCH if self.searched is None else self.burn_in
-        converged = max(done + self.sweeps_per_round, burn_in + self.cooling + _WINDOW)
+        burn_in = done + _SWEEPS_AFTER_SEARCH if self.searched is None else self.burn_in
+        converged = max(done + self.sweeps_per_round, burn_in + self.cooling + _CONVERGENCE_WINDOW)
         return self.end or converged + self.averaged
 
     def check_convergence(self, history: Sequence[HistoryPoint]) -> None:
@@ -163,10 +167,10 @@ class Schedule:
             return
         now = history[-1]
         cooled = self.burn_in + self.cooling
-        earlier = [p for p in history if cooled < p["sweep"] <= now["sweep"] - _WINDOW]
+        earlier = [p for p in history if cooled < p["sweep"] <= now["sweep"] - _CONVERGENCE_WINDOW]
         if earlier:
             rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
-            rise_per_window = rise * _WINDOW / (now["sweep"] - earlier[-1]["sweep"])
+            rise_per_window = rise * _CONVERGENCE_WINDOW / (now["sweep"] - earlier[-1]["sweep"])
             if rise_per_window <= _TOLERANCE * abs(now["log_likelihood"]):
                 self.end = now["sweep"] + self.averaged
                 self.stopped_by = "convergence"

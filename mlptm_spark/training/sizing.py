@@ -28,33 +28,34 @@ class MemoryNeeds(NamedTuple):
     changes: float  # the delta that each partition sends back each round
 
 
-def estimate_memory(frequencies: np.ndarray, topics: int, partitions: int) -> MemoryNeeds:
+def estimate_memory(frequencies: np.ndarray, topic_count: int, partitions: int) -> MemoryNeeds:
     """Estimate the needs from each word's number of tokens in the corpus.
 
     With K topics drawn at random, a word of f tokens is expected in `K (1 - exp(-f / K))` of them.
     """
 
     def cells(tokens: np.ndarray) -> float:
-        return float(-topics * np.expm1(-tokens / topics).sum())
+        return float(-topic_count * np.expm1(-tokens / topic_count).sum())
 
     local = frequencies / partitions
     tokens = float(local.sum())
     words = float(-np.expm1(-local).sum())
-    counts = cells(frequencies)
-    rows = 2.0 * words * topics
-    if prefers_lists(int(words), topics):
-        rows = 4 * float(np.minimum(topics, frequencies + local) @ -np.expm1(-local)) + 64 * words
+    count_cells = cells(frequencies)
+    row_bytes = 2.0 * words * topic_count
+    if prefers_lists(int(words), topic_count):
+        list_cells = float(np.minimum(topic_count, frequencies + local) @ -np.expm1(-local))
+        row_bytes = 4 * list_cells + 64 * words
     changes = 4 * cells(2 * local)
-    summed = min(len(local) * topics, counts + max(CELL_BUDGET, counts / 2))
+    summed = min(len(local) * topic_count, count_cells + max(CELL_BUDGET, count_cells / 2))
     return MemoryNeeds(
         driver=_PROCESS_BYTES
         + 200 * len(local)
-        + 16 * counts
+        + 16 * count_cells
         + 6 * cells(2 * frequencies)
         + 10 * summed,
-        task=_PROCESS_BYTES + 8 * counts + rows + _BYTES_PER_TOKEN * tokens + 4 * changes,
+        task=_PROCESS_BYTES + 8 * count_cells + row_bytes + _BYTES_PER_TOKEN * tokens + 4 * changes,
         java=3 * (8 * tokens + changes),
-        broadcast=8 * counts,
+        broadcast=8 * count_cells,
         changes=changes,
     )
 

@@ -24,19 +24,20 @@ _STEADY_CYCLES = 3  # the search is steady when this many cycles in a row agree
 _STEADY_WITHIN = 0.05  # cycles agree if their numbers of topics differ by at most this share
 _MAX_CYCLES = 20
 _LOSS_PER_TOKEN = 0.00025  # nats that a merge may cost for each sampled token, at resolution 1
-_MIN_LOSS = 200  # nats in all: in a small corpus, chance alone separates parts by nearly as much
+# Nats in all: in a small corpus, chance alone separates parts by nearly as much.
+_MIN_ALLOWED_LOSS = 200
 # The keys under which checkpoints store these fields.
 _STORED_AS = {"merge_from_sweep": "ripe_at", "may_merge": "unmerged", "topics_after_cycles": "kept"}
 
 
 def min_merge_gain(tokens: int, resolution: float) -> float:
     """The least gain in log-probability at which two topics merge. It is negative."""
-    return -max(tokens * _LOSS_PER_TOKEN, _MIN_LOSS) / resolution
+    return -max(tokens * _LOSS_PER_TOKEN, _MIN_ALLOWED_LOSS) / resolution
 
 
 @dataclass
 class TopicCountSearch:
-    """The search's progress. `GrowingChain` does the splitting and merging."""
+    """The search's progress. `TopicLearningChain` does the splitting and merging."""
 
     max_topics: int
     merge_from_sweep: int = _SWEEPS_BEFORE_MERGING  # merges are scored from this sweep on
@@ -68,10 +69,10 @@ class TopicCountSearch:
 
         Where the new topics do not divide evenly, the largest topics get one more.
         """
-        topics = len(tokens)
-        new = min(max(topics, _MIN_TOPICS_AFTER_SPLIT - topics), self.max_topics - topics)
-        parts = np.full(topics, 1 + new // topics)
-        parts[np.argsort(-tokens, kind="stable")[: new % topics]] += 1
+        before = len(tokens)
+        new = min(max(before, _MIN_TOPICS_AFTER_SPLIT - before), self.max_topics - before)
+        parts = np.full(before, 1 + new // before)
+        parts[np.argsort(-tokens, kind="stable")[: new % before]] += 1
         self.merge_from_sweep = sweep + _SWEEPS_BEFORE_MERGING
         self.split_due = False
         self.may_merge = True

@@ -7,7 +7,7 @@ from mlptm_spark.kinds import KINDS
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint
-from mlptm_spark.training.drift_summary import drift_lines
+from mlptm_spark.training.drift_text import drift_lines
 from mlptm_spark.training.settings import TrainSettings
 
 
@@ -17,7 +17,8 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
     with job_output(spark, settings, "model") as draft:
         trained = KINDS[settings.kind].train(corpus, settings, draft)
         draft.write_table("vocabulary", corpus.word_table)
-        counts = {"groups": corpus.groups, "tokens": corpus.tokens, "words": len(corpus.vocabulary)}
+        words = len(corpus.vocabulary)
+        counts = {"groups": corpus.groups, "tokens": corpus.token_total, "words": words}
         common = {
             "kind": settings.kind,
             "languages": list(corpus.vocabulary.languages),

@@ -36,14 +36,15 @@ def _score(
     (block, sample), withheld = both
     vocabulary = model.vocabulary
     tests = withheld.layout
-    weights = SAMPLERS[model.kind].reference
-    layout = block.for_sampler(model.rows)[2]
-    mixtures = next_token_mixtures(weights, layout, sample, model.totals, priors)
+    weights = SAMPLERS[model.kind].conditional
+    layout = block.sampler_view(model.word_rows)[2]
+    mixtures = next_token_mixtures(weights, layout, sample, model.vocabulary_totals, priors)
     group_ids = block.group_ids.to_pylist()
     groups = tests.group_of_side
     for side, mixture in enumerate(mixtures):
         number = tests.side_vocabularies[side]
-        indices = withheld.word_indices[tests.rows[slice(*tests.side_starts[side : side + 2])]]
+        rows = tests.token_rows[slice(*tests.side_starts[side : side + 2])]
+        indices = withheld.word_indices[rows]
         if len(indices):
             lang = vocabulary.languages[number]
             tokens = indices - vocabulary.starts[number]

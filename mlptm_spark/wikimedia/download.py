@@ -24,7 +24,7 @@ from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.locations import Location, is_local, locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint, provenance
-from mlptm_spark.wikimedia.catalogue import Remote, find_dumps
+from mlptm_spark.wikimedia.catalogue import DumpFile, find_dumps
 from mlptm_spark.wikimedia.site import Site
 
 if TYPE_CHECKING:
@@ -68,17 +68,19 @@ def _size(count: int) -> str:
     return str(tqdm.format_sizeof(count, "B"))
 
 
-def _paths(folder: Location, files: list[Remote], role: str, lang: str | None = None) -> list[str]:
+def _paths(
+    folder: Location, files: list[DumpFile], role: str, lang: str | None = None
+) -> list[str]:
     return [(folder / x.name).uri for x in files if x.role == role and lang in (None, x.lang)]
 
 
-def _lacking(files: list[Remote], folder: Location) -> list[Remote]:
+def _lacking(files: list[DumpFile], folder: Location) -> list[DumpFile]:
     return [
         x for x in files if not ((own := folder / x.name).exists() and own.stat().size == x.size)
     ]
 
 
-def _fetch_all(site: Site, files: list[Remote], folder: Location) -> None:
+def _fetch_all(site: Site, files: list[DumpFile], folder: Location) -> None:
     """For another file system, the files pass one by one through the temporary folder."""
     local = is_local(folder.uri)
     staging = Path(str(folder)) if local else Path(tempfile.gettempdir(), fingerprint(folder.uri))
@@ -95,14 +97,14 @@ def _fetch_all(site: Site, files: list[Remote], folder: Location) -> None:
         for file, part in zip(files, parts, strict=True):
             _fetch(site, file, part, progress)
             if not local:
-                (folder / part.name).take(part)
+                (folder / part.name).move_from_local(part)
             (folder / part.name).move_to(folder / file.name)
             progress.finished += file.size
     if not local:
         staging.rmdir()
 
 
-def _fetch(site: Site, file: Remote, part: Path, progress: _Progress) -> None:
+def _fetch(site: Site, file: DumpFile, part: Path, progress: _Progress) -> None:
     """A part that was left by an earlier run may be spoiled, so a second attempt starts anew."""
     for last in (False, True):
         site.fetch(file.path, file.size, part, progress.show)

@@ -18,15 +18,21 @@ log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
-_ATTEMPTS, _FIRST_PAUSE, _LONGEST_PAUSE = 6, 1.0, 3600  # seconds, doubled after each attempt
+_ATTEMPTS = 6
+_FIRST_PAUSE = 1.0  # seconds, doubled after each attempt
+_LONGEST_PAUSE = 3600  # seconds; if the site asks for more, we give up
 _TIMEOUT = 60
 _LARGEST_PAGE = 32 << 20
 _CHUNK = 1 << 16
 _BUSY = (408, 429, 500, 502, 503, 504)
-_DROPPED = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
+_CONNECTION_ERRORS = (
+    requests.ConnectionError,
+    requests.Timeout,
+    requests.exceptions.ChunkedEncodingError,
+)
 
 
-class _Later(Exception):
+class _RetryLater(Exception):
     def __init__(self, cause: str, seconds: float = 0) -> None:
         super().__init__(cause)
         self.seconds = seconds
@@ -42,7 +48,7 @@ class Site(requests.Session):
         )
         self.headers["Accept-Encoding"] = "identity"  # or a .gz might arrive unpacked
 
-    def page(self, path: str) -> str | None:
+    def get_text(self, path: str) -> str | None:
         """A listing or status file, or None if there is none."""
 
         def read() -> str | None:
@@ -82,7 +88,7 @@ class Site(requests.Session):
                         if target.tell() > size:
                             return
             if file.stat().st_size < size:
-                raise _Later("the transfer ended early")
+                raise _RetryLater("the transfer ended early")
 
         file.touch()
         if file.stat().st_size < size:
@@ -100,28 +106,29 @@ class Site(requests.Session):
         if response.status_code not in _BUSY:
             raise InputError(f"{url}: {answer}. Check --mirror and --contact.")
         try:
-            raise _Later(
+            raise _RetryLater(
                 answer, Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
             )
         except InvalidHeader:
-            raise _Later(answer) from None
+            raise _RetryLater(answer) from None
 
     def _patiently(
-        self, path: str, attempt: Callable[[], Value], gained: Callable[[], int] = int
+        self, path: str, attempt: Callable[[], Value], bytes_so_far: Callable[[], int] = int
     ) -> Value:
         """Attempts that get further than any before are not counted."""
         failures = count()
-        furthest = gained()
+        furthest = bytes_so_far()
         while True:
             try:
                 return attempt()
-            except (_Later, *_DROPPED) as error:
-                if gained() > furthest:
+            except (_RetryLater, *_CONNECTION_ERRORS) as error:
+                if bytes_so_far() > furthest:
                     failures = count()
-                    furthest = gained()
-                failed, cause = next(failures), "the connection failed"
+                    furthest = bytes_so_far()
+                failed = next(failures)
+                cause = "the connection failed"
                 pause = _FIRST_PAUSE * 2**failed
-                if isinstance(error, _Later):
+                if isinstance(error, _RetryLater):
                     pause = max(pause, error.seconds)
                     cause = str(error)
                 if failed + 1 == _ATTEMPTS or pause > _LONGEST_PAUSE:

@@ -76,7 +76,7 @@ def test_the_python_functions_check_their_session(spark, monkeypatch):
     actual = compatibility.running(spark.sparkContext._jvm)
     assert actual.failure() is None
     failing = replace(actual, spark=(3, 5), pyspark=(3, 5), java=21)
-    monkeypatch.setattr(compatibility, "running", lambda _: failing)
+    monkeypatch.setattr(compatibility, "runtime_of", lambda _: failing)
     with pytest.raises(InputError, match="fails on Java 21"):
         train(spark, TrainSettings(corpus="unread", output="unwritten"))
     with pytest.raises(InputError, match="fails on Java 21"):

@@ -16,7 +16,7 @@ def test_the_users_spark_settings_are_known_before_the_jvm_starts(tmp_path, monk
     monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
     monkeypatch.setenv("PYSPARK_SUBMIT_ARGS", "--driver-memory 1g --conf spark.c=3 pyspark-shell")
     expected = {"spark.ui.enabled", "spark.b", "spark.c", "spark.driver.memory"}
-    assert installation.keys_of_the_user() == expected
+    assert installation.user_set_keys() == expected
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 from helpers import write
 
-from mlptm_spark.readers.checksums import is_listing
+from mlptm_spark.readers.checksums import is_checksum_file
 from mlptm_spark.readers.dump_parts import missing_parts
 from mlptm_spark.readers.files import open_files
 
@@ -15,7 +15,7 @@ def missing(folder, names, listed=()):
     if listed:
         write(folder / "SHA256SUMS", "".join(f"{'a' * 64}  {n}\n" for n in listed).encode())
     files = open_files(None, [str(folder)])
-    listings = list(filter(is_listing, files))
+    listings = list(filter(is_checksum_file, files))
     return list(missing_parts([file for file in files if file not in listings], listings))
 
 

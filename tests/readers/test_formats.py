@@ -15,13 +15,13 @@ from mlptm_spark import InputError
 from mlptm_spark.readers import records, splitting
 from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
-from mlptm_spark.storage.frames import Cache
+from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.text.tokenizer import Tokenizer
 
 
 def read(spark, inputs, **options):
     paths = {lang: [str(path)] for lang, path in inputs.items()}
-    with Cache() as cache:
+    with JobScope() as cache:
         found = read_articles(
             spark, paths, Tokenizer.create("auto", {}), cache, ReadOptions(**options)
         )
@@ -151,7 +151,7 @@ def test_a_folder_of_texts_and_pages_with_a_table_that_describes_them(spark, tmp
     write(tmp_path / "sea/c.HTML", html.encode())
     write(tmp_path / "site.css", b"p {color: red}")
     write(tmp_path / "metadata.csv", b"file_name;title;label\r\na.txt;First;x\r\n")
-    articles, rows = read(spark, {"en": tmp_path}, column="label")
+    articles, rows = read(spark, {"en": tmp_path}, extra_column="label")
     assert {name: (row.title, row.words, row["values"]) for (_, name), row in rows.items()} == {
         "a": ("First", "id text plain words", ["x"]),
         "b": ("b", "0123456789abcdef0123456789abcdef checksum", []),

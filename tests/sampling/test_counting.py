@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from layouts import as_dense
 
-from mlptm_spark.sampling.counting import count_topics, for_sampling
+from mlptm_spark.sampling.counting import copy_for_sampling, count_topics
 from mlptm_spark.sampling.state import TOPIC_TYPE
 
 SHAPE = (6, 65_535)
@@ -23,7 +23,9 @@ def test_counts_and_changes_agree_with_numpy(tokens):
     assert counts.has_sorted_indices
     chosen, totals = np.array([4, 1], np.uint32), np.zeros((1, 2**16), np.int64)
     for scale, lists in itertools.product((1, 2**16), (False, True)):  # 16 bits, and more
-        dense, _ = as_dense(for_sampling(counts * scale, totals, chosen, np.ones(2, int), lists))
+        dense, _ = as_dense(
+            copy_for_sampling(counts * scale, totals, chosen, np.ones(2, int), lists)
+        )
         assert np.array_equal(dense[:, : SHAPE[1]], expected[[4, 1]] * scale)
 
     np.subtract.at(expected, (rows, before), 1)

@@ -22,7 +22,7 @@ from layouts import (
 )
 from scipy.special import gammaln, softmax
 
-from mlptm_spark.sampling import reference, word_lists
+from mlptm_spark.sampling import reference, topic_lists
 from mlptm_spark.sampling.correspondence import initial_flags
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic, own_counts
 from mlptm_spark.sampling.samplers import SAMPLERS
@@ -39,7 +39,7 @@ both_kernels = pytest.mark.parametrize("lists", [False, True], ids=["dense", "li
 
 
 def random_sample(kind, layout, priors, random):
-    topics = random.integers(len(priors.alpha), size=len(layout.rows), dtype=TOPIC_TYPE)
+    topics = random.integers(len(priors.alpha), size=len(layout.token_rows), dtype=TOPIC_TYPE)
     if kind.pivots is None:
         return Sample(topics)
     flags = initial_flags(layout, kind.pivots(layout, priors))
@@ -73,9 +73,9 @@ def log_joint(layout, topics, priors, switch):
     [("bilda", "reference"), *itertools.product(("bilda", "switchlda"), ("dense", "lists"))],
 )
 def test_samples_match_the_exact_posterior(name, how, monkeypatch):
-    monkeypatch.setattr(word_lists, "_DENSE_SHARE", 1)
+    monkeypatch.setattr(topic_lists, "_DENSE_SHARE", 1)
     sweep = (
-        partial(reference.sweep, SAMPLERS[name].reference)
+        partial(reference.sweep, SAMPLERS[name].conditional)
         if how == "reference"
         else SAMPLERS[name].sweep
     )
@@ -102,7 +102,7 @@ def test_the_correspondence_references_give_the_papers_weights():
 
     def conditional(name, **options):
         return reference.conditional(
-            SAMPLERS[name].reference, layout, sample, counts, priors._replace(**options), 0
+            SAMPLERS[name].conditional, layout, sample, counts, priors._replace(**options), 0
         )
 
     own, copied, nothing_to_copy = np.array([1.1, 1.3]) / 2.4, np.array([1, 2]) / 3, np.zeros(2)
@@ -152,7 +152,9 @@ def test_the_kernel_draws_from_the_references_conditional(
             range(streams), sample.flags[firsts] if kind.pivots else 0, sample.topics[firsts]
         ] += 1
     for seen, token in zip(drawn, firsts, strict=True):
-        probabilities = reference.conditional(kind.reference, layout, start, counts, priors, token)
+        probabilities = reference.conditional(
+            kind.conditional, layout, start, counts, priors, token
+        )
         assert not seen[len(probabilities) :].any()
         assert probabilities.max() == 1 == seen.max() / 5000 or fits(
             seen[: len(probabilities)], probabilities
@@ -163,16 +165,18 @@ def test_the_kernel_draws_from_the_references_conditional(
 @both_kernels
 def test_a_whole_sweep_has_the_references_distribution(kind, options, lists, monkeypatch):
     """So later tokens, sides and groups see the counts as the earlier ones left them."""
-    monkeypatch.setattr(word_lists, "_DENSE_SHARE", 0.5)
+    monkeypatch.setattr(topic_lists, "_DENSE_SHARE", 0.5)
     layout, priors = lay_out([{0: [0, 1], 1: [1, 1]}, {0: [2]}]), priors_of([0.2, 0.4], **options)
     start = random_sample(kind, layout, priors, np.random.default_rng(3))
 
     def outcomes(sample, token):
-        if token == len(layout.rows):
+        if token == len(layout.token_rows):
             yield tuple(np.concatenate(sample)), 1.0
             return
         counts = recount(layout, sample.topics, 2)
-        probabilities = reference.conditional(kind.reference, layout, sample, counts, priors, token)
+        probabilities = reference.conditional(
+            kind.conditional, layout, sample, counts, priors, token
+        )
         for flag, topic in np.argwhere(probabilities):
             after = copy_of(sample)
             after.topics[token], after.flags[token : token + 1] = topic, flag

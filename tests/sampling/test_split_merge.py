@@ -62,15 +62,15 @@ def test_ambiguity_is_the_surprise_at_each_tokens_topic_within_a_pair():
     layout = lay_out([dict(enumerate(random.integers(WORDS, size=(2, 30)))) for _ in range(4)])
     topics = random.integers(3, size=240).astype(np.uint16)
     expected = np.zeros((3, 3))
-    for token, (row, own) in enumerate(zip(layout.rows, topics, strict=True)):
+    for token, (row, own) in enumerate(zip(layout.token_rows, topics, strict=True)):
         others = np.arange(240) != token
         beta = priors.beta[row // WORDS]
         group, word, language = (
             np.bincount(topics[others & same], minlength=3)
             for same in (
                 np.arange(240) // 60 == token // 60,
-                layout.rows == row,
-                layout.rows // WORDS == row // WORDS,
+                layout.token_rows == row,
+                layout.token_rows // WORDS == row // WORDS,
             )
         )
         weights = (group + priors.alpha) * (word + beta) / (language + WORDS * beta)

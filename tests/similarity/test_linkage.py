@@ -15,8 +15,8 @@ from mlptm_spark.similarity.linkage import (
     SilhouetteSample,
     average_linkage,
     best_cut,
-    completed,
-    cut,
+    cluster_labels,
+    fully_merged,
 )
 from mlptm_spark.text.tokenizer import Tokenizer
 
@@ -29,7 +29,7 @@ def symmetric_kl(rows):
 
 def assert_same_hierarchy(merges, tree):
     for count, expected in enumerate(cut_tree(tree).T):
-        found = cut(merges[:count], len(expected))
+        found = cluster_labels(merges[:count], len(expected))
         assert ((found[:, None] == found) == (expected[:, None] == expected)).all()
 
 
@@ -49,7 +49,8 @@ def test_complete_linkage_and_its_silhouettes_are_scipys_and_scikit_learns(seed)
     merges = paper.complete_linkage(square)
     assert_same_hierarchy(merges, linkage(distances, "complete"))
     expected = [
-        silhouette_score(square, cut(merges[:n], 15), metric="precomputed") for n in range(1, 14)
+        silhouette_score(square, cluster_labels(merges[:n], 15), metric="precomputed")
+        for n in range(1, 14)
     ]
     assert paper.silhouettes(square, merges) == pytest.approx([0, *expected, 0])
 
@@ -64,7 +65,7 @@ def test_the_best_cut_finds_events_of_any_size_and_leaves_lone_stories_alone():
     count = best_cut(
         SilhouetteSample(np.arange(77), np.ones(77), scores), merges, COARSE.size_bonus
     )
-    assert adjusted_rand_score(events, cut(merges[:count], 77)) == 1
+    assert adjusted_rand_score(events, cluster_labels(merges[:count], 77)) == 1
 
 
 def test_refining_gives_the_scores_that_the_other_hubness_would():
@@ -86,8 +87,8 @@ def test_refining_gives_the_scores_that_the_other_hubness_would():
 
 
 def test_a_hierarchy_is_completed_where_no_edge_is_left():
-    merges = completed(np.array([[0, 1], [1, 2]]), 6)
-    assert [cut(merges[:count], 6).max() + 1 for count in range(6)] == [6, 5, 4, 3, 2, 1]
+    merges = fully_merged(np.array([[0, 1], [1, 2]]), 6)
+    assert [cluster_labels(merges[:count], 6).max() + 1 for count in range(6)] == [6, 5, 4, 3, 2, 1]
 
 
 def test_distances_are_symmetric_kl():
@@ -102,5 +103,5 @@ def test_names_are_what_two_languages_capitalize():
     tokenizer = Tokenizer.create("auto", {})
     texts = ["Radio Oslo met Merkel on the radio", "Das Radio in Oslo traf Merkel in Bonn"]
     langs = ["en", "de"]
-    words = [tokenizer.words(*each)[0] for each in zip(texts, langs, strict=True)]
+    words = [tokenizer.tokenize(*each)[0] for each in zip(texts, langs, strict=True)]
     assert paper.shared_names(tokenizer, langs, texts, words) == {"oslo", "merkel"}

@@ -56,7 +56,7 @@ def test_rankings_are_a_stable_sort_however_the_answers_are_divided(seed, top, b
 
 def test_minus_infinity_is_never_ranked():
     tile = np.float32([[-np.inf, 2, 3], [-np.inf] * 3])
-    rows, ids, ranks, _ = Ranking.of([tile], pa.array("abc"), 3).cells()
+    rows, ids, ranks, _ = Ranking.of([tile], pa.array("abc"), 3).flattened()
     assert (rows.tolist(), ids.to_pylist(), ranks.tolist()) == ([0, 0], ["c", "b"], [1, 2])
 
 

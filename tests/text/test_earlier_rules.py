@@ -13,7 +13,7 @@ TEXT = "one<br>two &amp; Shine™ gar\u2060den δρόμος www.example.org http
 @pytest.mark.parametrize("rules", [1, 2])
 def test_words(rules):
     words = "one br two amp shinetm gar den δρόμοσ www example org كِتاب"
-    assert Tokenizer.create("auto", {}, rules=rules).words(TEXT, "en")[0] == words.split()
+    assert Tokenizer.create("auto", {}, rules=rules).tokenize(TEXT, "en")[0] == words.split()
 
 
 @pytest.mark.parametrize("rules", [1, 2])
@@ -33,7 +33,7 @@ def test_the_record():
 
 @pytest.mark.parametrize("rules", range(1, RULES + 1))
 def test_whitespace_is_verbatim_under_all_rules(rules):
-    assert Tokenizer.create("whitespace", {}, rules=rules).words(TEXT, "en")[0] == TEXT.split()
+    assert Tokenizer.create("whitespace", {}, rules=rules).tokenize(TEXT, "en")[0] == TEXT.split()
 
 
 def test_later_rules_are_refused():

@@ -34,22 +34,22 @@ AUTO = Tokenizer.create("auto", {})
     ],
 )
 def test_words_of_each_script(lang, text, words):
-    assert AUTO.words(text, lang)[0] == words.split()
+    assert AUTO.tokenize(text, lang)[0] == words.split()
 
 
 def test_stop_words_are_folded_like_the_text_and_counted():
     tokenizer = Tokenizer.create("auto", {"de": ["Daß"]})
-    assert tokenizer.words("dass DASS Haus 12", "de") == (["haus"], 3)
+    assert tokenizer.tokenize("dass DASS Haus 12", "de") == (["haus"], 3)
 
 
 def test_stop_words_are_split_like_the_text():
-    assert Tokenizer.create("auto", {"fr": ["peut-être"]}).words("Peut-être ici", "fr")[0] == [
+    assert Tokenizer.create("auto", {"fr": ["peut-être"]}).tokenize("Peut-être ici", "fr")[0] == [
         "ici"
     ]
 
 
 def test_a_pile_of_marks_is_dropped():
-    assert AUTO.words("ab" + "\u0301" * 500_000 + "\u0316" * 500_000 + " cd", "en")[0] == [
+    assert AUTO.tokenize("ab" + "\u0301" * 500_000 + "\u0316" * 500_000 + " cd", "en")[0] == [
         "ab",
         "cd",
     ]
@@ -68,14 +68,14 @@ def test_stop_word_files_as_people_type_them():
 
 @given(st.text())
 def test_whitespace_keeps_every_token_as_it_is(text):
-    assert Tokenizer.create("whitespace", {}).words(text, "en") == (text.split(), 0)
+    assert Tokenizer.create("whitespace", {}).tokenize(text, "en") == (text.split(), 0)
 
 
 @given(st.text())
 def test_a_stored_tokenizer_reads_alike_and_words_hold_no_space(text):
     tokenizer = Tokenizer.create("auto", {"fr": default_stopwords("fr")})
-    words, _ = Tokenizer.from_record(tokenizer.record()).words(f"été {text}", "fr")
-    assert words == tokenizer.words(f"été {text}", "fr")[0] == " ".join(words).split()
+    words, _ = Tokenizer.from_record(tokenizer.record()).tokenize(f"été {text}", "fr")
+    assert words == tokenizer.tokenize(f"été {text}", "fr")[0] == " ".join(words).split()
 
 
 PIECES = [
@@ -95,16 +95,16 @@ PIECES = [
 )
 def test_many_texts_at_once_read_as_each_alone(texts, lang, rules, kind):
     tokenizer = Tokenizer.create(kind, {lang: ["the"]}, stem=True, rules=rules)
-    tokenizer = tokenizer.knowing(lambda _: pa.array(["cat"]))
-    joined, lengths, left_out = tokenizer.split(pa.array(texts, pa.string()), lang)
-    alone = [tokenizer.words(text, lang) for text in texts]
+    tokenizer = tokenizer.with_known_forms(lambda _: pa.array(["cat"]))
+    joined, lengths, left_out = tokenizer.tokenize_batch(pa.array(texts, pa.string()), lang)
+    alone = [tokenizer.tokenize(text, lang) for text in texts]
     assert joined.to_pylist() == [" ".join(words) for words, _ in alone]
     assert list(zip(lengths, left_out, strict=True)) == [(len(w), n) for w, n in alone]
 
 
 def test_a_stored_tokenizer_keeps_its_rules_and_tells_changed_libraries():
     first = {"kind": "auto", "rules": 1, "stopwords": {}}
-    assert Tokenizer.from_record(first).words("ドイツの首都", "ja")[0] == ["ドイツの首都"]
+    assert Tokenizer.from_record(first).tokenize("ドイツの首都", "ja")[0] == ["ドイツの首都"]
     assert Tokenizer.from_record(first).record() == first
     record = Tokenizer.create("auto", {"zh": []}).record()
     assert Tokenizer.from_record(record).changed_libraries() == []

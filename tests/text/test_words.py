@@ -18,7 +18,7 @@ AUTO = Tokenizer.create("auto", {})
 
 
 def read(text, lang="en"):
-    words = " ".join(AUTO.words(text, lang)[0])
+    words = " ".join(AUTO.tokenize(text, lang)[0])
     assert AUTO.split(pa.array([text]), lang).words.to_pylist() == [words]
     return words
 
@@ -32,10 +32,10 @@ def test_the_reported_faults(real_data):
         if fault["layer"] == "wikitext":
             text = Stripper(WikiNames.of([lang])).prose(text)
         tokenizer = Tokenizer.create("auto", {lang: default_stopwords(lang)})
-        words, _ = tokenizer.words(text, lang)
+        words, _ = tokenizer.tokenize(text, lang)
         assert set(fault["has"]) <= set(words), fault["kind"]
         assert not set(fault["lacks"]) & set(words), fault["kind"]
-        assert words == tokenizer.words(fault.get("same_as", text), lang)[0], fault["kind"]
+        assert words == tokenizer.tokenize(fault.get("same_as", text), lang)[0], fault["kind"]
 
 
 @pytest.mark.parametrize(
@@ -152,12 +152,12 @@ def test_spellings_give_one_word_as_people_write_it(lang, spellings, words):
     for spelling in spellings:
         assert read(spelling, lang) == words
         assert [AUTO.spelling(word, lang) for word in words.split()] == words.split()
-        assert Tokenizer.create("auto", {lang: [spelling]}).words(words, lang)[0] == []
+        assert Tokenizer.create("auto", {lang: [spelling]}).tokenize(words, lang)[0] == []
 
 
 @pytest.mark.parametrize(("lang", "word"), [("zh", "我們"), ("th", "สำหรับ")])
 def test_stop_words_are_spelled_as_the_dictionaries_spell(lang, word):
-    assert Tokenizer.create("auto", {lang: [word]}).words(word, lang) == ([], 1)
+    assert Tokenizer.create("auto", {lang: [word]}).tokenize(word, lang) == ([], 1)
 
 
 @pytest.mark.parametrize(
@@ -179,5 +179,5 @@ def test_stop_words_are_spelled_as_the_dictionaries_spell(lang, word):
 )
 def test_a_long_run_takes_linear_time(unit):
     started = time.process_time()
-    assert AUTO.words(f"first &{unit * 100_000} last", "he")[0][-1] == "last"
+    assert AUTO.tokenize(f"first &{unit * 100_000} last", "he")[0][-1] == "last"
     assert time.process_time() - started < 10

@@ -7,9 +7,9 @@ import pytest
 from helpers import PLANTED_LANGUAGES, PLANTED_TOPICS, rows
 
 from mlptm_spark import TrainSettings, train
-from mlptm_spark.training.growing_chain import GrowingChain
 from mlptm_spark.training.partitions import Partitions
 from mlptm_spark.training.topic_count_search import TopicCountSearch
+from mlptm_spark.training.topic_learning_chain import TopicLearningChain
 
 SETTINGS = {"kind": "npsymcorrlda", "topics": 40, "sweeps": 150, "sweeps_per_round": 5}
 
@@ -23,7 +23,7 @@ def train_planted(spark, planted, output, **options):
 def watched(spark, planted, tmp_path_factory):
     """A run from too many topics, and each round's counts beside a recount of the partitions."""
     folder, run_round, rounds = tmp_path_factory.mktemp("grown") / "model", Partitions.run_round, []
-    next_request, chains = GrowingChain.next_request, []
+    next_request, chains = TopicLearningChain.next_request, []
 
     def noting(self):
         chains.append(self)
@@ -35,12 +35,12 @@ def watched(spark, planted, tmp_path_factory):
         kept[:, : before.shape[1]] += before
         for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
             sampled = block.thinned() if request.thinned else block
-            np.add.at(fresh, (block.word_indices[sampled.layout.rows], drawn), 1)
+            np.add.at(fresh, (block.word_indices[sampled.layout.token_rows], drawn), 1)
         rounds.append((request, kept, fresh))
         return result
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(GrowingChain, "next_request", noting)
+        patch.setattr(TopicLearningChain, "next_request", noting)
         patch.setattr(Partitions, "run_round", recounting)
         return folder, train_planted(spark, planted, folder), rounds
 
@@ -77,7 +77,7 @@ def test_pivot_shares_add_up_for_each_group_and_topic(watched, planted):
 def test_a_run_resumes_to_the_same_model_from_the_search_and_from_sampling(
     spark, planted, watched, tmp_path, monkeypatch
 ):
-    synchronize, stops = GrowingChain.synchronize, [40, 95]
+    synchronize, stops = TopicLearningChain.synchronize, [40, 95]
 
     def failing(self, request, result):
         if stops and request.done >= stops[0]:
@@ -85,7 +85,7 @@ def test_a_run_resumes_to_the_same_model_from_the_search_and_from_sampling(
             raise KeyboardInterrupt
         synchronize(self, request, result)
 
-    monkeypatch.setattr(GrowingChain, "synchronize", failing)
+    monkeypatch.setattr(TopicLearningChain, "synchronize", failing)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             train_planted(spark, planted, tmp_path / "model", checkpoint_seconds=0)

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from scipy.sparse import csr_array
 
 from mlptm_spark import InputError, TrainSettings, train
-from mlptm_spark.model import cells
+from mlptm_spark.model import matrix_parts
 from mlptm_spark.training import averaging, sizing
 from mlptm_spark.training.balance import balanced_partition_key
 from mlptm_spark.training.count_delta import CountDelta
@@ -25,10 +25,10 @@ def test_changes_come_back_in_their_words_rows(dense):
 @given(matrices, st.integers(1, 9))
 def test_a_matrix_comes_back_from_its_parts(dense, size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cells, "PART_CELLS", size)
-        parts = list(cells.in_parts(csr_array(dense)))
+        patch.setattr(matrix_parts, "PART_CELLS", size)
+        parts = list(matrix_parts.in_parts(csr_array(dense)))
     assert max(len(rows) for rows, _, _ in parts) < size + 4
-    assert np.array_equal(cells.from_parts(parts, dense.shape).toarray(), dense)
+    assert np.array_equal(matrix_parts.from_parts(parts, dense.shape).toarray(), dense)
 
 
 @pytest.mark.parametrize("budget", [10**6, 100])
@@ -41,7 +41,7 @@ def test_the_mean_keeps_each_words_tokens_within_a_budget_of_cells(monkeypatch, 
     for sample in samples:
         summed = averaging.add_sample(summed, csr_array(sample))
         assert summed.nnz <= budget + np.count_nonzero(sample)
-    mean = averaging.mean(summed, tokens).toarray()
+    mean = averaging.rescaled_mean(summed, tokens).toarray()
     assert mean.sum(axis=1) == pytest.approx(tokens)
     if budget > mean.size:
         assert mean == pytest.approx(np.mean(samples, axis=0))

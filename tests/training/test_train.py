@@ -122,7 +122,7 @@ def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, 
         counts = np.zeros(result.deltas[0].shape, int)
         for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
             sampled = block.thinned() if request.thinned else block
-            np.add.at(counts, (block.word_indices[sampled.layout.rows], drawn), 1)
+            np.add.at(counts, (block.word_indices[sampled.layout.token_rows], drawn), 1)
         recounts.append(counts)
         return result
 

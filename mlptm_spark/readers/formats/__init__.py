@@ -12,7 +12,7 @@ _FORMATS = [
     "xml_dump:XmlHistory",
     "xml_dump:XmlDump",
     "cirrus:Cirrus",
-    "extracted:Extracted",
+    "extracted:WikiExtractorXml",
     "parquet:Parquet",
     "text_files:HtmlFiles",
     "json_lines:JsonLines",
@@ -21,6 +21,6 @@ _FORMATS = [
 ]
 FORMATS: Formats = tuple(resolve_name(f"{__name__}.{name}") for name in _FORMATS)
 QUERY_FORMATS: Formats = (
-    *(form for form in FORMATS if form is not Delimited and not form.is_one_document),
+    *(form for form in FORMATS if form is not Delimited and not form.one_per_file),
     QueryLines,
 )

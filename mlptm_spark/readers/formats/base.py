@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.readers.files import InputFile
-from mlptm_spark.readers.text_lines import refuse_utf8
+from mlptm_spark.readers.text_lines import refuse_misdeclared_utf8
 from mlptm_spark.settings.base import ReadingSettings
 from mlptm_spark.text.tokenizer import RULES
 
@@ -34,7 +34,7 @@ class Page(NamedTuple):
     text: str = ""  # an article's source text, a redirect's target, or what is wrong
     revision: int = 0
     from_wiki: bool = False  # whether the id is a page id, which means nothing in another wiki
-    values: Sequence[str] = ()  # of `ReadOptions.column`
+    extra_values: Sequence[str] = ()  # of `ReadOptions.extra_column`
     wiki: str | None = None  # the database's name, such as enwiki
     item: str | None = None  # in Wikidata
     mark: str | None = None  # one of `ReadOptions.marks`, or a redirect's `TO_SECTION`
@@ -49,19 +49,19 @@ class ReadOptions:
     text_column: str = "text"
     title_column: str = "title"
     allow_incomplete: bool = False
-    column: str | None = None  # one more of a table; its cells become `values`
+    extra_column: str | None = None  # one more of a table; its cells become `values`
     keeps_text: bool = False
     queries: bool = False
     marks: tuple[str, ...] = ()  # the kinds of page to tell, of `text.page_marks`
     rules: int = RULES  # the tokenizer's, which also say how wikitext is stripped
 
     @classmethod
-    def of(cls, settings: ReadingSettings, column: str | None = None, **wishes: Any) -> Self:
+    def of(cls, settings: ReadingSettings, column: str | None = None, **needs: Any) -> Self:
         columns = (settings.id_column, settings.text_column, settings.title_column)
         identifier, text, title = (name.strip().lower() for name in columns)
         column = column and column.strip().lower()
         return cls(
-            settings.encoding, identifier, text, title, settings.allow_incomplete, column, **wishes
+            settings.encoding, identifier, text, title, settings.allow_incomplete, column, **needs
         )
 
     def columns_among(self, names: Iterable[str]) -> tuple[str, str] | None:
@@ -86,7 +86,7 @@ class ReadOptions:
 
     def check_encoding(self, files: Iterable[InputFile]) -> None:
         for file in files:
-            refuse_utf8(str(file), file.head, self.encoding)
+            refuse_misdeclared_utf8(str(file), file.head, self.encoding)
 
 
 class Format(ABC):
@@ -96,7 +96,7 @@ class Format(ABC):
     record_name: ClassVar[str] = "record"
     end_mark: ClassVar[str | None] = None
     is_dump: ClassVar[bool] = False
-    is_one_document: ClassVar[bool] = False  # whether each file is
+    one_per_file: ClassVar[bool] = False  # whether each file is
     case_sensitive = False  # whether the files say that a title's first letter has a case
 
     def __init__(self, lang: str, files: Sequence[InputFile], options: ReadOptions) -> None:
@@ -110,16 +110,16 @@ class Format(ABC):
         """Whether the file has this format, judged by its `plain_name` and its `head`."""
 
     @staticmethod
-    def has_documents(file: InputFile, options: ReadOptions) -> bool:
+    def is_document_table(file: InputFile, options: ReadOptions) -> bool:
         """Whether a file that it recognises is worth reading where dumps lie beside it."""
-        return file.named
+        return file.named_by_user
 
     @staticmethod
     def wiki_of(file: InputFile) -> str | None:
         """The database's name, where the head gives it."""
         return None
 
-    def is_unsplit(self, file: InputFile) -> bool:
+    def is_unsplittable(self, file: InputFile) -> bool:
         """Whether one task must read all of the file."""
         return file.compression == "gz"
 

@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.cells import listed_values
+from mlptm_spark.readers.cell_parsing import parse_list_cell
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import unsplittable_json
 from mlptm_spark.readers.formats.base import ReadOptions
@@ -32,14 +32,14 @@ class Delimited(JsonLines):
     @staticmethod
     def recognises(file: InputFile, options: ReadOptions) -> bool:
         by_name = file.plain_name.endswith((".csv", ".tsv", ".tab")) and bool(file.head.strip())
-        return by_name or Delimited.has_documents(file, options)
+        return by_name or Delimited.is_document_table(file, options)
 
     @staticmethod
-    def has_documents(file: InputFile, options: ReadOptions) -> bool:
+    def is_document_table(file: InputFile, options: ReadOptions) -> bool:
         lines = options.start_of(file).replace("\0", "").splitlines()
         return bool(find_header(lines, _document_shape(options)))
 
-    def is_unsplit(self, file: InputFile) -> bool:
+    def is_unsplittable(self, file: InputFile) -> bool:
         return True
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
@@ -56,8 +56,8 @@ class Delimited(JsonLines):
             id_column, text_column = options.columns_among(row) or ("", "")
             if id_column != text_column:
                 row[id_column] = row[id_column].strip()
-            if options.column in row:
-                row[options.column] = listed_values(row[options.column])
+            if options.extra_column in row:
+                row[options.extra_column] = parse_list_cell(row[options.extra_column])
             yield line, json.dumps(row, ensure_ascii=False).encode()
 
 

@@ -14,7 +14,7 @@ from mlptm_spark.readers.records import read_records
 _DOCUMENT = re.compile(r'id="(\d+)"(?: revid="\d*")? url="([^"]*)" title="(.*)">\r?\n')
 
 
-class Extracted(Format):
+class WikiExtractorXml(Format):
     name = "WikiExtractor's output"
     record_name = "document"
     is_dump = True

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.cells import cell_values, listed_values
+from mlptm_spark.readers.cell_parsing import cell_strings, parse_list_cell
 from mlptm_spark.readers.compression import ENDING
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ReadOptions
@@ -17,7 +17,7 @@ _FILE_COLUMNS = ("file_name", "filename", "file", "path")
 
 class Metadata(NamedTuple):
     title: str | None = None
-    values: Sequence[str] = ()  # of `ReadOptions.column`
+    extra_values: Sequence[str] = ()  # of `ReadOptions.extra_column`
 
 
 def is_metadata(file: InputFile) -> bool:
@@ -33,14 +33,14 @@ def read_metadata(
     try:
         rows = [row.by_name() for row in read_table(table.location, shape, options.encoding)]
     except InputError:
-        if options.column and options.column in options.start_of(table).lower():
+        if options.extra_column and options.extra_column in options.start_of(table).lower():
             raise
         return {}  # the caller reports it as skipped
     by_path = {}
     for row in rows:
-        paths = cell_values(next(row[key] for key in keys if key in row))
-        titles = cell_values(row.get(options.title_column))
-        values = cell_values(listed_values(row.get(options.column or "")))
+        paths = cell_strings(next(row[key] for key in keys if key in row))
+        titles = cell_strings(row.get(options.title_column))
+        values = cell_strings(parse_list_cell(row.get(options.extra_column or "")))
         if paths and (titles or values):
             path = posixpath.normpath(paths[0].replace("\\", "/"))
             by_path[path] = Metadata(titles[0] if titles else None, values or ())

@@ -25,10 +25,10 @@ class JsonLines(Format):
     def recognises(file: InputFile, options: ReadOptions) -> bool:
         if not _ONE_LINE_OBJECT.match(options.start_of(file)):
             return False
-        return not file.plain_name.endswith(".txt") or JsonLines.has_documents(file, options)
+        return not file.plain_name.endswith(".txt") or JsonLines.is_document_table(file, options)
 
     @staticmethod
-    def has_documents(file: InputFile, options: ReadOptions) -> bool:
+    def is_document_table(file: InputFile, options: ReadOptions) -> bool:
         line = options.start_of(file).lstrip().partition("\n")[0]
         try:
             first = from_json(line, allow_partial="trailing-strings")
@@ -36,8 +36,8 @@ class JsonLines(Format):
             return False
         return bool(options.columns_among(name.strip().lower() for name in first))
 
-    def is_unsplit(self, file: InputFile) -> bool:
-        return self._needs_decoding([file]) or super().is_unsplit(file)
+    def is_unsplittable(self, file: InputFile) -> bool:
+        return self._needs_decoding([file]) or super().is_unsplittable(file)
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
         if not self._needs_decoding(files):

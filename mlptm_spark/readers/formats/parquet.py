@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.compression import PARQUET_MARK
+from mlptm_spark.readers.compression import PARQUET_MAGIC
 from mlptm_spark.readers.files import InputFile, damaged
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
@@ -37,13 +37,13 @@ class Parquet(JsonLines):
 
     @staticmethod
     def recognises(file: InputFile, options: ReadOptions) -> bool:
-        return file.head.startswith(PARQUET_MARK)
+        return file.head.startswith(PARQUET_MAGIC)
 
     @staticmethod
-    def has_documents(file: InputFile, options: ReadOptions) -> bool:
+    def is_document_table(file: InputFile, options: ReadOptions) -> bool:
         return bool(options.columns_among(name.strip().lower() for name in columns_of(file).names))
 
-    def is_unsplit(self, file: InputFile) -> bool:
+    def is_unsplittable(self, file: InputFile) -> bool:
         return not _spark_reads(file)
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
@@ -58,7 +58,7 @@ class Parquet(JsonLines):
         if not (needed := options.columns_among(name.strip().lower() for name in columns.names)):
             raise InputError(f"{file}: {missing_columns(columns.names, options)}.")
         optional = (options.title_column, *WIKI_COLUMNS)
-        return spark_columns(file, columns, {*needed, options.column}, optional)
+        return spark_columns(file, columns, {*needed, options.extra_column}, optional)
 
 
 def columns_of(file: InputFile) -> pa.Schema:
@@ -68,7 +68,7 @@ def columns_of(file: InputFile) -> pa.Schema:
 
 
 def _footer(file: InputFile) -> pq.FileMetaData:
-    if file.location.read(len(PARQUET_MARK)) != PARQUET_MARK:
+    if file.location.read(len(PARQUET_MAGIC)) != PARQUET_MAGIC:
         raise InputError(
             f"{file} is a Parquet file that was compressed as a whole, which Spark cannot read. "
             "Unpack it: Parquet compresses its own pages."
@@ -77,7 +77,7 @@ def _footer(file: InputFile) -> pq.FileMetaData:
         length = int.from_bytes(file.location.read(4, start=max(0, file.size - 8)), "little") + 8
         start = max(0, file.size - length)
         footer = file.location.read(min(length, _LARGEST_FOOTER), start=start)
-        return pq.read_metadata(pa.BufferReader(PARQUET_MARK + footer))
+        return pq.read_metadata(pa.BufferReader(PARQUET_MAGIC + footer))
     except (pa.ArrowException, OSError):
         raise damaged(str(file), "it has no readable Parquet footer") from None
 
@@ -100,13 +100,15 @@ def _fields(
 ) -> Iterator[T.StructField]:
     for column in columns:
         name = column.name.strip().lower()
-        kind = column.type
-        listed = pa.types.is_list(kind) or pa.types.is_large_list(kind)
-        kind = str(kind.value_type if listed or pa.types.is_dictionary(kind) else kind)
-        if (name in needed or name in optional) and (known := _SPARK_TYPES.get(kind)):
+        dtype = column.type
+        listed = pa.types.is_list(dtype) or pa.types.is_large_list(dtype)
+        dtype = str(dtype.value_type if listed or pa.types.is_dictionary(dtype) else dtype)
+        if (name in needed or name in optional) and (known := _SPARK_TYPES.get(dtype)):
             yield T.StructField(column.name, T.ArrayType(known) if listed else known)
         elif name in needed:
-            raise InputError(f"{file}: the column {column.name} holds {kind}, not text or numbers.")
+            raise InputError(
+                f"{file}: the column {column.name} holds {dtype}, not text or numbers."
+            )
 
 
 def json_rows(spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]) -> DataFrame:
@@ -131,7 +133,7 @@ def _rows_by_arrow(columns: list[str], name: str, content: bytes) -> Iterator[tu
 def _rows_by_spark(
     spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]
 ) -> DataFrame:
-    table = spark.read.schema(schema).parquet(*(file.location.pattern for file in files))
+    table = spark.read.schema(schema).parquet(*(file.location.as_glob for file in files))
     cells = (F.col(f"`{name}`") for name in schema.names)
     record = F.to_json(F.struct(*cells), {"ignoreNullFields": "false"}).cast("binary")
     return with_file(table.withColumn("record", record)).select("file", "record", "line")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mlptm_spark.readers.cells import as_id, cell_values
+from mlptm_spark.readers.cell_parsing import as_id, cell_strings
 from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Page, ReadOptions
 from mlptm_spark.text.languages import wiki_code
 
@@ -25,8 +25,8 @@ def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
         return Page(INVALID, text=f"the id is {given!r:.60}, not a string or a whole number")
     if not isinstance(text, str | None):
         return Page(INVALID, text=f"the text of {identifier} is {text!r:.60}, not a string")
-    if (values := cell_values(row.get(options.column or ""))) is None:
-        cause = f"the {options.column} of {identifier} is not a value or a list of values"
+    if (values := cell_strings(row.get(options.extra_column or ""))) is None:
+        cause = f"the {options.extra_column} of {identifier} is not a value or a list of values"
         return Page(INVALID, text=cause)
     title = row.get(options.title_column)
     text = text or ""

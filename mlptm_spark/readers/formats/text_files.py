@@ -23,7 +23,7 @@ _DUMP_INDEX = re.compile(rb"\d+:\d+:.*\n\d+:\d+:")
 
 class TextFiles(Format):
     name = ".txt"
-    is_one_document = True
+    one_per_file = True
     endings: ClassVar[tuple[str, ...]] = (".txt",)
 
     def __init__(self, lang: str, files: Sequence[InputFile], options: ReadOptions) -> None:
@@ -48,7 +48,7 @@ class TextFiles(Format):
         folder, _, name = identifier.rpartition("/")
         title, text = self._title_and_text(content)
         values = given_values or ([folder] if folder else [])
-        yield Page(ARTICLE, identifier, given_title or title or name, text, values=values)
+        yield Page(ARTICLE, identifier, given_title or title or name, text, extra_values=values)
 
     def _title_and_text(self, content: str) -> tuple[str | None, str]:
         return None, content

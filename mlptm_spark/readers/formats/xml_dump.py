@@ -123,7 +123,7 @@ class XmlHistory(XmlDump):
         is_history = _HISTORY_NAME.search(str(file)) or _SECOND_REVISION.search(file.head)
         return bool(is_history) and XmlDump.recognises(file, options)
 
-    def is_unsplit(self, file: InputFile) -> bool:
+    def is_unsplittable(self, file: InputFile) -> bool:
         return True
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:

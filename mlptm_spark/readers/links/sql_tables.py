@@ -23,17 +23,17 @@ from mlptm_spark.text.page_marks import DISAMBIGUATION
 
 LANGLINKS = "langlinks"
 PAGE_PROPS = "page_props"
-ITEMS = "wb_items_per_site"
-OPEN = "open_statements"
-ENDED = "footer"
+ITEMS_PER_SITE = "wb_items_per_site"
+UNCLOSED = "open_statements"
+FOOTERS = "footer"
 # A page or an item, what tells whether the row is wanted, and its value.
 _COLUMNS = {
     LANGLINKS: ("ll_from", "ll_lang", "ll_title"),
     PAGE_PROPS: ("pp_page", "pp_propname", "pp_value"),
-    ITEMS: ("ips_item_id", "ips_site_id", "ips_site_page"),
+    ITEMS_PER_SITE: ("ips_item_id", "ips_site_id", "ips_site_page"),
 }
 _BATCH = 50_000
-_CHOICES = 4096  # more than Wikimedia has languages or sites
+_MAX_SELECTORS = 4096  # more than Wikimedia has languages or sites
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ class Wikis:
     databases: Mapping[str, str | None]
 
     @classmethod
-    def of(cls, claims: Mapping[str, str | None]) -> Self:
+    def of(cls, stated: Mapping[str, str | None]) -> Self:
         """Dumps that all claim one wiki were put together by hand, and their claim says nothing."""
-        claimed = list(claims.values())
-        return cls({x: wiki if claimed.count(wiki) == 1 else None for x, wiki in claims.items()})
+        names = list(stated.values())
+        return cls({x: wiki if names.count(wiki) == 1 else None for x, wiki in stated.items()})
 
     def database(self, lang: str) -> str:
         return self.databases[lang] or wikipedia_of(lang)
@@ -69,9 +69,9 @@ class SqlLinks:
         if not (kind := next(kinds, None)):
             raise InputError(
                 f"{file} holds the table {table.name}. --links takes a wiki's langlinks table, "
-                f"such as frwiki-latest-langlinks.sql.gz, or {PAGE_PROPS} or {ITEMS}."
+                f"such as frwiki-latest-langlinks.sql.gz, or {PAGE_PROPS} or {ITEMS_PER_SITE}."
             )
-        lang = None if kind == ITEMS else _language(file, table, given, wikis)
+        lang = None if kind == ITEMS_PER_SITE else _language(file, table, given, wikis)
         return cls(table, kind, lang, wikis)
 
     def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
@@ -87,16 +87,16 @@ class SqlLinks:
             yield batch_of_rows(batch, LINK_ROWS)
 
     def parse(self, lines: Iterable[bytes]) -> Iterator[LinkRow]:
-        number_at, choice_at, value_at = map(self.table.columns.index, _COLUMNS[self.kind])
-        reader_of = lru_cache(_CHOICES)(lambda choice: self._readers.get(unquote(choice)))
+        number_at, selector_at, value_at = map(self.table.columns.index, _COLUMNS[self.kind])
+        reader_of = lru_cache(_MAX_SELECTORS)(lambda selector: self._readers.get(unquote(selector)))
         counted = Counter[str]()
         unwanted = "other_properties" if self.kind == PAGE_PROPS else "to_other_languages"
         for line in lines:
-            counted[OPEN] += open_statements(line)
-            counted[ENDED] += line.startswith(FOOTER)
+            counted[UNCLOSED] += open_statements(line)
+            counted[FOOTERS] += line.startswith(FOOTER)
             try:
                 for values in self.table.rows(line):
-                    if not (reader := reader_of(values[choice_at])):
+                    if not (reader := reader_of(values[selector_at])):
                         counted[unwanted] += 1
                         continue
                     # A title cut inside a character then matches no page, and is counted as such.
@@ -129,11 +129,11 @@ class SqlLinks:
             }
         for lang in self.wikis.databases.keys() - {own}:
             database = self.wikis.database(lang)
-            if self.kind == ITEMS:
+            if self.kind == ITEMS_PER_SITE:
                 readers[database] = member_in(lang)
             else:
                 readers |= dict.fromkeys(all_codes(code_of_database(database)), link_to(lang))
-        return {choice.encode(): reader for choice, reader in readers.items()}
+        return {selector.encode(): reader for selector, reader in readers.items()}
 
 
 def _language(file: InputFile, table: SqlTable, given: str | None, wikis: Wikis) -> str:

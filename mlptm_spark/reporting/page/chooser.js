@@ -45,7 +45,7 @@ function select(k) {
 // As lenient as people type: no case, and no accents on Latin, Greek or Cyrillic letters.
 const plain = (text) =>
   text.normalize("NFKD").toUpperCase().toLowerCase().replace(/[\u0300-\u036f]/g, "").normalize();
-let searchable, homes;
+let searchable, mainTopics;
 
 // Words that are the typed one or, failing any, that start with it, or else hold it.
 function matches(typed) {
@@ -62,14 +62,14 @@ function matches(typed) {
 
 // Each typed word shares one vote among the topics that hold its matches.
 function search(query) {
-  homes ??= JSON.parse(byId("homes").textContent);
+  mainTopics ??= JSON.parse(byId("main-topics").textContent);
   const [votes, shown] = [new Map(), []];
   for (const typed of plain(query).split(/[\s,;]+/).filter(Boolean)) {
     const found = matches(typed);
     const total = found.reduce((sum, { lang, word }) => sum + data.words[lang].counts[word], 0);
     for (const { lang, word } of found) {
       const { counts } = data.words[lang];
-      for (const [k, share] of pairs(homes[lang][word])) {
+      for (const [k, share] of pairs(mainTopics[lang][word])) {
         votes.set(k, (votes.get(k) ?? 0) + (share * counts[word]) / total);
       }
     }
@@ -86,7 +86,7 @@ function meanCoherence({ coherence }) {
 function showList() {
   const query = byId("search").value.trim();
   if (query && document.readyState === "loading") {
-    document.addEventListener("DOMContentLoaded", showList); // the words' homes come last
+    document.addEventListener("DOMContentLoaded", showList); // the words' main topics come last
     return;
   }
   const rank = { size: (x) => -x.share, id: (x) => x.id, coherence: (x) => -meanCoherence(x) };

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mlptm_spark.sampling.correspondence import Pivots
-from mlptm_spark.sampling.reference import Weights
+from mlptm_spark.sampling.reference import Conditional
 from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
 
 
@@ -25,7 +25,7 @@ class Sweep(Protocol):
 @dataclass(frozen=True)
 class Sampler:
     sweep: Sweep
-    reference: Weights  # the sweep's conditional in plain Python, as the paper has it
+    conditional: Conditional  # the sweep's conditional in plain Python, as the paper has it
     pivots: Callable[[Layout, Priors], Pivots] | None = None  # set where tokens have flags
     symmetric: bool = False  # whether a flag may name any side
     learns_topics: bool = False  # whether the number of topics changes

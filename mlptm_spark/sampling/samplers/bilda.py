@@ -3,14 +3,14 @@
 import numpy as np
 
 from mlptm_spark.sampling import shared_mixture
-from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Priors
 
 
-def weights(token: Token, priors: Priors) -> np.ndarray:
+def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
     in_group = token.in_side.sum(axis=0) + (priors.own_side_weight - 1) * token.in_side[token.side]
     return np.array([(in_group + priors.alpha) * token.word])
 
 
-SAMPLER = Sampler(shared_mixture.sweep, weights)
+SAMPLER = Sampler(shared_mixture.sweep, conditional)

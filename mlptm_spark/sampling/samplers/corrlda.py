@@ -9,16 +9,16 @@ import numpy as np
 
 from mlptm_spark.sampling import correspondence
 from mlptm_spark.sampling.correspondence import Pivots
-from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers import bilda
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import FLAG_TYPE, Layout, Priors
 
 
-def weights(token: Token, priors: Priors) -> np.ndarray:
+def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
     pivot = np.flatnonzero((token.vocabularies == priors.pivot) & (token.lengths > 0))
     if not len(pivot):
-        return bilda.weights(token, priors)
+        return bilda.conditional(token, priors)
     return np.asarray((token.in_side[pivot] + priors.alpha * (pivot == token.side)) * token.word)
 
 
@@ -30,7 +30,7 @@ def pivots(layout: Layout, priors: Priors) -> Pivots:
     is_pivot = (layout.side_vocabularies == priors.pivot) & (layout.lengths > 0)
     groups = layout.group_of_side
     copies = np.isin(groups, groups[is_pivot]) & ~is_pivot
-    return Pivots(copies.astype(FLAG_TYPE), (~copies).astype(np.float32), count_flags=False)
+    return Pivots(copies.astype(FLAG_TYPE), (~copies).astype(np.float32), uses_flag_counts=False)
 
 
-SAMPLER = Sampler(partial(correspondence.sweep, pivots), weights, pivots)
+SAMPLER = Sampler(partial(correspondence.sweep, pivots), conditional, pivots)

@@ -5,16 +5,16 @@ from functools import partial
 import numpy as np
 
 from mlptm_spark.sampling import shared_mixture
-from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers import bilda
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Priors
 
 
-def weights(token: Token, priors: Priors) -> np.ndarray:
+def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
     by_language = token.totals + priors.eta
     language = by_language[token.vocabularies[token.side]] / by_language.sum(axis=0)
-    return np.asarray(bilda.weights(token, priors) * language)
+    return np.asarray(bilda.conditional(token, priors) * language)
 
 
-SAMPLER = Sampler(partial(shared_mixture.sweep, switch=True), weights)
+SAMPLER = Sampler(partial(shared_mixture.sweep, switch=True), conditional)

@@ -11,12 +11,12 @@ import numpy as np
 
 from mlptm_spark.sampling import correspondence
 from mlptm_spark.sampling.correspondence import Pivots
-from mlptm_spark.sampling.reference import Token
+from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import FLAG_TYPE, Layout, Priors
 
 
-def weights(token: Token, priors: Priors) -> np.ndarray:
+def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
     flags = token.lengths if priors.flags_by_length else token.flags + priors.sigma
     mixtures = token.own.astype(float)
     mixtures[token.side] += priors.alpha
@@ -32,4 +32,4 @@ def pivots(layout: Layout, priors: Priors) -> Pivots:
     return Pivots(slots.astype(FLAG_TYPE), prior.astype(np.float32), not priors.flags_by_length)
 
 
-SAMPLER = Sampler(partial(correspondence.sweep, pivots), weights, pivots, symmetric=True)
+SAMPLER = Sampler(partial(correspondence.sweep, pivots), conditional, pivots, symmetric=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-Printer = Callable[[list[str]], list[str]]  # chooses among the unnamed arguments
+ArgumentChooser = Callable[[list[str]], list[str]]  # chooses among the unnamed arguments
 
 _ARGUMENT = re.compile(r"\|((?>(?:[^|\[]++|\[\[[^\[\]]*+\]\]|\[)*))")
 _AMOUNT = re.compile(r"[\d\W]*+|to|and|or|by|x")
@@ -19,7 +19,7 @@ def _measure(values: list[str]) -> list[str]:
     return values[: amounts + 1]
 
 
-_NAMES: dict[Printer, str] = {
+_TEMPLATES: dict[ArgumentChooser, str] = {
     lambda values: values[:1]: (
         "formatnum,formatnombre,nowrap,nobr,nobreak,nowrap begin,small,smaller,big,larger,sup,sub,"
         "em,strong,var,mvar,math,code,sc,smallcaps,small caps,nobold,noitalic,unicode,polytonic,"
@@ -48,7 +48,7 @@ _NAMES: dict[Printer, str] = {
     lambda values: values[:2]: "sortname",
     _measure: "convert,cvt,conversion,converti,convertir",
 }
-PRINTERS = {name: printer for printer, names in _NAMES.items() for name in names.split(",")}
+CHOOSERS = {name: choose for choose, names in _TEMPLATES.items() for name in names.split(",")}
 
 
 def printed(call: str) -> str:
@@ -57,7 +57,7 @@ def printed(call: str) -> str:
         name, _, rest = call.partition(":")
     name = name.strip().lower()
     # Families such as lang-fr are listed by their prefix.
-    if not (printer := PRINTERS.get(name) or PRINTERS.get(name[: name.find("-") + 1])):
+    if not (choose := CHOOSERS.get(name) or CHOOSERS.get(name[: name.find("-") + 1])):
         return " "
     arguments = _ARGUMENT.findall("|" + rest) if "[[" in rest else rest.split("|")
     values = []
@@ -70,4 +70,4 @@ def printed(call: str) -> str:
             prose.append(value)
         elif key.isdecimal():
             values.append(value)
-    return " ".join(printer(values) + prose) or " "
+    return " ".join(choose(values) + prose) or " "

@@ -10,12 +10,12 @@ FLOAT_OF_WHOLE_NUMBER = r"^(-?[0-9]+)[.,]0+$"
 _LONGEST_LIST = 100_000  # characters
 
 
-def without_fraction(text: str) -> str:
+def strip_point_zero(text: str) -> str:
     """`101.0` becomes `101`, and any other text stays."""
     return re.sub(FLOAT_OF_WHOLE_NUMBER, r"\1", text)
 
 
-def listed_values(cell: Any) -> Any:
+def parse_list_cell(cell: Any) -> Any:
     """A cell may hold a list as JSON or pandas writes it: ["a", "b"] or ['a', 'b']."""
     if isinstance(cell, str) and cell.startswith("[") and len(cell) < _LONGEST_LIST:
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
@@ -24,7 +24,7 @@ def listed_values(cell: Any) -> Any:
     return cell
 
 
-def cell_values(cell: Any) -> list[str] | None:
+def cell_strings(cell: Any) -> list[str] | None:
     """A cell that holds nothing, one value or a list. None if it holds anything else."""
     values = [value for value in (cell if isinstance(cell, list) else [cell]) if value is not None]
     if any(isinstance(value, dict | list) for value in values):

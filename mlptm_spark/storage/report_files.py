@@ -15,11 +15,11 @@ _START = '<!doctype html>\n<script type="application/json" id="mlptm-manifest">'
 _LARGEST_MANIFEST = 1 << 16
 
 
-def is_page(path: str) -> bool:
+def is_html_path(path: str) -> bool:
     return bool(re.search(r"\.html?$", path, re.IGNORECASE))
 
 
-def embedded(value: Any) -> str:
+def script_json(value: Any) -> str:
     """JSON that cannot end its script element, whatever the strings hold."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return text.replace("<", "\\u003c")
@@ -32,7 +32,8 @@ def page_bytes(manifest: Manifest, html: str) -> bytes:
         name: [{"fingerprint": entry["fingerprint"]} for entry in entries]
         for name, entries in manifest["inputs"].items()
     }
-    return f"{_START}{embedded(manifest | {'inputs': inputs})}</script>\n{html}".encode("utf-8-sig")
+    manifest_json = script_json(manifest | {"inputs": inputs})
+    return f"{_START}{manifest_json}</script>\n{html}".encode("utf-8-sig")
 
 
 def find_page(file: Location) -> Output | None:

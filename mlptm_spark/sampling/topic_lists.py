@@ -29,11 +29,12 @@ def build_lists(
     `local_tokens` (rows,) is how many tokens of each word will be sampled; its list has room for
     each of them to take a new topic. `corpus_tokens` (rows,) is the sum of each word's counts.
     """
-    topics = counts.shape[1]
+    topic_count = counts.shape[1]
     length = np.diff(counts.indptr)[rows].astype(np.int64)
-    dense = (length > _DENSE_SHARE * topics) | (corpus_tokens + local_tokens >= ONE_TOKEN)
-    capacity = np.where(dense, topics, length + local_tokens).clip(1, topics)
-    capacity, length = (-(-cells // LANES) * LANES for cells in (capacity, length.clip(1)))
+    dense = (length > _DENSE_SHARE * topic_count) | (corpus_tokens + local_tokens >= ONE_TOKEN)
+    capacity = np.where(dense, topic_count, length + local_tokens).clip(1, topic_count)
+    capacity = -(-capacity // LANES) * LANES  # rounded up to whole vectors
+    length = -(-length.clip(1) // LANES) * LANES
     extents = np.column_stack([np.cumsum(capacity) - capacity, np.where(dense, DENSE_ROW, length)])
     cells = aligned_zeros(1, int(capacity.sum()), uint32).ravel()
     _fill(csr_arrays(counts), rows, cells, extents)

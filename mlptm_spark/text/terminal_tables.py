@@ -19,7 +19,7 @@ def aligned_columns(rows: Sequence[Sequence[str]], numbers: bool = True) -> str:
     return "\n".join(lines)
 
 
-def as_words(name: str) -> str:
+def as_label(name: str) -> str:
     """A manifest's key as a label."""
     return re.sub(r"(min|max) (df|words)", r"--\1-\2", name.replace("_", " "))
 

@@ -10,16 +10,16 @@ from mlptm_spark.model.topic_model import TopicModel
 _LAMBDAS = np.linspace(0, 1, 21)[:, None]  # the slider's steps
 _SEARCHABLE = 120_000  # words of all languages, beside those in the topics' lists
 _TOPICS_PER_WORD = 5
-_MIN_RELATIVE_SHARE = 0.08  # of the share of the word's main topic
+_MIN_SHARE_OF_MAIN_TOPIC = 0.08  # of the share of the word's main topic
 
 
-def word_lists(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
+def report_words(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
     """Each language's data for the page. To keep it small, lists of pairs are flattened.
 
     - `words` and `counts`: the words that the page knows, and their counts in the corpus.
     - `lists`: for each topic, pairs of an index into `words` and the word's count in the topic. A
       topic lists every word that is among its `top` at some step of the slider.
-    - `homes`: for each word, pairs of one of its main topics and that topic's percentage of it.
+    - `main_topics`: for each word, pairs of one of its main topics and that topic's percentage of it.
     """
     vocabulary = model.vocabulary
     by_language = {}
@@ -30,10 +30,10 @@ def word_lists(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
         common = np.arange(counts.shape[0])[: _SEARCHABLE // len(vocabulary.languages)]
         kept = np.union1d(common, np.concatenate([ids for ids, _ in lists]))
         by_language[lang] = {
-            "words": vocabulary.of(lang).take(kept).to_pylist(),
+            "words": vocabulary.words_of(lang).take(kept).to_pylist(),
             "counts": frequencies[kept].astype(int).tolist(),
             "lists": [_interleaved(np.searchsorted(kept, ids), own) for ids, own in lists],
-            "homes": _main_topics(counts[kept]),
+            "main_topics": _main_topics(counts[kept]),
         }
     return by_language
 
@@ -68,7 +68,7 @@ def _main_topics(counts: csr_array) -> list[list[float]]:
         cells = slice(*counts.indptr[word : word + 2])
         shares = counts.data[cells] / counts.data[cells].sum()
         best = np.argsort(-shares, kind="stable")[:_TOPICS_PER_WORD]
-        best = best[shares[best] >= _MIN_RELATIVE_SHARE * shares.max(initial=0)]
+        best = best[shares[best] >= _MIN_SHARE_OF_MAIN_TOPIC * shares.max(initial=0)]
         percentages = np.maximum(1, (100 * shares[best]).round())
         by_word.append(_interleaved(counts.indices[cells][best], percentages))
     return by_word

@@ -4,7 +4,7 @@ import pytest
 from helpers import write
 
 from mlptm_spark import InputError
-from mlptm_spark.readers.word_lists import read_stopwords, read_word_rows
+from mlptm_spark.readers.user_words import read_stopwords, read_word_rows
 from mlptm_spark.storage.locations import locate
 
 

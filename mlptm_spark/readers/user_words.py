@@ -4,7 +4,7 @@ import logging
 import re
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.cells import cell_values
+from mlptm_spark.readers.cell_parsing import cell_strings
 from mlptm_spark.readers.column_names import SOURCE, role_of
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableRow, TableShape
@@ -24,7 +24,7 @@ _COMMENT = re.compile(r"#.*|(?:^|\s)\|.*")
 
 def read_stopwords(file: Location) -> list[str]:
     """Words between spaces, commas, semicolons or line breaks, or one column of a table."""
-    rows = read_table(file, TableShape("a list of words", _heads_stopwords, 1, "\t"))
+    rows = read_table(file, TableShape("a list of words", _is_stopword_header, 1, "\t"))
     lines = [_line_of_stopwords(file, row) for row in rows]
     lines = [words for words in lines if words]
     if len(lines) > 2 and len(lines[0]) > 1 and all(len(words) == 1 for words in lines[1:]):
@@ -60,7 +60,7 @@ def read_word_rows(file: Location, lang: str) -> list[list[str]]:
     return [words for words in rows if words]
 
 
-def _heads_stopwords(names: list[str]) -> bool:
+def _is_stopword_header(names: list[str]) -> bool:
     """Of a table with several columns. A lone `word` may be a stop word, unless it comes first."""
     names = names[:1] + [name for name in names[1:] if name]  # pandas' index has no name
     others = [name for name in names if not _STOPWORD_COLUMN.fullmatch(name)]
@@ -78,6 +78,6 @@ def _line_of_stopwords(file: Location, row: TableRow) -> list[str]:
 
 
 def _words(file: Location, row: TableRow, cells: list[object]) -> list[str]:
-    if (words := cell_values(cells)) is None:
+    if (words := cell_strings(cells)) is None:
         raise InputError(f"{file}, row {row.line}: {cells!r:.60} is not a word.")
     return words

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.cells import cell_values
+from mlptm_spark.readers.cell_parsing import cell_strings
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
 from mlptm_spark.readers.formats.base import Page, ReadOptions
@@ -33,7 +33,7 @@ _JSON_KEY = re.compile(r'"([^"]+)"\s*:')
 
 
 @dataclass(frozen=True)
-class OwnTable:
+class UserLinkTable:
     languages: tuple[str, ...]
     options: ReadOptions
 
@@ -101,7 +101,7 @@ class OwnTable:
             return
         cells: dict[str, dict[str | None, str]] = {}
         for name, cell in row.items():
-            if (column := self._column(name)) and (values := cell_values(cell)):
+            if (column := self._column(name)) and (values := cell_strings(cell)):
                 cells.setdefault(column[0], {})[column[1]] = values[0]
         item = fingerprint(record)
         for lang, given in cells.items():

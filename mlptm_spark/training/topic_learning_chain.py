@@ -29,7 +29,7 @@ from mlptm_spark.training.rounds import RoundRequest, RoundResult
 from mlptm_spark.training.topic_count_search import TopicCountSearch, min_merge_gain
 
 
-class GrowingChain(Chain):
+class TopicLearningChain(Chain):
     """A chain whose topics are split, merged, born and retired."""
 
     # Each old column's new one, until a request has told the partitions.
@@ -90,22 +90,22 @@ class GrowingChain(Chain):
     def _open_new_topic(self) -> None:
         """Add an empty topic, whose prior is the HDP's weight of all unused topics together."""
         state = self.state
-        topics = self.counts.shape[1]
-        if topics >= self._search.max_topics or not state.tables:
+        topic_count = self.counts.shape[1]
+        if topic_count >= self._search.max_topics or not state.tables:
             return
         alpha = state.alpha
         self._search.may_merge = True
-        self._remap_topics(np.arange(topics), topics + 1)
+        self._remap_topics(np.arange(topic_count), topic_count + 1)
         unused_share = state.gamma / (state.tables + state.gamma)
         state.alpha = np.r_[alpha * (1 - unused_share), alpha.sum() * unused_share]
 
     def _retire_or_merge(self, pairs: PairStatistics | None) -> None:
         """Remove the empty topics and, if the round scored `pairs`, merge the best of those."""
         state = self.state
-        topics = self.counts.shape[1]
+        topic_count = self.counts.shape[1]
         # A topic that has tokens in an averaged sample stays in the model.
-        live = self._topic_tokens + state.summed.sum(axis=0) > 0
-        targets = np.arange(topics)
+        live = self._topic_tokens + state.sample_sum.sum(axis=0) > 0
+        targets = np.arange(topic_count)
         if pairs:
             words = [self.counts[start:end] for start, end in pairwise(self._word_rows.starts)]
             gains = merge_gains(words, state.beta, pairs, state.alpha.sum(), state.gamma)
@@ -113,9 +113,9 @@ class GrowingChain(Chain):
             if state.inherited:  # users' labels refer to these ids, so two of them never merge
                 inherited = np.array(state.inherited) != NO_ID
                 gains[np.ix_(inherited, inherited)] = -np.inf
-            min_gain = min_merge_gain(self.sampled_tokens, self._given.resolution)
+            min_gain = min_merge_gain(self.sampled_tokens, self._options.resolution)
             targets = best_merges(gains, min_gain)
-        stays = live & (targets == np.arange(topics))
+        stays = live & (targets == np.arange(topic_count))
         if pairs:
             sweeps_left = state.schedule.burn_in - state.sweeps
             self._search.record_merges(int(live.sum()), int(stays.sum()), sweeps_left)
@@ -125,21 +125,22 @@ class GrowingChain(Chain):
             self._renumbering = np.maximum(np.cumsum(stays) - 1, 0)[targets]
             self._remap_topics(self._renumbering, int(stays.sum()))
 
-    def _remap_topics(self, columns: np.ndarray, topics: int) -> None:
-        """Move topic k to column `columns[k]`, out of `topics`. Topics that meet are added up."""
+    def _remap_topics(self, columns: np.ndarray, topic_count: int) -> None:
+        """Move topic k to column `columns[k]`, out of `topic_count`. Topics that meet are added up."""
         state = self.state
         cells = (np.arange(len(columns), dtype=np.int32), columns.astype(np.int32))
-        mapping = csr_array((np.ones(len(columns), np.int32), cells), shape=(len(columns), topics))
+        ones = np.ones(len(columns), np.int32)
+        mapping = csr_array((ones, cells), shape=(len(columns), topic_count))
         self._set_counts(self.counts @ mapping)
-        state.summed = state.summed @ mapping
+        state.sample_sum = state.sample_sum @ mapping
         if state.inherited:
-            ids = np.full(topics, NO_ID)
+            ids = np.full(topic_count, NO_ID)
             np.maximum.at(ids, columns, state.inherited)
             state.inherited = ids.tolist()
-        if state.schedule.thinned(state.sweeps):
-            state.alpha = self._given.initial_alpha(topics)
+        if state.schedule.in_burn_in(state.sweeps):
+            state.alpha = self._options.initial_alpha(topic_count)
         else:
-            state.alpha = np.bincount(columns, state.alpha, topics)
+            state.alpha = np.bincount(columns, state.alpha, topic_count)
 
     def _fit_alpha(self, cells: priors.CountHistogram, sums: priors.CountHistogram) -> None:
         """Fit the HDP from its expected table counts.
@@ -150,9 +151,10 @@ class GrowingChain(Chain):
         state = self.state
         tables = priors.expected_tables(state.alpha, cells)
         state.tables = float(np.float32(tables.sum()))
-        alpha = self._given.alpha or priors.fit_concentration(state.alpha.sum(), tables.sum(), sums)
+        fixed = self._options.alpha
+        alpha = fixed or priors.fit_concentration(state.alpha.sum(), tables.sum(), sums)
         state.alpha = priors.topic_priors(alpha, tables)
-        if self._given.gamma is None:
+        if self._options.gamma is None:
             all_tables = priors.CountHistogram(*map(np.array, ([0], [state.tables], [1])))
-            topics = int(np.count_nonzero(tables))
-            state.gamma = priors.fit_concentration(state.gamma, topics, all_tables)
+            topic_count = int(np.count_nonzero(tables))
+            state.gamma = priors.fit_concentration(state.gamma, topic_count, all_tables)

@@ -12,13 +12,13 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.alignment import align
 from mlptm_spark.corpus.withholding import TEST
 from mlptm_spark.errors import InputError
-from mlptm_spark.model.model_folder import read_words, training_corpus
+from mlptm_spark.model.model_folder import find_corpus, read_tokenizer_and_vocabulary
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import Cache, map_batches
+from mlptm_spark.storage.frames import JobScope, map_batches
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
 
@@ -33,7 +33,7 @@ _ENCODED = pa.schema(
 
 
 @dataclass(frozen=True)
-class Documents:
+class EvaluationDocuments:
     """Training and test documents alike. Coherence uses all, and the rest only `split` = test."""
 
     # The columns of `_ENCODED`. From a corpus, `tokens` has that corpus's word ids; from --input,
@@ -42,7 +42,7 @@ class Documents:
     languages: Sequence[str]
     corpus: Output | None = None
 
-    def encoded(self, vocabulary: Vocabulary, cache: Cache) -> DataFrame:
+    def encoded(self, vocabulary: Vocabulary, scope: JobScope) -> DataFrame:
         """The documents in this vocabulary's word ids, cached. Words that it lacks are dropped.
 
         A corpus has word ids of its own, so its tokens are first turned back into strings.
@@ -51,33 +51,33 @@ class Documents:
         corpus_vocabulary = None
         if self.corpus:
             table = self.corpus.table("vocabulary")
-            corpus_vocabulary = cache.share(spark, Vocabulary.from_table(table, self.languages))
-        encode = partial(_encode, corpus_vocabulary, cache.share(spark, vocabulary))
-        return cache.keep(map_batches(self.frame, encode, _ENCODED))
+            corpus_vocabulary = scope.broadcast(spark, Vocabulary.from_table(table, self.languages))
+        encode = partial(_encode, corpus_vocabulary, scope.broadcast(spark, vocabulary))
+        return scope.persist(map_batches(self.frame, encode, _ENCODED))
 
 
 def read_documents(
-    spark: SparkSession, settings: EvaluateSettings, model: Output, cache: Cache
-) -> Documents:
+    spark: SparkSession, settings: EvaluateSettings, model_output: Output, scope: JobScope
+) -> EvaluationDocuments:
     """The documents of --input, tokenized as this model's training text was, or else a corpus's."""
     if not settings.input:
-        return corpus_documents(spark, _corpus(spark, settings, model))
-    tokenizer, _ = read_words(model)
+        return corpus_documents(spark, _corpus(spark, settings, model_output))
+    tokenizer, _ = read_tokenizer_and_vocabulary(model_output)
     options = ReadOptions.of(settings)
-    articles = read_articles(spark, settings.input, tokenizer, cache, options)
-    groups = align(spark, articles, settings.align, settings.links, options, cache).frame
+    articles = read_articles(spark, settings.input, tokenizer, scope, options)
+    groups = align(spark, articles, settings.align, settings.links, options, scope).frame
     own_group = F.concat_ws(":", F.lit("alone"), "lang", "id")
     frame = articles.frame.join(groups.drop("length", "mark"), ["lang", "id"]).select(
         "lang", "id", F.coalesce("group_id", own_group), F.lit(TEST), "length", "words"
     )
-    return Documents(frame, sorted(settings.input))
+    return EvaluationDocuments(frame, sorted(settings.input))
 
 
-def corpus_documents(spark: SparkSession, corpus: Output) -> Documents:
+def corpus_documents(spark: SparkSession, corpus: Output) -> EvaluationDocuments:
     frame = corpus.frame(spark, "documents", schemas.DOCUMENTS).select(
         "lang", "id", "group_id", "split", F.size("tokens").alias("length"), "tokens"
     )
-    return Documents(frame, corpus.manifest["languages"], corpus)
+    return EvaluationDocuments(frame, corpus.manifest["languages"], corpus)
 
 
 def count_held_out(encoded: DataFrame, model_name: str) -> dict[str, dict[str, int]]:
@@ -105,14 +105,14 @@ def count_held_out(encoded: DataFrame, model_name: str) -> dict[str, dict[str, i
     return {row.lang: dict(zip(sums.columns[2:], row[2:], strict=True)) for row in rows}
 
 
-def _corpus(spark: SparkSession, settings: EvaluateSettings, model: Output) -> Output:
+def _corpus(spark: SparkSession, settings: EvaluateSettings, model_output: Output) -> Output:
     """That of --corpus, or else the one that the model was trained on."""
     if settings.corpus:
         return open_output(locate(spark, settings.corpus), "corpus")
-    if (found := training_corpus(spark, model)) is None:
-        (recorded,) = model.manifest["inputs"]["corpus"]
+    if (found := find_corpus(spark, model_output)) is None:
+        (recorded,) = model_output.manifest["inputs"]["corpus"]
         raise InputError(
-            f"The corpus of {model.folder} is gone from {recorded['path']}, or has changed. "
+            f"The corpus of {model_output.folder} is gone from {recorded['path']}, or has changed. "
             "Give --corpus or --input."
         )
     return found
@@ -121,6 +121,6 @@ def _corpus(spark: SparkSession, settings: EvaluateSettings, model: Output) -> O
 def _encode(
     old: Broadcast[Vocabulary] | None, new: Broadcast[Vocabulary], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
-    words = old.value.decode(batch["lang"], batch["tokens"]) if old else batch["words"]
-    tokens = new.value.encode(batch["lang"], words)
+    words = old.value.to_texts(batch["lang"], batch["tokens"]) if old else batch["words"]
+    tokens = new.value.to_word_ids(batch["lang"], words)
     return pa.record_batch([*batch.columns[:-1], tokens], schema=_ENCODED)
