@@ -165,8 +165,7 @@ def summary(result: Manifest) -> str:
         label = f"cluster {each['cluster']} ({each['documents']:,})"
         for number, (lang, words) in enumerate(each["words"].items()):
             rows.append(["" if number else label, lang, " ".join(words)])
-    totals = document_counts(
-        {f"{lang} documents": each for lang, each in counts["languages"].items()}
-    )
+    by_language = {f"{lang} documents": each for lang, each in counts["languages"].items()}
+    totals = document_counts(by_language)
     totals |= {"clusters": counts["clusters"], "  of one document": counts["of_one_document"]}
     return f"{aligned_columns(rows, numbers=False)}\n\n{counts_and_metrics(totals, result)}"

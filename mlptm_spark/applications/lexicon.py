@@ -266,6 +266,5 @@ def _metrics(
 
 
 def summary(result: Manifest) -> str:
-    return counts_and_metrics(
-        {as_label(name): count for name, count in result["counts"].items()}, result
-    )
+    counts = {as_label(name): count for name, count in result["counts"].items()}
+    return counts_and_metrics(counts, result)

@@ -237,10 +237,8 @@ def summary(result: Manifest) -> str:
     for level, reasons in languages[0]["dropped"].items():
         add(f"{level} read", [each["read"][level] for each in languages])
         for reason in reasons:
-            add(
-                f"  dropped: {as_label(reason)}",
-                [each["dropped"][level][reason] for each in languages],
-            )
+            dropped_here = [each["dropped"][level][reason] for each in languages]
+            add(f"  dropped: {as_label(reason)}", dropped_here)
         add("  kept", [each["kept"].get(level, 0) for each in languages])
         add("  of them withheld", [each["kept"].get(f"test_{level}", 0) for each in languages])
         add("  of them empty", [each["kept"].get(f"empty_{level}", 0) for each in languages])

@@ -67,13 +67,12 @@ def article_fates(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
 def count_fates(frame: DataFrame) -> tuple[CountsByLanguage, dict[str, int]]:
     fates: CountsByLanguage = defaultdict(Counter)
     groups = {TRAIN: 0, TEST: 0}
-    sums = frame.groupBy("lang", "fate").agg(
-        F.count("*"), F.count(F.when(F.col("counts_group"), 1))
-    )
-    for lang, fate, articles, group_count in sums.collect():
+    group_count = F.count(F.when(F.col("counts_group"), 1))
+    sums = frame.groupBy("lang", "fate").agg(F.count("*"), group_count)
+    for lang, fate, articles, counted in sums.collect():
         fates[lang][fate] = articles
         if fate in groups:
-            groups[fate] += group_count
+            groups[fate] += counted
     return fates, groups
 
 

@@ -28,9 +28,8 @@ class TrainingCorpus:
     @classmethod
     def open(cls, spark: SparkSession, path: str) -> Self:
         output = open_output(locate(spark, path), "corpus")
-        words = output.table("vocabulary").sort_by(
-            [("lang", "ascending"), ("word_id", "ascending")]
-        )
+        order = [("lang", "ascending"), ("word_id", "ascending")]
+        words = output.table("vocabulary").sort_by(order)
         vocabulary = Vocabulary.from_table(words, output.manifest["languages"])
         tokenizer = Tokenizer.from_record(output.manifest["tokenizer"])
         return cls(spark, output, words, vocabulary, tokenizer)

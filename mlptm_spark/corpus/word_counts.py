@@ -51,15 +51,13 @@ def judge_words(
         .otherwise(KEPT)
     )
     order = Window.partitionBy("lang", "verdict").orderBy(F.desc("count"), "word")
-    words = counts.withColumn("verdict", verdict).withColumn(
-        "word_id", F.row_number().over(order) - 1
-    )
+    judged = counts.withColumn("verdict", verdict)
+    words = judged.withColumn("word_id", F.row_number().over(order) - 1)
     if settings.max_words is None:
         return words
     beyond = (F.col("verdict") == KEPT) & (F.col("word_id") >= settings.max_words)
-    return words.withColumn(
-        "verdict", F.when(beyond, "beyond_max_words").otherwise(F.col("verdict"))
-    )
+    verdict = F.when(beyond, "beyond_max_words").otherwise(F.col("verdict"))
+    return words.withColumn("verdict", verdict)
 
 
 def _by_language(values: Mapping[str, float]) -> Column:

@@ -283,14 +283,12 @@ def summary(result: Manifest) -> str:
     ):
         for languages in dict.fromkeys(key for model in models for key in model[metric]):
             values = (model[metric].get(languages) for model in models)
-            rows.append(
-                [f"{label} {languages}", *("-" if v is None else format(v, form) for v in values)]
-            )
+            cells = ("-" if value is None else format(value, form) for value in values)
+            rows.append([f"{label} {languages}", *cells])
     notes = dict.fromkeys(note for model in models for note in model["notes"])
     short = {model["model"]: name for model, name in zip(models, names, strict=True)}
-    return "\n".join(
-        [aligned_columns(rows), *_comparison_lines(result["comparisons"], short), *notes]
-    )
+    tests = _comparison_lines(result["comparisons"], short)
+    return "\n".join([aligned_columns(rows), *tests, *notes])
 
 
 def _comparison_lines(tests: Sequence[Manifest], names: Mapping[str, str]) -> list[str]:

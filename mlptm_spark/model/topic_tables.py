@@ -63,9 +63,8 @@ def _totals_agree(model: TopicModel, output: Output) -> bool:
     """Whether the counts add up to each topic's tokens, and to each word's."""
     topics = output.table("topics").sort_by("topic")
     words = output.table("vocabulary").sort_by([("lang", "ascending"), ("word_id", "ascending")])
-    return np.allclose(model.tokens_by_topic, topics["tokens"], rtol=1e-9) and np.allclose(
-        model.counts.sum(axis=1), words["count"]
-    )
+    topics_agree = np.allclose(model.tokens_by_topic, topics["tokens"], rtol=1e-9)
+    return topics_agree and np.allclose(model.counts.sum(axis=1), words["count"])
 
 
 def _read_model(output: Output, one_vocabulary: bool) -> TopicModel:

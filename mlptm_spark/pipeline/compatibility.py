@@ -93,9 +93,8 @@ class Runtime:
     def check(self) -> None:
         failure = self.failure()
         if failure and os.environ.get(_CHECK_VARIABLE) != "warn":
-            raise InputError(
-                failure, f"For a build of Spark that differs, set {_CHECK_VARIABLE}=warn."
-            )
+            remedy = f"For a build of Spark that differs, set {_CHECK_VARIABLE}=warn."
+            raise InputError(failure, remedy)
         for warning in [failure] if failure else self.warnings():
             _warn_once(warning)
 

@@ -38,9 +38,8 @@ def check_executors(spark: SparkSession, output: str | None) -> None:
     local = runs_locally(spark)
     if local and _is_own_python(context.pythonExec):
         return
-    remedy = (
-        f"Set PYSPARK_PYTHON={sys.executable} before Spark starts." if local else _CLUSTER_REMEDY
-    )
+    local_remedy = f"Set PYSPARK_PYTHON={sys.executable} before Spark starts."
+    remedy = local_remedy if local else _CLUSTER_REMEDY
     marker = None if local else _marker(spark, output)
     survey = _survey(str(marker) if marker else None)
     tasks = 1 if local else max(2, context.defaultParallelism)

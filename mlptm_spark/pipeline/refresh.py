@@ -254,21 +254,15 @@ class _Refresh:
         assert self.versions is not None
         kept = self.versions.kept
         for folder in (self.root / VERSIONS).children():
-            if (
-                folder.name.isdecimal()
-                and int(folder.name) < kept[-1]
-                and int(folder.name) not in kept
-            ):
+            is_older = folder.name.isdecimal() and int(folder.name) < kept[-1]
+            if is_older and int(folder.name) not in kept:
                 folder.delete()
         if "download" in tables and "output" not in tables["download"]:
             files = stages["prepare"].having_role("files").values()
             used = " ".join(entry for entries in files for entry in as_entries(entries))
             for folder in (self.root / DUMPS).children():
-                if (
-                    f"{folder}/" not in used
-                    and (found := find_output(folder))
-                    and found.folder_kind == "download"
-                ):
+                found = None if f"{folder}/" in used else find_output(folder)
+                if found and found.folder_kind == "download":
                     folder.delete()
 
     def _current(self, part: str) -> Manifest:
@@ -315,6 +309,5 @@ def summary(result: Manifest) -> str:
         "rolled_back": "Rolled back.",
         "refused": f"The quality gate refused {result.get('candidate')}.",
     }[result["status"]]
-    return "\n".join(
-        [*lines, f"{outcome} Version {result['version']} is current: {result['path']}"]
-    )
+    current = f"Version {result['version']} is current: {result['path']}"
+    return "\n".join([*lines, f"{outcome} {current}"])

@@ -59,9 +59,8 @@ def text_lines(file: str, pieces: Iterable[bytes], encoding: str | None) -> Iter
 def content_lines(file: str, content: bytes, encoding: str | None) -> Iterator[str]:
     """The same from the whole file, which may be compressed."""
     try:
-        yield from text_lines(
-            file, split_records(file, decompressed(file, content), "\n"), encoding
-        )
+        pieces = split_records(file, decompressed(file, content), "\n")
+        yield from text_lines(file, pieces, encoding)
     except DECOMPRESSION_ERRORS as error:
         raise InputError(f"{file} is cut short or damaged: {error}. Copy it again.") from None
 

@@ -36,9 +36,8 @@ def _top_articles(mixtures: DataFrame, documents: DataFrame) -> dict[int, list[d
     order = Window.partitionBy("topics").orderBy(F.desc("weights"), "group_id")
     best = cells.withColumn("rank", F.row_number().over(order)).where(f"rank <= {_TOP_ARTICLES}")
     title = F.when(F.trim("title") != "", F.col("title")).otherwise(F.col("id"))
-    titles = documents.select(
-        "group_id", "lang", F.substring(title, 1, _LONGEST_TITLE).alias("title")
-    )
+    short_title = F.substring(title, 1, _LONGEST_TITLE).alias("title")
+    titles = documents.select("group_id", "lang", short_title)
     rows = (
         titles.join(F.broadcast(best), "group_id")
         .groupBy("topics", "rank", "weights")

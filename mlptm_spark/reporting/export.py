@@ -77,9 +77,8 @@ def _write_csv(model: TopicModel, top: int, file: Path) -> int:
         writer = csv.DictWriter(text, list(rows[0]))
         writer.writeheader()
         for row in rows:
-            writer.writerow(
-                row | {"word": "'" * row["word"].startswith(_FORMULA_STARTS) + row["word"]}
-            )
+            escape = "'" * row["word"].startswith(_FORMULA_STARTS)
+            writer.writerow(row | {"word": escape + row["word"]})
     return len(rows)
 
 

@@ -114,9 +114,8 @@ def _html(**values: object) -> str:
     def substitute(placeholder: re.Match[str]) -> str:
         if placeholder[1] in values:
             return script_json(values[placeholder[1]])
-        return ((bokeh if placeholder[1].startswith("bokeh") else own) / placeholder[1]).read_text(
-            "utf-8"
-        )
+        folder = bokeh if placeholder[1].startswith("bokeh") else own
+        return (folder / placeholder[1]).read_text("utf-8")
 
     return re.sub(r"\{\{ (\S+) \}\}", substitute, (own / "page.html").read_text("utf-8"))
 

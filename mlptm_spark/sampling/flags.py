@@ -15,9 +15,8 @@ def own_counts(layout: Layout, sample: Sample, pivots: Pivots, topic_count: int)
     Only these tokens are drawn from a mixture, so alpha is fitted to them. The rest are copies.
     """
     slots = int(pivots.slots.max(initial=0)) + 1
-    rows = np.repeat(
-        (layout.group_of_side * slots + pivots.slots).astype(np.uint32), layout.lengths
-    )
+    row_of_side = (layout.group_of_side * slots + pivots.slots).astype(np.uint32)
+    rows = np.repeat(row_of_side, layout.lengths)
     own = np.flatnonzero(sample.flags == np.repeat(pivots.slots, layout.lengths))
     return count_topics(rows[own], sample.topics[own], (layout.groups * slots, topic_count))
 

@@ -29,9 +29,8 @@ _SHIFT_PRIOR_DOCUMENTS = 20
 def label_indicators(label_lists: pa.ListArray, labels: Sequence[str]) -> np.ndarray:
     """(labels, documents): whether each document's list has each label."""
     indicators = np.zeros((len(labels), len(label_lists)), bool)
-    indicators[
-        index_in(label_lists.flatten(), pa.array(labels)), label_lists.value_parent_indices()
-    ] = True
+    label_numbers = index_in(label_lists.flatten(), pa.array(labels))
+    indicators[label_numbers, label_lists.value_parent_indices()] = True
     return indicators
 
 

@@ -166,9 +166,8 @@ def near_spellings(words: pa.Array, among: pa.Array) -> SparseVectors:
             similarities = cdist(asked[batch], known[columns], scorer=Indel.normalized_similarity)
             scores, found = top_k(np.where(similarities < 1, similarities, 0), _MAX_NEAR_SPELLINGS)
             near = scores > _MIN_SIMILARITY
-            weights = (
-                (scores[near] - _MIN_SIMILARITY) / (1 - _MIN_SIMILARITY)
-            ) ** _SIMILARITY_POWER
+            closeness = (scores[near] - _MIN_SIMILARITY) / (1 - _MIN_SIMILARITY)
+            weights = closeness**_SIMILARITY_POWER
             cells.append((batch[np.nonzero(near)[0]], columns[found[near]], weights))
     rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
     return SparseVectors.of(len(words), rows, among.take(columns), weights)

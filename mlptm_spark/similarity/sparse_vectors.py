@@ -122,9 +122,8 @@ def dot_products(left: SparseVectors, right: SparseVectors) -> Iterator[tuple[sl
     """Yield each chunk of left's rows, and its tile of dot products with all of right's rows."""
     rows = left.reindexed(right.columns)
     postings = right.matrix.T.tocsr()
-    return (
-        (chunk, dense_product(rows[chunk], postings)) for chunk in row_chunks(len(left), len(right))
-    )
+    chunks = row_chunks(len(left), len(right))
+    return ((chunk, dense_product(rows[chunk], postings)) for chunk in chunks)
 
 
 def dense_product(left: csr_array, right: csr_array) -> np.ndarray:

@@ -35,9 +35,8 @@ def prefix_stems(unaccented: pa.Array) -> pa.Array:
 
     A space follows them, so that a stem never shares a column with a whole word.
     """
-    return pc.binary_join_element_wise(
-        pc.utf8_slice_codeunits(unaccented, 0, _STEM_LETTERS), "", " "
-    )
+    prefixes = pc.utf8_slice_codeunits(unaccented, 0, _STEM_LETTERS)
+    return pc.binary_join_element_wise(prefixes, "", " ")
 
 
 @dataclass(frozen=True)

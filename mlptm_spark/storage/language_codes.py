@@ -34,6 +34,5 @@ def with_known_codes(settings: AnySettings, known: Collection[str]) -> AnySettin
             changed[name] = list(map(with_known_code, value))
         elif usage.metavar == "LANG" and isinstance(value, str):
             changed[name] = matching_code(value, known)
-    return settings.model_copy(
-        update={name: new for name, new in changed.items() if new != getattr(settings, name)}
-    )
+    update = {name: new for name, new in changed.items() if new != getattr(settings, name)}
+    return settings.model_copy(update=update)

@@ -11,37 +11,16 @@ def format_version(folder_kind: str) -> int:
 
 
 _TEXT = pa.string()
+_DOCUMENT = [("lang", _TEXT), ("id", _TEXT), ("title", _TEXT)]
+_WORD = [("lang", _TEXT), ("word_id", pa.int32()), ("word", _TEXT)]
+_RANKED_WORD = [("lang", _TEXT), ("rank", pa.int32()), ("word", _TEXT)]
 _MIXTURE = [("topics", pa.list_(pa.int32())), ("weights", pa.list_(pa.float64()))]
+_TOKEN_COUNTS = [("known_tokens", pa.int32()), ("unknown_tokens", pa.int32())]
 
-DOCUMENTS = pa.schema(
-    [
-        ("group_id", _TEXT),
-        ("split", _TEXT),
-        ("lang", _TEXT),
-        ("id", _TEXT),
-        ("title", _TEXT),
-        ("tokens", pa.list_(pa.int32())),
-        ("test_tokens", pa.list_(pa.int32())),
-    ]
-)
-VOCABULARY = pa.schema(
-    [
-        ("lang", _TEXT),
-        ("word_id", pa.int32()),
-        ("word", _TEXT),
-        ("count", pa.int64()),
-        ("doc_count", pa.int64()),
-    ]
-)
-TOPIC_WORDS = pa.schema(
-    [
-        ("lang", _TEXT),
-        ("word_id", pa.int32()),
-        ("word", _TEXT),
-        ("topic", pa.int32()),
-        ("count", pa.float64()),
-    ]
-)
+_TOKENS = [("tokens", pa.list_(pa.int32())), ("test_tokens", pa.list_(pa.int32()))]  # word ids
+DOCUMENTS = pa.schema([("group_id", _TEXT), ("split", _TEXT), *_DOCUMENT, *_TOKENS])
+VOCABULARY = pa.schema([*_WORD, ("count", pa.int64()), ("doc_count", pa.int64())])
+TOPIC_WORDS = pa.schema([*_WORD, ("topic", pa.int32()), ("count", pa.float64())])
 TOPICS = pa.schema([("topic", pa.int32()), ("alpha", pa.float64()), ("tokens", pa.float64())])
 GROUP_TOPICS = pa.schema([("group_id", _TEXT), *_MIXTURE])
 _PIVOT = [("lang", _TEXT), ("tokens", pa.int64()), ("share", pa.float64())]
@@ -60,28 +39,10 @@ DRIFT = pa.schema(
 WITHHELD_SCORES = pa.schema(
     [("group_id", _TEXT), ("lang", _TEXT), ("tokens", pa.int64()), ("log_likelihood", pa.float64())]
 )
-DOCUMENT_TOPICS = pa.schema(
-    [
-        ("lang", _TEXT),
-        ("id", _TEXT),
-        ("title", _TEXT),
-        *_MIXTURE,
-        ("known_tokens", pa.int32()),
-        ("unknown_tokens", pa.int32()),
-    ]
-)
-DOCUMENT_VECTORS = pa.schema(
-    [*list(DOCUMENT_TOPICS)[:3], ("vector", pa.list_(pa.float64())), *list(DOCUMENT_TOPICS)[5:]]
-)
-TOP_WORDS = pa.schema(
-    [
-        ("topic", pa.int32()),
-        ("lang", _TEXT),
-        ("rank", pa.int32()),
-        ("word", _TEXT),
-        ("probability", pa.float64()),
-    ]
-)
+# The table `doc_topics` of `infer`, for a model with mixtures and for one with other vectors.
+DOCUMENT_TOPICS = pa.schema([*_DOCUMENT, *_MIXTURE, *_TOKEN_COUNTS])
+DOCUMENT_VECTORS = pa.schema([*_DOCUMENT, ("vector", pa.list_(pa.float64())), *_TOKEN_COUNTS])
+TOP_WORDS = pa.schema([("topic", pa.int32()), *_RANKED_WORD, ("probability", pa.float64())])
 METRICS = pa.schema(
     [("model", _TEXT), ("metric", _TEXT), ("languages", _TEXT), ("value", pa.float64())]
 )
@@ -115,23 +76,10 @@ MATCHES = pa.schema(
     ]
 )
 CLUSTERS = pa.schema([("lang", _TEXT), ("id", _TEXT), ("cluster", pa.int32()), ("title", _TEXT)])
-CLUSTER_WORDS = pa.schema(
-    [
-        ("cluster", pa.int32()),
-        ("lang", _TEXT),
-        ("rank", pa.int32()),
-        ("word", _TEXT),
-        ("weight", pa.float64()),
-    ]
-)
+CLUSTER_WORDS = pa.schema([("cluster", pa.int32()), *_RANKED_WORD, ("weight", pa.float64())])
 LABELS = pa.schema(
     [("lang", _TEXT), ("id", _TEXT), ("label", _TEXT), ("score", pa.float64()), ("title", _TEXT)]
 )
 CLASSIFIER = pa.schema([("label", _TEXT), ("feature", _TEXT), ("weight", pa.float32())])
 RESULTS = pa.schema([("query_id", _TEXT), ("doc_id", _TEXT), *_RANKED, ("title", _TEXT)])
-INDEX = pa.schema(
-    [
-        *((name, _TEXT) for name in ("lang", "id", "title", "words")),
-        ("mixture", pa.list_(pa.float32())),
-    ]
-)
+INDEX = pa.schema([*_DOCUMENT, ("words", _TEXT), ("mixture", pa.list_(pa.float32()))])

@@ -87,9 +87,8 @@ def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> Tok
     occurs = frequencies > 0
     local_rows = np.cumsum(occurs, dtype=np.uint32) - occurs
     groups = sides["group_id"].combine_chunks().dictionary_encode()
-    group_starts = np.searchsorted(
-        np.asarray(groups.indices), np.arange(len(groups.dictionary) + 1)
-    )
+    group_of_side = np.asarray(groups.indices)
+    group_starts = np.searchsorted(group_of_side, np.arange(len(groups.dictionary) + 1))
     layout = Layout(local_rows[words], side_starts, languages.astype(np.uint32), group_starts)
     word_indices = np.flatnonzero(occurs).astype(np.int32)
     return TokenBlock(number, groups.dictionary, word_indices, frequencies[occurs], layout)

@@ -96,7 +96,6 @@ def _cosines(model: TopicModel, earlier: EarlierModel) -> tuple[np.ndarray, np.n
 
 def _norms(model: TopicModel, languages: set[str]) -> np.ndarray:
     """The Euclidean norm of each topic's word counts in these languages, kept above 0."""
-    squares = sum(
-        norm(model.counts[model.vocabulary.span(x)], axis=0) ** 2 for x in sorted(languages)
-    )
+    by_language = (model.counts[model.vocabulary.span(x)] for x in sorted(languages))
+    squares = sum(norm(counts, axis=0) ** 2 for counts in by_language)
     return np.asarray(np.maximum(np.sqrt(squares), 1e-12))

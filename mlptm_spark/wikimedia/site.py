@@ -106,9 +106,8 @@ class Site(requests.Session):
         if response.status_code not in _BUSY:
             raise InputError(f"{url}: {answer}. Check --mirror and --contact.")
         try:
-            raise _RetryLater(
-                answer, Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
-            )
+            seconds = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+            raise _RetryLater(answer, seconds)
         except InvalidHeader:
             raise _RetryLater(answer) from None
 

@@ -94,9 +94,8 @@ class XmlDump(Format):
             raise ValueError("no title, id or revision")
         if not self._in_main_namespace(title, page.findtext("ns")):
             return Page(OTHER_NAMESPACE)
-        number, wikitext = max(
-            (int(r.findtext("id") or 0), r.findtext("text", "")) for r in revisions
-        )
+        texts = ((int(r.findtext("id") or 0), r.findtext("text", "")) for r in revisions)
+        number, wikitext = max(texts)
         if (redirect := page.find("redirect")) is not None:
             target, section = redirect_target(wikitext)  # the title attribute lacks the section
             mark = TO_SECTION if section else None
@@ -146,7 +145,6 @@ def newest_revisions(_: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, byt
             header = before
         if opening:
             number = _REVISION_ID.match(opening + revision[:100])
-            newest = max(
-                newest, (int(number[1]) if number else 0, b"<revision>%s</revision>" % revision)
-            )
+            revision_id = int(number[1]) if number else 0
+            newest = max(newest, (revision_id, b"<revision>%s</revision>" % revision))
     yield 0, header  # the end mark, or the start of a page that was cut

@@ -50,18 +50,13 @@ def open_links(
         for file in open_files(spark, [path], outputs):
             sql = SqlTable.from_head(file.head)
             try:
-                tables[str(file)] = (
-                    file,
-                    SqlLinks.of(file, sql, given, wikis)
-                    if sql
-                    else UserLinkTable.of(file, wikis.databases, options),
-                )
+                if sql:
+                    tables[str(file)] = (file, SqlLinks.of(file, sql, given, wikis))
+                else:
+                    tables[str(file)] = (file, UserLinkTable.of(file, wikis.databases, options))
             except InputError as error:
-                if (
-                    file.named_by_user
-                    and not is_checksum_file(file)
-                    and not (sql and sql.name in _UNNEEDED_TABLES)
-                ):
+                is_unneeded = sql and sql.name in _UNNEEDED_TABLES
+                if file.named_by_user and not is_checksum_file(file) and not is_unneeded:
                     raise
                 skipped[str(file)] = str(error)
     if entries and not tables:

@@ -76,9 +76,8 @@ class SqlLinks:
 
     def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
         """By way of an RDD, whose batches are bounded in bytes: a line may hold a megabyte."""
-        lines = repartition_unsplit(
-            read_records(spark, [file]), [file] * (file.compression == "gz")
-        )
+        unsplittable = [file] if file.compression == "gz" else []
+        lines = repartition_unsplit(read_records(spark, [file]), unsplittable)
         return frame_of_batches(lines.select("record").rdd.mapPartitions(self._batches), LINK_ROWS)
 
     def _batches(self, lines: Iterable[Row]) -> Iterator[pa.RecordBatch]:
