@@ -173,7 +173,7 @@ class Bench:
             return count_topics(layout.token_rows, sample.topics, (len(rows), topics))
 
         for number in itertools.count():
-            if number % default_sweeps_per_round(1) == 0:  # word lists are made anew each round
+            if number % default_sweeps_per_round(1) == 0:  # the lists are made anew each round
                 sparse = current_counts()
                 counts = copy_for_sampling(
                     sparse, word_rows.totals(sparse).astype(np.int64), rows, tokens

@@ -34,7 +34,7 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.text.terminal_tables import aligned_columns
 
 _CLUSTER_WORDS = 8  # that describe a cluster, in each language
-_DOCUMENT_WORDS = 20  # of highest TF-IDF, that a document adds to its cluster's candidates
+_DOCUMENT_WORDS = 20  # how many of its top TF-IDF words a document offers to describe its cluster
 _LISTED_CLUSTERS = 10  # the largest, whose words the manifest has
 _KEYWORDS = pa.schema(
     {"cluster": pa.int32(), "lang": pa.string(), "word": pa.string(), "weight": pa.float64()}

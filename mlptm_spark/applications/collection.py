@@ -29,7 +29,8 @@ BLOCK_DOCUMENTS = 10_000
 BLOCK_TOKENS = 3_000_000
 AnyEncoder = TypeVar("AnyEncoder", bound=Encoder)
 
-_FEW_DOCUMENTS = 3  # so few may all lack a known word without its being an error
+# With at most this many documents, it is no error if the model knows none of their words.
+_FEW_DOCUMENTS = 3
 # `words` holds the tokens, joined by spaces. `values` is the extra column: labels, or names.
 _COLUMNS = pa.schema(
     [
@@ -47,7 +48,7 @@ class Collection:
     blocks: RDD[tuple[int, pa.RecordBatch]]  # keyed by block number; none is empty
     sizes: dict[int, int]  # documents by block number, in order
     frequencies: WordFrequencies  # document frequencies
-    counts: dict[str, Any]  # for the manifest
+    counts: dict[str, Any]  # the manifest's `counts`: how many documents were read and usable
 
     def ids(self) -> RDD[str]:
         return self.blocks.flatMap(lambda numbered: numbered[1]["id"].to_pylist())
@@ -58,9 +59,9 @@ class _Statistics(NamedTuple):
 
     sizes: dict[int, int]
     frequencies: WordFrequencies
-    unknown_documents: int  # documents with no word that the model knows
-    example_ids: list[str]  # the least id of those, if there is one
-    with_extra: int  # documents that have something in the extra column
+    unknown_documents: int  # how many have no word that the model knows
+    example_ids: list[str]  # the smallest id of such a document; empty if there is none
+    with_extra: int  # how many documents have something in the extra column
 
     def __add__(self, other: Self) -> "_Statistics":  # type: ignore[override]
         return _Statistics(

@@ -86,7 +86,8 @@ def by_complete_linkage(
     if size > complete_linkage.MAX_DOCUMENTS:
         raise InputError(
             f"--method {method} compares all pairs at once, and takes at most "
-            f"{complete_linkage.MAX_DOCUMENTS:,} documents, not {size:,}. The method auto has no such limit."
+            f"{complete_linkage.MAX_DOCUMENTS:,} documents, not {size:,}. "
+            "The method auto has no such limit."
         )
     parts = blocks.collect()
     langs = [part.lang for part in parts for _ in part.numbers]
@@ -179,7 +180,7 @@ def _silhouette_sample(
 def _sample_scores(
     samples: Broadcast[Subsets], block: CslsVectors
 ) -> tuple[str, np.ndarray, np.ndarray]:
-    """The block's language, numbers and (documents, sample) scores, halved in size to be sent."""
+    """The block's language, numbers and (documents, sample) scores, as float16 to send less."""
     scores = np.vstack([csls(sample, block) for sample in samples.value.values()])
     return block.collection, _numbers(block), scores.T.astype(np.float16)
 

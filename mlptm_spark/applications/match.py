@@ -36,7 +36,7 @@ from mlptm_spark.storage.manifests import Manifest
 log = logging.getLogger(__name__)
 
 _ROLES = ("source", "target")
-_ONE_TO_ONE_CANDIDATES = 10  # of each source, among which one-to-one pairs and runners-up are found
+_ONE_TO_ONE_CANDIDATES = 10  # how many targets are ranked for each source with --one-to-one
 _HALF_CONFIDENCE_MARGIN = 0.05  # the margin over the runner-up that gives a confidence of 0.5
 # `unrelated_score` is what a target would score that has nothing to do with the source.
 _CANDIDATES = pa.schema([*schemas.MATCHES, ("unrelated_score", pa.float64())])
@@ -160,8 +160,8 @@ def _one_to_one(candidates: DataFrame, settings: MatchSettings) -> DataFrame:
     """Keep the pairs that are each other's best, with their `confidence`, if it is high enough.
 
     A pair's margin is its score less that of its source's or its target's runner-up, whichever is
-    closer. A source with no runner-up is compared with an unrelated target. For `js` it always is,
-    since any two mixtures are somewhat alike.
+    closer. A source with no runner-up is compared with an unrelated target. With `js` the
+    unrelated score is a floor for every source's runner-up, since any two mixtures are a bit alike.
     """
     margins = []
     for id_column in ("source_id", "target_id"):

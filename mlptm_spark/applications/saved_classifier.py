@@ -24,7 +24,7 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.provenance import fingerprint
 
-# What classifiers were trained with before manifests recorded it. These must never change.
+# The feature weights of old classifiers, whose manifests lack them. These must never change.
 _UNRECORDED_FEATURE_WEIGHTS = {
     "translation": 1.0,
     "stem": 1.0,

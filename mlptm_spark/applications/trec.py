@@ -40,7 +40,7 @@ class TrecNames:
         return self.encoded.get(identifier) or _with_underscores(identifier)
 
     def column(self, id_column: str) -> Column:
-        """`id_column` as a Spark expression, applied to this column."""
+        """A Spark expression that applies `self.name` to a column of ids."""
         if self.encoded:
             return F.udf(self.name, useArrow=False)(id_column)
         return F.regexp_replace(id_column, r"(?U)[\s\x1c-\x1f]", "_")

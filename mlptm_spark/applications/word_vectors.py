@@ -102,7 +102,7 @@ def _topic_vectors(model: Broadcast[Encoder], block: ScoringBlock) -> ScoringBlo
 def _split_by_word(
     model_ids: np.ndarray, blocks: int, damped: bool, numbered: tuple[int, pa.RecordBatch]
 ) -> Iterator[tuple[int, tuple[int, Cells]]]:
-    """Count one partition's sides, and yield each block of words the cells that belong to it.
+    """Count one partition's sides. For each block of words, yield its number and its cells.
 
     `model_ids` maps the corpus's word ids to the model's, or to -1. A word's block is its id modulo
     `blocks`.

@@ -18,6 +18,7 @@ from mlptm_spark.storage.provenance import fingerprint
 log = logging.getLogger(__name__)
 
 _KEPT_ARCHIVES = 3  # of about 200 MB each
+# The environment variables that shape Spark's class path.
 _PATH_VARIABLES = ("SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR", "PYSPARK_SUBMIT_ARGS")
 
 
@@ -27,7 +28,10 @@ class ClassArchive:
 
     @classmethod
     def of(cls, java_home: Path | None, spark_home: Path) -> Self | None:
-        """Only in the user's own cache, since the JVM runs what it holds."""
+        """This JVM's archive, or None if archives are switched off or cannot be written.
+
+        An archive holds code that the JVM runs, so it lies only in the user's own cache.
+        """
         if os.environ.get("MLPTM_CLASS_ARCHIVE") == "off":
             return None
         try:
@@ -47,7 +51,10 @@ class ClassArchive:
         return f'{lenient} "-XX:SharedArchiveFile={self.file}"' if self.file.stat().st_size else ""
 
     def save(self, gateway: Any) -> None:
-        """If there is none yet. The JVM must have been started with `java_options`."""
+        """Write the archive, unless it exists.
+
+        The JVM must have been started with `java_options`.
+        """
         if self.file.exists():
             return
         log.info(

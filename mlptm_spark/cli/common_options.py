@@ -26,11 +26,11 @@ class CommonOptions:
     json: bool
     verbose: bool
     result_file: str | None
-    other_arguments: Sequence[str]  # the remaining arguments
+    other_arguments: Sequence[str]
 
     @classmethod
     def find(cls, arguments: Sequence[str]) -> Self:
-        """Never fails, so that a mistake in the other arguments is reported as these ask."""
+        """Pick out these options. This never fails, so they also apply to usage errors."""
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--master", nargs="?")
         parser.add_argument("--result-file", nargs="?")

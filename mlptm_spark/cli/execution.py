@@ -38,7 +38,7 @@ def execute(
 
 
 def _all_local(settings: Settings) -> bool:
-    """Hadoop's settings may give a path without a scheme another file system."""
+    """Whether all paths are surely local. With Hadoop configured, a bare path may be remote."""
     if os.environ.keys() & {"PYSPARK_GATEWAY_PORT", "HADOOP_CONF_DIR", "SPARK_CONF_DIR"}:
         return False
     values = settings.having_role("files", "earlier", "destination").values()

@@ -40,7 +40,7 @@ def spark_defaults() -> dict[str, str]:
 
 
 def user_set_keys() -> set[str]:
-    """A session's own settings would take precedence over these."""
+    """The Spark keys that the user has set, which our defaults must not override."""
     arguments = os.environ.get("PYSPARK_SUBMIT_ARGS", "")
     flagged = (key for flag, key in _KEY_OF_FLAG.items() if flag in arguments)
     return {*spark_defaults(), *re.findall(r"(spark[\w.]+)=", arguments), *flagged}

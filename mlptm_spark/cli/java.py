@@ -40,7 +40,7 @@ def java_home() -> Path | None:
 
 
 def _find() -> _Java:
-    """The first that suits Spark, or else one that is new enough."""
+    """The first Java that suits Spark or, failing that, one that is too new for it."""
     homes = [Path(sys.prefix, place) for place in _IN_ENVIRONMENT]
     candidates: list[Path | None] = [home for home in homes if home.is_dir()]
     candidates += [Path(os.environ["JAVA_HOME"])] if os.environ.get("JAVA_HOME") else [None]

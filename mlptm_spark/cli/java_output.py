@@ -21,7 +21,10 @@ class JavaOutput:
 
     @contextmanager
     def redirecting(self) -> Iterator[None]:
-        """For a JVM that starts meanwhile. On standard output it would spoil `--json`."""
+        """Redirect stdout and stderr while a JVM starts, so that it inherits the redirection.
+
+        Anything that it printed on standard output would spoil `--json`.
+        """
         own = {stream: os.dup(stream) for stream in _STREAMS}
         try:
             for stream in _STREAMS:

@@ -109,7 +109,7 @@ def _method(asked: str, articles: Articles, tables: LinkTables, wikis: Wikis) ->
 
 
 def _resolved(links: Links | None, articles: Articles) -> DataFrame:
-    """From every source that there is. With no row at all, an empty frame."""
+    """Resolve all links and items' members into pairs of articles. The frame may be empty."""
     found = []
     members = []
     if articles.with_items:
@@ -128,7 +128,8 @@ def _resolved(links: Links | None, articles: Articles) -> DataFrame:
 def _mutual_best_pairs(links: DataFrame) -> DataFrame:
     """Linked pairs; `chosen` where each is the other's best in its language.
 
-    Best is linked from both sides, then through the fewest redirects, then first by id.
+    A pair with more links is better, as when both sides link. Fewer redirects break a tie, and then
+    the id that sorts first.
     """
     ends = (F.least("source", "target").alias("a"), F.greatest("source", "target").alias("b"))
     pairs = links.groupBy(*ends).agg(

@@ -43,8 +43,11 @@ def resolve_links(links: DataFrame, articles: Articles) -> DataFrame:
 
 
 def resolve_members(members: DataFrame, articles: Articles) -> DataFrame:
-    """Each member is linked to its item's first. Where cells may be ids or titles, a language's
-    are all taken as whichever finds more articles, and as ids if both find as many."""
+    """Link each member to its item's first member.
+
+    If a language's cells may be ids or titles, the reading that matches more articles is used for
+    all of them. Ids win a tie.
+    """
     found = _with_known_ids(members, articles)
     found = found.join(_titles(articles), ["lang", "key"], "left")
     either = F.col("id").isNotNull() & F.col("key").isNotNull()
@@ -99,7 +102,10 @@ def _with_known_ids(members: DataFrame, articles: Articles) -> DataFrame:
 
 
 def _page_struct(hops: int, is_whole: Column) -> Column:
-    """The article `id`, after so many redirects. It is not reached `is_whole` by way of a section."""
+    """The article `id`, reached after `hops` redirects.
+
+    `is_whole` is false if a redirect on the way pointed to a section.
+    """
     return F.struct(F.lit(hops).alias("hops"), is_whole.alias("is_whole"), "id")
 
 

@@ -41,6 +41,7 @@ from mlptm_spark.text.tokenizer import RULES, Tokenizer
 
 log = logging.getLogger(__name__)
 
+# Why an article may be dropped.
 _REASONS = ("link_conflict", DISAMBIGUATION, STUB, "too_short", "too_few_languages", "not_sampled")
 
 

@@ -26,7 +26,10 @@ def hash_below(text: Column, fraction: float) -> Column:
 
 
 def is_sampled(group_id: Column, fraction: float) -> Column:
-    """Drawn apart from the split, so that a sample has its share of withheld groups."""
+    """Whether `--sample` keeps the group.
+
+    It is hashed independently of the split, so that a sample has its share of withheld groups.
+    """
     return hash_below(F.concat(F.lit("sample "), group_id), fraction)
 
 

@@ -66,7 +66,11 @@ def _by_language(values: Mapping[str, float]) -> Column:
 
 
 def _count(tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:
-    """The documents that have a stem are all counted for its first word."""
+    """Count each word's tokens and documents in one batch.
+
+    With stemming, a stem's document count goes to just one of its words, so that the sum over its
+    words is right.
+    """
     batches = []
     for lang in batch["lang"].unique().to_pylist():
         texts = batch["words"].filter(pc.equal(batch["lang"], lang))

@@ -18,7 +18,7 @@ from scipy.sparse import csc_array
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.storage.frames import language_index, spark_schema
 
-TOP = 10  # words of a topic, in each language
+TOP = 10  # words of a topic in each language; as slots count from 0, also the pseudo-word's slot
 # A topic has a slot for each top word of a language, and a last one for a pseudo-word that every
 # article of that language contains. Its counts give the numbers of groups that NPMI divides by.
 _SLOTS = TOP + 1

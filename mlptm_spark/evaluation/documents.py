@@ -34,7 +34,7 @@ _ENCODED = pa.schema(
 
 @dataclass(frozen=True)
 class EvaluationDocuments:
-    """Training and test documents alike. Coherence uses all, and the rest only `split` = test."""
+    """Training and test documents. Coherence uses both; the other metrics use the test ones."""
 
     # The columns of `_ENCODED`. From a corpus, `tokens` has that corpus's word ids; from --input,
     # the last column is `words`.

@@ -138,6 +138,7 @@ class _Evaluation:
         self._record("mrr", ranks, self.results)
         if not ranks.means:
             self._note("No MRR: it needs two or more aligned test documents.")
+        # So far `perplexity` holds a token's mean log-likelihood. `pairs` counts the ranked pairs.
         for result, output in zip(self.results, self._outputs, strict=True):
             result["perplexity"] = {key: exp(-mean) for key, mean in result["perplexity"].items()}
             result["pairs"] = {key: len(found) for key, found in ranks.by_document.items()}
@@ -251,8 +252,8 @@ def _check_comparable(
             stems = "and" if own.stemmed else "and without"
             remedy = "Prepare it so, or give the texts with --input"
             raise InputError(
-                f"{tokenized_as.folder} was not prepared with --tokenizer {own.kind} {stems} --stem, "
-                f"as the corpus of {output.folder} was. "
+                f"{tokenized_as.folder} was not prepared with --tokenizer {own.kind} {stems} "
+                f"--stem, as the corpus of {output.folder} was. "
                 f"{remedy if len(models) == 1 else 'Evaluate each model alone'}."
             )
 

@@ -14,7 +14,7 @@ from mlptm_spark.settings.base import split_language
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
 
-LanguageAndId = tuple[str | None, str]  # a language, if it is known, and an id
+LanguageAndId = tuple[str | None, str]  # the language may be unknown
 Pair = tuple[str, str]
 
 _DELIMITERS = "\t;,| "
@@ -72,8 +72,8 @@ def read_answers(
 ) -> dict[LanguageAndId, list[str]]:
     """Each document's gold labels or events, by its language and id.
 
-    A file is a table with an id column and `options.extra_column`, or has lines of an id and its answers.
-    Its language comes from an entry `LANG=PATH`, or from the job's `inputs` if it is one of them.
+    A file is a table with an id column and `options.extra_column`, or has lines of an id and its
+    answers. Its language comes from an entry `LANG=PATH`, or from the job's `inputs` if it is one.
     Otherwise it is None, and the answers hold for that id in any language.
     """
     given = {str(f): x for x, paths in inputs.items() for p in paths for f in find_files(spark, p)}

@@ -23,7 +23,8 @@ def per_token(scores: DataFrame, models: int) -> PairedScores:
     """The mean log-likelihood of a token, overall and in each document.
 
     `scores` has the columns `lang`, `group_id`, `tokens`, and `scores` with a document's
-    log-likelihood under each of the `models`. Documents are collected only if there are several.
+    log-likelihood under each of the `models`. Scores by document are collected only if there are
+    several models.
     """
     scores = scores.where("tokens > 0")
     each = [F.col("scores")[number] for number in range(models)]

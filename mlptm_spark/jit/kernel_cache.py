@@ -18,14 +18,18 @@ import numba
 import numpy as np
 
 _MIN_FOLDERS_KEPT = 5  # of a few MB each
-_MIN_AGE_SECONDS = 24 * 3600  # however many there are, since running jobs may be using them
+# A folder that was used this recently is never pruned, since a job may still be running.
+_MIN_AGE_SECONDS = 24 * 3600
 _PRUNED = ".pruned"
 _FOLDER_NAME = re.compile(rf"[0-9a-f]{{16}}({re.escape(_PRUNED)})?")
 
 
 @cache
 def cache_folder() -> Path | None:
-    """In the first place that we can write and that is our own: what it holds is run."""
+    """The cache's folder, under the first writable location that this user owns, or None.
+
+    It holds code that is run, so no other user's folder will do.
+    """
     if (key := _key()) is None:
         return None
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")

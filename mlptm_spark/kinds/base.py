@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Kind(ABC):
-    """Every command imports a kind's module, so it should import Spark and numba in its methods."""
+    """A kind of model.
+
+    Every command imports each kind's module, so import Spark and numba only inside methods.
+    """
 
     name: str
     # Its fields become options of `train`.

@@ -45,7 +45,7 @@ def find_corpus(spark: SparkSession | None, output: Output) -> Output | None:
 
 
 def require_made_with(saved: Output, fingerprints: Sequence[str], exact_list: bool = False) -> None:
-    """Raise unless `saved` was made with one of these models or, if `exact_list`, with just these."""
+    """Raise unless `saved` was made with one of these models or, if `exact_list`, just these."""
     made_with = saved.manifest["models"]
     if made_with != list(fingerprints) and (exact_list or made_with[0] not in fingerprints):
         paths = ", ".join(entry["path"] for entry in saved.manifest["inputs"]["model"])

@@ -89,6 +89,7 @@ class TopicModel(MixtureEncoder):
 
     @cached_property
     def word_rows(self) -> WordRows:
+        """The mapping from words to the rows and vocabularies that a sampler counts by."""
         return WordRows.of(self.vocabulary, self.one_vocabulary)
 
     @cached_property

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-MajorMinor = tuple[int, int]  # major and minor
+MajorMinor = tuple[int, int]
 
 OLDEST_JAVA = 17
 _CHECK_VARIABLE = "MLPTM_VERSION_CHECK"
@@ -119,7 +119,7 @@ def check_session(spark: SparkSession) -> None:
 
 
 def runtime_of(jvm: Any) -> Runtime:
-    """That of a JVM, which need not have a session yet."""
+    """The versions that this JVM runs with. It need not have a session yet."""
     import pyspark
 
     java = jvm.java.lang.System.getProperty("java.specification.version")

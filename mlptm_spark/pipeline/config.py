@@ -1,4 +1,4 @@
-"""A pipeline file: a table a job, a key an option."""
+"""Reading a pipeline file, in which each TOML table is a job and each key an option."""
 
 import os
 import tomllib
@@ -10,7 +10,7 @@ from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import Settings, as_entries, as_path, split_language
 from mlptm_spark.storage.locations import has_scheme
 
-ConfigTables = dict[str, dict[str, Any]]
+ConfigTables = dict[str, dict[str, Any]]  # the file's TOML tables, by job
 
 
 def read_config(path: str) -> ConfigTables:

@@ -16,7 +16,7 @@ from pyspark.sql import SparkSession
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location, is_local, locate
 
-# Those that shape a result, or whose objects travel. Spark brings its own pyspark.
+# The packages that affect results, or whose objects are pickled. Spark brings its own pyspark.
 _PACKAGES = (
     "icu4py lxml numba numpy opencc pandas pyarrow pydantic PyStemmer rapidfuzz regex rjieba "
     "scikit-learn scipy"

@@ -12,8 +12,9 @@ from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import open_output
 
-# Topics that are inherited outlast wrong links for a while, so the new pairs are tested too.
-# They are other pairs, and more or fewer, so only a collapse counts.
+# A warm-started model still scores well on the old pairs when the new links are wrong, so the gate
+# also tests it on its own withheld pairs. MRRs on different pairs are hard to compare, so it fails
+# only below this share of the current model's MRR.
 _MIN_NEW_PAIRS_MRR_RATIO = 0.5
 
 

@@ -27,6 +27,7 @@ class Job:
     output_kind: str | None = None  # if not `name`; it also names the job's folder in a pipeline
     # If false, the command first tries the job without a session, and starts one on NeedsSpark.
     starts_spark: bool = True
+    # Whether it may run Spark tasks itself; if so, the executors are checked first.
     runs_tasks: bool = True
     runs_stages: bool = False  # of a pipeline file
     light_jvm: bool = False  # whether its work is nearly all in Python
@@ -42,6 +43,7 @@ class Job:
 
     @property
     def folder_name(self) -> str:
+        """The name of its folder in a pipeline, which is also its `Output.folder_kind`."""
         return self.output_kind or self.name
 
     @property

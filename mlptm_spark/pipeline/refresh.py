@@ -37,12 +37,13 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_BEFORE_GATE = ("prepare", "train")  # the stages before the gate
+_BEFORE_GATE = ("prepare", "train")  # the stages that run before it
 _TEST_FRACTION = 0.05
-_SWEEPS_DIVISOR = 5
+_SWEEPS_DIVISOR = 5  # a warm start makes the sweeps of [train] divided by this
 _FEWEST_SWEEPS = 10
 _STARTED_RECORD = "_started.json"  # in a version's folder: what it is being made from
-_SAME_CORPUS = "_alike.json"  # newer files that gave the newest version's corpus again
+# This file records inputs whose files changed, but which gave the newest version's corpus again.
+_SAME_CORPUS = "_alike.json"
 
 
 def refresh(spark: SparkSession | None, settings: RefreshSettings) -> Manifest:
@@ -59,7 +60,11 @@ def refresh(spark: SparkSession | None, settings: RefreshSettings) -> Manifest:
 
 
 def _own_versions(root: Location) -> Versions | None:
-    """Raises unless the folder is new or ours. Without its pointer, we would delete versions."""
+    """The folder's versions, or None if it is new.
+
+    Raises if it holds another output, or has versions but no current.json: pruning would delete
+    them.
+    """
     if versions := Versions.find(root):
         return versions
     strangers = [x for x in (root / VERSIONS).children() if x.name != version_folder(root, 1).name]
@@ -173,7 +178,11 @@ class _Refresh:
                         )
 
     def _rebuild_reasons(self, inputs: VersionInputs) -> list[str]:
-        """Against the newest version, so that what was rolled back is not made again."""
+        """Why a new version is needed; empty if none is.
+
+        This compares with the newest version, not the current one, so that a version that was
+        rolled back is not made again.
+        """
         if self.versions is None:
             return ["there is none yet"]
         newest = self._newest()
@@ -233,6 +242,7 @@ class _Refresh:
         """
         run_mode = [self.versions and self.versions.current, self.settings.from_scratch]
         training = {job: inputs[job] for job in _BEFORE_GATE}
+        # The stored key `recipe` holds the stages' provenances, and `manner` the run's mode.
         started = {"recipe": training, "manner": [*run_mode, self.settings.sweeps]}
         before = _read_json(folder / _STARTED_RECORD)
         if before.get("manner") != started["manner"] or changes(before["recipe"], training):

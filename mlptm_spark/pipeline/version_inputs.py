@@ -12,7 +12,7 @@ from mlptm_spark.storage.provenance import differences, provenance
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-VersionInputs = dict[str, Manifest]
+VersionInputs = dict[str, Manifest]  # each stage's provenance; a version stores it as `recipe`
 
 
 def version_inputs(spark: SparkSession | None, stages: Mapping[str, Settings]) -> VersionInputs:
@@ -23,7 +23,7 @@ def version_inputs(spark: SparkSession | None, stages: Mapping[str, Settings]) -
         kept = {name: [x for x in paths if x not in made] for name, paths in earlier.items()}
         return stage.model_copy(update=kept)
 
-    # Another look at the same model is no reason to train a new one.
+    # A change to [report] does not call for a new version.
     return {job: provenance(spark, from_outside(x)) for job, x in stages.items() if job != "report"}
 
 

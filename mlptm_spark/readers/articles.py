@@ -44,7 +44,7 @@ class Articles:
     from_wiki: set[str]  # the languages whose ids are page ids
     with_items: set[str]  # the languages whose articles name their Wikidata items
     case_sensitive: set[str]  # the languages in whose titles the first letter's case counts
-    counts: dict[str, Counter[str]]  # by language
+    counts: dict[str, Counter[str]]  # by language, how many pages and tokens were read
     notes: dict[str, list[str]]  # skipped and incomplete files, and unreadable pages
 
 
@@ -179,7 +179,8 @@ def _counts(inputs: Mapping[str, Sequence[str]], page_totals: list[Row]) -> dict
     counts: dict[str, Counter[str]] = {lang: Counter() for lang in sorted(inputs)}
     for row in page_totals:
         if row.kind in names:
-            pages = row.with_id if row.kind == REDIRECT else row.pages  # the others are no pages
+            # A redirect without an id comes from an article's own list, and was not read as a page.
+            pages = row.with_id if row.kind == REDIRECT else row.pages
             counts[row.lang].update(
                 {
                     "pages": pages,

@@ -8,6 +8,7 @@ SOURCE = "source"
 TARGET = "target"
 EITHER = "either"
 
+# Words in a column's name that say nothing of its role.
 _FILLERS = set("id ids word words term doc document article text page mot wort palabra".split())
 _ROLES = {
     **dict.fromkeys(("source", "src", "query"), SOURCE),

@@ -46,7 +46,7 @@ class InputFile:
     head: bytes  # decompressed, without a UTF-8 byte order mark
     named_by_user: bool  # rather than found in a folder or by a glob
     relative: str = ""  # its path from the folder that the user gave
-    is_damaged: bool = False  # found to be so, and read as far as it goes
+    is_damaged: bool = False  # set once a read has failed; the file is then read up to the damage
 
     def __str__(self) -> str:
         return str(self.location)
@@ -135,6 +135,7 @@ def damaged(file: str, cause: str, remedy: str = "Download or copy it again.") -
 
 
 def refuse_or_note(problem: str, allowed: bool, notes: list[str]) -> None:
+    """Raise for an incomplete input or, if that is `allowed`, add it to the notes."""
     if not allowed:
         raise InputError(f"{problem}. {ALLOW_INCOMPLETE}")
     notes.append(problem)
@@ -148,9 +149,9 @@ def file_name(uri: str) -> str:
 def read_or_name_damage(
     read: Callable[[], Result], files: Sequence[InputFile], allowed: bool, notes: list[str]
 ) -> Result:
-    """Turn Spark's failure on one of these files into a message that names it.
+    """Call `read`, and turn Spark's failure on one of these files into a message that names it.
 
-    Where cut files are allowed, it is marked as one and the reading starts again.
+    If damage is `allowed` (--allow-incomplete), mark that file as damaged and call `read` again.
     """
     while True:
         try:

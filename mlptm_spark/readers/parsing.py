@@ -20,9 +20,11 @@ PAGES = pa.schema(
         ("line", pa.int64()),
         ("revision", pa.int64()),
         ("from_wiki", pa.bool_()),
-        ("values", pa.list_(pa.string())),
+        ("values", pa.list_(pa.string())),  # `Page.extra_values`
         ("text", pa.string()),  # an article's prose, if the job keeps it
-        ("words", pa.string()),  # joined by spaces; `Page.text` where a page is not tokenized
+        # An article's tokens, joined by spaces. Other rows, and articles that are not tokenized
+        # yet, have `Page.text` here: source text, a redirect's target or an error's cause.
+        ("words", pa.string()),
         ("length", pa.int32()),
         ("left_out", pa.int32()),
     ]

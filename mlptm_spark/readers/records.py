@@ -40,7 +40,7 @@ _COMPRESSED_PROBE_BYTES = 4 << 20
 def read_records(
     spark: SparkSession, files: Sequence[InputFile], separator: str | None = None
 ) -> DataFrame:
-    """Without a separator, the records are lines. One past the limit of size stops the job."""
+    """Split the files at the separator, or else into lines. An oversized record stops the job."""
     frames = []
     for damaged in {file.is_damaged for file in files}:
         alike = [file for file in files if file.is_damaged == damaged]
@@ -169,7 +169,7 @@ def _probe_for_endless_record(file: InputFile, separator: str | None) -> None:
 
 
 def _listed_already(files: Sequence[InputFile]) -> dict[str, int]:
-    """Or Spark would run a task for each path, only to list it again."""
+    """Settings that keep Spark from running a task for each path, only to list it again."""
     return {"sources.parallelPartitionDiscovery.threshold": len(files)}
 
 

@@ -28,6 +28,8 @@ Recognised = tuple[InputFile, type[Format]]
 
 
 class FileSet(NamedTuple):
+    """One language's files of one format."""
+
     lang: str
     format: Format
     files: list[InputFile]
@@ -93,9 +95,9 @@ def _txt_as_documents(found: list[Recognised], options: ReadOptions) -> list[Rec
 
 
 def _without_auxiliary_files(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
-    """Beside a dump, a status file is no table, and beside a table a note is no document.
+    """Drop status files beside dumps, notes beside tables, and metadata beside text files.
 
-    Beside documents that are a file each, a table that has no texts only describes them.
+    Beside documents that are a file each, a table without texts only describes them.
     """
     if any(form.is_dump for _, form in found):
         return [(f, x) for f, x in found if x.is_dump or x.is_document_table(f, options)]

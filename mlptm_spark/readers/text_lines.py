@@ -66,7 +66,7 @@ def content_lines(file: str, content: bytes, encoding: str | None) -> Iterator[s
 
 
 def refuse_misdeclared_utf8(file: str, start: bytes, encoding: str) -> None:
-    """Most encodings take any bytes, and would garble a UTF-8 file without a word."""
+    """Raise if the file is UTF-8 and `encoding` is another, which would silently garble it."""
     if encoding.startswith("utf-8") or start.isascii():
         return
     try:

@@ -61,7 +61,11 @@ def read_word_rows(file: Location, lang: str) -> list[list[str]]:
 
 
 def _is_stopword_header(names: list[str]) -> bool:
-    """Of a table with several columns. A lone `word` may be a stop word, unless it comes first."""
+    """Whether this row is the header of a table of stop words with several columns.
+
+    A lone `word` may be a stop word, so it is a header only on the first line; see
+    `read_stopwords`.
+    """
     names = names[:1] + [name for name in names[1:] if name]  # pandas' index has no name
     others = [name for name in names if not _STOPWORD_COLUMN.fullmatch(name)]
     return (

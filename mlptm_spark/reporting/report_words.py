@@ -10,7 +10,7 @@ from mlptm_spark.model.topic_model import TopicModel
 _LAMBDAS = np.linspace(0, 1, 21)[:, None]  # the slider's steps
 _SEARCHABLE = 120_000  # words of all languages, beside those in the topics' lists
 _TOPICS_PER_WORD = 5
-_MIN_SHARE_OF_MAIN_TOPIC = 0.08  # of the share of the word's main topic
+_MIN_SHARE_OF_MAIN_TOPIC = 0.08  # a word's other topics are listed from this share of it
 
 
 def report_words(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
@@ -19,7 +19,7 @@ def report_words(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
     - `words` and `counts`: the words that the page knows, and their counts in the corpus.
     - `lists`: for each topic, pairs of an index into `words` and the word's count in the topic. A
       topic lists every word that is among its `top` at some step of the slider.
-    - `main_topics`: for each word, pairs of one of its main topics and that topic's percentage of it.
+    - `main_topics`: for each word, pairs of a main topic and that topic's percentage of the word.
     """
     vocabulary = model.vocabulary
     by_language = {}

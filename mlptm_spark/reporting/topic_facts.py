@@ -14,8 +14,8 @@ from mlptm_spark.storage.outputs import Output
 
 # A topic is flagged if a language's share of it is below this part of the language's overall share.
 _MIN_LANGUAGE_SHARE = 0.2
-# It is also flagged if its NPMI is at least the first within each of two languages, while its NPMI
-# across them is below the second times that.
+# It is also flagged if its NPMI is at least `_COHERENT_NPMI` within each of two languages, while
+# its NPMI across them is below `_MIN_CROSS_NPMI_RATIO` times the lower of those two.
 _COHERENT_NPMI = 0.05
 _MIN_CROSS_NPMI_RATIO = 0.33
 _SVD_DIMENSIONS = 50  # to which topics are reduced before t-SNE

@@ -16,7 +16,7 @@ _BINCOUNT_LIMIT = 1 << 12  # counts below this are counted by `bincount`, which 
 _MAX_COUNT = 2**31 - 1  # a histogram's columns: a sparse matrix pays nothing for empty ones
 _MIN_PRIOR = 1e-4  # so that a topic that has emptied can fill again
 _MAX_PRIOR = 100.0  # on counts without structure the likelihood has no maximum
-_MIN_SHARE = 1e-9  # the same for the weights of a learned number of topics
+_MIN_SHARE = 1e-9  # a topic's least share in the HDP, for the same reason as `_MIN_PRIOR`
 _MAX_CONCENTRATION = 10_000.0  # the counterpart of `_MAX_PRIOR` for a Dirichlet process
 
 

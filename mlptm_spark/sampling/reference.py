@@ -19,7 +19,7 @@ class TokenContext(NamedTuple):
     lengths: np.ndarray  # (sides,): each side's tokens, this one included
     in_side: np.ndarray  # (sides, topics): each side's topic counts
     own: np.ndarray  # (sides, topics): the tokens whose flag is their own side
-    flags: np.ndarray  # (sides,): the group's tokens whose flag is that side
+    flags: np.ndarray  # (sides,): for each side, how many of the group's tokens have it as flag
     totals: np.ndarray  # (vocabularies, topics)
     word: np.ndarray  # (topics,): P(its word | topic)
 
@@ -90,7 +90,7 @@ def fold_in(phi: np.ndarray, frequencies: np.ndarray, alpha: np.ndarray, steps: 
 def _count_group(
     layout: Layout, sample: Sample, sides: range, topic_count: int, without: int = -1
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Count a group, leaving out token `without`: `TokenContext`'s fields `vocabularies` to `flags`."""
+    """Count a group without one token, as the fields `vocabularies` to `flags` of its context."""
     starts = layout.side_starts[sides.start : sides.stop + 1]
     in_side, own = np.zeros((2, len(sides), topic_count), int)
     flags = np.zeros(len(sides), int)

@@ -4,9 +4,9 @@ A merge's *gain* is the change that it makes in the log-probability of the words
 restaurant franchise, with one table for each topic that a group uses. Only the rows (words or
 groups) that have both topics of a pair need visiting, so every pair can be scored.
 
-That probability is of one sample. Two topics that share words have many samples that are as good,
-and the merged topic has just one. So the pair's *ambiguity*, the uncertainty about which of the two
-each token has, is subtracted from the gain.
+That probability is of one sample. If two topics share words, many ways to assign the tokens between
+them are equally likely, while the merged topic has only one. So the pair's *ambiguity*, the
+uncertainty about which of the two each token has, is subtracted from the gain.
 """
 
 from math import lgamma, log1p

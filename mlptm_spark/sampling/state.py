@@ -59,7 +59,8 @@ class Counts(NamedTuple):
     The words' counts are either a dense matrix or topic lists (see `topic_lists`).
     """
 
-    words: np.ndarray  # dense: int32 or uint16 (rows, width). Lists: their uint32 cells
+    # The counts by word and topic. Dense: int32 or uint16 (rows, width). Lists: their uint32 cells.
+    words: np.ndarray
     totals: np.ndarray  # int64 (vocabularies, width)
     extents: np.ndarray | None = None  # int64 (rows, 2): each list's start and length, or None
 

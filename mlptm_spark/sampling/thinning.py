@@ -14,7 +14,8 @@ from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
 
 _MIN_KEPT = 50  # tokens of a side, so that a very short counterpart does not starve it
 _MAX_KEPT = 300  # tokens of a side
-_MAX_KEPT_SHARE = 0.4  # of the mean length, if that is more: books keep more than articles
+# `_MAX_KEPT` rises to this share of the sides' mean length, so books keep more than articles.
+_MAX_KEPT_SHARE = 0.4
 
 
 def thin(layout: Layout) -> tuple[np.ndarray, Layout]:

@@ -51,7 +51,7 @@ def draw_topics(
     topic_count: int,
     blend: Blend | None,
 ) -> None:
-    """Draw one of the `topic_count` for each of the first `streams` streams, into `draws.topics`."""
+    """Draw a topic for each of the first `streams` streams, into `draws.topics`."""
     if extents is None:
         dense_draw.draw_topics(draws, streams, words, topic_count, blend)
     else:

@@ -83,6 +83,7 @@ def _lower(name: Any) -> Any:
 
 
 AnyCase = BeforeValidator(_lower)
+# The types of settings. These are strings, unlike pathlib's Path and Spark's Column and Model.
 Path = Annotated[str, BeforeValidator(as_path)]
 Entries = Annotated[list[str], BeforeValidator(as_entries)]
 Inputs = Annotated[

@@ -1,4 +1,4 @@
-"""The settings of the jobs that make and examine a model."""
+"""The settings of prepare, train, topics, infer, evaluate and run."""
 
 from typing import Annotated, Literal, Self
 
@@ -108,6 +108,8 @@ class PrepareSettings(ReadingSettings):
         ge=0,
         lt=1,
     )
+    # A fraction here. A corpus's column of this name holds the withheld word ids, and its manifest
+    # counts them.
     test_tokens: float = option(
         "the share of each training article's tokens to withhold, for evaluate to test on",
         default=0.0,

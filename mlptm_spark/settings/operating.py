@@ -1,4 +1,4 @@
-"""The settings of the jobs that a scheduler starts."""
+"""The settings of download and refresh, the jobs that a scheduler starts."""
 
 import re
 from datetime import date as Date

@@ -1,4 +1,4 @@
-"""The settings of the jobs that hand a model to people and to other tools."""
+"""The settings of report and export, which hand a model to people and to other tools."""
 
 from typing import Annotated
 

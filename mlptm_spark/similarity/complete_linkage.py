@@ -56,7 +56,7 @@ def name_distances(names: Iterable[list[str]]) -> np.ndarray:
 
 
 def complete_linkage(distances: np.ndarray) -> np.ndarray:
-    """The dendrogram of a square matrix of distances, as the merges that `linkage.cut` takes."""
+    """The dendrogram of a square matrix of distances, as merges that `linkage` describes."""
     members = list(range(len(distances)))
     merges = []
     if len(distances) > 1:

@@ -32,8 +32,9 @@ class FeatureWeights:
     topics: float = 0.1  # the topics' share of a cosine; terms have the rest
     lead_boost: float = 1.0  # extra weight on a text's first words; see `count_words`
     idf_power: float = 1.25  # the exponent of the inverse document frequency
-    name_boost: float = 0.0  # extra weight of a word that is as common in another language
-    untranslated: float = 1.0  # the weight of a word that no translation or spelling carries over
+    # Extra weight for a word that is equally frequent in another language, as names are.
+    name_boost: float = 0.0
+    untranslated: float = 1.0  # the least weight, for a word with no translation or shared spelling
     max_terms: int = 300  # that a vector keeps
     max_topics: int = 20  # that a vector keeps, for each model
 

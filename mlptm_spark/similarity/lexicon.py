@@ -3,10 +3,10 @@
 Two words are likely translations if they occur in the same aligned groups. That cosine is raised by
 similar spelling and lowered by different frequency, and CSLS then demotes hubs.
 
-The weights were first chosen on the titles of training articles, and last on a model-written
-French-English word list; see docs/accuracy.md. The spelling weight is still that of a prototype,
-whose variants were picked while looking at the test dictionary. Counting an article's lead apart
-did better on held-out training articles.
+The weights were first chosen on the titles of training articles, and last on a French-English word
+list that a language model wrote; see docs/accuracy.md. The spelling weight is still that of a
+prototype, whose variants were picked while looking at the test dictionary. Counting an article's
+lead apart did better on held-out training articles.
 """
 
 from collections.abc import Iterator

@@ -3,9 +3,9 @@
 A dendrogram is an array `merges` of shape (merges, 2), in the order in which they are made. A row
 names one document from each of the two clusters that it joins. A cut is a number of merges to make.
 
-Two documents with no edge count as unrelated. A document has only `EDGES_PER_DOCUMENT` edges, so the link
-between two clusters is averaged over at most `_SIZE_CAP` members of the larger. Otherwise no large
-event could form.
+Two documents with no edge count as unrelated. A document has only `EDGES_PER_DOCUMENT` edges, so
+the link between two clusters is averaged over at most `_SIZE_CAP` members of the larger. Otherwise
+no large event could form.
 
 Below, "tuned" means chosen by trying values on passages of held-out training articles, in several
 mixes of event sizes (docs/accuracy.md). Those runs' figures were not kept, but for the one that is
@@ -24,7 +24,7 @@ EDGES_PER_DOCUMENT = 30
 # broadcast, and COARSE's 40 neighbours are then the nearest fifth.
 HUBNESS_SAMPLE = 200
 # The most members of the larger cluster over which a link is averaged; it caps the size bonus too.
-# By judgement: it must stay below EDGES, or the edges that were never kept would dilute the mean.
+# By judgement: it must stay below EDGES_PER_DOCUMENT, or missing edges would dilute the mean.
 _SIZE_CAP = 15
 # Added to a CSLS score to give an edge's weight. A score of 0 is typical of a near neighbour, which
 # must still beat no edge. Tuned: raised from 0.05 when similarities became square roots of cosines.
@@ -94,7 +94,7 @@ class NeighbourScores(NamedTuple):
 def choose_dendrogram(coarse_scores: NeighbourScores) -> tuple[np.ndarray, int]:
     """Cluster at both granularities, and return the better one's merges and its best cut.
 
-    The fine one is taken unless the coarse one finds large events that it fails to split sharply.
+    The coarse one is taken only if it finds large events that the fine one does not split sharply.
     """
     size = len(coarse_scores.languages)
     fine_scores = coarse_scores.with_fine_hubness()

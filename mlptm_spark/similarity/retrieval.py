@@ -28,7 +28,8 @@ from mlptm_spark.similarity.words import WordFrequencies, count_words, strip_acc
 # The weights in a query word's expansion, where the lexicon's translations weigh 1 times their own.
 _SAME_SPELLING_WEIGHT = 0.5
 _NEAR_SPELLING_WEIGHT = 0.3
-# A near spelling's own weight rises from 0 at the least similarity to 1 at equality, as this power.
+# A near spelling's own weight is ((similarity - _MIN_SIMILARITY) / (1 - _MIN_SIMILARITY)) **
+# _SIMILARITY_POWER.
 _MIN_SIMILARITY = 0.6
 _SIMILARITY_POWER = 2.0
 _MAX_NEAR_SPELLINGS = 10  # of one word
@@ -41,7 +42,7 @@ class Method(NamedTuple):
 
     word_weight: float  # lambda: the share of a document's own words; its topics have the rest
     mu: float | None  # Dirichlet smoothing; None for the mean length of a document
-    expands_queries: bool = False  # whether query words are expanded
+    expands_queries: bool = False  # if so, accents are also ignored and first words boosted
 
 
 METHODS = {
@@ -85,7 +86,7 @@ class Retrieval:
     model: MixtureEncoder
     lang: str  # of the queries
     translations: Translations | None
-    token_counts: WordFrequencies  # token counts of `document_words`, over all documents
+    token_counts: WordFrequencies  # of `document_words`, over all documents
     document_count: int
 
     def parse(self, texts: pa.Array) -> Queries:

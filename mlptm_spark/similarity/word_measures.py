@@ -13,7 +13,7 @@ Words = tuple[str, np.ndarray]  # a language and word ids
 Measure = Callable[[slice], np.ndarray]  # from a chunk of the source words to its tile
 
 _TI_WEIGHT = 0.1  # in ti+cue; the paper's value
-_MIN_COUNT = 0.5  # counts are averaged over samples, so a word is in a topic from this on
+_MIN_COUNT = 0.5  # a word counts as in a topic if its mean count there is at least this
 BLOCK_WORDS = 16_000  # the most words in a block
 _BLOCK_CELLS = 16_000_000  # the most words times topics in a block: 64 MB
 

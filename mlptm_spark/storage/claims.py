@@ -1,8 +1,8 @@
 """One run at a time on an output.
 
 A run writes an empty file of its own beside the output, and then looks for others. That needs no
-atomic operation, so it also holds on an object store. The file's name says whose it is, and its
-time that the owner is alive.
+atomic operation, so it also holds on an object store. The file's name identifies its owner, and its
+modification time shows that the owner is alive.
 """
 
 import logging

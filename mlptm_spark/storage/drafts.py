@@ -27,7 +27,7 @@ from mlptm_spark.storage.versions import Versions
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-_MARKER = "_started"  # marks a workplace as ours
+_MARKER = "_started"  # an empty file that marks a workplace as ours
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def batch_of_rows(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.R
 
 
 class JobScope(ExitStack):
-    """Frames, RDDs and broadcasts kept for one job, so that a shared session does not fill up."""
+    """Persists and broadcasts data for one job, and frees it all when the `with` block ends."""
 
     def persist(self, data: Kept) -> Kept:
         from pyspark import StorageLevel

@@ -10,12 +10,12 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.schemas import format_version
 
-Manifest = dict[str, Any]
+Manifest = dict[str, Any]  # an output's manifest, or any JSON object that goes into one
 
 MANIFEST = "manifest.json"
 FORMAT_PREFIX = "mlptm-spark/"
 COPY_AGAIN = "Copy the folder again, or make it again."
-_DIGESTED_END_BYTES = 64 << 10  # bytes
+_DIGESTED_END_BYTES = 64 << 10
 _KEY_TYPES = {
     **dict.fromkeys(("files", "file_digests", "settings", "inputs", "counts"), dict),
     **dict.fromkeys(("tokenizer", "beta", "training", "estimate", "classifier", "recipe"), dict),

@@ -43,6 +43,7 @@ class Output:
 
     @property
     def folder_kind(self) -> str:
+        """What the folder holds, such as "corpus" or "model". It is not the kind of model."""
         return folder_kind_of(self.manifest)
 
     def has(self, table: str) -> bool:

@@ -35,7 +35,7 @@ def fingerprint(*parts: Any) -> str:
 
 
 def resolved_settings(spark: SparkSession | None, settings: AnySettings) -> AnySettings:
-    """With each refresh folder replaced by its current version, which may change during a job.
+    """Pin each refresh folder to its current version, so a publish cannot change it mid-job.
 
     Language codes are spelled as the job's model or corpus spells them.
     """

@@ -23,7 +23,7 @@ _COUNTRIES = (
     "|io|ir|it|jp|kr|lt|lv|ly|me|mx|my|nl|no|nz|ph|pk|pl|pt|ro|rs|ru|se|sg|si|sk|th|to|tr|tv|tw|ua"
     "|uk|us|uz|vn|za|ai"
 )
-# Without a path, only these endings tell a domain from two sentences that lack a space.
+# Without a path, only these obvious endings tell a domain from two sentences that lack a space.
 _OBVIOUS = rf"(?:com?|org|net|edu|gov|ac|or|ne|go|gouv)\.(?:{_COUNTRIES})|com|org|net|edu|gov"
 _ENDINGS = f"{_OBVIOUS}|{_COUNTRIES}|info|biz|int|mil|app|dev|xyz|news|shop|blog|site|online|wiki"
 _ADDRESS = regex.compile(

@@ -1,4 +1,7 @@
-"""Telling disambiguation pages and stubs by their templates, whose names are model-written here."""
+"""Telling disambiguation pages and stubs by their templates. Those two are a page's *marks*.
+
+The templates' names here were written by a language model.
+"""
 
 import re
 from collections.abc import Iterable

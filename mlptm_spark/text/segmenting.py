@@ -26,7 +26,7 @@ def segment(text: str, language: str) -> str:
 
 
 def dictionary_spelling(text: str, language: str) -> str:
-    """The letters that `segment` would give, undivided."""
+    """Normalize the letters as `segment` does, without adding spaces."""
     if language in CHINESE:
         return str(_simplifier().convert(text)) if _RUN.search(text) else text
     return _with_whole_letters(text)

@@ -1,4 +1,4 @@
-"""Lists of stop words: the bundled ones, and the user's."""
+"""The bundled lists of stop words."""
 
 import re
 from importlib import resources

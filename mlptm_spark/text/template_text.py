@@ -1,5 +1,5 @@
 """What templates print. A page does not hold their text, so most are removed whole; the common ones
-that print their arguments give those. The names are model-written."""
+that print their arguments give those. The names were written by a language model."""
 
 import re
 from collections.abc import Callable

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 # Two patterns, since one that starts with fixed characters is searched several times as fast.
-_OPENING = re.compile(r"(\{\{(?:[^{}]*+\}\}|\{*+))")  # or a whole call that holds no other
+# The first matches opening braces, or a whole call with no call inside.
+_OPENING = re.compile(r"(\{\{(?:[^{}]*+\}\}|\{*+))")
 _CLOSING = re.compile(r"(\}\}++)")
 _DEEPEST = 12  # each level copies what it prints, so deeper ones are removed
 _ESCAPE_TEMPLATES = {"{{!}}": "|", "{{'}}": "&#39;", "{{'s}}": "&#39;s", "{{=}}": "&#61;"}

@@ -21,12 +21,14 @@ from mlptm_spark.text.folding import WORD, fold
 from mlptm_spark.text.languages import written_language
 from mlptm_spark.text.segmenting import CHINESE, dictionary_spelling, segment
 
-# Stored with every tokenizer. Changed rules get a new number, and the old stay for stored models.
+# The newest version number of the rules, which is stored with every tokenizer. Changed rules get a
+# new number, and the old ones stay for stored models.
 RULES = 3
 
 _LONGEST_WORD = 50
 _SPACED = re.compile(r"\S+|\n")
-# By rules. From this letter on (Han, Hangul), one alone can be a word.
+# For each version of the rules, the code point from which a single character can be a word, as in
+# Han and Hangul.
 _FIRST_SYLLABIC = {1: "\u2e80", 2: "\u3100", 3: "\u3100"}
 
 
@@ -38,14 +40,14 @@ class TokenizedTexts(NamedTuple):
 
 @dataclass(frozen=True)
 class Tokenizer:
-    kind: str
+    kind: str  # `--tokenizer`: auto or whitespace
     stopwords: Mapping[str, frozenset[str]]
     stemmed: frozenset[str] = frozenset()  # languages
     rules: int = RULES
     libraries: Mapping[str, str] = field(default_factory=dict, compare=False)  # their versions
     # By language and stem, the vocabulary's word: the stem's *known form*.
     word_of_stem: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    keeps_numbers: bool = False  # no topic has them, but two texts may share them
+    keeps_numbers: bool = False  # numbers are useless for topics, but help to match texts
 
     @classmethod
     def create(
@@ -123,7 +125,7 @@ class Tokenizer:
         return self.known_forms(kept, lang), len(found) - len(kept)
 
     def tokenize_batch(self, texts: pa.Array, lang: str) -> TokenizedTexts:
-        """`words` for many texts. What stands between two spaces recurs, so each is read once."""
+        """`tokenize` for many texts. Each distinct chunk between spaces is tokenized only once."""
         chunks = pc.ascii_split_whitespace(clean_all(texts) if self._cleans else texts)
         distinct = chunks.flatten().dictionary_encode()
         # ASCII needs little folding, so it is read apart from the rest.

@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 _BUCKETS_PER_PARTITION = 32
-_KEYS_PER_PARTITION = 40  # candidates: no key is found for a partition once in e^40 times
+_KEYS_PER_PARTITION = 40  # candidates; the chance that a partition gets no key is e^-40
 
 
 def balanced_partition_key(sides: DataFrame, partitions: int) -> Column:

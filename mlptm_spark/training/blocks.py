@@ -31,7 +31,10 @@ class TokenBlock:
     layout: Layout  # its rows are positions in `word_indices`; its vocabularies are languages
 
     def thinned(self) -> "TokenBlock":
-        """The block with only the tokens that burn-in samples. `frequencies` stays as it is."""
+        """A copy with only the tokens that burn-in samples; see `sampling/thinning.py`.
+
+        `frequencies` stays as it is.
+        """
         return replace(self, layout=thin(self.layout)[1])
 
     def sampler_view(self, word_rows: WordRows) -> tuple[np.ndarray, np.ndarray, Layout]:
@@ -80,7 +83,8 @@ def make_block(number: int, sides: pa.Table, language_starts: np.ndarray) -> Tok
     side_starts = np.r_[0, np.cumsum(lengths, dtype=np.int64)]
     words = np.repeat(language_starts[languages].astype(np.int32), lengths)
     words += np.asarray(tokens.flatten())
-    for side in range(len(sides)):  # sorted, a word's repeats find its row in the CPU cache
+    # Sort each side, so that the repeats of a word find its row in the CPU cache.
+    for side in range(len(sides)):
         words[side_starts[side] : side_starts[side + 1]].sort()
     frequencies = np.zeros(language_starts[-1], np.int32)
     np.add.at(frequencies, words, np.int32(1))

@@ -40,7 +40,7 @@ class Chain:
 
     @property
     def can_checkpoint(self) -> bool:
-        """Whether the partitions number the topics as the driver does, as a checkpoint needs."""
+        """Whether the partitions' topic numbering matches the driver's, as a checkpoint needs."""
         return True
 
     def next_request(self) -> RoundRequest | None:

@@ -14,7 +14,7 @@ NO_ID = -1  # in `ChainState.inherited`, marks a topic that the earlier model di
 
 
 class ModelOptions(NamedTuple):
-    """The user's options that define the model. A prior that is None is learned."""
+    """What the user and the kind have fixed of the model. A prior that is None is learned."""
 
     alpha: float | None  # each topic's prior; if `learns_topics`, the sum over all topics
     beta: float | None
@@ -48,9 +48,9 @@ class ChainState:
     sigma: float  # the symmetric models' prior on flags
     gamma: float  # the HDP's corpus-level concentration
     sample_sum: csr_array  # (word indices, topics): the sum of the counts of `samples` rounds
-    samples: int = 0
+    samples: int = 0  # how many rounds' counts are in `sample_sum`
     tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
-    sweeps: int = 0  # done so far
+    sweeps: int = 0  # how many are done so far; `--sweeps` is the total
     history: list[HistoryPoint] = field(default_factory=list)
     inherited: list[int] | None = None  # each topic's id in the model that the run started from
 

@@ -34,6 +34,7 @@ class Checkpoints:
         for part, cells in enumerate(in_parts(state.sample_sum)):
             draft.write_table("sums", pa.table(list(cells), _SUMS.names).cast(_SUMS), part)
         shape = [int(size) for size in state.sample_sum.shape]
+        # The stored key `estimate` holds the chain's state.
         draft.finish({**self.provenance, "estimate": state.record(), "shape": shape})
         for older in self.folder.children():
             if older.name != draft.folder.name:

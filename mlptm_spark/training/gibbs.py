@@ -40,11 +40,11 @@ from mlptm_spark.training.withheld_scores import withheld_scores
 
 log = logging.getLogger(__name__)
 
-# By default, use fewer partitions than cores rather than smaller ones.
+# By default each partition gets at least this many tokens, even if cores stay idle.
 _DEFAULT_MIN_TOKENS = 200_000
-# By default, use several partitions a core rather than larger ones.
+# By default each partition gets at most this many tokens, even if a core then has several.
 _DEFAULT_MAX_TOKENS = 50_000_000
-_ALWAYS_ALLOWED_PARTITIONS = 256  # more than these are cut down until each has `_MIN_TOKENS`
+_ALWAYS_ALLOWED_PARTITIONS = 256  # beyond this many, each partition must have `_MIN_TOKENS`
 # Starting a task costs as much as sampling 100,000 tokens, so far smaller partitions only slow a
 # run down.
 _MIN_TOKENS = 10_000

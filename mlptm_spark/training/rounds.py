@@ -43,7 +43,10 @@ class RunConfig:
 
 @dataclass(frozen=True)
 class RoundRequest:
-    """What the driver broadcasts for one round. Only `TopicLearningChain` sets the last three fields."""
+    """What the driver broadcasts for one round.
+
+    Only `TopicLearningChain` sets the last three fields.
+    """
 
     counts: csr_array  # int32 (rows, topics): the global counts
     totals: np.ndarray  # int64 (vocabularies, width): their sums

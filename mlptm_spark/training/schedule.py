@@ -26,9 +26,9 @@ _COOLING_BETA = 0.1  # cooling starts with at most this beta
 _COOLING_BETA_SHARE = 0.2  # and with at most this share of a word's mean count in a topic
 _BURN_IN = 75  # sweeps, without --sweeps
 _COOLING = 54  # sweeps, without --sweeps
-_AVERAGED_SWEEPS = 66  # sweeps, without --sweeps
+_AVERAGED_SWEEPS = 66  # without --sweeps
 _MAX_SEARCH_SWEEPS = 1000  # without --sweeps
-_SWEEPS_AFTER_SEARCH = 90  # sweeps of burn-in that follow the search, without --sweeps
+_SWEEPS_AFTER_SEARCH = 90  # of burn-in, without --sweeps
 _SEARCH_TEMPERATURE = 0.3  # constant during the search; see `Schedule.annealed`
 _PHASE_SHARES = (0.35, 0.3, 0.35)  # of --sweeps, for burn-in, cooling and averaging
 _SEARCH_SHARES = (0.5, 0.0, 0.4)  # the same with a search, which needs a longer burn-in
@@ -62,15 +62,15 @@ class Schedule:
 
     partitions: int
     sweeps_per_round: int
-    burn_in: int  # the last sweep of burn-in, the search included
-    averaged: int  # how many sweeps at the end are averaged
-    end: int | None  # the last sweep, once it is known
+    burn_in: int  # sweep number: the last of burn-in, the search included
+    averaged: int  # count: the sweeps at the end that are averaged
+    end: int | None  # sweep number: the run's last, once it is known
     stopped_by: str | None  # what set `end`: sweeps, convergence or limit
-    searched: int | None  # the search's last sweep: 0 if there is none, None while it lasts
+    searched: int | None  # sweep number: the search's last; 0 without one, None while it lasts
     # Whether partitions are balanced by tokens; false in checkpoints of format 1.
     balanced: bool = False
-    cooling: int = 0  # the sweeps after burn-in in which beta is still falling
-    placing: int = 0  # a warm start's passes of `initial_topics`, before the first sweep
+    cooling: int = 0  # count: the sweeps after burn-in in which beta is still falling
+    placing: int = 0  # count: a warm start's passes that give the tokens their first topics
 
     @classmethod
     def create(

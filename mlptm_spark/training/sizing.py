@@ -11,7 +11,8 @@ from mlptm_spark.training.available_memory import machine_memory
 from mlptm_spark.training.averaging import CELL_BUDGET
 
 _PROCESS_BYTES = 300e6  # Python, with numba and Arrow
-_MAX_CELLS = 2**30  # of a model. A delta has up to twice as many, and 32-bit offsets
+# The most cells in a model. A delta has up to twice as many, and must fit 32-bit offsets.
+_MAX_CELLS = 2**30
 _BYTES_PER_TOKEN = 24  # its word, its old and new topic and flag, and what counting them takes
 
 

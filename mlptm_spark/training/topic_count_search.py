@@ -42,7 +42,7 @@ class TopicCountSearch:
     max_topics: int
     merge_from_sweep: int = _SWEEPS_BEFORE_MERGING  # merges are scored from this sweep on
     split_due: bool = False  # whether the next round starts a cycle
-    may_merge: bool = True  # false from a round that merged nothing until a split or a birth
+    may_merge: bool = True  # cleared by a round without merges; set again by a split or a birth
     topics_after_cycles: list[int] = field(default_factory=list)  # how many each cycle ended with
     stopped_by: str | None = None  # steady, sweeps or limit; inherited in a warm start
     reached_max: bool = False  # whether the last cycle ended within 2% of `max_topics`

@@ -126,7 +126,7 @@ class TopicLearningChain(Chain):
             self._remap_topics(self._renumbering, int(stays.sum()))
 
     def _remap_topics(self, columns: np.ndarray, topic_count: int) -> None:
-        """Move topic k to column `columns[k]`, out of `topic_count`. Topics that meet are added up."""
+        """Move topic k to column `columns[k]`, of `topic_count`. Topics that meet are added up."""
         state = self.state
         cells = (np.arange(len(columns), dtype=np.int32), columns.astype(np.int32))
         ones = np.ones(len(columns), np.int32)

@@ -37,7 +37,7 @@ class DumpFile(NamedTuple):
 
 
 class _Unfinished(Exception):
-    """Its text says of what."""
+    """A dump is not complete yet. The message names what is unfinished."""
 
 
 def find_dumps(site: Site, languages: Sequence[str], date: str) -> tuple[str, list[DumpFile]]:
@@ -88,7 +88,10 @@ def _dump_steps(site: Site, lang: str, date: str) -> dict[str, Any]:
 
 
 def _articles(site: Site, lang: str, date: str, steps: dict[str, Any]) -> list[DumpFile]:
-    """The first kind that the run makes at all, so that a date always means the same files."""
+    """The files of the first type of dump that Wikimedia did not skip.
+
+    An unfinished one raises and is not passed over, so that a date always means the same files.
+    """
     for name in _ARTICLE_STEPS:
         if steps.get(name, {}).get("status", "skipped") != "skipped":
             return _files_of_step(site, lang, date, "articles", name, steps)

@@ -114,7 +114,7 @@ class Site(requests.Session):
     def _patiently(
         self, path: str, attempt: Callable[[], Value], bytes_so_far: Callable[[], int] = int
     ) -> Value:
-        """Attempts that get further than any before are not counted."""
+        """Retry with growing pauses. An attempt that gets further than before resets the count."""
         failures = count()
         furthest = bytes_so_far()
         while True:

@@ -28,13 +28,13 @@ _QUERY_TEXTS = ("text", "query", "question")
 
 
 class Page(NamedTuple):
-    kind: str
+    kind: str  # one of the constants above, from ARTICLE to END
     id: str | None = None
     title: str | None = None
     text: str = ""  # an article's source text, a redirect's target, or what is wrong
     revision: int = 0
     from_wiki: bool = False  # whether the id is a page id, which means nothing in another wiki
-    extra_values: Sequence[str] = ()  # of `ReadOptions.extra_column`
+    extra_values: Sequence[str] = ()  # from the cell in `ReadOptions.extra_column`
     wiki: str | None = None  # the database's name, such as enwiki
     item: str | None = None  # in Wikidata
     mark: str | None = None  # one of `ReadOptions.marks`, or a redirect's `TO_SECTION`
@@ -49,10 +49,10 @@ class ReadOptions:
     text_column: str = "text"
     title_column: str = "title"
     allow_incomplete: bool = False
-    extra_column: str | None = None  # one more of a table; its cells become `values`
+    extra_column: str | None = None  # a further column to read, such as labels
     keeps_text: bool = False
     queries: bool = False
-    marks: tuple[str, ...] = ()  # the kinds of page to tell, of `text.page_marks`
+    marks: tuple[str, ...] = ()  # which marks to detect: disambiguation, stub or both
     rules: int = RULES  # the tokenizer's, which also say how wikitext is stripped
 
     @classmethod
@@ -94,10 +94,11 @@ class Format(ABC):
 
     name: ClassVar[str]
     record_name: ClassVar[str] = "record"
-    end_mark: ClassVar[str | None] = None
+    end_mark: ClassVar[str | None] = None  # the text that a complete file ends with, if any
     is_dump: ClassVar[bool] = False
-    one_per_file: ClassVar[bool] = False  # whether each file is
-    case_sensitive = False  # whether the files say that a title's first letter has a case
+    one_per_file: ClassVar[bool] = False  # whether each file is one document
+    # Whether titles that differ only in their first letter's case are different pages.
+    case_sensitive = False
 
     def __init__(self, lang: str, files: Sequence[InputFile], options: ReadOptions) -> None:
         """Take what `parse` needs from the files' heads. Keep no location: they do not pickle."""

@@ -88,7 +88,7 @@ class Cirrus(JsonLines):
 
 
 def _redirect(document: dict[str, Any], page_id: str) -> Page:
-    """One that leaves the articles, or whose target is not given, leads nowhere."""
+    """The redirect's page. Its target is empty if not given, or in another namespace or wiki."""
     target = document.get("redirect_target") or {}
     title, _, section = str(target.get("title") or "").partition("#")
     section = (

@@ -12,12 +12,16 @@ FAULT = "fault"  # with its cause as `key`
 
 
 class LinkRow(NamedTuple):
-    """Any other kind is a count of `times` rows that were dropped, or of marks in the file."""
+    """A link, a member, a fault or a disambiguation page, according to `kind`.
+
+    Rows of other kinds only carry a count in `times`: of dropped rows, or of a dump's unclosed
+    statements and footers.
+    """
 
     kind: str
     lang: str | None = None
     id: str | None = None
-    key: str | None = None  # of a title
+    key: str | None = None  # a title as `title_key` normalizes it; in a FAULT, the cause
     to_lang: str | None = None
     item: str | None = None
     times: int = 1

@@ -24,9 +24,10 @@ from mlptm_spark.text.page_marks import DISAMBIGUATION
 LANGLINKS = "langlinks"
 PAGE_PROPS = "page_props"
 ITEMS_PER_SITE = "wb_items_per_site"
-UNCLOSED = "open_statements"
-FOOTERS = "footer"
-# A page or an item, what tells whether the row is wanted, and its value.
+UNCLOSED = "open_statements"  # a kind of row that counts the INSERTs opened, less those closed
+FOOTERS = "footer"  # a kind of row that counts the lines that end a complete dump
+# The three columns that are read: a page's or an item's id, the selector that tells whether the row
+# is wanted, and the value.
 _COLUMNS = {
     LANGLINKS: ("ll_from", "ll_lang", "ll_title"),
     PAGE_PROPS: ("pp_page", "pp_propname", "pp_value"),
@@ -59,7 +60,7 @@ class Wikis:
 @dataclass(frozen=True)
 class SqlLinks:
     table: SqlTable
-    kind: str
+    kind: str  # LANGLINKS, PAGE_PROPS or ITEMS_PER_SITE
     lang: str | None  # whose page ids the table uses
     wikis: Wikis
 
@@ -111,7 +112,7 @@ class SqlLinks:
 
     @cached_property
     def _readers(self) -> dict[bytes, Callable[[str, str], LinkRow]]:
-        """By the value that makes a row wanted."""
+        """For each wanted value of the selector column, a function that builds the row."""
         own = self.lang
         readers = {}
 
