@@ -41,8 +41,14 @@ from mlptm_spark.text.tokenizer import RULES, Tokenizer
 
 log = logging.getLogger(__name__)
 
-# Why an article may be dropped.
-_REASONS = ("link_conflict", DISAMBIGUATION, STUB, "too_short", "too_few_languages", "not_sampled")
+_DROP_REASONS = (
+    "link_conflict",
+    DISAMBIGUATION,
+    STUB,
+    "too_short",
+    "too_few_languages",
+    "not_sampled",
+)
 
 
 def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
@@ -216,7 +222,7 @@ def _language_counts(
         },
         "dropped": {
             "pages": {reason: read[reason] for reason in page_reasons},
-            "articles": {reason: fates[reason] for reason in _REASONS},
+            "articles": {reason: fates[reason] for reason in _DROP_REASONS},
             "words": {reason: verdicts[reason] for reason in word_reasons},
             "tokens": {
                 "stop_words_and_numbers": stopped,

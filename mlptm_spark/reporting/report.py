@@ -16,7 +16,7 @@ from mlptm_spark.reporting.topic_facts import CorpusFacts, topic_facts
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.manifests import Manifest, header
+from mlptm_spark.storage.manifests import Manifest, manifest_header
 from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.storage.report_files import is_html_path, page_bytes, script_json, write_page
@@ -62,7 +62,7 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
         "notes": notes,
     }
     target = locate(spark, settings.output)
-    manifest = header("report") | result
+    manifest = manifest_header("report") | result
     content = page_bytes(manifest, _html(data=_model_facts(output) | data, main_topics=main_topics))
     if is_html_path(settings.output):
         write_page(target, content, settings.overwrite)

@@ -18,7 +18,13 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.settings.base import Settings
 from mlptm_spark.storage.claims import Claim, claimed, refuse_broken_link
 from mlptm_spark.storage.locations import Location, locate
-from mlptm_spark.storage.manifests import MANIFEST, Manifest, file_digest, header, read_manifest
+from mlptm_spark.storage.manifests import (
+    MANIFEST,
+    Manifest,
+    file_digest,
+    manifest_header,
+    read_manifest,
+)
 from mlptm_spark.storage.outputs import Output, find_output
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.storage.swapping import CHECKPOINTS, WORKPLACE_ENDING, finish_swap, workplace_of
@@ -27,7 +33,7 @@ from mlptm_spark.storage.versions import Versions
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-_MARKER = "_started"  # an empty file that marks a workplace as ours
+_STARTED_MARKER = "_started"  # an empty file that marks a workplace as ours
 
 
 @contextmanager
@@ -65,7 +71,7 @@ class Draft:
     def clear(self) -> None:
         """Delete all but the checkpoints."""
         for leftover in self.folder.children():
-            if leftover.name not in (CHECKPOINTS, _MARKER):
+            if leftover.name not in (CHECKPOINTS, _STARTED_MARKER):
                 leftover.delete()
 
     def write_table(self, name: str, table: pa.Table, part: int = 0) -> None:
@@ -101,7 +107,7 @@ class Draft:
         if self._destination:
             _refuse_to_replace_users_files(self._destination, sizes)
         manifest = {
-            **header(self._folder_kind),
+            **manifest_header(self._folder_kind),
             **self.provenance,
             **contents,
             "seconds": {**self._timings, "total": round(time.monotonic() - self._started, 3)},
@@ -128,7 +134,7 @@ def replacing(folder: Location, folder_kind: str, overwrite: bool) -> Iterator[D
                 f"{folder} is the output of an unfinished train. Choose another --output."
             )
         draft = Draft(workplace, folder_kind, claim, destination=folder)
-        (workplace / _MARKER).write(b"")
+        (workplace / _STARTED_MARKER).write(b"")
         draft.clear()
         try:
             yield draft
@@ -174,7 +180,9 @@ def _refuse_input_in_workplace(output: Location, source: Location) -> None:
 
 
 def _refuse_foreign_workplace(workplace: Location) -> None:
-    if not workplace.exists() or any((workplace / x).exists() for x in (_MARKER, CHECKPOINTS)):
+    if not workplace.exists() or any(
+        (workplace / x).exists() for x in (_STARTED_MARKER, CHECKPOINTS)
+    ):
         return
     if file := next(workplace.files(), None):
         raise InputError(

@@ -68,7 +68,7 @@ def folder_kind_of(manifest: Manifest) -> str:
     return str(manifest["format"]).removeprefix(FORMAT_PREFIX)
 
 
-def header(folder_kind: str) -> Manifest:
+def manifest_header(folder_kind: str) -> Manifest:
     """What every manifest starts with."""
     return {
         "format": FORMAT_PREFIX + folder_kind,

@@ -93,6 +93,15 @@ class PartitionState(NamedTuple):
     result: RoundResult
 
 
+class _Swept(NamedTuple):
+    """What a round's sweeps gave."""
+
+    sample: Sample
+    delta: csr_array | None  # the change in the counts; None if `_delta_from_tokens` must find it
+    ambiguity: np.ndarray | None  # `pair_ambiguity`, if merges are scored
+    seconds: float
+
+
 def initialize(
     config: RunConfig, topic_count: int, block: TokenBlock, sample: Sample | None = None
 ) -> PartitionState:
@@ -174,14 +183,8 @@ def _delta_from_tokens(
     return count_topics(rows, sample.topics, shape) - thinned
 
 
-def _sweep(
-    config: RunConfig, request: RoundRequest, block: TokenBlock, before: Sample
-) -> tuple[Sample, csr_array | None, np.ndarray | None, float]:
-    """Make the request's sweeps.
-
-    Returns the new sample, the change in the counts (None if `_delta_from_tokens` must find it),
-    the `pair_ambiguity` if merges are scored, and the seconds that the sweeps took.
-    """
+def _sweep(config: RunConfig, request: RoundRequest, block: TokenBlock, before: Sample) -> _Swept:
+    """Make the request's sweeps."""
     rows, tokens, layout = block.sampler_view(config.word_rows)
     counts = copy_for_sampling(request.counts, request.totals, rows, tokens)
     sampler = SAMPLERS[config.kind]
@@ -203,8 +206,8 @@ def _sweep(
     # In a large block it is quicker to compare the counts than the tokens. That needs dense counts
     # with a row for each of the block's words, which MixLDA may lack.
     if counts.extents is None and counts.words.size < len(topics) and tokens is block.frequencies:
-        return sample, delta_of(counts, request.counts, rows), ambiguity, seconds
-    return sample, None, ambiguity, seconds
+        return _Swept(sample, delta_of(counts, request.counts, rows), ambiguity, seconds)
+    return _Swept(sample, None, ambiguity, seconds)
 
 
 def _packed(config: RunConfig, block: TokenBlock, delta: csr_array) -> list[CountDelta]:

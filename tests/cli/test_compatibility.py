@@ -73,7 +73,7 @@ def test_the_command_checks_before_java_starts_and_prefers_a_java_that_works(tmp
 
 
 def test_the_python_functions_check_their_session(spark, monkeypatch):
-    actual = compatibility.running(spark.sparkContext._jvm)
+    actual = compatibility.runtime_of(spark.sparkContext._jvm)
     assert actual.failure() is None
     failing = replace(actual, spark=(3, 5), pyspark=(3, 5), java=21)
     monkeypatch.setattr(compatibility, "runtime_of", lambda _: failing)

@@ -11,7 +11,7 @@ from mlptm_spark.evaluation.metrics import (
     first_hit_metrics,
     retrieval_metrics,
 )
-from mlptm_spark.similarity.linkage import cut
+from mlptm_spark.similarity.linkage import cluster_labels
 
 seeds = st.integers(0, 2**32)
 
@@ -54,6 +54,8 @@ def test_b_cubed_follows_its_definition_at_every_cut(seed):
     judged, events = np.arange(2, size), random.integers(4, size=size)
     by_cut = b_cubed(merges, size, {int(n): events[n] for n in judged})
     for count, found in enumerate(by_cut):
-        together, same = (x[judged, None] == x[judged] for x in (cut(merges[:count], size), events))
+        together, same = (
+            x[judged, None] == x[judged] for x in (cluster_labels(merges[:count], size), events)
+        )
         p, r = (np.mean((together & same).sum(1) / each.sum(1)) for each in (together, same))
         assert found == pytest.approx([p, r, 2 * p * r / (p + r)])

@@ -19,7 +19,7 @@ AUTO = Tokenizer.create("auto", {})
 
 def read(text, lang="en"):
     words = " ".join(AUTO.tokenize(text, lang)[0])
-    assert AUTO.split(pa.array([text]), lang).words.to_pylist() == [words]
+    assert AUTO.tokenize_batch(pa.array([text]), lang).words.to_pylist() == [words]
     return words
 
 
