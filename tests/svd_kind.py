@@ -26,13 +26,13 @@ class SvdKind(Kind):
             np.add.at(counts, corpus.vocabulary.starts[language] + np.array(tokens), 1)
         directions = np.linalg.svd(list(groups.values()), full_matrices=False)[2][: settings.topics]
         draft.write_table("directions", pa.table({"direction": directions.T.tolist()}))
-        return {}
+        return {"first_topic": settings.first_new_topic}
 
     def open(self, model):
         directions = np.array(model.table("directions")["direction"].to_pylist())
         return SvdEncoder(
             self.name,
             *read_tokenizer_and_vocabulary(model),
-            np.arange(directions.shape[1]),
+            model.manifest["first_topic"] + np.arange(directions.shape[1]),
             directions,
         )

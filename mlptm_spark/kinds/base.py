@@ -32,7 +32,8 @@ class Kind(ABC):
     def train(self, corpus: TrainingCorpus, settings: Any, draft: Draft) -> Manifest:
         """Write the model's tables to the draft, and return the kind's part of the manifest.
 
-        `settings` is an instance of `self.settings`. The job adds the vocabulary and the tokenizer.
+        `settings` is an instance of `self.settings`. Number the topics from its `first_new_topic`
+        upward. The job adds the vocabulary and the tokenizer.
         """
 
     def open(self, output: Output) -> Encoder:

@@ -39,7 +39,7 @@ class GibbsKind(Kind):
         lines = [
             f"{training['end']:,} sweeps ({_ENDINGS[training['stopped_by']]}) in "
             f"{manifest['seconds']['total']:.1f} s; log-likelihood "
-            f"{training['history'][-1]['log_likelihood']:.3f} a token."
+            f"{training['history'][-1]['log_likelihood']:.3f} per token."
         ]
         if (search := training["search"]) and not manifest.get("drift"):
             course = [manifest["settings"]["topics"], *search["topics_after_cycles"]]

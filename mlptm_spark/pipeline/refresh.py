@@ -212,17 +212,15 @@ class _Refresh:
 
     def _train_settings(self, stage: Settings) -> Settings:
         assert isinstance(stage, TrainSettings)
-        if self.versions is None or "start_from" not in KINDS[stage.kind].settings.model_fields:
+        if self.versions is None:
             return stage
+        options = KINDS[stage.kind].settings.model_fields
         unused = max(stage.first_new_topic, self._newest("model").get("next_topic", 0))
-        if self.settings.from_scratch:
+        if self.settings.from_scratch or "start_from" not in options:
             return stage.model_copy(update={"start_from": None, "first_new_topic": unused})
         had = self._current("model")["topics"]
-        if (
-            "topics" in stage.model_fields_set
-            and "max_topics" not in KINDS[stage.kind].settings.model_fields
-            and stage.topics != had
-        ):
+        asks_for_topics = "topics" in stage.model_fields_set and "max_topics" not in options
+        if asks_for_topics and stage.topics != had:
             raise InputError(
                 f"{self.settings.config} asks for {stage.topics:,} topics, and the current model "
                 f"has {had:,}. Add --from-scratch, which gives every topic a new id."

@@ -19,12 +19,6 @@ class GibbsSettings(CommonTrainSettings):
     start_from: Annotated[Path | None, Usage("MODEL", "earlier")] = option(
         "start from this earlier model, and keep its topics and their ids", default=None
     )
-    first_new_topic: Annotated[int, Usage("ID")] = option(
-        "number new topics from this id upward; an earlier model's topics keep their ids",
-        default=0,
-        ge=0,
-        le=1 << 30,
-    )
     alpha: Annotated[Prior | None, Usage("A")] = option(
         "the prior on a mixture, for each topic; for npsymcorrlda, its sum over all topics "
         "(default: learned)",

@@ -160,6 +160,12 @@ class CommonTrainSettings(Settings):
         le=100_000,
     )
     seed: Annotated[int, Usage("S")] = option("the random seed", default=0, ge=0)
+    first_new_topic: Annotated[int, Usage("ID")] = option(
+        "number new topics from this id upward; an earlier model's topics keep their ids",
+        default=0,
+        ge=0,
+        le=1 << 30,
+    )
     mixture_mass: MixtureMass = 0.99
     restart: Restart = False
 

@@ -200,13 +200,13 @@ class _Run:
         token_total = self._corpus.token_total
         sizes = (topic_count, token_total, schedule.partitions, schedule.sweeps_per_round)
         log.info(
-            "Training %s: %s topics, %s tokens, %s partitions, %s sweeps a round",
+            "Training %s with %s topics on %s tokens (partitions: %s, sweeps per round: %s)",
             self._settings.kind,
             *(f"{size:,}" for size in sizes),
         )
         needs = sizing.estimate_memory(self._corpus.frequencies, topic_count, schedule.partitions)
         log.info(
-            "Python needs up to %.1f GB in the driver and %.1f GB a task",
+            "Python needs up to %.1f GB in the driver and %.1f GB in each task",
             *(size / 1e9 for size in needs[:2]),
         )
         if not self._settings.skip_memory_check:

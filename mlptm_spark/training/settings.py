@@ -1,20 +1,36 @@
 """The settings of `train`: the common ones, and those that each kind of model brings."""
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from pydantic import field_validator, model_validator
 
 from mlptm_spark.kinds import KINDS
+from mlptm_spark.kinds.base import Kind
 from mlptm_spark.settings.base import option
 from mlptm_spark.settings.gibbs import AnyGibbsSettings
+from mlptm_spark.settings.modelling import CommonTrainSettings
+
+
+def merged_settings(kinds: Collection[Kind]) -> type:
+    """One class with the options of all the kinds, which must agree on those that they share."""
+    # A subclass must come before its base.
+    bases = sorted({kind.settings: None for kind in kinds}, key=lambda base: -len(base.__mro__))
+    merged: Any = type("_EveryKindsSettings", tuple(bases), {"__module__": __name__})
+    for kind in kinds:
+        for name, field in kind.settings.model_fields.items():
+            if repr(field) != repr(merged.model_fields[name]):
+                raise TypeError(f"Two kinds declare `{name}` differently. Rename one of them.")
+            if field.is_required() and name not in CommonTrainSettings.model_fields:
+                raise TypeError(f"`{name}` needs a default, or every kind would require it.")
+    return cast(type, merged)
+
 
 if TYPE_CHECKING:
     _EveryKindsSettings = AnyGibbsSettings
     _KindName = str
 else:
-    # A subclass must come before its base.
-    _bases = sorted({kind.settings: None for kind in KINDS.values()}, key=lambda x: -len(x.__mro__))
-    _EveryKindsSettings = type("_EveryKindsSettings", tuple(_bases), {"__module__": __name__})
+    _EveryKindsSettings = merged_settings(KINDS.values())
     _KindName = Literal[tuple(KINDS)]
 
 
@@ -36,5 +52,5 @@ class TrainSettings(_EveryKindsSettings):
             takers = [kind.name for kind in KINDS.values() if name in kind.settings.model_fields]
             if self.kind not in takers and value != self.default(name):
                 flag = name.replace("_", "-")
-                raise ValueError(f"--{flag} is for --kind {' and '.join(takers)}, not {self.kind}.")
+                raise ValueError(f"--{flag} is for --kind {' or '.join(takers)}, not {self.kind}.")
         return self

@@ -24,6 +24,7 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
             "languages": list(corpus.vocabulary.languages),
             "tokenizer": corpus.tokenizer.record(),
             "topics": settings.topics,
+            "next_topic": settings.first_new_topic + settings.topics,
             "corpus_counts": corpus.output.manifest["counts"],
         }
         if "fingerprint" not in trained:

@@ -19,7 +19,7 @@ from mlptm_spark.pipeline.jobs import JOBS
         ("train --output m", "--corpus is required"),
         ("train --corpus c --output m --topics many", "--topics should be a valid integer"),
         ("train --corpus c --output m --alpha nan", "--alpha should be a finite number"),
-        ("train --corpus c --output m --kind lsi", "'symcorrlda' or 'npsymcorrlda', not 'lsi'"),
+        ("train --corpus c --output m --kind lsi", "--kind should be 'bilda', 'mixlda', "),
         ("train --corpus nowhere --output m", "nowhere: no such folder"),
         ("prepare --input a.xml --output c", "'a.xml' is not LANG=PATH"),
         ("prepare --input en=missing.xml --output c", "missing.xml: no such file"),

@@ -6,9 +6,11 @@ import shutil
 
 import pytest
 from helpers import dump, langlinks, manifest, page, rows, write_jsonl, write_planted
+from svd_kind import SvdKind
 
 from mlptm_spark import InputError, RefreshSettings, TopicsSettings, refresh, topics
 from mlptm_spark.cli.main import main
+from mlptm_spark.kinds import KINDS
 from mlptm_spark.storage import locations
 from mlptm_spark.storage.claims import claimed
 from mlptm_spark.storage.locations import locate
@@ -121,6 +123,14 @@ def test_a_rollback_lasts_and_no_id_is_used_again(spark, folder, capsys):
     assert refreshed(spark, folder, from_scratch=True, skip_gate=True)["kept"] == [1, 3]
     ids = [row["topic"] for row in rows(folder / "out/versions/000003/model/topics", "topic")]
     assert ids == [4, 5, 6, 7]
+
+
+def test_a_kind_without_a_warm_start_gives_its_topics_new_ids(spark, folder, monkeypatch):
+    monkeypatch.setitem(KINDS, "bilda", SvdKind("bilda", has_topic_counts=False))
+    add_articles(folder, "later")
+    assert refreshed(spark, folder, skip_gate=True)["version"] == 3
+    listing = topics(None, TopicsSettings(model=folder / "out/versions/000003/model"))["topics"]
+    assert sorted(topic["topic"] for topic in listing) == [4, 5, 6, 7]
 
 
 def test_a_second_run_is_told_so(folder, capsys):

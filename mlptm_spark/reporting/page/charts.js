@@ -104,6 +104,6 @@ const fromZero = { y_range: new Bokeh.DataRange1d({ start: 0 }) };
 drawMap().then(async () => {
   if (!data.training) return;
   await wanted("likelihood");
-  await drawCurve("likelihood", "log_likelihood", "Log-likelihood a token");
+  await drawCurve("likelihood", "log_likelihood", "Log-likelihood per token");
   await drawCurve("topic-count", "topics", "Topics in use", fromZero);
 });
