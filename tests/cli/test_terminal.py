@@ -38,7 +38,9 @@ ESCAPES = {
 
 
 @pytest.mark.parametrize(("mark", "escape"), ESCAPES.items(), ids=ESCAPES.values())
-def test_a_mark_is_escaped_in_summaries_logs_errors_and_json(capsys, mark, escape):
+def test_a_mark_is_escaped_in_summaries_logs_errors_and_json(capsys, monkeypatch, mark, escape):
+    # pytest would keep the raw record, and its workers cannot send a lone surrogate.
+    monkeypatch.setattr(logging.root, "handlers", [])
     word = f"a{mark}b"
     listing = {"topics": [{"topic": 0, "share": 1.0, "words": {"en": [word], word: ["c"]}}]}
     first, second = summary("topics", listing).split("\n")
