@@ -66,11 +66,14 @@ def read_sql(text: str) -> None:
 
 
 def fuzz(read: Callable[[str], None], marks: list[str], seconds: float, seed: int) -> None:
-    chance, inputs, slowest, end = random.Random(seed), 0, 0.0, time.process_time() + seconds
+    generator = random.Random(seed)
+    inputs = 0
+    slowest = 0.0
+    end = time.process_time() + seconds
     while time.process_time() < end:
         inputs += 1
         most = 30 if inputs % 10 else 4
-        parts = ["".join(chance.choices(marks, k=chance.randint(1, most))) for _ in range(5)]
+        parts = ["".join(generator.choices(marks, k=generator.randint(1, most))) for _ in range(5)]
         times = [
             1 if inputs % 10 or n % 2 == 0 else LONG // 2 // len(x) for n, x in enumerate(parts)
         ]

@@ -113,8 +113,8 @@ def sweep(
     slots = np.zeros(streams * max_slots, _SLOT)
     active = _ActiveGroups(np.zeros(streams, _CURSOR), slots, own, scales, blend)
     active.cursors["first_slot"] = max_slots * np.arange(streams)
-    draws = draw_buffers.new_buffers(streams, counts, seed)
-    _sweep(layout, sample, pivots, inputs, counts.extents, draws, active)
+    buffers = draw_buffers.new_buffers(streams, counts, seed)
+    _sweep(layout, sample, pivots, inputs, counts.extents, buffers, active)
 
 
 @kernel
@@ -124,7 +124,7 @@ def _sweep(
     pivots: Pivots,
     inputs: _Inputs,
     extents: Extents,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     active: _ActiveGroups,
 ) -> None:
     """Give each stream a group, and step all streams together until one reaches a side's end."""
@@ -143,16 +143,16 @@ def _sweep(
             elif cursor.next_side < cursor.group_end:
                 _start_side(layout, pivots, cursor)
             elif next_group < len(layout.group_starts) - 1:
-                _start_group(layout, sample, pivots, next_group, cursor, active, width_of(draws))
+                _start_group(layout, sample, pivots, next_group, cursor, active, width_of(buffers))
                 next_group += 1
                 stale = False
             else:  # no group is left: the last stream takes this one's place
                 streams -= 1
                 active.cursors[s] = active.cursors[streams]
             if stale:
-                _compute_coefficients(inputs, extents, draws, active, s)
+                _compute_coefficients(inputs, extents, buffers, active, s)
         for _ in range(steps if streams else 0):
-            _step(layout.token_rows, sample, inputs, extents, draws, active, streams)
+            _step(layout.token_rows, sample, inputs, extents, buffers, active, streams)
 
 
 @inlined
@@ -161,7 +161,7 @@ def _step(
     sample: Sample,
     inputs: _Inputs,
     extents: Extents,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     active: _ActiveGroups,
     streams: int,
 ) -> None:
@@ -172,22 +172,22 @@ def _step(
         topic = uint64(sample.topics[token])
         flag = sample.flags[token]
         beta = inputs.beta[uint64(cursor.vocabulary)]
-        topic_draw.select_word(draws, s, rows, cursor.token, beta, extents)
-        topic_draw.remove_token(draws, s, topic, inputs.words, extents)
-        _update_counts(inputs, extents, draws, active, s, topic, flag, -1)
+        topic_draw.select_word(buffers, s, rows, cursor.token, beta, extents)
+        topic_draw.remove_token(buffers, s, topic, inputs.words, extents)
+        _update_counts(inputs, extents, buffers, active, s, topic, flag, -1)
     for s in range(streams):
-        _weigh_pivots(inputs, extents, active, s, width_of(draws))
-    topic_draw.draw_topics(draws, streams, inputs.words, extents, len(inputs.alpha), active.blend)
+        _weigh_pivots(inputs, extents, active, s, width_of(buffers))
+    topic_draw.draw_topics(buffers, streams, inputs.words, extents, len(inputs.alpha), active.blend)
     for s in range(streams):
-        flag = _draw_flag(inputs, draws, active, s, uint64(draws.topics[s]))
+        flag = _draw_flag(inputs, buffers, active, s, uint64(buffers.topics[s]))
         sample.flags[uint64(active.cursors[s].token)] = flag
     for s in range(streams):
         cursor = active.cursors[s]
-        topic = uint64(draws.topics[s])
+        topic = uint64(buffers.topics[s])
         sample.topics[uint64(cursor.token)] = topic
-        topic_draw.add_token(draws, s, inputs.words, extents)
+        topic_draw.add_token(buffers, s, inputs.words, extents)
         new_flag = sample.flags[uint64(cursor.token)]
-        _update_counts(inputs, extents, draws, active, s, topic, new_flag, 1)
+        _update_counts(inputs, extents, buffers, active, s, topic, new_flag, 1)
         cursor.token += 1
 
 
@@ -195,7 +195,7 @@ def _step(
 def _update_counts(
     inputs: _Inputs,
     extents: Extents,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     active: _ActiveGroups,
     stream: int,
     topic: uint64,
@@ -204,7 +204,7 @@ def _update_counts(
 ) -> None:
     """Add `change` to every count of this topic and flag but the word's; update coefficients."""
     cursor = active.cursors[stream]
-    width = width_of(draws)
+    width = width_of(buffers)
     slot = active.slots[uint64(cursor.first_slot + flag)]
     own_change = float32(np.int32(change * (cursor.first_slot + flag == cursor.slot)))
     slot.flag_count += float32(change)
@@ -220,7 +220,9 @@ def _update_counts(
     scale = float32(1) / (float32(total) + inputs.beta_sum[vocabulary])
     own_term = (own + inputs.alpha[topic]) * scale
     blend = active.blend
-    set_coefficient(draws.coefficients, draws.chunk_sums, stream, topic, width, own_term, extents)
+    set_coefficient(
+        buffers.coefficients, buffers.chunk_sums, stream, topic, width, own_term, extents
+    )
     if len(inputs.has_many_slots):
         active.scales[cell] = scale
     else:
@@ -230,11 +232,11 @@ def _update_counts(
 
 @inlined
 def _compute_coefficients(
-    inputs: _Inputs, extents: Extents, draws: DrawBuffers, active: _ActiveGroups, stream: int
+    inputs: _Inputs, extents: Extents, buffers: DrawBuffers, active: _ActiveGroups, stream: int
 ) -> None:
     """Recompute all of a stream's coefficients, in loops simple enough for LLVM to vectorize."""
     cursor = active.cursors[stream]
-    width = width_of(draws)
+    width = width_of(buffers)
     topic_count = len(inputs.alpha)
     offset = stream * width
     own_row = cursor.slot * width
@@ -246,11 +248,11 @@ def _compute_coefficients(
         active.scales[uint64(offset + k)] = float32(1) / (total + beta_sum)
     for k in range(topic_count):
         tokens = active.own[uint64(own_row + k)] + inputs.alpha[k]
-        draws.coefficients[uint64(offset + k)] = tokens * active.scales[uint64(offset + k)]
+        buffers.coefficients[uint64(offset + k)] = tokens * active.scales[uint64(offset + k)]
     for k in range(0, 0 if len(inputs.has_many_slots) else width, LANES):
         copy_terms = load(active.own, other_row + k) * load(active.scales, offset + k)
         store(active.blend.coefficients, offset + k, copy_terms)
-    resum_coefficients(draws.coefficients, draws.chunk_sums, stream, width, extents)
+    resum_coefficients(buffers.coefficients, buffers.chunk_sums, stream, width, extents)
     resum_coefficients(active.blend.coefficients, active.blend.chunk_sums, stream, width, extents)
 
 
@@ -297,16 +299,16 @@ def _copy_weight(inputs: _Inputs, slot: np.record) -> float32:
 
 @inlined
 def _draw_flag(
-    inputs: _Inputs, draws: DrawBuffers, active: _ActiveGroups, stream: int, topic: uint64
+    inputs: _Inputs, buffers: DrawBuffers, active: _ActiveGroups, stream: int, topic: uint64
 ) -> int:
     """Draw the flag of the stream's token, given the topic that it drew."""
     cursor = active.cursors[stream]
     blend = active.blend
-    width = width_of(draws)
+    width = width_of(buffers)
     cell = uint64(stream * width) + topic
-    own_term = blend.own_weight[stream] * draws.coefficients[cell]
+    own_term = blend.own_weight[stream] * buffers.coefficients[cell]
     copy_term = blend.copy_weight[stream] * blend.coefficients[cell]
-    remainder = uniform(draws) * (own_term + copy_term) - own_term
+    remainder = uniform(buffers) * (own_term + copy_term) - own_term
     if not len(inputs.has_many_slots):
         return int((cursor.slot - cursor.first_slot) ^ (remainder > 0))
     chosen = cursor.slot

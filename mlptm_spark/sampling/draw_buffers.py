@@ -91,15 +91,15 @@ def new_buffers(streams: int, counts: Counts, seed: int, unroll: bool = True) ->
 
 
 @inlined
-def width_of(draws: DrawBuffers) -> int:
+def width_of(buffers: DrawBuffers) -> int:
     """The width of a row, as a compile-time constant where the loops are unrolled."""
-    return LANES * len(draws.unrolled) or draws.width
+    return LANES * len(buffers.unrolled) or buffers.width
 
 
 @inlined
-def uniform(draws: DrawBuffers) -> float32:
+def uniform(buffers: DrawBuffers) -> float32:
     """The next random number in (0, 1)."""
-    draws.random_state[0], value = next_uniform(draws.random_state[0])
+    buffers.random_state[0], value = next_uniform(buffers.random_state[0])
     return value
 
 

@@ -25,9 +25,9 @@ def initial_topics(
     topics = np.zeros(len(layout.token_rows), TOPIC_TYPE)
     all_tokens = np.ones(len(layout.token_rows), bool)
     by_group = csr_array((layout.groups, len(priors.alpha)), dtype=np.int32)
-    draws = new_buffers(1, counts, seed, unroll=False)
+    buffers = new_buffers(1, counts, seed, unroll=False)
     for _ in range(passes):
-        draw_unassigned(layout, topics, all_tokens, by_group, counts, priors, draws)
+        draw_unassigned(layout, topics, all_tokens, by_group, counts, priors, buffers)
         by_group = count_by_group(layout, topics, len(priors.alpha))
     return topics
 
@@ -39,7 +39,7 @@ def draw_unassigned(
     by_group: csr_array,
     counts: Counts,
     priors: Priors,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
 ) -> None:
     """Draw the unassigned tokens' topics from BiLDA's conditional. No count changes.
 
@@ -51,7 +51,7 @@ def draw_unassigned(
     scales = 1 / (counts.totals[:, : len(priors.alpha)] + beta_sums[:, None])
     words = (counts.words.ravel(), counts.extents)
     _draw_unassigned(
-        layout, topics, unassigned, csr_arrays(by_group), scales, *words, priors, draws
+        layout, topics, unassigned, csr_arrays(by_group), scales, *words, priors, buffers
     )
 
 
@@ -65,7 +65,7 @@ def _draw_unassigned(
     words: np.ndarray,
     extents: Extents,
     priors: Priors,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
 ) -> None:
     """`scales` (vocabularies, topics) is `1 / (totals + V * beta)`; `words` is flattened."""
     data, indices, indptr = by_group
@@ -78,14 +78,14 @@ def _draw_unassigned(
             vocabulary = layout.side_vocabularies[side]
             beta = float32(priors.beta[vocabulary])
             for k in range(topic_count):
-                draws.coefficients[k] = float32(weights[k] * scales[vocabulary, k])
-            resum_coefficients(draws.coefficients, draws.chunk_sums, 0, draws.width, extents)
+                buffers.coefficients[k] = float32(weights[k] * scales[vocabulary, k])
+            resum_coefficients(buffers.coefficients, buffers.chunk_sums, 0, buffers.width, extents)
             for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
                 if unassigned[token]:
-                    topic_draw.select_word(draws, 0, layout.token_rows, token, beta, extents)
-                    draws.topics[0] = -1  # it has no topic to leave
-                    topic_draw.draw_topics(draws, 1, words, extents, topic_count, None)
-                    topics[token] = draws.topics[0]
+                    topic_draw.select_word(buffers, 0, layout.token_rows, token, beta, extents)
+                    buffers.topics[0] = -1  # it has no topic to leave
+                    topic_draw.draw_topics(buffers, 1, words, extents, topic_count, None)
+                    topics[token] = buffers.topics[0]
 
 
 @kernel
@@ -96,14 +96,14 @@ def count_unassigned(
     words: np.ndarray,
     extents: Extents,
     totals: np.ndarray,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
 ) -> None:
     """Add the tokens that `draw_unassigned` drew to the arrays of `Counts`, `words` flattened."""
     for side, vocabulary in enumerate(layout.side_vocabularies):
         for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
             if unassigned[token]:
-                topic_draw.select_word(draws, 0, layout.token_rows, token, float32(0), extents)
-                draws.topics[0] = topics[token]
-                draws.cells[0] = -1
-                topic_draw.add_token(draws, 0, words, extents)
+                topic_draw.select_word(buffers, 0, layout.token_rows, token, float32(0), extents)
+                buffers.topics[0] = topics[token]
+                buffers.cells[0] = -1
+                topic_draw.add_token(buffers, 0, words, extents)
                 totals[vocabulary, topics[token]] += 1

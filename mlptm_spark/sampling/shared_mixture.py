@@ -73,8 +73,8 @@ def sweep(
     )
     in_group = aligned_zeros(streams, width).ravel()
     cursors = np.zeros(streams, _CURSOR)
-    draws = new_buffers(streams, counts, seed)
-    _sweep(layout, sample.topics, inputs, counts.extents, draws, in_group, cursors)
+    buffers = new_buffers(streams, counts, seed)
+    _sweep(layout, sample.topics, inputs, counts.extents, buffers, in_group, cursors)
 
 
 @kernel
@@ -83,7 +83,7 @@ def _sweep(
     topics: np.ndarray,
     inputs: _Inputs,
     extents: Extents,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     in_group: np.ndarray,
     cursors: np.ndarray,
 ) -> None:
@@ -95,7 +95,7 @@ def _sweep(
     """
     streams = len(cursors)
     next_group = 0
-    width = width_of(draws)
+    width = width_of(buffers)
     while streams:
         s = 0
         steps = len(topics)
@@ -106,7 +106,7 @@ def _sweep(
                 s += 1
             elif cursor.next_side < cursor.group_end:
                 _start_side(layout, topics, inputs, cursor, in_group[s * width :][:width])
-                _compute_coefficients(inputs, extents, draws, in_group, s, cursor.vocabulary)
+                _compute_coefficients(inputs, extents, buffers, in_group, s, cursor.vocabulary)
             elif next_group < len(layout.group_starts) - 1:
                 _start_group(layout, topics, next_group, cursor, in_group[s * width :][:width])
                 next_group += 1
@@ -115,9 +115,9 @@ def _sweep(
                 cursors[s] = cursors[streams]
                 for k in range(width):
                     in_group[s * width + k] = in_group[streams * width + k]
-                _compute_coefficients(inputs, extents, draws, in_group, s, cursors[s].vocabulary)
+                _compute_coefficients(inputs, extents, buffers, in_group, s, cursors[s].vocabulary)
         for _ in range(steps if streams else 0):
-            _step(layout.token_rows, topics, inputs, extents, draws, in_group, cursors, streams)
+            _step(layout.token_rows, topics, inputs, extents, buffers, in_group, cursors, streams)
 
 
 @inlined
@@ -126,7 +126,7 @@ def _step(
     topics: np.ndarray,
     inputs: _Inputs,
     extents: Extents,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     in_group: np.ndarray,
     cursors: np.ndarray,
     streams: int,
@@ -136,16 +136,16 @@ def _step(
         token = cursors[s].token
         vocabulary = cursors[s].vocabulary
         topic = topics[uint64(token)]
-        topic_draw.select_word(draws, s, rows, token, inputs.beta[uint64(vocabulary)], extents)
-        topic_draw.remove_token(draws, s, topic, inputs.words, extents)
-        _update_counts(inputs, extents, draws, in_group, s, vocabulary, topic, -1)
-    topic_draw.draw_topics(draws, streams, inputs.words, extents, len(inputs.alpha), None)
+        topic_draw.select_word(buffers, s, rows, token, inputs.beta[uint64(vocabulary)], extents)
+        topic_draw.remove_token(buffers, s, topic, inputs.words, extents)
+        _update_counts(inputs, extents, buffers, in_group, s, vocabulary, topic, -1)
+    topic_draw.draw_topics(buffers, streams, inputs.words, extents, len(inputs.alpha), None)
     for s in range(streams):
         cursor = cursors[s]
-        drawn = draws.topics[s]
+        drawn = buffers.topics[s]
         topics[uint64(cursor.token)] = drawn
-        topic_draw.add_token(draws, s, inputs.words, extents)
-        _update_counts(inputs, extents, draws, in_group, s, cursor.vocabulary, drawn, 1)
+        topic_draw.add_token(buffers, s, inputs.words, extents)
+        _update_counts(inputs, extents, buffers, in_group, s, cursor.vocabulary, drawn, 1)
         cursor.token += 1
 
 
@@ -153,7 +153,7 @@ def _step(
 def _update_counts(
     inputs: _Inputs,
     extents: Extents,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     in_group: np.ndarray,
     stream: int,
     vocabulary: int,
@@ -161,13 +161,13 @@ def _update_counts(
     change: int,
 ) -> None:
     """Add `change` to a topic's count in the group and in the totals; update its coefficient."""
-    width = width_of(draws)
+    width = width_of(buffers)
     group_cell = uint64(stream * width + topic)
     total_cell = uint64(vocabulary * width + topic)
     in_group[group_cell] = tokens = in_group[group_cell] + float32(change) * inputs.own_side_weight
     inputs.totals[total_cell] = total = inputs.totals[total_cell] + change
     value = _coefficient(inputs, tokens, total, vocabulary, topic, width)
-    set_coefficient(draws.coefficients, draws.chunk_sums, stream, topic, width, value, extents)
+    set_coefficient(buffers.coefficients, buffers.chunk_sums, stream, topic, width, value, extents)
 
 
 @inlined
@@ -189,18 +189,20 @@ def _coefficient(
 def _compute_coefficients(
     inputs: _Inputs,
     extents: Extents,
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     in_group: np.ndarray,
     stream: int,
     vocabulary: int,
 ) -> None:
     """Recompute all of a stream's coefficients from the current counts."""
-    width = width_of(draws)
+    width = width_of(buffers)
     for k in range(len(inputs.alpha)):
         cell = uint64(stream * width + k)
         total = inputs.totals[uint64(vocabulary * width + k)]
-        draws.coefficients[cell] = _coefficient(inputs, in_group[cell], total, vocabulary, k, width)
-    resum_coefficients(draws.coefficients, draws.chunk_sums, stream, width, extents)
+        buffers.coefficients[cell] = _coefficient(
+            inputs, in_group[cell], total, vocabulary, k, width
+        )
+    resum_coefficients(buffers.coefficients, buffers.chunk_sums, stream, width, extents)
 
 
 @inlined

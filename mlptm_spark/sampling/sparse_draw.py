@@ -22,41 +22,41 @@ _PREFETCHED_LINES = 4  # cache lines of an upcoming word's list
 
 @inlined
 def draw_topics(
-    draws: DrawBuffers, streams: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
+    buffers: DrawBuffers, streams: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
     """Remove each stream's token from its word's list, and draw its new topic.
 
-    On entry `draws.topics` holds each token's old topic, or -1 if it has none; on exit, the new.
+    On entry `buffers.topics` holds each token's old topic, or -1 if it has none; on exit, the new.
     """
     for s in range(streams):
-        next_list = extents[draws.prefetch_offsets[s], 0]
+        next_list = extents[buffers.prefetch_offsets[s], 0]
         for line in range(_PREFETCHED_LINES):
             simd.prefetch(cells, next_list + line * LANES)
-        _sum_weights(draws, s, cells, extents, blend)
+        _sum_weights(buffers, s, cells, extents, blend)
     for s in range(streams):
-        _pick_topic(draws, s, cells, extents, blend)
+        _pick_topic(buffers, s, cells, extents, blend)
 
 
 @inlined
-def add_token(draws: DrawBuffers, stream: int, cells: np.ndarray, extents: np.ndarray) -> None:
+def add_token(buffers: DrawBuffers, stream: int, cells: np.ndarray, extents: np.ndarray) -> None:
     """Count the token in the cell that the draw found, unless another stream has changed it."""
-    cell = draws.cells[stream]
-    topic = draws.topics[stream]
+    cell = buffers.cells[stream]
+    topic = buffers.topics[stream]
     if cell >= 0 and cells[uint64(cell)] >= ONE_TOKEN and cells[uint64(cell)] % ONE_TOKEN == topic:
         cells[uint64(cell)] += ONE_TOKEN
     else:
-        insert(cells, extents, draws.word_offsets[stream], topic)
+        insert(cells, extents, buffers.word_offsets[stream], topic)
 
 
 @inlined
 def _sum_weights(
-    draws: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
+    buffers: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
     """Remove the token from its list, and store the cumulative weights of the list's bucket."""
-    start = extents[draws.word_offsets[s], 0]
-    length = extents[draws.word_offsets[s], 1]
-    offset = s * draws.width
-    old_topic = draws.topics[s]
+    start = extents[buffers.word_offsets[s], 0]
+    length = extents[buffers.word_offsets[s], 1]
+    offset = s * buffers.width
+    old_topic = buffers.topics[s]
     total = splat(float32(-0.0))
     if blend is not None:
         own_weight = splat(blend.own_weight[s])
@@ -64,61 +64,61 @@ def _sum_weights(
     if length == DENSE_ROW:
         if old_topic >= 0:
             cells[uint64(start + old_topic)] -= 1
-        for k in range(0, draws.width, LANES):
-            factors = load(draws.coefficients, offset + k)
+        for k in range(0, buffers.width, LANES):
+            factors = load(buffers.coefficients, offset + k)
             if blend is not None:
                 factors = own_weight * factors + copy_weight * load(blend.coefficients, offset + k)
             total = total + factors * load(cells, start + k)
-            store(draws.lane_sums, offset + k, total)
+            store(buffers.lane_sums, offset + k, total)
     else:
         for k in range(0, length, LANES):
-            factors = gather(draws.coefficients, offset, cells, start + k)
+            factors = gather(buffers.coefficients, offset, cells, start + k)
             if blend is not None:
                 copies = gather(blend.coefficients, offset, cells, start + k)
                 factors = own_weight * factors + copy_weight * copies
             total = total + factors * simd.decrement_topic(cells, start + k, old_topic)
-            store(draws.lane_sums, offset + k, total)
-    store(draws.lane_cdfs, (2 * s + 1) * LANES, simd.prefix_sum(total))
+            store(buffers.lane_sums, offset + k, total)
+    store(buffers.lane_cdfs, (2 * s + 1) * LANES, simd.prefix_sum(total))
 
 
 @inlined
 def _pick_topic(
-    draws: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
+    buffers: DrawBuffers, s: int, cells: np.ndarray, extents: np.ndarray, blend: Blend | None
 ) -> None:
     """Pick a bucket. In the list's bucket, pick a lane and then bisect that lane's sums."""
-    lane_cdf = load(draws.lane_cdfs, (2 * s + 1) * LANES)
+    lane_cdf = load(buffers.lane_cdfs, (2 * s + 1) * LANES)
     list_weight = simd.last_lane(lane_cdf)
-    coefficient_sum = _chunk_sum(draws, s, 0, blend)
-    threshold = uniform(draws) * (list_weight + draws.betas[s] * float32(coefficient_sum))
-    draws.cells[s] = -1
+    coefficient_sum = _chunk_sum(buffers, s, 0, blend)
+    threshold = uniform(buffers) * (list_weight + buffers.betas[s] * float32(coefficient_sum))
+    buffers.cells[s] = -1
     if threshold >= list_weight:
-        beta_threshold = np.float64(uniform(draws)) * coefficient_sum
-        draws.topics[s] = _pick_by_coefficient(draws, s, beta_threshold, blend)
+        beta_threshold = np.float64(uniform(buffers)) * coefficient_sum
+        buffers.topics[s] = _pick_by_coefficient(buffers, s, beta_threshold, blend)
         return
-    start = extents[draws.word_offsets[s], 0]
-    length = extents[draws.word_offsets[s], 1]
+    start = extents[buffers.word_offsets[s], 0]
+    length = extents[buffers.word_offsets[s], 1]
     position = simd.count_below(lane_cdf, splat(threshold))
-    threshold -= draws.lane_cdfs[uint64((2 * s + 1) * LANES - 1 + position)]
-    vectors = (draws.width if length == DENSE_ROW else length) // LANES
+    threshold -= buffers.lane_cdfs[uint64((2 * s + 1) * LANES - 1 + position)]
+    vectors = (buffers.width if length == DENSE_ROW else length) // LANES
     while vectors > 1:
         half = vectors >> 1
-        reached = draws.lane_sums[uint64(s * draws.width + position + (half - 1) * LANES)]
+        reached = buffers.lane_sums[uint64(s * buffers.width + position + (half - 1) * LANES)]
         position += (half * LANES) & (float32(reached - threshold).view(np.int32) >> 31)
         vectors -= half
     # Rounding can land on an empty cell, about once in ten million draws.
     if length == DENSE_ROW and cells[uint64(start + position)]:
-        draws.topics[s] = position
+        buffers.topics[s] = position
     elif cells[uint64(start + position)] >= ONE_TOKEN:
-        draws.topics[s] = cells[uint64(start + position)] % ONE_TOKEN
-        draws.cells[s] = start + position
+        buffers.topics[s] = cells[uint64(start + position)] % ONE_TOKEN
+        buffers.cells[s] = start + position
     else:
-        draws.topics[s] = max(draws.topics[s], 0)
+        buffers.topics[s] = max(buffers.topics[s], 0)
 
 
 @inlined
-def _chunk_sum(draws: DrawBuffers, s: int, column: int, blend: Blend | None) -> float:
+def _chunk_sum(buffers: DrawBuffers, s: int, column: int, blend: Blend | None) -> float:
     """One column of the stream's chunk sums, blended. Column 0 is the sum over all topics."""
-    total: float = draws.chunk_sums[uint64(s), uint64(column)]
+    total: float = buffers.chunk_sums[uint64(s), uint64(column)]
     if blend is not None:
         copies = blend.chunk_sums[uint64(s), uint64(column)]
         total = blend.own_weight[s] * total + blend.copy_weight[s] * copies
@@ -126,22 +126,24 @@ def _chunk_sum(draws: DrawBuffers, s: int, column: int, blend: Blend | None) -> 
 
 
 @inlined
-def _pick_by_coefficient(draws: DrawBuffers, s: int, threshold: float, blend: Blend | None) -> int:
+def _pick_by_coefficient(
+    buffers: DrawBuffers, s: int, threshold: float, blend: Blend | None
+) -> int:
     """Draw from the smoothing bucket: find the chunk, then the topic within it.
 
     Rounding never gives a topic whose weight is 0.
     """
     chunk = 0
-    chosen = max(draws.topics[s], 0)
-    for chunk in range(draws.chunk_sums.shape[1] - 1):
-        chunk_sum = _chunk_sum(draws, s, chunk + 1, blend)
+    chosen = max(buffers.topics[s], 0)
+    for chunk in range(buffers.chunk_sums.shape[1] - 1):
+        chunk_sum = _chunk_sum(buffers, s, chunk + 1, blend)
         if threshold < chunk_sum:
             break
         threshold -= chunk_sum
-    for topic in range(chunk * CHUNK, min((chunk + 1) * CHUNK, draws.width)):
-        weight = draws.coefficients[uint64(s * draws.width + topic)]
+    for topic in range(chunk * CHUNK, min((chunk + 1) * CHUNK, buffers.width)):
+        weight = buffers.coefficients[uint64(s * buffers.width + topic)]
         if blend is not None:
-            copies = blend.coefficients[uint64(s * draws.width + topic)]
+            copies = blend.coefficients[uint64(s * buffers.width + topic)]
             weight = blend.own_weight[s] * weight + blend.copy_weight[s] * copies
         chosen = topic if weight > 0 else chosen
         threshold -= weight

@@ -48,10 +48,10 @@ def extend_sample(
     topics[positions] = thinned_topics
     unassigned[positions] = False
     by_group = count_by_group(thinned, thinned_topics, len(priors.alpha))
-    draws = new_buffers(1, counts, seed, unroll=False)
-    draw_unassigned(layout, topics, unassigned, by_group, counts, priors, draws)
+    buffers = new_buffers(1, counts, seed, unroll=False)
+    draw_unassigned(layout, topics, unassigned, by_group, counts, priors, buffers)
     words = counts.words.ravel()
-    count_unassigned(layout, topics, unassigned, words, counts.extents, counts.totals, draws)
+    count_unassigned(layout, topics, unassigned, words, counts.extents, counts.totals, buffers)
     return topics
 
 

@@ -20,51 +20,51 @@ Extents = np.ndarray | None
 
 @inlined
 def select_word(
-    draws: DrawBuffers, stream: int, rows: np.ndarray, token: int, beta: float32, extents: Extents
+    buffers: DrawBuffers, stream: int, rows: np.ndarray, token: int, beta: float32, extents: Extents
 ) -> None:
     """Set the word of a stream's next draw: that of `token`, in `rows` (tokens,)."""
-    row_stride = uint64(width_of(draws) if extents is None else 1)
-    draws.word_offsets[stream] = rows[uint64(token)] * row_stride
-    draws.betas[stream] = beta
-    draws.prefetch_offsets[stream] = rows[uint64(min(token + 2, len(rows) - 1))] * row_stride
+    row_stride = uint64(width_of(buffers) if extents is None else 1)
+    buffers.word_offsets[stream] = rows[uint64(token)] * row_stride
+    buffers.betas[stream] = beta
+    buffers.prefetch_offsets[stream] = rows[uint64(min(token + 2, len(rows) - 1))] * row_stride
     if extents is not None:
         prefetch(extents, 2 * rows[uint64(min(token + 3, len(rows) - 1))])
 
 
 @inlined
 def remove_token(
-    draws: DrawBuffers, stream: int, topic: int | uint64, words: np.ndarray, extents: Extents
+    buffers: DrawBuffers, stream: int, topic: int | uint64, words: np.ndarray, extents: Extents
 ) -> None:
     """Subtract the token from its word's count in `topic`. Topic lists do so during the draw."""
     if extents is None:
-        words[draws.word_offsets[stream] + uint64(topic)] -= 1
+        words[buffers.word_offsets[stream] + uint64(topic)] -= 1
     else:
-        draws.topics[stream] = topic
+        buffers.topics[stream] = topic
 
 
 @inlined
 def draw_topics(
-    draws: DrawBuffers,
+    buffers: DrawBuffers,
     streams: int,
     words: np.ndarray,
     extents: Extents,
     topic_count: int,
     blend: Blend | None,
 ) -> None:
-    """Draw a topic for each of the first `streams` streams, into `draws.topics`."""
+    """Draw a topic for each of the first `streams` streams, into `buffers.topics`."""
     if extents is None:
-        dense_draw.draw_topics(draws, streams, words, topic_count, blend)
+        dense_draw.draw_topics(buffers, streams, words, topic_count, blend)
     else:
-        sparse_draw.draw_topics(draws, streams, words, extents, blend)
+        sparse_draw.draw_topics(buffers, streams, words, extents, blend)
 
 
 @inlined
-def add_token(draws: DrawBuffers, stream: int, words: np.ndarray, extents: Extents) -> None:
+def add_token(buffers: DrawBuffers, stream: int, words: np.ndarray, extents: Extents) -> None:
     """Add the token to its word's count in the topic that the stream drew."""
     if extents is None:
-        words[draws.word_offsets[stream] + uint64(draws.topics[stream])] += 1
+        words[buffers.word_offsets[stream] + uint64(buffers.topics[stream])] += 1
     else:
-        sparse_draw.add_token(draws, stream, words, extents)
+        sparse_draw.add_token(buffers, stream, words, extents)
 
 
 @inlined

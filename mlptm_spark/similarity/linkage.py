@@ -8,8 +8,8 @@ the link between two clusters is averaged over at most `_SIZE_CAP` members of th
 no large event could form.
 
 Below, "tuned" means chosen by trying values on passages of held-out training articles, in several
-mixes of event sizes (docs/accuracy.md). Those runs' figures were not kept, but for the one that is
-quoted. "By judgement" means that no comparison with other values is on record.
+mixes of event sizes (docs/accuracy.md). A figure is on record only where one is quoted.
+"By judgement" means that no comparison with other values is on record.
 """
 
 from typing import NamedTuple
@@ -27,14 +27,14 @@ HUBNESS_SAMPLE = 200
 # By judgement: it must stay below EDGES_PER_DOCUMENT, or missing edges would dilute the mean.
 _SIZE_CAP = 15
 # Added to a CSLS score to give an edge's weight. A score of 0 is typical of a near neighbour, which
-# must still beat no edge. Tuned: raised from 0.05 when similarities became square roots of cosines.
+# must still beat no edge. Tuned, for similarities that are square roots of cosines.
 _EDGE_OFFSET = 0.065
 # The search for the best cut tries so many evenly spaced cuts in a round, and narrows its range to
 # a quarter for the next. Both by judgement: each cut costs a pass over all the sample's scores.
 _CUTS_PER_ROUND = 16
 _SEARCH_ROUNDS = 3
 # The silhouette of a document that is alone in its cluster. At the usual 0, each would join its
-# nearest unrelated document. Tuned: raised from 0.04 together with _EDGE_OFFSET.
+# nearest unrelated document. Tuned together with _EDGE_OFFSET.
 _SINGLETON_SILHOUETTE = 0.1
 # Events count as large if a document's coarse cluster has, on average, so many documents of its own
 # language, itself included. Tuned. Pairs of counterparts give 1.
@@ -57,7 +57,7 @@ class Granularity(NamedTuple):
 # seven mixes of event sizes, the bonus raised mean B-cubed F1 from 0.85 to 0.92.
 COARSE = Granularity(neighbours=40, size_bonus=0.02)
 # Where an event has about one document a language, hubness from few neighbours tells related events
-# apart better. Tuned, but added only after COARSE alone had missed a target on a test set.
+# apart better. Tuned; docs/accuracy.md says how a test set influenced this choice.
 FINE = Granularity(neighbours=3, size_bonus=0.0)
 
 

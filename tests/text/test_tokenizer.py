@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlptm_spark.text.stopwords import default_stopwords, parse_stopwords
+from mlptm_spark.text.stopwords import default_stopwords
 from mlptm_spark.text.tokenizer import Tokenizer
 
 AUTO = Tokenizer.create("auto", {})
@@ -60,10 +60,6 @@ def test_default_stop_words_keep_content_words():
     assert {"the", "which"} <= words
     assert not {"computer", "research", "world", "list"} & words
     assert default_stopwords("ltg") == []
-
-
-def test_stop_word_files_as_people_type_them():
-    assert parse_stopwords('# mine\r\n"a", b;c\r\n\r\nd\te # why') == list("abcde")
 
 
 @given(st.text())

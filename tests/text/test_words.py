@@ -24,7 +24,9 @@ def read(text, lang="en"):
 
 
 def test_the_reported_faults(real_data):
-    lines = (real_data / "faults" / "words.jsonl").read_text("utf-8").splitlines()
+    if not (file := real_data / "faults" / "words.jsonl").exists():
+        pytest.skip("the list of faults is not public")
+    lines = file.read_text("utf-8").splitlines()
     assert len(lines) == 20
     for fault in map(json.loads, lines):
         lang = fault["lang"]
