@@ -1,6 +1,10 @@
 """Reading the files of right answers that users give with --gold."""
 
+import logging
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 from pyspark.sql import SparkSession
 
@@ -14,15 +18,19 @@ from mlptm_spark.settings.base import split_language
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
 
+log = logging.getLogger(__name__)
+
 LanguageAndId = tuple[str | None, str]  # the language may be unknown
 Pair = tuple[str, str]
 
 _DELIMITERS = "\t;,| "
+_GRADES = {"grade", "relevance", "rel", "score", "label", "correct", "is_match"}
+_WRONG = re.compile(r"\s*(?:(?:0|-1)(?:[.,]0+)?|false)\s*", re.IGNORECASE)
 # The names that a header may give to the query, the document and the grade.
 _QREL_COLUMNS = (
     {"query", "query_id", "query-id", "qid", "topic", "topic_id"},
     {"document", "document_id", "doc", "doc_id", "docid", "docno", "corpus-id", "corpus_id"},
-    {"grade", "relevance", "rel", "score", "label"},
+    _GRADES,
 )
 
 
@@ -30,16 +38,30 @@ def read_pairs(file: Location, source_lang: str, target_lang: str) -> list[Pair]
     """The pairs of a file with a source and a target in each row.
 
     A header may put them in any order, among other columns. A target cell may list several.
+    A pair is left out if a grade beside it, such as 0, marks it as wrong.
     """
 
     def is_header(names: list[str]) -> bool:
         return pair_columns(names, source_lang, target_lang) is not None
 
-    pairs = []
+    pairs: list[Pair] = []
+    left_out: Counter[str] = Counter()
     for row in _rows(file, TableShape("a source and a target", is_header, 2, _DELIMITERS)):
         source, target = pair_columns(list(row.names), source_lang, target_lang) or (0, 1)
+        unnamed = [] if row.names else cell_strings(list(row.cells[2:])) or []
+        grades = unnamed + [str(cell) for name, cell in row.by_name().items() if name in _GRADES]
         sources = _values(file, row, source)
-        pairs += [(sources[0], each) for each in _values(file, row, target)]
+        targets = _values(file, row, target)
+        if any(map(_WRONG.fullmatch, grades)):
+            left_out["rows that a grade marks as wrong"] += 1
+            continue
+        if any(character.isalpha() for character in "".join(unnamed)):
+            left_out["rows' text after the second field, since no header names it"] += 1
+        pairs += product(sources, cell_strings(parse_list_cell(row.cells[target])) or targets)
+    for what, count in left_out.items():
+        log.warning("%s: left out %s %s", file, f"{count:,}", what)
+    if not pairs:
+        raise InputError(f"{file}: no pair is marked right.")
     return pairs
 
 

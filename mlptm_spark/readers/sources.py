@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Sequence
-from itertools import product
 from typing import NamedTuple
 
 from pyspark.sql import SparkSession
@@ -120,8 +119,11 @@ def _without_auxiliary_files(found: list[Recognised], options: ReadOptions) -> l
 def _attach_metadata(sources: list[FileSet], tables: list[InputFile]) -> set[str]:
     """Returns the tables that describe some document."""
     used = set()
-    for (_, form, files), table in product(sources, tables):
-        if isinstance(form, TextFiles) and (found := read_metadata(table, files, form.options)):
+    forms = [form for _, form, _ in sources if isinstance(form, TextFiles)]
+    documents = [file for _, form, files in sources if form in forms for file in files]
+    for table in tables if forms else ():
+        found = read_metadata(table, documents, forms[0].options)
+        for form in forms if found else ():
             form.metadata |= found
             used.add(str(table))
     return used

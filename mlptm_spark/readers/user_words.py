@@ -20,6 +20,8 @@ _OTHER_COLUMN = re.compile(
 )
 # Snowball's lists start a comment with a bar.
 _COMMENT = re.compile(r"#.*|(?:^|\s)\|.*")
+_FULL_WIDTH_SEPARATOR = re.compile(r"(?<=\w)[，、；]")  # alone on a line, it is a stop word
+_QUOTED = re.compile(r"^[\[{(]?'(.+)'[\]})]?$")  # an item of a collection that Python printed
 
 
 def read_stopwords(file: Location) -> list[str]:
@@ -46,10 +48,11 @@ def read_word_rows(file: Location, lang: str) -> list[list[str]]:
         return roles.index(True) if is_header and sum(map(bool, names)) > 1 else None
 
     def is_header(names: list[str]) -> bool:
-        return word_column(names) is not None or names in (["source_word"], ["", "word"])
+        # pandas heads its index with nothing, and a nameless column with 0.
+        return word_column(names) is not None or names in (["source_word"], ["", "word"], ["", "0"])
 
     rows = []
-    for row in read_table(file, TableShape("a word", is_header, 1, "\t;,| ")):
+    for row in read_table(file, TableShape("a word", is_header, 1, "\t;,|，、 ")):
         if row.names:
             column = word_column(list(row.names))
             rows.append(_words(file, row, [row.cells[-1 if column is None else column]]))
@@ -78,10 +81,11 @@ def _is_stopword_header(names: list[str]) -> bool:
 def _line_of_stopwords(file: Location, row: TableRow) -> list[str]:
     named = [cell for name, cell in row.by_name().items() if _STOPWORD_COLUMN.fullmatch(name)]
     text = _COMMENT.sub("", " ".join(_words(file, row, named or list(row.cells))))
-    return re.findall(r'[^\s,;|"]+', text)
+    words = re.findall(r'[^\s,;|"]+', _FULL_WIDTH_SEPARATOR.sub(" ", text))
+    return [_QUOTED.sub(r"\1", word) for word in words]
 
 
 def _words(file: Location, row: TableRow, cells: list[object]) -> list[str]:
-    if (words := cell_strings(cells)) is None:
+    if (words := cell_strings(cells[0] if len(cells) == 1 else cells)) is None:
         raise InputError(f"{file}, row {row.line}: {cells!r:.60} is not a word.")
     return words

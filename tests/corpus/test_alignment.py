@@ -233,6 +233,13 @@ def test_sections_by_way_of_redirects_and_case_sensitive_titles(spark, tmp_path)
     assert result["counts"]["links"] == counted
 
 
+def test_a_link_cell_with_two_ids_is_not_cut_to_one(spark, tmp_path):
+    texts = write_jsonl(tmp_path / "texts.jsonl", {"1": "one", "2": "two"})
+    links = write_jsonl(tmp_path / "links.jsonl", [{"en_id": ["1", "2"], "fr_id": "1"}])
+    with pytest.raises(InputError, match=r"links\.jsonl.*en_id lists several documents"):
+        prepare_all(spark, {"en": texts, "fr": texts}, tmp_path / "corpus", links=links)
+
+
 def test_ids_saved_as_floats_and_two_spellings_of_a_language(spark, tmp_path):
     inputs = [
         f"en={write_jsonl(tmp_path / 'en.jsonl', {'101': 'one', '1.0': 'two', '1': 'three'})}",

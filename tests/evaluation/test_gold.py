@@ -69,6 +69,7 @@ def test_answers_come_from_tables_or_lists(tmp_path):
         (pairs_in, b"a;b;x\nc;;d\n", "line 2: field 2 is empty"),
         (pairs_in, b"a;b;x\n;c;d\n", "line 2: field 1 is empty"),
         (pairs_in, b"\n\n", "is empty"),
+        (pairs_in, b"a;b;0\n", "no pair is marked right"),
         (pairs_in, "é\tb".encode("latin-1"), "line 1: the text is not UTF-8"),
         (read_qrels, b"q 0 d 1\nq d\n", "line 2: 'q d' is not QUERY 0 DOCUMENT GRADE"),
         (read_qrels, b"q 0 d 0\n", "no document is marked relevant"),
@@ -77,3 +78,27 @@ def test_answers_come_from_tables_or_lists(tmp_path):
 def test_a_bad_file_is_named_with_its_fault(tmp_path, read, content, message):
     with pytest.raises(InputError, match=rf"gold\.txt.*{message}"):
         read(None, [str(write(tmp_path / "gold.txt", content))])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fr_id,en_id,label\na,x,1\nb,y,0\n",
+        "fr;en;correct\na;x;TRUE\nb;y;FALSE\n",
+        "a\tx\t1.0\nb\ty\t0.0\n",
+        '{"fr": "a", "en": "x", "label": 1}\n{"fr": "b", "en": "y", "label": -1}',
+    ],
+)
+def test_a_pair_that_is_marked_wrong_is_left_out_and_counted(tmp_path, caplog, text):
+    assert pairs_in(None, [str(write(tmp_path / "gold", text.encode()))]) == [("a", "x")]
+    assert "left out 1 rows that a grade marks as wrong" in caplog.text
+
+
+def test_text_in_a_nameless_third_field_is_reported(tmp_path, caplog):
+    assert pairs_in(None, [str(write(tmp_path / "gold", b"chat\tcat\tpuss"))]) == [("chat", "cat")]
+    assert "text after the second field" in caplog.text
+
+
+def test_a_target_cell_may_hold_a_list_that_pandas_wrote(tmp_path):
+    file = write(tmp_path / "gold", b"fr,en\na,\"['x', 'y']\"\n")
+    assert pairs_in(None, [str(file)]) == [("a", "x"), ("a", "y")]

@@ -39,7 +39,7 @@ def test_users_files_with_named_columns_and_an_encoding(spark, tmp_path, monkeyp
     }
     skipped = {str(write(tmp_path / "texts" / name, b"")) for name in ("empty.txt", "_own.txt")}
     write(tmp_path / "texts/top.txt", b"sol")
-    options = {"id_column": "key", "text_column": "body", "column": "tag"}
+    options = {"id_column": "key", "text_column": "body", "extra_column": "tag"}
     spark.conf.set("spark.sql.files.maxPartitionBytes", "100k")
     try:
         articles, rows = read(spark, inputs, encoding="cp1252", **options)
@@ -150,7 +150,7 @@ def test_a_folder_of_texts_and_pages_with_a_table_that_describes_them(spark, tmp
     html = "<title>Tides</title><style>p {color: red}</style><p>high</p><p>wa<b>ter</b>&nbsp;mark"
     write(tmp_path / "sea/c.HTML", html.encode())
     write(tmp_path / "site.css", b"p {color: red}")
-    write(tmp_path / "metadata.csv", b"file_name;title;label\r\na.txt;First;x\r\n")
+    write(tmp_path / "metadata.csv", b"file_name;title;label\r\na.txt;First;x\r\nc.html;Lost;y\r\n")
     articles, rows = read(spark, {"en": tmp_path}, extra_column="label")
     assert {name: (row.title, row.words, row["values"]) for (_, name), row in rows.items()} == {
         "a": ("First", "id text plain words", ["x"]),
@@ -159,6 +159,7 @@ def test_a_folder_of_texts_and_pages_with_a_table_that_describes_them(spark, tmp
     }
     assert articles.notes["skipped_files"] == [str(tmp_path / "site.css")]
     assert "a.txt starts like CSV" in caplog.text
+    assert caplog.text.count("rows that name no file: 1, such as c.html") == 1
 
 
 def test_a_table_with_other_columns_is_not_passed_over_for_its_readme(spark, tmp_path):

@@ -64,6 +64,7 @@ def test_queries_with_and_without_a_header(content):
         (b"id,lang,words\n1,fr,a", "which of the columns id, lang, words holds the queries"),
         (b"id,lang\n1,fr", "which of the columns id, lang holds the queries"),
         (b"1\tfr\ta\n2\tfr\tb", "line 1: there are more fields than an id and a text"),
+        (b"1\tfr\ta\n2\t\tb\n3\tfr\t", "line 1: there are more fields than an id and a text"),
     ],
 )
 def test_further_columns_are_never_joined_to_a_query(content, message):

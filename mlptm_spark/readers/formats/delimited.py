@@ -75,7 +75,9 @@ class QueryLines(Delimited):
     def rows(self, name: str, lines: Iterator[str]) -> NumberedRows:
         rows = table_rows(name, lines, TableShape(self._WANTED, self._is_header, 2, "\t"))
         first = list(islice(rows, HEADER_LINES))
-        if first and not first[0].names and all(len(_filled(row.cells)) > 2 for row in first):
+        # A few rows may have a tab in their text. If most are wide, the file has further columns.
+        wide = [row.cells[2:] for row in first if not row.names and len(row.cells) > 2]
+        if 2 * len(wide) > len(first) and any(map(_filled, wide)):
             raise InputError(
                 f"{name}, line {first[0].line}: there are more fields than an id and a text. "
                 "Add a header that names the columns id and text."

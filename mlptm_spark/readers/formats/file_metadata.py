@@ -1,5 +1,6 @@
 """A table beside `.txt` or `.html` files that gives their titles and labels, as `metadata.csv`."""
 
+import logging
 import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableShape
+
+log = logging.getLogger(__name__)
 
 _FILE_COLUMNS = ("file_name", "filename", "file", "path")
 
@@ -32,10 +35,11 @@ def read_metadata(
     shape = TableShape("a column file_name", lambda names: not set(keys).isdisjoint(names))
     try:
         rows = [row.by_name() for row in read_table(table.location, shape, options.encoding)]
-    except InputError:
+    except InputError as error:
         if options.extra_column and options.extra_column in options.start_of(table).lower():
             raise
-        return {}  # the caller reports it as skipped
+        log.warning("no titles or labels are taken from it: %s", error)
+        return {}
     by_path = {}
     for row in rows:
         paths = cell_strings(next(row[key] for key in keys if key in row))
@@ -45,8 +49,12 @@ def read_metadata(
             path = posixpath.normpath(paths[0].replace("\\", "/"))
             by_path[path] = Metadata(titles[0] if titles else None, values or ())
     found = {}
+    unused = set(by_path)
     for document in documents:
         path = ENDING.sub("", str(document).removeprefix(f"{table.location.parent}/"))
-        if metadata := by_path.get(path) or by_path.get(path.rpartition(".")[0]):
-            found[str(document)] = metadata
+        if (key := path if path in by_path else path.rpartition(".")[0]) in by_path:
+            found[str(document)] = by_path[key]
+            unused.discard(key)
+    if unused:
+        log.warning("%s: rows that name no file: %s, such as %s", table, len(unused), min(unused))
     return found

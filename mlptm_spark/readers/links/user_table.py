@@ -102,6 +102,9 @@ class UserLinkTable:
         cells: dict[str, dict[str | None, str]] = {}
         for name, cell in row.items():
             if (column := self._column(name)) and (values := cell_strings(cell)):
+                if len(values) > 1:
+                    yield LinkRow(FAULT, key=f"{name} lists several documents: {cell!r:.60}")
+                    return
                 cells.setdefault(column[0], {})[column[1]] = values[0]
         item = fingerprint(record)
         for lang, given in cells.items():
