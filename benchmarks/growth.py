@@ -1,11 +1,10 @@
-"""For speed.py: training as the partitions, the corpus, the rounds and the model grow."""
+"""For speed.py: training as the partitions, the corpus and the rounds grow."""
 
 from statistics import median
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from data_files import LANGUAGES, training_texts
 from harness import GIVEN_PRIORS, KEEP_EVERY_TOKEN, Bench, MemoryProfile, mlptm, profiled, show
@@ -13,20 +12,15 @@ from harness import GIVEN_PRIORS, KEEP_EVERY_TOKEN, Bench, MemoryProfile, mlptm,
 COPIES = 10
 ROUNDS = 500
 SWEEPS = 100
-CORES = 2
-LARGE_WORDS = 200_000  # in each language
-LARGE_TOPICS = 2000
-LARGE_GROUPS = 40_000
-LARGE_LENGTH = 250  # tokens in a document
 
 
 def partitions(bench: Bench) -> None:
     perplexities = {}
-    for number in (1, 64):
+    for number in (1, 256):
         seconds, _ = bench.train("model", *GIVEN_PRIORS, "--sweeps", SWEEPS, "--partitions", number)
         perplexities[number] = bench.score("model")["perplexity"]
         show(f"{number} partitions", seconds=seconds, perplexity=perplexities[number])
-    show("partitions", ratio=perplexities[64] / perplexities[1])
+    show("partitions", ratio=perplexities[256] / perplexities[1])
 
 
 def copies(bench: Bench) -> None:
@@ -45,8 +39,8 @@ def copies(bench: Bench) -> None:
             record["seconds"] for record in records if record["sweep"] > training["burn_in"]
         )
         sweep_seconds.append(averaging / (training["end"] - training["burn_in"]))
-        in_kernels = sum(record["kernel_seconds"] for record in records) / CORES
-        in_tasks = sum(record["task_seconds"] for record in records) / CORES
+        in_kernels = sum(record["kernel_seconds"] for record in records)
+        in_tasks = sum(record["task_seconds"] for record in records)
         show(
             corpus,
             seconds=run.seconds,
@@ -61,7 +55,8 @@ def copies(bench: Bench) -> None:
 
 def rounds(bench: Bench) -> None:
     """Burn-in and averaging differ in their work, so each is compared with itself."""
-    run = _train(bench, "corpus", "--sweeps", ROUNDS, "--sweeps-per-round", 1)
+    on_spark = ("--partitions", 2, "--replicas", 2)
+    run = _train(bench, "corpus", "--sweeps", ROUNDS, "--sweeps-per-round", 1, *on_spark)
     training = run.result["training"]
     seconds = np.array([record["seconds"] for record in training["rounds"]])
     round_ends = np.cumsum(seconds) + run.seconds - seconds.sum() - run.result["seconds"]["save"]
@@ -72,25 +67,6 @@ def rounds(bench: Bench) -> None:
             name: max(getattr(run, name)[window]) for name in ("driver", "worker", "java", "disk")
         }
         show(f"rounds {first + 1} to {first + 50}", seconds=median(seconds[first:][:50]), **sizes)
-
-
-def large(bench: Bench) -> None:
-    """Words are drawn by Zipf's law with no topics behind them, so the counts stay full."""
-    random = np.random.default_rng(0)
-    tokens = LARGE_GROUPS * LARGE_LENGTH
-    weights = 1 / np.arange(50, LARGE_WORDS + 50)
-    for lang in LANGUAGES:
-        drawn = random.choice(LARGE_WORDS, tokens - LARGE_WORDS, p=weights / weights.sum())
-        words = pa.array([f"{lang}{rank}" for rank in range(LARGE_WORDS)])
-        words = words.take(random.permutation(np.r_[drawn, np.arange(LARGE_WORDS)]))
-        documents = pa.ListArray.from_arrays(np.arange(0, tokens + 1, LARGE_LENGTH), words)
-        _write(bench, "large", lang, np.arange(LARGE_GROUPS), pc.binary_join(documents, " "))
-    inputs = _prepare(bench, "large")
-    run = _train(bench, "large", "--topics", LARGE_TOPICS, "--sweeps", 30)
-    show("large model, train", seconds=run.seconds, **run.result["counts"], **_memory(run))
-    paths = ("--model", bench.work / "model", "--output", bench.work / "mixtures", "--overwrite")
-    run = profiled("infer", *inputs[:2], *paths)
-    show("large model, infer", seconds=run.seconds, **_memory(run))
 
 
 def _write(bench: Bench, name: str, lang: str, ids: Any, texts: Any) -> None:

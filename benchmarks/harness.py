@@ -28,8 +28,9 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.correspondence import initial_flags
 from mlptm_spark.sampling.counting import copy_for_sampling, count_topics
+from mlptm_spark.sampling.initialization import random_topics
 from mlptm_spark.sampling.samplers import SAMPLERS
-from mlptm_spark.sampling.state import TOPIC_TYPE, Priors, Sample
+from mlptm_spark.sampling.state import Priors, Sample
 from mlptm_spark.training.blocks import make_block
 from mlptm_spark.training.schedule import default_sweeps_per_round
 
@@ -67,6 +68,8 @@ class MemoryProfile(NamedTuple):
 
     seconds: float
     result: Any
+    processor_seconds: float  # of all processes, as of their last reading
+    driver_processor_seconds: float  # of its Python
     driver: list[float]  # resident, of Python
     worker: list[float]  # of the largest Python worker
     java: list[float]
@@ -79,6 +82,7 @@ def profiled(*options: object) -> MemoryProfile:
     """Runs an mlptm command, and reads its memory while it runs."""
     command = [str(part) for part in (MLPTM, *options, "--json")]
     readings = []
+    processor_seconds = {}
     started = time.perf_counter()
     with (
         tempfile.TemporaryFile() as stdout,
@@ -90,14 +94,18 @@ def profiled(*options: object) -> MemoryProfile:
         while job.poll() is None:
             with suppress(psutil.Error, FileNotFoundError):
                 disk = sum(file.stat().st_size for file in Path(scratch).rglob("*"))
-                readings.append((*_memory(psutil.Process(job.pid)), disk))
+                driver = psutil.Process(job.pid)
+                for process in (driver, *driver.children(recursive=True)):
+                    processor_seconds[process.pid] = sum(process.cpu_times()[:2])
+                readings.append((*_memory(driver), disk))
             with suppress(subprocess.TimeoutExpired):
                 job.wait(1)
         if job.returncode:
             sys.exit(f"{' '.join(command)} failed.")
         stdout.seek(0)
         series = (np.array(readings).T / 1e9).tolist()
-        return MemoryProfile(time.perf_counter() - started, json.load(stdout), *series)
+        used = (sum(processor_seconds.values()), processor_seconds[job.pid])
+        return MemoryProfile(time.perf_counter() - started, json.load(stdout), *used, *series)
 
 
 def _memory(driver: psutil.Process) -> tuple[int, ...]:
@@ -160,11 +168,13 @@ class Bench:
         vocabulary = self.vocabulary()
         documents = pq.read_table(self.work / "corpus/documents")
         languages = pc.index_in(documents["lang"], pa.array(LANGUAGES))
-        block = make_block(0, documents.append_column("language", languages), vocabulary.starts)
         word_rows = WordRows.of(vocabulary, one_vocabulary=kind == "mixlda")
+        sides = documents.append_column("language", languages)
+        block = make_block(0, sides, vocabulary.starts, word_rows, partitions=1)
         random = np.random.default_rng(seed)
-        rows, tokens, layout = block.sampler_view(word_rows)
-        sample = Sample(random.integers(topics, size=len(layout.token_rows), dtype=TOPIC_TYPE))
+        rows, tokens, grid = block.sampler_view(word_rows)
+        layout = grid.layout
+        sample = Sample(random_topics(layout, topics, seed))
         priors = Priors(np.full(topics, alpha), np.full(len(LANGUAGES), BETA), word_rows.sizes)
         if pivots := SAMPLERS[kind].pivots:
             sample = sample._replace(flags=initial_flags(layout, pivots(layout, priors)))

@@ -132,7 +132,7 @@ class Speed:
 
 
 def main() -> None:
-    parts = "ours kernels mallet mllib plot partitions copies rounds large".split()
+    parts = "ours kernels mallet mllib plot partitions copies rounds".split()
     parser = arguments(__doc__)
     parser.add_argument("--mallet", type=Path, required=True, help="the folder that holds dist/")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

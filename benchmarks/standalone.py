@@ -1,4 +1,4 @@
-"""A real standalone cluster on loopback: a master, and two workers that lack our package."""
+"""A real standalone cluster on loopback: a master, and workers that lack our package."""
 
 import os
 import socket
@@ -31,8 +31,12 @@ def kill_family(process: psutil.Process) -> None:
 class Standalone(ExitStack):
     """`DATA` is the folder `data` of `work`, as a Hadoop file system."""
 
-    def __init__(self, work: Path) -> None:
+    def __init__(self, work: Path, workers: int = 2, cores: int = 1, memory: str = "1g") -> None:
+        """Each worker has one executor, with so many `cores` and this much `memory`."""
         super().__init__()
+        self._worker_count = workers
+        self._cores = cores
+        self._memory = memory
         self.work = work.resolve()
         self.data = self.work / "data"
         self.archive = self.work / "environment.tar.gz"
@@ -70,14 +74,15 @@ class Standalone(ExitStack):
             subprocess.run(list(map(str, packing)), check=True, stdout=sys.stderr)
             self.callback(self.archive.unlink)
             self._await_master()
-            self.add_worker()
-            self.add_worker()
+            for _ in range(self._worker_count):
+                self.add_worker()
             failing.pop_all()
         return self
 
     def add_worker(self) -> None:
         folder = self.work / f"worker-{len(self.workers)}"
-        worker = self._daemon("worker.Worker", "-c", 1, "-m", "1g", "-d", folder, self._url)
+        size = ("-c", self._cores, "-m", self._memory)
+        worker = self._daemon("worker.Worker", *size, "-d", folder, self._url)
         self.workers.append(worker)
 
     def executors(self) -> list[psutil.Process]:
@@ -85,22 +90,29 @@ class Standalone(ExitStack):
             child for worker in self.workers if worker.is_running() for child in worker.children()
         ]
 
-    def submit(self, job: str, *options: object, shipped: bool = True) -> "subprocess.Popen[str]":
+    def submit(
+        self,
+        job: str,
+        *options: object,
+        shipped: bool = True,
+        settings: dict[str, Any] | None = None,
+    ) -> "subprocess.Popen[str]":
         """Both streams are piped. Unless `shipped`, executors run the bare interpreter."""
-        settings: dict[str, Any] = {
+        usual: dict[str, Any] = {
             "driver.host": HOST,
             "ui.enabled": "false",
             "driver.memory": "1g",
-            "executor.memory": "1g",
-            "executor.cores": 1,
-            "cores.max": 2,
+            "executor.memory": self._memory,
+            "executor.cores": self._cores,
+            "cores.max": self._worker_count * self._cores,
             "sql.shuffle.partitions": 2,
             "executor.extraJavaOptions": QUICK_JVM,
             "driver.extraJavaOptions": QUICK_JVM,
             "pyspark.driver.python": sys.executable,
         }
         if not shipped:
-            settings["pyspark.python"] = Path(sys.executable).resolve()
+            usual["pyspark.python"] = Path(sys.executable).resolve()
+        settings = usual | (settings or {})
         command = [
             *(SPARK / "bin/spark-submit", "--master", self._url),
             *_settings_of(ROOT / "conf/spark-cluster.conf"),

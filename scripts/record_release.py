@@ -39,9 +39,9 @@ def _record_checkpoint(spark: SparkSession, work: Path, kind: Any) -> None:
     """Interrupt a run after a checkpoint, late enough for it to hold averaged counts."""
     save = Checkpoints.save
 
-    def save_and_stop(checkpoints: Checkpoints, estimate: Any, assignments: Any) -> None:
-        if estimate.sweeps >= 45:
-            save(checkpoints, estimate, assignments)
+    def save_and_stop(checkpoints: Checkpoints, state: Any, *others: Any, **named: Any) -> None:
+        if state.sweeps >= 45:
+            save(checkpoints, state, *others, **named)
             raise KeyboardInterrupt
 
     options: dict[str, Any] = {"kind": kind, "topics": 6, "sweeps": 60, "partitions": 2}

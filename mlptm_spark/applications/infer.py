@@ -20,7 +20,7 @@ from mlptm_spark.settings.base import as_entries
 from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import JobScope, batch_of_rows, map_batches
+from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, batch_of_rows, map_batches
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 
@@ -37,7 +37,7 @@ def infer(spark: SparkSession, settings: InferSettings) -> Manifest:
             articles = read_articles(spark, settings.input, model.tokenizer, scope, options)
         with draft.timing("infer"):
             encode = partial(_encode, scope.broadcast(spark, model), settings.mixture_mass)
-            mixtures = map_batches(articles.frame, encode, _schema(model))
+            mixtures = map_batches(articles.frame, encode, _schema(model), TEXT_BATCH_BYTES)
             written = draft.write_frame("doc_topics", mixtures)
             languages = _language_counts(written, articles, as_entries(settings.input))
         counts = {"languages": languages, **articles.notes}

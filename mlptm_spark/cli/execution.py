@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
+from mlptm_spark.cli.installation import named_master
 from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.pipeline.jobs import Job
@@ -23,14 +24,17 @@ if TYPE_CHECKING:
 
 
 def execute(
-    job: Job, settings: Settings, session: Callable[[], AbstractContextManager[SparkSession]]
+    job: Job,
+    settings: Settings,
+    session: Callable[[], AbstractContextManager[SparkSession]],
+    master: str | None = None,
 ) -> dict[str, Any]:
     if isinstance(settings, RunSettings):
         plan(settings)  # a mistake in the file should not wait for Spark to start
     if _all_local(settings):
         if job.runs_tasks:
             _check_paths(job, settings)
-        if not job.starts_spark:
+        if not job.starts_spark or (job.may_be_small and not (master or named_master())):
             with suppress(NeedsSpark):
                 return job_function(job.name)(None, settings)
     with session() as spark:

@@ -66,7 +66,7 @@ class _Command:
 
         parsed, settings = parse(arguments)
         job = JOBS[parsed.job]
-        result = execute(job, settings, self._session)
+        result = execute(job, settings, self._session, self._options.master)
         if parsed.json:
             terminal.print_result(terminal.printable_json(result))
         else:

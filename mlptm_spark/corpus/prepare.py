@@ -29,7 +29,7 @@ from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft, job_output
-from mlptm_spark.storage.frames import JobScope, map_batches
+from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import read_parts
@@ -172,9 +172,8 @@ def _write_documents(
     documents: DataFrame, shared: Broadcast[tuple[Vocabulary, Tokenizer]], draft: Draft
 ) -> tuple[CountsByLanguage, list[Any]]:
     """Returns what was written, and a digest that does not depend on the order of the rows."""
-    table = draft.write_frame(
-        "documents", map_batches(documents, partial(_encode, shared), schemas.DOCUMENTS)
-    )
+    encoded = map_batches(documents, partial(_encode, shared), schemas.DOCUMENTS, TEXT_BATCH_BYTES)
+    table = draft.write_frame("documents", encoded)
     sums = table.groupBy("lang", "split").agg(
         F.sum(F.size("tokens")),
         F.sum(F.size("test_tokens")),

@@ -19,14 +19,14 @@ from mlptm_spark.text.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class TrainingCorpus:
-    spark: SparkSession
+    spark: SparkSession | None  # None only for a kind that does not always need Spark
     output: Output
     word_table: pa.Table  # its `vocabulary`, in the order of the words' indices
     vocabulary: Vocabulary
     tokenizer: Tokenizer
 
     @classmethod
-    def open(cls, spark: SparkSession, path: str) -> Self:
+    def open(cls, spark: SparkSession | None, path: str) -> Self:
         output = open_output(locate(spark, path), "corpus")
         order = [("lang", "ascending"), ("word_id", "ascending")]
         words = output.table("vocabulary").sort_by(order)
@@ -50,6 +50,7 @@ class TrainingCorpus:
     def sides(self, column: str = "tokens") -> DataFrame:
         """A row for each training document: `group_id`, `language` (its place among the
         vocabulary's languages) and `tokens` (word ids, which count within the language)."""
+        assert self.spark is not None
         documents = self.output.frame(self.spark, "documents", schemas.DOCUMENTS)
         language = language_index(self.vocabulary.languages)
         training = documents.where(F.col("split") == TRAIN)

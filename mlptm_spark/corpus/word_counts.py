@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from scipy.sparse import csr_array
 
 from mlptm_spark.settings.modelling import PrepareSettings
-from mlptm_spark.storage.frames import map_batches
+from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, map_batches
 from mlptm_spark.text.tokenizer import Tokenizer
 
 KEPT = "kept"
@@ -38,7 +38,9 @@ def judge_words(
 ) -> DataFrame:
     """Every word with its counts and its `verdict`. Kept words' ids run from the most frequent."""
     sums = [F.sum(name).alias(name) for name in ("count", "doc_count")]
-    counts = map_batches(documents.select("lang", "words"), partial(_count, tokenizer), _COUNTS)
+    texts = documents.select("lang", "words")
+    # Spark then adds up a row for each batch's distinct word, so these batches are twice as large.
+    counts = map_batches(texts, partial(_count, tokenizer), _COUNTS, 2 * TEXT_BATCH_BYTES)
     counts = counts.groupBy("lang", "word", "stem").agg(*sums)
     if tokenizer.stemmed:
         commonest = F.min(F.struct(-F.col("count"), "word"))["word"].alias("word")

@@ -18,7 +18,7 @@ from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import JobScope, map_batches
+from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
 
@@ -43,17 +43,19 @@ class EvaluationDocuments:
     corpus: Output | None = None
 
     def encoded(self, vocabulary: Vocabulary, scope: JobScope) -> DataFrame:
-        """The documents in this vocabulary's word ids, cached. Words that it lacks are dropped.
+        """The documents in this vocabulary's word ids. Words that it lacks are dropped.
 
-        A corpus has word ids of its own, so its tokens are first turned back into strings.
+        If a corpus has other word ids, its tokens are first turned back into strings.
         """
         spark = self.frame.sparkSession
         corpus_vocabulary = None
         if self.corpus:
-            table = self.corpus.table("vocabulary")
-            corpus_vocabulary = scope.broadcast(spark, Vocabulary.from_table(table, self.languages))
+            own = Vocabulary.from_table(self.corpus.table("vocabulary"), self.languages)
+            if vocabulary.has_same_ids(own):
+                return self.frame
+            corpus_vocabulary = scope.broadcast(spark, own)
         encode = partial(_encode, corpus_vocabulary, scope.broadcast(spark, vocabulary))
-        return scope.persist(map_batches(self.frame, encode, _ENCODED))
+        return scope.persist(map_batches(self.frame, encode, _ENCODED, TEXT_BATCH_BYTES))
 
 
 def read_documents(

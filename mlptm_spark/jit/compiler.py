@@ -21,7 +21,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk where a folder is writable."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     if cache_folder():
         compiled._cache = _Cache(function)  # numba has no public way to place one function's cache
     return cast(Function, compiled)

@@ -9,6 +9,7 @@ take `cells` work on the topic lists of `sampling/topic_lists.py`: a cell is `co
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,7 @@ from numpy.typing import DTypeLike
 
 LANES = 16
 CACHE_LINE = 64  # bytes
+_INT16 = ir.IntType(16)
 _INT32 = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT32, LANES)
@@ -28,7 +30,7 @@ _VECTOR_TYPES = {
     types.float32: _FLOATS,
     types.int32: _INTS,
     types.uint32: _INTS,
-    types.uint16: ir.VectorType(ir.IntType(16), LANES),
+    types.uint16: ir.VectorType(_INT16, LANES),
 }
 
 
@@ -166,6 +168,17 @@ def count_below(_typing: Any, _value: Any, _bound: Any) -> Any:
     return types.intp(_vector, _vector), emit
 
 
+@intrinsic
+def nonzero_lanes(_typing: Any, _value: Any) -> Any:
+    """A bit for each lane, which is set unless the lane is 0."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        lanes = builder.fcmp_unordered("!=", args[0], ir.Constant(_FLOATS, None))
+        return builder.zext(builder.bitcast(lanes, _INT16), ir.IntType(64))
+
+    return types.uint64(_vector), emit
+
+
 def _unpack(
     context: Any, builder: Any, array_type: Any, array: Any, offset: Any
 ) -> tuple[Any, ...]:
@@ -208,21 +221,35 @@ def decrement_topic(_typing: Any, cells: Any, _offset: Any, _topic: Any) -> Any:
 
 
 @intrinsic
+def cell_counts(_typing: Any, cells: Any, _offset: Any) -> Any:
+    """The counts of 16 cells."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.sitofp(_unpack(context, builder, cells, *args)[2], _FLOATS)
+
+    return _vector(cells, types.intp), emit
+
+
+@intrinsic
 def gather(_typing: Any, array: Any, _start: Any, cells: Any, _offset: Any) -> Any:
-    """Read `array[start + topic]` for the topic of each of 16 cells."""
+    """Read `array[start + topic]`, as floats, for the topic of each of 16 cells.
+
+    It loads them one by one. Many processors' own gather is slower, and LLVM's stand-in for it is
+    twice as slow.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        topics = _unpack(context, builder, cells, *args[2:])[1]
         start = _address(context, builder, signature, args)
-        addresses = builder.gep(start, [topics], source_etype=ir.FloatType())
-        addresses.type = ir.VectorType(start.type, LANES)  # llvmlite takes it for one pointer
-        everywhere = ir.Constant(ir.VectorType(ir.IntType(1), LANES), [1] * LANES)
-        operands = [addresses, _INT32(4), everywhere, ir.Constant(_FLOATS, None)]
-        prototype = ir.FunctionType(_FLOATS, [operand.type for operand in operands])
-        name = f"llvm.masked.gather.v{LANES}f32.v{LANES}p0"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, prototype, name), operands
-        )
+        data = context.make_array(cells)(context, builder, args[2]).data
+        halves = builder.bitcast(builder.gep(data, [args[3]]), _INT16.as_pointer())
+        stored = _VECTOR_TYPES[array.dtype]
+        values = ir.Constant(stored, None)
+        for lane in range(LANES):
+            half = _INT32(2 * lane + (sys.byteorder == "big"))
+            topic = builder.load(builder.gep(halves, [half], source_etype=_INT16), typ=_INT16)
+            value = builder.load(builder.gep(start, [builder.zext(topic, ir.IntType(64))]))
+            values = builder.insert_element(values, value, _INT32(lane))
+        return values if stored is _FLOATS else builder.sitofp(values, _FLOATS)
 
     return _vector(array, types.intp, cells, types.intp), emit
 

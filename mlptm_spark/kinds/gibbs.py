@@ -21,6 +21,7 @@ _ENDINGS = {"convergence": "converged", "sweeps": "as asked", "limit": "not conv
 
 @dataclass(frozen=True)
 class GibbsKind(Kind):
+    always_needs_spark: bool = False
     one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
 
     def train(
@@ -41,6 +42,9 @@ class GibbsKind(Kind):
             f"{manifest['seconds']['total']:.1f} s; log-likelihood "
             f"{training['history'][-1]['log_likelihood']:.3f} per token."
         ]
+        if pilot_end := training.get("pilot_end"):
+            share = training["pilot_share"]
+            lines.append(f"The first {pilot_end:,} were on a pilot of {share:.1%} of the groups.")
         if (search := training["search"]) and not manifest.get("drift"):
             course = [manifest["settings"]["topics"], *search["topics_after_cycles"]]
             state = "steady" if search["stopped_by"] == "steady" else "not steady"

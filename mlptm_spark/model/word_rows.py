@@ -26,23 +26,34 @@ class WordRows:
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, one_vocabulary: bool) -> Self:
-        languages = np.arange(len(vocabulary.languages), dtype=np.uint32)
         if not one_vocabulary:
-            return cls(np.arange(len(vocabulary), dtype=np.uint32), languages, vocabulary.starts)
+            return cls.by_language(vocabulary.starts)
         distinct = vocabulary.words.dictionary_encode()
         rows = np.asarray(distinct.indices, np.uint32)
-        return cls(rows, np.zeros_like(languages), np.array([0, len(distinct.dictionary)]))
+        vocabularies = np.zeros(len(vocabulary.languages), np.uint32)
+        return cls(rows, vocabularies, np.array([0, len(distinct.dictionary)]))
+
+    @classmethod
+    def by_language(cls, starts: np.ndarray) -> Self:
+        """The usual mapping. `starts` is `Vocabulary.starts`."""
+        languages = np.arange(len(starts) - 1, dtype=np.uint32)
+        return cls(np.arange(starts[-1], dtype=np.uint32), languages, starts)
 
     @property
     def sizes(self) -> np.ndarray:
         """The number of rows in each vocabulary."""
         return np.diff(self.starts)
 
+    @property
+    def has_shared_rows(self) -> bool:
+        """Whether a word's row may differ from its index."""
+        return bool(self.starts[-1] < len(self.row_of_index))
+
     def merge(self, counts: csr_array) -> csr_array:
         """Turn counts by word index into counts by row, summing the words that share a row."""
-        words = len(self.row_of_index)
-        if self.starts[-1] == words:
+        if not self.has_shared_rows:
             return counts
+        words = len(self.row_of_index)
         cells = (self.row_of_index.astype(np.int32), np.arange(words, dtype=np.int32))
         return csr_array((np.ones(words, counts.dtype), cells)) @ counts
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from py4j.protocol import Py4JJavaError
 
+from mlptm_spark.errors import InputError
 from mlptm_spark.pipeline.compatibility import check_session
 from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import Settings
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _UNREADABLE_PART = re.compile(r"(?:reading|read) file:? (\S+/part-\S+\.parquet)")
+_REFUSAL_IN_TASK = re.compile(r"^mlptm_spark\.errors\.InputError: (.*)", re.MULTILINE)
 _DAMAGE = re.compile(r"CRC checksum|ChecksumException|ParquetDecoding|not a Parquet|can not read")
 
 
@@ -44,6 +46,8 @@ def job_function(name: str) -> Callable[..., Manifest]:
             if (part := _UNREADABLE_PART.search(trace := str(error))) and _DAMAGE.search(trace):
                 file = re.sub(r"^file:(//)?", "", unquote(part[1]))
                 raise damaged_part(file, "it fails its checksum or is no Parquet") from error
+            if refusal := _REFUSAL_IN_TASK.search(trace):
+                raise InputError(refusal[1]) from error
             raise
 
     return checked

@@ -27,6 +27,8 @@ class Job:
     output_kind: str | None = None  # if not `name`; it also names the job's folder in a pipeline
     # If false, the command first tries the job without a session, and starts one on NeedsSpark.
     starts_spark: bool = True
+    # If true, the command tries that too, unless the user has named a master.
+    may_be_small: bool = False
     # Whether it may run Spark tasks itself; if so, the executors are checked first.
     runs_tasks: bool = True
     runs_stages: bool = False  # of a pipeline file
@@ -68,7 +70,14 @@ _OUTSIDE_STAGES = [
 # In the order in which a pipeline runs them. It ends on the topics, which a reader wants to see.
 STAGES = [
     Job("prepare", "corpus.prepare", "settings.modelling", output_kind="corpus"),
-    Job("train", "training.train", "training.settings", output_kind="model", light_jvm=True),
+    Job(
+        "train",
+        "training.train",
+        "training.settings",
+        output_kind="model",
+        may_be_small=True,
+        light_jvm=True,
+    ),
     Job("infer", "applications.infer", "settings.modelling"),
     Job("evaluate", "evaluation.evaluate", "settings.modelling"),
     Job("lexicon", "applications.lexicon", "settings.applications"),

@@ -124,6 +124,11 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
         outputs["corpus"] = values.get("corpus", outputs["corpus"])
     if not stages:
         raise InputError(f"{settings.config} names no stage, such as [prepare] or [train].")
+    if getattr(stages.get("train"), "dry_run", False):
+        raise InputError(
+            f"{settings.config}: [train] has dry_run, so it would make no model. Take it out, and "
+            "run mlptm train --dry-run on the corpus."
+        )
     _require_prepared_languages(settings.config, stages)
     return stages
 

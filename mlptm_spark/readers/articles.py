@@ -27,7 +27,7 @@ from mlptm_spark.readers.parsing import PAGES, parse_pages, tokenize_pages
 from mlptm_spark.readers.records import repartition_unsplit
 from mlptm_spark.readers.sources import FileNotes, FileSet, find_sources, require_one_wiki
 from mlptm_spark.readers.titles import is_case_sensitive
-from mlptm_spark.storage.frames import JobScope, map_batches
+from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
 from mlptm_spark.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def tokenize_chosen(
     texts = articles.frame.join(chosen, ["lang", "id"], "semi").select(*PAGES.names)
     shared = scope.broadcast(texts.sparkSession, tokenizer)
     tokenize = partial(tokenize_pages, articles.formats, shared)
-    frame = scope.persist(map_batches(texts, tokenize, PAGES))
+    frame = scope.persist(map_batches(texts, tokenize, PAGES, TEXT_BATCH_BYTES))
     counts = {lang: found.copy() for lang, found in articles.counts.items()}
     for lang, kept, left_out in frame.groupBy("lang").sum("length", "left_out").collect():
         counts[lang].update(tokens=kept + left_out, stop_words_and_numbers=left_out)
@@ -125,7 +125,8 @@ def _pages(
 ) -> DataFrame:
     _, form, files = source
     records = repartition_unsplit(form.records(spark, files), filter(form.is_unsplittable, files))
-    return map_batches(records, partial(parse_pages, form, number, tokenizer), PAGES)
+    parse = partial(parse_pages, form, number, tokenizer)
+    return map_batches(records, parse, PAGES, TEXT_BATCH_BYTES)
 
 
 def _summarize_pages(pages: DataFrame) -> list[Row]:

@@ -9,7 +9,7 @@ from pyspark import Broadcast
 
 from mlptm_spark.readers.formats.base import ARTICLE, REDIRECT, Format
 from mlptm_spark.readers.titles import title_key
-from mlptm_spark.storage.frames import batch_of_rows
+from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, batch_of_rows
 from mlptm_spark.text.tokenizer import Tokenizer
 
 _TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
@@ -29,7 +29,6 @@ PAGES = pa.schema(
         ("left_out", pa.int32()),
     ]
 )
-_BYTES_AT_ONCE = 16 << 20
 
 
 def parse_pages(
@@ -82,4 +81,4 @@ def _with_words(
 
 def _halves_if_large(batch: pa.RecordBatch) -> list[pa.RecordBatch]:
     half = len(batch) // 2
-    return [batch[:half], batch[half:]] if half and batch.nbytes > _BYTES_AT_ONCE else []
+    return [batch[:half], batch[half:]] if half and batch.nbytes > TEXT_BATCH_BYTES else []

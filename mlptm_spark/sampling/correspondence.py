@@ -10,9 +10,13 @@ token of slot l, left out of every count, flag m and topic k have the weight
 where `alpha[k]` is added to `own[l, k]`, and `word(k)` is P(the token's word | topic k).
 
 The kernel sums the flag out, draws the topic, and then draws the flag given the topic. The sum is a
-`Blend` of two rows of coefficients: one for m = l, and one for copying from any other slot. With
-two slots a token changes each row in two places. With more, the second row is recomputed for each
-token.
+`Blend` of two rows of coefficients: one for m = l, and one for copying from any other slot. A
+token changes each row in two places.
+
+With over two slots, the second row mixes the other slots in proportions that follow `flags`. It is
+built from an upper *bound* on each of those counts, and rebuilt only when a count nears its bound
+or falls far below. A draw of slot m is kept with the probability `weight / bounded weight`, and
+otherwise made again, so the conditional stays exact.
 
 Several streams make the counts stale in the same ways as in `shared_mixture`.
 """
@@ -25,10 +29,12 @@ from numpy import float32, uint64
 
 from mlptm_spark.jit.compiler import inlined, kernel
 from mlptm_spark.jit.simd import LANES, aligned_zeros, load, splat, store
-from mlptm_spark.sampling import draw_buffers, topic_draw
+from mlptm_spark.sampling import draw_buffers, group_lists, topic_draw
+from mlptm_spark.sampling.diagonals import first_token_from, tokens_of
 from mlptm_spark.sampling.draw_buffers import Blend, DrawBuffers, uniform, width_of
-from mlptm_spark.sampling.state import FLAG_TYPE, Counts, Layout, Priors, Sample
+from mlptm_spark.sampling.state import ALL_ROWS, FLAG_TYPE, Counts, Layout, Priors, RowRange, Sample
 from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients, set_coefficient
+from mlptm_spark.sampling.topic_lists import ONE_TOKEN
 
 
 class Pivots(NamedTuple):
@@ -49,6 +55,7 @@ class _Inputs(NamedTuple):
     beta_sum: np.ndarray  # float32 (vocabularies,): V * beta
     alpha_sum: float32
     flag_weight: float32  # `Pivots.uses_flag_counts`, as 1 or 0
+    rows: RowRange
     # A boolean that numba knows as it compiles: a tuple of length 1 for true, and of 0 for false.
     has_many_slots: tuple[int, ...]  # over two
 
@@ -59,19 +66,24 @@ class _ActiveGroups(NamedTuple):
     cursors: np.ndarray  # `_CURSOR` (streams,)
     slots: np.ndarray  # `_SLOT` (streams * max slots,)
     own: np.ndarray  # float32 (streams * max slots * width,): `own[m, k]`
-    # float32 (streams * width,): `1 / (totals[k] + V * beta)`. Within a side it is kept current
-    # only with over two slots.
-    scales: np.ndarray
+    # float32 (streams * width,): with over two slots, the sum of their `copy_weight * own[m, k]`
+    mixed: np.ndarray
     blend: Blend
+    flags: np.ndarray  # int64 (streams,): those just drawn
 
 
 # A stream's position. Its group has `slot_count` slots, from `first_slot` on, and `slot` is the
 # current side's. Both index `_ActiveGroups.slots`. With two slots, `slot ^ 1` is the other one.
-_CURSOR_FIELDS = "token side_end next_side group_end vocabulary first_slot slot slot_count".split()
+_CURSOR_FIELDS = (
+    *("token", "slice_end", "next_side", "group_end", "vocabulary"),
+    *("first_slot", "slot", "slot_count", "margin"),  # a bound starts `margin` above its count
+)
 _CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
-# `flags[m]`, `flag_prior[m]`, `sum(own[m])`, and the last result of `_copy_weight`.
-_SLOT_FIELDS = ("flag_count", "flag_prior", "own_count", "copy_weight")
+# `flags[m]`, `flag_prior[m]`, `sum(own[m])`, the bound on the first, and its `_copy_weight`.
+_SLOT_FIELDS = ("flag_count", "flag_prior", "own_count", "bound", "copy_weight")
 _SLOT = np.dtype([(name, float32) for name in _SLOT_FIELDS])
+_TOKENS_PER_MARGIN = 64  # so about one draw in this many is made again, for each other slot
+_REJECTED = -1  # in place of a flag
 
 
 def initial_flags(layout: Layout, pivots: Pivots) -> np.ndarray:
@@ -87,8 +99,9 @@ def sweep(
     priors: Priors,
     seed: int,
     streams: int | None = None,
+    rows: RowRange = ALL_ROWS,
 ) -> None:
-    """Draw every token's topic and flag once, updating `sample` and `counts` in place."""
+    """Draw the topic and flag of each token whose row is in `rows`, in place."""
     pivots = pivots_of(layout, priors)
     width = counts.totals.shape[1]
     streams = streams or draw_buffers.stream_count(layout.groups, width)
@@ -101,6 +114,7 @@ def sweep(
         (priors.beta * priors.vocabulary_sizes).astype(float32),
         float32(priors.alpha.sum()),
         float32(pivots.uses_flag_counts),
+        rows,
         (0,) * (max_slots > 2),
     )
     blend = Blend(
@@ -109,11 +123,14 @@ def sweep(
         *np.zeros((2, streams), float32),
     )
     own = aligned_zeros(streams * max_slots, width).ravel()
-    scales = aligned_zeros(streams, width).ravel()
+    mixed = aligned_zeros(streams, width).ravel()
     slots = np.zeros(streams * max_slots, _SLOT)
-    active = _ActiveGroups(np.zeros(streams, _CURSOR), slots, own, scales, blend)
+    active = _ActiveGroups(
+        np.zeros(streams, _CURSOR), slots, own, mixed, blend, np.zeros(streams, np.int64)
+    )
     active.cursors["first_slot"] = max_slots * np.arange(streams)
-    buffers = draw_buffers.new_buffers(streams, counts, seed)
+    bases = priors.base_coefficients(counts.totals[:, : len(priors.alpha)])
+    buffers = draw_buffers.new_buffers(streams, counts, seed, bases=bases)
     _sweep(layout, sample, pivots, inputs, counts.extents, buffers, active)
 
 
@@ -136,19 +153,22 @@ def _sweep(
         while s < streams:
             cursor = active.cursors[s]
             stale = True
-            if cursor.token < cursor.side_end:
-                steps = min(steps, cursor.side_end - cursor.token)
+            if cursor.token < cursor.slice_end:
+                steps = min(steps, cursor.slice_end - cursor.token)
                 s += 1
                 stale = False
             elif cursor.next_side < cursor.group_end:
-                _start_side(layout, pivots, cursor)
+                _start_side(layout, pivots, inputs.rows, cursor)
+                stale = cursor.token < cursor.slice_end
             elif next_group < len(layout.group_starts) - 1:
                 _start_group(layout, sample, pivots, next_group, cursor, active, width_of(buffers))
+                _list_own_topics(buffers, active, s)
                 next_group += 1
                 stale = False
             else:  # no group is left: the last stream takes this one's place
                 streams -= 1
                 active.cursors[s] = active.cursors[streams]
+                _list_own_topics(buffers, active, s)
             if stale:
                 _compute_coefficients(inputs, extents, buffers, active, s)
         for _ in range(steps if streams else 0):
@@ -176,19 +196,24 @@ def _step(
         topic_draw.remove_token(buffers, s, topic, inputs.words, extents)
         _update_counts(inputs, extents, buffers, active, s, topic, flag, -1)
     for s in range(streams):
-        _weigh_pivots(inputs, extents, active, s, width_of(buffers))
+        if _weigh_pivots(inputs, active, s):
+            _compute_coefficients(inputs, extents, buffers, active, s)
     topic_draw.draw_topics(buffers, streams, inputs.words, extents, len(inputs.alpha), active.blend)
     for s in range(streams):
-        flag = _draw_flag(inputs, buffers, active, s, uint64(buffers.topics[s]))
-        sample.flags[uint64(active.cursors[s].token)] = flag
+        active.flags[s] = _draw_flag(inputs, buffers, active, s, uint64(buffers.topics[s]))
     for s in range(streams):
         cursor = active.cursors[s]
+        token = uint64(cursor.token)
+        if len(inputs.has_many_slots) and active.flags[s] == _REJECTED:  # the next step tries again
+            buffers.topics[s] = sample.topics[token]
+            buffers.cells[s] = -1
+        else:
+            sample.topics[token] = buffers.topics[s]
+            sample.flags[token] = active.flags[s]
+            cursor.token += 1
         topic = uint64(buffers.topics[s])
-        sample.topics[uint64(cursor.token)] = topic
         topic_draw.add_token(buffers, s, inputs.words, extents)
-        new_flag = sample.flags[uint64(cursor.token)]
-        _update_counts(inputs, extents, buffers, active, s, topic, new_flag, 1)
-        cursor.token += 1
+        _update_counts(inputs, extents, buffers, active, s, topic, sample.flags[token], 1)
 
 
 @inlined
@@ -214,7 +239,7 @@ def _update_counts(
     total_cell = vocabulary * uint64(width) + topic
     own_cell = uint64(cursor.slot * width) + topic
     other_cell = uint64((cursor.slot ^ 1) * width) + topic
-    copied = active.own[other_cell] if not len(inputs.has_many_slots) else 0
+    copied = active.mixed[cell] if len(inputs.has_many_slots) else active.own[other_cell]
     inputs.totals[total_cell] = total = inputs.totals[total_cell] + change
     active.own[own_cell] = own = active.own[own_cell] + own_change
     scale = float32(1) / (float32(total) + inputs.beta_sum[vocabulary])
@@ -223,11 +248,8 @@ def _update_counts(
     set_coefficient(
         buffers.coefficients, buffers.chunk_sums, stream, topic, width, own_term, extents
     )
-    if len(inputs.has_many_slots):
-        active.scales[cell] = scale
-    else:
-        value = float32(copied) * scale
-        set_coefficient(blend.coefficients, blend.chunk_sums, stream, topic, width, value, extents)
+    copy_term = float32(copied * scale)
+    set_coefficient(blend.coefficients, blend.chunk_sums, stream, topic, width, copy_term, extents)
 
 
 @inlined
@@ -236,72 +258,89 @@ def _compute_coefficients(
 ) -> None:
     """Recompute all of a stream's coefficients, in loops simple enough for LLVM to vectorize."""
     cursor = active.cursors[stream]
-    width = width_of(buffers)
-    topic_count = len(inputs.alpha)
-    offset = stream * width
-    own_row = cursor.slot * width
-    other_row = (cursor.slot ^ 1) * width
-    totals_row = cursor.vocabulary * width
-    beta_sum = inputs.beta_sum[cursor.vocabulary]
-    for k in range(topic_count):
-        total = float32(inputs.totals[uint64(totals_row + k)])
-        active.scales[uint64(offset + k)] = float32(1) / (total + beta_sum)
-    for k in range(topic_count):
-        tokens = active.own[uint64(own_row + k)] + inputs.alpha[k]
-        buffers.coefficients[uint64(offset + k)] = tokens * active.scales[uint64(offset + k)]
-    for k in range(0, 0 if len(inputs.has_many_slots) else width, LANES):
-        copy_terms = load(active.own, other_row + k) * load(active.scales, offset + k)
-        store(active.blend.coefficients, offset + k, copy_terms)
-    resum_coefficients(buffers.coefficients, buffers.chunk_sums, stream, width, extents)
-    resum_coefficients(active.blend.coefficients, active.blend.chunk_sums, stream, width, extents)
-
-
-@inlined
-def _weigh_pivots(
-    inputs: _Inputs, extents: Extents, active: _ActiveGroups, stream: int, width: int
-) -> None:
-    """Set the blend's two weights. With over two slots, recompute its coefficients as well."""
-    cursor = active.cursors[stream]
     blend = active.blend
+    width = width_of(buffers)
     offset = stream * width
-    slot = active.slots[uint64(cursor.slot)]
-    blend.own_weight[stream] = _flag_term(inputs, slot) / (slot.own_count + inputs.alpha_sum)
-    if not len(inputs.has_many_slots):
-        blend.copy_weight[stream] = _copy_weight(inputs, active.slots[uint64(cursor.slot ^ 1)])
+    if len(inputs.has_many_slots):
+        _mix_slots(inputs, active, stream, width)
+    if extents is not None and buffers.lists.is_on:
+        topic_draw.reset_to_bases(buffers, stream, cursor.vocabulary)
+        blend.coefficients[offset : offset + width] = 0
+        blend.chunk_sums[stream] = 0
+        for position in range(buffers.lists.lengths[stream]):
+            topic = uint64(buffers.lists.topics[uint64(offset + position)] % ONE_TOKEN)
+            _update_counts(inputs, extents, buffers, active, stream, topic, 0, 0)
         return
-    for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
-        active.slots[uint64(m)].copy_weight = _copy_weight(inputs, active.slots[uint64(m)])
-    slot.copy_weight = 0
-    blend.copy_weight[stream] = 1
-    for k in range(0, width, LANES):
-        copies = splat(float32(0))
-        for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
-            weight = splat(active.slots[uint64(m)].copy_weight)
-            copies = copies + weight * load(active.own, m * width + k)
-        store(blend.coefficients, offset + k, copies * load(active.scales, offset + k))
+    own = active.own[cursor.slot * width :]
+    other = active.own[(cursor.slot ^ 1) * width :]
+    copied = active.mixed[offset:] if len(inputs.has_many_slots) else other
+    totals = inputs.totals[cursor.vocabulary * width :]
+    beta_sum = inputs.beta_sum[cursor.vocabulary]
+    for k in range(len(inputs.alpha)):
+        scale = float32(1) / (float32(totals[k]) + beta_sum)
+        buffers.coefficients[uint64(offset + k)] = (own[k] + inputs.alpha[k]) * scale
+        blend.coefficients[uint64(offset + k)] = copied[k] * scale
+    resum_coefficients(buffers.coefficients, buffers.chunk_sums, stream, width, extents)
     resum_coefficients(blend.coefficients, blend.chunk_sums, stream, width, extents)
 
 
 @inlined
-def _flag_term(inputs: _Inputs, slot: np.record) -> float32:
-    """`flags[m] + flag_prior[m]`."""
-    return float32(slot.flag_count * inputs.flag_weight + slot.flag_prior)
+def _mix_slots(inputs: _Inputs, active: _ActiveGroups, stream: int, width: int) -> None:
+    """Set new bounds, and mix the other slots' own tokens by them."""
+    cursor = active.cursors[stream]
+    slots = range(cursor.first_slot, cursor.first_slot + cursor.slot_count)
+    for m in slots:
+        slot = active.slots[uint64(m)]
+        slot.bound = slot.flag_count + float32(cursor.margin)
+        slot.copy_weight = _copy_weight(inputs, slot, slot.bound) * float32(m != cursor.slot)
+    for k in range(0, width, LANES):
+        copies = splat(float32(0))
+        for m in slots:
+            weight = splat(active.slots[uint64(m)].copy_weight)
+            copies = copies + weight * load(active.own, m * width + k)
+        store(active.mixed, stream * width + k, copies)
 
 
 @inlined
-def _copy_weight(inputs: _Inputs, slot: np.record) -> float32:
+def _weigh_pivots(inputs: _Inputs, active: _ActiveGroups, stream: int) -> bool:
+    """Set the blend's two weights. Returns whether a count has strayed from its bound."""
+    cursor = active.cursors[stream]
+    blend = active.blend
+    own = active.slots[uint64(cursor.slot)]
+    flag_term = _flag_term(inputs, own, own.flag_count)
+    blend.own_weight[stream] = flag_term / (own.own_count + inputs.alpha_sum)
+    if not len(inputs.has_many_slots):
+        other = active.slots[uint64(cursor.slot ^ 1)]
+        blend.copy_weight[stream] = _copy_weight(inputs, other, other.flag_count)
+        return False
+    blend.copy_weight[stream] = 1
+    has_strayed = False
+    for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
+        room = active.slots[uint64(m)].bound - active.slots[uint64(m)].flag_count
+        has_strayed |= (m != cursor.slot) & ((room < 0) | (room > 3 * cursor.margin))
+    return has_strayed
+
+
+@inlined
+def _flag_term(inputs: _Inputs, slot: np.record, flag_count: float32) -> float32:
+    """`flags[m] + flag_prior[m]`."""
+    return float32(flag_count * inputs.flag_weight + slot.flag_prior)
+
+
+@inlined
+def _copy_weight(inputs: _Inputs, slot: np.record, flag_count: float32) -> float32:
     """The factor of `own[m, k]` in the weight of copying from slot m.
 
     A slot without own tokens has a row of zeros, so any finite factor will do for it.
     """
-    return float32(_flag_term(inputs, slot) / max(slot.own_count, float32(1)))
+    return float32(_flag_term(inputs, slot, flag_count) / max(slot.own_count, float32(1)))
 
 
 @inlined
 def _draw_flag(
     inputs: _Inputs, buffers: DrawBuffers, active: _ActiveGroups, stream: int, topic: uint64
 ) -> int:
-    """Draw the flag of the stream's token, given the topic that it drew."""
+    """Draw the flag of the stream's token, given the topic that it drew, or give `_REJECTED`."""
     cursor = active.cursors[stream]
     blend = active.blend
     width = width_of(buffers)
@@ -311,20 +350,33 @@ def _draw_flag(
     remainder = uniform(buffers) * (own_term + copy_term) - own_term
     if not len(inputs.has_many_slots):
         return int((cursor.slot - cursor.first_slot) ^ (remainder > 0))
-    chosen = cursor.slot
+    if remainder <= 0 or copy_term == 0:
+        return int(cursor.slot - cursor.first_slot)
+    remainder *= active.mixed[cell] / copy_term
     for m in range(cursor.first_slot, cursor.first_slot + cursor.slot_count):
-        weight = active.slots[uint64(m)].copy_weight * active.own[uint64(m * width) + topic]
-        chosen += (m - chosen) * ((remainder > 0) & (weight > 0))
-        remainder -= weight * active.scales[cell]
-    return int(chosen - cursor.first_slot)
+        slot = active.slots[uint64(m)]
+        own = active.own[uint64(m * width) + topic] * float32(m != cursor.slot)
+        remainder -= _copy_weight(inputs, slot, slot.flag_count) * own
+        if remainder < 0:
+            return int(m - cursor.first_slot)
+    return _REJECTED
 
 
 @inlined
-def _start_side(layout: Layout, pivots: Pivots, cursor: np.record) -> None:
+def _list_own_topics(buffers: DrawBuffers, active: _ActiveGroups, stream: int) -> None:
+    """A topic that has only copies in the group has its base coefficient."""
+    cursor = active.cursors[stream]
+    own = active.own[cursor.first_slot * buffers.width :][: cursor.slot_count * buffers.width]
+    group_lists.start_list(buffers.lists, stream, buffers.width, own)
+
+
+@inlined
+def _start_side(layout: Layout, pivots: Pivots, rows: RowRange, cursor: np.record) -> None:
     """Move the cursor to the group's next side."""
     side = cursor.next_side
-    cursor.token = layout.side_starts[side]
-    cursor.side_end = layout.side_starts[side + 1]
+    end = layout.side_starts[side + 1]
+    cursor.token = first_token_from(layout.token_rows, layout.side_starts[side], end, rows[0])
+    cursor.slice_end = first_token_from(layout.token_rows, cursor.token, end, rows[1])
     cursor.vocabulary = layout.side_vocabularies[side]
     cursor.slot = cursor.first_slot + pivots.slots[side]
     cursor.next_side = side + 1
@@ -341,6 +393,7 @@ def _start_group(
     width: int,
 ) -> None:
     """Move the cursor to the group's start, and count the group's flags and own tokens."""
+    cursor.margin = 1 + len(sample.topics[tokens_of(layout, group)]) // _TOKENS_PER_MARGIN
     cursor.next_side = layout.group_starts[group]
     cursor.group_end = layout.group_starts[group + 1]
     cursor.slot_count = 2

@@ -7,35 +7,53 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.jit.simd import aligned_zeros, padded
-from mlptm_spark.sampling.state import Counts, CsrArrays, Layout, csr_arrays
+from mlptm_spark.jit.threads import in_threads
+from mlptm_spark.sampling.diagonals import Grid, first_token_from
+from mlptm_spark.sampling.state import Counts, CsrArrays, Layout, RowRange, csr_arrays
 from mlptm_spark.sampling.topic_lists import build_lists
 
 _MAX_DENSE_TOPICS = 256  # with more, a draw from topic lists is faster
 _MAX_DENSE_CELLS = 100_000_000  # with more, a dense matrix takes too much memory
-_REMOVED = 1 << 16  # a bit, above any topic's number, that marks a topic as one to subtract
 
 
-def count_topics(
-    rows: np.ndarray, topics: np.ndarray, shape: tuple[int, int], before: np.ndarray | None = None
-) -> csr_array:
-    """Count tokens by row and topic. With `before`, subtract the counts of those older topics.
-
-    `rows`, `topics` and `before` each have one element for each token.
-    """
-    old = topics[:0] if before is None else before
-    return csr_array(_count(rows, topics, old, *shape), shape=shape)
+def count_topics(rows: np.ndarray, topics: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    """Count tokens by row and topic. `rows` and `topics` have one element for each token."""
+    ordered, starts = _order_by_row(rows, topics, shape[0])
+    return count_runs(ordered, starts, shape[1])
 
 
 def count_by_group(layout: Layout, topics: np.ndarray, topic_count: int) -> csr_array:
     """Count tokens by group and topic, as (groups, topics)."""
-    starts = layout.side_starts[layout.group_starts]
-    return csr_array(_sum_runs(topics, starts, topic_count), shape=(layout.groups, topic_count))
+    return count_runs(topics, layout.side_starts[layout.group_starts], topic_count)
 
 
-def delta_of(swept: Counts, counts: csr_array, rows: np.ndarray) -> csr_array:
-    """`swept.words - counts[rows]`: what sweeps changed in a dense copy of these rows."""
-    cells = _differences(csr_arrays(counts), rows, swept.words)
-    return csr_array(cells, shape=(len(rows), counts.shape[1]))
+def count_runs(topics: np.ndarray, starts: np.ndarray, topic_count: int) -> csr_array:
+    """Count each run `topics[starts[i] : starts[i + 1]]` into row i of a matrix."""
+    matrix = csr_array(_sum_runs(topics, starts, topic_count), shape=(len(starts) - 1, topic_count))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def topics_by_row(grid: Grid, topics: np.ndarray, starts: np.ndarray, threads: int) -> np.ndarray:
+    """Reorder the tokens' topics into a run for each row. `starts` (rows,) says where each is."""
+    ordered = np.empty_like(topics)
+    places = starts.copy()
+
+    def scatter(word_slice: int) -> None:
+        _scatter(grid.layout, topics, grid.rows_of(word_slice), places, ordered)
+
+    in_threads(scatter, grid.partitions, threads)
+    return ordered
+
+
+@kernel
+def column_sums(counts: CsrArrays, first_row: int, end_row: int, width: int) -> np.ndarray:
+    """The sum of these rows, as int64 (width,)."""
+    data, indices, indptr = counts
+    sums = np.zeros(width, np.int64)
+    for cell in range(uint64(indptr[first_row]), uint64(indptr[end_row])):
+        sums[uint64(indices[cell])] += data[cell]
+    return sums
 
 
 def prefers_lists(rows: int, topic_count: int) -> bool:
@@ -86,84 +104,71 @@ def _fill(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> None:
 
 
 @kernel
-def _differences(counts: CsrArrays, rows: np.ndarray, dense: np.ndarray) -> CsrArrays:
-    """`dense - counts[rows]`, without its zeros. `dense` is (rows, width)."""
-    data, indices, indptr = counts
-    capacity = np.count_nonzero(dense) + (indptr[1:] - indptr[:-1])[rows].sum() + 1
-    amounts = np.empty(capacity, np.int32)
-    topics = np.empty(capacity, np.int32)
-    row_starts = np.zeros(len(rows) + 1, np.int32)
-    difference = np.empty(dense.shape[1], np.int32)
-    cells = 0
-    for local_row, row in enumerate(rows):
-        for topic in range(len(difference)):
-            difference[topic] = dense[local_row, topic]
-        for cell in range(indptr[row], indptr[row + 1]):
-            difference[indices[cell]] -= data[cell]
-        for topic in range(len(difference)):
-            amounts[uint64(cells)] = difference[topic]
-            topics[uint64(cells)] = topic
-            cells += difference[topic] != 0
-        row_starts[local_row + 1] = cells
-    return amounts[:cells], topics[:cells], row_starts
+def _scatter(
+    layout: Layout, topics: np.ndarray, rows: RowRange, places: np.ndarray, ordered: np.ndarray
+) -> None:
+    """Write each token of one slice to its row's next place in `ordered`."""
+    token_rows = layout.token_rows
+    for side in range(len(layout.side_starts) - 1):
+        side_end = layout.side_starts[side + 1]
+        first = first_token_from(token_rows, layout.side_starts[side], side_end, rows[0])
+        end = first_token_from(token_rows, first, side_end, rows[1])
+        for token in range(uint64(first), uint64(end)):
+            ordered[uint64(places[token_rows[token]])] = topics[token]
+            places[token_rows[token]] += 1
 
 
 @kernel
-def _count(
-    rows: np.ndarray, topics: np.ndarray, before: np.ndarray, row_count: int, topic_count: int
-) -> CsrArrays:
-    """The kernel of `count_topics`; `before` is empty if there is nothing to subtract.
-
-    A counting sort orders the tokens that changed by row. `_sum_runs` then sums each row's topics.
-    """
-    compare = len(before) > 0
-    changed = np.empty(len(rows) + 1, np.uint32)
-    changed_count = 0
-    for token in range(len(rows)):
-        changed[changed_count] = token
-        changed_count += not compare or before[token] != topics[token]
+def _order_by_row(
+    rows: np.ndarray, topics: np.ndarray, row_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort. Returns the topics in their rows' order, and each row's start."""
     starts = np.zeros(row_count + 1, np.int64)
-    for token in changed[:changed_count]:
-        starts[rows[token] + 1] += 1 + compare
+    for row in rows:
+        starts[row + 1] += 1
     starts = np.cumsum(starts)
-    entries = np.empty(starts[-1], np.uint32)
-    ends = starts.copy()
-    for token in changed[:changed_count]:
-        end = ends[rows[token]]
-        entries[end] = topics[token]
-        if compare:
-            entries[end + 1] = before[token] | _REMOVED
-        ends[rows[token]] = end + 1 + compare
-    return _sum_runs(entries, starts, topic_count)
+    ordered = np.empty_like(topics)
+    places = starts.copy()
+    for token, row in enumerate(rows):
+        ordered[places[row]] = topics[token]
+        places[row] += 1
+    return ordered, starts
 
 
 @kernel
-def _sum_runs(entries: np.ndarray, starts: np.ndarray, topic_count: int) -> CsrArrays:
-    """Count the topics in each run `entries[starts[i] : starts[i + 1]]` into row i of a matrix.
+def _sum_runs(topics: np.ndarray, starts: np.ndarray, topic_count: int) -> CsrArrays:
+    """The kernel of `count_runs`.
 
-    An entry is a topic. It counts 1, or -1 if it has the bit `_REMOVED`. A bitmap of the topics
-    that a run has gives them in ascending order, without sorting.
+    A bitmap of the topics that a run has gives them in ascending order, without sorting.
     """
-    data = np.empty(len(entries) + 1, np.int32)
-    indices = np.empty(len(entries) + 1, np.int32)
+    capacity = 0
+    for row in range(len(starts) - 1):
+        capacity += min(starts[row + 1] - starts[row], topic_count)
+    data = np.empty(capacity, np.int32)
+    indices = np.empty(capacity, np.int32)
     row_starts = np.zeros(len(starts), np.int32)
     sums = np.zeros(topic_count, np.int32)
     cells = 0
     seen = np.zeros(topic_count // 64 + 1, uint64)
+    seen_words = np.zeros(len(seen) // 64 + 1, uint64)  # which of `seen` are not 0
     for row in range(len(starts) - 1):
-        for place in range(starts[row], starts[row + 1]):
-            topic = uint64(np.uint16(entries[uint64(place)]))
-            sums[topic] += 1 - 2 * (entries[uint64(place)] >= _REMOVED)
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            topic = uint64(topics[place])
+            sums[topic] += 1
             seen[topic >> uint64(6)] |= uint64(1) << (topic & uint64(63))
-        for bitmap_word in range(len(seen) if starts[row] < starts[row + 1] else 0):
-            bits = seen[bitmap_word]
-            seen[bitmap_word] = 0
-            while bits:
-                topic = uint64(64 * bitmap_word) + trailing_zeros(bits)
-                data[uint64(cells)] = sums[topic]
-                indices[uint64(cells)] = topic
-                cells += sums[topic] != 0
-                sums[topic] = 0
-                bits &= bits - uint64(1)
+            seen_words[topic >> uint64(12)] |= uint64(1) << ((topic >> uint64(6)) & uint64(63))
+        for upper in range(len(seen_words)):
+            while seen_words[upper]:
+                word = uint64(64 * upper) + trailing_zeros(seen_words[upper])
+                seen_words[upper] &= seen_words[upper] - uint64(1)
+                bits = seen[word]
+                seen[word] = 0
+                while bits:
+                    topic = uint64(64) * word + trailing_zeros(bits)
+                    data[uint64(cells)] = sums[topic]
+                    indices[uint64(cells)] = topic
+                    cells += 1
+                    sums[topic] = 0
+                    bits &= bits - uint64(1)
         row_starts[row + 1] = cells
     return data[:cells], indices[:cells], row_starts

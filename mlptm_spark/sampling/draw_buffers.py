@@ -15,12 +15,14 @@ from numpy import float32, uint64
 
 from mlptm_spark.jit.compiler import inlined
 from mlptm_spark.jit.simd import LANES, aligned_zeros
+from mlptm_spark.sampling.group_lists import GroupLists, new_group_lists
 from mlptm_spark.sampling.state import Counts
 
 CHUNK = 2 * LANES  # the number of consecutive topics whose coefficients share a partial sum
 _MAX_UNROLLED_VECTORS = 16  # loops over longer rows are not unrolled
 _MAX_STREAMS = 12
 _CACHED_FLOATS = 2048  # the streams' rows must stay in the first-level cache
+_MIN_STREAMS = 4  # wide rows are read in part, and their draws wait for memory
 _GROUPS_PER_STREAM = 16  # with fewer, too much of a partition would be sampled at once
 
 
@@ -39,6 +41,8 @@ class DrawBuffers(NamedTuple):
     lane_cdfs: np.ndarray  # float32 (streams * 32,): 16 zeros, then the lanes' cumulative totals
     thresholds: np.ndarray  # float32 (streams,): a uniform number times the total weight
     random_state: np.ndarray  # uint64 (1,)
+    lists: GroupLists  # for topic lists only
+    base_chunk_sums: np.ndarray  # the chunk sums of each vocabulary's `lists.bases`
     width: int
     # One element for each vector of a row, or none for long rows. Numba compiles once for each
     # length of tuple, which makes a short row's width a constant and unrolls its loops.
@@ -61,7 +65,10 @@ class Blend(NamedTuple):
 
 def stream_count(groups: int, width: int) -> int:
     """How many groups to sample at once, in a partition that has `groups` of them."""
-    return max(1, min(_MAX_STREAMS, max(2, _CACHED_FLOATS // width), groups // _GROUPS_PER_STREAM))
+    return max(
+        1,
+        min(_MAX_STREAMS, max(_MIN_STREAMS, _CACHED_FLOATS // width), groups // _GROUPS_PER_STREAM),
+    )
 
 
 def new_chunk_sums(streams: int, width: int) -> np.ndarray:
@@ -69,10 +76,21 @@ def new_chunk_sums(streams: int, width: int) -> np.ndarray:
     return np.zeros((streams, 1 + -(-width // CHUNK)))
 
 
-def new_buffers(streams: int, counts: Counts, seed: int, unroll: bool = True) -> DrawBuffers:
-    """Allocate the buffers. Without `unroll`, one compiled kernel serves every width."""
+def new_buffers(
+    streams: int, counts: Counts, seed: int, unroll: bool = True, bases: np.ndarray | None = None
+) -> DrawBuffers:
+    """Allocate the buffers. Without `unroll`, one compiled kernel serves every width.
+
+    `bases` (vocabularies, topics) turns `group_lists` on, if the counts are wide topic lists.
+    """
     width = counts.totals.shape[1]
     unroll = unroll and counts.extents is None and width // LANES <= _MAX_UNROLLED_VECTORS
+    if counts.extents is None:
+        lists = new_group_lists(streams, width, 0, None)
+    else:
+        lists = new_group_lists(streams, width, len(counts.extents), bases)
+    by_vocabulary = lists.bases.reshape(-1, width).astype(np.float64)
+    of_chunks = np.add.reduceat(by_vocabulary, np.arange(0, width, CHUNK), axis=1)
     return DrawBuffers(
         coefficients=aligned_zeros(streams, width).ravel(),
         chunk_sums=new_chunk_sums(streams, width),
@@ -85,6 +103,8 @@ def new_buffers(streams: int, counts: Counts, seed: int, unroll: bool = True) ->
         lane_cdfs=aligned_zeros(streams, 2 * LANES).ravel(),
         thresholds=np.zeros(streams, float32),
         random_state=np.array([seed], uint64),
+        lists=lists,
+        base_chunk_sums=np.column_stack([of_chunks.sum(axis=1), of_chunks]),
         width=width,
         unrolled=(0,) * (width // LANES * unroll),
     )

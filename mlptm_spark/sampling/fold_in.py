@@ -3,17 +3,26 @@
 Each step shares every token among the topics in proportion to `mixture[k] * P(word | k)`, and sets
 the mixture to `(shares[k] + alpha[k]) / (tokens + sum(alpha))`, until it converges. Nothing is
 random, so a mixture depends on its document alone.
+
+With many topics, most soon have next to no share. Most steps then leave those out. The last step
+always covers all topics, so the mixture meets the same test of convergence.
 """
 
 import numpy as np
 from numpy import float32
 
-from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.compiler import inlined, kernel
 from mlptm_spark.jit.simd import LANES, last_lane, load, prefix_sum, splat, store
 from mlptm_spark.sampling.state import CsrArrays
 
 MAX_STEPS = 50
 _TOLERANCE = 1e-3  # the mixture has converged when a step changes it by less, in the L1 norm
+_MIN_PRUNED_WIDTH = 512
+_WHOLE_STEPS = 3  # before the first pruning
+_PRUNED_STEPS = 24  # at most, between two steps over all topics
+_MIN_ACTIVE_TOKENS = 0.1
+_GROWING = 0.9  # a topic stays active if a step multiplies its weight by over this
+_MAX_ACTIVE_SHARE = 0.3  # with more, pruning saves less than it costs
 
 
 @kernel
@@ -51,24 +60,101 @@ def fold_in(
     mixture = np.zeros(width, float32)
     gradient = np.zeros(width, float32)
     mixture[:topic_count] = 1 / topic_count
+    background = np.zeros(len(frequencies), float32)
     total = frequencies.sum() + alpha.sum()
-    for _ in range(steps):
-        gradient[:] = 0
-        for word in range(len(frequencies)):
-            lanes = splat(float32(0))
-            for k in range(0, width, LANES):
-                lanes = lanes + load(mixture, k) * load(phi, word * width + k)
-            weight = splat(float32(frequencies[word]) / last_lane(prefix_sum(lanes)))
-            for k in range(0, width, LANES):
-                store(gradient, k, load(gradient, k) + weight * load(phi, word * width + k))
-        change = 0.0
-        for k in range(topic_count):
-            updated = (mixture[k] * gradient[k] + alpha[k]) / total
-            change += abs(updated - mixture[k])
-            mixture[k] = updated
+    step = 0
+    while step < steps:
+        change = _step(phi, frequencies, alpha, total, background, mixture, gradient)
+        step += 1
         if change < _TOLERANCE:
             break
+        if width >= _MIN_PRUNED_WIDTH and step >= _WHOLE_STEPS:
+            allowed = min(_PRUNED_STEPS, steps - step - 1)
+            step += _pruned_steps(phi, frequencies, alpha, mixture, gradient, allowed)
     return mixture[:topic_count]
+
+
+@kernel
+def _step(
+    phi: np.ndarray,
+    frequencies: np.ndarray,
+    alpha: np.ndarray,
+    total: float,
+    background: np.ndarray,
+    mixture: np.ndarray,
+    gradient: np.ndarray,
+) -> float:
+    """Update `mixture` and `gradient`, and return the change.
+
+    `background` (words,) is each word's probability from the topics that `phi` leaves out.
+    """
+    width = phi.shape[1]
+    gradient[:] = 0
+    for word in range(len(frequencies)):
+        probability = _dot(mixture, phi, word) + background[word]
+        weight = splat(float32(frequencies[word]) / probability)
+        for k in range(0, width, LANES):
+            store(gradient, k, load(gradient, k) + weight * load(phi, word * width + k))
+    change = 0.0
+    for k in range(len(alpha)):
+        updated = (mixture[k] * gradient[k] + alpha[k]) / total
+        change += abs(updated - mixture[k])
+        mixture[k] = updated
+    return change
+
+
+@kernel
+def _pruned_steps(
+    phi: np.ndarray,
+    frequencies: np.ndarray,
+    alpha: np.ndarray,
+    mixture: np.ndarray,
+    gradient: np.ndarray,
+    steps: int,
+) -> int:
+    """Make up to `steps` steps for only the topics that have tokens or are growing.
+
+    Returns how many it made. The other topics follow their last gradient.
+    """
+    total = frequencies.sum() + alpha.sum()
+    shares = (mixture * gradient)[: len(alpha)]
+    is_active = (shares > _MIN_ACTIVE_TOKENS) | (gradient[: len(alpha)] > _GROWING * total)
+    active = np.flatnonzero(is_active)
+    if steps < 2 or len(active) > _MAX_ACTIVE_SHARE * len(alpha):
+        return 0
+    width = -(-len(active) // LANES) * LANES
+    own_mixture = np.zeros(width, float32)
+    own_mixture[: len(active)] = mixture[active]
+    mixture[active] = 0
+    own_phi = np.zeros((len(frequencies), width), float32)
+    background = np.empty(len(frequencies), float32)
+    for word in range(len(frequencies)):
+        background[word] = _dot(mixture, phi, word)
+        for position in range(len(active)):
+            own_phi[word, position] = phi[word, np.uint64(active[position])]
+    own_gradient = np.zeros(width, float32)
+    own_alpha = alpha[active]
+    made = 0
+    change = 1.0
+    while made < steps and change >= _TOLERANCE:
+        change = _step(
+            own_phi, frequencies, own_alpha, total, background, own_mixture, own_gradient
+        )
+        made += 1
+    for _ in range(made):
+        for k in range(len(alpha)):
+            mixture[k] = (mixture[k] * gradient[k] + alpha[k]) / total
+    mixture[active] = own_mixture[: len(active)]
+    return made
+
+
+@inlined
+def _dot(mixture: np.ndarray, phi: np.ndarray, word: int) -> float32:
+    width = phi.shape[1]
+    lanes = splat(float32(0))
+    for k in range(0, width, LANES):
+        lanes = lanes + load(mixture, k) * load(phi, word * width + k)
+    return float32(last_lane(prefix_sum(lanes)))
 
 
 @kernel

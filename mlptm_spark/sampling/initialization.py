@@ -1,6 +1,7 @@
 """Drawing topics for tokens that have none yet, while the words' counts stay fixed.
 
-A warm start does this for all tokens. The end of burn-in does it for those that thinning left out.
+A warm start and the end of a pilot do this for all tokens. The end of burn-in does it for those
+that thinning left out. The counts are only read, so any number of threads can share them.
 """
 
 import numpy as np
@@ -13,6 +14,28 @@ from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.draw_buffers import DrawBuffers, new_buffers
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, CsrArrays, Layout, Priors, csr_arrays
 from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients
+
+_START_TOPICS = 4  # of a group
+
+
+def random_topics(layout: Layout, topic_count: int, seed: int) -> np.ndarray:
+    """A random start, as uint16 (tokens,). Each group spreads its tokens over a few topics.
+
+    Topics then differ by whole groups from the outset, and grow apart much sooner than they do from
+    a draw for each token.
+    """
+    random = np.random.default_rng(seed)
+    of_groups = random.integers(topic_count, size=(layout.groups, _START_TOPICS), dtype=TOPIC_TYPE)
+    topics = random.integers(_START_TOPICS, size=len(layout.token_rows), dtype=TOPIC_TYPE)
+    _look_up(layout.side_starts[layout.group_starts], of_groups, topics)
+    return topics
+
+
+@kernel
+def _look_up(starts: np.ndarray, of_groups: np.ndarray, choices: np.ndarray) -> None:
+    for group in range(len(of_groups)):
+        for token in range(starts[group], starts[group + 1]):
+            choices[token] = of_groups[group, choices[token]]
 
 
 def initial_topics(
@@ -86,24 +109,3 @@ def _draw_unassigned(
                     buffers.topics[0] = -1  # it has no topic to leave
                     topic_draw.draw_topics(buffers, 1, words, extents, topic_count, None)
                     topics[token] = buffers.topics[0]
-
-
-@kernel
-def count_unassigned(
-    layout: Layout,
-    topics: np.ndarray,
-    unassigned: np.ndarray,
-    words: np.ndarray,
-    extents: Extents,
-    totals: np.ndarray,
-    buffers: DrawBuffers,
-) -> None:
-    """Add the tokens that `draw_unassigned` drew to the arrays of `Counts`, `words` flattened."""
-    for side, vocabulary in enumerate(layout.side_vocabularies):
-        for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
-            if unassigned[token]:
-                topic_draw.select_word(buffers, 0, layout.token_rows, token, float32(0), extents)
-                buffers.topics[0] = topics[token]
-                buffers.cells[0] = -1
-                topic_draw.add_token(buffers, 0, words, extents)
-                totals[vocabulary, topics[token]] += 1

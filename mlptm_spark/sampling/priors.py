@@ -11,8 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import digamma, gammaln
 
+from mlptm_spark.jit.compiler import kernel
+
 _ITERATIONS = 5  # in one call. The next round's call goes on from the result
-_BINCOUNT_LIMIT = 1 << 12  # counts below this are counted by `bincount`, which needs no sorting
+_SMALL_VALUES = 32  # counts below this are tallied in a dense table, which needs no sorting
 _MAX_COUNT = 2**31 - 1  # a histogram's columns: a sparse matrix pays nothing for empty ones
 _MIN_PRIOR = 1e-4  # so that a topic that has emptied can fill again
 _MAX_PRIOR = 100.0  # on counts without structure the likelihood has no maximum
@@ -33,13 +35,15 @@ class CountHistogram(NamedTuple):
 
 def histogram_of_values(values: np.ndarray) -> CountHistogram:
     """The histogram of the non-zero `values`, treated as one column."""
-    capped = np.minimum(values, _BINCOUNT_LIMIT).astype(np.intp)
-    common = np.bincount(capped, minlength=1)[:_BINCOUNT_LIMIT]
-    small = np.flatnonzero(common[1:]) + 1
-    large, occurrences = np.unique(values[values >= _BINCOUNT_LIMIT], return_counts=True)
-    distinct = np.r_[small, large]
-    occurrences = np.r_[common[small], occurrences]
+    distinct, occurrences = np.unique(values[values > 0], return_counts=True)
     return CountHistogram(np.zeros(len(distinct), np.intp), distinct, occurrences)
+
+
+def histogram_of_row(matrix: csr_array, row: int) -> CountHistogram:
+    """One row of a `histogram_matrix`, as the histogram of one column."""
+    cells = slice(*matrix.indptr[row : row + 2])
+    values = matrix.indices[cells]
+    return CountHistogram(np.zeros(len(values), np.intp), values, matrix.data[cells])
 
 
 def column_histograms(counts: csr_array) -> csr_array:
@@ -51,13 +55,36 @@ def column_histograms(counts: csr_array) -> csr_array:
     topic_count = counts.shape[1]
     sums = counts.sum(axis=1)
     sums = sums[sums > 0]
-    rows = np.r_[counts.indices, np.full(len(sums), topic_count)]
-    return histogram_matrix(rows, np.r_[counts.data, sums], topic_count + 1)
+    of_sums = histogram_matrix(np.full(len(sums), topic_count), sums, topic_count + 1)
+    return histogram_matrix(counts.indices, counts.data, topic_count + 1) + of_sums
 
 
 def histogram_matrix(rows: np.ndarray, values: np.ndarray, height: int) -> csr_array:
     """A matrix of `height` rows, whose cell (r, n) is how often row r is paired with value n."""
-    return csr_array((np.ones(len(rows), np.int64), (rows, values)), shape=(height, _MAX_COUNT))
+    shape = (height, _MAX_COUNT)
+    rows = rows.astype(np.int32, copy=False)
+    values = values.astype(np.int32, copy=False)
+    common, others = _count_small_values(rows, values, height)
+    cells = np.nonzero(common)
+    rare = csr_array((np.ones(len(others), np.int64), (rows[others], values[others])), shape=shape)
+    return csr_array((common[cells], cells), shape=shape) + rare
+
+
+@kernel
+def _count_small_values(
+    rows: np.ndarray, values: np.ndarray, height: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The histograms (height, `_SMALL_VALUES`), and the positions of all larger values."""
+    common = np.zeros((height, _SMALL_VALUES), np.int64)
+    others = np.empty(len(rows), np.int64)
+    other_count = 0
+    for position, value in enumerate(values):
+        if value < _SMALL_VALUES:
+            common[rows[position], value] += 1
+        else:
+            others[other_count] = position
+            other_count += 1
+    return common, others[:other_count]
 
 
 def unpack_histograms(matrix: csr_array) -> tuple[CountHistogram, CountHistogram]:

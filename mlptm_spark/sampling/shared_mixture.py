@@ -11,7 +11,8 @@ SwitchLDA multiplies it by `(totals[l, k] + eta) / (sum(totals[:, k]) + language
 One stream (see `draw_buffers`) is exact Gibbs sampling. Several streams sample that many groups at
 once, which makes the counts stale in two ways. The other streams' current tokens are left out of
 the counts too. And a stream sees their changes to `totals[l, k]` only when it starts a side or
-itself touches topic k.
+itself touches topic k. With `group_lists`, a topic that the group lacks has the total that it had
+when the sweep began.
 """
 
 from typing import NamedTuple
@@ -21,10 +22,12 @@ from numpy import float32, uint64
 
 from mlptm_spark.jit.compiler import inlined, kernel
 from mlptm_spark.jit.simd import aligned_zeros
-from mlptm_spark.sampling import topic_draw
+from mlptm_spark.sampling import group_lists, topic_draw
+from mlptm_spark.sampling.diagonals import first_token_from, tokens_of
 from mlptm_spark.sampling.draw_buffers import DrawBuffers, new_buffers, stream_count, width_of
-from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
+from mlptm_spark.sampling.state import ALL_ROWS, Counts, Layout, Priors, RowRange, Sample
 from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients, set_coefficient
+from mlptm_spark.sampling.topic_lists import ONE_TOKEN
 
 
 class _Inputs(NamedTuple):
@@ -37,12 +40,13 @@ class _Inputs(NamedTuple):
     beta_sum: np.ndarray  # float32 (vocabularies,): V * beta
     own_side_weight: float32
     eta: float32
+    rows: RowRange
     # A boolean that numba knows as it compiles: a tuple of length 1 for true, and of 0 for false.
     is_switchlda: tuple[int, ...]
 
 
-# A stream's position. The first three fields are token offsets, the next two side numbers.
-_CURSOR_FIELDS = ("token", "side_start", "side_end", "next_side", "group_end", "vocabulary")
+# A stream's position. The first four fields are token offsets, the next two side numbers.
+_CURSOR_FIELDS = "token slice_end side_start side_end next_side group_end vocabulary".split()
 _CURSOR = np.dtype([(name, np.int64) for name in _CURSOR_FIELDS])
 
 
@@ -53,9 +57,10 @@ def sweep(
     priors: Priors,
     seed: int,
     streams: int | None = None,
+    rows: RowRange = ALL_ROWS,
     switch: bool = False,
 ) -> None:
-    """Draw every token's topic once, updating `sample` and `counts` in place.
+    """Draw each token whose row is in `rows`, updating `sample` and `counts` in place.
 
     `streams` overrides the number of groups that are sampled at once. `switch` selects SwitchLDA.
     """
@@ -69,11 +74,16 @@ def sweep(
         (priors.beta * priors.vocabulary_sizes).astype(float32),
         float32(priors.own_side_weight),
         float32(priors.eta),
+        rows,
         (0,) * switch,
     )
     in_group = aligned_zeros(streams, width).ravel()
     cursors = np.zeros(streams, _CURSOR)
-    buffers = new_buffers(streams, counts, seed)
+    totals = counts.totals[:, : len(priors.alpha)]
+    bases = priors.base_coefficients(totals)
+    if switch:
+        bases *= (totals + priors.eta) / (totals + priors.eta).sum(axis=0)
+    buffers = new_buffers(streams, counts, seed, bases=bases)
     _sweep(layout, sample.topics, inputs, counts.extents, buffers, in_group, cursors)
 
 
@@ -101,20 +111,23 @@ def _sweep(
         steps = len(topics)
         while s < streams:
             cursor = cursors[s]
-            if cursor.token < cursor.side_end:
-                steps = min(steps, cursor.side_end - cursor.token)
+            if cursor.token < cursor.slice_end:
+                steps = min(steps, cursor.slice_end - cursor.token)
                 s += 1
             elif cursor.next_side < cursor.group_end:
                 _start_side(layout, topics, inputs, cursor, in_group[s * width :][:width])
-                _compute_coefficients(inputs, extents, buffers, in_group, s, cursor.vocabulary)
+                if cursor.token < cursor.slice_end:
+                    _compute_coefficients(inputs, extents, buffers, in_group, s, cursor.vocabulary)
             elif next_group < len(layout.group_starts) - 1:
                 _start_group(layout, topics, next_group, cursor, in_group[s * width :][:width])
+                group_lists.start_list(buffers.lists, s, width, in_group[s * width :][:width])
                 next_group += 1
             else:  # no group is left: the last stream takes this one's place
                 streams -= 1
                 cursors[s] = cursors[streams]
                 for k in range(width):
                     in_group[s * width + k] = in_group[streams * width + k]
+                group_lists.start_list(buffers.lists, s, width, in_group[s * width :][:width])
                 _compute_coefficients(inputs, extents, buffers, in_group, s, cursors[s].vocabulary)
         for _ in range(steps if streams else 0):
             _step(layout.token_rows, topics, inputs, extents, buffers, in_group, cursors, streams)
@@ -196,6 +209,12 @@ def _compute_coefficients(
 ) -> None:
     """Recompute all of a stream's coefficients from the current counts."""
     width = width_of(buffers)
+    if extents is not None and buffers.lists.is_on:
+        topic_draw.reset_to_bases(buffers, stream, vocabulary)
+        for position in range(buffers.lists.lengths[stream]):
+            topic = buffers.lists.topics[uint64(stream * width + position)] % ONE_TOKEN
+            _update_counts(inputs, extents, buffers, in_group, stream, vocabulary, topic, 0)
+        return
     for k in range(len(inputs.alpha)):
         cell = uint64(stream * width + k)
         total = inputs.totals[uint64(vocabulary * width + k)]
@@ -212,9 +231,10 @@ def _start_group(
     """Move the cursor to the group's start, and count its topics into `in_group` (width,)."""
     cursor.next_side = layout.group_starts[group]
     cursor.group_end = layout.group_starts[group + 1]
-    cursor.side_start = cursor.token = cursor.side_end = layout.side_starts[cursor.next_side]
+    cursor.side_start = cursor.side_end = layout.side_starts[cursor.next_side]
+    cursor.token = cursor.slice_end = cursor.side_start
     in_group[:] = 0
-    _add_to_group(topics[cursor.token : layout.side_starts[cursor.group_end]], float32(1), in_group)
+    _add_to_group(topics[tokens_of(layout, group)], float32(1), in_group)
 
 
 @inlined
@@ -230,7 +250,8 @@ def _start_side(
         _add_to_group(topics[cursor.side_start : cursor.side_end], float32(1) - weight, in_group)
         _add_to_group(topics[start:end], weight - float32(1), in_group)
     cursor.side_start = start
-    cursor.token = start
+    cursor.token = first_token_from(layout.token_rows, start, end, inputs.rows[0])
+    cursor.slice_end = first_token_from(layout.token_rows, cursor.token, end, inputs.rows[1])
     cursor.side_end = end
     cursor.vocabulary = layout.side_vocabularies[side]
     cursor.next_side += 1

@@ -9,6 +9,7 @@ them are equally likely, while the merged topic has only one. So the pair's *amb
 uncertainty about which of the two each token has, is subtracted from the gain.
 """
 
+from collections.abc import Iterable
 from math import lgamma, log1p
 from typing import NamedTuple, Self
 
@@ -53,8 +54,18 @@ def split(layout: Layout, topics: np.ndarray, parts: np.ndarray, seed: int) -> n
 
 def group_statistics(by_group: csr_array, ambiguity: np.ndarray) -> PairStatistics:
     """A partition's statistics, from its counts (groups, topics) and its `pair_ambiguity`."""
-    shared_rows, gains = _pair_sums(csr_arrays(by_group), by_group.shape[1], 0.0)
-    return PairStatistics(csr_array(shared_rows), csr_array(gains - ambiguity))
+    shared_rows = np.zeros_like(ambiguity)
+    gains = -ambiguity
+    _add_pair_sums(csr_arrays(by_group), 0.0, gains, shared_rows)
+    return PairStatistics(csr_array(shared_rows), csr_array(gains))
+
+
+def word_gains(words: Iterable[tuple[csr_array, float]], topic_count: int) -> csr_array:
+    """Some words' part in the gains, in units, from their counts (words, topics) and beta."""
+    gains = np.zeros((topic_count, topic_count), np.int64)
+    for counts, beta in words:
+        _add_pair_sums(csr_arrays(counts), float(beta), gains, None)
+    return csr_array(gains)
 
 
 def pair_ambiguity(
@@ -118,23 +129,26 @@ def _pair_ambiguity(
 
 
 def merge_gains(
-    words: list[csr_array], betas: np.ndarray, groups: PairStatistics, alpha: float, gamma: float
+    words: csr_array,
+    all_totals: np.ndarray,
+    beta_sums: np.ndarray,
+    groups: PairStatistics,
+    alpha: float,
+    gamma: float,
 ) -> np.ndarray:
     """The gain of merging each pair a < b, as (topics, topics), in nats. Other cells are -inf.
 
-    `words` has a count matrix (words, topics) for each vocabulary, and `betas` its prior. `alpha`
-    and `gamma` are the concentrations of the groups and of the corpus.
+    `words` is the `word_gains` of all words. Each vocabulary has a row of `all_totals`, and its
+    `V * beta` in `beta_sums`. `alpha` and `gamma` are the concentrations of the groups and of the
+    corpus.
     """
     both = groups.shared_rows.toarray()
     tables = np.maximum(both.diagonal(), 1)
-    gains = groups.gains.toarray() / _UNITS_PER_NAT
+    gains = (groups.gains + words).toarray() / _UNITS_PER_NAT
     gains += both * np.log((tables.sum() + gamma) / alpha) - np.log(gamma)
     gains += gammaln(np.maximum(tables[:, None] + tables - both, 1))
     gains -= gammaln(tables)[:, None] + gammaln(tables)
-    for counts, beta in zip(words, betas, strict=True):
-        totals = counts.sum(axis=0)
-        prior = beta * counts.shape[0]
-        gains += _pair_sums(csr_arrays(counts), counts.shape[1], float(beta))[1] / _UNITS_PER_NAT
+    for totals, prior in zip(all_totals, beta_sums, strict=True):
         gains -= gammaln(totals[:, None] + totals + prior) + gammaln(prior)
         gains += gammaln(totals + prior)[:, None] + gammaln(totals + prior)
     gains[np.tril_indices(len(gains))] = -np.inf
@@ -152,12 +166,14 @@ def best_merges(gains: np.ndarray, min_gain: float) -> np.ndarray:
 
 
 @kernel
-def _pair_sums(counts: CsrArrays, topic_count: int, prior: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair of columns a < b, two sums over the rows of `counts` that have both.
+def _add_pair_sums(
+    counts: CsrArrays, prior: float, gains: np.ndarray, shared_rows: np.ndarray | None
+) -> None:
+    """For each pair of columns a < b, add up two sums over the rows of `counts` that have both.
 
-    Returns two int64 (topics, topics): the number of such rows, and the gain in units from adding
-    their two counts. A count n contributes `log(Gamma(n + prior) / Gamma(prior))`, or
-    `log(Gamma(n))` if the prior is 0. The first matrix's diagonal counts the rows that have a.
+    `gains` (topics, topics) gets the gain in units from adding their two counts. A count n
+    contributes `log(Gamma(n + prior) / Gamma(prior))`, or `log(Gamma(n))` if the prior is 0.
+    `shared_rows` gets the number of such rows and, on its diagonal, of the rows that have a.
     """
     data, indices, indptr = counts
     empty = lgamma(prior) if prior else 0.0
@@ -168,18 +184,17 @@ def _pair_sums(counts: CsrArrays, topic_count: int, prior: float) -> tuple[np.nd
     def log_gamma(n: int) -> int:
         return table[n] if n < _TABLE_SIZE else round((lgamma(n + prior) - empty) * _UNITS_PER_NAT)
 
-    shared_rows = np.zeros((topic_count, topic_count), np.int64)
-    gains = np.zeros((topic_count, topic_count), np.int64)
     for row in range(len(indptr) - 1):
         for i in range(indptr[row], indptr[row + 1]):
-            shared_rows[indices[i], indices[i]] += 1
+            if shared_rows is not None:
+                shared_rows[indices[i], indices[i]] += 1
             alone = log_gamma(data[i])
             for j in range(i + 1, indptr[row + 1]):
                 a = min(indices[i], indices[j])
                 b = max(indices[i], indices[j])
-                shared_rows[a, b] += 1
+                if shared_rows is not None:
+                    shared_rows[a, b] += 1
                 gains[a, b] += log_gamma(data[i] + data[j]) - alone - log_gamma(data[j])
-    return shared_rows, gains
 
 
 @kernel

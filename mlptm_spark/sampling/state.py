@@ -9,7 +9,7 @@
   topic comes from. An *own token* is one whose pivot is its own side.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,6 +17,8 @@ from scipy.sparse import csr_array
 TOPIC_TYPE = np.uint16
 FLAG_TYPE = np.uint16
 CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # see `csr_arrays`
+RowRange = tuple[int, int]  # the first row and the end of a slice; see `diagonals`
+ALL_ROWS: RowRange = (0, 1 << 32)
 
 
 def csr_arrays(matrix: csr_array) -> CsrArrays:
@@ -78,3 +80,21 @@ class Priors(NamedTuple):
     pivot: int = 0  # CorrLDA's pivot vocabulary
     sigma: float = 1.0  # the symmetric models' prior on a group's flags
     flags_by_length: bool = False  # if so, a flag names a side in proportion to its length
+
+    def base_coefficients(self, totals: np.ndarray) -> np.ndarray:
+        """`alpha / (totals + V * beta)`, for `totals` (vocabularies, topics)."""
+        return np.asarray(self.alpha / (totals + (self.beta * self.vocabulary_sizes)[:, None]))
+
+
+class Sweep(Protocol):
+    def __call__(
+        self,
+        layout: Layout,
+        sample: Sample,
+        counts: Counts,
+        priors: Priors,
+        seed: int,
+        streams: int | None = None,
+        rows: RowRange = ALL_ROWS,
+    ) -> None:
+        """Draw each token whose row is in `rows`, updating `sample` and `counts` in place."""

@@ -7,10 +7,10 @@ sweeps are also several times cheaper.
 import numpy as np
 
 from mlptm_spark.jit.compiler import kernel
-from mlptm_spark.sampling.counting import count_by_group
+from mlptm_spark.sampling.counting import count_runs
 from mlptm_spark.sampling.draw_buffers import new_buffers
-from mlptm_spark.sampling.initialization import count_unassigned, draw_unassigned
-from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Priors
+from mlptm_spark.sampling.initialization import draw_unassigned
+from mlptm_spark.sampling.state import Counts, Layout, Priors
 
 _MIN_KEPT = 50  # tokens of a side, so that a very short counterpart does not starve it
 _MAX_KEPT = 300  # tokens of a side
@@ -35,24 +35,20 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
     return positions, layout._replace(token_rows=layout.token_rows[positions], side_starts=starts)
 
 
-def extend_sample(
-    layout: Layout, thinned_topics: np.ndarray, counts: Counts, priors: Priors, seed: int
-) -> np.ndarray:
-    """Extend the thinned corpus's sample to all tokens. Returns uint16 (tokens,).
-
-    The tokens that burn-in left out are drawn given the others, and then added to `counts`.
-    """
-    positions, thinned = thin(layout)
-    topics = np.zeros(len(layout.token_rows), TOPIC_TYPE)
-    unassigned = np.ones(len(layout.token_rows), bool)
-    topics[positions] = thinned_topics
-    unassigned[positions] = False
-    by_group = count_by_group(thinned, thinned_topics, len(priors.alpha))
+def draw_left_out(
+    layout: Layout,
+    topics: np.ndarray,
+    left_out: np.ndarray,
+    counts: Counts,
+    priors: Priors,
+    seed: int,
+) -> None:
+    """Draw the `topics` of the tokens that burn-in `left_out`, given the others."""
+    starts = layout.side_starts[layout.group_starts]
+    kept_starts = starts - np.searchsorted(np.flatnonzero(left_out), starts)
+    by_group = count_runs(topics[~left_out], kept_starts, len(priors.alpha))
     buffers = new_buffers(1, counts, seed, unroll=False)
-    draw_unassigned(layout, topics, unassigned, by_group, counts, priors, buffers)
-    words = counts.words.ravel()
-    count_unassigned(layout, topics, unassigned, words, counts.extents, counts.totals, buffers)
-    return topics
+    draw_unassigned(layout, topics, left_out, by_group, counts, priors, buffers)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from mlptm_spark.jit.compiler import inlined
-from mlptm_spark.jit.simd import LANES, last_lane, load, prefetch, prefix_sum
+from mlptm_spark.jit.simd import LANES, last_lane, load, prefetch, prefix_sum, store
 from mlptm_spark.sampling import dense_draw, sparse_draw
 from mlptm_spark.sampling.draw_buffers import CHUNK, Blend, DrawBuffers, width_of
 
@@ -100,3 +100,15 @@ def resum_coefficients(
             chunk_sums[stream, chunk + 1] = chunk_sum = np.float64(last_lane(prefix_sum(lanes)))
             total += chunk_sum
         chunk_sums[stream, 0] = total
+
+
+@inlined
+def reset_to_bases(buffers: DrawBuffers, stream: int, vocabulary: int) -> None:
+    """Give the stream the coefficients of a group without topics; see `group_lists`."""
+    width = buffers.width
+    buffers.lists.base_offsets[stream] = vocabulary * width
+    for k in range(0, width, LANES):
+        bases = load(buffers.lists.bases, vocabulary * width + k)
+        store(buffers.coefficients, stream * width + k, bases)
+    for column in range(buffers.chunk_sums.shape[1]):
+        buffers.chunk_sums[stream, column] = buffers.base_chunk_sums[vocabulary, column]

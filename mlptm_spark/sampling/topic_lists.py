@@ -57,12 +57,9 @@ def _fill(counts: CsrArrays, rows: np.ndarray, cells: np.ndarray, extents: np.nd
 
 @inlined
 def insert(cells: np.ndarray, extents: np.ndarray, row: int, topic: int) -> None:
-    """Add a token to the topic's cell. Without one, take an empty cell, or lengthen the list."""
+    """Add a token to a list's cell of the topic, or else take an empty cell, or lengthen it."""
     first = extents[uint64(row), 0]
     length = extents[uint64(row), 1]
-    if length == DENSE_ROW:
-        cells[uint64(first + topic)] += 1
-        return
     free = first + length
     for start in range(first, first + length, LANES):
         lane = find_topic(cells, start, topic)

@@ -3,7 +3,7 @@
 `TrainSettings` inherits from all of these, so each check asks first which kind was chosen.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -27,9 +27,23 @@ class GibbsSettings(CommonTrainSettings):
     beta: Annotated[Prior | None, Usage("B")] = option(
         "the prior on a topic's words, for each word (default: learned)", default=None
     )
+    replicas: Annotated[int | None, Usage("R")] = option(
+        "the number of tasks that sample, each with one copy of the counts and its share of the "
+        "partitions (default: one for each executor; with --partitions, one for every 8)",
+        default=None,
+        ge=1,
+        le=100_000,
+    )
+    pilot_tokens: int | None = option(
+        "find the topics on a sample of about this many tokens, then make a few sweeps over all; "
+        "0 samples all tokens throughout (default: 40,000 for each topic, if the corpus is large)",
+        default=None,
+        ge=0,
+        le=10**15,
+    )
     sweeps_per_round: int | None = option(
-        "the sweeps that a partition makes before it gets the others' counts (default: 1 to 5, by "
-        "the number of partitions)",
+        "the sweeps that a replica makes before it gets the others' counts (default: 1 to 5, by "
+        "the number of replicas)",
         default=None,
         ge=1,
     )
@@ -41,6 +55,49 @@ class GibbsSettings(CommonTrainSettings):
     skip_memory_check: Annotated[bool, Usage(role="execution")] = option(
         "train even if the job estimates that there is too little memory", default=False
     )
+    dry_run: Annotated[bool, Usage(role="execution")] = option(
+        "train nothing, but print the time and memory to expect, and the Spark settings to use; "
+        "--output may then be left out",
+        default=False,
+    )
+    executors: Annotated[int | None, Usage("N", "execution")] = option(
+        "with --dry-run, plan for this many executors (default: those that the job has)",
+        default=None,
+        ge=1,
+        le=100_000,
+    )
+    executor_cores: Annotated[int | None, Usage("N", "execution")] = option(
+        "with --dry-run, plan for executors with this many cores (default: as the job's, or 8)",
+        default=None,
+        ge=1,
+        le=1000,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _let_dry_run_lack_output(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"output": ""} | values if values.get("dry_run") is True else values
+
+    @model_validator(mode="after")
+    def _check_dry_run(self) -> Self:
+        if (self.executors or self.executor_cores) and not self.dry_run:
+            raise ValueError(
+                "--executors and --executor-cores only plan a --dry-run. "
+                "To train on a cluster, give its size to spark-submit."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_division(self) -> Self:
+        if self.replicas and self.partitions and self.replicas > self.partitions:
+            raise ValueError(
+                f"--replicas {self.replicas} is above --partitions {self.partitions}, "
+                "and each replica needs a partition."
+            )
+        if self.pilot_tokens and (self.sweeps or self.start_from):
+            other = "--sweeps" if self.sweeps else "--start-from"
+            raise ValueError(f"A run with {other} has no pilot. Leave out --pilot-tokens.")
+        return self
 
 
 class SwitchLdaSettings(GibbsSettings):

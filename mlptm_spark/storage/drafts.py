@@ -49,6 +49,12 @@ def job_output(spark: SparkSession | None, settings: Settings, folder_kind: str)
         yield draft
 
 
+def parquet_bytes(table: pa.Table) -> bytes:
+    content = pa.BufferOutputStream()
+    pq.write_table(table, content, write_page_checksum=True)
+    return bytes(content.getvalue())
+
+
 class Draft:
     """An output that is being written."""
 
@@ -75,9 +81,7 @@ class Draft:
                 leftover.delete()
 
     def write_table(self, name: str, table: pa.Table, part: int = 0) -> None:
-        content = pa.BufferOutputStream()
-        pq.write_table(table, content, write_page_checksum=True)
-        (self.folder / name / f"part-{part:05}.parquet").write(content.getvalue().to_pybytes())
+        (self.folder / name / f"part-{part:05}.parquet").write(parquet_bytes(table))
 
     def write_frame(self, name: str, frame: DataFrame) -> DataFrame:
         """Write a table from the tasks, and return it as read back."""

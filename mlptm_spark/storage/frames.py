@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 Kept = TypeVar("Kept", bound="DataFrame | RDD[Any]")
 
+TEXT_BATCH_BYTES = 16 << 20  # working on a batch of text takes up to 20 times its size
 # Batches pass between frames and RDDs as bytes, since rows would make an object of every value.
 _PACKED = pa.schema([("batch", pa.binary())])
 
@@ -36,14 +37,38 @@ def language_index(languages: Sequence[str]) -> Column:
 
 
 def map_batches(
-    frame: DataFrame, convert: Callable[[pa.RecordBatch], pa.RecordBatch], schema: pa.Schema
+    frame: DataFrame,
+    convert: Callable[[pa.RecordBatch], pa.RecordBatch],
+    schema: pa.Schema,
+    joined_bytes: int = 0,
 ) -> DataFrame:
-    """Apply a function to each Arrow batch, in the tasks."""
+    """Apply a function to each Arrow batch, in the tasks.
+
+    Batches are first joined up to `joined_bytes`. That pays where the work follows a batch's
+    distinct words, since those grow far more slowly than its text.
+    """
 
     def convert_all(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (convert(batch) for batch in batches if batch.num_rows)
+        return map(convert, _joined(batches, joined_bytes))
 
     return frame.mapInArrow(convert_all, spark_schema(schema))
+
+
+def _joined(batches: Iterable[pa.RecordBatch], limit: int) -> Iterator[pa.RecordBatch]:
+    waiting: list[pa.RecordBatch] = []
+    size = 0
+    for batch in (batch for batch in batches if batch.num_rows):
+        if not limit:
+            yield batch
+            continue
+        if waiting and size + batch.nbytes > limit:
+            yield pa.concat_batches(waiting)
+            waiting = []
+            size = 0
+        waiting.append(batch)
+        size += batch.nbytes
+    if waiting:
+        yield pa.concat_batches(waiting)
 
 
 def partition_batches(frame: DataFrame, schema: pa.Schema) -> RDD[tuple[int, pa.RecordBatch]]:

@@ -51,14 +51,14 @@ class Output:
 
     def table(self, name: str) -> pa.Table:
         """A table that is small enough for the driver."""
-        return read_parts(self._parts(name))
+        return read_parts(self.files_of(name))
 
     def parts(self, name: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """The same a file at a time, in the order in which they were written."""
-        return (read_parts([part], columns) for part in self._parts(name))
+        return (read_parts([part], columns) for part in self.files_of(name))
 
     def frame(self, spark: SparkSession, name: str, schema: pa.Schema) -> DataFrame:
-        paths = [part.as_glob for part in self._parts(name)]
+        paths = [part.as_glob for part in self.files_of(name)]
         return spark.read.options(**_STRICT_READING).schema(spark_schema(schema)).parquet(*paths)
 
     def faults(self, prefix: str = "") -> list[str]:
@@ -76,7 +76,8 @@ class Output:
             return f"{file} is damaged, or is another output's: {MANIFEST} records another digest"
         return None
 
-    def _parts(self, table: str) -> list[Location]:
+    def files_of(self, table: str) -> list[Location]:
+        """The table's files, in order. Raises if one is missing or damaged."""
         if faults := self.faults(f"{table}/"):
             raise InputError(f"{faults[0]}. {COPY_AGAIN}")
         if not self.has(table):

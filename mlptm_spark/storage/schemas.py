@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-_LATER_VERSIONS = {"checkpoint": 3}
+_LATER_VERSIONS = {"checkpoint": 4}
 
 
 def format_version(folder_kind: str) -> int:

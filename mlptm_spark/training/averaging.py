@@ -11,16 +11,15 @@ from scipy.sparse import csr_array
 CELL_BUDGET = 8_000_000  # the sum may keep this many cells, or half a sample's if that is more
 
 
-def add_sample(summed: csr_array, counts: csr_array) -> csr_array:
-    """Return `summed + counts`. This may prune `summed` in place, so do not use it again."""
-    budget = max(CELL_BUDGET, counts.nnz // 2)
+def add_sample(summed: csr_array, counts: csr_array, pieces: int = 1) -> csr_array:
+    """Return `summed + counts`, for one of so many pieces. This may prune `summed` in place."""
+    budget = max(CELL_BUDGET // pieces, counts.nnz // 2)
     if summed.nnz > budget:
         rank = summed.nnz - budget - 1
         summed.data[summed.data <= np.partition(summed.data, rank)[rank]] = 0
         summed.eliminate_zeros()
-    needs_64_bits = int(summed.data.max(initial=0)) + int(counts.data.max(initial=0)) >= 2**31
     summed.sort_indices()
-    return summed.astype(np.int64 if needs_64_bits else np.int32, copy=False) + counts
+    return summed.astype(np.int64, copy=False) + counts
 
 
 def rescaled_mean(summed: csr_array, frequencies: np.ndarray) -> csr_array:
@@ -28,10 +27,6 @@ def rescaled_mean(summed: csr_array, frequencies: np.ndarray) -> csr_array:
 
     Every row must have a non-zero cell, as it has after `add_sample`.
     """
-    data = summed.data.astype(np.float64)
-    samples = np.add.reduceat(data, summed.indptr[:-1]) / frequencies
-    step = max(1, len(samples) // 16)  # in parts, to spare a copy of the whole
-    for first in range(0, len(samples), step):
-        starts = summed.indptr[first : first + step + 1]
-        data[starts[0] : starts[-1]] /= np.repeat(samples[first : first + step], np.diff(starts))
+    samples = summed.sum(axis=1) / frequencies
+    data = summed.data / np.repeat(samples, np.diff(summed.indptr))
     return csr_array((data, summed.indices, summed.indptr), shape=summed.shape)

@@ -4,9 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.training.schedule import INITIAL_ALPHA, INITIAL_BETA, HistoryPoint, Schedule
 from mlptm_spark.training.topic_count_search import TopicCountSearch
 
@@ -26,6 +24,7 @@ class ModelOptions(NamedTuple):
     learns_topics: bool
     max_topics: int
     resolution: float
+    earlier_ids: tuple[int, ...] = ()  # of the topics of the model that the run starts from
 
     def initial_alpha(self, topic_count: int) -> np.ndarray:
         """Each topic's prior until burn-in ends."""
@@ -36,7 +35,7 @@ class ModelOptions(NamedTuple):
 
 @dataclass
 class ChainState:
-    """All that the driver needs to resume, but for the counts, which are recounted.
+    """All that the driver needs to resume, but for the counts and their average.
 
     The fields' names are the keys of a checkpoint's record, so they must not change.
     """
@@ -47,8 +46,8 @@ class ChainState:
     beta: np.ndarray  # (vocabularies,)
     sigma: float  # the symmetric models' prior on flags
     gamma: float  # the HDP's corpus-level concentration
-    sample_sum: csr_array  # (word indices, topics): the sum of the counts of `samples` rounds
-    samples: int = 0  # how many rounds' counts are in `sample_sum`
+    samples: int = 0  # how many rounds' counts have been averaged
+    sampled_tokens: int = 0  # how many tokens have topics: fewer than all in burn-in and in a pilot
     tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
     sweeps: int = 0  # how many are done so far; `--sweeps` is the total
     history: list[HistoryPoint] = field(default_factory=list)
@@ -56,32 +55,31 @@ class ChainState:
 
     @classmethod
     def initial(
-        cls, options: ModelOptions, topic_count: int, schedule: Schedule, word_rows: WordRows
+        cls, options: ModelOptions, topic_count: int, schedule: Schedule, vocabularies: int
     ) -> Self:
         """The state before the first sweep."""
         return cls(
             schedule,
             TopicCountSearch(options.max_topics) if options.learns_topics else None,
             alpha=options.initial_alpha(topic_count),
-            beta=np.full(len(word_rows.sizes), options.beta or INITIAL_BETA),
+            beta=np.full(vocabularies, options.beta or INITIAL_BETA),
             sigma=options.sigma or 1.0,
             gamma=options.gamma or 1.0,
-            sample_sum=csr_array((len(word_rows.row_of_index), topic_count), dtype=np.int32),
         )
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], sample_sum: csr_array) -> Self:
+    def from_record(cls, record: dict[str, Any]) -> Self:
         parsed: dict[str, Any] = {
             "schedule": Schedule(**record["schedule"]),
             "search": record["search"] and TopicCountSearch.from_record(record["search"]),
             "alpha": np.array(record["alpha"]),
             "beta": np.array(record["beta"]),
         }
-        return cls(**record | parsed, sample_sum=sample_sum)
+        return cls(**record | parsed)
 
     def record(self) -> dict[str, Any]:
-        """Everything but `sample_sum`, for JSON."""
-        return {name: value for name, value in vars(self).items() if name != "sample_sum"} | {
+        """The state for JSON."""
+        return vars(self) | {
             "schedule": asdict(self.schedule),
             "search": self.search and self.search.record(),
             "alpha": self.alpha.tolist(),

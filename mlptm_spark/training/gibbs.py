@@ -3,52 +3,44 @@
 import logging
 import time
 from collections import Counter
-from contextlib import closing
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from copy import deepcopy
+from dataclasses import asdict
+from functools import partial
 
-import numpy as np
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
-from mlptm_spark.errors import InputError
-from mlptm_spark.model.topic_model import TopicModel
-from mlptm_spark.model.topic_tables import write_topic_model
+from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.settings.gibbs import AnyGibbsSettings
-from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
-from mlptm_spark.storage.frames import JobScope, spark_schema
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.swapping import CHECKPOINTS
-from mlptm_spark.training import averaging, drift, sizing
-from mlptm_spark.training.balance import balanced_partition_key
-from mlptm_spark.training.blocks import load_blocks
+from mlptm_spark.training import shards, sizing
 from mlptm_spark.training.chain import Chain
 from mlptm_spark.training.chain_state import ChainState, ModelOptions
-from mlptm_spark.training.checkpoints import Checkpoints
+from mlptm_spark.training.checkpoints import Checkpoint, Checkpoints
+from mlptm_spark.training.cost_model import CostModel, Estimate
 from mlptm_spark.training.earlier_model import EarlierModel
-from mlptm_spark.training.partitions import Partitions, is_sample_loss
+from mlptm_spark.training.loading import load_blocks
+from mlptm_spark.training.pieces import ByPiece, Pieces
+from mlptm_spark.training.planning import fits_in_process, plan_run
 from mlptm_spark.training.progress import Progress
-from mlptm_spark.training.results import write_sample_tables
-from mlptm_spark.training.rounds import RoundResult, RunConfig
+from mlptm_spark.training.replicas import Replicas
+from mlptm_spark.training.requests import RunConfig
+from mlptm_spark.training.runners.base import Dataset, Runner, Shared
+from mlptm_spark.training.runners.cluster import cluster_of
+from mlptm_spark.training.runners.in_process import InProcessRunner
+from mlptm_spark.training.runners.on_spark import SparkRunner, is_executor_loss
+from mlptm_spark.training.saving import FinishedRun
 from mlptm_spark.training.schedule import Schedule
 from mlptm_spark.training.topic_learning_chain import TopicLearningChain
-from mlptm_spark.training.warm_start_prior import WarmStartPrior
-from mlptm_spark.training.withheld_scores import withheld_scores
 
 log = logging.getLogger(__name__)
 
-# By default each partition gets at least this many tokens, even if cores stay idle.
-_DEFAULT_MIN_TOKENS = 200_000
-# By default each partition gets at most this many tokens, even if a core then has several.
-_DEFAULT_MAX_TOKENS = 50_000_000
-_ALWAYS_ALLOWED_PARTITIONS = 256  # beyond this many, each partition must have `_MIN_TOKENS`
-# Starting a task costs as much as sampling 100,000 tokens, so far smaller partitions only slow a
-# run down.
-_MIN_TOKENS = 10_000
-_MAX_TOKENS = 300_000_000  # a block is one Spark record, which must stay under 2 GB
 _CHECKPOINT_SECONDS = 60.0  # the default time between checkpoints
 _CHECKPOINT_SHARE = 0.05  # that time grows so that checkpoints take at most this share of a run
 _MAX_EXECUTOR_LOSSES = 4  # executors lost between two checkpoints: more than this are no accident
@@ -58,39 +50,53 @@ def train_by_gibbs(
     corpus: TrainingCorpus, settings: AnyGibbsSettings, draft: Draft, one_vocabulary: bool
 ) -> Manifest:
     """Write the model's tables, resuming from a checkpoint if there is one."""
-    run = _Run(corpus, settings, one_vocabulary)
     checkpoints = Checkpoints(draft.folder / CHECKPOINTS, draft.provenance, draft.claim)
     if settings.restart:
         checkpoints.folder.delete()
-    schedule = run.initial_schedule()
+    checkpoint = checkpoints.newest()
+    run = _Run(corpus, settings, one_vocabulary, checkpoint and checkpoint.state.schedule)
     losses = Counter[int]()  # lost executors, by the sweep that the run went back to
     while True:
-        newest = checkpoints.newest(corpus.spark)
-        state, assignments = newest or (run.initial_state(schedule), None)  # no topics drawn yet
-        done = state.sweeps
+        done = checkpoint.state.sweeps if checkpoint else 0
         try:
-            record = run.sample_and_save(draft, checkpoints, state, assignments)
+            record = run.sample_and_save(draft, checkpoints, checkpoint)
         except Exception as error:
             losses[done] += 1
-            if not is_sample_loss(error) or losses[done] > _MAX_EXECUTOR_LOSSES:
+            if not is_executor_loss(error) or losses[done] > _MAX_EXECUTOR_LOSSES:
                 raise
             log.warning("an executor was lost with its sample; going back to the checkpoint")
             draft.clear()
+            checkpoint = checkpoints.newest()
         else:
             record["training"]["recoveries"] = losses.total()
             return record
 
 
 class _Run:
-    """One training job: the inputs that stay the same when it goes back to a checkpoint."""
+    """One training job: what stays the same when it goes back to a checkpoint.
+
+    That includes the plan, since a cluster that has lost an executor would choose another.
+    """
 
     def __init__(
-        self, corpus: TrainingCorpus, settings: AnyGibbsSettings, one_vocabulary: bool
+        self,
+        corpus: TrainingCorpus,
+        settings: AnyGibbsSettings,
+        one_vocabulary: bool,
+        resumed: Schedule | None,
     ) -> None:
         self._corpus = corpus
         self._settings = settings
-        self._one_vocabulary = one_vocabulary
-        self._word_rows = WordRows.of(corpus.vocabulary, one_vocabulary)
+        self._cluster = cluster = cluster_of(corpus.spark)
+        tokens = corpus.token_total
+        self._schedule = resumed or plan_run(settings, tokens, corpus.groups, cluster)
+        self._runner: Runner
+        if fits_in_process(self._schedule, tokens, cluster):
+            self._runner = InProcessRunner(cluster.cores)
+        elif corpus.spark:
+            self._runner = SparkRunner(corpus.spark, cluster)
+        else:
+            raise NeedsSpark(f"Training on {corpus.output.folder} needs a SparkSession.")
         self._options = ModelOptions(
             *(settings.alpha, settings.beta, settings.gamma, settings.sigma, settings.eta),
             pivot=_pivot_number(settings.pivot, corpus),
@@ -99,91 +105,54 @@ class _Run:
             max_topics=settings.max_topics,
             resolution=settings.resolution,
         )
+        self._word_rows = WordRows.of(corpus.vocabulary, one_vocabulary)
+        self._one_vocabulary = one_vocabulary
+        self._topic_count = settings.topics
         self._earlier = None
         if settings.start_from:
             topics = settings.topics if "topics" in settings.model_fields_set else None
             self._earlier = EarlierModel.open(settings.start_from, corpus, self._options, topics)
-
-    def initial_schedule(self) -> Schedule:
-        """Choose the partitions and the phases.
-
-        Call it once only: a cluster that has lost an executor has fewer cores, and would choose
-        differently.
-        """
-        settings = self._settings
-        tokens = self._corpus.token_total
-        cores = self._corpus.spark.sparkContext.defaultParallelism
-        waves = -(-tokens // (cores * _DEFAULT_MAX_TOKENS))
-        default = max(1, min(cores * waves, tokens // _DEFAULT_MIN_TOKENS))
-        partitions = settings.partitions or default
-        groups = self._corpus.groups
-        useful = min(groups, max(_ALWAYS_ALLOWED_PARTITIONS, tokens // _MIN_TOKENS))
-        if partitions > useful:
-            log.warning(
-                "using %s partitions, not %s: with %s groups and %s tokens, more would only wait",
-                *(f"{number:,}" for number in (useful, partitions, groups, tokens)),
-            )
-            partitions = useful
-        if tokens > partitions * _MAX_TOKENS:
-            raise InputError(
-                f"{tokens:,} tokens do not fit in {partitions} partitions: one holds at most "
-                f"{_MAX_TOKENS:,}. Raise --partitions, or leave it out."
-            )
-        create = Schedule.warm_start if self._earlier else Schedule.create
-        learns_topics = self._options.learns_topics
-        return create(settings.sweeps, partitions, settings.sweeps_per_round, learns_topics)
-
-    def initial_state(self, schedule: Schedule) -> ChainState:
-        """The state before the first sweep, with its own copy of the schedule."""
-        if self._earlier:
-            return self._earlier.initial_state(self._options, replace(schedule), self._word_rows)
-        topic_count = self._settings.topics
-        return ChainState.initial(self._options, topic_count, replace(schedule), self._word_rows)
+            self._topic_count = len(self._earlier.topics)
+            earlier_ids = tuple(self._earlier.topic_ids.tolist())
+            self._options = self._options._replace(earlier_ids=earlier_ids)
 
     def sample_and_save(
-        self,
-        draft: Draft,
-        checkpoints: Checkpoints,
-        state: ChainState,
-        assignments: DataFrame | None,
+        self, draft: Draft, checkpoints: Checkpoints, checkpoint: Checkpoint | None
     ) -> Manifest:
-        """Sample from this state to the end, write the tables, and return the manifest's entries.
-
-        `assignments` has the tokens' topics if the state comes from a checkpoint.
-        """
+        """Sample to the end, write the tables, and return the manifest's entries."""
         settings = self._settings
-        schedule = state.schedule
+        state = checkpoint.state if checkpoint else self._initial_state()
         resumed_from = state.sweeps
-        needs = self._check_memory(state)
-        sides = self._corpus.sides()
-        key = F.col("group_id")
-        if schedule.balanced:
-            key = balanced_partition_key(sides, schedule.partitions)
-        blocks = load_blocks(sides, self._corpus.vocabulary.starts, schedule.partitions, key)
-        config = RunConfig(settings.kind, settings.seed, self._word_rows)
-        earlier = self._earlier
-        warm_prior = earlier.warm_prior(self._word_rows, settings.seed) if earlier else None
-        with Partitions(self._corpus.spark, blocks, config) as partitions:
+        estimate = self._check_size(state)
+        if checkpoint:
+            log.info("Resuming from the checkpoint at sweep %s", state.sweeps)
+        elif self._earlier:
+            log.info("Starting from %s", settings.start_from)
+        chain = (TopicLearningChain if state.search else Chain)(self._options, state)
+        with ExitStack() as scope:
+            config = self._runner.share(self._config(), scope)
             with draft.timing("load"):
-                counts = self._initialize(partitions, state, assignments, warm_prior).total_delta()
+                replicas = scope.enter_context(self._replicas(config, state, checkpoint, scope))
+                request = chain.first_request(is_resumed=checkpoint is not None)
+                chain.synchronize(request, replicas.run_round(request))
             with draft.timing("sample"), closing(Progress(resumed_from)) as progress:
-                create = TopicLearningChain if state.search else Chain
-                tokens = self._corpus.token_total
-                chain = create(self._options, self._word_rows, state, counts, tokens, warm_prior)
-                del counts
-                _run_rounds(chain, partitions, checkpoints, progress, settings.checkpoint_seconds)
+                save = partial(checkpoints.save, state, pieces=config.value.pieces)
+                _run_rounds(chain, replicas, save, progress, settings.checkpoint_seconds)
                 speed = progress.tokens_per_second()
             with draft.timing("save"):
-                record = self._save(draft, partitions, chain, key)
+                finished = FinishedRun(
+                    self._runner, self._corpus, config, state, replicas, self._earlier
+                )
+                record = finished.save(draft, settings)
         _warn_if_unfinished(state)
         return {
             **record,
             "concentrations": _concentrations(settings.kind, self._options, state),
             "mixture_mass": settings.mixture_mass,
-            "counts": self._pivot_counts(),
-            "estimated_bytes": {name: int(size) for name, size in needs._asdict().items()},
+            "estimated_bytes": sizing.estimated_bytes(estimate),
+            "estimated_seconds": round(estimate.seconds),
             "training": {
-                **asdict(schedule),
+                **asdict(state.schedule),
                 "search": state.search and state.search.outcome(),
                 "samples": state.samples,
                 "resumed_from": resumed_from,
@@ -193,110 +162,94 @@ class _Run:
             },
         }
 
-    def _check_memory(self, state: ChainState) -> sizing.MemoryNeeds:
-        """Log the run's size and the memory that it needs. Raises if it cannot fit."""
-        schedule = state.schedule
-        topic_count = len(state.alpha)
-        token_total = self._corpus.token_total
-        sizes = (topic_count, token_total, schedule.partitions, schedule.sweeps_per_round)
-        log.info(
-            "Training %s with %s topics on %s tokens (partitions: %s, sweeps per round: %s)",
+    def _initial_state(self) -> ChainState:
+        schedule = deepcopy(self._schedule)
+        if self._earlier:
+            return self._earlier.initial_state(self._options, schedule, self._word_rows)
+        vocabularies = len(self._word_rows.sizes)
+        return ChainState.initial(self._options, self._topic_count, schedule, vocabularies)
+
+    def _config(self) -> RunConfig:
+        corpus = self._corpus
+        starts = corpus.vocabulary.starts
+        shard_count = min(self._runner.executors, self._schedule.replicas or 1)
+        return RunConfig(
             self._settings.kind,
-            *(f"{size:,}" for size in sizes),
+            self._settings.seed,
+            self._options,
+            corpus.token_total,
+            starts,
+            self._word_rows if self._one_vocabulary else None,
+            Pieces.of(corpus.frequencies, starts, self._most_topics, shard_count),
+            threads=self._runner.cores,
         )
-        needs = sizing.estimate_memory(self._corpus.frequencies, topic_count, schedule.partitions)
-        log.info(
-            "Python needs up to %.1f GB in the driver and %.1f GB in each task",
-            *(size / 1e9 for size in needs[:2]),
-        )
-        if not self._settings.skip_memory_check:
-            sizing.require_memory(self._corpus.spark, needs, schedule.partitions)
-        return needs
 
-    def _initialize(
+    def _replicas(
         self,
-        partitions: Partitions,
+        config: Shared[RunConfig],
         state: ChainState,
-        assignments: DataFrame | None,
-        warm_prior: WarmStartPrior | None,
-    ) -> RoundResult:
-        """Give the tokens their topics: from a checkpoint, from an earlier model, or at random."""
-        topic_count = len(state.alpha)
-        thinned = state.schedule.in_burn_in(state.sweeps)
-        if assignments is not None:
-            log.info("Resuming from the checkpoint at sweep %s", state.sweeps)
-            return partitions.restore(assignments, topic_count, thinned)
-        if warm_prior:
-            log.info("Starting from %s", self._settings.start_from)
-            request = warm_prior.initial_request(state, self._word_rows)
-            return partitions.start_from(request, state.schedule.placing)
-        return partitions.start(topic_count, thinned)
+        checkpoint: Checkpoint | None,
+        scope: ExitStack,
+    ) -> Replicas:
+        runner = self._runner
+        pieces = config.value.pieces
+        sums: Dataset[ByPiece]
+        if checkpoint:
+            sums = checkpoint.sums(runner, pieces, scope)
+        else:
+            numbers = runner.distribute(range(pieces.shards))
+            sums = numbers.map(partial(_empty_sums, pieces, len(state.alpha)))
+        earlier = [self._earlier.counts(runner, pieces, scope)] if self._earlier else []
+        first = sums.zip(*earlier).map(lambda both: shards.first_shard(config.value, *both))
+        load = partial(load_blocks, runner, self._corpus, config, state.schedule)
+        samples = checkpoint and checkpoint.samples(runner, scope)
+        return Replicas(runner, config, load, first, samples)
 
-    def _save(self, draft: Draft, partitions: Partitions, chain: Chain, key: Column) -> Manifest:
-        """Write the model's tables. `key` is the column that the blocks were partitioned by."""
-        state = chain.state
-        earlier = self._earlier
-        spark = self._corpus.spark
-        first_new = max(self._settings.first_new_topic, earlier.next_id if earlier else 0)
-        model = drift.assign_topic_ids(self._mean_model(state), state.inherited, earlier, first_new)
-        record = write_topic_model(model, draft)
-        record["next_topic"] = max(first_new, int(model.topic_ids.max()) + 1)
-        groups = write_sample_tables(draft, partitions, model, self._settings.mixture_mass)
-        if earlier:
-            draft.write_table("drift", changes := drift.topic_drift(model, earlier))
-            record["drift"] = drift.drift_summary(changes, earlier, groups)
-        if self._corpus.output.manifest["settings"]["test_tokens"]:
-            count = state.schedule.partitions
-            starts = self._corpus.vocabulary.starts
-            tests = load_blocks(self._corpus.sides("test_tokens"), starts, count, key)
-            with JobScope() as scope:
-                priors = chain.priors_at(state.sweeps)
-                scores = withheld_scores(partitions, tests, scope.broadcast(spark, model), priors)
-                schema = spark_schema(schemas.WITHHELD_SCORES)
-                draft.write_frame("withheld_scores", spark.createDataFrame(scores, schema))
-        return record
-
-    def _mean_model(self, state: ChainState) -> TopicModel:
-        """The model that is the mean of the averaged samples. Its topic ids are provisional."""
-        betas = state.beta[self._word_rows.vocabulary_of_language].tolist()
-        return TopicModel(
-            kind=self._settings.kind,
-            tokenizer=self._corpus.tokenizer,
-            vocabulary=self._corpus.vocabulary,
-            topic_ids=np.arange(len(state.alpha)),
-            counts=averaging.rescaled_mean(state.sample_sum, self._corpus.frequencies),
-            alpha=state.alpha,
-            beta=dict(zip(self._corpus.vocabulary.languages, betas, strict=True)),
-            one_vocabulary=self._one_vocabulary,
+    def _check_size(self, state: ChainState) -> Estimate:
+        """Log the run's size, and estimate its cost. Raises if it cannot fit."""
+        schedule = state.schedule
+        sizes = (len(state.alpha), self._corpus.token_total, schedule.partitions)
+        log.info(
+            "Training %s with %s topics on %s tokens (partitions: %s, replicas: %s)",
+            self._settings.kind,
+            *(f"{size:,}" for size in (*sizes, schedule.replicas or schedule.partitions)),
         )
+        size = (self._corpus.frequencies, self._corpus.groups, self._most_topics)
+        estimate = CostModel(self._settings.kind, *size, self._schedule, self._cluster).estimate()
+        if not self._settings.skip_memory_check:
+            sizing.require_memory(self._corpus.spark, estimate, self._cluster)
+        return estimate
 
-    def _pivot_counts(self) -> dict[str, int]:
-        """For CorrLDA's manifest, count the groups that lack the pivot language."""
-        if not self._settings.pivot:
-            return {}
-        is_pivot = (F.col("language") == self._options.pivot) & (F.size("tokens") > 0)
-        with_pivot = self._corpus.sides().where(is_pivot).count()
-        return {"groups_without_pivot": self._corpus.groups - with_pivot}
+    @property
+    def _most_topics(self) -> int:
+        return self._options.max_topics if self._options.learns_topics else self._topic_count
+
+
+def _empty_sums(pieces: Pieces, topic_count: int, shard: int) -> ByPiece:
+    sizes = {
+        piece: len(range(*pieces.starts[piece : piece + 2])) for piece in pieces.of_shard(shard)
+    }
+    return {piece: csr_array((size, topic_count), dtype=int) for piece, size in sizes.items()}
 
 
 def _run_rounds(
     chain: Chain,
-    partitions: Partitions,
-    checkpoints: Checkpoints,
+    replicas: Replicas,
+    save_checkpoint: Callable[..., None],
     progress: Progress,
     interval: float | None,
 ) -> None:
     """Run rounds until the chain ends, with a checkpoint every `interval` seconds."""
     due = time.monotonic() + (_CHECKPOINT_SECONDS if interval is None else interval)
     while request := chain.next_request():
-        result = partitions.run_round(request)
-        chain.synchronize(request, result)
-        if not request.priors_by_sweep:
+        review = replicas.run_round(request)
+        chain.synchronize(request, review)
+        if request.sweeps is None:
             continue
-        progress.show(chain, result.seconds)
+        progress.show(chain.state, review.seconds)
         if time.monotonic() >= due and chain.can_checkpoint:
             started = time.monotonic()
-            checkpoints.save(chain.state, partitions.assignments())
+            save_checkpoint(replicas.states, replicas.shards)
             usual = max(_CHECKPOINT_SECONDS, (time.monotonic() - started) / _CHECKPOINT_SHARE)
             due = time.monotonic() + (usual if interval is None else interval)
 

@@ -8,7 +8,7 @@ from collections import deque
 import numpy as np
 from tqdm import tqdm
 
-from mlptm_spark.training.chain import Chain
+from mlptm_spark.training.chain_state import ChainState
 
 log = logging.getLogger(__name__)
 
@@ -32,27 +32,29 @@ class Progress:
         """The mean speed of the whole run, Spark's overhead included."""
         return self._sampled / (time.monotonic() - self._started)
 
-    def show(self, chain: Chain, seconds: np.ndarray) -> None:
-        """Record a finished round and display it. `seconds` is `RoundResult.seconds`."""
-        state = chain.state
+    def show(self, state: ChainState, seconds: np.ndarray) -> None:
+        """Record a finished round and display it. `seconds` is `Review.seconds`."""
         now = time.monotonic()
         schedule = state.schedule
         done = state.sweeps
         durations = {"seconds": now - self._recent[-1][0]}
         durations |= zip(("kernel_seconds", "task_seconds"), seconds.tolist(), strict=True)
         self.rounds.append({"sweep": done, **{key: round(x, 3) for key, x in durations.items()}})
-        self._sampled += (done - self._recent[-1][1]) * chain.sampled_tokens
+        self._sampled += (done - self._recent[-1][1]) * state.sampled_tokens
         then, sweeps_then, sampled_then = self._recent[0]
         self._recent.append((now, done, self._sampled))
+        if done == schedule.pilot_end:  # the pilot's pace says nothing of what follows
+            self._recent = deque([self._recent[-1]], maxlen=_RECENT_ROUNDS)
         speed = (self._sampled - sampled_then) / (now - then)
         end = schedule.expected_end(done)
         left = (end - done) * (now - then) / (done - sweeps_then)
         at_least = "at least " if schedule.end is None else ""
-        # Sweeps get longer when burn-in ends.
-        time_qualifier = "at least " if at_least or schedule.in_burn_in(done) else ""
+        # Sweeps get longer when burn-in ends, and when a pilot does.
+        time_qualifier = "at least " if at_least or any(schedule.scope(done)) else ""
         topics = f"{len(state.alpha):,} topics, " if state.search else ""
+        pilot = " of the pilot" if schedule.scope(done).in_pilot else ""
         line = (
-            f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}), {topics}"
+            f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}{pilot}), {topics}"
             f"log-likelihood {state.history[-1]['log_likelihood']:.3f}, "
             f"{tqdm.format_sizeof(speed)} tokens/s, "
             f"{time_qualifier}{tqdm.format_interval(left)} left"

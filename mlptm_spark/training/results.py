@@ -2,78 +2,84 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from operator import add
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
 from scipy.sparse import csr_array
 
-from mlptm_spark.model.mixtures import top_topics
-from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.mixtures import top_topics_of_counts
 from mlptm_spark.sampling.counting import count_by_group
+from mlptm_spark.sampling.diagonals import select_groups
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic
-from mlptm_spark.sampling.samplers import SAMPLERS
-from mlptm_spark.sampling.state import Sample
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.training.blocks import TokenBlock
-from mlptm_spark.training.partitions import Partitions
+from mlptm_spark.training.rounds import ReplicaState
+from mlptm_spark.training.runners.base import Dataset
+
+_MAX_PART_WEIGHTS = 30_000_000  # groups times topics: a mixture may list every topic
+
+Replica = tuple[TokenBlock, ReplicaState]
 
 
-def write_sample_tables(
-    draft: Draft, partitions: Partitions, model: TopicModel, mass: float
-) -> DataFrame:
-    """Write `doc_topics`, and a symmetric kind's pivot tables. Returns `doc_topics`."""
-    rows = partial(_mixtures, model.topic_ids, model.alpha, mass)
-    mixtures = partitions.rows_frame(rows, schemas.GROUP_TOPICS)
-    groups = draft.write_frame("doc_topics", mixtures)
-    if SAMPLERS[model.kind].symmetric:
-        languages = model.vocabulary.languages
-        by_group = partitions.rows_frame(partial(_group_pivots, languages), schemas.GROUP_PIVOTS)
-        draft.write_frame("doc_pivots", by_group)
-        by_topic = partitions.map(partial(_count_pivots, (len(languages), len(model.alpha))))
-        draft.write_table("topic_pivots", _topic_pivots(model, by_topic.treeReduce(add)))
-    return groups
+def write_mixtures(
+    draft: Draft, replicas: Dataset[Replica], topic_ids: np.ndarray, alpha: np.ndarray, mass: float
+) -> None:
+    """Write `doc_topics`."""
+    parts = partial(_mixtures, topic_ids, alpha, mass)
+    replicas.write(draft.folder / "doc_topics", parts, schemas.GROUP_TOPICS)
+
+
+def write_pivots(
+    draft: Draft, replicas: Dataset[Replica], topic_ids: np.ndarray, languages: Sequence[str]
+) -> None:
+    """Write a symmetric kind's `doc_pivots` and `topic_pivots`."""
+    parts = partial(_group_pivots, languages)
+    replicas.write(draft.folder / "doc_pivots", parts, schemas.GROUP_PIVOTS)
+    by_topic = replicas.map(partial(_count_pivots, (len(languages), len(topic_ids)))).combine(sum)
+    draft.write_table("topic_pivots", _topic_pivots(topic_ids, languages, by_topic))
 
 
 def _mixtures(
-    topic_ids: np.ndarray, alpha: np.ndarray, mass: float, block: TokenBlock, sample: Sample
-) -> Iterator[tuple[str, list[int], list[float]]]:
-    """Yield each group's row of `doc_topics`."""
-    counts = count_by_group(block.layout, sample.topics, len(alpha))
-    for group, group_id in enumerate(block.group_ids.to_pylist()):
-        cells = slice(*counts.indptr[group : group + 2])
-        weights = alpha.copy()
-        weights[counts.indices[cells]] += counts.data[cells]
-        topics, shares = top_topics(weights, topic_ids, mass)
-        yield group_id, topics.tolist(), shares.tolist()
+    topic_ids: np.ndarray, alpha: np.ndarray, mass: float, replica: Replica
+) -> Iterator[pa.Table]:
+    block, state = replica
+    step = max(1, _MAX_PART_WEIGHTS // len(alpha))
+    for first in range(0, block.layout.groups, step):
+        layout, sample = select_groups(block.layout, state.sample, first, first + step)
+        counts = count_by_group(layout, sample.topics, len(alpha))
+        starts, topics, weights = top_topics_of_counts(counts, alpha, mass)
+        lists = (pa.ListArray.from_arrays(starts, x) for x in (topic_ids[topics], weights))
+        yield pa.table([block.group_ids[first : first + step], *lists], schemas.GROUP_TOPICS.names)
 
 
-def _group_pivots(
-    languages: Sequence[str], block: TokenBlock, sample: Sample
-) -> Iterator[tuple[str, str, int, float]]:
-    """Yield each side's row of `doc_pivots`: how many of its group's flags name it."""
+def _group_pivots(languages: Sequence[str], replica: Replica) -> Iterator[pa.Table]:
+    """Each side's row of `doc_pivots`: how many of its group's flags name it."""
+    block, state = replica
     layout = block.layout
-    group_ids = block.group_ids.to_pylist()
-    flag_counts = flags_by_side(layout, sample.flags)
+    flag_counts = flags_by_side(layout, state.sample.flags)
     groups = layout.group_of_side
     lengths = np.bincount(groups, flag_counts)
-    for side in np.flatnonzero(lengths[groups]):
-        lang = languages[layout.side_vocabularies[side]]
-        share = flag_counts[side] / lengths[groups[side]]
-        yield group_ids[groups[side]], lang, int(flag_counts[side]), float(share)
+    sides = np.flatnonzero(lengths[groups])
+    columns = [
+        block.group_ids.take(groups[sides]),
+        pa.array(languages).take(layout.side_vocabularies[sides]),
+        flag_counts[sides],
+        flag_counts[sides] / lengths[groups[sides]],
+    ]
+    yield pa.table(columns, schemas.GROUP_PIVOTS.names)
 
 
-def _count_pivots(shape: tuple[int, int], block: TokenBlock, sample: Sample) -> csr_array:
-    return flags_by_topic(block.layout, sample, shape).astype(np.int64)
+def _count_pivots(shape: tuple[int, int], replica: Replica) -> csr_array:
+    block, state = replica
+    return flags_by_topic(block.layout, state.sample, shape).astype(np.int64)
 
 
-def _topic_pivots(model: TopicModel, counts: csr_array) -> pa.Table:
+def _topic_pivots(topic_ids: np.ndarray, languages: Sequence[str], counts: csr_array) -> pa.Table:
     """The `topic_pivots` table, from counts (pivot's language, topic). Empty topics get no rows."""
     tokens = counts.toarray().T
     topics, numbers = np.nonzero(np.broadcast_to(tokens.any(axis=1, keepdims=True), tokens.shape))
     flagged = tokens[topics, numbers]
-    langs = pa.array(model.vocabulary.languages).take(numbers)
-    columns = [model.topic_ids[topics], langs, flagged, flagged / tokens.sum(axis=1)[topics]]
+    langs = pa.array(languages).take(numbers)
+    columns = [topic_ids[topics], langs, flagged, flagged / tokens.sum(axis=1)[topics]]
     return pa.table(columns, schema=schemas.TOPIC_PIVOTS)

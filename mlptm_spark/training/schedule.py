@@ -6,12 +6,16 @@
 - sampling: the model as defined, until the likelihood stops rising.
 - averaging: the same, and each round's counts are averaged into the model.
 
+A large corpus goes through all but averaging on a *pilot*, which is a sample of its groups. The
+pilot's counts then give all tokens their topics, and a few sweeps over the whole corpus follow.
+
 The constants were chosen on a split of training data; docs/training.md gives the reasons.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self, TypedDict
+from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
 
@@ -35,6 +39,11 @@ _SEARCH_SHARES = (0.5, 0.0, 0.4)  # the same with a search, which needs a longer
 _WARM_START_PASSES = 6  # that draw the first topics from the earlier model's counts
 _WARM_START_SWEEPS = 24  # that follow them, without --sweeps
 _WARM_START_GROWING_SWEEPS = 48  # the same if new topics need time to grow apart and merge
+_PASSES_AFTER_PILOT = 2  # that draw the first topics from the pilot's counts
+_SWEEPS_AFTER_PILOT = 12
+_AVERAGED_AFTER_PILOT = 6
+# Idle topics are put to use at these shares of the sweeps before sampling starts.
+_REBALANCING_SHARES = (0.4, 0.55, 0.7, 0.85)
 _CONVERGENCE_WINDOW = 20  # sweeps over which the likelihood's rise is measured
 _TOLERANCE = 0.0015  # a run has converged when that rise is at most this share of the likelihood
 _MAX_SWEEPS = 2000  # a run that has not converged by now starts averaging anyway
@@ -48,9 +57,27 @@ class HistoryPoint(TypedDict):
     topics: int  # those that hold tokens
 
 
-def default_sweeps_per_round(partitions: int) -> int:
-    """With more partitions, more of each one's counts are stale, so they synchronize sooner."""
-    return 5 if partitions == 1 else 3 if partitions <= 4 else 2 if partitions <= 32 else 1
+class Scope(NamedTuple):
+    """Which tokens a sweep samples."""
+
+    in_pilot: bool
+    thinned: bool
+
+
+class Division(NamedTuple):
+    """How the groups are divided: into replicas, and each replica's into partitions."""
+
+    partitions: int  # of all replicas together
+    replicas: int
+    share: float = 1.0  # of the corpus's groups
+
+    def partitions_of(self, replica: int) -> int:
+        return len(range(replica, self.partitions, self.replicas))
+
+
+def default_sweeps_per_round(replicas: int) -> int:
+    """With more replicas, more of each one's counts are stale, so they synchronize sooner."""
+    return 5 if replicas == 1 else 3 if replicas <= 4 else 2 if replicas <= 32 else 1
 
 
 @dataclass
@@ -67,21 +94,25 @@ class Schedule:
     end: int | None  # sweep number: the run's last, once it is known
     stopped_by: str | None  # what set `end`: sweeps, convergence or limit
     searched: int | None  # sweep number: the search's last; 0 without one, None while it lasts
-    # Whether partitions are balanced by tokens; false in checkpoints of format 1.
-    balanced: bool = False
+    balanced: bool = False  # in checkpoints of formats 2 and 3; see `old_partitions`
     cooling: int = 0  # count: the sweeps after burn-in in which beta is still falling
-    placing: int = 0  # count: a warm start's passes that give the tokens their first topics
+    placing: int = 0  # count: the passes of a warm start, or after a pilot, that draw first topics
+    replicas: int | None = None  # None in checkpoints of formats 1 to 3
+    rebalancing: list[int] = field(default_factory=list)  # sweep numbers: idle topics are used then
+    pilot_share: float = 1.0  # of the groups; 1 without a pilot
+    pilot_sweeps_per_round: int = 0
+    pilot_end: int | None = None  # sweep number: the pilot's last, once it is known
 
     @classmethod
     def create(
         cls,
         sweeps: int | None,
-        partitions: int,
+        division: Division,
         sweeps_per_round: int | None,
         learns_topics: bool = False,
     ) -> Self:
         """The schedule of a run from a random start. Without `sweeps`, it runs until converged."""
-        interval = sweeps_per_round or default_sweeps_per_round(partitions)
+        interval = sweeps_per_round or default_sweeps_per_round(division.replicas)
         searched = None if learns_topics else 0
         if sweeps is None:
             burn_in = _MAX_SEARCH_SWEEPS if learns_topics else _BURN_IN
@@ -91,17 +122,55 @@ class Schedule:
             shares = _SEARCH_SHARES if learns_topics else _PHASE_SHARES
             burn_in, cooling, averaged = (int(sweeps * share) for share in shares)
         stopped_by = None if sweeps is None else "sweeps"
-        fresh = cls(partitions, interval, burn_in, max(1, averaged), sweeps, stopped_by, searched)
-        return replace(fresh, balanced=True, cooling=cooling)
+        # A search splits its topics by itself.
+        rebalancing = {int((burn_in + cooling) * share) for share in _REBALANCING_SHARES}
+        return cls(
+            division.partitions,
+            interval,
+            burn_in,
+            max(1, averaged),
+            sweeps,
+            stopped_by,
+            searched,
+            cooling=cooling,
+            replicas=division.replicas,
+            rebalancing=[] if learns_topics else sorted(rebalancing),
+        )
 
     @classmethod
     def warm_start(
-        cls, sweeps: int | None, partitions: int, sweeps_per_round: int | None, learns_topics: bool
+        cls,
+        sweeps: int | None,
+        division: Division,
+        sweeps_per_round: int | None,
+        learns_topics: bool,
     ) -> Self:
         """The schedule of a run from an earlier model: no burn-in, and every sweep is averaged."""
         end = sweeps or (_WARM_START_GROWING_SWEEPS if learns_topics else _WARM_START_SWEEPS)
-        fresh = cls.create(end, partitions, sweeps_per_round)
+        fresh = replace(cls.create(end, division, sweeps_per_round), rebalancing=[])
         return replace(fresh, burn_in=0, placing=_WARM_START_PASSES, cooling=0, averaged=end)
+
+    def with_pilot(self, share: float, sweeps_per_round: int | None) -> Self:
+        """The same run with a pilot on this share of the groups. It must run until converged."""
+        piloted = replace(
+            self, pilot_share=share, placing=_PASSES_AFTER_PILOT, averaged=_AVERAGED_AFTER_PILOT
+        )
+        replicas = piloted.division(piloted.scope(0)).replicas
+        piloted.pilot_sweeps_per_round = sweeps_per_round or default_sweeps_per_round(replicas)
+        return piloted
+
+    def scope(self, sweep: int) -> Scope:
+        """The tokens that this sweep, or the start at 0, gives topics."""
+        in_pilot = self.pilot_share < 1 and (self.pilot_end is None or sweep <= self.pilot_end)
+        return Scope(in_pilot, self.in_burn_in(sweep))
+
+    def division(self, scope: Scope) -> Division:
+        """A pilot gets its share of the replicas, since few of them need to exchange little."""
+        whole = Division(self.partitions, self.replicas or self.partitions)
+        if not scope.in_pilot:
+            return whole
+        replicas = ceil(whole.replicas * self.pilot_share)
+        return Division(replicas * whole.partitions_of(0), replicas, self.pilot_share)
 
     def end_search(self, done: int) -> None:
         """Note that the search is over. Unless --sweeps was given, that sets the end of burn-in."""
@@ -112,7 +181,8 @@ class Schedule:
 
     def next_round(self, done: int) -> range:
         """The numbers of the next round's sweeps; empty when the run is over."""
-        last = done + self.sweeps_per_round
+        in_pilot = self.scope(done + 1).in_pilot
+        last = done + (self.pilot_sweeps_per_round if in_pilot else self.sweeps_per_round)
         if done < self.burn_in:
             last = min(last, self.burn_in)
         return range(done + 1, min(last, self.end or done + _MAX_SWEEPS) + 1)
@@ -121,7 +191,7 @@ class Schedule:
         """Whether this sweep, or the random start at 0, belongs to burn-in."""
         return sweep <= self.burn_in and self.burn_in > 0
 
-    def annealed(self, sweep: int, target: Priors, tokens: int, share: float) -> Priors:
+    def annealed(self, sweep: int, target: Priors, tokens: float, share: float) -> Priors:
         """The priors for this sweep: `target`, raised during burn-in and cooling.
 
         High priors let tokens move freely. A prior is `target * (start / target) ** temperature`,
@@ -159,7 +229,7 @@ class Schedule:
         """The last sweep or, while that is unknown, the earliest that it can be."""
         burn_in = done + _SWEEPS_AFTER_SEARCH if self.searched is None else self.burn_in
         converged = max(done + self.sweeps_per_round, burn_in + self.cooling + _CONVERGENCE_WINDOW)
-        return self.end or converged + self.averaged
+        return self.end or converged + self._sweeps_after_convergence
 
     def check_convergence(self, history: Sequence[HistoryPoint]) -> None:
         """Set `end` once the likelihood has stopped rising, or the run has gone on too long."""
@@ -172,8 +242,16 @@ class Schedule:
             rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
             rise_per_window = rise * _CONVERGENCE_WINDOW / (now["sweep"] - earlier[-1]["sweep"])
             if rise_per_window <= _TOLERANCE * abs(now["log_likelihood"]):
-                self.end = now["sweep"] + self.averaged
-                self.stopped_by = "convergence"
+                self._set_end(now["sweep"], "convergence")
         if self.end is None and now["sweep"] >= _MAX_SWEEPS:
-            self.end = now["sweep"] + self.averaged
-            self.stopped_by = "limit"
+            self._set_end(now["sweep"], "limit")
+
+    @property
+    def _sweeps_after_convergence(self) -> int:
+        return _SWEEPS_AFTER_PILOT if self.pilot_share < 1 else self.averaged
+
+    def _set_end(self, done: int, stopped_by: str) -> None:
+        self.end = done + self._sweeps_after_convergence
+        self.stopped_by = stopped_by
+        if self.pilot_share < 1:
+            self.pilot_end = done

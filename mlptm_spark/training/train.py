@@ -3,6 +3,7 @@
 from pyspark.sql import SparkSession
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
@@ -11,9 +12,15 @@ from mlptm_spark.training.drift_text import drift_lines
 from mlptm_spark.training.settings import TrainSettings
 
 
-def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
+def train(spark: SparkSession | None, settings: TrainSettings) -> Manifest:
     """Write a model, resuming from a checkpoint if there is one, and return its manifest."""
+    if spark is None and KINDS[settings.kind].always_needs_spark:
+        raise NeedsSpark(f"Training {settings.kind} needs a SparkSession.")
     corpus = TrainingCorpus.open(spark, settings.corpus)
+    if settings.dry_run:
+        from mlptm_spark.training.dry_run import estimate_run  # it loads numba
+
+        return estimate_run(corpus, settings)
     with job_output(spark, settings, "model") as draft:
         trained = KINDS[settings.kind].train(corpus, settings, draft)
         draft.write_table("vocabulary", corpus.word_table)
@@ -34,6 +41,10 @@ def train(spark: SparkSession, settings: TrainSettings) -> Manifest:
 
 
 def summary(result: Manifest) -> str:
+    if result.get("dry_run"):
+        from mlptm_spark.training import dry_run
+
+        return dry_run.summary(result)
     counts = result["counts"]
     lines = [
         f"{result['kind']} with {result['topics']:,} topics in {', '.join(result['languages'])}, "

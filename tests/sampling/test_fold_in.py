@@ -8,7 +8,7 @@ from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in, word_probabilities
 from mlptm_spark.sampling.state import csr_arrays
 
 
-@pytest.mark.parametrize("topics", [1, 5, 16, 70])
+@pytest.mark.parametrize("topics", [1, 5, 16, 70, 600])
 def test_the_kernel_agrees_with_its_reference(topics):
     random = np.random.default_rng(topics)
     counts = random.poisson(0.2, (300, topics)) * random.uniform(1, 50, (300, topics))
@@ -16,7 +16,7 @@ def test_the_kernel_agrees_with_its_reference(topics):
     words, frequencies = np.unique(
         random.choice(300, 200, p=phi[:, :3].mean(axis=1)), return_counts=True
     )
-    alpha, sparse = random.uniform(0.05, 0.5, topics), csr_array(counts)
+    alpha, sparse = random.uniform(0.05, 0.5, topics) * min(1, 70 / topics) ** 2, csr_array(counts)
     scales = np.zeros(padded(topics), np.float32)
     scales[:topics] = 1 / (counts + 0.01).sum(axis=0)
 

@@ -21,8 +21,9 @@ from layouts import (
     seeds,
 )
 from scipy.special import gammaln, softmax
+from scipy.stats import ttest_ind
 
-from mlptm_spark.sampling import reference, topic_lists
+from mlptm_spark.sampling import group_lists, reference, topic_lists
 from mlptm_spark.sampling.correspondence import initial_flags
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic, own_counts
 from mlptm_spark.sampling.samplers import SAMPLERS
@@ -118,7 +119,7 @@ def test_the_correspondence_references_give_the_papers_weights():
 @every_variant
 @pytest.mark.parametrize(
     ("topic_count", "streams", "lists"),
-    [(3, 1, False), (100, 4, False), (300, 1, True), (300, 4, True)],
+    [(3, 1, False), (100, 4, False), (300, 1, True), (300, 4, True), (520, 4, True)],
 )
 def test_the_kernel_draws_from_the_references_conditional(
     kind, options, topic_count, streams, lists
@@ -130,6 +131,8 @@ def test_the_kernel_draws_from_the_references_conditional(
         {0: [2, 0], 2: [1, 1]},
         {0: [1], 1: [1, 2, 2], 2: []},
     ]
+    if topic_count >= group_lists.MIN_WIDTH:  # start with the words that have full rows
+        groups = [{lang: [2, *words] for lang, words in group.items()} for group in groups]
     layout = lay_out(groups[:streams])
     priors = priors_of(random.uniform(0.02, 0.3, topic_count), **options)
     start = random_sample(kind, layout, priors, random)
@@ -211,7 +214,7 @@ def test_streams_keep_their_own_groups_counts_to_the_end(kind, options, lists):
 
 @every_variant
 @settings(max_examples=60)
-@given(any_groups, st.sampled_from([1, 2, 100, 300]), st.integers(1, 16))
+@given(any_groups, st.sampled_from([1, 2, 100, 300, 520]), st.integers(1, 16))
 def test_counts_equal_a_recount_after_a_sweep(kind, options, groups, topic_count, streams):
     layout, priors = lay_out(groups), priors_of([0.1] * topic_count, **options)
     sample = random_sample(kind, layout, priors, np.random.default_rng(1))
@@ -267,3 +270,25 @@ def test_in_corrlda_every_other_token_copies_a_pivot_token(groups):
         topics = sample.topics[start:][: sum(map(len, group.values()))]
         if group.get(0):
             assert set(topics) == set(topics[: len(group[0])])
+
+
+@pytest.mark.parametrize("name", ["bilda", "symcorrlda"])
+def test_group_lists_keep_the_distribution_through_many_sweeps(name, monkeypatch):
+    """The lists and base weights must follow every change, or the two ways would drift apart."""
+    kind, random = SAMPLERS[name], np.random.default_rng(0)
+    layout = lay_out([{0: [0, 0, 1], 1: [2, 2], 2: [1]}] * 3)
+    priors = priors_of(random.uniform(0.001, 0.01, 520))
+    background = random.geometric(0.01, (LANGUAGES * WORDS, 520))
+    start = random_sample(kind, layout, priors, random)
+    stored = recount(layout, start.topics, 520, background, lists=True)
+
+    def distinct_topics():
+        sample, counts = copy_of(start), copy_of(stored)
+        for number, seed in enumerate(seeds(8000)):
+            kind.sweep(layout, sample, counts, priors, seed, 2)
+            if number % 8 == 7:
+                yield len(set(sample.topics.tolist()))
+
+    by_lists = list(distinct_topics())
+    monkeypatch.setattr(group_lists, "MIN_WIDTH", 10**6)
+    assert ttest_ind(by_lists, list(distinct_topics())).pvalue > 1e-3

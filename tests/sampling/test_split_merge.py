@@ -12,6 +12,7 @@ from mlptm_spark.sampling.split_merge import (
     merge_gains,
     pair_ambiguity,
     split,
+    word_gains,
 )
 
 BETAS, ALPHA, GAMMA = np.array([0.05, 0.4]), 3.0, 2.0
@@ -40,9 +41,11 @@ def test_merge_gains_from_two_partitions_are_the_change_in_log_probability():
     first, second = (
         group_statistics(csr_array(half), np.zeros((6, 6), int)) for half in np.split(groups, 2)
     )
-    gains = merge_gains(
-        [csr_array(english), csr_array(french)], BETAS, first.plus(second), ALPHA, GAMMA
+    words = sum(
+        word_gains([(csr_array(x), b)], 6) for x, b in zip((english, french), BETAS, strict=True)
     )
+    totals = np.array([english.sum(axis=0), french.sum(axis=0)])
+    gains = merge_gains(words, totals, BETAS * [40, 30], first.plus(second), ALPHA, GAMMA)
     now = log_probability([english, french], groups)
     for pair in itertools.combinations(range(6), 2):
         merged = [joined(counts, *pair) for counts in (english, french, groups)]

@@ -3,7 +3,7 @@ import pytest
 from layouts import as_dense, fits, lay_out, priors_of, recount, seeds
 
 from mlptm_spark.sampling.state import TOPIC_TYPE
-from mlptm_spark.sampling.thinning import extend_sample, thin
+from mlptm_spark.sampling.thinning import draw_left_out, thin
 
 
 @pytest.mark.parametrize("lists", [False, True])
@@ -20,8 +20,11 @@ def test_thinning_balances_sides_and_extending_draws_the_rest_from_the_condition
     word = (counts.words[0, :3] + 0.3) / (counts.totals[0, :3] + 0.9)
     weights = (np.bincount(known[:160]) + priors.alpha) * word
     counts = recount(thinned, known, 3, lists=lists)
-    topics = extend_sample(layout, known, counts, priors, seeds(1)[0])
+    topics = np.zeros(len(layout.token_rows), TOPIC_TYPE)
+    topics[positions] = known
+    left_out = ~np.isin(np.arange(len(topics)), positions)
+    draw_left_out(layout, topics, left_out, counts, priors, seeds(1)[0])
     assert np.array_equal(topics[positions], known)
     assert fits(np.bincount(np.delete(topics[:9000], positions[:80])), weights / weights.sum())
-    for kept, fresh in zip(as_dense(counts), as_dense(recount(layout, topics, 3)), strict=True):
+    for kept, fresh in zip(as_dense(counts), as_dense(recount(thinned, known, 3)), strict=True):
         assert np.array_equal(kept, fresh)

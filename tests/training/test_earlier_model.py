@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers import prepare_all, rows, write_jsonl
+from watching import run_on
 
 from mlptm_spark import InputError, TrainSettings, train
 from mlptm_spark.training.chain import Chain
@@ -77,3 +78,13 @@ def test_a_fixed_number_keeps_its_ids_and_resumes_alike(spark, changed, tmp_path
 def test_another_number_of_topics_is_refused(spark, changed, tmp_path):
     with pytest.raises(InputError, match=r"--topics is 5, and .* has 4"):
         train(spark, TrainSettings(**changed, topics=5, output=tmp_path / "m"))
+
+
+def test_a_warm_start_on_spark_gives_what_one_process_gives(spark, changed, tmp_path, monkeypatch):
+    options = {**changed, "sweeps": 4, "partitions": 2, "replicas": 2}
+    run_on(monkeypatch, "process")
+    alone = train(spark, TrainSettings(**options, output=tmp_path / "alone"))
+    run_on(monkeypatch, "spark", executors=2)
+    spread = train(spark, TrainSettings(**options, output=tmp_path / "spread"))
+    assert (spread["fingerprint"], spread["drift"]) == (alone["fingerprint"], alone["drift"])
+    assert rows(tmp_path / "spread/drift") == rows(tmp_path / "alone/drift")

@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 from helpers import PLANTED_LANGUAGES, PLANTED_TOPICS, rows
+from watching import watch_rounds
 
 from mlptm_spark import TrainSettings, train
-from mlptm_spark.training.partitions import Partitions
+from mlptm_spark.training.requests import SplitAtRandom
 from mlptm_spark.training.topic_count_search import TopicCountSearch
 from mlptm_spark.training.topic_learning_chain import TopicLearningChain
 
@@ -21,35 +22,18 @@ def train_planted(spark, planted, output, **options):
 
 @pytest.fixture(scope="module")
 def watched(spark, planted, tmp_path_factory):
-    """A run from too many topics, and each round's counts beside a recount of the partitions."""
-    folder, run_round, rounds = tmp_path_factory.mktemp("grown") / "model", Partitions.run_round, []
-    next_request, chains = TopicLearningChain.next_request, []
-
-    def noting(self):
-        chains.append(self)
-        return next_request(self)
-
-    def recounting(self, request):
-        result, before = run_round(self, request), chains[-1].counts.toarray()
-        kept, fresh = result.total_delta().toarray(), np.zeros(result.deltas[0].shape, int)
-        kept[:, : before.shape[1]] += before
-        for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
-            sampled = block.thinned() if request.thinned else block
-            np.add.at(fresh, (block.word_indices[sampled.layout.token_rows], drawn), 1)
-        rounds.append((request, kept, fresh))
-        return result
-
+    """A run from too many topics, and its rounds."""
+    folder = tmp_path_factory.mktemp("grown") / "model"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(TopicLearningChain, "next_request", noting)
-        patch.setattr(Partitions, "run_round", recounting)
+        rounds = watch_rounds(patch)
         return folder, train_planted(spark, planted, folder), rounds
 
 
-def test_partitions_agree_with_the_driver_through_splits_merges_and_births(watched):
-    rounds = watched[2]
-    assert all(np.array_equal(kept, fresh) for _, kept, fresh in rounds)
-    assert any(request.split_parts is not None for request, _, _ in rounds)
-    assert any(request.renumbering is not None for request, _, _ in rounds)
+def test_shards_agree_with_the_replicas_through_splits_merges_and_births(watched):
+    requests, agreements = zip(*watched[2], strict=True)
+    assert all(agreements)
+    assert any(isinstance(request.step, SplitAtRandom) for request in requests)
+    assert any(request.renumbering is not None for request in requests)
 
 
 def test_the_model_holds_the_live_topics_and_the_manifest_their_course(watched):
@@ -80,7 +64,7 @@ def test_a_run_resumes_to_the_same_model_from_the_search_and_from_sampling(
     synchronize, stops = TopicLearningChain.synchronize, [40, 95]
 
     def failing(self, request, result):
-        if stops and request.done >= stops[0]:
+        if stops and request.state.sweeps >= stops[0]:
             stops.pop(0)
             raise KeyboardInterrupt
         synchronize(self, request, result)

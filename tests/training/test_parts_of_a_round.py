@@ -3,23 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from pyspark.sql import functions as F
 from scipy.sparse import csr_array
 
-from mlptm_spark import InputError, TrainSettings, train
 from mlptm_spark.model import matrix_parts
-from mlptm_spark.training import averaging, sizing
-from mlptm_spark.training.balance import balanced_partition_key
-from mlptm_spark.training.count_delta import CountDelta
+from mlptm_spark.model.mixtures import top_topics, top_topics_of_counts
+from mlptm_spark.training import averaging
+from mlptm_spark.training.pieces import Pieces, renumbered
 
 matrices = arrays(np.int32, (5, 4), elements=st.sampled_from([0, 0, 0, 1, -2, 2**15, -(2**20)]))
-
-
-@given(matrices)
-def test_changes_come_back_in_their_words_rows(dense):
-    words, expected = np.array([1, 2, 5, 7, 8]), np.zeros((10, 4))
-    expected[words] = dense
-    assert np.array_equal(CountDelta.of(csr_array(dense), words, 10).matrix().toarray(), expected)
 
 
 @given(matrices, st.integers(1, 9))
@@ -48,26 +39,33 @@ def test_the_mean_keeps_each_words_tokens_within_a_budget_of_cells(monkeypatch, 
     assert (mean.argmax(axis=1) == 0).all()
 
 
-def test_partitions_get_equal_tokens_and_whole_groups(spark):
-    lengths = np.random.default_rng(0).lognormal(3, 1, 600).astype(int).tolist()
-    rows = [(f"g{n // 2}", [0] * length) for n, length in enumerate(lengths)]
-    sides = spark.createDataFrame(rows, "group_id string, tokens array<int>")
-    placed = sides.repartition(7, balanced_partition_key(sides, 7))
-    found = placed.select(F.spark_partition_id(), "group_id", F.size("tokens")).collect()
-    assert len({row[:2] for row in found}) == 300
-    tokens = np.bincount([row[0] for row in found], [row[2] for row in found])
-    assert tokens == pytest.approx([sum(lengths) / 7] * 7, rel=0.01)
+@given(matrices, st.lists(st.integers(-1, 2), min_size=4, max_size=4))
+def test_renumbering_adds_topics_that_meet_and_drops_those_that_are_gone(dense, numbers):
+    expected = np.array([dense[:, np.equal(numbers, k)].sum(axis=1) for k in range(3)]).T
+    assert np.array_equal(renumbered(csr_array(dense), np.array(numbers), 3).toarray(), expected)
 
 
-def test_the_estimated_counts_are_those_of_a_random_start():
-    frequencies = np.random.default_rng(0).zipf(1.5, 2000).clip(max=10**4)
-    drawn = np.random.default_rng(1).multinomial(frequencies, np.full(50, 1 / 50))
-    expected = 8 * np.count_nonzero(drawn)
-    assert sizing.estimate_memory(frequencies, 50, 4).broadcast == pytest.approx(expected, rel=0.06)
+@given(st.lists(st.integers(1, 10**6), min_size=3, max_size=900), st.integers(1, 40))
+def test_every_word_lies_in_one_piece_of_one_shard_and_language(frequencies, shards):
+    languages = np.array([0, 2, len(frequencies)])
+    pieces = Pieces.of(np.array(frequencies), languages, 60_000, shards)
+    numbers = [list(pieces.of_shard(shard)) for shard in range(pieces.shards)]
+    spans = [pieces.words(piece) for own in numbers for piece in own]
+    assert all(numbers)
+    assert [word for span in spans for word in range(span.start, span.stop)] == [
+        *range(len(frequencies))
+    ]
+    assert not any(span.start < 2 < span.stop for span in spans)
 
 
-def test_a_run_that_cannot_fit_is_refused_with_the_remedy(spark, planted, tmp_path, monkeypatch):
-    monkeypatch.setattr(sizing, "machine_memory", lambda: 5e8)
-    with pytest.raises(InputError, match=r"needs about 0\.6 GB, and has 0\.5 GB.*--partitions"):
-        train(spark, TrainSettings(corpus=planted / "corpus", output=tmp_path / "model"))
-    assert not list(tmp_path.iterdir())
+@given(
+    arrays(np.int32, (5, 6), elements=st.sampled_from([0, 0, 1, 2, 50])),
+    st.permutations([0.01, 0.3, 0.07, 1.55, 0.002, 0.9]),
+    st.sampled_from([0.5, 0.99, 1.0]),
+)
+def test_the_mixtures_of_counts_are_those_of_a_full_sort(dense, alpha, mass):
+    starts, topics, shares = top_topics_of_counts(csr_array(dense), np.array(alpha), mass)
+    for row, start, end in zip(dense, starts, starts[1:], strict=False):
+        expected = top_topics(row + np.array(alpha), np.arange(6), mass)
+        assert topics[start:end].tolist() == expected[0].tolist()
+        assert shares[start:end] == pytest.approx(expected[1])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptm_spark.sampling.state import Priors
-from mlptm_spark.training.schedule import Schedule, default_sweeps_per_round
+from mlptm_spark.training.schedule import Division, Schedule, default_sweeps_per_round
 
 
 def follow(schedule, likelihood):
@@ -22,7 +22,7 @@ def follow(schedule, likelihood):
 def test_given_sweeps_are_run_exactly_and_end_in_averaging_at_the_given_priors(
     sweeps, partitions, interval
 ):
-    schedule = Schedule.create(sweeps, partitions, interval)
+    schedule = Schedule.create(sweeps, Division(partitions, partitions), interval)
     done, phases = follow(schedule, lambda _: -9.0)
     assert (done, phases[-1]) == (sweeps, "averaging")
     given = Priors(np.array([0.1]), np.array([0.01]), np.array([9]))
@@ -31,20 +31,20 @@ def test_given_sweeps_are_run_exactly_and_end_in_averaging_at_the_given_priors(
 
 @pytest.mark.parametrize("plateau", [300, 700])
 def test_without_sweeps_a_run_lasts_as_long_as_the_likelihood_rises(plateau):
-    schedule = Schedule.create(None, 2, None)
+    schedule = Schedule.create(None, Division(2, 1), None)
     done, _ = follow(schedule, lambda sweep: -12 + min(sweep, plateau) / 500)
     assert schedule.stopped_by == "convergence"
     assert plateau < done - schedule.averaged < plateau + 50
 
 
 def test_a_run_that_never_converges_ends_and_says_so():
-    schedule = Schedule.create(None, 1, None)
+    schedule = Schedule.create(None, Division(1, 1), None)
     follow(schedule, lambda sweep: -30 + sweep / 100)
     assert schedule.stopped_by == "limit"
 
 
 def test_beta_cools_after_burn_in_but_stays_below_the_counts():
-    schedule = Schedule.create(100, 2, None)
+    schedule = Schedule.create(100, Division(2, 1), None)
     given = Priors(np.full(10, 0.1), np.array([0.01]), np.array([1000]))
     betas = [schedule.annealed(sweep, given, 10**6, 1.0).beta[0] for sweep in range(36, 66)]
     assert betas == sorted(set(betas), reverse=True)
@@ -52,6 +52,17 @@ def test_beta_cools_after_burn_in_but_stays_below_the_counts():
     assert schedule.annealed(36, given, 400, 1.0).beta[0] == 0.01
 
 
-def test_more_partitions_synchronize_sooner():
-    intervals = [default_sweeps_per_round(partitions) for partitions in (1, 2, 16, 64)]
+def test_more_replicas_synchronize_sooner():
+    intervals = [default_sweeps_per_round(replicas) for replicas in (1, 2, 16, 64)]
     assert intervals == sorted(set(intervals), reverse=True)
+
+
+def test_after_a_pilot_has_converged_a_few_sweeps_sample_all_groups_on_all_replicas():
+    schedule = Schedule.create(None, Division(128, 16), None).with_pilot(0.1, None)
+    done, phases = follow(schedule, lambda _: -9.0)
+    divisions = [schedule.division(schedule.scope(sweep)) for sweep in range(1, done + 1)]
+    assert divisions == [Division(16, 2, 0.1)] * schedule.pilot_end + [Division(128, 16)] * (
+        done - schedule.pilot_end
+    )
+    assert schedule.averaged <= done - schedule.pilot_end < done / 10
+    assert phases[-1] == "averaging"

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import subprocess
 import time
@@ -16,13 +17,15 @@ from helpers import (
     write_jsonl,
 )
 from standalone import QUICK_JVM
+from watching import run_on, watch_rounds
 
 from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.training.chain import Chain
-from mlptm_spark.training.partitions import Partitions
+from mlptm_spark.training.replicas import Replicas
+from mlptm_spark.training.schedule import Scope
 
-SETTINGS = {"topics": 40, "sweeps": 24, "partitions": 2, "seed": 5}
+SETTINGS = {"topics": 40, "sweeps": 24, "partitions": 2, "sweeps_per_round": 3, "seed": 5}
 
 
 def train_planted(spark, planted, output, **options):
@@ -35,7 +38,7 @@ def of_kind(kind):
 
 def command(planted, output):
     options = {"corpus": planted / "corpus", "output": output, **SETTINGS}
-    return [f"--{name}={value}" for name, value in options.items()]
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
 
 
 def model_of(folder):
@@ -43,6 +46,15 @@ def model_of(folder):
         rows(folder / table, key)
         for table, key in (("topic_words", "lang"), ("topics", "topic"), ("doc_topics", "group_id"))
     ]
+
+
+def subjects_of(model):
+    """For each topic, the planted topics of its top words."""
+    found = []
+    for topic in topics(None, TopicsSettings(model=model, top=12))["topics"]:
+        words = [word for lang in PLANTED_LANGUAGES for word in topic["words"][lang]]
+        found.append({word.removeprefix("shared")[:3][-1] for word in words})
+    return sorted(found, key=min)
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +70,7 @@ def test_planted_topics_are_found_in_every_language(spark, planted, tmp_path, ki
     if SAMPLERS[kind].learns_topics:
         options |= {"topics": 1, "sweeps_per_round": 5, "sweeps": 140}  # room for a split
     train_planted(spark, planted, tmp_path / "model", **options)
-    found = []
-    for topic in topics(None, TopicsSettings(model=tmp_path / "model", top=12))["topics"]:
-        words = [word for lang in PLANTED_LANGUAGES for word in topic["words"][lang]]
-        found.append({word.removeprefix("shared")[:3][-1] for word in words})
-    assert sorted(found, key=min) == [{str(k)} for k in range(PLANTED_TOPICS)]
+    assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
 
     totals = Counter()
     for row in rows(tmp_path / "model/topic_words"):
@@ -115,28 +123,14 @@ def test_a_groups_mixture_is_that_of_its_words(planted, planted_model):
 
 @pytest.mark.parametrize("kind", SAMPLERS)
 def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, monkeypatch, kind):
-    run_round, synchronize, recounts, checked = Partitions.run_round, Chain.synchronize, [], []
-
-    def recounting(self, request):
-        result = run_round(self, request)
-        counts = np.zeros(result.deltas[0].shape, int)
-        for block, drawn in self.map(lambda block, sample: (block, sample.topics)).collect():
-            sampled = block.thinned() if request.thinned else block
-            np.add.at(counts, (block.word_indices[sampled.layout.token_rows], drawn), 1)
-        recounts.append(counts)
-        return result
-
-    def checking(self, request, result):
-        synchronize(self, request, result)
-        checked.append(np.array_equal(self.counts.toarray(), recounts[-1]))
-
-    monkeypatch.setattr(Partitions, "run_round", recounting)
-    monkeypatch.setattr(Chain, "synchronize", checking)
-    # Word lists, and changes that are summed on the executors, for one kind each.
-    sizes = {"topics": 300 if kind == "mixlda" else 5, "partitions": 5 if kind == "bilda" else 2}
+    rounds = watch_rounds(monkeypatch)
+    run_on(monkeypatch, "process")
+    # Word lists for one kind.
+    sizes = {"topics": 300 if kind == "mixlda" else 5, "partitions": 5, "replicas": 2}
     options = {**of_kind(kind), **sizes, "sweeps": 10, "sweeps_per_round": 3}
     model = train_planted(spark, planted, tmp_path / "model", **options)
-    assert checked == [True] * 4
+    assert sum(request.sweeps is not None for request, _ in rounds) == 4
+    assert all(agree for _, agree in rounds)
     assert model["counts"].get("groups_without_pivot") == (
         len(
             {
@@ -152,7 +146,65 @@ def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, 
         if kind == "corrlda"
         else None
     )
+
+
+@pytest.mark.parametrize("kind", ["bilda", "mixlda", "npsymcorrlda"])
+def test_the_model_is_the_same_wherever_it_runs(spark, planted, tmp_path, monkeypatch, kind):
+    options = {"kind": kind, "topics": 12, "partitions": 5, "replicas": 2}
+    options |= {"sweeps": 40, "sweeps_per_round": 10}
+    run_on(monkeypatch, "process", cores=1)
+    alone = train_planted(spark, planted, tmp_path / "alone", **options)
+    run_on(monkeypatch, "spark", executors=2)
+    spread = train_planted(spark, planted, tmp_path / "spread", **options)
+    assert spread["fingerprint"] == alone["fingerprint"]
+    assert spread["training"]["history"] == alone["training"]["history"]
+    assert model_of(tmp_path / "spread") == model_of(tmp_path / "alone")
     assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_what_the_driver_sends_and_gets_does_not_follow_the_counts(
+    spark, planted, tmp_path, monkeypatch
+):
+    run_round, sizes = Replicas.run_round, []
+
+    def weighing(self, request):
+        review = run_round(self, request)
+        sizes.append(len(pickle.dumps((request, review))))
+        return review
+
+    monkeypatch.setattr(Replicas, "run_round", weighing)
+    model = train_planted(spark, planted, tmp_path / "model", topics=300, sweeps=12)
+    assert len(rows(tmp_path / "model/topic_words")) > 10 * model["topics"]
+    assert np.median(sizes) < 3000 + 40 * model["topics"]
+
+
+@pytest.mark.parametrize("kind", ["bilda", "symcorrlda", "npsymcorrlda"])
+def test_a_pilot_finds_the_topics_and_the_model_has_every_token(
+    spark, planted, tmp_path, monkeypatch, kind
+):
+    rounds = watch_rounds(monkeypatch)
+    tokens = sum(row["count"] for row in rows(planted / "corpus/vocabulary"))
+    options = {"kind": kind, "topics": PLANTED_TOPICS, "pilot_tokens": tokens // 2}
+    model = train_planted(spark, planted, tmp_path / "model", **options)
+    assert all(agree for _, agree in rounds)
+    sampled = {request.scope: request.state.sampled_tokens for request, _ in rounds}
+    assert sampled[Scope(in_pilot=True, thinned=False)] == pytest.approx(tokens / 2, rel=0.2)
+    assert sampled[Scope(in_pilot=False, thinned=False)] == tokens
+    assert model["training"]["pilot_end"] > 0.9 * model["training"]["end"]
+    assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
+
+
+@pytest.mark.parametrize("stop", ["in the pilot", "at its end", "after it"])
+def test_a_run_with_a_pilot_resumes_to_the_same_model(spark, planted, tmp_path, monkeypatch, stop):
+    run_on(monkeypatch, "process")
+    options = {"topics": 4, "partitions": 6, "replicas": 3, "pilot_tokens": 9000}
+    whole = train_planted(spark, planted, tmp_path / "whole", **options)
+    pilot_end = whole["training"]["pilot_end"]
+    sweep = {"in the pilot": 100, "at its end": pilot_end, "after it": pilot_end + 4}[stop]
+    interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep, options)
+    resumed = train_planted(spark, planted, tmp_path / "model", **options)
+    assert sweep - 10 < resumed["training"]["resumed_from"] <= sweep
+    assert resumed["fingerprint"] == whole["fingerprint"]
 
 
 def test_more_partitions_than_groups_and_one_language(spark, tmp_path):
@@ -215,33 +267,38 @@ def test_a_run_that_loses_its_samples_goes_back_to_its_checkpoint(
 
     def losing(self, request, result):
         synchronize(self, request, result)
-        if losses and max(request.priors_by_sweep) > losses[0]:
+        if losses and request.sweeps and request.sweeps.numbers[-1] > losses[0]:
             losses.pop()
             for persisted in spark.sparkContext._jsc.getPersistentRDDs().values():
                 persisted.unpersist(True)
 
     monkeypatch.setattr(Chain, "synchronize", losing)
+    run_on(monkeypatch, "spark")
     model = train_planted(spark, planted, tmp_path / "model", **SETTINGS, checkpoint_seconds=0)
     assert model["training"]["recoveries"] == 1
     assert model_of(tmp_path / "model") == reference
 
 
-def interrupt(spark, planted, output, monkeypatch, sweep):
+def interrupt(spark, planted, output, monkeypatch, sweep, settings=SETTINGS):
     synchronize = Chain.synchronize
 
     def failing(self, request, result):
-        if max(request.priors_by_sweep) > sweep:
+        if request.sweeps and request.sweeps.numbers[-1] > sweep:
             raise KeyboardInterrupt
         synchronize(self, request, result)
 
     with monkeypatch.context() as patch:
         patch.setattr(Chain, "synchronize", failing)
         with pytest.raises(KeyboardInterrupt):
-            train_planted(spark, planted, output, **SETTINGS, checkpoint_seconds=0)
+            train_planted(spark, planted, output, **settings, checkpoint_seconds=0)
 
 
-def test_a_run_resumes_in_the_middle_of_averaging(spark, planted, reference, tmp_path, monkeypatch):
+@pytest.mark.parametrize("runner", ["process", "spark"])
+def test_a_run_resumes_in_the_middle_of_averaging(
+    spark, planted, reference, tmp_path, monkeypatch, runner
+):
     interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep=21)
+    run_on(monkeypatch, runner)
     assert (
         train_planted(spark, planted, tmp_path / "model", **SETTINGS)["training"]["resumed_from"]
         == 20

@@ -2,24 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from mlptm_spark.sampling.correspondence import Pivots
 from mlptm_spark.sampling.reference import Conditional
-from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
-
-
-class Sweep(Protocol):
-    def __call__(
-        self,
-        layout: Layout,
-        sample: Sample,
-        counts: Counts,
-        priors: Priors,
-        seed: int,
-        streams: int | None = None,
-    ) -> None:
-        """Draw every token once, updating `sample` and `counts` in place."""
+from mlptm_spark.sampling.state import Layout, Priors, Sweep
 
 
 @dataclass(frozen=True)

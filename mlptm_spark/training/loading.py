@@ -1,0 +1,79 @@
+"""Reading the corpus into a block for each replica.
+
+A hash of a group's id gives its replica, and says whether it belongs to the pilot.
+"""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.corpus.withholding import TRAIN
+from mlptm_spark.storage import schemas
+from mlptm_spark.training.blocks import SIDES, TokenBlock, make_block
+from mlptm_spark.training.requests import RunConfig
+from mlptm_spark.training.runners.base import Dataset, Runner, Shared
+from mlptm_spark.training.schedule import Division, Schedule
+
+
+def load_blocks(
+    runner: Runner,
+    corpus: TrainingCorpus,
+    config: Shared[RunConfig],
+    schedule: Schedule,
+    division: Division,
+    scope: ExitStack,
+    column: str = "tokens",
+) -> Dataset[TokenBlock]:
+    """`column` is the corpus's column of word ids."""
+    if schedule.replicas is None:
+        from mlptm_spark.training import old_partitions
+        from mlptm_spark.training.runners.on_spark import SparkRunner
+
+        assert isinstance(runner, SparkRunner)
+        sides = old_partitions.sides_as_before(runner, corpus, schedule, column)
+    else:
+        schema = pa.schema(map(schemas.DOCUMENTS.field, ("group_id", "split", "lang", column)))
+        documents = runner.read(corpus.output, "documents", schema)
+        sides = documents.map(partial(_sides, corpus.vocabulary.languages, division, column))
+    received = sides.send(_by_replica, division.replicas, scope)
+    return received.map(partial(_block, config, division))
+
+
+def id_hashes(ids: pa.ChunkedArray) -> np.ndarray:
+    """A number below 2^32 for each id, the same on every machine."""
+    return np.array([zlib.crc32(text) for text in ids.cast(pa.binary()).to_pylist()], np.int64)
+
+
+def _sides(
+    languages: tuple[str, ...], division: Division, column: str, documents: pa.Table
+) -> pa.Table:
+    """The division's `SIDES`, each with its `replica`."""
+    hashes = id_hashes(documents["group_id"])
+    chosen = np.asarray(pc.equal(documents["split"], TRAIN)) & (hashes < division.share * 2**32)
+    language = pc.index_in(documents["lang"], pa.array(languages))
+    sides = pa.table([documents["group_id"], language, documents[column]], schema=SIDES)
+    replicas = hashes % division.partitions % division.replicas
+    sides = sides.append_column("replica", pa.array(replicas))
+    return sides if chosen.all() else sides.filter(chosen)
+
+
+def _by_replica(sides: pa.Table) -> Iterator[tuple[int, pa.Table]]:
+    replicas = sides["replica"].to_numpy()
+    for replica in np.unique(replicas).tolist():
+        yield replica, sides.select(SIDES.names).take(np.flatnonzero(replicas == replica))
+
+
+def _block(
+    shared: Shared[RunConfig], division: Division, received: tuple[int, list[pa.Table]]
+) -> TokenBlock:
+    config = shared.value
+    number, tables = received
+    sides = pa.concat_tables([SIDES.empty_table(), *tables])
+    partitions = division.partitions_of(number)
+    return make_block(number, sides, config.language_starts, config.word_rows, partitions)
