@@ -1,7 +1,7 @@
 """A prepared corpus, as the trainer of a model sees it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,14 @@ from mlptm_spark.storage.frames import language_index
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.text.tokenizer import Tokenizer
+
+
+class CorpusSize(NamedTuple):
+    """Of the training split."""
+
+    groups: int
+    sides: int
+    tokens: int
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,12 @@ class TrainingCorpus:
     @property
     def groups(self) -> int:
         return int(self.output.manifest["counts"]["groups"][TRAIN])
+
+    @property
+    def size(self) -> CorpusSize:
+        kept = [each["kept"] for each in self.output.manifest["counts"]["languages"].values()]
+        sides = sum(each["articles"] - each["test_articles"] for each in kept)
+        return CorpusSize(self.groups, sides, self.token_total)
 
     def sides(self, column: str = "tokens") -> DataFrame:
         """A row for each training document: `group_id`, `language` (its place among the

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from mlptm_spark.storage.manifests import Manifest
     from mlptm_spark.storage.outputs import Output
 
-_ENDINGS = {"convergence": "converged", "sweeps": "as asked", "limit": "not converged"}
+_ENDINGS = {
+    "convergence": "converged",
+    "sweeps": "as asked",
+    "limit": "not converged",
+    "pilot": "as planned",
+}
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,11 @@ class GibbsKind(Kind):
             f"{manifest['seconds']['total']:.1f} s; log-likelihood "
             f"{training['history'][-1]['log_likelihood']:.3f} per token."
         ]
-        if pilot_end := training.get("pilot_end"):
-            share = training["pilot_share"]
-            lines.append(f"The first {pilot_end:,} were on a pilot of {share:.1%} of the groups.")
+        if pilot := training.get("pilot"):
+            lines.append(
+                f"The first {training['burn_in']:,} were on a pilot: up to {pilot['max_length']} "
+                f"tokens of each side, in {pilot['share']:.0%} of the groups."
+            )
         if (search := training["search"]) and not manifest.get("drift"):
             course = [manifest["settings"]["topics"], *search["topics_after_cycles"]]
             state = "steady" if search["stopped_by"] == "steady" else "not steady"

@@ -31,7 +31,7 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
     second_longest = ranked[layout.group_starts[:-1] + (sides > 1)]
     kept = np.minimum(lengths, np.repeat(np.clip(second_longest, _MIN_KEPT, max_kept), sides))
     starts = np.r_[0, np.cumsum(kept)]
-    positions = _evenly_spaced(layout.side_starts, starts)
+    positions = evenly_spaced(layout.side_starts, starts)
     return positions, layout._replace(token_rows=layout.token_rows[positions], side_starts=starts)
 
 
@@ -52,7 +52,7 @@ def draw_left_out(
 
 
 @kernel
-def _evenly_spaced(starts: np.ndarray, kept_starts: np.ndarray) -> np.ndarray:
+def evenly_spaced(starts: np.ndarray, kept_starts: np.ndarray) -> np.ndarray:
     """The kept tokens' positions, from the side offsets (sides + 1,) before and after thinning."""
     positions = np.empty(kept_starts[-1], np.int64)
     for side in range(len(starts) - 1):

@@ -35,8 +35,8 @@ class GibbsSettings(CommonTrainSettings):
         le=100_000,
     )
     pilot_tokens: int | None = option(
-        "find the topics on a sample of about this many tokens, then make a few sweeps over all; "
-        "0 samples all tokens throughout (default: 40,000 for each topic, if the corpus is large)",
+        "burn in on a sample of about this many tokens, then make a few sweeps over all; 0 runs "
+        "until converged instead (default: 80,000 for each topic, if the corpus is large)",
         default=None,
         ge=0,
         le=10**15,

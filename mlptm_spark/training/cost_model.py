@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlptm_spark.corpus.training_corpus import CorpusSize
 from mlptm_spark.sampling.counting import prefers_lists
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.training.averaging import CELL_BUDGET
@@ -21,7 +22,7 @@ from mlptm_spark.training.schedule import Division, HistoryPoint, Schedule
 
 _SETTLED_EXPONENT = 0.68  # a word of f tokens ends up in about f ** this topics, if there are many
 _SETTLING_SWEEPS = 7.0  # the counts lose all but 1/e of their excess cells in this many sweeps
-_THINNED_TOKENS = 600  # of a group, at most
+_THINNED_LENGTH = 300  # tokens of a side, at most
 _USUAL_SEARCH_SWEEPS = 150
 
 # Nanoseconds of one core.
@@ -80,7 +81,7 @@ class _RoundCost(NamedTuple):
 class CostModel:
     kind: str
     frequencies: np.ndarray  # each word's tokens
-    groups: int
+    size: CorpusSize
     topic_count: int  # the most that the run may reach
     schedule: Schedule
     cluster: Cluster
@@ -123,9 +124,9 @@ class CostModel:
             network_bytes=network,
         )
 
-    @cached_property
+    @property
     def _tokens(self) -> int:
-        return int(self.frequencies.sum())
+        return self.size.tokens
 
     @cached_property
     def _in_process(self) -> bool:
@@ -157,7 +158,8 @@ class CostModel:
         while sweeps := schedule.next_round(done):
             scope = schedule.scope(sweeps[0])
             division = schedule.division(scope)
-            kept = min(1, _THINNED_TOKENS * self.groups / self._tokens) if scope.thinned else 1
+            length = division.max_length or _THINNED_LENGTH
+            kept = min(1, length * self.size.sides / self._tokens) if scope.thinned else 1
             yield division, sweeps, division.share * kept
             done = sweeps[-1]
 

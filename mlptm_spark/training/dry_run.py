@@ -27,8 +27,8 @@ def estimate_run(corpus: TrainingCorpus, settings: AnyGibbsSettings) -> Manifest
     elif settings.start_from:
         earlier = open_output(locate(corpus.spark, settings.start_from), "model")
         topic_count = earlier.manifest["topics"]
-    schedule = plan_run(settings, corpus.token_total, corpus.groups, cluster)
-    size = (corpus.frequencies, corpus.groups, topic_count)
+    schedule = plan_run(settings, corpus.size, cluster)
+    size = (corpus.frequencies, corpus.size, topic_count)
     estimate = CostModel(settings.kind, *size, schedule, cluster).estimate()
     return {
         "dry_run": True,
@@ -36,9 +36,7 @@ def estimate_run(corpus: TrainingCorpus, settings: AnyGibbsSettings) -> Manifest
         "topics": topic_count,
         "counts": {"groups": corpus.groups, "tokens": corpus.token_total},
         "cluster": cluster._asdict(),
-        "plan": {
-            name: getattr(schedule, name) for name in ("partitions", "replicas", "pilot_share")
-        },
+        "plan": {name: getattr(schedule, name) for name in ("partitions", "replicas", "pilot")},
         "estimate": {name: round(value) for name, value in estimate._asdict().items()},
         "spark_settings": spark_settings(estimate, cluster) if estimate.least_heap_bytes else {},
     }
@@ -50,7 +48,7 @@ def summary(result: Manifest) -> str:
     estimate = result["estimate"]
     where = "this machine" if cluster["is_local"] else f"{cluster['executors']:,} executors"
     up_to = "up to " if SAMPLERS[result["kind"]].learns_topics else ""
-    pilot = f", most on {plan['pilot_share']:.1%} of the groups" if plan["pilot_share"] < 1 else ""
+    pilot = ", burn-in being on a pilot" if plan["pilot"] else ""
     rows = [
         ["time", _duration(estimate["seconds"])],
         ["  sampling", _duration(estimate["sampling_seconds"])],

@@ -89,7 +89,7 @@ class _Run:
         self._settings = settings
         self._cluster = cluster = cluster_of(corpus.spark)
         tokens = corpus.token_total
-        self._schedule = resumed or plan_run(settings, tokens, corpus.groups, cluster)
+        self._schedule = resumed or plan_run(settings, corpus.size, cluster)
         self._runner: Runner
         if fits_in_process(self._schedule, tokens, cluster):
             self._runner = InProcessRunner(cluster.cores)
@@ -214,7 +214,7 @@ class _Run:
             self._settings.kind,
             *(f"{size:,}" for size in (*sizes, schedule.replicas or schedule.partitions)),
         )
-        size = (self._corpus.frequencies, self._corpus.groups, self._most_topics)
+        size = (self._corpus.frequencies, self._corpus.size, self._most_topics)
         estimate = CostModel(self._settings.kind, *size, self._schedule, self._cluster).estimate()
         if not self._settings.skip_memory_check:
             sizing.require_memory(self._corpus.spark, estimate, self._cluster)

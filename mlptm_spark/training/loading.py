@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.corpus.withholding import TRAIN
+from mlptm_spark.sampling.thinning import evenly_spaced
 from mlptm_spark.storage import schemas
 from mlptm_spark.training.blocks import SIDES, TokenBlock, make_block
 from mlptm_spark.training.requests import RunConfig
@@ -60,7 +61,18 @@ def _sides(
     sides = pa.table([documents["group_id"], language, documents[column]], schema=SIDES)
     replicas = hashes % division.partitions % division.replicas
     sides = sides.append_column("replica", pa.array(replicas))
-    return sides if chosen.all() else sides.filter(chosen)
+    sides = sides if chosen.all() else sides.filter(chosen)
+    if division.max_length is None:
+        return sides
+    tokens = _shortened(sides["tokens"].combine_chunks(), division.max_length)
+    return sides.set_column(SIDES.get_field_index("tokens"), "tokens", tokens)
+
+
+def _shortened(tokens: pa.ListArray, max_length: int) -> pa.ListArray:
+    starts = np.asarray(tokens.offsets, np.int64)
+    kept_starts = np.r_[0, np.cumsum(np.minimum(np.diff(starts), max_length))]
+    kept = tokens.values.take(evenly_spaced(starts, kept_starts))
+    return pa.ListArray.from_arrays(kept_starts.astype(np.int32), kept)
 
 
 def _by_replica(sides: pa.Table) -> Iterator[tuple[int, pa.Table]]:

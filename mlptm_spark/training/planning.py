@@ -3,11 +3,14 @@
 import logging
 from math import ceil
 
+import numpy as np
+
+from mlptm_spark.corpus.training_corpus import CorpusSize
 from mlptm_spark.errors import InputError
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.settings.gibbs import AnyGibbsSettings
 from mlptm_spark.training.runners.cluster import Cluster
-from mlptm_spark.training.schedule import Division, Schedule
+from mlptm_spark.training.schedule import Division, Pilot, Schedule, default_sweeps_per_round
 
 log = logging.getLogger(__name__)
 
@@ -22,26 +25,41 @@ _PARTITIONS_PER_REPLICA = 8
 _ALWAYS_ALLOWED_PARTITIONS = 256  # beyond this many, each partition must have `_MIN_TOKENS`
 _MIN_TOKENS = 10_000  # far smaller partitions only slow a run down
 _MAX_TOKENS = 300_000_000  # of a replica: its block is one Spark record, which must stay under 2 GB
-_PILOT_TOKENS_PER_TOPIC = 40_000
-_MIN_PILOT_TOKENS = 20_000_000  # a smaller pilot would save little, and know too few rare words
-_MAX_PILOT_SHARE = 0.5  # a larger pilot would save too little
+_MIN_TOKENS_FOR_PILOT = 50_000_000  # a smaller corpus is quick enough without
+_MIN_TOKENS_PER_TOPIC_FOR_PILOT = 250_000
+_PILOT_TOKENS_PER_TOPIC = 80_000
+_MIN_PILOT_TOKENS = 10_000_000  # a smaller pilot would save little, and know too few rare words
+_MIN_PILOT_GROUPS = 100  # whatever --pilot-tokens says, or a hash might pick none
+_PILOT_LENGTH = 100  # tokens of a side: many short sides teach more than few long ones
+# After a pilot, the sweeps are as many as make this many draws for each topic, within bounds.
+_DRAWS_PER_TOPIC = 24_000_000
+_FULL_SWEEPS = (24, 96)
 _MAX_IN_PROCESS_TOKENS = 10_000_000
 
 
-def plan_run(settings: AnyGibbsSettings, tokens: int, groups: int, cluster: Cluster) -> Schedule:
-    """The schedule for a corpus of so many training tokens and groups."""
-    division = _division(settings, tokens, groups, cluster)
+def plan_run(settings: AnyGibbsSettings, size: CorpusSize, cluster: Cluster) -> Schedule:
+    tokens = size.tokens
+    division = _division(settings, tokens, size.groups, cluster)
     learns_topics = SAMPLERS[settings.kind].learns_topics
     create = Schedule.warm_start if settings.start_from else Schedule.create
     schedule = create(settings.sweeps, division, settings.sweeps_per_round, learns_topics)
     if settings.sweeps or settings.start_from or settings.pilot_tokens == 0:
         return schedule
     topic_count = settings.max_topics if learns_topics else settings.topics
-    usual = max(_MIN_PILOT_TOKENS, _PILOT_TOKENS_PER_TOPIC * topic_count)
-    share = (settings.pilot_tokens or usual) / tokens
-    if share >= 1 or (share > _MAX_PILOT_SHARE and not settings.pilot_tokens):
+    is_large = tokens >= max(_MIN_TOKENS_FOR_PILOT, _MIN_TOKENS_PER_TOPIC_FOR_PILOT * topic_count)
+    if not (is_large or settings.pilot_tokens):
         return schedule
-    return schedule.with_pilot(share, settings.sweeps_per_round)
+    wanted = settings.pilot_tokens or max(_MIN_PILOT_TOKENS, _PILOT_TOKENS_PER_TOPIC * topic_count)
+    available = min(tokens, _PILOT_LENGTH * size.sides)
+    share = min(1.0, max(wanted / available, _MIN_PILOT_GROUPS / size.groups))
+    # A pilot gets its share of the replicas, since few of them need to exchange little.
+    replicas = ceil(division.replicas * share * available / tokens)
+    interval = settings.sweeps_per_round or default_sweeps_per_round(replicas)
+    pilot = Pilot(
+        share=share, max_length=_PILOT_LENGTH, replicas=replicas, sweeps_per_round=interval
+    )
+    full_sweeps = int(np.clip(round(_DRAWS_PER_TOPIC * topic_count / tokens), *_FULL_SWEEPS))
+    return schedule.with_pilot(pilot, full_sweeps)
 
 
 def fits_in_process(schedule: Schedule, tokens: int, cluster: Cluster) -> bool:

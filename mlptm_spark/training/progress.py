@@ -43,16 +43,18 @@ class Progress:
         self._sampled += (done - self._recent[-1][1]) * state.sampled_tokens
         then, sweeps_then, sampled_then = self._recent[0]
         self._recent.append((now, done, self._sampled))
-        if done == schedule.pilot_end:  # the pilot's pace says nothing of what follows
+        if (
+            schedule.pilot and done == schedule.burn_in
+        ):  # the pilot's pace says nothing of what follows
             self._recent = deque([self._recent[-1]], maxlen=_RECENT_ROUNDS)
         speed = (self._sampled - sampled_then) / (now - then)
         end = schedule.expected_end(done)
         left = (end - done) * (now - then) / (done - sweeps_then)
         at_least = "at least " if schedule.end is None else ""
-        # Sweeps get longer when burn-in ends, and when a pilot does.
-        time_qualifier = "at least " if at_least or any(schedule.scope(done)) else ""
+        # Sweeps get longer when burn-in ends.
+        time_qualifier = "at least " if at_least or schedule.in_burn_in(done) else ""
         topics = f"{len(state.alpha):,} topics, " if state.search else ""
-        pilot = " of the pilot" if schedule.scope(done).in_pilot else ""
+        pilot = " on a pilot" if schedule.scope(done).in_pilot else ""
         line = (
             f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}{pilot}), {topics}"
             f"log-likelihood {state.history[-1]['log_likelihood']:.3f}, "

@@ -6,15 +6,14 @@
 - sampling: the model as defined, until the likelihood stops rising.
 - averaging: the same, and each round's counts are averaged into the model.
 
-A large corpus goes through all but averaging on a *pilot*, which is a sample of its groups. The
-pilot's counts then give all tokens their topics, and a few sweeps over the whole corpus follow.
+A large corpus burns in on a *pilot*: a few tokens from each side of a sample of its groups. The
+pilot's counts then give all tokens their topics, and a short cooling and averaging follow.
 
 The constants were chosen on a split of training data; docs/training.md gives the reasons.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from math import ceil
 from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
@@ -40,8 +39,7 @@ _WARM_START_PASSES = 6  # that draw the first topics from the earlier model's co
 _WARM_START_SWEEPS = 24  # that follow them, without --sweeps
 _WARM_START_GROWING_SWEEPS = 48  # the same if new topics need time to grow apart and merge
 _PASSES_AFTER_PILOT = 2  # that draw the first topics from the pilot's counts
-_SWEEPS_AFTER_PILOT = 12
-_AVERAGED_AFTER_PILOT = 6
+_COOLING_SHARE_AFTER_PILOT = 0.65  # of the sweeps over all tokens; the others are averaged
 # Idle topics are put to use at these shares of the sweeps before sampling starts.
 _REBALANCING_SHARES = (0.4, 0.55, 0.7, 0.85)
 _CONVERGENCE_WINDOW = 20  # sweeps over which the likelihood's rise is measured
@@ -70,14 +68,26 @@ class Division(NamedTuple):
     partitions: int  # of all replicas together
     replicas: int
     share: float = 1.0  # of the corpus's groups
+    max_length: int | None = None  # the tokens that a side keeps
 
     def partitions_of(self, replica: int) -> int:
         return len(range(replica, self.partitions, self.replicas))
 
 
+class Pilot(TypedDict):
+    share: float  # of the groups
+    max_length: int  # the tokens that a side keeps
+    replicas: int
+    sweeps_per_round: int
+
+
 def default_sweeps_per_round(replicas: int) -> int:
     """With more replicas, more of each one's counts are stale, so they synchronize sooner."""
     return 5 if replicas == 1 else 3 if replicas <= 4 else 2 if replicas <= 32 else 1
+
+
+def _rebalancing_sweeps(last: int) -> list[int]:
+    return sorted({int(last * share) for share in _REBALANCING_SHARES})
 
 
 @dataclass
@@ -92,16 +102,14 @@ class Schedule:
     burn_in: int  # sweep number: the last of burn-in, the search included
     averaged: int  # count: the sweeps at the end that are averaged
     end: int | None  # sweep number: the run's last, once it is known
-    stopped_by: str | None  # what set `end`: sweeps, convergence or limit
+    stopped_by: str | None  # what set `end`: sweeps, convergence, limit or pilot
     searched: int | None  # sweep number: the search's last; 0 without one, None while it lasts
     balanced: bool = False  # in checkpoints of formats 2 and 3; see `old_partitions`
     cooling: int = 0  # count: the sweeps after burn-in in which beta is still falling
     placing: int = 0  # count: the passes of a warm start, or after a pilot, that draw first topics
     replicas: int | None = None  # None in checkpoints of formats 1 to 3
     rebalancing: list[int] = field(default_factory=list)  # sweep numbers: idle topics are used then
-    pilot_share: float = 1.0  # of the groups; 1 without a pilot
-    pilot_sweeps_per_round: int = 0
-    pilot_end: int | None = None  # sweep number: the pilot's last, once it is known
+    pilot: Pilot | None = None
 
     @classmethod
     def create(
@@ -123,7 +131,7 @@ class Schedule:
             burn_in, cooling, averaged = (int(sweeps * share) for share in shares)
         stopped_by = None if sweeps is None else "sweeps"
         # A search splits its topics by itself.
-        rebalancing = {int((burn_in + cooling) * share) for share in _REBALANCING_SHARES}
+        rebalancing = [] if learns_topics else _rebalancing_sweeps(burn_in + cooling)
         return cls(
             division.partitions,
             interval,
@@ -134,7 +142,7 @@ class Schedule:
             searched,
             cooling=cooling,
             replicas=division.replicas,
-            rebalancing=[] if learns_topics else sorted(rebalancing),
+            rebalancing=rebalancing,
         )
 
     @classmethod
@@ -150,27 +158,31 @@ class Schedule:
         fresh = replace(cls.create(end, division, sweeps_per_round), rebalancing=[])
         return replace(fresh, burn_in=0, placing=_WARM_START_PASSES, cooling=0, averaged=end)
 
-    def with_pilot(self, share: float, sweeps_per_round: int | None) -> Self:
-        """The same run with a pilot on this share of the groups. It must run until converged."""
+    def with_pilot(self, pilot: Pilot, full_sweeps: int) -> Self:
+        """The same run, but with burn-in on a pilot, and then so many sweeps over all tokens."""
+        cooling = round(_COOLING_SHARE_AFTER_PILOT * full_sweeps)
         piloted = replace(
-            self, pilot_share=share, placing=_PASSES_AFTER_PILOT, averaged=_AVERAGED_AFTER_PILOT
+            self,
+            pilot=pilot,
+            placing=_PASSES_AFTER_PILOT,
+            cooling=cooling,
+            averaged=full_sweeps - cooling,
+            rebalancing=_rebalancing_sweeps(self.burn_in) if self.rebalancing else [],
         )
-        replicas = piloted.division(piloted.scope(0)).replicas
-        piloted.pilot_sweeps_per_round = sweeps_per_round or default_sweeps_per_round(replicas)
+        piloted._end_after_pilot()
         return piloted
 
     def scope(self, sweep: int) -> Scope:
         """The tokens that this sweep, or the start at 0, gives topics."""
-        in_pilot = self.pilot_share < 1 and (self.pilot_end is None or sweep <= self.pilot_end)
-        return Scope(in_pilot, self.in_burn_in(sweep))
+        thinned = self.in_burn_in(sweep)
+        return Scope(in_pilot=thinned and self.pilot is not None, thinned=thinned)
 
     def division(self, scope: Scope) -> Division:
-        """A pilot gets its share of the replicas, since few of them need to exchange little."""
         whole = Division(self.partitions, self.replicas or self.partitions)
-        if not scope.in_pilot:
+        if not (scope.in_pilot and (pilot := self.pilot)):
             return whole
-        replicas = ceil(whole.replicas * self.pilot_share)
-        return Division(replicas * whole.partitions_of(0), replicas, self.pilot_share)
+        partitions = pilot["replicas"] * whole.partitions_of(0)
+        return Division(partitions, pilot["replicas"], pilot["share"], pilot["max_length"])
 
     def end_search(self, done: int) -> None:
         """Note that the search is over. Unless --sweeps was given, that sets the end of burn-in."""
@@ -178,12 +190,13 @@ class Schedule:
             self.searched = min(done, self.burn_in)
             if self.end is None:
                 self.burn_in = done + _SWEEPS_AFTER_SEARCH
+                self._end_after_pilot()
 
     def next_round(self, done: int) -> range:
         """The numbers of the next round's sweeps; empty when the run is over."""
-        in_pilot = self.scope(done + 1).in_pilot
-        last = done + (self.pilot_sweeps_per_round if in_pilot else self.sweeps_per_round)
+        last = done + self.sweeps_per_round
         if done < self.burn_in:
+            last = done + self.pilot["sweeps_per_round"] if self.pilot else last
             last = min(last, self.burn_in)
         return range(done + 1, min(last, self.end or done + _MAX_SWEEPS) + 1)
 
@@ -211,7 +224,9 @@ class Schedule:
 
         if not self.in_burn_in(sweep):
             mean_count = tokens / (target.vocabulary_sizes.sum() * len(target.alpha))
-            start_beta = min(_COOLING_BETA, _COOLING_BETA_SHARE * mean_count)
+            start_beta = _COOLING_BETA_SHARE * mean_count
+            if not self.pilot:  # after one, rare words' first topics must come loose in few sweeps
+                start_beta = min(start_beta, _COOLING_BETA)
             return target._replace(beta=raised(start_beta, target.beta)) if temperature else target
         alpha = raised(_BURN_IN_ALPHA_SUM / len(target.alpha), target.alpha)
         beta = raised(_BURN_IN_BETA * share, target.beta)
@@ -229,7 +244,7 @@ class Schedule:
         """The last sweep or, while that is unknown, the earliest that it can be."""
         burn_in = done + _SWEEPS_AFTER_SEARCH if self.searched is None else self.burn_in
         converged = max(done + self.sweeps_per_round, burn_in + self.cooling + _CONVERGENCE_WINDOW)
-        return self.end or converged + self._sweeps_after_convergence
+        return self.end or converged + self.averaged
 
     def check_convergence(self, history: Sequence[HistoryPoint]) -> None:
         """Set `end` once the likelihood has stopped rising, or the run has gone on too long."""
@@ -242,16 +257,14 @@ class Schedule:
             rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
             rise_per_window = rise * _CONVERGENCE_WINDOW / (now["sweep"] - earlier[-1]["sweep"])
             if rise_per_window <= _TOLERANCE * abs(now["log_likelihood"]):
-                self._set_end(now["sweep"], "convergence")
+                self.end = now["sweep"] + self.averaged
+                self.stopped_by = "convergence"
         if self.end is None and now["sweep"] >= _MAX_SWEEPS:
-            self._set_end(now["sweep"], "limit")
+            self.end = now["sweep"] + self.averaged
+            self.stopped_by = "limit"
 
-    @property
-    def _sweeps_after_convergence(self) -> int:
-        return _SWEEPS_AFTER_PILOT if self.pilot_share < 1 else self.averaged
-
-    def _set_end(self, done: int, stopped_by: str) -> None:
-        self.end = done + self._sweeps_after_convergence
-        self.stopped_by = stopped_by
-        if self.pilot_share < 1:
-            self.pilot_end = done
+    def _end_after_pilot(self) -> None:
+        """A run with a pilot has a fixed length, once its search is over."""
+        if self.pilot and self.searched is not None:
+            self.end = self.burn_in + self.cooling + self.averaged
+            self.stopped_by = "pilot"

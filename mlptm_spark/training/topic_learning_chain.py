@@ -71,10 +71,10 @@ class TopicLearningChain(Chain):
             return step
         phase = schedule.phase(step.numbers[-1])
         if phase == "sampling":
-            if schedule.pilot_end is None:
+            if schedule.pilot is None:
                 self._open_new_topic()
             return step
-        due = phase != "burn-in" and step.numbers[-1] >= search.merge_from_sweep
+        due = phase in ("search", "averaging") and step.numbers[-1] >= search.merge_from_sweep
         return replace(step, score_merges=due and search.may_merge)
 
     def _request(self, step: Step) -> RoundRequest:

@@ -57,12 +57,11 @@ def test_more_replicas_synchronize_sooner():
     assert intervals == sorted(set(intervals), reverse=True)
 
 
-def test_after_a_pilot_has_converged_a_few_sweeps_sample_all_groups_on_all_replicas():
-    schedule = Schedule.create(None, Division(128, 16), None).with_pilot(0.1, None)
-    done, phases = follow(schedule, lambda _: -9.0)
+def test_after_burn_in_on_a_pilot_a_few_sweeps_sample_all_groups_on_all_replicas():
+    pilot = {"share": 0.1, "max_length": 100, "replicas": 2, "sweeps_per_round": 3}
+    schedule = Schedule.create(None, Division(128, 16), None).with_pilot(pilot, 24)
+    done, phases = follow(schedule, lambda sweep: -30 + sweep / 100)
     divisions = [schedule.division(schedule.scope(sweep)) for sweep in range(1, done + 1)]
-    assert divisions == [Division(16, 2, 0.1)] * schedule.pilot_end + [Division(128, 16)] * (
-        done - schedule.pilot_end
-    )
-    assert schedule.averaged <= done - schedule.pilot_end < done / 10
+    assert divisions == [Division(16, 2, 0.1, 100)] * schedule.burn_in + [Division(128, 16)] * 24
     assert phases[-1] == "averaging"
+    assert max(schedule.rebalancing) < schedule.burn_in

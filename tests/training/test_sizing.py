@@ -7,6 +7,7 @@ import pytest
 
 from mlptm_spark import InputError, RunSettings, TrainSettings, run, train
 from mlptm_spark.cli.main import main
+from mlptm_spark.corpus.training_corpus import CorpusSize
 from mlptm_spark.training import sizing
 from mlptm_spark.training.cost_model import CostModel
 from mlptm_spark.training.planning import fits_in_process, plan_run
@@ -16,15 +17,19 @@ LAPTOP = Cluster(1, 2, is_local=True)
 LARGE = Cluster(16, 8)
 
 
+def size_of(tokens):
+    return CorpusSize(int(tokens) // 800, int(tokens) // 400, int(tokens))
+
+
 def plan(tokens, cluster, **options):
     settings = TrainSettings(corpus="corpus", output="model", **options)
-    return plan_run(settings, int(tokens), int(tokens) // 800, cluster)
+    return plan_run(settings, size_of(tokens), cluster)
 
 
 def estimate(frequencies, topics, cluster, kind="bilda", **options):
     tokens = frequencies.sum()
     schedule = plan(tokens, cluster, kind=kind, topics=topics, **options)
-    return CostModel(kind, frequencies, tokens // 800, topics, schedule, cluster).estimate()
+    return CostModel(kind, frequencies, size_of(tokens), topics, schedule, cluster).estimate()
 
 
 @pytest.mark.parametrize(
@@ -52,10 +57,10 @@ def test_given_partitions_give_the_same_plan_on_any_cluster_and_idle_executors_a
 
 
 def test_only_a_large_corpus_that_runs_until_converged_gets_a_pilot():
-    assert plan(1e9, LAPTOP, topics=1000).pilot_share == pytest.approx(0.04)
-    assert plan(5e7, LAPTOP, topics=1000).pilot_share == 1
-    assert plan(1e9, LAPTOP, sweeps=50).pilot_share == 1
-    assert plan(1e9, LAPTOP, pilot_tokens=0).pilot_share == 1
+    assert plan(1e9, LAPTOP, topics=1000).pilot["share"] == pytest.approx(0.32)
+    assert plan(5e7, LAPTOP, topics=1000).pilot is None
+    assert plan(1e9, LAPTOP, sweeps=50).pilot is None
+    assert plan(1e9, LAPTOP, pilot_tokens=0).pilot is None
     with pytest.raises(InputError, match="--sweeps has no pilot"):
         plan(1e9, LAPTOP, sweeps=50, pilot_tokens=1000)
 

@@ -188,9 +188,9 @@ def test_a_pilot_finds_the_topics_and_the_model_has_every_token(
     model = train_planted(spark, planted, tmp_path / "model", **options)
     assert all(agree for _, agree in rounds)
     sampled = {request.scope: request.state.sampled_tokens for request, _ in rounds}
-    assert sampled[Scope(in_pilot=True, thinned=False)] == pytest.approx(tokens / 2, rel=0.2)
+    assert sampled[Scope(in_pilot=True, thinned=True)] == pytest.approx(tokens / 2, rel=0.25)
     assert sampled[Scope(in_pilot=False, thinned=False)] == tokens
-    assert model["training"]["pilot_end"] > 0.9 * model["training"]["end"]
+    assert model["training"]["stopped_by"] == "pilot"
     assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
 
 
@@ -199,8 +199,8 @@ def test_a_run_with_a_pilot_resumes_to_the_same_model(spark, planted, tmp_path, 
     run_on(monkeypatch, "process")
     options = {"topics": 4, "partitions": 6, "replicas": 3, "pilot_tokens": 9000}
     whole = train_planted(spark, planted, tmp_path / "whole", **options)
-    pilot_end = whole["training"]["pilot_end"]
-    sweep = {"in the pilot": 100, "at its end": pilot_end, "after it": pilot_end + 4}[stop]
+    pilot_end = whole["training"]["burn_in"]
+    sweep = {"in the pilot": 20, "at its end": pilot_end, "after it": pilot_end + 4}[stop]
     interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep, options)
     resumed = train_planted(spark, planted, tmp_path / "model", **options)
     assert sweep - 10 < resumed["training"]["resumed_from"] <= sweep

@@ -10,6 +10,7 @@ function showHeader() {
   if (!data.training) return byId("training").closest("section").remove();
   const { end, burn_in, stopped_by } = data.training;
   const reason = { convergence: "converged", sweeps: "as asked", limit: "not converged" };
+  reason.pilot = "as planned, with burn-in on a sample of the groups";
   byId("training").textContent =
     `${whole(end)} sweeps (${reason[stopped_by]}), ${whole(burn_in)} of them burn-in, which is ` +
     "shaded. Burn-in may sample a thinned corpus, so the likelihood can jump as it ends.";
