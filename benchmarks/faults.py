@@ -66,7 +66,8 @@ def kills(cluster: Standalone, texts: Path) -> None:
     inputs = (f"{lang}={texts}/train.{lang}.*" for lang in texts.name.split("-"))
     mlptm("prepare", "--input", *inputs, "--sample", 0.5, "--output", cluster.data / "corpus")
     for kind, sizes in KINDS.items():
-        options = ["--kind", kind, *sizes.split(), "--partitions", "2", "--checkpoint-seconds", "4"]
+        options = ["--kind", kind, *sizes.split(), "--checkpoint-seconds", "4"]
+        options += ["--partitions", "2", "--replicas", "2"]
         paths = ["--corpus", cluster.data / "corpus", "--output", cluster.work / kind]
         expected = mlptm("train", *paths, *options, "--master", "local[2]")[1]["fingerprint"]
         for target in ("executor", "worker", "driver"):

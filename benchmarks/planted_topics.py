@@ -85,19 +85,20 @@ def main() -> None:
         for true_topics in options.topics:
             phi = plant(texts, true_topics, options.documents, options.seed)
             prepare(spark, PrepareSettings(input=inputs, output=str(corpus), overwrite=True))
-            for start, partitions in product((1, 300), (1, 8)):
+            for start, replicas in product((1, 300), (1, 8)):
                 settings = TrainSettings(
                     corpus=str(corpus),
                     output=str(model),
                     kind="npsymcorrlda",
                     topics=start,
-                    partitions=partitions,
+                    partitions=replicas,
+                    replicas=replicas,
                     overwrite=True,
                     restart=True,
                 )
                 manifest = train(spark, settings)
                 show(
-                    f"{true_topics} topics, from {start}, {partitions} partitions",
+                    f"{true_topics} topics, from {start}, {replicas} replicas",
                     topics=manifest["topics"],
                     **recovery(model, phi),
                     seconds=manifest["seconds"]["total"],

@@ -37,7 +37,12 @@ _DEFAULTS = {
     # Large pages: a task's input lands in fresh memory, and the page faults outweigh the copying.
     "spark.executorEnv.GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
 }
-_LOCAL_DEFAULTS = {"spark.sql.shuffle.partitions": str(os.cpu_count() or 2)}
+_LOCAL_DEFAULTS = {
+    "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
+    # Spark 4.1 and later. Unlike TCP, these cannot stall when both directions are full. Other
+    # systems' temporary folders may have too long a path for them.
+    "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux").lower(),
+}
 _ON_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
 
 

@@ -195,9 +195,12 @@ def _ints(value: int) -> Any:
 
 def _matches(builder: Any, topics: Any, counts: Any, topic: Any) -> Any:
     """A mask of the cells that have this topic and a count above 0."""
-    first = builder.insert_element(_ints(0), builder.trunc(topic, _INT32), _INT32(0))
-    same = builder.icmp_unsigned("==", topics, _shuffle(builder, first, first, [0] * LANES))
-    return builder.and_(same, builder.icmp_unsigned("!=", counts, _ints(0)))
+    # One comparison of `topic << 16 | count`, since AVX2 takes long to combine two masks.
+    least = builder.or_(builder.shl(builder.trunc(topic, _INT32), _INT32(16)), _INT32(1))
+    first = builder.insert_element(_ints(0), least, _INT32(0))
+    swapped = builder.or_(builder.shl(topics, _ints(16)), counts)
+    excess = builder.sub(swapped, _shuffle(builder, first, first, [0] * LANES))
+    return builder.icmp_unsigned("<", excess, _ints(0xFFFF))
 
 
 def _first_lane(context: Any, builder: Any, lanes: Any) -> Any:

@@ -154,7 +154,7 @@ class CommonTrainSettings(Settings):
         ge=1,
     )
     partitions: Annotated[int | None, Usage("P")] = option(
-        "the number of parts that Spark divides the corpus into (default: about one for each core)",
+        "the number of parts of the corpus that are sampled at once (default: one for each core)",
         default=None,
         ge=1,
         le=100_000,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
@@ -49,26 +50,41 @@ def map_batches(
     """
 
     def convert_all(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return map(convert, _joined(batches, joined_bytes))
+        with_rows = (batch for batch in batches if batch.num_rows)
+        if not joined_bytes:
+            return map(convert, with_rows)
+        return convert_joined(with_rows, convert, joined_bytes)
 
     return frame.mapInArrow(convert_all, spark_schema(schema))
 
 
-def _joined(batches: Iterable[pa.RecordBatch], limit: int) -> Iterator[pa.RecordBatch]:
+def convert_joined(
+    batches: Iterable[pa.RecordBatch],
+    convert: Callable[[pa.RecordBatch], pa.RecordBatch],
+    limit: int,
+) -> Iterator[pa.RecordBatch]:
+    """Convert batches joined up to `limit` bytes, and yield a slice of a result for each one read.
+
+    A result that is written at once fills the JVM's connection in both directions. On some Linux
+    kernels, such a TCP connection never moves again.
+    """
     waiting: list[pa.RecordBatch] = []
+    slices: Iterator[pa.RecordBatch] = iter(())
     size = 0
-    for batch in (batch for batch in batches if batch.num_rows):
-        if not limit:
-            yield batch
-            continue
+    for batch in batches:
         if waiting and size + batch.nbytes > limit:
-            yield pa.concat_batches(waiting)
+            yield from slices
+            result = convert(pa.concat_batches(waiting))
+            rows = len(result) // len(waiting) + 1
+            slices = iter([result[first : first + rows] for first in range(0, len(result), rows)])
             waiting = []
             size = 0
         waiting.append(batch)
         size += batch.nbytes
+        yield from islice(slices, 1)
+    yield from slices
     if waiting:
-        yield pa.concat_batches(waiting)
+        yield convert(pa.concat_batches(waiting))
 
 
 def partition_batches(frame: DataFrame, schema: pa.Schema) -> RDD[tuple[int, pa.RecordBatch]]:

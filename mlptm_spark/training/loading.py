@@ -88,4 +88,6 @@ def _block(
     number, tables = received
     sides = pa.concat_tables([SIDES.empty_table(), *tables])
     partitions = division.partitions_of(number)
-    return make_block(number, sides, config.language_starts, config.word_rows, partitions)
+    block = make_block(number, sides, config.language_starts, config.word_rows, partitions)
+    pa.default_memory_pool().release_unused()  # a worker lives on, and would keep gigabytes
+    return block

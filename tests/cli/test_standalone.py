@@ -22,6 +22,7 @@ test_fraction = 0.15
 topics = 6
 sweeps = 24
 partitions = 2
+replicas = 2
 checkpoint_seconds = 2
 
 [topics]
