@@ -1,4 +1,4 @@
-"""For speed.py: MALLET, tomotopy and Spark's LDA on the benchmark corpus."""
+"""For speed.py: MALLET, WarpLDA, tomotopy and Spark's LDA on the benchmark corpus."""
 
 import os
 import re
@@ -52,6 +52,24 @@ def mallet(bench: Bench, home: Path, topics: int, alpha: float, sweeps: int) -> 
     if len(milliseconds) != sweeps // 10:
         raise SystemExit(f"MALLET reported {len(milliseconds) * 10} of {sweeps} sweeps.")
     return int(milliseconds[-1]) / 1000
+
+
+def warplda(bench: Bench, rscript: Path, topics: int, alpha: float, sweeps: int) -> float:
+    """Writes warplda/topic_words, and returns the seconds of training, on one thread."""
+    texts = bench.work / "pairs.txt"
+    cells = bench.work / "warplda.txt"
+    texts.write_text("".join(f"{' '.join(words)}\n" for words in joined_pairs(bench)), "utf-8")
+    script = Path(__file__).with_name("warplda.R")
+    _, process = timed(rscript, script, texts, cells, topics, alpha, BETA, sweeps)
+    names, numbers, counts = zip(
+        *map(str.split, cells.read_text("utf-8").splitlines()), strict=True
+    )
+    languages, words = zip(*(name.split(":", 1) for name in names), strict=True)
+    columns = [languages, words, np.array(numbers, int), np.array(counts, float)]
+    (bench.work / "warplda/topic_words").mkdir(parents=True, exist_ok=True)
+    table = pa.table(list(map(pa.array, columns)), ["lang", "word", "topic", "count"])
+    pq.write_table(table, bench.work / "warplda/topic_words/part.parquet")
+    return float(process.stdout.split()[-1])
 
 
 def tomotopy_sweep(bench: Bench, sweeps: int) -> float:

@@ -1,4 +1,4 @@
-"""Training beside MALLET, tomotopy and Spark's LDA, and as the work grows.
+"""Training beside MALLET, WarpLDA, tomotopy and Spark's LDA, and as the work grows.
 
 Run it with nothing else running. Figures are kept in the work folder, so parts can be run apart.
 """
@@ -26,12 +26,13 @@ KERNEL_SWEEPS = 100
 class Comparison(NamedTuple):
     alpha: float
     mallet_sweeps: list[int]  # one run for each
+    warplda_sweeps: int
     our_sweeps: list[int | None]  # None is until converged
 
 
 COMPARISONS = {  # by the number of topics
-    100: Comparison(0.1, [100, 1000], [30, 80, 180, None]),
-    1000: Comparison(0.05, [300], [60, 120, 160, None]),
+    100: Comparison(0.1, [100, 1000], 800, [30, 80, 180, None]),
+    1000: Comparison(0.05, [300], 400, [60, 120, 160, None]),
 }
 
 
@@ -39,6 +40,7 @@ COMPARISONS = {  # by the number of topics
 class Speed:
     bench: Bench
     mallet_home: Path
+    rscript: Path
     tokens: int
 
     def record(self, name: str, topics: int, sweeps: int, seconds: float, output: str) -> None:
@@ -50,13 +52,18 @@ class Speed:
             print(json.dumps({"name": name, **figures}), file=points)
 
     def mallet(self) -> None:
-        for topics, (alpha, runs, _) in COMPARISONS.items():
+        for topics, (alpha, runs, _, _) in COMPARISONS.items():
             for sweeps in runs:
                 seconds = peers.mallet(self.bench, self.mallet_home, topics, alpha, sweeps)
                 self.record("MALLET", topics, sweeps, seconds, "state.gz")
 
+    def warplda(self) -> None:
+        for topics, (alpha, _, sweeps, _) in COMPARISONS.items():
+            seconds = peers.warplda(self.bench, self.rscript, topics, alpha, sweeps)
+            self.record("WarpLDA", topics, sweeps, seconds, "warplda")
+
     def ours(self) -> None:
-        for topics, (alpha, _, runs) in COMPARISONS.items():
+        for topics, (alpha, _, _, runs) in COMPARISONS.items():
             options = ("--topics", topics, "--alpha", alpha, "--beta", BETA)
             first, _ = self.bench.train("model", *options, "--sweeps", 4)
             show(f"K={topics}, 4 sweeps, compiling if need be", seconds=first)
@@ -113,7 +120,7 @@ class Speed:
         }
         figure = Figure((9, 3.5), layout="constrained")
         for axes, topics in zip(figure.subplots(1, len(COMPARISONS)), COMPARISONS, strict=True):
-            for colour, name in enumerate(("mlptm-spark", "MALLET", "Spark LDA")):
+            for colour, name in enumerate(("mlptm-spark", "MALLET", "Spark LDA", "WarpLDA")):
                 runs = [newest[key] for key in sorted(newest) if key[:2] == (topics, name)]
                 if runs:
                     seconds = [run["seconds"] for run in runs]
@@ -122,7 +129,7 @@ class Speed:
             axes.set(
                 title=f"{topics:,} topics", xlabel="Seconds", ylabel="Perplexity", xscale="log"
             )
-            axes.set_xlim(10, 2000)
+            axes.set_xlim(3, 2000)
             axes.grid(alpha=0.3)
             axes.legend()
         figure.savefig(self.bench.work / "perplexity.png", dpi=100)
@@ -132,13 +139,14 @@ class Speed:
 
 
 def main() -> None:
-    parts = "ours kernels mallet mllib plot partitions copies rounds".split()
+    parts = "ours kernels mallet warplda mllib plot partitions copies rounds".split()
     parser = arguments(__doc__)
     parser.add_argument("--mallet", type=Path, required=True, help="the folder that holds dist/")
+    parser.add_argument("--rscript", type=Path, default="Rscript", help="an R that has text2vec")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     bench = Bench(options.data, options.work)
-    speed = Speed(bench, options.mallet, bench.prepare())
+    speed = Speed(bench, options.mallet, options.rscript, bench.prepare())
     for part in options.parts:
         if hasattr(speed, part):
             getattr(speed, part)()

@@ -1,6 +1,7 @@
 """A prepared corpus, as the trainer of a model sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,18 +30,22 @@ class CorpusSize(NamedTuple):
 class TrainingCorpus:
     spark: SparkSession | None  # None only for a kind that does not always need Spark
     output: Output
-    word_table: pa.Table  # its `vocabulary`, in the order of the words' indices
-    vocabulary: Vocabulary
     tokenizer: Tokenizer
 
     @classmethod
     def open(cls, spark: SparkSession | None, path: str) -> Self:
         output = open_output(locate(spark, path), "corpus")
+        return cls(spark, output, Tokenizer.from_record(output.manifest["tokenizer"]))
+
+    @cached_property
+    def word_table(self) -> pa.Table:
+        """Its `vocabulary`, in the order of the words' indices."""
         order = [("lang", "ascending"), ("word_id", "ascending")]
-        words = output.table("vocabulary").sort_by(order)
-        vocabulary = Vocabulary.from_table(words, output.manifest["languages"])
-        tokenizer = Tokenizer.from_record(output.manifest["tokenizer"])
-        return cls(spark, output, words, vocabulary, tokenizer)
+        return self.output.table("vocabulary").sort_by(order)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.from_table(self.word_table, self.output.manifest["languages"])
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -57,9 +62,11 @@ class TrainingCorpus:
 
     @property
     def size(self) -> CorpusSize:
+        """From the manifest alone, so a run is planned before the vocabulary is read."""
         kept = [each["kept"] for each in self.output.manifest["counts"]["languages"].values()]
         sides = sum(each["articles"] - each["test_articles"] for each in kept)
-        return CorpusSize(self.groups, sides, self.token_total)
+        tokens = sum(each["tokens"] - each["test_tokens"] for each in kept)
+        return CorpusSize(self.groups, sides, tokens)
 
     def sides(self, column: str = "tokens") -> DataFrame:
         """A row for each training document: `group_id`, `language` (its place among the

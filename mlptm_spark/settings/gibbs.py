@@ -35,8 +35,8 @@ class GibbsSettings(CommonTrainSettings):
         le=100_000,
     )
     pilot_tokens: int | None = option(
-        "burn in on a sample of about this many tokens, then make a few sweeps over all; 0 runs "
-        "until converged instead (default: 80,000 for each topic, if the corpus is large)",
+        "burn in on a sample of about this many tokens, then make --sweeps or a few over all; "
+        "0 runs until converged instead (default: 80,000 for each topic, if the corpus is large)",
         default=None,
         ge=0,
         le=10**15,
@@ -76,7 +76,11 @@ class GibbsSettings(CommonTrainSettings):
     @model_validator(mode="before")
     @classmethod
     def _let_dry_run_lack_output(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {"output": ""} | values if values.get("dry_run") is True else values
+        return {"output": "model"} | values if values.get("dry_run") is True else values
+
+    @property
+    def destination(self) -> str:
+        return "" if self.dry_run else super().destination
 
     @model_validator(mode="after")
     def _check_dry_run(self) -> Self:
@@ -94,9 +98,8 @@ class GibbsSettings(CommonTrainSettings):
                 f"--replicas {self.replicas} is above --partitions {self.partitions}, "
                 "and each replica needs a partition."
             )
-        if self.pilot_tokens and (self.sweeps or self.start_from):
-            other = "--sweeps" if self.sweeps else "--start-from"
-            raise ValueError(f"A run with {other} has no pilot. Leave out --pilot-tokens.")
+        if self.pilot_tokens and self.start_from:
+            raise ValueError("A run with --start-from has no pilot. Leave out --pilot-tokens.")
         return self
 
 

@@ -88,7 +88,7 @@ class _Run:
         self._corpus = corpus
         self._settings = settings
         self._cluster = cluster = cluster_of(corpus.spark)
-        tokens = corpus.token_total
+        tokens = corpus.size.tokens
         self._schedule = resumed or plan_run(settings, corpus.size, cluster)
         self._runner: Runner
         if fits_in_process(self._schedule, tokens, cluster):

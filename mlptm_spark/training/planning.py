@@ -42,8 +42,9 @@ def plan_run(settings: AnyGibbsSettings, size: CorpusSize, cluster: Cluster) -> 
     division = _division(settings, tokens, size.groups, cluster)
     learns_topics = SAMPLERS[settings.kind].learns_topics
     create = Schedule.warm_start if settings.start_from else Schedule.create
-    schedule = create(settings.sweeps, division, settings.sweeps_per_round, learns_topics)
-    if settings.sweeps or settings.start_from or settings.pilot_tokens == 0:
+    sweeps = None if settings.pilot_tokens else settings.sweeps  # with a pilot they follow burn-in
+    schedule = create(sweeps, division, settings.sweeps_per_round, learns_topics)
+    if sweeps or settings.start_from or settings.pilot_tokens == 0:
         return schedule
     topic_count = settings.max_topics if learns_topics else settings.topics
     is_large = tokens >= max(_MIN_TOKENS_FOR_PILOT, _MIN_TOKENS_PER_TOPIC_FOR_PILOT * topic_count)
@@ -59,7 +60,7 @@ def plan_run(settings: AnyGibbsSettings, size: CorpusSize, cluster: Cluster) -> 
         share=share, max_length=_PILOT_LENGTH, replicas=replicas, sweeps_per_round=interval
     )
     full_sweeps = int(np.clip(round(_DRAWS_PER_TOPIC * topic_count / tokens), *_FULL_SWEEPS))
-    return schedule.with_pilot(pilot, full_sweeps)
+    return schedule.with_pilot(pilot, settings.sweeps or full_sweeps)
 
 
 def fits_in_process(schedule: Schedule, tokens: int, cluster: Cluster) -> bool:

@@ -160,7 +160,7 @@ class Schedule:
 
     def with_pilot(self, pilot: Pilot, full_sweeps: int) -> Self:
         """The same run, but with burn-in on a pilot, and then so many sweeps over all tokens."""
-        cooling = round(_COOLING_SHARE_AFTER_PILOT * full_sweeps)
+        cooling = int(_COOLING_SHARE_AFTER_PILOT * full_sweeps)
         piloted = replace(
             self,
             pilot=pilot,

@@ -61,8 +61,10 @@ def test_only_a_large_corpus_that_runs_until_converged_gets_a_pilot():
     assert plan(5e7, LAPTOP, topics=1000).pilot is None
     assert plan(1e9, LAPTOP, sweeps=50).pilot is None
     assert plan(1e9, LAPTOP, pilot_tokens=0).pilot is None
-    with pytest.raises(InputError, match="--sweeps has no pilot"):
-        plan(1e9, LAPTOP, sweeps=50, pilot_tokens=1000)
+    forced = plan(1e9, LAPTOP, sweeps=1, pilot_tokens=10**7)
+    assert (forced.end - forced.burn_in, forced.averaged) == (1, 1)
+    with pytest.raises(InputError, match="--start-from has no pilot"):
+        plan(1e9, LAPTOP, start_from="earlier", pilot_tokens=1000)
 
 
 def test_only_a_small_local_run_with_one_replica_stays_in_the_driver():

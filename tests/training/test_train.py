@@ -15,12 +15,17 @@ from helpers import (
     prepare_all,
     rows,
     write_jsonl,
+    write_planted,
 )
 from standalone import QUICK_JVM
 from watching import run_on, watch_rounds
 
 from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
+from mlptm_spark.cli import session
+from mlptm_spark.cli.main import main
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.sampling.samplers import SAMPLERS
+from mlptm_spark.training import schedule
 from mlptm_spark.training.chain import Chain
 from mlptm_spark.training.replicas import Replicas
 from mlptm_spark.training.schedule import Scope
@@ -194,6 +199,26 @@ def test_a_pilot_finds_the_topics_and_the_model_has_every_token(
     assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
 
 
+def test_rebalancing_finds_topics_that_sampling_alone_leaves_merged(spark, tmp_path, monkeypatch):
+    subjects = 40
+    random, inputs = np.random.default_rng(0), {}
+    for lang in ("en", "fr"):
+        texts = {
+            str(n): " ".join(f"{lang}{n % subjects}x{w}" for w in random.integers(15, size=40))
+            for n in range(20 * subjects)
+        }
+        inputs[lang] = write_jsonl(tmp_path / f"{lang}.jsonl", texts)
+    prepare_all(spark, inputs, tmp_path / "corpus")
+
+    def topics_in_use(name):
+        train_planted(spark, tmp_path, tmp_path / name, topics=subjects, sweeps=120)
+        return len({row["topics"][0] for row in rows(tmp_path / name / "doc_topics")})
+
+    assert topics_in_use("rebalanced") >= subjects - 1
+    monkeypatch.setattr(schedule, "_REBALANCING_SHARES", ())
+    assert topics_in_use("plain") < subjects - 3
+
+
 @pytest.mark.parametrize("stop", ["in the pilot", "at its end", "after it"])
 def test_a_run_with_a_pilot_resumes_to_the_same_model(spark, planted, tmp_path, monkeypatch, stop):
     run_on(monkeypatch, "process")
@@ -218,6 +243,29 @@ def test_more_partitions_than_groups_and_one_language(spark, tmp_path):
         "moon": 1,
     }
     assert [row["weights"] for row in rows(tmp_path / "model/doc_topics")] == [[1.0]] * 3
+
+
+def test_a_corpus_knows_its_size_from_its_manifest(spark, tmp_path):
+    withheld = {"test_fraction": 0.2, "test_tokens": 0.1}
+    prepare_all(spark, write_planted(tmp_path), tmp_path / "corpus", **withheld)
+    sides = [row for row in rows(tmp_path / "corpus/documents") if row["split"] == "train"]
+    groups, tokens = {row["group_id"] for row in sides}, sum(len(row["tokens"]) for row in sides)
+    size = TrainingCorpus.open(None, str(tmp_path / "corpus")).size
+    assert size == (len(groups), len(sides), tokens)
+
+
+def test_the_command_trains_a_small_corpus_without_java_and_a_larger_plan_asks_for_spark(
+    planted, reference, tmp_path, monkeypatch
+):
+    def refuse(*_):
+        raise InputError("Spark was asked for.")
+
+    monkeypatch.setattr(session, "session", refuse)
+    assert main(["train", *command(planted, tmp_path / "model")]) == 0
+    assert model_of(tmp_path / "model") == reference
+    assert main(["train", *command(planted, tmp_path / "two"), "--replicas=2"]) == 2
+    assert main(["train", *command(planted, tmp_path / "named"), "--master=local[1]"]) == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_another_seed_gives_another_model(spark, planted, reference, tmp_path):
