@@ -64,7 +64,7 @@ def mlptm(*options: object) -> tuple[float, Any]:
 
 
 class MemoryProfile(NamedTuple):
-    """A command's time, result and memory, which is in gigabytes and read once a second."""
+    """A command's time, result and memory, which is in gigabytes and read every 1 to 5 seconds."""
 
     seconds: float
     result: Any
@@ -99,7 +99,7 @@ def profiled(*options: object) -> MemoryProfile:
                     processor_seconds[process.pid] = sum(process.cpu_times()[:2])
                 readings.append((*_memory(driver), disk))
             with suppress(subprocess.TimeoutExpired):
-                job.wait(1)
+                job.wait(min(5, max(1, len(readings) / 200)))  # reading gigabytes takes time
         if job.returncode:
             sys.exit(f"{' '.join(command)} failed.")
         stdout.seek(0)

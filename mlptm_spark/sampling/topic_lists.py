@@ -56,8 +56,11 @@ def _fill(counts: CsrArrays, rows: np.ndarray, cells: np.ndarray, extents: np.nd
 
 
 @inlined
-def insert(cells: np.ndarray, extents: np.ndarray, row: int, topic: int) -> None:
-    """Add a token to a list's cell of the topic, or else take an empty cell, or lengthen it."""
+def insert(cells: np.ndarray, extents: np.ndarray, row: int, topic: int) -> int:
+    """Add a token to a list's cell of the topic, or else take an empty cell, or lengthen it.
+
+    Returns the cell.
+    """
     first = extents[uint64(row), 0]
     length = extents[uint64(row), 1]
     free = first + length
@@ -65,12 +68,13 @@ def insert(cells: np.ndarray, extents: np.ndarray, row: int, topic: int) -> None
         lane = find_topic(cells, start, topic)
         if lane < LANES:
             cells[uint64(start + lane)] += ONE_TOKEN
-            return
+            return int(start + lane)
         empty = find_empty(cells, start)
         if empty < LANES and start < free:
             free = start + empty
     cells[uint64(free)] = ONE_TOKEN + topic
     extents[uint64(row), 1] += LANES * (free == first + length)
+    return int(free)
 
 
 @inlined

@@ -22,6 +22,7 @@ from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.split_merge import split
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Sample, csr_arrays
 from mlptm_spark.sampling.thinning import draw_left_out, thin
+from mlptm_spark.sampling.word_sweeps import place_by_words, prefers_words
 from mlptm_spark.training import requests
 from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.group_statistics import GroupStatistics, measure_groups
@@ -129,15 +130,26 @@ class _Round:
             tokens = np.zeros_like(tokens)
         return grid, copy_for_sampling(counts, totals, rows, tokens)
 
+    @property
+    def _prefers_words(self) -> bool:
+        grid, counts = self._view
+        cells = sum(len(piece.counts) for piece in self._received)
+        size = (len(grid.layout.token_rows), grid.slice_starts[-1], len(grid.partitions), cells)
+        return counts.extents is not None and prefers_words(*size, self._request.topic_count)
+
     def _place(self, sample: Sample, passes: int) -> None:
         grid, counts = self._view
         priors = self._config.priors_at(self._done + 1, self._request.state)
         partitions = grid.cut(sample)
+        by_words = self._prefers_words
 
         def place(number: int) -> None:
             layout, own = partitions[number]
             seed = self._seed(self._done, _PLACING, number)
-            own.topics[:] = initial_topics(layout, counts, priors, seed, passes)
+            if by_words:
+                place_by_words(layout, own.topics, counts, priors, seed, passes)
+            else:
+                own.topics[:] = initial_topics(layout, counts, priors, seed, passes)
 
         in_threads(place, grid.partitions, self._config.threads)
 
@@ -171,10 +183,15 @@ class _Round:
             pivots = sampler.pivots(grid.layout, priors)
             sample = sample._replace(flags=initial_flags(grid.layout, pivots))
         started = time.perf_counter()
-        for number in sweeps.numbers:
-            priors = config.priors_at(number, state)
-            seed = self._seed(number)
-            sweep_diagonals(sampler.sweep, grid, sample, counts, priors, seed, config.threads)
+        planned = [(config.priors_at(sweep, state), self._seed(sweep)) for sweep in sweeps.numbers]
+        # In burn-in the languages take turns, which they cannot if they share words.
+        shares_rows = self._request.scope.thinned and config.shared_rows is not None
+        if sampler.by_words and self._prefers_words and not shares_rows:
+            sampler.by_words(grid, sample, counts, planned, config.threads)
+        else:
+            for priors, seed in planned:
+                sweep_diagonals(sampler.sweep, grid, sample, counts, priors, seed, config.threads)
+        priors = planned[-1][0]
         seconds = time.perf_counter() - started
         merge_counts = counts if sweeps.score_merges else None
         statistics = measure_groups(sampler, grid, sample, priors, merge_counts, config.threads)

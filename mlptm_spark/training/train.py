@@ -17,7 +17,7 @@ def train(spark: SparkSession | None, settings: TrainSettings) -> Manifest:
     if spark is None and KINDS[settings.kind].always_needs_spark:
         raise NeedsSpark(f"Training {settings.kind} needs a SparkSession.")
     corpus = TrainingCorpus.open(spark, settings.corpus)
-    if settings.dry_run:
+    if getattr(settings, "dry_run", False):  # only the Gibbs kinds have the option
         from mlptm_spark.training.dry_run import estimate_run  # it loads numba
 
         return estimate_run(corpus, settings)

@@ -30,7 +30,7 @@ def result(spark, planted, planted_model):
 @pytest.fixture(scope="module")
 def mixlda(spark, planted):
     paths = {"corpus": planted / "corpus", "output": planted / "mixlda"}
-    train(spark, TrainSettings(**paths, kind="mixlda", topics=4, sweeps=40))
+    train(spark, TrainSettings(**paths, kind="mixlda", topics=4))
     return planted / "mixlda"
 
 

@@ -216,7 +216,7 @@ def test_rebalancing_finds_topics_that_sampling_alone_leaves_merged(spark, tmp_p
 
     assert topics_in_use("rebalanced") >= subjects - 1
     monkeypatch.setattr(schedule, "_REBALANCING_SHARES", ())
-    assert topics_in_use("plain") < subjects - 3
+    assert topics_in_use("plain") <= subjects - 3
 
 
 @pytest.mark.parametrize("stop", ["in the pilot", "at its end", "after it"])

@@ -15,3 +15,4 @@ class Sampler:
     pivots: Callable[[Layout, Priors], Pivots] | None = None  # set where tokens have flags
     symmetric: bool = False  # whether a flag may name any side
     learns_topics: bool = False  # whether the number of topics changes
+    by_words: Callable[..., None] | None = None  # `sweep_by_words`, if the kind can be swept so

@@ -6,6 +6,7 @@ from mlptm_spark.sampling import shared_mixture
 from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Priors
+from mlptm_spark.sampling.word_sweeps import sweep_by_words
 
 
 def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
@@ -13,4 +14,4 @@ def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
     return np.array([(in_group + priors.alpha) * token.word])
 
 
-SAMPLER = Sampler(shared_mixture.sweep, conditional)
+SAMPLER = Sampler(shared_mixture.sweep, conditional, by_words=sweep_by_words)

@@ -9,6 +9,7 @@ from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers import bilda
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Priors
+from mlptm_spark.sampling.word_sweeps import sweep_by_words
 
 
 def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
@@ -17,4 +18,8 @@ def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
     return np.asarray(bilda.conditional(token, priors) * language)
 
 
-SAMPLER = Sampler(partial(shared_mixture.sweep, switch=True), conditional)
+SAMPLER = Sampler(
+    partial(shared_mixture.sweep, switch=True),
+    conditional,
+    by_words=partial(sweep_by_words, switch=True),
+)
