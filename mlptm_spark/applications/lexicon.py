@@ -174,16 +174,22 @@ def _by_csls(
     else:
         log.warning("without --corpus only topics link words, which is much less accurate")
         vectors = [topic_vectors(spark, model, lang) for lang in languages]
-    frequencies = [scope.broadcast(spark, model_set.frequencies(lang)) for lang in languages]
-    source = scope.persist(vectors[0].mapValues(partial(_word_features, frequencies[0])))
-    target = scope.persist(vectors[1].mapValues(partial(_word_features, frequencies[1])))
+    features = []
+    for lang, (blocks, rates) in zip(languages, vectors, strict=True):
+        shared = scope.broadcast(spark, (model_set.frequencies(lang), rates))
+        features.append(scope.persist(blocks.mapValues(partial(_word_features, shared))))
+        if sampled := np.count_nonzero(rates < 1):
+            log.info("%s common %s words use a sample of their groups", f"{sampled:,}", lang)
+    source, target = features
     forward = _best_pairs(source, target, word_similarities, max(SHORTLIST, top))
     backward = _best_pairs(target, source, word_similarities, max(SHORTLIST, top))
     return rescore_by_csls(forward, backward)
 
 
-def _word_features(frequencies: Broadcast[WordFrequencies], block: ScoringBlock) -> ScoringBlock:
-    features = WordFeatures.of(block.content, np.asarray(block.row_keys), frequencies.value)
+def _word_features(
+    shared: Broadcast[tuple[WordFrequencies, np.ndarray]], block: ScoringBlock
+) -> ScoringBlock:
+    features = WordFeatures.of(block.content, np.asarray(block.row_keys), *shared.value)
     return ScoringBlock(block.row_keys, features)
 
 
@@ -197,7 +203,8 @@ def _by_cosine(
 ) -> WordPairs:
     """`--method basecos`: the paper's baseline, which uses no topics."""
     source, target = occurrence_vectors(spark, corpus, model, languages, damped=False)
-    return _best_pairs(source.flatMapValues(partial(select_words, asked)), target, _cosines, top)
+    selected = source.blocks.flatMapValues(partial(select_words, asked))
+    return _best_pairs(selected, target.blocks, _cosines, top)
 
 
 def _cosines(left: SparseVectors, right: SparseVectors) -> Iterator[np.ndarray]:

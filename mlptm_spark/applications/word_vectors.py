@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import Broadcast
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from mlptm_spark.applications.block_ranking import ScoringBlock, ScoringBlocks
@@ -16,6 +18,7 @@ from mlptm_spark.corpus.withholding import TRAIN
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.similarity import context_sampling
 from mlptm_spark.similarity.lexicon import damped_occurrences, occurrences
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, index_in
 from mlptm_spark.similarity.word_measures import BLOCK_WORDS, word_id_blocks
@@ -26,9 +29,21 @@ from mlptm_spark.storage.outputs import open_output
 
 # A side is a group's article in one language. Lengths are in tokens.
 _SIDES = pa.schema(
-    {"group_id": pa.string(), "tokens": pa.list_(pa.int32()), "counterpart_length": pa.int32()}
+    {
+        "group_id": pa.string(),
+        "tokens": pa.list_(pa.int32()),
+        "counterpart_length": pa.int32(),
+        "draw": pa.float64(),  # the group's, for `context_sampling`
+    }
 )
 Cells = tuple[np.ndarray, pa.DictionaryArray, np.ndarray]  # each cell's word id, context, weight
+
+
+class WordVectors(NamedTuple):
+    """Those of one language."""
+
+    blocks: ScoringBlocks
+    rates: np.ndarray  # by the model's word id: the share of its groups that the word's vector has
 
 
 def occurrence_vectors(
@@ -37,11 +52,12 @@ def occurrence_vectors(
     model: Broadcast[Encoder],
     languages: tuple[str, str],
     damped: bool,
-) -> list[ScoringBlocks]:
+) -> list[WordVectors]:
     """For each language, blocks of unit vectors of (words, contexts), under the model's word ids.
 
     A context is a training group, of the corpus at `path`, that has both languages. If `damped`,
-    each group's lead is a further context; see `damped_occurrences`.
+    each group's lead is a further context (see `damped_occurrences`), and a large corpus is
+    sampled (see `context_sampling`).
     """
     corpus = open_output(locate(spark, path), "corpus")
     if missing := set(languages).difference(corpus.manifest["languages"]):
@@ -49,22 +65,35 @@ def occurrence_vectors(
     words = corpus.table("vocabulary")
     vocabulary = Vocabulary.from_table(words, languages)
     documents = corpus.frame(spark, "documents", schemas.DOCUMENTS)
-    documents = documents.where((F.col("split") == TRAIN) & (F.size("tokens") > 0))
+    documents = documents.where(F.col("split") == TRAIN)
+    filled = documents.where(F.size("tokens") > 0)
+    draw = (F.pmod(F.xxhash64("group_id"), F.lit(2**32)) / 2**32).alias("draw")
     vectors = []
     for lang, other in (languages, languages[::-1]):
-        lengths = documents.where(F.col("lang") == other).select(
-            "group_id", F.size("tokens").alias("counterpart_length")
+        lengths = filled.where(F.col("lang") == other).select(
+            "group_id", F.size("tokens").alias("counterpart_length"), draw
         )
-        sides = documents.where(F.col("lang") == lang).join(lengths, "group_id")
+        sides = filled.where(F.col("lang") == lang).join(lengths, "group_id")
         known = model.value.vocabulary.words_of(lang)
+        model_ids = index_in(vocabulary.words_of(lang), known)
+        own_words = words.filter(pc.equal(words["lang"], lang)).sort_by("word_id")
+        group_counts = np.asarray(own_words["doc_count"])
+        rates = np.ones(len(group_counts))
+        if damped and group_counts.sum() > context_sampling.MAX_CELLS:
+            paired = group_counts * _paired_share(documents, lang, other)
+            rates = context_sampling.sampling_rates(paired)
         tokens = corpus.manifest["counts"]["languages"][lang]["kept"]["tokens"]
         parts = -(-tokens // BLOCK_TOKENS)
-        blocks = max(parts // 4, -(-len(known) // BLOCK_WORDS))
+        sampled_parts = int(parts * np.average(rates, weights=group_counts))
+        blocks = max(sampled_parts // 4, ceil(len(known) / BLOCK_WORDS))
         ordered = sides.repartition(parts, "group_id").sortWithinPartitions("group_id")
         # Transpose from (groups, words) to (words, groups), by a shuffle.
-        split = partial(_split_by_word, index_in(vocabulary.words_of(lang), known), blocks, damped)
+        split = partial(_split_by_word, model_ids, rates, blocks, damped)
         pieces = partition_batches(ordered.select(*_SIDES.names), _SIDES).flatMap(split)
-        vectors.append(pieces.groupByKey(blocks, int).mapValues(_join_pieces))
+        by_model_id = rates[index_in(known, vocabulary.words_of(lang))]  # others have no vector
+        vectors.append(
+            WordVectors(pieces.groupByKey(blocks, int).mapValues(_join_pieces), by_model_id)
+        )
     return vectors
 
 
@@ -81,10 +110,11 @@ def id_blocks(
     return spark.sparkContext.parallelize(enumerate(blocks), len(blocks))
 
 
-def topic_vectors(spark: SparkSession, model: Broadcast[Encoder], lang: str) -> ScoringBlocks:
+def topic_vectors(spark: SparkSession, model: Broadcast[Encoder], lang: str) -> WordVectors:
     """Blocks of unit vectors of (words, topics): the square roots of each word's topic counts."""
     words = np.arange(len(model.value.vocabulary.words_of(lang)))
-    return id_blocks(spark, model, lang, words).mapValues(partial(_topic_vectors, model))
+    blocks = id_blocks(spark, model, lang, words).mapValues(partial(_topic_vectors, model))
+    return WordVectors(blocks, np.ones(len(words)))
 
 
 def select_words(words: np.ndarray, block: ScoringBlock) -> Iterator[ScoringBlock]:
@@ -99,13 +129,23 @@ def _topic_vectors(model: Broadcast[Encoder], block: ScoringBlock) -> ScoringBlo
     return block._replace(content=counts.with_values(np.sqrt(counts.matrix.data)).normalized())
 
 
+def _paired_share(documents: DataFrame, lang: str, other: str) -> float:
+    """The share of a language's documents that have a counterpart in the other."""
+    own, others = (documents.where(F.col("lang") == x).select("group_id") for x in (lang, other))
+    return own.join(others, "group_id", "semi").count() / max(1, own.count())
+
+
 def _split_by_word(
-    model_ids: np.ndarray, blocks: int, damped: bool, numbered: tuple[int, pa.RecordBatch]
+    model_ids: np.ndarray,
+    rates: np.ndarray,
+    blocks: int,
+    damped: bool,
+    numbered: tuple[int, pa.RecordBatch],
 ) -> Iterator[tuple[int, tuple[int, Cells]]]:
     """Count one partition's sides. For each block of words, yield its number and its cells.
 
-    `model_ids` maps the corpus's word ids to the model's, or to -1. A word's block is its id modulo
-    `blocks`.
+    `model_ids` maps the corpus's word ids to the model's, or to -1, and `rates` to their sampling
+    rates. A word's block is its id modulo `blocks`.
     """
     number, sides = numbered
     tokens = sides["tokens"]
@@ -115,7 +155,9 @@ def _split_by_word(
         [pc.binary_join_element_wise(part, sides["group_id"], " ") for part in ("all", "opening")]
     )
     contexts = counts.row_of_cell
-    words = model_ids[counts.name_of_cell]
+    corpus_ids = np.asarray(counts.name_of_cell)
+    is_sampled = np.asarray(sides["draw"])[contexts % len(sides)] < rates[corpus_ids]
+    words = np.where(is_sampled, model_ids[corpus_ids], -1)
     weights = counts.matrix.data
     block_of_cell = np.where(words < 0, -1, words % blocks)
     for block in np.unique(block_of_cell[block_of_cell >= 0]).tolist():

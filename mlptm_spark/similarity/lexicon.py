@@ -20,6 +20,7 @@ from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.similarity.context_sampling import corrected
 from mlptm_spark.similarity.neighbours import to_csls
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 from mlptm_spark.similarity.words import WordFrequencies, strip_accents
@@ -88,17 +89,27 @@ class WordFeatures(NamedTuple):
     vectors: SparseVectors  # (words, contexts or topics), of length 1
     spellings: list[str]  # without accents
     log_frequencies: np.ndarray  # (words,): of each word's share of the language's tokens
+    rates: np.ndarray  # (words,): the share of each word's groups that its vector has
 
     @classmethod
-    def of(cls, vectors: SparseVectors, ids: np.ndarray, frequencies: WordFrequencies) -> Self:
-        """`ids` names each vector's word, and `frequencies` lists the vocabulary by word id."""
+    def of(
+        cls,
+        vectors: SparseVectors,
+        ids: np.ndarray,
+        frequencies: WordFrequencies,
+        rates: np.ndarray,
+    ) -> Self:
+        """`ids` names each vector's word. `frequencies` and `rates` are by word id."""
         logs = np.log(frequencies.counts[ids] / frequencies.total, dtype=np.float32)
-        return cls(vectors, strip_accents(frequencies.words.take(ids)).to_pylist(), logs)
+        return cls(
+            vectors, strip_accents(frequencies.words.take(ids)).to_pylist(), logs, rates[ids]
+        )
 
 
 def word_similarities(left: WordFeatures, right: WordFeatures) -> Iterator[np.ndarray]:
     """Tiles of cosines, raised by similar spelling and lowered by different frequency."""
-    for chunk, tile in dot_products(left.vectors, right.vectors):
+    for chunk, cosines in dot_products(left.vectors, right.vectors):
+        tile = corrected(cosines, left.rates[chunk], right.rates)
         spelling = cdist(left.spellings[chunk], right.spellings, scorer=Indel.normalized_similarity)
         _adjust(tile, spelling, left.log_frequencies[chunk], right.log_frequencies)
         yield tile

@@ -35,6 +35,19 @@ def test_a_word_list_and_small_blocks_change_no_translation(job, world, tmp_path
     assert rows(tmp_path / "out/lexicon") == [pytest.approx(row, abs=1e-5) for row in whole]
 
 
+def test_a_sample_of_the_common_words_groups_finds_the_dictionary(
+    job, world, tmp_path, monkeypatch, caplog
+):
+    cells = sum(row["doc_count"] for row in rows(world / "corpus/vocabulary")) // 2
+    monkeypatch.setattr("mlptm_spark.similarity.context_sampling.MAX_CELLS", cells * 0.7)
+    monkeypatch.setattr("mlptm_spark.similarity.context_sampling._MIN_GROUPS", 1)
+    with caplog.at_level("INFO", "mlptm_spark"):
+        job("lexicon", **FRENCH, corpus=world / "corpus")
+    assert "common fr words use a sample of their groups" in caplog.text
+    assert rows(tmp_path / "out/lexicon") != rows(world / "lexicon/lexicon")
+    assert len(firsts(tmp_path / "out").items() & TRUTH.items()) >= 0.95 * len(TRUTH)
+
+
 def test_basecos_is_the_cosine_of_log_counts_over_groups(job, world, tmp_path):
     job("lexicon", **FRENCH, corpus=world / "corpus", method="BaseCos", top=2)
     sides = sorted(texts(world / "corpus").items())
