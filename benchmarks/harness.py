@@ -49,6 +49,17 @@ def arguments(
     return parser
 
 
+def parse_with_training_options(
+    parser: argparse.ArgumentParser,
+) -> tuple[argparse.Namespace, list[str]]:
+    """The script's own options, and the others, which are for `train`. Adds the option --code."""
+    parser.add_argument("--code", type=Path, help="a checkout of another version, to run instead")
+    options, of_train = parser.parse_known_args()
+    if options.code:
+        os.environ["PYTHONPATH"] = str(options.code.resolve())
+    return options, of_train
+
+
 def timed(*command: object) -> tuple[float, subprocess.CompletedProcess[str]]:
     started = time.perf_counter()
     process = subprocess.run([str(part) for part in command], capture_output=True, text=True)

@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from data_files import LANGUAGES
-from harness import KEEP_EVERY_TOKEN, profiled, show
+from harness import KEEP_EVERY_TOKEN, parse_with_training_options, profiled, show
 from large_corpus import found_share, write_corpus
 
 JOBS = ("prepare", "train", "infer", "evaluate", "report", "lexicon")
@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("--topics", type=int, default=1000)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS[:3])
     parser.add_argument("--work", type=Path, default=Path("output/benchmarks"))
-    options, of_train = parser.parse_known_args()
+    options, of_train = parse_with_training_options(parser)
     work = options.work / f"large-{options.tokens:.0f}-{options.topics}"
     if not (work / "texts").exists():
         write_corpus(work / "unfinished", int(options.tokens), options.topics)

@@ -1,6 +1,7 @@
 """What the schedule for large corpora costs in perplexity, when it is forced on real text.
 
 The topics are so few that each has about a million tokens, as with 1,000 topics on a billion.
+The piloted runs also have the 8 replicas that a billion tokens have on one machine.
 """
 
 from statistics import mean
@@ -12,6 +13,7 @@ from mlptm_spark.cli.session import session
 
 TOKENS_PER_TOPIC = 1_000_000
 PILOT_TOKENS_PER_TOPIC = 80_000
+REPLICAS = 8
 
 
 def main() -> None:
@@ -40,6 +42,7 @@ def main() -> None:
                     topics=topics,
                     seed=seed,
                     pilot_tokens=pilot_tokens,
+                    replicas=REPLICAS if pilot_tokens else None,
                     overwrite=True,
                 )
                 mlptm.train(spark, settings)

@@ -7,6 +7,7 @@ Options that this script does not know go to `train`.
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from harness import show
+from harness import parse_with_training_options, show
 from standalone import HOST, Standalone
 
 SLOTS = 4  # of each executor
@@ -43,7 +44,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="a folder written by prepare")
     parser.add_argument("--executors", type=int, default=2)
     parser.add_argument("--work", type=Path, default=Path("output/benchmarks/traffic"))
-    options, of_train = parser.parse_known_args()
+    options, of_train = parse_with_training_options(parser)
     model = options.work.resolve() / "model"
     paths = ["--corpus", options.corpus.resolve(), "--output", model, "--overwrite", "--restart"]
     seen: dict[tuple[int, str, str], int] = {}
@@ -51,7 +52,11 @@ def main() -> None:
     drivers: set[int] = set()
     with Standalone(options.work, options.executors, SLOTS, memory="2g") as cluster:
         # The executors use the driver's own Python, so that no archive travels.
-        own_python = {"pyspark.python": sys.executable, "driver.bindAddress": HOST}
+        own_python = {
+            "pyspark.python": sys.executable,
+            "executorEnv.PYTHONPATH": os.environ.get("PYTHONPATH", ""),
+            "driver.bindAddress": HOST,
+        }
         job = cluster.submit("train", *paths, *of_train, shipped=False, settings=own_python)
         while job.poll() is None:
             with suppress(psutil.Error):

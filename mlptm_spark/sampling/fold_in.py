@@ -40,8 +40,10 @@ def word_probabilities(
     for i, word in enumerate(words):
         for k in range(len(scales)):
             phi[i, k] = float32(beta) * scales[k]
-        for cell in range(indptr[word], indptr[word + 1]):
-            phi[i, indices[cell]] += float32(data[cell]) * scales[indices[cell]]
+        # Unsigned indices spare numba its checks for negative ones.
+        for cell in range(np.uint64(indptr[word]), np.uint64(indptr[word + 1])):
+            topic = np.uint64(indices[cell])
+            phi[i, topic] += float32(data[cell]) * scales[topic]
     return phi
 
 

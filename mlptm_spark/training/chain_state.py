@@ -5,7 +5,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mlptm_spark.training.schedule import INITIAL_ALPHA, INITIAL_BETA, HistoryPoint, Schedule
+from mlptm_spark.training.schedule import (
+    ALPHA_SUM_AFTER_PILOT,
+    INITIAL_ALPHA,
+    INITIAL_BETA,
+    HistoryPoint,
+    Schedule,
+)
 from mlptm_spark.training.topic_count_search import TopicCountSearch
 
 NO_ID = -1  # in `ChainState.inherited`, marks a topic that the earlier model did not have
@@ -58,10 +64,13 @@ class ChainState:
         cls, options: ModelOptions, topic_count: int, schedule: Schedule, vocabularies: int
     ) -> Self:
         """The state before the first sweep."""
+        alpha = options.initial_alpha(topic_count)
+        if schedule.pilot and not (options.alpha or options.learns_topics):
+            alpha = np.minimum(alpha, ALPHA_SUM_AFTER_PILOT / topic_count)
         return cls(
             schedule,
             TopicCountSearch(options.max_topics) if options.learns_topics else None,
-            alpha=options.initial_alpha(topic_count),
+            alpha=alpha,
             beta=np.full(vocabularies, options.beta or INITIAL_BETA),
             sigma=options.sigma or 1.0,
             gamma=options.gamma or 1.0,

@@ -123,6 +123,7 @@ class _Run:
         settings = self._settings
         state = checkpoint.state if checkpoint else self._initial_state()
         resumed_from = state.sweeps
+        tokens = self._corpus.token_total
         estimate = self._check_size(state)
         if checkpoint:
             log.info("Resuming from the checkpoint at sweep %s", state.sweeps)
@@ -135,7 +136,7 @@ class _Run:
                 replicas = scope.enter_context(self._replicas(config, state, checkpoint, scope))
                 request = chain.first_request(is_resumed=checkpoint is not None)
                 chain.synchronize(request, replicas.run_round(request))
-            with draft.timing("sample"), closing(Progress(resumed_from)) as progress:
+            with draft.timing("sample"), closing(Progress(resumed_from, tokens)) as progress:
                 save = partial(checkpoints.save, state, pieces=config.value.pieces)
                 _run_rounds(chain, replicas, save, progress, settings.checkpoint_seconds)
                 speed = progress.tokens_per_second()

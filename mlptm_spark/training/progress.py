@@ -19,7 +19,8 @@ _RECENT_ROUNDS = 10
 class Progress:
     """Shows the progress, and keeps each round's timings in `rounds` for the manifest."""
 
-    def __init__(self, first_sweep: int) -> None:
+    def __init__(self, first_sweep: int, tokens: int) -> None:
+        self._tokens = tokens  # of the whole corpus
         self._sampled = 0
         self.rounds: list[dict[str, float]] = []
         self._started = time.monotonic()
@@ -43,9 +44,7 @@ class Progress:
         self._sampled += (done - self._recent[-1][1]) * state.sampled_tokens
         then, sweeps_then, sampled_then = self._recent[0]
         self._recent.append((now, done, self._sampled))
-        if (
-            schedule.pilot and done == schedule.burn_in
-        ):  # the pilot's pace says nothing of what follows
+        if schedule.pilot and done == schedule.burn_in:  # the full sweeps have their own pace
             self._recent = deque([self._recent[-1]], maxlen=_RECENT_ROUNDS)
         speed = (self._sampled - sampled_then) / (now - then)
         end = schedule.expected_end(done)
@@ -53,6 +52,10 @@ class Progress:
         at_least = "at least " if schedule.end is None else ""
         # Sweeps get longer when burn-in ends.
         time_qualifier = "at least " if at_least or schedule.in_burn_in(done) else ""
+        if schedule.scope(done).in_pilot:
+            full_sweeps = schedule.cooling + schedule.averaged
+            left += full_sweeps * (self._tokens - state.sampled_tokens) / speed
+            time_qualifier = at_least or "about "
         topics = f"{len(state.alpha):,} topics, " if state.search else ""
         pilot = " on a pilot" if schedule.scope(done).in_pilot else ""
         line = (

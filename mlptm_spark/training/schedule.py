@@ -21,6 +21,9 @@ import numpy as np
 from mlptm_spark.sampling.state import Priors
 
 INITIAL_ALPHA = 0.1  # a learned alpha starts here when burn-in ends
+# After a pilot it sums to at most this. A higher one would spread each group over many topics,
+# which makes every draw slow, and the few sweeps that follow would not mend it.
+ALPHA_SUM_AFTER_PILOT = 10.0
 INITIAL_BETA = 0.01  # a learned beta starts here; it is also the value of Vulić et al.
 _BURN_IN_ALPHA_SUM = 10.0  # burn-in starts with an alpha that sums to this
 _BURN_IN_BETA = 0.2  # and with this beta, times the share of the tokens that thinning keeps
@@ -228,7 +231,10 @@ class Schedule:
             if not self.pilot:  # after one, rare words' first topics must come loose in few sweeps
                 start_beta = min(start_beta, _COOLING_BETA)
             return target._replace(beta=raised(start_beta, target.beta)) if temperature else target
-        alpha = raised(_BURN_IN_ALPHA_SUM / len(target.alpha), target.alpha)
+        start_alpha = _BURN_IN_ALPHA_SUM / len(target.alpha)
+        if self.pilot and self.searched == 0:  # many topics are found only under a high alpha
+            start_alpha = max(start_alpha, INITIAL_ALPHA)
+        alpha = raised(start_alpha, target.alpha)
         beta = raised(_BURN_IN_BETA * share, target.beta)
         return target._replace(alpha=alpha, beta=beta, own_side_weight=_OWN_SIDE_WEIGHT)
 

@@ -199,6 +199,19 @@ def test_a_pilot_finds_the_topics_and_the_model_has_every_token(
     assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
 
 
+@pytest.mark.parametrize("kind", ["bilda", "mixlda", "symcorrlda"])
+def test_a_run_that_goes_word_by_word_finds_the_topics(spark, planted, tmp_path, monkeypatch, kind):
+    rounds = watch_rounds(monkeypatch)
+    run_on(monkeypatch, "process")
+    monkeypatch.setattr("mlptm_spark.sampling.counting._MAX_DENSE_TOPICS", 0)
+    monkeypatch.setattr("mlptm_spark.training.rounds.prefers_words", lambda *_: True)
+    monkeypatch.delattr("mlptm_spark.training.rounds.initial_topics")  # places group by group
+    options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2, "pilot_tokens": 10**6}
+    train_planted(spark, planted, tmp_path / "model", **options, sweeps=12)
+    assert all(agree for _, agree in rounds)
+    assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
+
+
 def test_rebalancing_finds_topics_that_sampling_alone_leaves_merged(spark, tmp_path, monkeypatch):
     subjects = 40
     random, inputs = np.random.default_rng(0), {}
