@@ -21,18 +21,20 @@ from mlptm_spark import TrainSettings, train
 from mlptm_spark.cli.session import session
 
 KERNEL_SWEEPS = 100
+SEEDS = 3
+BY_DEFAULT = "mlptm-spark, by default"
 
 
 class Comparison(NamedTuple):
     alpha: float
     mallet_sweeps: list[int]  # one run for each
     warplda_sweeps: int
-    our_sweeps: list[int | None]  # None is until converged
+    our_sweeps: list[int]  # one run for each, beside those of the default length
 
 
 COMPARISONS = {  # by the number of topics
-    100: Comparison(0.1, [100, 1000], 800, [30, 80, 180, None]),
-    1000: Comparison(0.05, [300], 400, [60, 120, 160, None]),
+    100: Comparison(0.1, [100, 1000], 800, [30, 80, 140]),
+    1000: Comparison(0.05, [300], 400, [60, 120]),
 }
 
 
@@ -68,9 +70,11 @@ class Speed:
             first, _ = self.bench.train("model", *options, "--sweeps", 4)
             show(f"K={topics}, 4 sweeps, compiling if need be", seconds=first)
             for sweeps in runs:
-                length = ("--sweeps", sweeps) if sweeps else ()
-                seconds, model = self.bench.train("model", *options, *length)
-                self.record("mlptm-spark", topics, model["training"]["end"], seconds, "model")
+                seconds, _ = self.bench.train("model", *options, "--sweeps", sweeps)
+                self.record("mlptm-spark", topics, sweeps, seconds, "model")
+            for seed in range(SEEDS):
+                seconds, model = self.bench.train("model", *options, "--seed", seed)
+                self.record(BY_DEFAULT, topics, model["training"]["end"], seconds, "model")
 
     def kernels(self) -> None:
         """On one core, from a random start; the first sweep compiles."""
@@ -118,9 +122,10 @@ class Speed:
         newest = {
             (run["topics"], run["name"], run["sweeps"]): run for run in map(json.loads, lines)
         }
+        names = ("mlptm-spark", BY_DEFAULT, "MALLET", "Spark LDA", "WarpLDA")
         figure = Figure((9, 3.5), layout="constrained")
         for axes, topics in zip(figure.subplots(1, len(COMPARISONS)), COMPARISONS, strict=True):
-            for colour, name in enumerate(("mlptm-spark", "MALLET", "Spark LDA", "WarpLDA")):
+            for colour, name in enumerate(names):
                 runs = [newest[key] for key in sorted(newest) if key[:2] == (topics, name)]
                 if runs:
                     seconds = [run["seconds"] for run in runs]
@@ -129,7 +134,7 @@ class Speed:
             axes.set(
                 title=f"{topics:,} topics", xlabel="Seconds", ylabel="Perplexity", xscale="log"
             )
-            axes.set_xlim(3, 2000)
+            axes.set_xlim(2, 2000)
             axes.grid(alpha=0.3)
             axes.legend()
         figure.savefig(self.bench.work / "perplexity.png", dpi=100)

@@ -9,7 +9,7 @@ import logging
 import os
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,7 +48,7 @@ class Runtime:
     pyspark: MajorMinor
     java: int
     python: MajorMinor = sys.version_info[:2]
-    has_distutils: bool = field(default_factory=lambda: find_spec("distutils") is not None)
+    has_distutils: bool | None = None  # None: look when it matters, as that imports setuptools
 
     def failure(self) -> str | None:
         """The cause and the remedy, if this mix is known to fail."""
@@ -68,7 +68,7 @@ class Runtime:
             )
         if self.spark == (3, 5) and self.python >= (3, 14):
             return f"{spark} cannot pickle functions on {python}. Use Python 3.11, or Spark 4."
-        if self.spark == (3, 5) and not self.has_distutils:
+        if self.spark == (3, 5) and self._lacks_distutils():
             return (
                 f"{spark} needs distutils, which {python} lacks. "
                 "Use Python 3.11 or Spark 4, or run: pip install setuptools"
@@ -89,6 +89,9 @@ class Runtime:
                 f"use Python {_dotted(support.newest_python)}"
             )
         return found
+
+    def _lacks_distutils(self) -> bool:
+        return not (find_spec("distutils") if self.has_distutils is None else self.has_distutils)
 
     def check(self) -> None:
         failure = self.failure()
