@@ -31,7 +31,6 @@ _LOCAL = "local[*]"
 _DEFAULTS = {
     # Arrays of small numbers cost more to compress each round than to move.
     "spark.rdd.compress": "false",
-    "spark.broadcast.compress": "false",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "1000",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
     # Large pages: a task's input lands in fresh memory, and the page faults outweigh the copying.

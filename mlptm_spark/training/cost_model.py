@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
+from math import ceil, log1p
 from typing import NamedTuple
 
 import numpy as np
@@ -15,21 +15,25 @@ import numpy as np
 from mlptm_spark.corpus.training_corpus import CorpusSize
 from mlptm_spark.sampling.counting import prefers_lists
 from mlptm_spark.sampling.samplers import SAMPLERS
+from mlptm_spark.sampling.word_sweeps import prefers_words
 from mlptm_spark.training.averaging import CELL_BUDGET
 from mlptm_spark.training.planning import fits_in_process
 from mlptm_spark.training.runners.cluster import Cluster
-from mlptm_spark.training.schedule import Division, HistoryPoint, Schedule
+from mlptm_spark.training.schedule import ALPHA_SUM_AFTER_PILOT, Division, HistoryPoint, Schedule
 
 _SETTLED_EXPONENT = 0.68  # a word of f tokens ends up in about f ** this topics, if there are many
 _SETTLING_SWEEPS = 7.0  # the counts lose all but 1/e of their excess cells in this many sweeps
 _THINNED_LENGTH = 300  # tokens of a side, at most
 _USUAL_SEARCH_SWEEPS = 150
+_USUAL_ALPHA = 0.05  # of a topic, over a run in which it falls
 
 # Nanoseconds of one core.
 _DENSE_DRAW = 22.0
 _DENSE_DRAW_PER_TOPIC = 0.2
 _LIST_DRAW = 55.0
 _LIST_DRAW_PER_TOPIC = 0.6
+_WORD_DRAW = 25.0
+_WORD_DRAW_PER_TOPIC = 1.1  # of the token's group
 _DRAW_PER_SLICE = 3.5
 _COUNTING_PER_TOKEN = 25.0  # in each round
 _HANDLING_PER_CELL = 25.0  # of the counts, for each replica and round
@@ -46,9 +50,11 @@ _NETWORK_BYTES_PER_SECOND = 10e9 / 8
 
 _BYTES_PER_CELL = 2.0  # packed, and compressed by Spark's shuffle
 _PROCESS_BYTES = 250e6  # Python, with numba and Arrow
+_TASK_BYTES = 350e6  # the same with the kernels loaded
 _DRIVER_BYTES_PER_WORD = 250
 _JAVA_BYTES = 700e6  # before any data
 _PYTHON_BYTES_PER_TOKEN = 24  # while a block is made, which is the most
+_PYTHON_BYTES_PER_CELL = 22  # of the counts: received, unpacked, and counted anew
 _MERGING_BYTES_PER_PAIR = 32  # of topics, for each thread
 
 
@@ -112,7 +118,7 @@ class CostModel:
             sampling_seconds=sampling,
             exchange_seconds=exchange,
             sweeps=planned[-1][1].stop - 1,
-            driver_bytes=driver + (task - _PROCESS_BYTES) * self._in_process,
+            driver_bytes=driver + (task - _TASK_BYTES) * self._in_process,
             result_bytes=1e5 + 200.0 * self.topic_count,
             task_bytes=task,
             python_bytes=0 if self._in_process else at_once * task + idle_workers * _PROCESS_BYTES,
@@ -172,8 +178,13 @@ class CostModel:
         own_cells = float(self._topics_of_words(frequencies * own_share, sweeps[0]) @ words)
         tokens = self._tokens * own_share
         slices = division.partitions_of(0)
-        draw = _DENSE_DRAW + _DENSE_DRAW_PER_TOPIC * self.topic_count
-        if prefers_lists(len(self.frequencies), self.topic_count):
+        has_own_kernel = bool(SAMPLERS[self.kind].by_words) or schedule.in_burn_in(sweeps[0])
+        size = (tokens, len(self.frequencies), slices, cells, self.topic_count)
+        if not prefers_lists(len(self.frequencies), self.topic_count):
+            draw = _DENSE_DRAW + _DENSE_DRAW_PER_TOPIC * self.topic_count
+        elif has_own_kernel and prefers_words(*size):
+            draw = _WORD_DRAW + _WORD_DRAW_PER_TOPIC * self._topics_of_group(sweeps[0])
+        else:
             weighed = np.minimum(topics, self.topic_count / 4) @ (frequencies * words)
             draw = _LIST_DRAW + _LIST_DRAW_PER_TOPIC * weighed / self._tokens
         draw += _DRAW_PER_SLICE * (slices - 1)
@@ -190,11 +201,14 @@ class CostModel:
         work = waves * (_COUNTING_PER_TOKEN * tokens + serial * min(cores, slices)) / cores / 1e9
         executors = min(self.cluster.executors, division.replicas)
         # An executor has one shard's share of the counts, and sends as much as it gets.
-        network = 2 * waves * (1 - 1 / executors) * _BYTES_PER_CELL * (cells + own_cells)
+        network_per_cell = 2 * waves * (1 - 1 / executors) * _BYTES_PER_CELL
+        # The random start and the splits need no counts, but send their own.
+        receiving = 1 + (is_first and sweeps[0] > 1)
+        network = network_per_cell * (receiving * cells + rounds * own_cells)
         overhead = 0 if self._in_process else _ROUND_SECONDS + _WAVE_SECONDS * waves
-        exchange = work + overhead + network / 2 / _NETWORK_BYTES_PER_SECOND
+        exchange = rounds * (work + overhead) + network / 2 / _NETWORK_BYTES_PER_SECOND
         sampling = waves * passes * tokens * draw / cores / 1e9
-        return _RoundCost(sampling, rounds * exchange, rounds * network, cells, own_cells)
+        return _RoundCost(sampling, exchange, network, cells, own_cells)
 
     def _topics_of_words(self, tokens: np.ndarray, sweep: int) -> np.ndarray:
         """How many topics words of so many tokens have. At random it is `K (1 - exp(-f / K))`."""
@@ -204,6 +218,17 @@ class CostModel:
         )
         excess = np.exp(-(sweep - 1) / _SETTLING_SWEEPS) if self.schedule.burn_in else 0
         return np.asarray(at_last + excess * (at_random - at_last))
+
+    def _topics_of_group(self, sweep: int) -> float:
+        """How many topics a group has: `a log(1 + tokens / a)`, where a is the sum of alpha."""
+        alpha_sum = ALPHA_SUM_AFTER_PILOT
+        if not self.schedule.pilot or self._finished_schedule.in_burn_in(sweep):
+            alpha_sum = max(alpha_sum, _USUAL_ALPHA * self.topic_count)
+        tokens = self._tokens / self.size.groups
+        if self.schedule.pilot and self._finished_schedule.in_burn_in(sweep):
+            sides = self.size.sides / self.size.groups
+            tokens = min(tokens, self.schedule.pilot["max_length"] * sides)
+        return min(self.topic_count, alpha_sum * log1p(tokens / alpha_sum))
 
     def _waves(self, division: Division) -> int:
         """How many replicas each executor runs."""
@@ -218,5 +243,6 @@ class CostModel:
         if SAMPLERS[self.kind].learns_topics:
             threads = min(self.cluster.cores, division.partitions_of(0))
             merging = _MERGING_BYTES_PER_PAIR * self.topic_count**2 * threads
-        sampling = _PYTHON_BYTES_PER_TOKEN / 2 * tokens + 14 * cells + rows + merging
-        return _PROCESS_BYTES + max(_PYTHON_BYTES_PER_TOKEN * tokens, sampling)
+        sampling = _PYTHON_BYTES_PER_TOKEN / 2 * tokens + _PYTHON_BYTES_PER_CELL * cells
+        sampling += rows + merging
+        return _TASK_BYTES + max(_PYTHON_BYTES_PER_TOKEN * tokens, sampling)
