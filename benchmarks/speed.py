@@ -34,7 +34,7 @@ class Comparison(NamedTuple):
 
 COMPARISONS = {  # by the number of topics
     100: Comparison(0.1, [100, 1000], 800, [30, 80, 140]),
-    1000: Comparison(0.05, [300], 40, [60, 120]),
+    1000: Comparison(0.05, [300], 100, [60, 120]),
 }
 
 

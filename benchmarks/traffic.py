@@ -49,7 +49,6 @@ def main() -> None:
     paths = ["--corpus", options.corpus.resolve(), "--output", model, "--overwrite", "--restart"]
     seen: dict[tuple[int, str, str], int] = {}
     executors: set[int] = set()
-    readings: list[tuple[float, int]] = []  # times, and the driver's bytes until then
     with Standalone(options.work, options.executors, SLOTS, memory="2g") as cluster:
         # The executors use the driver's own Python, so that no archive travels.
         settings = {
@@ -64,26 +63,21 @@ def main() -> None:
             with suppress(psutil.Error):
                 executors.update(process.pid for process in cluster.executors())
             seen |= connection_bytes()
-            own = (size for (process, _, _), size in seen.items() if process == job.pid)
-            readings.append((time.time(), sum(own)))
             time.sleep(0.25)
         if job.returncode:
             sys.exit(job.communicate()[0])
     by_process = Counter[int]()
     for (process, _, _), size in seen.items():
         by_process[process] += size
-    manifest_file = model / "manifest.json"
-    manifest = json.loads(manifest_file.read_text())
+    manifest = json.loads((model / "manifest.json").read_text())
     rounds = len(manifest["training"]["rounds"])
     connected = sorted(executors.intersection(by_process))
-    # Saving sends the vocabulary. Loading, and rounds without sweeps, count towards the rounds.
-    saving_started = manifest_file.stat().st_mtime - manifest["seconds"]["save"]
-    before_saving = next(size for moment, size in readings if moment >= saving_started)
+    driver = by_process[job.pid] / 1e6
     show(
         f"{options.executors} executors",
         rounds_with_sweeps=rounds,
-        driver_megabytes=by_process[job.pid] / 1e6,
-        driver_megabytes_in_a_round=before_saving / rounds / 1e6,
+        driver_megabytes=driver,
+        driver_megabytes_in_a_round=driver / rounds,
         executor_megabytes=[round(by_process[process] / 1e6) for process in connected],
         estimated_megabytes=manifest["estimated_bytes"].get("network", 0) / 1e6,
     )
