@@ -45,9 +45,11 @@ class Speed:
     rscript: Path
     tokens: int
 
-    def record(self, name: str, topics: int, sweeps: int, seconds: float, output: str) -> None:
+    def record(
+        self, name: str, topics: int, sweeps: int, seconds: float, output: str, seed: int = 0
+    ) -> None:
         """Scores a run's output, and keeps the figures for the plot."""
-        figures = {"topics": topics, "sweeps": sweeps, "seconds": seconds}
+        figures = {"topics": topics, "sweeps": sweeps, "seed": seed, "seconds": seconds}
         figures |= self.bench.score(output, COMPARISONS[topics].alpha)
         show(name, **figures)
         with (self.bench.work / "points.jsonl").open("a") as points:
@@ -74,7 +76,7 @@ class Speed:
                 self.record("mlptm-spark", topics, sweeps, seconds, "model")
             for seed in range(SEEDS):
                 seconds, model = self.bench.train("model", *options, "--seed", seed)
-                self.record(BY_DEFAULT, topics, model["training"]["end"], seconds, "model")
+                self.record(BY_DEFAULT, topics, model["training"]["end"], seconds, "model", seed)
 
     def kernels(self) -> None:
         """On one core, from a random start; the first sweep compiles."""
@@ -120,7 +122,8 @@ class Speed:
     def plot(self) -> None:
         lines = (self.bench.work / "points.jsonl").read_text().splitlines()
         newest = {
-            (run["topics"], run["name"], run["sweeps"]): run for run in map(json.loads, lines)
+            (run["topics"], run["name"], run["sweeps"], run["seed"]): run
+            for run in map(json.loads, lines)
         }
         names = ("mlptm-spark", BY_DEFAULT, "MALLET", "Spark LDA", "WarpLDA")
         figure = Figure((9, 3.5), layout="constrained")
