@@ -50,8 +50,8 @@ def main() -> None:
     seen: dict[tuple[int, str, str], int] = {}
     executors: set[int] = set()
     with Standalone(options.work, options.executors, SLOTS, memory="2g") as cluster:
-        # The executors use the driver's own Python, so that no archive travels.
         settings = {
+            # The executors use the driver's own Python, so that no archive travels.
             "pyspark.python": sys.executable,
             "executorEnv.PYTHONPATH": os.environ.get("PYTHONPATH", ""),
             "driver.bindAddress": HOST,

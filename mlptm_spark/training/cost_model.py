@@ -178,12 +178,12 @@ class CostModel:
         own_cells = float(self._topics_of_words(frequencies * own_share, sweeps[0]) @ words)
         tokens = self._tokens * own_share
         slices = division.partitions_of(0)
-        has_own_kernel = bool(SAMPLERS[self.kind].by_words) or schedule.in_burn_in(sweeps[0])
+        has_word_kernel = bool(SAMPLERS[self.kind].by_words) or schedule.in_burn_in(sweeps[0])
         size = (tokens, len(self.frequencies), slices, cells, self.topic_count)
         if not prefers_lists(len(self.frequencies), self.topic_count):
             draw = _DENSE_DRAW + _DENSE_DRAW_PER_TOPIC * self.topic_count
-        elif has_own_kernel and prefers_words(*size):
-            draw = _WORD_DRAW + _WORD_DRAW_PER_TOPIC * self._topics_of_group(sweeps[0])
+        elif has_word_kernel and prefers_words(*size):
+            draw = _WORD_DRAW + _WORD_DRAW_PER_TOPIC * self._topics_of_group(division)
         else:
             weighed = np.minimum(topics, self.topic_count / 4) @ (frequencies * words)
             draw = _LIST_DRAW + _LIST_DRAW_PER_TOPIC * weighed / self._tokens
@@ -219,15 +219,14 @@ class CostModel:
         excess = np.exp(-(sweep - 1) / _SETTLING_SWEEPS) if self.schedule.burn_in else 0
         return np.asarray(at_last + excess * (at_random - at_last))
 
-    def _topics_of_group(self, sweep: int) -> float:
+    def _topics_of_group(self, division: Division) -> float:
         """How many topics a group has: `a log(1 + tokens / a)`, where a is the sum of alpha."""
-        alpha_sum = ALPHA_SUM_AFTER_PILOT
-        if not self.schedule.pilot or self._finished_schedule.in_burn_in(sweep):
-            alpha_sum = max(alpha_sum, _USUAL_ALPHA * self.topic_count)
+        alpha_sum = max(ALPHA_SUM_AFTER_PILOT, _USUAL_ALPHA * self.topic_count)
         tokens = self._tokens / self.size.groups
-        if self.schedule.pilot and self._finished_schedule.in_burn_in(sweep):
-            sides = self.size.sides / self.size.groups
-            tokens = min(tokens, self.schedule.pilot["max_length"] * sides)
+        if division.max_length:  # only a pilot has one
+            tokens = min(tokens, division.max_length * self.size.sides / self.size.groups)
+        elif self.schedule.pilot:
+            alpha_sum = ALPHA_SUM_AFTER_PILOT
         return min(self.topic_count, alpha_sum * log1p(tokens / alpha_sum))
 
     def _waves(self, division: Division) -> int:

@@ -52,12 +52,13 @@ class Progress:
         at_least = "at least " if schedule.end is None else ""
         # Sweeps get longer when burn-in ends.
         time_qualifier = "at least " if at_least or schedule.in_burn_in(done) else ""
-        if schedule.scope(done).in_pilot:
+        in_pilot = schedule.scope(done).in_pilot
+        if in_pilot:
             full_sweeps = schedule.cooling + schedule.averaged
             left += full_sweeps * (self._tokens - state.sampled_tokens) / speed
             time_qualifier = at_least or "about "
         topics = f"{len(state.alpha):,} topics, " if state.search else ""
-        pilot = " on a pilot" if schedule.scope(done).in_pilot else ""
+        pilot = " on a pilot" if in_pilot else ""
         line = (
             f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}{pilot}), {topics}"
             f"log-likelihood {state.history[-1]['log_likelihood']:.3f}, "
