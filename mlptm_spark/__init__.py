@@ -15,6 +15,7 @@ _MODULE_OF_NAME = {
     "InputError": "errors",
     "load": "api.local_model",
     "LocalModel": "api.local_model",
+    **dict.fromkeys(("open_index", "LocalIndex", "Hit"), "applications.local_index"),
     "MultilingualLDA": "api.ml_estimator",
     "MultilingualLDAModel": "api.ml_model",
     **{job.settings_name: job.settings_module or job.module for job in _JOBS.values()},

@@ -5,8 +5,12 @@ from mlptm_spark.api.ml_estimator import MultilingualLDA as MultilingualLDA
 from mlptm_spark.api.ml_model import MultilingualLDAModel as MultilingualLDAModel
 from mlptm_spark.applications.classify import classify as classify
 from mlptm_spark.applications.cluster import cluster as cluster
+from mlptm_spark.applications.index import index as index
 from mlptm_spark.applications.infer import infer as infer
 from mlptm_spark.applications.lexicon import lexicon as lexicon
+from mlptm_spark.applications.local_index import Hit as Hit
+from mlptm_spark.applications.local_index import LocalIndex as LocalIndex
+from mlptm_spark.applications.local_index import open_index as open_index
 from mlptm_spark.applications.match import match as match
 from mlptm_spark.applications.search import search as search
 from mlptm_spark.corpus.prepare import prepare as prepare
@@ -20,6 +24,7 @@ from mlptm_spark.reporting.report import report as report
 from mlptm_spark.reporting.topics import topics as topics
 from mlptm_spark.settings.applications import ClassifySettings as ClassifySettings
 from mlptm_spark.settings.applications import ClusterSettings as ClusterSettings
+from mlptm_spark.settings.applications import IndexSettings as IndexSettings
 from mlptm_spark.settings.applications import LexiconSettings as LexiconSettings
 from mlptm_spark.settings.applications import MatchSettings as MatchSettings
 from mlptm_spark.settings.applications import SearchSettings as SearchSettings

@@ -15,7 +15,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import model_at
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
 from mlptm_spark.model.model_folder import require_made_with
-from mlptm_spark.settings.base import as_entries
+from mlptm_spark.settings.base import AUTO, as_entries
 from mlptm_spark.similarity.divergence import jensen_shannon
 from mlptm_spark.similarity.word_measures import topic_tiles, word_id_blocks
 from mlptm_spark.storage.arrow_locations import locate_for_reading
@@ -36,8 +36,13 @@ def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> "L
     for folder in as_entries(lexicon or []):
         saved = open_output(locate_for_reading(folder), "lexicon")
         require_made_with(saved, [output.manifest["fingerprint"]])
-        source, target = saved.manifest["languages"]
         columns = ["source_word", "target_word", "score"]
+        if "directions" in saved.manifest:  # each is one part
+            for part in filter(len, saved.parts("lexicon")):
+                direction = (part["source_lang"][0].as_py(), part["target_lang"][0].as_py())
+                forward[direction] = part.select(columns)
+            continue
+        source, target = saved.manifest["languages"]
         forward[source, target] = saved.table("lexicon").select(columns)
         weighted = saved.table("translations").filter(pc.field("source_lang") == target)
         backward[target, source] = weighted.select([*columns[:2], "weight"]).rename_columns(columns)
@@ -184,16 +189,17 @@ class LocalModel:
     def _language(self, lang: str) -> str:
         """The model's own spelling of a language code, which it must have."""
         code = matching_code(str(lang).strip().lower(), self.languages)
+        if code == AUTO:
+            raise InputError(f"Give one of the languages {', '.join(self.languages)}, not auto.")
         self._model.require_languages([code], repr(self))
         return code
 
     @cached_property
     def _ids(self) -> dict[str, dict[str, int]]:
-        """Word ids by language and word. With Arrow, each text would hash the vocabulary anew."""
+        """Word ids by language and word."""
         if changed := self._model.tokenizer.changed_libraries():
             log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
-        words = self._model.vocabulary.words_of
-        return {x: {word: n for n, word in enumerate(words(x).to_pylist())} for x in self.languages}
+        return {lang: self._model.vocabulary.ids_of(lang) for lang in self.languages}
 
 
 def _positive(top: int) -> int:

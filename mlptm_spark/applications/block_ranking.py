@@ -1,6 +1,6 @@
 """Ranking at scale: score every left block against every right block, and keep each row's top k."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark import RDD
 
+from mlptm_spark.applications.collection import Collection
 from mlptm_spark.similarity.ranking import Ranking
 
 # Scores the contents of a left and a right block, and yields tiles of (left rows, right rows).
@@ -22,6 +23,18 @@ class ScoringBlock(NamedTuple):
 
 
 ScoringBlocks = RDD[tuple[int, ScoringBlock]]  # keyed by block number, one block a partition
+
+
+def joined_blocks(
+    collections: Sequence[Collection], convert: Callable[[str, pa.RecordBatch], ScoringBlock]
+) -> ScoringBlocks:
+    """The blocks of all languages, numbered through. `convert` takes a language and a block."""
+    parts = []
+    first = 0
+    for each in collections:
+        parts.append(each.blocks.map(partial(_converted, convert, each.lang, first)))
+        first += each.blocks.getNumPartitions()
+    return parts[0].context.union(parts) if len(parts) > 1 else parts[0]
 
 
 def rank_blocks(
@@ -44,6 +57,15 @@ def collect_pairs(rankings: RDD[tuple[pa.Array, Ranking]]) -> tuple[np.ndarray, 
         rows, right_ids, _, scores = ranking.flattened()
         parts.append((np.asarray(left_ids)[rows], np.asarray(right_ids), scores))
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _converted(
+    convert: Callable[[str, pa.RecordBatch], ScoringBlock],
+    lang: str,
+    first: int,
+    numbered: tuple[int, pa.RecordBatch],
+) -> tuple[int, ScoringBlock]:
+    return first + numbered[0], convert(lang, numbered[1])
 
 
 def _rank(

@@ -57,7 +57,7 @@ def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
         saved = open_classifier(model_set, settings.classifier, settings.output, settings.method)
     method = saved.manifest["settings"]["method"] if saved else settings.method
     label_options = ReadOptions.of(settings, settings.label_column)
-    gold = read_answers(spark, settings.gold, label_options, settings.input)
+    gold = read_answers(spark, settings.gold, label_options, settings.input, model_set.languages)
     with job_output(spark, settings, "classify") as draft, JobScope() as scope:
         model = scope.broadcast(spark, model_set.models[0])
         training = {}

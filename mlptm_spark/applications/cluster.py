@@ -46,7 +46,8 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
     model_set = ModelSet.open(spark, [settings.model], settings.input)
     if "topics" in settings.method:
         require_mixtures(model_set.models[0], f"--method {settings.method}")
-    gold = read_answers(spark, settings.gold, ReadOptions.of(settings, "event"), settings.input)
+    event_options = ReadOptions.of(settings, "event")
+    gold = read_answers(spark, settings.gold, event_options, settings.input, model_set.languages)
     is_auto = settings.method == "auto"
     with job_output(spark, settings, "cluster") as draft, JobScope() as scope:
         model = scope.broadcast(spark, model_set.models[0])

@@ -1,6 +1,7 @@
 """Reading an application's documents, into blocks that a task can hold."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,8 +20,9 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.settings.base import AUTO
 from mlptm_spark.similarity.words import WordFrequencies, count_words
-from mlptm_spark.storage.frames import JobScope, partition_batches
+from mlptm_spark.storage.frames import JobScope, frame_of_batches, partition_batches
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ AnyEncoder = TypeVar("AnyEncoder", bound=Encoder)
 
 # With at most this many documents, it is no error if the model knows none of their words.
 _FEW_DOCUMENTS = 3
+_IDS = pa.schema([("id", pa.string())])
 # `words` holds the tokens, joined by spaces. `values` is the extra column: labels, or names.
 _COLUMNS = pa.schema(
     [
@@ -46,12 +49,38 @@ class Collection:
 
     lang: str
     blocks: RDD[tuple[int, pa.RecordBatch]]  # keyed by block number; none is empty
-    sizes: dict[int, int]  # documents by block number, in order
-    frequencies: WordFrequencies  # document frequencies
     counts: dict[str, Any]  # the manifest's `counts`: how many documents were read and usable
 
     def ids(self) -> RDD[str]:
         return self.blocks.flatMap(lambda numbered: numbered[1]["id"].to_pylist())
+
+    def keys(self) -> DataFrame:
+        """The columns `lang` and `id`."""
+        ids = frame_of_batches(self.blocks.values().map(lambda block: block.select(["id"])), _IDS)
+        return ids.select(F.lit(self.lang).alias("lang"), "id")
+
+    def with_blocks(self, blocks: RDD[tuple[int, pa.RecordBatch]]) -> Self:
+        return replace(self, blocks=blocks)
+
+    @staticmethod
+    def total_counts(collections: "Sequence[Collection]") -> dict[str, Any]:
+        """The counts of several languages as one collection's, with their own as `languages`."""
+        languages = {each.lang: each.counts for each in collections}
+        totals = {
+            name: sum(counts.get(name, 0) for counts in languages.values())
+            for name in ("documents", "without_known_words")
+        }
+        read = sum((Counter(counts["read"]) for counts in languages.values()), Counter[str]())
+        first = collections[0].counts
+        return first | totals | {"read": first["read"] | read, "languages": languages}
+
+
+@dataclass(frozen=True)
+class ReadCollection(Collection):
+    """One that was read from a user's files."""
+
+    sizes: dict[int, int]  # documents by block number, in order
+    frequencies: WordFrequencies  # document frequencies
 
 
 class _Statistics(NamedTuple):
@@ -80,7 +109,7 @@ def read_collections(
     scope: JobScope,
     options: ReadOptions,
     block_scale: int = 1,
-) -> dict[str, Collection]:
+) -> dict[str, ReadCollection]:
     """Read each language's files, and refuse those of which the model knows nothing.
 
     Text is tokenized as the model's training text was, except that numbers are kept. Blocks are
@@ -93,7 +122,10 @@ def read_collections(
         count = block_count(read, block_scale)
         blocks = scope.persist(document_blocks(articles.frame, lang, count, _COLUMNS))
         stats = blocks.map(partial(_statistics, model, lang)).treeReduce(add)
-        _check_known(stats, lang, inputs[lang], read["articles"])
+        paths = [*inputs.get(lang, []), *inputs.get(AUTO, [])]
+        # Under `auto`, one of the languages may well have just a few odd documents.
+        may_fail = lang in inputs or len(articles.counts) == 1
+        _check_known(stats, lang, paths, read["articles"], may_fail)
         counts = {
             "documents": read["articles"],
             "without_known_words": stats.unknown_documents,
@@ -102,9 +134,9 @@ def read_collections(
         }
         if options.extra_column:
             counts["without_column"] = read["articles"] - stats.with_extra
-            _check_column(stats, options.extra_column, inputs[lang], read["articles"])
+            _check_column(stats, options.extra_column, paths, read["articles"])
         sizes = dict(sorted(stats.sizes.items()))
-        collections[lang] = Collection(lang, blocks, sizes, stats.frequencies, counts)
+        collections[lang] = ReadCollection(lang, blocks, counts, sizes, stats.frequencies)
     return collections
 
 
@@ -149,11 +181,12 @@ def _check_column(stats: _Statistics, column: str, paths: Sequence[str], documen
         log.warning("%s of %s documents have no %s", f"{missing:,}", f"{documents:,}", column)
 
 
-def _check_known(stats: _Statistics, lang: str, paths: Sequence[str], documents: int) -> None:
+def _check_known(
+    stats: _Statistics, lang: str, paths: Sequence[str], documents: int, may_fail: bool
+) -> None:
     # A lone query may well be a name that no topic has.
-    if stats.unknown_documents == documents and (
-        documents > _FEW_DOCUMENTS or not len(stats.frequencies.words)
-    ):
+    is_excused = documents <= _FEW_DOCUMENTS and len(stats.frequencies.words)
+    if may_fail and stats.unknown_documents == documents and not is_excused:
         raise InputError(
             f"{lang}={', '.join(paths)}: none of the {documents:,} documents has a word that the "
             "model knows. Check the language and the text column."

@@ -16,7 +16,7 @@ from pyspark import RDD, Broadcast
 from pyspark.sql import SparkSession
 
 from mlptm_spark.applications.block_ranking import ScoringBlock, collect_pairs, rank_blocks
-from mlptm_spark.applications.collection import Collection
+from mlptm_spark.applications.collection import ReadCollection
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.similarity import complete_linkage, linkage
@@ -41,7 +41,9 @@ class NumberedBlock(NamedTuple):
         return np.arange(self.offset, self.offset + len(self.documents), dtype=np.int32)
 
 
-def number_documents(spark: SparkSession, collections: Sequence[Collection]) -> RDD[NumberedBlock]:
+def number_documents(
+    spark: SparkSession, collections: Sequence[ReadCollection]
+) -> RDD[NumberedBlock]:
     parts = []
     offset = 0
     for collection in collections:

@@ -10,14 +10,18 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from mlptm_spark.applications.block_ranking import ScoringBlock, ScoringBlocks, rank_blocks
+from mlptm_spark.applications.block_ranking import (
+    ScoringBlock,
+    ScoringBlocks,
+    joined_blocks,
+    rank_blocks,
+)
 from mlptm_spark.applications.collection import Collection, read_collections
+from mlptm_spark.applications.match_grading import match_metrics
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.errors import InputError
-from mlptm_spark.evaluation.gold import Pair, read_pairs
-from mlptm_spark.evaluation.grading import check_answers_exist, hit_ranks, known_ids
-from mlptm_spark.evaluation.metrics import first_hit_metrics
+from mlptm_spark.evaluation.gold import read_pairs
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import SAME_ID, MatchSettings
@@ -48,23 +52,24 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     if settings.method == "js":
         require_mixtures(model_set.models[0], "--method js")
     files = [file for path in settings.gold if path != SAME_ID for file in find_files(spark, path)]
-    gold_files = [read_pairs(file, *settings.source, *settings.target) for file in files]
+    first_languages = (next(iter(settings.source)), next(iter(settings.target)))
+    gold_files = [read_pairs(file, *first_languages) for file in files]
     one_to_one = settings.one_to_one
     top = _ONE_TO_ONE_CANDIDATES if one_to_one else settings.top
     with job_output(spark, settings, "match") as draft, JobScope() as scope:
         model = scope.broadcast(spark, model_set.models[0])
         options = ReadOptions.of(settings)
         with draft.timing("read"):
-            (sources,) = read_collections(spark, settings.source, model, scope, options).values()
-            (targets,) = read_collections(spark, settings.target, model, scope, options).values()
+            sources = [*read_collections(spark, settings.source, model, scope, options).values()]
+            targets = [*read_collections(spark, settings.target, model, scope, options).values()]
 
         with draft.timing("match"):
             if settings.method == "js":
-                left = _mixture_blocks(model, sources, scope)
-                right = _mixture_blocks(model, targets, scope)
+                left = scope.persist(joined_blocks(sources, partial(_encode, model)))
+                right = scope.persist(joined_blocks(targets, partial(_encode, model)))
                 rankings = rank_blocks(left, right, partial(_divergence_tiles, top), top)
             else:
-                embedder = model_set.embedder(settings.lexicon, [sources, targets], MATCHING)
+                embedder = model_set.embedder(settings.lexicon, sources + targets, MATCHING)
                 left, right = _csls_blocks(spark, embedder, [sources, targets], scope)
                 rankings = rank_blocks(left, right, csls_tiles, top)
             ranked = frame_of_batches(rankings.map(_candidate_rows), _CANDIDATES)
@@ -73,36 +78,34 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
             matches = draft.write_frame("matches", ranked.select(*schemas.MATCHES.names))
 
         matched = matches.where("rank = 1").count()
-        _check_matched(matched, sources.counts["documents"], one_to_one, settings.min_confidence)
-        gold = _gold_pairs(gold_files, sources, targets, settings.gold)
-        if SAME_ID in settings.gold:
-            gold += [(x, x) for x in sources.ids().intersection(targets.ids()).collect()]
+        counts = {
+            "source": Collection.total_counts(sources),
+            "target": Collection.total_counts(targets),
+        }
+        _check_matched(matched, counts["source"]["documents"], one_to_one, settings.min_confidence)
         metrics = {}
         if settings.gold:
-            metrics = _metrics(matches, matched, one_to_one, gold, settings.gold)
-        counts = {"source": sources.counts, "target": targets.counts, "matched": matched}
-        return draft.finish({"counts": counts, "metrics": metrics})
-
-
-def _mixture_blocks(model: Broadcast[Encoder], texts: Collection, scope: JobScope) -> ScoringBlocks:
-    return scope.persist(texts.blocks.mapValues(partial(_encode, model, texts.lang)))
+            metrics = match_metrics(matches, matched, (sources, targets), gold_files, settings)
+        return draft.finish({"counts": {**counts, "matched": matched}, "metrics": metrics})
 
 
 def _csls_blocks(
-    spark: SparkSession, embedder: DocumentEmbedder, collections: list[Collection], scope: JobScope
+    spark: SparkSession,
+    embedder: DocumentEmbedder,
+    sides: Sequence[Sequence[Collection]],
+    scope: JobScope,
 ) -> list[ScoringBlocks]:
     """The sources' and the targets' vectors, cached with their hubness.
 
-    Hubness is measured against the other side's first block, which is a random sample.
+    A document has a hubness toward each language of the other side, which makes the languages'
+    scores comparable. It is measured against that language's first block, a random sample.
     """
     shared = scope.broadcast(spark, embedder)
     vectors = [
-        scope.persist(each.blocks.mapValues(partial(_embed, shared, role, each.lang)))
-        for role, each in zip(_ROLES, collections, strict=True)
+        scope.persist(joined_blocks(side, partial(_embed, shared, role)))
+        for role, side in zip(_ROLES, sides, strict=True)
     ]
-    for each in vectors:
-        each.count()  # fills the cache with every core, before `first` uses one
-    samples = [scope.broadcast(spark, each.first()[1].content) for each in reversed(vectors)]
+    samples = [scope.broadcast(spark, _first_blocks(each)) for each in reversed(vectors)]
     measured = [
         scope.persist(each.mapValues(partial(_measure_hubness, sample)))
         for each, sample in zip(vectors, samples, strict=True)
@@ -113,29 +116,41 @@ def _csls_blocks(
     return measured
 
 
+def _first_blocks(vectors: ScoringBlocks) -> dict[str, CslsVectors]:
+    """Each language's. Finding them fills the cache with every core."""
+    numbers = vectors.map(lambda numbered: (numbered[0], numbered[1].content.collection)).collect()
+    firsts = set({name: number for number, name in sorted(numbers, reverse=True)}.values())
+    blocks = vectors.filter(lambda numbered: numbered[0] in firsts).values().collect()
+    return {block.content.collection: block.content for block in blocks}
+
+
 def _embed(
     embedder: Broadcast[DocumentEmbedder], role: str, lang: str, block: pa.RecordBatch
 ) -> ScoringBlock:
-    vectors = CslsVectors(role, embedder.value.embed(lang, block["words"]), {})
-    return ScoringBlock(_reported_fields(block, np.zeros(len(block))), vectors)
+    vectors = CslsVectors(f"{role} {lang}", embedder.value.embed(lang, block["words"]), {})
+    return ScoringBlock(_reported_fields(lang, block, np.zeros(len(block))), vectors)
 
 
-def _measure_hubness(sample: Broadcast[CslsVectors], block: ScoringBlock) -> ScoringBlock:
-    samples = {sample.value.collection: sample.value}
-    return block._replace(content=with_hubness(block.content, samples))
+def _measure_hubness(
+    samples: Broadcast[dict[str, CslsVectors]], block: ScoringBlock
+) -> ScoringBlock:
+    return block._replace(content=with_hubness(block.content, samples.value))
 
 
 def _encode(model: Broadcast[Encoder], lang: str, block: pa.RecordBatch) -> ScoringBlock:
     """The block as (documents, topics). The prior's mixture stands for an unrelated text."""
     mixtures = encode_counts(model.value, lang, count_words(block["words"]))
     prior = require_mixtures(model.value, "--method js").prior_mixture
-    return ScoringBlock(_reported_fields(block, -jensen_shannon(mixtures, prior)), mixtures)
+    return ScoringBlock(_reported_fields(lang, block, -jensen_shannon(mixtures, prior)), mixtures)
 
 
-def _reported_fields(block: pa.RecordBatch, unrelated_scores: np.ndarray) -> pa.StructArray:
+def _reported_fields(
+    lang: str, block: pa.RecordBatch, unrelated_scores: np.ndarray
+) -> pa.StructArray:
     """What a ranking reports of each document, as the `row_keys` of a `ScoringBlock`."""
-    columns = [block["id"], block["title"], pa.array(unrelated_scores, pa.float64())]
-    return pa.StructArray.from_arrays(columns, ["id", "title", "unrelated_score"])
+    scores = pa.array(unrelated_scores, pa.float64())
+    columns = [pa.repeat(lang, len(block)), block["id"], block["title"], scores]
+    return pa.StructArray.from_arrays(columns, ["lang", "id", "title", "unrelated_score"])
 
 
 def _divergence_tiles(top: int, left: np.ndarray, right: np.ndarray) -> Iterator[np.ndarray]:
@@ -153,6 +168,7 @@ def _candidate_rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
     ids = [sources.field("id"), targets.field("id")]
     titles = [sources.field("title"), targets.field("title")]
     columns = [*ids, ranks, np.float64(scores), *titles, pa.nulls(len(rows), pa.float64())]
+    columns += [sources.field("lang"), targets.field("lang")]
     return pa.record_batch([*columns, sources.field("unrelated_score")], schema=_CANDIDATES)
 
 
@@ -164,10 +180,10 @@ def _one_to_one(candidates: DataFrame, settings: MatchSettings) -> DataFrame:
     unrelated score is a floor for every source's runner-up, since any two mixtures are a bit alike.
     """
     margins = []
-    for id_column in ("source_id", "target_id"):
-        by_score = Window.partitionBy(id_column).orderBy(F.desc("score"))
+    for role in _ROLES:
+        by_score = Window.partitionBy(f"{role}_lang", f"{role}_id").orderBy(F.desc("score"))
         runner_up = F.lead("score").over(by_score)
-        if id_column == "source_id":
+        if role == "source":
             choose = F.greatest if settings.method == "js" else F.coalesce
             runner_up = choose(runner_up, F.col("unrelated_score"))
         margin = F.coalesce(F.col("score") - runner_up, F.lit(float("inf")))
@@ -188,38 +204,6 @@ def _check_matched(matched: int, total: int, one_to_one: bool, min_confidence: f
         raise InputError("No source document has a word or topic in common with a target.")
     if matched < total and not one_to_one:
         log.warning("%s source documents have nothing to be matched by", f"{total - matched:,}")
-
-
-def _gold_pairs(
-    gold_files: list[list[Pair]], left: Collection, right: Collection, gold_paths: Sequence[str]
-) -> list[Pair]:
-    """All files' pairs, with each id spelled as its source (`left`) or target document spells it.
-
-    A file's first row is a header, whatever it says, if it names no document.
-    """
-    if not (listed := [pair for pairs in gold_files for pair in pairs]):
-        return []
-    sources = known_ids(left.ids(), (source for source, _ in listed))
-    targets = known_ids(right.ids(), (target for _, target in listed))
-    gold = []
-    for first, *rest in gold_files:
-        if rest and first[0] not in sources and first[1] not in targets:
-            log.warning("the gold row %r, %r names no document, and is taken for a header", *first)
-        else:
-            gold.append(first)
-        gold += rest
-    check_answers_exist({target for _, target in gold}, targets, gold_paths)
-    return [(sources.get(source, source), targets.get(target, target)) for source, target in gold]
-
-
-def _metrics(
-    matches: DataFrame, matched: int, one_to_one: bool, gold: list[Pair], gold_paths: Sequence[str]
-) -> dict[str, float]:
-    hits = list(hit_ranks(matches, "source_id", "target_id", gold, gold_paths).values())
-    if one_to_one:
-        correct = sum(map(len, hits))
-        return {"precision": correct / matched, "recall": correct / len(hits)}
-    return first_hit_metrics(hits)
 
 
 def summary(result: Manifest) -> str:

@@ -3,17 +3,17 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import product
 from typing import Self
 
-import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
-from mlptm_spark.applications.collection import Collection
+from mlptm_spark.applications.collection import ReadCollection
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder
+from mlptm_spark.model.lexicon_folder import LexiconsByPair, lexicons_by_pair, read_translations
 from mlptm_spark.model.model_folder import require_made_with
 from mlptm_spark.similarity.documents import IDF_PRIOR_DOCUMENTS, DocumentEmbedder, FeatureWeights
 from mlptm_spark.similarity.translations import Translations
@@ -47,6 +47,10 @@ class ModelSet:
         return cls(spark, models, outputs)
 
     @property
+    def languages(self) -> tuple[str, ...]:
+        return self.models[0].vocabulary.languages
+
+    @property
     def fingerprints(self) -> list[str]:
         return [output.manifest["fingerprint"] for output in self.outputs]
 
@@ -70,36 +74,37 @@ class ModelSet:
         total = counts.sum() if column == "count" else self.outputs[0].manifest["counts"]["groups"]
         return WordFrequencies(words["word"].combine_chunks(), counts, total)
 
-    def translations(
-        self, lexicons: Sequence[str], languages: set[str], among: set[str] | None = None
-    ) -> dict[str, Translations]:
-        """Each language's translations. Warns of any pair of languages that has no lexicon.
+    def lexicons(
+        self, paths: Sequence[str], pairs: Iterable[Iterable[str]], narrow: bool = True
+    ) -> LexiconsByPair:
+        """The lexicon of each pair of languages. Warns of any of the `pairs` that they lack.
 
-        With `among`, a lexicon is ignored unless both of its languages are in that set.
+        If `narrow`, a lexicon of all pairs gives only what the languages of these pairs need.
         """
-        by_pair = {}
-        for output in (self.open_saved(path, "lexicon") for path in lexicons):
-            if not among or among.issuperset(output.manifest["languages"]):
-                by_pair[frozenset(output.manifest["languages"])] = output
-        for pair in combinations(sorted(languages), 2):
-            if frozenset(pair) not in by_pair:
-                log.warning(
-                    "no --lexicon for %s and %s: only topics and shared spellings link them, which "
-                    "is much less accurate. Make one with mlptm lexicon --corpus.",
-                    *pair,
-                )
-        by_language = {}
-        for lang in sorted(languages):
-            tables = [out.table("translations") for pair, out in by_pair.items() if lang in pair]
-            if tables:
-                pairs = pa.concat_tables(tables).filter(pc.field("source_lang") == lang)
-                by_language[lang] = Translations.of(self.frequencies(lang).words, pairs)
-        return by_language
+        wanted = set(map(frozenset, pairs))
+        outputs = [self.open_saved(path, "lexicon") for path in paths]
+        by_pair = lexicons_by_pair(outputs, set().union(*wanted) if narrow else None)
+        for pair in sorted(sorted(pair) for pair in wanted - by_pair.keys() if len(pair) == 2):
+            log.warning(
+                "no --lexicon for %s and %s: only topics and shared spellings link them, which "
+                "is much less accurate. Make one with mlptm lexicon --corpus.",
+                *pair,
+            )
+        return by_pair
+
+    def translations(
+        self, lexicons: Sequence[str], languages: set[str], narrow: bool = False
+    ) -> dict[str, Translations]:
+        """Each language's translations, into all others together."""
+        rows = read_translations(self.lexicons(lexicons, product(languages, repeat=2), narrow))
+        by_language = {x: rows.filter(pc.field("source_lang") == x) for x in sorted(languages)}
+        words = self.models[0].vocabulary.words_of
+        return {x: Translations.of(words(x), own) for x, own in by_language.items() if len(own)}
 
     def embedder(
         self,
         lexicons: Sequence[str] | None,
-        collections: Sequence[Collection],
+        collections: Sequence[ReadCollection],
         feature_weights: FeatureWeights,
     ) -> DocumentEmbedder:
         """An embedder whose IDF comes from the collections, smoothed by the training corpus.
@@ -112,5 +117,5 @@ class ModelSet:
         }
         for collection in collections:
             frequencies[collection.lang] += collection.frequencies
-        translations = {} if lexicons is None else self.translations(lexicons, languages)
+        translations = {} if lexicons is None else self.translations(lexicons, languages, True)
         return DocumentEmbedder(self.models, frequencies, translations, feature_weights)

@@ -54,7 +54,7 @@ def _all_local(settings: Settings) -> bool:
 def _check_paths(job: Job, settings: Settings) -> None:
     """A missing input, or an output in the way, should not wait for Spark to start."""
     provenance(None, settings)
-    output = settings.destination
+    output = getattr(settings, "output", None) or ""
     if job.name == "report" and is_html_path(output):
         check_page_replaceable(locate(None, output), settings.overwrite)
     elif output:

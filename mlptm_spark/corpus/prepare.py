@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.alignment import Alignment, align
+from mlptm_spark.corpus.input_languages import with_found_languages
 from mlptm_spark.corpus.selection import (
     CountsByLanguage,
     article_fates,
@@ -53,14 +54,16 @@ _DROP_REASONS = (
 
 def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
     """Write a corpus, and return its manifest."""
+    given = settings
+    settings = with_found_languages(spark, given)
     tokenizer = _tokenizer(spark, settings)
     skips = {DISAMBIGUATION: settings.skip_disambiguation, STUB: settings.skip_stubs}
     options = ReadOptions.of(settings, marks=tuple(mark for mark, skip in skips.items() if skip))
-    with job_output(spark, settings, "corpus") as draft, JobScope() as scope:
+    with job_output(spark, given, "corpus") as draft, JobScope() as scope:
         with draft.timing("read"):
             log.info("Reading %s", ", ".join(settings.input))
             keeps_all = settings.sample == 1
-            articles = read_articles(spark, settings.input, tokenizer, scope, options, keeps_all)
+            articles = read_articles(spark, given.input, tokenizer, scope, options, keeps_all)
         with draft.timing("align"):
             log.info("Forming groups")
             alignment = align(spark, articles, settings.align, settings.links, options, scope)
@@ -95,7 +98,7 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
                 lang: _language_counts(read, fates[lang], verdicts[lang], written[lang])
                 for lang, read in articles.counts.items()
             },
-            **_notes(spark, articles, alignment, settings),
+            **_notes(spark, articles, alignment, given),
         }
         return draft.finish(
             {
@@ -131,7 +134,7 @@ def _tokenizer(spark: SparkSession, settings: PrepareSettings) -> Tokenizer:
 
 def _notes(
     spark: SparkSession, articles: Articles, alignment: Alignment, settings: PrepareSettings
-) -> dict[str, list[str]]:
+) -> dict[str, Any]:
     """One folder may serve several options, and a file is skipped only if none of them reads it."""
     notes = dict(articles.notes)
     notes["incomplete"] = notes["incomplete"] + alignment.notes.incomplete

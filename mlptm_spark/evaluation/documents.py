@@ -72,7 +72,7 @@ def read_documents(
     frame = articles.frame.join(groups.drop("length", "mark"), ["lang", "id"]).select(
         "lang", "id", F.coalesce("group_id", own_group), F.lit(TEST), "length", "words"
     )
-    return EvaluationDocuments(frame, sorted(settings.input))
+    return EvaluationDocuments(frame, list(articles.counts))
 
 
 def corpus_documents(spark: SparkSession, corpus: Output) -> EvaluationDocuments:

@@ -12,11 +12,13 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import cell_strings, parse_list_cell, strip_point_zero
 from mlptm_spark.readers.column_names import pair_columns
 from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.readers.formats.rows import language_cell
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableRow, TableShape
-from mlptm_spark.settings.base import split_language
+from mlptm_spark.settings.base import AUTO, split_language
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
+from mlptm_spark.text.language_detection import declared_language
 
 log = logging.getLogger(__name__)
 
@@ -91,23 +93,28 @@ def read_answers(
     entries: Sequence[str],
     options: ReadOptions,
     inputs: Mapping[str, Sequence[str]],
+    languages: tuple[str, ...],
 ) -> dict[LanguageAndId, list[str]]:
     """Each document's gold labels or events, by its language and id.
 
     A file is a table with an id column and `options.extra_column`, or has lines of an id and its
     answers. Its language comes from an entry `LANG=PATH`, or from the job's `inputs` if it is one.
-    Otherwise it is None, and the answers hold for that id in any language.
+    Under `auto` it is that of the model's `languages` which the row declares. Otherwise it is None,
+    and the answers hold for that id in any language.
     """
     given = {str(f): x for x, paths in inputs.items() for p in paths for f in find_files(spark, p)}
     answers: dict[LanguageAndId, list[str]] = {}
     for lang, path in map(split_language, entries):
         for file in find_files(spark, path):
-            for identifier, values in _answers(file, options):
-                answers.setdefault((lang or given.get(str(file)), identifier), []).extend(values)
+            of_file = lang or given.get(str(file))
+            for cell, identifier, values in _answers(file, options):
+                own = declared_language(cell, languages) if of_file == AUTO else of_file
+                answers.setdefault((own, identifier), []).extend(values)
     return answers
 
 
-def _answers(file: Location, options: ReadOptions) -> Iterator[tuple[str, list[str]]]:
+def _answers(file: Location, options: ReadOptions) -> Iterator[tuple[str, str, list[str]]]:
+    """Each row's language cell, id and answers."""
     column = str(options.extra_column)
     id_columns = (options.id_column, "id", "source_id", "doc_id")
 
@@ -124,7 +131,12 @@ def _answers(file: Location, options: ReadOptions) -> Iterator[tuple[str, list[s
         values = [cell_strings(parse_list_cell(cell)) for cell in cells]
         if None in values:
             raise InputError(f"{file}, line {row.line}: it needs an id and its {column}.")
-        yield _values(file, row, id_index)[0], [each for found in values for each in found or ()]
+        answers = [each for found in values for each in found or ()]
+        yield (
+            language_cell(row.by_name() if row.names else {}),
+            _values(file, row, id_index)[0],
+            answers,
+        )
 
 
 def _qrel_columns(names: Sequence[str]) -> tuple[int, ...] | None:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, eye_array
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.settings.base import AUTO
 from mlptm_spark.text.tokenizer import Tokenizer
 
 
@@ -66,7 +67,7 @@ class Encoder(ABC):
         ]
 
     def require_languages(self, languages: Iterable[str], name: str) -> None:
-        if missing := sorted(set(languages).difference(self.vocabulary.languages)):
+        if missing := sorted(set(languages).difference(self.vocabulary.languages, [AUTO])):
             raise InputError(
                 f"The model {name} has no language {', '.join(missing)}. "
                 f"It was trained on {', '.join(self.vocabulary.languages)}."

@@ -47,6 +47,17 @@ class Vocabulary:
         """A language's words, by id."""
         return self.words[self.span(lang)]
 
+    def ids_of(self, lang: str) -> dict[str, int]:
+        """A language's ids by word, for a few words at a time: Arrow would hash all words anew."""
+        if lang not in self._ids:
+            words = self.words_of(lang).to_numpy(zero_copy_only=False)
+            self._ids[lang] = dict(zip(words, range(len(words)), strict=True))
+        return self._ids[lang]
+
+    @cached_property
+    def _ids(self) -> dict[str, dict[str, int]]:
+        return {}
+
     def has_same_ids(self, other: "Vocabulary") -> bool:
         """Whether each of the other's languages has the same words and ids in this one."""
         return all(self.words_of(lang).equals(other.words_of(lang)) for lang in other.languages)

@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 
 # The packages that affect results, or whose objects are pickled. Spark brings its own pyspark.
 _PACKAGES = (
-    "icu4py lxml numba numpy opencc pandas pyarrow pydantic PyStemmer rapidfuzz regex rjieba "
-    "scikit-learn scipy"
+    "anyascii icu4py lxml numba numpy opencc pandas py3langid pyarrow pydantic PyStemmer rapidfuzz "
+    "regex rjieba scikit-learn scipy"
 ).split()
 _CLUSTER_REMEDY = (
     "Pack the driver's environment with mlptm-pack, give it as --archives "

@@ -12,7 +12,7 @@ from mlptm_spark.kinds import KINDS
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.pipeline.jobs import JOBS, STAGES
-from mlptm_spark.settings.base import Settings, as_entries, split_language
+from mlptm_spark.settings.base import AUTO, Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import DownloadSettings
 from mlptm_spark.storage.input_paths import find_files
@@ -34,7 +34,11 @@ DUMPS = "dumps"
 
 def run(spark: SparkSession, settings: RunSettings) -> Manifest:
     """Run each stage that is not up to date. `stages` gives each one's status and manifest."""
-    stages, results = fetch_dumps(spark, plan(settings, read_config(settings.config, spark)))
+    tables = read_config(settings.config, spark)
+    stages = plan(settings, tables)
+    if "lexicon" not in tables and _keeps_results_without_lexicon(spark, stages):
+        stages = plan(settings, tables, adds_lexicon=False)
+    stages, results = fetch_dumps(spark, stages)
     for stage in stages.values():  # a mistyped path should not wait for hours of training
         for name, entries in stage.having_role("files").items():
             for entry in set(as_entries(entries or [])).difference(stage.usage(name).keywords):
@@ -71,7 +75,9 @@ def _placeholder(download: DownloadSettings) -> dict[str, list[str]]:
     return {lang: [f"{download.output}/DATE"] for lang in download.languages}
 
 
-def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str, Settings]:
+def plan(
+    settings: RunSettings, tables: ConfigTables | None = None, adds_lexicon: bool = True
+) -> dict[str, Settings]:
     """Every stage's settings, checked, with each stage's output passed on to the next ones."""
     tables = tables or read_config(settings.config)
     own = RunSettings(**tables.get("run", {}) | settings.model_dump(exclude_defaults=True))
@@ -87,6 +93,8 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
     if "download" in tables:
         fetching = {"output": f"{root}/{DUMPS}"} | tables["download"]
         stages["download"] = _stage(settings.config, "download", fetching)
+    if adds_lexicon and _needs_lexicon(tables, stages.get("download")):
+        tables = {"lexicon": {}} | tables
     for job, folder in ((stage.name, stage.folder_name) for stage in STAGES):
         if job not in tables:
             continue
@@ -103,6 +111,12 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
             models = as_entries(tables[job].get("model", outputs["model"]))
             if stages["lexicon"].model_dump()["model"] in (overridden.get(x, x) for x in models):
                 values["lexicon"] = outputs["lexicon"]
+        if job == "search" and "input" not in tables[job]:
+            if "index" in stages:
+                values["index"] = outputs["index"]
+            if "train" not in tables or values.get("index"):  # an index finds its own
+                values.pop("model")
+                values.pop("lexicon", None)
         if job == "train" or (
             "corpus" in fields
             and "train" in stages
@@ -133,6 +147,32 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
     return stages
 
 
+def _needs_lexicon(tables: ConfigTables, download: Settings | None) -> bool:
+    """Whether the file trains on several languages, for a stage that would use their lexicon."""
+    if "train" not in tables:
+        return False
+    entries = tables.get("prepare", {}).get("input", [])
+    languages = {split_language(entry)[0] for entry in as_entries(entries)}
+    if not languages and isinstance(download, DownloadSettings):
+        languages = set(download.languages)
+    return (len(languages) > 1 or AUTO in languages) and any(
+        "lexicon" in JOBS[job].settings.model_fields
+        and not table.keys() & {"lexicon", "model", "index", "update"}
+        and str(table.get("method", "auto")).lower() == "auto"
+        for job, table in tables.items()
+    )
+
+
+def _keeps_results_without_lexicon(spark: SparkSession, stages: dict[str, Settings]) -> bool:
+    """Earlier releases added no lexicon. Their results must not turn out of date by that alone."""
+    for stage in stages.values():
+        if stage.having_role("earlier").get("lexicon") and not stage.overwrite:
+            found = find_output(locate(spark, stage.destination))
+            if found and not found.manifest["inputs"].get("lexicon"):
+                return True
+    return False
+
+
 def _has_topic_counts(kind: object) -> bool:
     return not (found := KINDS.get(str(kind).lower())) or found.has_topic_counts
 
@@ -143,14 +183,14 @@ def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> Non
     train = stages.get("train")
     if not (isinstance(prepare, PrepareSettings) and isinstance(train, TrainSettings)):
         return
-    if train.corpus != prepare.output:
+    if train.corpus != prepare.output or AUTO in prepare.input:
         return
     for job, stage in stages.items():
         models = as_entries(stage.having_role("earlier").get("model") or [])
         if stage is not train and train.output not in models:
             continue
         for name, lang in _named_languages(stage):
-            if matching_code(lang, prepare.input) not in prepare.input:
+            if matching_code(lang, prepare.input) not in (*prepare.input, AUTO):
                 raise InputError(
                     f"{config}, [{job}]: {name} has the language {lang!r}, "
                     f"and [prepare] only {', '.join(prepare.input)}."

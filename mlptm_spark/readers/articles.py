@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any
 
 from pyspark import Broadcast
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -17,6 +18,7 @@ from mlptm_spark.readers.formats.base import (
     ARTICLE,
     END,
     INVALID,
+    OTHER_LANGUAGE,
     OTHER_NAMESPACE,
     REDIRECT,
     UNREADABLE,
@@ -27,12 +29,15 @@ from mlptm_spark.readers.parsing import PAGES, parse_pages, tokenize_pages
 from mlptm_spark.readers.records import repartition_unsplit
 from mlptm_spark.readers.sources import FileNotes, FileSet, find_sources, require_one_wiki
 from mlptm_spark.readers.titles import is_case_sensitive
+from mlptm_spark.settings.base import AUTO
 from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
+from mlptm_spark.text.language_detection import undetectable
 from mlptm_spark.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
 _MOST_BROADCAST_IDS = 2_000_000
+_SHOWN = 5  # of the other languages, in a message
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,8 @@ class Articles:
     with_items: set[str]  # the languages whose articles name their Wikidata items
     case_sensitive: set[str]  # the languages in whose titles the first letter's case counts
     counts: dict[str, Counter[str]]  # by language, how many pages and tokens were read
-    notes: dict[str, list[str]]  # skipped and incomplete files, and unreadable pages
+    # Skipped and incomplete files, unreadable pages, and the documents of other languages.
+    notes: dict[str, Any]
 
 
 def read_articles(
@@ -60,23 +66,14 @@ def read_articles(
     `tokenize_chosen`."""
     if changed := tokenizer.changed_libraries():
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
-    options = replace(options, rules=tokenizer.rules)
+    options = replace(options, rules=tokenizer.rules, languages=tokenizer.languages)
     notes = FileNotes([], [])
     shared = scope.broadcast(spark, tokenizer) if tokenize else None
     sources = [s for x in sorted(inputs) for s in find_sources(spark, x, inputs[x], options, notes)]
     formats = [source.format for source in sources]
-
-    def read() -> tuple[DataFrame, list[Row]]:
-        frames = (_pages(spark, source, number, shared) for number, source in enumerate(sources))
-        pages = scope.persist(reduce(DataFrame.union, frames))
-        return pages, _summarize_pages(pages)
-
-    files = [file for source in sources for file in source.files]
-    pages, page_totals = read_or_name_damage(
-        read, files, options.allow_incomplete, notes.incomplete
-    )
-    _check_files(spark, sources, page_totals, notes)
+    pages, page_totals = _read_pages(spark, sources, shared, scope, notes)
     counts = _counts(inputs, page_totals)
+    others = _other_languages(inputs[AUTO], sources, page_totals) if AUTO in inputs else {}
     unreadable = sorted(
         f"{file_name(row.file)}: {row.pages} unreadable, such as {row.fault.title} "
         f"({row.fault.words})"
@@ -99,8 +96,22 @@ def read_articles(
         with_items={row.lang for row in page_totals if row["items"]},
         case_sensitive=case_sensitive | {x for x, wiki in wikis.items() if is_case_sensitive(wiki)},
         counts=counts,
-        notes=notes._asdict() | {"unreadable_pages": unreadable},
+        notes=notes._asdict() | {"unreadable_pages": unreadable, **others},
     )
+
+
+def count_languages(
+    spark: SparkSession, paths: Sequence[str], options: ReadOptions
+) -> Counter[str]:
+    """How many documents of `auto=PATH` are in each language. Dumps count as their articles."""
+    notes = FileNotes([], [])
+    counts = Counter[str]()
+    with JobScope() as scope:
+        sources = find_sources(spark, AUTO, paths, options, notes)
+        for row in _read_pages(spark, sources, None, scope, notes)[1]:
+            if row.kind == ARTICLE:
+                counts[row.lang] += row.pages
+    return counts
 
 
 def tokenize_chosen(
@@ -120,10 +131,32 @@ def tokenize_chosen(
     return replace(articles, frame=frame, counts=counts)
 
 
+def _read_pages(
+    spark: SparkSession,
+    sources: list[FileSet],
+    tokenizer: Broadcast[Tokenizer] | None,
+    scope: JobScope,
+    notes: FileNotes,
+) -> tuple[DataFrame, list[Row]]:
+    """The cached pages, and their totals."""
+
+    def read() -> tuple[DataFrame, list[Row]]:
+        frames = (_pages(spark, source, number, tokenizer) for number, source in enumerate(sources))
+        pages = scope.persist(reduce(DataFrame.union, frames))
+        return pages, _summarize_pages(pages)
+
+    files = [file for source in sources for file in source.files]
+    allow_incomplete = sources[0].format.options.allow_incomplete
+    pages, page_totals = read_or_name_damage(read, files, allow_incomplete, notes.incomplete)
+    _check_files(spark, sources, page_totals, notes)
+    return pages, page_totals
+
+
 def _pages(
     spark: SparkSession, source: FileSet, number: int, tokenizer: Broadcast[Tokenizer] | None
 ) -> DataFrame:
-    _, form, files = source
+    form = source.format
+    files = source.files
     records = repartition_unsplit(form.records(spark, files), filter(form.is_unsplittable, files))
     parse = partial(parse_pages, form, number, tokenizer)
     return map_batches(records, parse, PAGES, TEXT_BATCH_BYTES)
@@ -133,8 +166,9 @@ def _summarize_pages(pages: DataFrame) -> list[Row]:
     fault = F.when(F.col("kind").isin(UNREADABLE, INVALID), F.struct("line", "title", "words"))
     # A folder may have a file for each document, so only what is reported is told apart by file.
     named = F.col("kind").isin(UNREADABLE, INVALID, END)
+    keys = ("lang", "kind", "wiki", "format_index")
     return (
-        pages.groupBy("lang", "kind", "wiki", F.when(named, F.col("file")).alias("named"))
+        pages.groupBy(*keys, F.when(named, F.col("file")).alias("named"))
         .agg(
             F.min("file").alias("file"),
             F.count("*").alias("pages"),
@@ -153,7 +187,7 @@ def _check_files(
     spark: SparkSession, sources: list[FileSet], page_totals: list[Row], notes: FileNotes
 ) -> None:
     seen = {(row.lang, file_name(row.file), row.kind): row.fault for row in page_totals}
-    for lang, form, files in sources:
+    for lang, form, files, _ in sources:
         for file in files:
             if fault := seen.get((lang, str(file), INVALID)):
                 if fault.line:
@@ -170,6 +204,32 @@ def _wiki(lang: str, page_totals: list[Row]) -> str | None:
     return next(iter(found), None)
 
 
+def _other_languages(
+    paths: Sequence[str], sources: list[FileSet], page_totals: list[Row]
+) -> dict[str, dict[str, int]]:
+    """The note on what `auto=PATH` left out. It is an error if that is everything."""
+    languages = sources[0].format.options.languages
+    others = Counter[str]()
+    kept = 0
+    for row in page_totals:
+        if row.kind == OTHER_LANGUAGE:
+            others[row.lang] += row.pages
+        elif row.kind == ARTICLE and sources[row.format_index].is_auto:
+            kept += row.pages
+    ordered = dict(sorted(others.items(), key=lambda entry: (-entry[1], entry[0])))
+    shown = ", ".join(f"{count:,} in {lang!r:.20}" for lang, count in [*ordered.items()][:_SHOWN])
+    if not kept:
+        raise InputError(
+            f"{', '.join(paths)}: no document is in {', '.join(languages)}"
+            + (f" (there are {shown})." if others else ".")
+        )
+    if others:
+        log.warning("left out %s documents in other languages: %s", f"{others.total():,}", shown)
+    if unknown := undetectable(languages):
+        log.warning("%s cannot be detected, so only a column lang names it", ", ".join(unknown))
+    return {"other_languages": ordered}
+
+
 def _counts(inputs: Mapping[str, Sequence[str]], page_totals: list[Row]) -> dict[str, Counter[str]]:
     names = {
         ARTICLE: "articles",
@@ -177,9 +237,10 @@ def _counts(inputs: Mapping[str, Sequence[str]], page_totals: list[Row]) -> dict
         OTHER_NAMESPACE: "other_namespaces",
         UNREADABLE: "unreadable",
     }
-    counts: dict[str, Counter[str]] = {lang: Counter() for lang in sorted(inputs)}
+    languages = {*inputs, *(row.lang for row in page_totals if row.kind == ARTICLE)} - {AUTO}
+    counts: dict[str, Counter[str]] = {lang: Counter() for lang in sorted(languages)}
     for row in page_totals:
-        if row.kind in names:
+        if row.kind in names and row.lang in counts:
             # A redirect without an id comes from an article's own list, and was not read as a page.
             pages = row.with_id if row.kind == REDIRECT else row.pages
             counts[row.lang].update(

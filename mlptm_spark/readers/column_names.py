@@ -2,7 +2,7 @@
 
 import re
 
-from mlptm_spark.text.languages import wiki_code
+from mlptm_spark.text.languages import CODES_OF_NAMES, wiki_code
 
 SOURCE = "source"
 TARGET = "target"
@@ -15,16 +15,6 @@ _ROLES = {
     **dict.fromkeys(("target", "tgt", "trg", "translation", "counterpart", "match"), TARGET),
     **dict.fromkeys(("cible", "traduction", "übersetzung", "traducción"), TARGET),
 }
-_LANGUAGE_NAMES = """
-ar arabic, cs czech, da danish, de german deutsch, el greek, en english anglais, es spanish español,
-fa persian, fi finnish, fr french français, he hebrew, hi hindi, hu hungarian, id indonesian,
-it italian italiano, ja japanese 日本語, ko korean 한국어, nl dutch nederlands, pl polish,
-pt portuguese português, ro romanian, ru russian русский, sv swedish, th thai, tr turkish,
-uk ukrainian, vi vietnamese, zh chinese 中文
-"""
-_CODES_OF_NAMES = {
-    name: code for code, *names in map(str.split, _LANGUAGE_NAMES.split(",")) for name in names
-}
 
 
 def role_of(name: str, source_lang: str, target_lang: str | None) -> str | None:
@@ -32,7 +22,7 @@ def role_of(name: str, source_lang: str, target_lang: str | None) -> str | None:
     parts = re.split(r"[_ .()-]+", name.strip("() "))
     if not (rest := "-".join(part for part in parts if part not in _FILLERS)):
         return EITHER if name else None
-    code = wiki_code(_CODES_OF_NAMES.get(rest, rest))
+    code = wiki_code(CODES_OF_NAMES.get(rest, rest))
     for role, lang in ((SOURCE, source_lang), (TARGET, target_lang)):
         if lang and code in (wiki_code(lang), wiki_code(lang).partition("-")[0]):
             return role

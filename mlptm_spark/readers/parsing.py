@@ -7,9 +7,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import Broadcast
 
-from mlptm_spark.readers.formats.base import ARTICLE, REDIRECT, Format
+from mlptm_spark.readers.formats.base import (
+    ARTICLE,
+    OTHER_LANGUAGE,
+    REDIRECT,
+    Format,
+    Page,
+    ReadOptions,
+)
 from mlptm_spark.readers.titles import title_key
+from mlptm_spark.settings.base import AUTO
 from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, batch_of_rows
+from mlptm_spark.text.language_detection import declared_language, detected_language
+from mlptm_spark.text.languages import code_of_database
 from mlptm_spark.text.tokenizer import Tokenizer
 
 _TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
@@ -43,7 +53,14 @@ def parse_pages(
             text = title_key(page.text) if page.kind == REDIRECT else page.text
             if tokenizer and page.kind == ARTICLE:
                 text = form.prose(text)
-            names = (form.lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
+            lang = form.lang
+            kind = page.kind
+            if lang == AUTO and kind == ARTICLE:
+                lang = _language_of(page, text if tokenizer else form.prose(text), form.options)
+                if form.options.languages and lang not in form.options.languages:
+                    kind = OTHER_LANGUAGE
+                    text = ""
+            names = (lang, file, kind, page.id, page.title, title_key(page.title or ""))
             wiki = (page.wiki, page.item, page.mark)
             place = (format_index, line, page.revision, page.from_wiki)
             rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0))
@@ -64,17 +81,32 @@ def tokenize_pages(
     return pa.concat_batches(batches)
 
 
+def _language_of(page: Page, prose: str, options: ReadOptions) -> str:
+    """A query is too short to be told from all languages, so it gets one of the model's."""
+    declared = page.lang or (code_of_database(page.wiki) if page.wiki else "")
+    return declared_language(declared, options.languages) or detected_language(
+        prose, options.languages, only_expected=options.queries
+    )
+
+
 def _with_words(
     pages: pa.RecordBatch, prose: pa.Array, form: Format, tokenizer: Tokenizer
 ) -> pa.RecordBatch:
     is_article = pc.equal(pages["kind"], ARTICLE)
-    texts = pc.if_else(is_article, prose, "")
-    words, lengths, left_out = tokenizer.tokenize_batch(texts, form.lang)
+    words = prose
+    lengths = np.zeros(len(pages), np.int32)
+    left_out = np.zeros(len(pages), np.int32)
+    for lang in pages["lang"].filter(is_article).unique().to_pylist():
+        is_own = pc.and_(is_article, pc.equal(pages["lang"], lang))
+        tokenized = tokenizer.tokenize_batch(pc.if_else(is_own, prose, ""), lang)
+        words = pc.if_else(is_own, tokenized.words, words)
+        lengths += np.int32(tokenized.lengths)
+        left_out += np.int32(tokenized.left_out)
     changed = {
         "text": prose if form.options.keeps_text else pages["text"],
-        "words": pc.if_else(is_article, words, prose),
-        "length": np.int32(lengths),
-        "left_out": np.int32(left_out),
+        "words": words,
+        "length": lengths,
+        "left_out": left_out,
     }
     return pa.record_batch([changed.get(name, pages[name]) for name in PAGES.names], schema=PAGES)
 

@@ -16,6 +16,8 @@ from mlptm_spark.readers.formats import FORMATS, QUERY_FORMATS, Formats
 from mlptm_spark.readers.formats.base import Format, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import is_metadata, read_metadata
 from mlptm_spark.readers.formats.text_files import HtmlFiles, TextFiles
+from mlptm_spark.settings.base import AUTO
+from mlptm_spark.text.language_detection import declared_language
 from mlptm_spark.text.languages import code_of_database, wiki_code
 
 log = logging.getLogger(__name__)
@@ -27,11 +29,12 @@ Recognised = tuple[InputFile, type[Format]]
 
 
 class FileSet(NamedTuple):
-    """One language's files of one format."""
+    """Files of one format, and of one language or of `AUTO`."""
 
     lang: str
     format: Format
     files: list[InputFile]
+    is_auto: bool  # whether the user gave them as `auto=PATH`
 
 
 class FileNotes(NamedTuple):
@@ -48,18 +51,18 @@ def find_sources(
     sum_files = [file for file in files if is_checksum_file(file)]
     known = [(x, _format_of(x, formats, options)) for x in files if not is_checksum_file(x)]
     found = _txt_as_documents([(file, form) for file, form in known if form], options)
-    usable = _of_one_wiki(lang, _without_auxiliary_files(found, options))
+    usable = _without_auxiliary_files(found, options)
+    if lang != AUTO:
+        usable = _of_one_wiki(lang, usable)
     unknown = [file for file, form in known if form is None and not _accompanies_dumps(file)]
     if refused := [file for file in unknown if file.named_by_user or not usable]:
         raise InputError(_unrecognised(refused[0], formats, options))
     if not usable:
         raise InputError(_unrecognised(files[0], formats, options))
 
-    by_format: dict[type[Format], list[InputFile]] = {}
-    for file, form in usable:
-        by_format.setdefault(form, []).append(file)
-    sources = [FileSet(lang, form(lang, own, options), own) for form, own in by_format.items()]
-    used = {str(file) for file, _ in usable}
+    sources = _file_sets(lang, usable, options)
+    used = {str(file) for source in sources for file in source.files}
+    usable = [(file, form) for file, form in usable if str(file) in used]
     used |= _attach_metadata(sources, [x for x in files if is_metadata(x) and str(x) not in used])
     skipped = [str(file) for file in files if str(file) not in used]
     _report_skipped(lang, skipped + _hidden_texts(usable) + outputs, sum_files, notes)
@@ -67,6 +70,27 @@ def find_sources(
     for problem in (*missing_parts(parts, sum_files), *checksum_faults(parts)):
         refuse_or_note(problem, options.allow_incomplete, notes.incomplete)
     return sources
+
+
+def _file_sets(lang: str, usable: list[Recognised], options: ReadOptions) -> list[FileSet]:
+    """Under `auto`, a dump has its wiki's language, and is left out if the job lacks that."""
+    alike: dict[tuple[str, type[Format]], list[InputFile]] = {}
+    for file, form in usable:
+        own = lang
+        if lang == AUTO and form.is_dump:
+            wiki = form.wiki_of(file)
+            own = declared_language(code_of_database(wiki or ""), options.languages) or ""
+            if not own:
+                raise InputError(f"{file} does not name its wiki. Give it as LANG=PATH, not auto.")
+            if options.languages and own not in options.languages:
+                continue
+        alike.setdefault((own, form), []).append(file)
+    if not alike:
+        raise InputError(f"{usable[0][0]} is in none of {', '.join(options.languages)}.")
+    return [
+        FileSet(own, form(own, files, options), files, lang == AUTO)
+        for (own, form), files in alike.items()
+    ]
 
 
 def _format_of(file: InputFile, formats: Formats, options: ReadOptions) -> type[Format] | None:
@@ -119,8 +143,8 @@ def _without_auxiliary_files(found: list[Recognised], options: ReadOptions) -> l
 def _attach_metadata(sources: list[FileSet], tables: list[InputFile]) -> set[str]:
     """Returns the tables that describe some document."""
     used = set()
-    forms = [form for _, form, _ in sources if isinstance(form, TextFiles)]
-    documents = [file for _, form, files in sources if form in forms for file in files]
+    forms = [x.format for x in sources if isinstance(x.format, TextFiles)]
+    documents = [file for source in sources if source.format in forms for file in source.files]
     for table in tables if forms else ():
         found = read_metadata(table, documents, forms[0].options)
         for form in forms if found else ():

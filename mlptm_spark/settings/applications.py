@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from mlptm_spark.settings.base import (
     AnyCase,
@@ -19,25 +19,19 @@ from mlptm_spark.settings.base import (
 )
 
 SAME_ID = "same-id"
-_MOST_ANSWERS = 1000
+MOST_ANSWERS = 1000
 
 
-def _one_language(inputs: dict[str, list[str]]) -> dict[str, list[str]]:
-    if len(inputs) > 1:
-        raise ValueError(f"give one language, not {' and '.join(inputs)}")
-    return inputs
-
-
-OneLanguage = Annotated[Inputs, AfterValidator(_one_language)]
-Language = Annotated[str, AnyCase, Usage("LANG")]
+Language = Annotated[str | None, AnyCase, Usage("LANG")]
+OptionalModel = Annotated[Path | None, Usage("MODEL", "earlier")]
 Gold = Annotated[Entries, Usage("PATH", "files", repeats=True)]
-Top = Annotated[int, Field(ge=1, le=_MOST_ANSWERS)]
+Top = Annotated[int, Field(ge=1, le=MOST_ANSWERS)]
 Lexicons = Annotated[
     Entries,
     Usage("DIR", "earlier", repeats=True),
     option(
         "folders written by lexicon, which the method auto uses; one serves both directions of "
-        "its pair"
+        "each pair that it has"
     ),
 ]
 
@@ -45,11 +39,14 @@ Lexicons = Annotated[
 class LexiconSettings(Settings):
     """Rank the translations of words."""
 
-    example = "--model model --corpus corpus --source fr --target en --output lexicon"
+    example = "--model model --corpus corpus --output lexicon"
 
     model: Model
-    source: Language = option("the language to translate from")
-    target: Language = option("the language to translate into")
+    source: Language = option(
+        "the language to translate from (default: every pair of the model's languages)",
+        default=None,
+    )
+    target: Language = option("the language to translate into", default=None)
     output: Destination
     corpus: Annotated[Path | None, Usage("CORPUS", "earlier")] = option(
         "a prepared corpus, whose aligned articles give far better translations than topics alone",
@@ -69,7 +66,11 @@ class LexiconSettings(Settings):
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
-        if self.source == self.target:
+        if bool(self.source) != bool(self.target):
+            raise ValueError("Give both --source and --target or, for all languages, neither.")
+        if not self.source and (self.words or self.gold or self.method != "auto"):
+            raise ValueError("--words, --gold and --method need --source and --target.")
+        if self.source and self.source == self.target:
             raise ValueError(f"--source and --target are both {self.source}.")
         if self.method == "basecos" and not self.corpus:
             raise ValueError("--method basecos needs --corpus.")
@@ -79,7 +80,7 @@ class LexiconSettings(Settings):
 
 
 class MatchSettings(ReadingSettings):
-    """Find each document's likeliest counterparts in another language."""
+    """Find each document's likeliest counterparts in other languages."""
 
     example = (
         "--model model --lexicon lexicon --source en=news.en.jsonl --target fr=news.fr.jsonl "
@@ -87,8 +88,8 @@ class MatchSettings(ReadingSettings):
     )
 
     model: Model
-    source: OneLanguage = option("the documents to find counterparts for", min_length=1)
-    target: OneLanguage = option("the documents to look among", min_length=1)
+    source: Inputs = option("the documents to find counterparts for", min_length=1)
+    target: Inputs = option("the documents to look among", min_length=1)
     output: Destination
     lexicon: Lexicons = []
     top: Top = option("the number of candidates to list for each source document", default=10)
@@ -180,23 +181,63 @@ class ClassifySettings(ReadingSettings):
         return self
 
 
-class SearchSettings(ReadingSettings):
-    """Rank documents in one language for queries in another."""
+class IndexSettings(ReadingSettings):
+    """Store documents of any languages for searching, or add to and remove from such an index."""
 
-    example = (
-        "--model model --lexicon lexicon --queries fr=queries.tsv --input en=news.en.jsonl "
-        "--output results"
+    example = "--model model --lexicon lexicon --input auto=news.jsonl --output index"
+
+    model: OptionalModel = option("a folder written by train", default=None)
+    lexicon: Lexicons = []
+    input: Inputs = option(
+        "the documents to add; each replaces any of the same language and id", default={}
+    )
+    output: Annotated[Path | None, Usage("INDEX", "destination")] = option(
+        "the folder to write", default=None
+    )
+    update: Annotated[Path | None, Usage("INDEX", "destination")] = option(
+        "an index to change, in place of --model, --lexicon and --output", default=None
+    )
+    remove: Annotated[Entries, Usage("FILE", "files", repeats=True)] = option(
+        "with --update, the documents to remove: a language and an id a line", default=[]
     )
 
-    model: Model
-    queries: OneLanguage = option(
+    @property
+    def destination(self) -> str:
+        return self.update or super().destination
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        if bool(self.output) == bool(self.update):
+            raise ValueError("Give either --output or --update.")
+        if self.update and (self.model or self.lexicon):
+            raise ValueError("--update takes no --model or --lexicon: the index holds its own.")
+        if self.output and not (self.model and self.input):
+            raise ValueError("A new index needs --model and --input.")
+        if self.output and self.remove:
+            raise ValueError("--remove needs --update.")
+        return self
+
+
+class SearchSettings(ReadingSettings):
+    """Rank documents of any languages for queries in any."""
+
+    example = "--index index --queries fr=queries.tsv --output results"
+
+    model: OptionalModel = option("a folder written by train; --index needs none", default=None)
+    query: Annotated[str | None, Usage("TEXT")] = option(
+        "one query for --index, whose 10 best hits are printed unless --top is given", default=None
+    )
+    lang: Language = option("the language of --query (default: detected)", default=None)
+    queries: Inputs = option(
         "the queries: lines of an id, a tab and a text, or any table of documents", default={}
     )
-    input: OneLanguage = option("the documents; they are saved as an index", default={})
-    index: Annotated[Path | None, Usage("DIR", "earlier")] = option(
-        "an earlier output of search, in place of --input", default=None
+    input: Inputs = option("the documents; they are saved as an index", default={})
+    index: Annotated[Path | None, Usage("INDEX", "earlier")] = option(
+        "an output of index or of search, in place of --input", default=None
     )
-    output: Destination
+    output: Annotated[Path | None, Usage("DIR", "destination")] = option(
+        "the folder to write (required, except with --query)", default=None
+    )
     lexicon: Lexicons = []
     top: Top = option("the number of documents to list for each query", default=100)
     method: Annotated[Literal["auto", "basic", "unigram", "unigram-basic"], AnyCase] = option(
@@ -208,6 +249,19 @@ class SearchSettings(ReadingSettings):
     def _check_sources(self) -> Self:
         if bool(self.input) == bool(self.index):
             raise ValueError("Give either --input or --index.")
+        if self.query is not None:
+            if self.input or self.queries or self.output or self.gold or self.method != "auto":
+                raise ValueError(
+                    "--query prints hits from an --index. For --input, --output, --gold or "
+                    "--method, give --queries instead."
+                )
+            return self
         if not self.queries and (self.index or self.gold):
-            raise ValueError("--queries is required.")
+            raise ValueError("--queries is required, or --query for just one.")
+        if self.lang:
+            raise ValueError("--lang is for --query. Write --queries LANG=PATH.")
+        if self.input and not self.model:
+            raise ValueError("--model is required.")
+        if not self.output:
+            raise ValueError("--output is required.")
         return self

@@ -19,6 +19,7 @@ from pydantic import (
 
 from mlptm_spark.errors import InputError, suggestion
 
+AUTO = "auto"  # in place of a language: each document has its own
 STOPWORD_MODES = ("default", "none")
 LANGUAGE = r"[A-Za-z][A-Za-z0-9_-]{0,34}"
 _LARGEST_NUMBER = 2**63 - 1  # Spark and numpy have no larger integer
@@ -90,7 +91,10 @@ Inputs = Annotated[
     dict[str, list[str]],
     BeforeValidator(_by_language),
     Usage("LANG=PATH", "files", repeats=True),
-    option("a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, .txt or .html"),
+    option(
+        "a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, .txt or .html; auto=PATH "
+        "takes each one's language from the column lang, or detects it"
+    ),
 ]
 Column = Annotated[str, Usage("COLUMN"), Field(min_length=1)]
 Model = Annotated[Path, Usage("MODEL", "earlier"), option("a folder written by train")]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from mlptm_spark.settings.base import (
+    AUTO,
     STOPWORD_MODES,
     Destination,
     Entries,
@@ -119,6 +120,10 @@ class PrepareSettings(ReadingSettings):
 
     @model_validator(mode="after")
     def _check_languages(self) -> Self:
+        if set(STOPWORD_MODES) <= set(self.stopwords):
+            raise ValueError("--stopwords cannot be both default and none.")
+        if AUTO in self.input:  # the job checks the rest when it knows the languages
+            return self
         if (self.min_languages or 1) > len(self.input):
             raise ValueError(
                 f"--min-languages is more than the {len(self.input)} given by --input."
@@ -129,8 +134,6 @@ class PrepareSettings(ReadingSettings):
                     f"--stopwords {entry}: give default, none, or LANG=FILE for one of "
                     f"{', '.join(self.input)}."
                 )
-        if set(STOPWORD_MODES) <= set(self.stopwords):
-            raise ValueError("--stopwords cannot be both default and none.")
         return self
 
 

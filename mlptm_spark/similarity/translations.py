@@ -12,8 +12,8 @@ from scipy.sparse import csr_array, vstack
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, index_in
 from mlptm_spark.similarity.words import strip_accents
 
-_LONGEST_ENDING = 2  # letters that may be cut from a word, to match another form of it
-_SHORTEST_ROOT = 5  # letters that must remain
+LONGEST_ENDING = 2  # letters that may be cut from a word, to match another form of it
+SHORTEST_ROOT = 5  # letters that must remain
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Translations:
         rows = index_in(words, self.words)
         known = strip_accents(self.words)
         asked = strip_accents(words)
-        cuts = range(_LONGEST_ENDING + 1)
+        cuts = range(LONGEST_ENDING + 1)
         for roots, known_roots in product(
             [_root(asked, cut) for cut in cuts], [_root(known, cut).fill_null("") for cut in cuts]
         ):
@@ -54,5 +54,5 @@ def _root(words: pa.Array, cut: int) -> pa.Array:
     """The words without their last `cut` letters; null where too little would remain."""
     if not cut:
         return words
-    long_enough = pc.greater_equal(pc.utf8_length(words), _SHORTEST_ROOT + cut)
+    long_enough = pc.greater_equal(pc.utf8_length(words), SHORTEST_ROOT + cut)
     return pc.if_else(long_enough, pc.utf8_slice_codeunits(words, 0, -cut), None)

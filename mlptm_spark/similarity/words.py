@@ -1,5 +1,7 @@
 """Texts as counts of words, and what words have in common across languages."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +11,7 @@ import pyarrow.compute as pc
 
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, index_in
 
+_ACCENT = re.compile("[\u0300-\u036f]")
 _STEM_LETTERS = 5
 _LEAD_DECAY = 30  # words, over which the boost of a text's start falls to 1/e
 
@@ -27,7 +30,12 @@ def count_words(texts: pa.Array, lead_boost: float = 0.0) -> SparseVectors:
 
 def strip_accents(words: pa.Array) -> pa.Array:
     """Remove accents, since languages put different ones on the same name."""
-    return pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), "[\u0300-\u036f]", "")
+    return pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), _ACCENT.pattern, "")
+
+
+def without_accents(word: str) -> str:
+    """`strip_accents` for one word."""
+    return _ACCENT.sub("", unicodedata.normalize("NFD", word))
 
 
 def prefix_stems(unaccented: pa.Array) -> pa.Array:
@@ -63,6 +71,9 @@ class WordFrequencies:
         distinct = pa.concat_arrays([self.words, other.words]).dictionary_encode()
         counts = np.bincount(distinct.indices, np.concatenate([self.counts, other.counts]))
         return WordFrequencies(distinct.dictionary, counts, self.total + other.total)
+
+    def __neg__(self) -> "WordFrequencies":
+        return WordFrequencies(self.words, -self.counts, -self.total)
 
     def scaled_to(self, total: float) -> "WordFrequencies":
         """The same relative frequencies, as if counted in this many documents or tokens."""

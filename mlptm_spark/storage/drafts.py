@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _STARTED_MARKER = "_started"  # an empty file that marks a workplace as ours
+_NEXT_MANIFEST = f"{MANIFEST}.part"
 
 
 @contextmanager
@@ -66,6 +67,16 @@ def parquet_bytes(table: pa.Table) -> bytes:
     content = pa.BufferOutputStream()
     pq.write_table(table, content, write_page_checksum=True)
     return bytes(content.getvalue())
+
+
+def manifest_bytes(manifest: Manifest) -> bytes:
+    return json.dumps(manifest, ensure_ascii=False, indent=1).encode()
+
+
+def finish_replacing_manifest(folder: Location) -> None:
+    """Some file systems cannot rename onto a file, so a kill may leave only the next manifest."""
+    if not (folder / MANIFEST).exists() and read_manifest(folder / _NEXT_MANIFEST):
+        (folder / _NEXT_MANIFEST).move_to(folder / MANIFEST)
 
 
 class Draft:
@@ -145,9 +156,21 @@ class Draft:
             "files": sizes,
             "file_digests": {name: file_digest(self.folder / name, sizes[name]) for name in sizes},
         }
+        return self._write_manifest(manifest)
+
+    def amend(self, earlier: Manifest, contents: Manifest, names: Iterable[str]) -> Manifest:
+        """Replace a finished output's manifest in one step. It then lists just these files."""
+        sizes = {x: earlier["files"].get(x) or (self.folder / x).stat().size for x in sorted(names)}
+        known = earlier["file_digests"]
+        digests = {x: known.get(x) or file_digest(self.folder / x, sizes[x]) for x in sizes}
+        header = manifest_header(self._folder_kind)
+        return self._write_manifest(
+            {**earlier, **header, **contents, "files": sizes, "file_digests": digests}
+        )
+
+    def _write_manifest(self, manifest: Manifest) -> Manifest:
         self._confirm_claim()
-        content = json.dumps(manifest, ensure_ascii=False, indent=1).encode()
-        (self.folder / MANIFEST).write_whole(content, by_way_of=self.folder / f"{MANIFEST}.part")
+        (self.folder / MANIFEST).write_whole(manifest_bytes(manifest), self.folder / _NEXT_MANIFEST)
         return manifest
 
     def _confirm_claim(self) -> None:

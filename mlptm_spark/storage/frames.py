@@ -18,6 +18,7 @@ Value = TypeVar("Value")
 Kept = TypeVar("Kept", bound="DataFrame | RDD[Any]")
 
 TEXT_BATCH_BYTES = 16 << 20  # working on a batch of text takes up to 20 times its size
+_ROWS_PER_BATCH = 500_000
 # Batches pass between frames and RDDs as bytes, since rows would make an object of every value.
 _PACKED = pa.schema([("batch", pa.binary())])
 
@@ -108,6 +109,14 @@ def frame_of_batches(batches: RDD[pa.RecordBatch], schema: pa.Schema) -> DataFra
 
     rows = batches.map(lambda batch: (batch.serialize().to_pybytes(),))
     return rows.toDF(spark_schema(_PACKED)).mapInArrow(unpack, spark_schema(schema))
+
+
+def frame_of_table(spark: SparkSession, table: pa.Table) -> DataFrame:
+    """For a table that the driver holds. Spark 3.5 takes no Arrow table itself."""
+    batches = table.to_batches(_ROWS_PER_BATCH)
+    return frame_of_batches(
+        spark.sparkContext.parallelize(batches, max(1, len(batches))), table.schema
+    )
 
 
 def writer_of(frame: DataFrame) -> DataFrameWriter:

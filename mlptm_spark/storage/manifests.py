@@ -19,7 +19,7 @@ _DIGESTED_END_BYTES = 64 << 10
 _KEY_TYPES = {
     **dict.fromkeys(("files", "file_digests", "settings", "inputs", "counts"), dict),
     **dict.fromkeys(("tokenizer", "beta", "training", "estimate", "classifier", "recipe"), dict),
-    **dict.fromkeys(("languages", "models", "kept"), list),
+    **dict.fromkeys(("languages", "models", "kept", "segments"), list),
     **dict.fromkeys(("kind", "fingerprint"), str),
     **dict.fromkeys(("format_version", "version"), int),
 }

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
-_KIND_OF_SETTING = {"start_from": "model", "classifier": "classify", "index": "search"}
+_KIND_OF_SETTING = {"start_from": "model", "classifier": "classify"}
 
 
 def fingerprint(*parts: Any) -> str:
@@ -55,16 +55,20 @@ def resolved_settings(spark: SparkSession | None, settings: AnySettings) -> AnyS
 
 
 def _known_languages(spark: SparkSession | None, settings: Settings) -> list[str]:
-    """Those of the job's model or corpus. A job that has neither takes them from its input."""
+    """Those of the job's model, corpus or index. A job that has none takes them from its input."""
     earlier = settings.having_role("earlier")
-    for path in as_entries(earlier.get("model") or earlier.get("corpus") or []):
+    index = earlier.get("index") or getattr(settings, "update", None)
+    for path in as_entries(earlier.get("model") or earlier.get("corpus") or index or []):
         found = find_output(locate(spark, path))
         return list(found.manifest.get("languages", [])) if found else []
     return list(settings.having_role("files").get("input", {}))
 
 
 def _earlier(spark: SparkSession | None, setting: str, path: str) -> Location:
-    return current_output(locate(spark, path), _KIND_OF_SETTING.get(setting, setting))
+    found = current_output(locate(spark, path), _KIND_OF_SETTING.get(setting, setting))
+    if setting == "index" and not found.exists():  # an output of search holds one too
+        return current_output(locate(spark, path), "search")
+    return found
 
 
 def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-_LATER_VERSIONS = {"checkpoint": 4}
+_LATER_VERSIONS = {"checkpoint": 4, "lexicon": 2, "search": 2}
 
 
 def format_version(folder_kind: str) -> int:
@@ -73,6 +73,8 @@ MATCHES = pa.schema(
         ("source_title", _TEXT),
         ("target_title", _TEXT),
         ("confidence", pa.float64()),
+        ("source_lang", _TEXT),
+        ("target_lang", _TEXT),
     ]
 )
 CLUSTERS = pa.schema([("lang", _TEXT), ("id", _TEXT), ("cluster", pa.int32()), ("title", _TEXT)])
@@ -81,5 +83,35 @@ LABELS = pa.schema(
     [("lang", _TEXT), ("id", _TEXT), ("label", _TEXT), ("score", pa.float64()), ("title", _TEXT)]
 )
 CLASSIFIER = pa.schema([("label", _TEXT), ("feature", _TEXT), ("weight", pa.float32())])
-RESULTS = pa.schema([("query_id", _TEXT), ("doc_id", _TEXT), *_RANKED, ("title", _TEXT)])
+RESULTS = pa.schema(
+    [
+        ("query_id", _TEXT),
+        ("doc_id", _TEXT),
+        *_RANKED,
+        ("title", _TEXT),
+        ("query_lang", _TEXT),
+        ("doc_lang", _TEXT),
+    ]
+)
+# The table `index` of `search`.
 INDEX = pa.schema([*_DOCUMENT, ("words", _TEXT), ("mixture", pa.list_(pa.float32()))])
+# The tables of `index`.
+INDEX_DOCUMENTS = pa.schema(
+    [
+        *_DOCUMENT,
+        ("words", _TEXT),
+        ("tokens", pa.int32()),
+        ("topics", pa.list_(pa.int32())),
+        ("weights", pa.list_(pa.float32())),
+    ]
+)
+INDEX_REMOVED = pa.schema([("segment", _TEXT), ("lang", _TEXT), ("id", _TEXT)])
+INDEX_WORDS = pa.schema(
+    [
+        ("lang", _TEXT),
+        ("word", _TEXT),
+        ("count", pa.int64()),
+        ("unaccented", _TEXT),
+        ("skeleton", _TEXT),
+    ]
+)

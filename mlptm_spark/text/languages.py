@@ -14,6 +14,16 @@ _WIKI_CODES = {
     "bho": "bh",
 }
 _STANDARD_CODES = {wiki: code for code, wiki in _WIKI_CODES.items()}
+_LANGUAGE_NAMES = """
+ar arabic, cs czech, da danish, de german deutsch, el greek, en english anglais, es spanish español,
+fa persian, fi finnish, fr french français, he hebrew, hi hindi, hu hungarian, id indonesian,
+it italian italiano, ja japanese 日本語, ko korean 한국어, nl dutch nederlands, pl polish,
+pt portuguese português, ro romanian, ru russian русский, sv swedish, th thai, tr turkish,
+uk ukrainian, vi vietnamese, zh chinese 中文
+"""
+CODES_OF_NAMES = {
+    name: code for code, *names in map(str.split, _LANGUAGE_NAMES.split(",")) for name in names
+}
 
 
 def wiki_code(code: str) -> str:

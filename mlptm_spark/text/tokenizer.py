@@ -85,6 +85,10 @@ class Tokenizer:
         later = {"stemmed": sorted(self.stemmed), "libraries": dict(self.libraries)}
         return record | {name: value for name, value in later.items() if value}
 
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return tuple(sorted(self.stopwords))
+
     def changed_libraries(self) -> list[str]:
         return [
             f"{name} {_version(name)}, not {version}"

@@ -78,3 +78,15 @@ def test_a_lone_pair_is_confident_only_if_it_is_alike(job, tmp_path, method):
     assert 0.5 < rows(tmp_path / "out/matches")[0]["confidence"] < 1
     with pytest.raises(InputError, match="No pair reaches --min-confidence"):
         job("match", target={"fr": write_jsonl(tmp_path / "fr.jsonl", PAIRS["fr"][1:2])}, **options)
+
+
+def test_sources_and_targets_may_be_in_several_languages(job, en, fr, tmp_path):
+    """Each source is among the targets too, and all ids are in both languages."""
+    ids = [row["id"] for row in PAIRS["en"]]
+    (gold := tmp_path / "gold.tsv").write_text("".join(f"en:{x}\tfr:{x}\n" for x in ids))
+    result = job("match", source=en | fr, target=en | fr, top=2, gold=gold)
+    assert result["counts"]["source"]["documents"] == 2 * len(ids)
+    assert result["metrics"]["accuracy_at_10"] == 1
+    columns = ("source_lang", "source_id", "target_lang", "target_id")
+    found = {tuple(row[name] for name in columns) for row in rows(tmp_path / "out/matches")}
+    assert found == {(a, x, b, x) for x in ids for a in ("en", "fr") for b in ("en", "fr")}

@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
+from mlptm_spark import RunSettings
 from mlptm_spark.cli.main import main
+from mlptm_spark.pipeline.run import plan
 
 CONFIG = """
 [lexicon]
@@ -25,3 +29,26 @@ def test_run_passes_the_lexicon_on_and_repeats_nothing(spark, world, tmp_path, c
     assert main([*command, "--json"]) == 0
     stages = json.loads(capsys.readouterr().out)["stages"]
     assert [stage["status"] for stage in stages.values()] == ["skipped", "skipped"]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "method", "is_added"),
+    [
+        ('{ en = "a", fr = "b" }', "auto", True),
+        ('"auto=a"', "auto", True),
+        ('{ en = "a" }', "auto", False),
+        ('{ en = "a", fr = "b" }', "topics", False),
+    ],
+)
+def test_run_makes_a_lexicon_where_a_stage_would_use_one(tmp_path, inputs, method, is_added):
+    text = f'[prepare]\ninput = {inputs}\n[train]\n[cluster]\ninput = "en=c"\nmethod = "{method}"'
+    (config := tmp_path / "pipeline.toml").write_text(text)
+    stages = plan(RunSettings(config=config, output="out"))
+    assert stages["cluster"].lexicon == ["out/lexicon"] * is_added
+    assert ("lexicon" in stages) == is_added
+
+
+def test_run_searches_the_index_that_it_makes(tmp_path):
+    text = '[train]\n[index]\ninput = "auto=a"\n[search]\nqueries = "en=q"'
+    (config := tmp_path / "pipeline.toml").write_text(text)
+    assert plan(RunSettings(config=config, output="out"))["search"].index == "out/index"

@@ -58,7 +58,9 @@ def test_qrels_are_the_same_however_saved(tmp_path, text):
 def test_answers_come_from_tables_or_lists(tmp_path):
     table = write(tmp_path / "a.jsonl.gz", gzip.compress(b'{"ID": 7, "Label": ["x", "y"]}\n'))
     listed = write(tmp_path / "b.csv", b'id,label\n7,"x, z"\n')
-    found = read_answers(None, [str(table), f"fr={listed}"], ReadOptions(extra_column="label"), {})
+    found = read_answers(
+        None, [str(table), f"fr={listed}"], ReadOptions(extra_column="label"), {}, ()
+    )
     assert found == {(None, "7"): ["x", "y"], ("fr", "7"): ["x, z"]}
 
 

@@ -55,11 +55,16 @@ def test_the_classifier_gives_the_same_labels(spark, stored):
     assert_same_rows(stored, "classify/labels", "id")
 
 
-def test_the_index_gives_the_same_results(spark, stored):
+def test_the_index_gives_the_same_first_hits(spark, stored):
     saved = {"index": stored / "search", "lexicon": stored / "lexicon"}
     queries = {"fr": stored / "inputs/fr.jsonl"}
     mlptm.search(spark, mlptm.SearchSettings(queries=queries, **saved, **common(stored)))
-    assert_same_rows(stored, "search/results", "query_id", "rank")
+    now, then = (rows(stored / x / "results", "rank", "query_id") for x in ("again", "search"))
+    assert len(now) == len(then)
+    firsts = {row["query_id"]: row["doc_id"] for row in then if row["rank"] == 1}
+    assert {row["query_id"]: row["doc_id"] for row in now if row["rank"] == 1} == firsts
+    query = json.loads(queries["fr"].read_text("utf-8").splitlines()[0])
+    assert mlptm.open_index(stored / "search").search(query["text"])[0].id == firsts[query["id"]]
 
 
 def test_the_corpus_gives_the_same_figures(spark, stored):

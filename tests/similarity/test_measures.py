@@ -10,9 +10,9 @@ from scipy.special import rel_entr
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.similarity.divergence import jensen_shannon_tile
-from mlptm_spark.similarity.retrieval import METHODS, Retrieval, document_words, near_spellings
+from mlptm_spark.similarity.retrieval import METHODS, Retrieval
 from mlptm_spark.similarity.word_measures import topic_tiles
-from mlptm_spark.similarity.words import WordFrequencies
+from mlptm_spark.similarity.words import WordFrequencies, count_words
 from mlptm_spark.text.tokenizer import Tokenizer
 
 WORDS, TOPICS, BETA = 9, 7, 0.05
@@ -74,9 +74,9 @@ def test_the_shortlist_holds_the_nearest_by_jensen_shannon():
 def test_retrieval_models_follow_the_paper(name, own):
     documents, query = ["en1 en2 oslo oslo", "en3 fr2", "en4"], "fr2 fr5 fr5 oslo nowhere"
     mixtures, method = np.float32(RANDOM.dirichlet(np.ones(TOPICS), 3)), METHODS[name]
-    words, everything = document_words(pa.array(documents), method), " ".join(documents).split()
-    retrieval = Retrieval(method, MODEL, "fr", None, WordFrequencies.of_tokens(words), 3)
-    (tile,) = retrieval.scores(retrieval.parse(pa.array([query, "nowhere"])), words, mixtures)
+    words, everything = count_words(pa.array(documents)), " ".join(documents).split()
+    retrieval = Retrieval(method, MODEL, WordFrequencies.of_tokens(words))
+    (tile,) = retrieval.scores(retrieval.parse("fr", pa.array([query, "nowhere"])), words, mixtures)
 
     def probability(word, tokens, mixture):
         smoothed = tokens.count(word) + 2000 * everything.count(word) / len(everything)
@@ -87,9 +87,3 @@ def test_retrieval_models_follow_the_paper(name, own):
         probabilities = [probability(word, text.split(), mixture) for word in query.split()]
         assert score == pytest.approx(sum(np.log(each) for each in probabilities if each), rel=1e-5)
     assert (tile[1] == -np.inf).all()
-
-
-def test_near_spellings_are_cognates_and_never_numbers():
-    among = pa.array(["government", "garden", "20190", "gouvernement"])
-    found = near_spellings(pa.array(["gouvernement", "20191", "zebre"]), among)
-    assert (found.row_of_cell.tolist(), found.name_of_cell.to_pylist()) == ([0], ["government"])

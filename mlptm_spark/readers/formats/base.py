@@ -17,6 +17,7 @@ from mlptm_spark.text.tokenizer import RULES
 ARTICLE = "article"
 REDIRECT = "redirect"
 OTHER_NAMESPACE = "other_namespace"
+OTHER_LANGUAGE = "other_language"  # an article of `auto=PATH` that the job has no use for
 UNREADABLE = "unreadable"  # counted and named; the run goes on
 INVALID = "invalid"  # stops the run
 END = "end"  # the mark that a file is whole
@@ -38,6 +39,7 @@ class Page(NamedTuple):
     wiki: str | None = None  # the database's name, such as enwiki
     item: str | None = None  # in Wikidata
     mark: str | None = None  # one of `ReadOptions.marks`, or a redirect's `TO_SECTION`
+    lang: str = ""  # what a row's cell says, if the job reads `auto=PATH`
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class ReadOptions:
     keeps_text: bool = False
     queries: bool = False
     marks: tuple[str, ...] = ()  # which marks to detect: disambiguation, stub or both
+    languages: tuple[str, ...] = ()  # that `auto=PATH` keeps; without any, it keeps all
     rules: int = RULES  # the tokenizer's, which also say how wikitext is stripped
 
     @classmethod

@@ -23,6 +23,11 @@ class WikiExtractorXml(Format):
     def recognises(file: InputFile, options: ReadOptions) -> bool:
         return file.head.lstrip().startswith(b'<doc id="')
 
+    @staticmethod
+    def wiki_of(file: InputFile) -> str | None:
+        start = _DOCUMENT.search(file.head.decode(errors="replace"))
+        return wiki_of_url(start[2]) if start else None
+
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
         return read_records(spark, files, separator="\n<doc ")
 

@@ -15,7 +15,7 @@ from mlptm_spark.readers.compression import PARQUET_MAGIC
 from mlptm_spark.readers.files import InputFile, damaged
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
-from mlptm_spark.readers.formats.rows import WIKI_COLUMNS, missing_columns
+from mlptm_spark.readers.formats.rows import LANGUAGE_COLUMNS, WIKI_COLUMNS, missing_columns
 from mlptm_spark.readers.records import unpack_files, with_file
 
 _LARGEST_FOOTER = 1 << 28
@@ -57,7 +57,7 @@ class Parquet(JsonLines):
         columns = columns_of(file)
         if not (needed := options.columns_among(name.strip().lower() for name in columns.names)):
             raise InputError(f"{file}: {missing_columns(columns.names, options)}.")
-        optional = (options.title_column, *WIKI_COLUMNS)
+        optional = (options.title_column, *WIKI_COLUMNS, *LANGUAGE_COLUMNS)
         return spark_columns(file, columns, {*needed, options.extra_column}, optional)
 
 

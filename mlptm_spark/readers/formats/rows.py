@@ -10,6 +10,7 @@ from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Page, ReadOptions
 from mlptm_spark.text.languages import wiki_code
 
 WIKI_COLUMNS = ("url", "revid")
+LANGUAGE_COLUMNS = ("lang", "language")
 _WIKIMEDIA_URL = re.compile(
     r"https?://([\w-]+)[\w.-]*\.(wi(?:ki(?:pedia|media|voyage|news|source|books|quote|versity)"
     r"|ktionary))\.org/"
@@ -37,7 +38,12 @@ def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
     revid = as_id(row.get("revid")) or ""
     revision = int(revid) if revid.isdecimal() and len(revid) < 19 else 0
     from_wiki = "revid" in row or bool(wiki)
-    return Page(ARTICLE, identifier, title, text, revision, from_wiki, values, wiki)
+    lang = language_cell(row)
+    return Page(ARTICLE, identifier, title, text, revision, from_wiki, values, wiki, lang=lang)
+
+
+def language_cell(row: Mapping[str, Any]) -> str:
+    return next((row[x] for x in LANGUAGE_COLUMNS if isinstance(row.get(x), str)), "")
 
 
 def missing_columns(names: list[str], options: ReadOptions) -> str:

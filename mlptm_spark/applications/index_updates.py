@@ -1,0 +1,223 @@
+"""`index --update`: add, replace and remove documents, and then replace the manifest."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import Broadcast
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from mlptm_spark.applications.collection import Collection, read_collections
+from mlptm_spark.applications.index_folder import SegmentRecord, StoredIndex, segment_name
+from mlptm_spark.applications.index_writing import (
+    CHANGING_TABLES,
+    complete_cache,
+    delete_leftovers,
+    document_frame,
+    still_readable,
+    subfolder_name,
+    token_counts,
+    write_segments,
+)
+from mlptm_spark.applications.segment_merging import (
+    kept_documents,
+    segment_count,
+    segments_to_merge,
+)
+from mlptm_spark.errors import InputError
+from mlptm_spark.model.encoder import MixtureEncoder
+from mlptm_spark.readers.document_lists import read_document_list
+from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.settings.applications import IndexSettings
+from mlptm_spark.similarity.collection_words import words_table
+from mlptm_spark.similarity.words import WordFrequencies
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.claims import claimed
+from mlptm_spark.storage.drafts import Draft, finish_replacing_manifest
+from mlptm_spark.storage.frames import JobScope, frame_of_table, partition_batches
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import Output, open_output
+from mlptm_spark.storage.provenance import fingerprint, provenance
+from mlptm_spark.storage.swapping import finish_swap
+from mlptm_spark.storage.versions import VERSIONS, Versions
+
+log = logging.getLogger(__name__)
+
+_KEYS = pa.schema([("lang", pa.string()), ("id", pa.string())])
+_WORDS = pa.schema([("words", pa.string())])
+
+
+def update_index(spark: SparkSession, settings: IndexSettings) -> Manifest:
+    """Return the new manifest. With nothing to change, it only completes the cache."""
+    folder = locate(spark, settings.destination)
+    if Versions.find(folder) or (
+        folder.parent.parent.name == VERSIONS and Versions.find(folder.parent.parent.parent)
+    ):
+        raise InputError(f"{folder} is kept by refresh, whose versions never change. Copy it.")
+    if not folder.exists():
+        raise InputError(f"{folder}: no such folder. To make an index, give --output.")
+    with claimed(folder) as claim, JobScope() as scope:
+        finish_swap(folder)
+        finish_replacing_manifest(folder)
+        stored = StoredIndex(open_output(folder, "index"))
+        stored.model.require_languages(settings.input, str(folder))
+        delete_leftovers(stored.output)
+        manifest = _Update(spark, settings, stored, Draft(folder, "index", claim), scope).run()
+        delete_leftovers(Output(folder, manifest))
+        return manifest
+
+
+def kept_frame(spark: SparkSession, stored: StoredIndex, removed: pa.Table) -> DataFrame:
+    """The index's documents that are not `removed`."""
+    documents = _with_segments(spark, stored.output, stored.records)
+    return documents.join(frame_of_table(spark, removed), removed.schema.names, "anti")
+
+
+def documents_by_language(segments: list[SegmentRecord]) -> dict[str, int]:
+    counts = Counter[str]()
+    for segment in segments:
+        counts[segment["lang"]] += kept_documents(segment)
+    return dict(sorted(counts.items()))
+
+
+class _Update:
+    def __init__(
+        self,
+        spark: SparkSession,
+        settings: IndexSettings,
+        stored: StoredIndex,
+        draft: Draft,
+        scope: JobScope,
+    ) -> None:
+        self._spark = spark
+        self._settings = settings
+        self._stored = stored
+        self._draft = draft
+        self._scope = scope
+        self._earlier = stored.output.manifest
+        self._subfolder = subfolder_name(self._earlier["generation"] + 1)
+
+    def run(self) -> Manifest:
+        spark = self._spark
+        settings = self._settings
+        stored = self._stored
+        recorded = provenance(spark, settings)
+        listed = read_document_list(spark, settings.remove, stored.model.vocabulary.languages)
+        model = self._scope.broadcast(spark, stored.model)
+        added = {}
+        if settings.input:
+            added = read_collections(
+                spark, settings.input, model, self._scope, ReadOptions.of(settings)
+            )
+        leaving, counts = self._leaving(added, listed)
+        change = {**recorded, "counts": counts, "read": {x: y.counts for x, y in added.items()}}
+        if not added and not len(leaving):
+            complete_cache(spark, self._draft.folder, stored.records, stored.model.topic_ids)
+            return self._earlier | {"last_update": change}
+
+        removed = pa.concat_tables([stored.removed, leaving])
+        segments, tokens = self._write_documents(model, added, removed)
+        names = pa.array(map(segment_name, segments), pa.string())
+        self._write("removed", removed.filter(pc.field("segment").isin(names)))
+        self._write("words", words_table(tokens, stored.output.table("words")))
+        complete_cache(spark, self._draft.folder, segments, stored.model.topic_ids)
+        return self._publish(segments, change)
+
+    def _leaving(
+        self, added: Mapping[str, Collection], listed: set[tuple[str, str]]
+    ) -> tuple[pa.Table, dict[str, int]]:
+        """The new rows of `removed`, and how many documents each kind of change concerns."""
+        spark = self._spark
+        rows = [{"lang": lang, "id": identifier} for lang, identifier in sorted(listed)]
+        keys = frame_of_table(spark, pa.Table.from_pylist(rows, _KEYS))
+        frames = [keys.withColumn("is_added", F.lit(False))]
+        frames += [each.keys().withColumn("is_added", F.lit(True)) for each in added.values()]
+        changed = reduce(DataFrame.union, frames).groupBy(*_KEYS.names).agg(F.max("is_added"))
+        found = []
+        if self._stored.records and (added or listed):
+            kept = kept_frame(spark, self._stored, self._stored.removed)
+            found = sorted(
+                kept.select(*_KEYS.names, "segment").join(changed, _KEYS.names).collect()
+            )
+        replaced = sum(row[3] for row in found)
+        if absent := sorted(listed.difference((row.lang, row.id) for row in found)):
+            log.warning(
+                "%s of the %s documents to remove, such as %s %r, are not in the index",
+                *(f"{len(absent):,}", f"{len(listed):,}", *absent[0]),
+            )
+        counts = {
+            "added": sum(each.counts["documents"] for each in added.values()) - replaced,
+            "replaced": replaced,
+            "removed": len(found) - replaced,
+            "not_found": len(absent),
+        }
+        return pa.Table.from_pylist([row.asDict() for row in found], schemas.INDEX_REMOVED), counts
+
+    def _write_documents(
+        self, model: Broadcast[MixtureEncoder], added: Mapping[str, Collection], removed: pa.Table
+    ) -> tuple[list[SegmentRecord], dict[str, WordFrequencies]]:
+        """Returns all the segments that then count, and each language's change in token counts."""
+        by_segment = Counter(removed["segment"].to_pylist())
+        earlier = [x.copy() for x in self._stored.records]
+        for segment in earlier:
+            segment["removed"] = by_segment[segment_name(segment)]
+        gone = frame_of_table(self._spark, removed)
+        segments = []
+        tokens = {}
+        for lang in sorted({*added, *(segment["lang"] for segment in earlier)}):
+            own = [segment for segment in earlier if segment["lang"] == lang]
+            documents = added[lang].counts["documents"] if lang in added else 0
+            merged = segments_to_merge(own, documents)
+            segments += [segment for segment in own if segment not in merged]
+            frames = []
+            changes = []
+            if lang in added:
+                frames.append(document_frame(model, added[lang]))
+                changes.append(token_counts(added[lang].blocks.values()))
+            size = sum(x.total for x in changes) + sum(segment["tokens"] for segment in merged)
+            if merged:
+                old = _with_segments(self._spark, self._stored.output, merged)
+                frames.append(
+                    old.join(gone, gone.columns, "anti").select(*schemas.INDEX_DOCUMENTS.names)
+                )
+            if any(segment["removed"] for segment in merged):
+                dropped = old.join(gone, gone.columns, "semi").select("words")
+                changes.append(-token_counts(partition_batches(dropped, _WORDS).values()))
+            if changes:
+                tokens[lang] = sum(changes[1:], changes[0])
+            if documents := documents + sum(map(kept_documents, merged)):
+                frame = reduce(DataFrame.union, frames)
+                count = segment_count(documents, int(size))
+                segments += write_segments(self._draft, self._subfolder, lang, frame, count)
+        return segments, tokens
+
+    def _write(self, name: str, table: pa.Table) -> None:
+        self._draft.write_table(f"{name}/{self._subfolder}", table)
+
+    def _publish(self, segments: list[SegmentRecord], change: Manifest) -> Manifest:
+        earlier = self._earlier
+        names = [name for name in earlier["files"] if name.partition("/")[0] not in CHANGING_TABLES]
+        names += [segment["file"] for segment in segments]
+        names += [f"{table}/{self._subfolder}/part-00000.parquet" for table in ("words", "removed")]
+        contents = {
+            "fingerprint": fingerprint(earlier["fingerprint"], change["inputs"]),
+            "generation": earlier["generation"] + 1,
+            "segments": segments,
+            "counts": earlier["counts"] | {"documents": documents_by_language(segments)},
+            "last_update": change,
+            "superseded": still_readable(earlier, dict.fromkeys(names)),
+        }
+        return self._draft.amend(earlier, contents, names)
+
+
+def _with_segments(spark: SparkSession, index: Output, segments: list[SegmentRecord]) -> DataFrame:
+    """The documents of these segments, with the further column `segment`."""
+    files = {segment["file"]: index.manifest["files"][segment["file"]] for segment in segments}
+    part = Output(index.folder, index.manifest | {"files": files})
+    documents = part.frame(spark, "documents", schemas.INDEX_DOCUMENTS)
+    return documents.withColumn("segment", F.col("_metadata.file_name"))

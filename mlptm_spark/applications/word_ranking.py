@@ -1,0 +1,117 @@
+"""Scoring the words of one language against those of another, by each method of `lexicon`."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from pyspark import Broadcast
+from pyspark.sql import SparkSession
+
+from mlptm_spark.applications.block_ranking import (
+    Scorer,
+    ScoringBlock,
+    ScoringBlocks,
+    collect_pairs,
+    rank_blocks,
+)
+from mlptm_spark.applications.model_set import ModelSet
+from mlptm_spark.applications.word_vectors import (
+    id_blocks,
+    occurrence_vectors,
+    select_words,
+    topic_vectors,
+)
+from mlptm_spark.model.encoder import Encoder, require_mixtures
+from mlptm_spark.settings.applications import LexiconSettings
+from mlptm_spark.similarity.lexicon import (
+    SHORTLIST,
+    WordFeatures,
+    WordPairs,
+    rescore_by_csls,
+    word_similarities,
+)
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
+from mlptm_spark.similarity.word_measures import Words, topic_tiles
+from mlptm_spark.similarity.words import WordFrequencies
+from mlptm_spark.storage.frames import JobScope
+
+log = logging.getLogger(__name__)
+
+
+def by_csls(
+    model_set: ModelSet,
+    model: Broadcast[Encoder],
+    languages: tuple[str, str],
+    corpus: str | None,
+    top: int,
+    scope: JobScope,
+) -> WordPairs:
+    """`--method auto`. It ranks both whole vocabularies, since CSLS needs both words' hubness."""
+    spark = model_set.spark
+    if corpus:
+        vectors = occurrence_vectors(spark, corpus, model, languages, damped=True)
+    else:
+        vectors = [topic_vectors(spark, model, lang) for lang in languages]
+    features = []
+    for lang, (blocks, rates) in zip(languages, vectors, strict=True):
+        shared = scope.broadcast(spark, (model_set.frequencies(lang), rates))
+        features.append(scope.persist(blocks.mapValues(partial(_word_features, shared))))
+        if sampled := np.count_nonzero(rates < 1):
+            log.info("%s common %s words use a sample of their groups", f"{sampled:,}", lang)
+    source, target = features
+    forward = _best_pairs(source, target, word_similarities, max(SHORTLIST, top))
+    backward = _best_pairs(target, source, word_similarities, max(SHORTLIST, top))
+    return rescore_by_csls(forward, backward)
+
+
+def _word_features(
+    shared: Broadcast[tuple[WordFrequencies, np.ndarray]], block: ScoringBlock
+) -> ScoringBlock:
+    features = WordFeatures.of(block.content, np.asarray(block.row_keys), *shared.value)
+    return ScoringBlock(block.row_keys, features)
+
+
+def by_cosine(
+    spark: SparkSession,
+    model: Broadcast[Encoder],
+    languages: tuple[str, str],
+    asked: np.ndarray,
+    corpus: str,
+    top: int,
+) -> WordPairs:
+    """`--method basecos`: the paper's baseline, which uses no topics."""
+    source, target = occurrence_vectors(spark, corpus, model, languages, damped=False)
+    selected = source.blocks.flatMapValues(partial(select_words, asked))
+    return _best_pairs(selected, target.blocks, _cosines, top)
+
+
+def _cosines(left: SparseVectors, right: SparseVectors) -> Iterator[np.ndarray]:
+    return (np.where(tile > 0, tile, -np.inf) for _, tile in dot_products(left, right))
+
+
+def by_topics(
+    spark: SparkSession,
+    model: Broadcast[Encoder],
+    languages: tuple[str, str],
+    asked: np.ndarray,
+    settings: LexiconSettings,
+) -> WordPairs:
+    """The paper's other methods, which compare the asked words' topics with every target's."""
+    top = settings.top
+    tiles = partial(_topic_tiles, model, settings.method, settings.prune, top)
+    candidates = np.arange(len(model.value.vocabulary.words_of(languages[1])))
+    source = id_blocks(spark, model, languages[0], asked)
+    return _best_pairs(source, id_blocks(spark, model, languages[1], candidates), tiles, top)
+
+
+def _topic_tiles(
+    model: Broadcast[Encoder], method: str, prune: int | None, top: int, left: Words, right: Words
+) -> Iterator[np.ndarray]:
+    encoder = require_mixtures(model.value, f"--method {method}")
+    return topic_tiles(encoder, method, prune, top, left, right)
+
+
+def _best_pairs(left: ScoringBlocks, right: ScoringBlocks, tiles: Scorer, top: int) -> WordPairs:
+    """The driver can hold these: they grow with the vocabulary, not with the corpus."""
+    return WordPairs(*collect_pairs(rank_blocks(left, right, tiles, top)))

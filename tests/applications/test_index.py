@@ -1,0 +1,151 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from helpers import manifest, rows, write, write_jsonl
+from world import PAIRS, WORDS, stories
+
+import mlptm_spark as mlptm
+from mlptm_spark import IndexSettings, InputError, SearchSettings, open_index
+from mlptm_spark.storage.drafts import Draft
+
+TRANSLATION = dict(zip(WORDS["fr"], WORDS["en"], strict=True))
+MIXED = [row | {"lang": lang.upper()} for lang, own in PAIRS.items() for row in own]
+QUERIES = {row["id"]: " ".join(row["text"].split()[:8]) for row in PAIRS["fr"]}
+
+
+def make(spark, world, folder, documents):
+    """The model and the lexicon are gone afterwards."""
+    model, lexicon = (shutil.copytree(world / x, folder / x) for x in ("model", "lexicon"))
+    inputs = {"auto": write_jsonl(folder / "documents.jsonl", documents)}
+    settings = IndexSettings(model=model, lexicon=lexicon, input=inputs, output=folder / "index")
+    mlptm.index(spark, settings)
+    shutil.rmtree(model)
+    shutil.rmtree(lexicon)
+    return folder / "index"
+
+
+@pytest.fixture(scope="module")
+def made(spark, world, tmp_path_factory):
+    german = {"id": "other", "lang": "German", "text": "Ein Satz."}
+    return make(spark, world, tmp_path_factory.mktemp("indexed"), [*MIXED, german])
+
+
+@pytest.fixture
+def copy(made, tmp_path):
+    return shutil.copytree(made, tmp_path / "copy")
+
+
+def rankings(folder):
+    index = open_index(folder)
+    hits = (index.search(text, "fr", top=100) for text in QUERIES.values())
+    return [{(hit.lang, hit.id): hit.score for hit in own} for own in hits]
+
+
+def test_a_query_finds_its_story_in_both_languages_and_says_why(made):
+    assert manifest(made)["counts"]["read"]["en"]["other_languages"] == {"de": 1}
+    index = open_index(made)
+    assert len(index) == len(MIXED)
+    texts = {(row["lang"].lower(), row["id"]): row["text"].split() for row in MIXED}
+    for story, text in QUERIES.items():
+        hits = index.search(text, "fr", top=5)
+        assert {(hit.lang, hit.id) for hit in hits[:2]} == {("en", story), ("fr", story)}
+        assert hits[0].why["topics"]
+        for hit in hits:
+            assert {x["document"] for x in hit.why["words"]} <= set(texts[hit.lang, hit.id])
+    english = next(hit for hit in hits if hit.lang == "en")
+    best = english.why["words"][0]
+    assert best["document"] == best["translation"] == TRANSLATION[best["query"]]
+
+
+def test_the_most_similar_document_is_the_counterpart(made):
+    index = open_index(made)
+    for story in QUERIES:
+        assert [(hit.lang, hit.id) for hit in index.similar(story, "EN", 1)] == [("fr", story)]
+    with pytest.raises(InputError, match="has no en document 'absent'"):
+        index.similar("absent", "en")
+    with pytest.raises(InputError, match="has no language de, only en, fr"):
+        index.search("Satz", "de")
+
+
+def test_a_file_of_queries_gets_the_same_hits(spark, made, tmp_path):
+    lines = "".join(f"q{n}\t{text}\n" for n, text in enumerate(QUERIES.values()))
+    qrels = "".join(f"q{n} 0 {x}:story_{n}.0 1\n" for n in range(len(QUERIES)) for x in PAIRS)
+    settings = SearchSettings(
+        index=made,
+        queries={"fr": write(tmp_path / "q.tsv", lines.encode())},
+        gold=write(tmp_path / "qrels.txt", qrels.encode()),
+        output=tmp_path / "out",
+    )
+    assert mlptm.search(spark, settings)["metrics"]["map"] == 1
+    results = rows(tmp_path / "out/results")
+    for number, expected in enumerate(rankings(made)):
+        own = (row for row in results if row["query_id"] == f"q{number}")
+        scores = {(row["doc_lang"], row["doc_id"]): row["score"] for row in own}
+        assert scores == pytest.approx(expected, abs=1e-4)
+
+
+def test_one_query_needs_no_java(made):
+    story, text = next(iter(QUERIES.items()))
+    command = [shutil.which("mlptm"), "search", "--index", made, "--query", text, "--json"]
+    without_java = {"HOME": str(Path.home()), "PATH": "", "JAVA_HOME": str(made)}
+    done = subprocess.run([*command, "--lang", "fr"], env=without_java, capture_output=True)
+    assert [hit["id"] for hit in json.loads(done.stdout)["hits"]][:2] == [story, story]
+
+
+def test_an_updated_index_scores_as_a_fresh_one(spark, world, copy, tmp_path, monkeypatch):
+    before = open_index(copy)
+    changed = [row | {"lang": "en"} for row in stories(5, [2, 1])["en"]]  # one id is new
+    listed = "Language;ID\r\nFR;story 3.0\r\n\r\nfr;absent\r\n".encode("utf-8-sig")
+    settings = IndexSettings(
+        update=copy,
+        input={"en": write_jsonl(tmp_path / "new.jsonl", changed)},
+        remove=write(tmp_path / "gone.csv", listed),
+    )
+    counts = mlptm.index(spark, settings)["last_update"]["counts"]
+    assert counts == {"added": 1, "replaced": 2, "removed": 1, "not_found": 1}
+    documents = {(row["lang"].lower(), row["id"]): row for row in MIXED + changed}
+    del documents["fr", "story 3.0"]
+    fresh = make(spark, world, tmp_path, list(documents.values()))
+    assert rankings(copy) == [pytest.approx(each, abs=1e-4) for each in rankings(fresh)]
+    assert before.similar("story 3.0", "fr", 1)[0].id == "story 3.0"
+
+
+def test_a_large_segment_stays_and_a_failed_update_changes_nothing(
+    spark, made, copy, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("mlptm_spark.applications.segment_merging._SMALL_SEGMENT", 2)
+    settings = IndexSettings(update=copy, remove=write(tmp_path / "gone", b"en\tstory 0.0\n"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Draft, "amend", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            mlptm.index(spark, settings)
+    assert rankings(copy) == rankings(made)
+    result = mlptm.index(spark, settings)
+    assert [x["file"] for x in result["segments"]] == [
+        x["file"] for x in manifest(made)["segments"]
+    ]
+    assert len(list(copy.glob("removed/*"))) == 2  # the failed update's is gone
+    assert set(rankings(copy)[0]) == set(rankings(made)[0]) - {("en", "story 0.0")}
+    with pytest.raises(InputError, match=r"no en document 'story 0\.0'"):
+        open_index(copy).similar("story 0.0", "en")
+
+
+def test_the_tables_are_the_record_and_the_cache_comes_back(spark, made, copy, caplog):
+    assert pq.read_table(copy / "documents").num_rows == len(MIXED)
+    damaged, missing = copy.glob("_cache/*")
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    missing.unlink()
+    assert rankings(copy) == rankings(made)
+    assert "2 of 2 segments" in caplog.text
+    assert mlptm.index(spark, IndexSettings(update=copy))["generation"] == 1
+    assert missing.read_bytes() == (made / "_cache" / missing.name).read_bytes()
+
+
+def test_a_bad_line_of_the_list_is_named(spark, copy, tmp_path):
+    listed = write(tmp_path / "gone.tsv", b"en\tstory 0.0\nstory 1.0\ten\n")
+    with pytest.raises(InputError, match=r"gone\.tsv, line 2: it needs one of en, fr, and then"):
+        mlptm.index(spark, IndexSettings(update=copy, remove=listed))

@@ -1,0 +1,56 @@
+"""`auto=PATH`. The sentences are model-written."""
+
+import pytest
+from helpers import dump, page, write
+
+from mlptm_spark import InputError
+from mlptm_spark.readers.articles import read_articles
+from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.storage.frames import JobScope
+from mlptm_spark.text.language_detection import declared_language, detected_language
+from mlptm_spark.text.tokenizer import Tokenizer
+
+SENTENCES = {
+    "en": "The night train to the coast will run again from next summer.",
+    "fr": "Le train de nuit vers la côte circulera de nouveau dès cet été.",
+    "ja": "海岸へ向かう夜行列車は来年の夏から再び運行されます。",
+    "de": "Der Nachtzug an die Küste soll ab dem nächsten Sommer wieder fahren.",
+}
+TOKENIZER = Tokenizer.create("auto", {"en": ["the"], "fr": ["le"], "ja": []})
+
+
+def read(spark, *paths):
+    with JobScope() as scope:
+        inputs = {"auto": list(map(str, paths))}
+        articles = read_articles(spark, inputs, TOKENIZER, scope, ReadOptions())
+        return {row.id: (row.lang, row.words) for row in articles.frame.collect()}, articles.notes
+
+
+def test_a_rows_language_is_declared_or_detected_and_a_dumps_is_its_wikis(spark, tmp_path):
+    lines = ["ID;Language;Text", *(f"{lang};;{text}" for lang, text in SENTENCES.items())]
+    lines += ["declared;fr_CA;Le the", "empty;;"]
+    table = write(tmp_path / "news.csv", "\r\n".join(lines).encode("utf-8-sig"))
+    dumps = [write(tmp_path / f"{x}.xml", dump(x, page(7, "T", "Le mot"))) for x in ("fr", "de")]
+    found, notes = read(spark, table, *dumps)
+    expected = {
+        x: (x, " ".join(TOKENIZER.tokenize(SENTENCES[x], x)[0])) for x in ("en", "fr", "ja")
+    }
+    assert found == expected | {"declared": ("fr", "the"), "7": ("fr", "mot")}
+    assert notes["other_languages"] == {"de": 1, "und": 1}
+    assert notes["skipped_files"] == [str(dumps[1])]
+
+
+def test_a_file_with_none_of_the_languages_is_refused(spark, tmp_path):
+    table = write(tmp_path / "news.tsv", f"id\ttext\n1\t{SENTENCES['de']}\n".encode())
+    with pytest.raises(InputError, match=r"no document is in en, fr, ja \(there are 1 in 'de'\)"):
+        read(spark, table)
+
+
+@pytest.mark.parametrize("cell", ["fr", " FR ", "fr-CA", "fr_FR", "fra", "French", "français"])
+def test_a_language_may_be_written_in_many_ways(cell):
+    assert declared_language(cell, ("en", "fr")) == "fr"
+
+
+def test_a_query_always_gets_one_of_the_models_languages():
+    assert detected_language(SENTENCES["de"], ("en", "fr")) == "de"
+    assert detected_language(SENTENCES["de"], ("en", "ja"), only_expected=True) == "en"
