@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
+from operator import add
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +27,7 @@ from mlptm_spark.evaluation.metrics import f1_by_label
 from mlptm_spark.readers.cell_parsing import strip_point_zero
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import ClassifySettings
+from mlptm_spark.similarity.adaptation import CENTROID_WEIGHT, Adaptation
 from mlptm_spark.similarity.classifier import (
     Classifier,
     FeatureExtractor,
@@ -46,7 +49,7 @@ MAX_LABELS = 1000
 _TRAINING_BLOCK_SCALE = 3  # one SVM on many documents beats the mean of several
 
 LabelledBlock = tuple[SparseVectors, pa.ListArray]  # a block's features, and each document's labels
-ScoredBlock = tuple[pa.RecordBatch, np.ndarray]  # ids and titles, and scores as (documents, labels)
+UsableBlock = tuple[int, pa.RecordBatch, SparseVectors]  # its number, ids and titles, and features
 
 
 def classify(spark: SparkSession, settings: ClassifySettings) -> Manifest:
@@ -130,8 +133,7 @@ def _train(
     parts = [x.blocks.values().flatMap(partial(_examples, extractor, x.lang)) for x in training]
     blocks = scope.persist(spark.sparkContext.union(parts))
     label_lists = blocks.values()
-    distinct = label_lists.flatMap(lambda x: x.flatten().unique().to_pylist()[: MAX_LABELS + 1])
-    labels = sorted(set(distinct.collect()))
+    labels = sorted(label_lists.map(_distinct_labels).treeReduce(_some_of_both))
     if not 1 < len(labels) <= MAX_LABELS:
         raise InputError(
             f"--train has {'over ' * (len(labels) > 1)}{min(len(labels), MAX_LABELS):,} distinct "
@@ -139,10 +141,23 @@ def _train(
         )
     multilabel = any(label_lists.map(lambda x: max(x.value_lengths().to_pylist()) > 1).collect())
     method = extractor.value.method
-    weights = averaged(blocks.map(lambda block: fit(*block, labels, method)).collect())
-    by_block = blocks.map(partial(_score_sums, scope.broadcast(spark, weights), labels)).collect()
-    sums, sizes = map(sum, zip(*by_block, strict=True))
-    return Classifier(labels, multilabel, weights, mean_scores=np.divide(sums, sizes))
+    fitted = scope.persist(blocks.map(lambda block: fit(*block, labels, method)))
+    fitted.count()  # on all cores; the driver then takes one block's weights at a time
+    weights = averaged(fitted.toLocalIterator())
+    by_block = blocks.map(partial(_score_sums, scope.broadcast(spark, weights), labels))
+    totals = by_block.treeReduce(add)
+    # With several labels a document, 0 is a threshold, which the centroids would move.
+    centroid_weight = CENTROID_WEIGHT if method == "auto" and not multilabel else 0.0
+    return Classifier(labels, multilabel, weights, totals[:, :-1] / totals[:, -1:], centroid_weight)
+
+
+def _distinct_labels(label_lists: pa.ListArray) -> set[str]:
+    return set(label_lists.flatten().unique()[: MAX_LABELS + 1].to_pylist())
+
+
+def _some_of_both(first: set[str], second: set[str]) -> set[str]:
+    """All, or enough to show that there are too many."""
+    return set(islice(first | second, MAX_LABELS + 1))
 
 
 def _examples(
@@ -156,12 +171,12 @@ def _examples(
 
 def _score_sums(
     weights: Broadcast[SparseVectors], labels: list[str], examples: LabelledBlock
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each label, the summed scores of the documents that have it, and their number."""
+) -> np.ndarray:
+    """(labels, labels + 1): the summed scores of each label's documents, and their number."""
     features, label_lists = examples
     has_label = label_indicators(label_lists, labels)
     scores = decision_scores(features, weights.value).astype(float)
-    return has_label @ scores, has_label.sum(axis=1, keepdims=True)
+    return np.asarray(np.c_[has_label @ scores, has_label.sum(axis=1)])
 
 
 def _label(
@@ -172,38 +187,52 @@ def _label(
     adapts: bool,
     scope: JobScope,
 ) -> DataFrame:
-    """The `labels` table. If it `adapts`, each language's scores get their own shifts."""
-    weights = scope.broadcast(spark, classifier.weights)
+    """The `labels` table. If it `adapts`, each language's scores get their own adaptation."""
+    shared = scope.broadcast(spark, classifier)
     parts = []
     for each in to_label:
-        scored = each.blocks.values().map(partial(_score, extractor, weights, each.lang))
-        # The first block is a random sample.
-        shifts = classifier.shifts(scope.persist(scored).first()[1]) if adapts else 0.0
-        rows = partial(_label_rows, classifier.labels, classifier.multilabel, shifts, each.lang)
-        parts.append(scored.map(rows))
+        usable = each.blocks.flatMap(partial(_usable, extractor, shared, each.lang))
+        adaptations = []
+        if adapts:  # the first block is a random sample
+            adaptations = scope.persist(usable).map(partial(_adaptation, shared)).take(1)
+        rows = partial(_label_rows, shared, scope.broadcast(spark, dict(adaptations)), each.lang)
+        parts.append(usable.map(rows))
     return frame_of_batches(spark.sparkContext.union(parts), schemas.LABELS)
 
 
-def _score(
+def _usable(
     extractor: Broadcast[FeatureExtractor],
-    weights: Broadcast[SparseVectors],
+    classifier: Broadcast[Classifier],
     lang: str,
-    block: pa.RecordBatch,
-) -> ScoredBlock:
+    numbered: tuple[int, pa.RecordBatch],
+) -> Iterator[UsableBlock]:
     """A document with no known feature is left out: the bias alone would look like an answer."""
+    number, block = numbered
     features = extractor.value.extract(lang, block["words"])
-    usable = np.diff(features.reindexed(weights.value.columns).indptr) > 0
-    scores = decision_scores(features, weights.value)
-    return block.select(["id", "title"]).filter(usable), scores[usable]
+    usable = np.diff(features.reindexed(classifier.value.weights.columns).indptr) > 0
+    if usable.any():
+        yield number, block.select(["id", "title"]).filter(usable), features.take(usable)
+
+
+def _adaptation(classifier: Broadcast[Classifier], block: UsableBlock) -> tuple[int, Adaptation]:
+    return block[0], Adaptation.of(classifier.value, block[2])
 
 
 def _label_rows(
-    labels: list[str], multilabel: bool, shifts: np.ndarray | float, lang: str, scored: ScoredBlock
+    shared: Broadcast[Classifier],
+    adaptations: Broadcast[dict[int, Adaptation]],
+    lang: str,
+    block: UsableBlock,
 ) -> pa.RecordBatch:
-    scores = scored[1].astype(float) + shifts
-    rows, chosen = np.nonzero(predict(scores, multilabel))
-    ids, titles = scored[0].take(rows).columns
-    names = pa.array(labels).take(chosen)
+    """`adaptations` has at most one, under the number of the block that it was made from."""
+    classifier = shared.value
+    number, documents, features = block
+    scores = decision_scores(features, classifier.weights).astype(float)
+    for sampled, adaptation in adaptations.value.items():
+        scores += adaptation.gains(features, is_sample=number == sampled)
+    rows, chosen = np.nonzero(predict(scores, classifier.multilabel))
+    ids, titles = documents.take(rows).columns
+    names = pa.array(classifier.labels).take(chosen)
     columns = [pa.repeat(lang, len(rows)), ids, names, scores[rows, chosen], titles]
     return pa.record_batch(columns, schema=schemas.LABELS)
 

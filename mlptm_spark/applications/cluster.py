@@ -1,5 +1,6 @@
 """The `cluster` job: group documents of any languages into events."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -9,12 +10,14 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
+from mlptm_spark.applications.bundles import NumberedBlock, number_documents
 from mlptm_spark.applications.collection import read_collections
-from mlptm_spark.applications.dendrograms import (
-    NumberedBlock,
-    by_average_linkage,
-    by_complete_linkage,
-    number_documents,
+from mlptm_spark.applications.dendrograms import by_average_linkage, by_complete_linkage
+from mlptm_spark.applications.earlier_events import (
+    SortedDocuments,
+    event_numbers,
+    open_earlier,
+    with_earlier,
 )
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
@@ -31,7 +34,8 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.text.terminal_tables import aligned_columns
+from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 
 _CLUSTER_WORDS = 8  # that describe a cluster, in each language
 _DOCUMENT_WORDS = 20  # how many of its top TF-IDF words a document offers to describe its cluster
@@ -49,53 +53,84 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
     event_options = ReadOptions.of(settings, "event")
     gold = read_answers(spark, settings.gold, event_options, settings.input, model_set.languages)
     is_auto = settings.method == "auto"
-    with job_output(spark, settings, "cluster") as draft, JobScope() as scope:
+    earlier = None
+    if settings.start_from:
+        earlier = open_earlier(spark, settings.start_from, model_set.models[0], settings.model)
+    with job_output(spark, settings, "cluster") as draft, JobScope(on_disk=True) as scope:
         model = scope.broadcast(spark, model_set.models[0])
         with draft.timing("read"):
             options = ReadOptions.of(settings, settings.names_column, keeps_text=not is_auto)
-            collections = [*read_collections(spark, settings.input, model, scope, options).values()]
-        size = sum(each.counts["documents"] for each in collections)
+            read = read_collections(spark, settings.input, model, scope, options)
+            documents = SortedDocuments([*read.values()])
+            if earlier:
+                documents = with_earlier(spark, earlier, read, model, scope)
+        collections = documents.collections
+        earlier_events = documents.earlier_events()
+        size = len(earlier_events)
         if (settings.clusters or 1) > size:
             raise InputError(f"--clusters {settings.clusters} is more than the {size:,} documents.")
-        blocks = number_documents(spark, collections)
+        blocks = spark.sparkContext.union(number_documents(collections))
         lexicons = settings.lexicon if is_auto else None
         embedder = scope.broadcast(spark, model_set.embedder(lexicons, collections, CLUSTERING))
 
         with draft.timing("cluster"):
             if is_auto:
-                merges, best_cut = by_average_linkage(spark, blocks, size, embedder, scope)
+                merges, best_cut = by_average_linkage(
+                    spark, documents, earlier_events, embedder, settings.all_pairs, scope
+                )
             else:
                 merges, best_cut = by_complete_linkage(
                     blocks, size, model.value, settings.method, bool(settings.names_column)
                 )
             merge_count = size - settings.clusters if settings.clusters else best_cut
-            clusters = _largest_first(cluster_labels(merges[:merge_count], size))
+            clusters = event_numbers(cluster_labels(merges[:merge_count], size), earlier_events)
 
         with draft.timing("write"):
             shared = scope.broadcast(spark, clusters)
             members = blocks.map(partial(_cluster_rows, shared))
             draft.write_frame("clusters", frame_of_batches(members, schemas.CLUSTERS))
+            texts = frame_of_batches(blocks.map(_document_rows), schemas.CLUSTER_DOCUMENTS)
+            draft.write_frame("documents", texts)
             keywords = frame_of_batches(blocks.map(partial(_keywords, shared, embedder)), _KEYWORDS)
             words = draft.write_frame("cluster_words", _top_words(keywords))
 
         sizes = np.bincount(clusters)
-        counts = {
-            "languages": {each.lang: each.counts for each in collections},
-            "clusters": len(sizes),
-            "of_one_document": int((sizes == 1).sum()),
-        }
+        counts = {"languages": {lang: each.counts for lang, each in read.items()}}
+        counts |= _counts(documents, sizes, clusters, earlier_events)
         metrics = {}
         if settings.gold:
             events = answers_for(gold, blocks.flatMap(_keys).collect(), settings.gold)
             metrics = _metrics(merges, merge_count, events, settings.gold)
-        largest = _largest(words, sizes)
-        return draft.finish({"counts": counts, "largest": largest, "metrics": metrics})
+        inputs = [x["fingerprint"] for own in draft.provenance["inputs"].values() for x in own]
+        return draft.finish(
+            {
+                "fingerprint": fingerprint(draft.provenance["settings"], inputs),
+                "counts": counts,
+                "largest": _largest(words, sizes),
+                "metrics": metrics,
+            }
+        )
 
 
-def _largest_first(clusters: np.ndarray) -> np.ndarray:
-    """Renumber each document's cluster so that cluster 0 is the largest."""
-    order = np.argsort(-np.bincount(clusters), kind="stable")
-    return np.asarray(np.argsort(order)[clusters], np.int32)
+def _counts(
+    documents: SortedDocuments, sizes: np.ndarray, clusters: np.ndarray, earlier_events: np.ndarray
+) -> Manifest:
+    by_language = Counter[str]()
+    for each in documents.collections:
+        by_language[each.lang] += each.counts["documents"]
+    counts = {
+        "documents": dict(sorted(by_language.items())),
+        "clusters": int(np.count_nonzero(sizes)),
+        "of_one_document": int((sizes == 1).sum()),
+    }
+    if documents.earlier:
+        last = earlier_events.max()
+        counts["added"] = {
+            "new_documents": documents.new_count,
+            "in_earlier_clusters": int((clusters[: documents.new_count] <= last).sum()),
+            "new_clusters": int(clusters.max() - last),
+        }
+    return counts
 
 
 def _keys(block: NumberedBlock) -> Iterator[tuple[str, str]]:
@@ -107,6 +142,12 @@ def _cluster_rows(clusters: Broadcast[np.ndarray], block: NumberedBlock) -> pa.R
     own = clusters.value[block.numbers]
     columns = [pa.repeat(block.lang, len(own)), documents["id"], own, documents["title"]]
     return pa.record_batch(columns, schema=schemas.CLUSTERS)
+
+
+def _document_rows(block: NumberedBlock) -> pa.RecordBatch:
+    columns = block.documents.select(["id", "words", "values"]).columns
+    languages = pa.repeat(block.lang, len(block.documents))
+    return pa.record_batch([languages, *columns], schema=schemas.CLUSTER_DOCUMENTS)
 
 
 def _keywords(
@@ -131,13 +172,13 @@ def _top_words(keywords: DataFrame) -> DataFrame:
 
 def _largest(words: DataFrame, sizes: np.ndarray) -> list[Manifest]:
     """The largest clusters' sizes and words, for the manifest."""
-    listed: list[Manifest] = [
-        {"cluster": number, "documents": size, "words": {}}
-        for number, size in enumerate(sizes[:_LISTED_CLUSTERS].tolist())
-    ]
-    for row in sorted(words.where(F.col("cluster") < _LISTED_CLUSTERS).collect()):
+    listed: dict[int, Manifest] = {
+        number: {"cluster": number, "documents": int(sizes[number]), "words": {}}
+        for number in np.argsort(-sizes, kind="stable")[:_LISTED_CLUSTERS].tolist()
+    }
+    for row in sorted(words.where(F.col("cluster").isin(*listed)).collect()):
         listed[row.cluster]["words"].setdefault(row.lang, []).append(row.word)
-    return listed
+    return list(listed.values())
 
 
 def _metrics(
@@ -169,4 +210,5 @@ def summary(result: Manifest) -> str:
     by_language = {f"{lang} documents": each for lang, each in counts["languages"].items()}
     totals = document_counts(by_language)
     totals |= {"clusters": counts["clusters"], "  of one document": counts["of_one_document"]}
+    totals |= {as_label(name): count for name, count in counts.get("added", {}).items()}
     return f"{aligned_columns(rows, numbers=False)}\n\n{counts_and_metrics(totals, result)}"

@@ -35,7 +35,7 @@ AnyEncoder = TypeVar("AnyEncoder", bound=Encoder)
 _FEW_DOCUMENTS = 3
 _IDS = pa.schema([("id", pa.string())])
 # `words` holds the tokens, joined by spaces. `values` is the extra column: labels, or names.
-_COLUMNS = pa.schema(
+BLOCK_COLUMNS = pa.schema(
     [
         *((name, pa.string()) for name in ("id", "title", "words", "text")),
         ("values", pa.list_(pa.string())),
@@ -120,7 +120,7 @@ def read_collections(
     collections = {}
     for lang, read in articles.counts.items():
         count = block_count(read, block_scale)
-        blocks = scope.persist(document_blocks(articles.frame, lang, count, _COLUMNS))
+        blocks = scope.persist(document_blocks(articles.frame, lang, count, BLOCK_COLUMNS))
         stats = blocks.map(partial(_statistics, model, lang)).treeReduce(add)
         paths = [*inputs.get(lang, []), *inputs.get(AUTO, [])]
         # Under `auto`, one of the languages may well have just a few odd documents.
@@ -138,6 +138,23 @@ def read_collections(
         sizes = dict(sorted(stats.sizes.items()))
         collections[lang] = ReadCollection(lang, blocks, counts, sizes, stats.frequencies)
     return collections
+
+
+def collection_of_frame(
+    documents: DataFrame,
+    lang: str,
+    size: int,
+    tokens: int,
+    columns: pa.Schema,
+    model: Broadcast[AnyEncoder],
+    scope: JobScope,
+) -> ReadCollection:
+    """From a frame with `size` tokenized documents of this language, and `BLOCK_COLUMNS`."""
+    count = block_count({"articles": size, "tokens": tokens, "stop_words_and_numbers": 0})
+    blocks = scope.persist(document_blocks(documents, lang, count, columns))
+    stats = blocks.map(partial(_statistics, model, lang)).treeReduce(add)
+    sizes = dict(sorted(stats.sizes.items()))
+    return ReadCollection(lang, blocks, {"documents": size}, sizes, stats.frequencies)
 
 
 def block_count(read: Mapping[str, int], block_scale: int = 1) -> int:

@@ -4,81 +4,50 @@ Both return the merges, as `similarity.linkage` describes them, and how many to 
 silhouette.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import partial
-from operator import attrgetter
-from typing import NamedTuple
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark import RDD, Broadcast
 from pyspark.sql import SparkSession
+from scipy.sparse import csr_array
 
-from mlptm_spark.applications.block_ranking import ScoringBlock, collect_pairs, rank_blocks
-from mlptm_spark.applications.collection import ReadCollection
+from mlptm_spark.applications.bundles import NumberedBlock
+from mlptm_spark.applications.earlier_events import SortedDocuments
+from mlptm_spark.applications.neighbour_graph import neighbour_graph
+from mlptm_spark.applications.spread_linkage import average_linkage
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder, require_mixtures
-from mlptm_spark.similarity import complete_linkage, linkage
+from mlptm_spark.similarity import complete_linkage
+from mlptm_spark.similarity.cuts import GRANULARITIES, choose_cut
 from mlptm_spark.similarity.documents import DocumentEmbedder, encode_counts
-from mlptm_spark.similarity.neighbours import CslsVectors, csls, csls_tiles, with_hubness
+from mlptm_spark.similarity.linkage import Linkage, fully_merged
 from mlptm_spark.similarity.words import count_words
 from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.text.tokenizer import Tokenizer
 
-Subsets = dict[str, CslsVectors]  # by language
-
-
-class NumberedBlock(NamedTuple):
-    """A block of documents. They are numbered consecutively through all blocks and languages."""
-
-    lang: str
-    offset: int  # the first document's number
-    documents: pa.RecordBatch
-
-    @property
-    def numbers(self) -> np.ndarray:
-        return np.arange(self.offset, self.offset + len(self.documents), dtype=np.int32)
-
-
-def number_documents(
-    spark: SparkSession, collections: Sequence[ReadCollection]
-) -> RDD[NumberedBlock]:
-    parts = []
-    offset = 0
-    for collection in collections:
-        offsets = {}
-        for number, size in collection.sizes.items():
-            offsets[number] = offset
-            offset += size
-        parts.append(collection.blocks.map(partial(_with_offset, collection.lang, offsets)))
-    return spark.sparkContext.union(parts)
-
 
 def by_average_linkage(
     spark: SparkSession,
-    blocks: RDD[NumberedBlock],
-    size: int,
+    documents: SortedDocuments,
+    earlier_events: np.ndarray,
     embedder: Broadcast[DocumentEmbedder],
+    all_pairs: bool,
     scope: JobScope,
 ) -> tuple[np.ndarray, int]:
-    """`--method auto`, for `size` documents.
-
-    Tasks embed the documents, measure their hubness and find their nearest neighbours. The driver
-    collects those edges and every document's scores against a sample, and does the linkage.
-    """
-    vectors = scope.persist(blocks.map(partial(_embed, embedder)))
-    hubness_samples = scope.broadcast(spark, _samples(vectors, linkage.HUBNESS_SAMPLE))
-    scoring = scope.persist(vectors.map(partial(_scoring_block, hubness_samples)))
-    measured = scoring.map(lambda numbered: numbered[1].content)
-    samples = _samples(measured, linkage.silhouette_sample_size(size, len(hubness_samples.value)))
-    vectors.unpersist()
-
-    edges = collect_pairs(rank_blocks(scoring, scoring, csls_tiles, linkage.EDGES_PER_DOCUMENT))
-    sample = _silhouette_sample(measured, scope.broadcast(spark, samples), size)
-    by_block = measured.map(partial(_hubness_gaps, hubness_samples)).collect()
-    languages, gaps = map(np.concatenate, zip(*by_block, strict=True))
-    return linkage.choose_dendrogram(linkage.NeighbourScores(languages, edges, sample, gaps))
+    """`--method auto`. The first merges make the earlier events."""
+    size = len(earlier_events)
+    start = Linkage(earlier_events)
+    if not documents.new:
+        return fully_merged(start.finish(csr_array((1, 1))), size), start.given_merges
+    graph = neighbour_graph(spark, embedder, documents.new, documents.earlier, all_pairs, scope)
+    dendrograms = [
+        average_linkage(spark, graph.edges, number, Linkage(earlier_events), documents.new_count)
+        for number in range(len(GRANULARITIES))
+    ]
+    collections = documents.collections
+    _, codes = np.unique([each.lang for each in collections], return_inverse=True)
+    languages = np.repeat(np.int16(codes), [each.counts["documents"] for each in collections])
+    merges, merge_count = choose_cut(dendrograms, graph.samples, languages, start.given_merges)
+    return fully_merged(merges, size), merge_count
 
 
 def by_complete_linkage(
@@ -129,70 +98,3 @@ def _names(
             "No capitalized word is shared by the languages. Give the names with --names-column."
         )
     return [[word for word in own if word in shared] for own in words]
-
-
-def _with_offset(
-    lang: str, offsets: Mapping[int, int], numbered: tuple[int, pa.RecordBatch]
-) -> NumberedBlock:
-    return NumberedBlock(lang, offsets[numbered[0]], numbered[1])
-
-
-def _embed(embedder: Broadcast[DocumentEmbedder], block: NumberedBlock) -> CslsVectors:
-    """Names that the user gives are put at the text's start, where words count most."""
-    texts = block.documents["words"]
-    given = block.documents["values"]
-    if len(given.flatten()):
-        tokenizer = embedder.value.models[0].tokenizer
-        names = (tokenizer.tokenize(" ".join(own), block.lang)[0] for own in given.to_pylist())
-        joined = pc.binary_join_element_wise(pa.array(map(" ".join, names)), texts, " ")
-        texts = pc.utf8_trim(joined, " ")
-    vectors = embedder.value.embed(block.lang, texts)
-    # With plain cosines, a large event's few near copies would outweigh its many loose links.
-    return CslsVectors(block.lang, vectors, {}, block.offset, sqrt_cosine=True)
-
-
-def _samples(blocks: RDD[CslsVectors], size: int) -> Subsets:
-    """Up to `size` documents from each language's first block, whose order is random."""
-    heads = blocks.map(lambda block: (block.collection, block.head(size)))
-    return dict(sorted(heads.reduceByKey(partial(min, key=attrgetter("offset")), 1).collect()))
-
-
-def _scoring_block(samples: Broadcast[Subsets], block: CslsVectors) -> tuple[int, ScoringBlock]:
-    """The block with its coarse hubness, keyed by its offset, as `rank_blocks` takes it."""
-    numbers = _numbers(block)
-    measured = with_hubness(block, samples.value, linkage.COARSE.neighbours)
-    return int(numbers[0]), ScoringBlock(pa.array(numbers), measured)
-
-
-def _silhouette_sample(
-    blocks: RDD[CslsVectors], samples: Broadcast[Subsets], size: int
-) -> linkage.SilhouetteSample:
-    """Score all `size` documents against the sampled ones, and collect the scores."""
-    sizes = [len(sample.vectors) for sample in samples.value.values()]
-    scores = np.zeros((size, sum(sizes)), np.float32)
-    documents = dict.fromkeys(samples.value, 0)
-    for lang, numbers, block_scores in blocks.map(partial(_sample_scores, samples)).collect():
-        scores[numbers] = block_scores
-        documents[lang] += len(numbers)
-    sampled = np.concatenate([_numbers(sample) for sample in samples.value.values()])
-    weights = np.repeat(np.divide([*documents.values()], sizes), sizes)
-    return linkage.SilhouetteSample(sampled, weights, scores)
-
-
-def _sample_scores(
-    samples: Broadcast[Subsets], block: CslsVectors
-) -> tuple[str, np.ndarray, np.ndarray]:
-    """The block's language, numbers and (documents, sample) scores, as float16 to send less."""
-    scores = np.vstack([csls(sample, block) for sample in samples.value.values()])
-    return block.collection, _numbers(block), scores.T.astype(np.float16)
-
-
-def _hubness_gaps(samples: Broadcast[Subsets], block: CslsVectors) -> tuple[np.ndarray, np.ndarray]:
-    """The block's part of `NeighbourScores.languages` and of `NeighbourScores.hubness_gaps`."""
-    fine = with_hubness(block, samples.value, linkage.FINE.neighbours).hubness
-    gaps = np.transpose([fine[lang] - block.hubness[lang] for lang in samples.value])
-    return np.full(len(gaps), list(samples.value).index(block.collection)), gaps
-
-
-def _numbers(block: CslsVectors) -> np.ndarray:
-    return np.arange(len(block.vectors), dtype=np.int32) + (block.offset or 0)

@@ -40,7 +40,7 @@ def index(spark: SparkSession, settings: IndexSettings) -> Manifest:
     model_set = ModelSet.open(spark, [str(settings.model)], settings.input)
     encoder = require_mixtures(model_set.models[0], "index")
     lexicons = model_set.lexicons(settings.lexicon, product(model_set.languages, repeat=2))
-    with job_output(spark, settings, "index") as draft, JobScope() as scope:
+    with job_output(spark, settings, "index") as draft, JobScope(on_disk=True) as scope:
         copy_model(model_set.outputs[0], draft)
         draft.write_table("translations", read_translations(lexicons))
         model = scope.broadcast(spark, encoder)

@@ -1,7 +1,7 @@
 """The `match` job: find each document's counterparts in another language."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -12,11 +12,11 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.applications.block_ranking import (
     ScoringBlock,
-    ScoringBlocks,
     joined_blocks,
     rank_blocks,
 )
 from mlptm_spark.applications.collection import Collection, read_collections
+from mlptm_spark.applications.csls_matching import csls_matches
 from mlptm_spark.applications.match_grading import match_metrics
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
@@ -26,8 +26,7 @@ from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import SAME_ID, MatchSettings
 from mlptm_spark.similarity.divergence import jensen_shannon, jensen_shannon_tile
-from mlptm_spark.similarity.documents import MATCHING, DocumentEmbedder, encode_counts
-from mlptm_spark.similarity.neighbours import CslsVectors, csls_tiles, with_hubness
+from mlptm_spark.similarity.documents import MATCHING, encode_counts
 from mlptm_spark.similarity.ranking import Ranking
 from mlptm_spark.similarity.sparse_vectors import row_chunks
 from mlptm_spark.similarity.words import count_words
@@ -56,7 +55,7 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     gold_files = [read_pairs(file, *first_languages) for file in files]
     one_to_one = settings.one_to_one
     top = _ONE_TO_ONE_CANDIDATES if one_to_one else settings.top
-    with job_output(spark, settings, "match") as draft, JobScope() as scope:
+    with job_output(spark, settings, "match") as draft, JobScope(on_disk=True) as scope:
         model = scope.broadcast(spark, model_set.models[0])
         options = ReadOptions.of(settings)
         with draft.timing("read"):
@@ -68,11 +67,13 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
                 left = scope.persist(joined_blocks(sources, partial(_encode, model)))
                 right = scope.persist(joined_blocks(targets, partial(_encode, model)))
                 rankings = rank_blocks(left, right, partial(_divergence_tiles, top), top)
+                ranked = frame_of_batches(rankings.map(_candidate_rows), _CANDIDATES)
             else:
                 embedder = model_set.embedder(settings.lexicon, sources + targets, MATCHING)
-                left, right = _csls_blocks(spark, embedder, [sources, targets], scope)
-                rankings = rank_blocks(left, right, csls_tiles, top)
-            ranked = frame_of_batches(rankings.map(_candidate_rows), _CANDIDATES)
+                shared = scope.broadcast(spark, embedder)
+                ranked = csls_matches(shared, [sources, targets], top, settings.all_pairs, scope)
+                unknown = F.lit(None).cast("double")
+                ranked = ranked.withColumns({"confidence": unknown, "unrelated_score": F.lit(0.0)})
             if one_to_one:
                 ranked = _one_to_one(scope.persist(ranked), settings)
             matches = draft.write_frame("matches", ranked.select(*schemas.MATCHES.names))
@@ -87,54 +88,6 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
         if settings.gold:
             metrics = match_metrics(matches, matched, (sources, targets), gold_files, settings)
         return draft.finish({"counts": {**counts, "matched": matched}, "metrics": metrics})
-
-
-def _csls_blocks(
-    spark: SparkSession,
-    embedder: DocumentEmbedder,
-    sides: Sequence[Sequence[Collection]],
-    scope: JobScope,
-) -> list[ScoringBlocks]:
-    """The sources' and the targets' vectors, cached with their hubness.
-
-    A document has a hubness toward each language of the other side, which makes the languages'
-    scores comparable. It is measured against that language's first block, a random sample.
-    """
-    shared = scope.broadcast(spark, embedder)
-    vectors = [
-        scope.persist(joined_blocks(side, partial(_embed, shared, role)))
-        for role, side in zip(_ROLES, sides, strict=True)
-    ]
-    samples = [scope.broadcast(spark, _first_blocks(each)) for each in reversed(vectors)]
-    measured = [
-        scope.persist(each.mapValues(partial(_measure_hubness, sample)))
-        for each, sample in zip(vectors, samples, strict=True)
-    ]
-    for each, superseded in zip(measured, vectors, strict=True):
-        each.count()
-        superseded.unpersist()
-    return measured
-
-
-def _first_blocks(vectors: ScoringBlocks) -> dict[str, CslsVectors]:
-    """Each language's. Finding them fills the cache with every core."""
-    numbers = vectors.map(lambda numbered: (numbered[0], numbered[1].content.collection)).collect()
-    firsts = set({name: number for number, name in sorted(numbers, reverse=True)}.values())
-    blocks = vectors.filter(lambda numbered: numbered[0] in firsts).values().collect()
-    return {block.content.collection: block.content for block in blocks}
-
-
-def _embed(
-    embedder: Broadcast[DocumentEmbedder], role: str, lang: str, block: pa.RecordBatch
-) -> ScoringBlock:
-    vectors = CslsVectors(f"{role} {lang}", embedder.value.embed(lang, block["words"]), {})
-    return ScoringBlock(_reported_fields(lang, block, np.zeros(len(block))), vectors)
-
-
-def _measure_hubness(
-    samples: Broadcast[dict[str, CslsVectors]], block: ScoringBlock
-) -> ScoringBlock:
-    return block._replace(content=with_hubness(block.content, samples.value))
 
 
 def _encode(model: Broadcast[Encoder], lang: str, block: pa.RecordBatch) -> ScoringBlock:

@@ -51,6 +51,7 @@ def save_classifier(
         "labels": classifier.labels,
         "several_labels": classifier.multilabel,
         "profiles": classifier.mean_scores.tolist(),
+        "centroid_weight": classifier.centroid_weight,
         "feature_weights": asdict(feature_weights),
     }
     return {"classifier": record, "fingerprint": fingerprint(record)}
@@ -77,7 +78,8 @@ def load_classifier(saved: Output) -> Classifier:
     values = cells["weight"].to_numpy()
     weights = SparseVectors.of(len(record["labels"]), rows, names, values)
     mean_scores = np.array(record["profiles"])
-    return Classifier(record["labels"], record["several_labels"], weights, mean_scores)
+    adapting = (mean_scores, record.get("centroid_weight", 0.0))
+    return Classifier(record["labels"], record["several_labels"], weights, *adapting)
 
 
 def pinned_feature_weights(saved: Output) -> FeatureWeights:

@@ -36,6 +36,12 @@ Lexicons = Annotated[
 ]
 
 
+AllPairs = Annotated[
+    bool,
+    option("score every pair of documents, which is exact but slow for large collections"),
+]
+
+
 class LexiconSettings(Settings):
     """Rank the translations of words."""
 
@@ -102,6 +108,7 @@ class MatchSettings(ReadingSettings):
     min_confidence: float = option(
         "with --one-to-one, drop pairs whose confidence is lower", default=0.4, ge=0, le=1
     )
+    all_pairs: AllPairs = False
     gold: Annotated[Entries, Usage("PATH", "files", repeats=True, keywords=(SAME_ID,))] = option(
         f"right answers: lines of a source id and a target id, or {SAME_ID} if "
         "counterparts share an id",
@@ -137,7 +144,17 @@ class ClusterSettings(ReadingSettings):
         "the column that lists the people and places of each document (default: found in the text)",
         default=None,
     )
+    start_from: Annotated[Path | None, Usage("DIR", "earlier")] = option(
+        "an earlier output of cluster, whose events keep their numbers and documents", default=None
+    )
+    all_pairs: AllPairs = False
     gold: Gold = option("right answers: tables with id and event", default=[])
+
+    @model_validator(mode="after")
+    def _check_start(self) -> Self:
+        if self.start_from and (self.clusters or self.method != "auto"):
+            raise ValueError("--start-from takes no --clusters or --method.")
+        return self
 
 
 class ClassifySettings(ReadingSettings):

@@ -1,7 +1,7 @@
 """Linear SVMs, one for each label against the rest."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,11 +17,11 @@ BIAS = "the bias"  # the intercept's stored name; no term has a space inside, so
 _MAX_WEIGHTS = 100_000  # kept for each label, the largest in magnitude
 # By --method. The paper's SVM is a plain one; ours balances positive and negative examples.
 _SVM_OPTIONS: dict[str, dict[str, Any]] = {
-    "auto": {"C": 0.5, "class_weight": "balanced"},
+    "auto": {"C": 0.2, "class_weight": "balanced"},
     "svm": {"C": 1.0},
 }
 _ADAPTATION_STEPS = 10
-_TEMPERATURE = 0.15  # of the softmax that turns scores into label probabilities
+TEMPERATURE = 0.15  # of the softmax that turns scores into label probabilities
 # Imagined documents that need no shift, so that a small collection shifts little.
 _SHIFT_PRIOR_DOCUMENTS = 20
 
@@ -59,10 +59,14 @@ def fit(
     return SparseVectors.of(len(labels), rows, names.take(columns), weights)
 
 
-def averaged(parts: Sequence[SparseVectors]) -> SparseVectors:
+def averaged(parts: Iterable[SparseVectors]) -> SparseVectors:
     """The mean of several blocks' weights: for each label, over the blocks that learned it."""
-    learned = np.sum([np.diff(part.matrix.indptr) > 0 for part in parts], axis=0)
-    return SparseVectors.summed(parts).scaled(1 / np.maximum(learned, 1))
+    total: list[SparseVectors] = []
+    learned = np.zeros(1)
+    for part in parts:
+        total = [SparseVectors.summed([*total, part])]
+        learned = learned + (np.diff(part.matrix.indptr) > 0)
+    return total[0].scaled(1 / np.maximum(learned, 1))
 
 
 def decision_scores(features: SparseVectors, weights: SparseVectors) -> np.ndarray:
@@ -92,6 +96,7 @@ class Classifier(NamedTuple):
     # (labels, labels): row i is label i's *profile*, the mean scores of its training documents.
     # Manifests store it as `profiles`.
     mean_scores: np.ndarray
+    centroid_weight: float = 0.0  # see `adaptation.py`
 
     def shifts(self, scores: np.ndarray) -> np.ndarray:
         """(labels,): what to add to a collection's (documents, labels) scores to remove its bias.
@@ -103,7 +108,7 @@ class Classifier(NamedTuple):
         """
         shifts = np.zeros(len(self.labels))
         for _ in range(_ADAPTATION_STEPS if len(scores) else 0):
-            expected = softmax((scores + shifts) / _TEMPERATURE, axis=1) @ self.mean_scores
+            expected = softmax((scores + shifts) / TEMPERATURE, axis=1) @ self.mean_scores
             centred = expected - expected.mean(axis=0)
             slope = ((centred * scores).sum() + 1e-6) / ((centred**2).sum() + 1e-6)
             residuals = np.clip(slope, 0, 2) * expected - scores

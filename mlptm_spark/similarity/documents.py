@@ -12,15 +12,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
-from mlptm_spark.similarity.sparse_vectors import SparseVectors
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dense_product, index_in
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import WordFrequencies, count_words, prefix_stems, strip_accents
 
 # In a collection's document frequencies, the training corpus counts as so many further documents.
 IDF_PRIOR_DOCUMENTS = 100
+_TOPICLESS_TOKENS = 5  # added to a word's tokens, so that a rare word's topics count for less
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,25 @@ class FeatureWeights:
 
     translation: float = 1.0  # a word's translations, where the word itself weighs 1
     stem: float = 0.7  # a stem, where the whole word weighs 1
-    topics: float = 0.1  # the topics' share of a cosine; terms have the rest
+    # Two shares of a cosine; terms have the rest.
+    topics: float = 0.0  # the document's mixture
+    word_topics: float = 0.0  # the topics of its words; see `word_topic_features`
     lead_boost: float = 1.0  # extra weight on a text's first words; see `count_words`
     idf_power: float = 1.25  # the exponent of the inverse document frequency
     # Extra weight for a word that is equally frequent in another language, as names are.
     name_boost: float = 0.0
     untranslated: float = 1.0  # the least weight, for a word with no translation or shared spelling
     max_terms: int = 300  # that a vector keeps
-    max_topics: int = 20  # that a vector keeps, for each model
+    max_topics: int = 20  # that a vector keeps of each kind, for each model
 
 
-MATCHING = FeatureWeights()
+MATCHING = FeatureWeights(word_topics=0.15)
 CLUSTERING = FeatureWeights(
-    translation=0.8, topics=0.06, lead_boost=0.5, idf_power=1.5, name_boost=0.5
+    translation=0.8, word_topics=0.06, lead_boost=0.5, idf_power=1.5, name_boost=0.5
 )
-CLASSIFYING = FeatureWeights(stem=1.0, topics=0.4, idf_power=0.5, untranslated=0.1, max_topics=100)
+CLASSIFYING = FeatureWeights(
+    stem=1.0, topics=0.15, word_topics=0.4, idf_power=0.5, untranslated=0.1, max_topics=100
+)
 
 
 @dataclass(frozen=True)
@@ -57,15 +62,25 @@ class DocumentEmbedder:
 
     def embed(self, lang: str, texts: pa.Array) -> SparseVectors:
         """(texts, terms and topics). A row that has both terms and topics has length 1."""
+        weights = self.weights
+        topic_share = weights.topics + weights.word_topics
         words = self.tf_idf(lang, texts)
         terms = words.times(self._terms_of_words(lang, words.columns))
-        terms = terms.keep_largest(self.weights.max_terms).normalized(1 - self.weights.topics)
-        topics = topic_features(self.models, lang, texts)
-        if all(isinstance(model, MixtureEncoder) for model in self.models):
+        parts = [terms.keep_largest(weights.max_terms).normalized(1 - topic_share)]
+        mixing = [model for model in self.models if isinstance(model, MixtureEncoder)]
+        if len(mixing) < len(self.models):
+            parts.append(topic_features(self.models, lang, texts).normalized(topic_share))
+            return SparseVectors.hstack(parts)
+        most = weights.max_topics * len(self.models)
+        if weights.topics:
+            mixtures = topic_features(self.models, lang, texts)
             # The cosine of square roots is the mixtures' Bhattacharyya coefficient.
-            topics = topics.with_values(np.sqrt(topics.matrix.data))
-            topics = topics.keep_largest(self.weights.max_topics * len(self.models))
-        return SparseVectors.hstack([terms, topics.normalized(self.weights.topics)])
+            roots = mixtures.with_values(np.sqrt(mixtures.matrix.data))
+            parts.append(roots.keep_largest(most).normalized(weights.topics))
+        if weights.word_topics:
+            topics = word_topic_features(mixing, lang, words)
+            parts.append(topics.keep_largest(most).normalized(weights.word_topics))
+        return SparseVectors.hstack(parts)
 
     def tf_idf(self, lang: str, texts: pa.Array) -> SparseVectors:
         """(texts, their own words): log(1 + count), times each word's IDF and transfer weight."""
@@ -120,3 +135,22 @@ def topic_features(models: Sequence[Encoder], lang: str, texts: pa.Array) -> Spa
     names = [f"topic {n}.{topic}" for n, model in enumerate(models) for topic in model.topic_ids]
     weights = np.hstack([encode_counts(model, lang, counts) for model in models])
     return SparseVectors(pa.array(names), csr_array(weights))
+
+
+def word_topic_features(
+    models: Sequence[MixtureEncoder], lang: str, words: SparseVectors
+) -> SparseVectors:
+    """(texts, the topics of all the models): the sum of each word's weight times √P(topic | word).
+
+    A mixture goes to the few topics that explain most tokens. Here rare words count for more, and
+    each keeps all its topics.
+    """
+    parts = []
+    for number, model in enumerate(models):
+        ids = index_in(words.columns, model.vocabulary.words_of(lang))
+        counts = model.topic_counts(lang, np.maximum(ids, 0))
+        scales = (ids >= 0) / (counts.sum(axis=1) + _TOPICLESS_TOKENS)
+        roots = csr_array(diags_array(scales) @ counts, dtype=np.float32).sqrt()
+        names = pa.array([f"word topic {number}.{topic}" for topic in model.topic_ids])
+        parts.append(SparseVectors(names, csr_array(dense_product(words.matrix, roots))))
+    return SparseVectors.hstack(parts)

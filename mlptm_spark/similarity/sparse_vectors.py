@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, vstack
 
 from mlptm_spark.jit.compiler import kernel
 
@@ -37,6 +37,12 @@ class SparseVectors:
         """
         matrix = hstack([part.matrix for part in parts], format="csr", dtype=np.float32)
         return cls(pa.concat_arrays([part.columns for part in parts]), matrix)
+
+    @classmethod
+    def vstack(cls, parts: Sequence["SparseVectors"]) -> Self:
+        """The parts' rows one after another, with their columns matched by name."""
+        names = pa.concat_arrays([part.columns for part in parts]).unique()
+        return cls(names, vstack([part.reindexed(names) for part in parts], format="csr"))
 
     @classmethod
     def summed(cls, parts: Sequence["SparseVectors"]) -> Self:
@@ -80,7 +86,7 @@ class SparseVectors:
     def keep_largest(self, count: int) -> "SparseVectors":
         """Keep each row's `count` largest cells and any that tie with them; drop empty columns."""
         thresholds = _kth_largest(self.matrix.data, self.matrix.indptr, count)
-        kept = self._where(self.matrix.data >= thresholds[self.row_of_cell])
+        kept = self._where(self.matrix.data >= np.repeat(thresholds, np.diff(self.matrix.indptr)))
         used = np.bincount(kept.indices, minlength=len(self.columns)) > 0
         cells = (kept.data, (np.cumsum(used, dtype=np.int32) - 1)[kept.indices], kept.indptr)
         matrix = csr_array(cells, shape=(len(self), used.sum()))
@@ -102,8 +108,9 @@ class SparseVectors:
 
     def _where(self, kept: np.ndarray) -> csr_array:
         """The matrix with only the cells that `kept`, a boolean for each cell, marks."""
-        starts = np.r_[0, np.cumsum(kept)][self.matrix.indptr].astype(np.int32)
-        cells = (self.matrix.data[kept], self.matrix.indices[kept], starts)
+        places = np.flatnonzero(kept)
+        starts = np.searchsorted(places, self.matrix.indptr).astype(np.int32)
+        cells = (self.matrix.data[places], self.matrix.indices[places], starts)
         return csr_array(cells, shape=self.matrix.shape)
 
 

@@ -136,11 +136,18 @@ def batch_of_rows(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.R
 class JobScope(ExitStack):
     """Persists and broadcasts data for one job, and frees it all when the `with` block ends."""
 
+    def __init__(self, on_disk: bool = False) -> None:
+        """`on_disk` leaves the JVM's memory to the Python tasks, at little cost in time."""
+        super().__init__()
+        self._on_disk = on_disk
+
     def persist(self, data: Kept) -> Kept:
         from pyspark import StorageLevel
 
         self.callback(data.unpersist)
-        data.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        data.persist(
+            StorageLevel.DISK_ONLY if self._on_disk else StorageLevel.MEMORY_AND_DISK_DESER
+        )
         return data
 
     def broadcast(self, spark: SparkSession, value: Value) -> Broadcast[Value]:

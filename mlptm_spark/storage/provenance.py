@@ -8,6 +8,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from mlptm_spark.settings.applications import ClusterSettings
 from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import with_known_codes
@@ -41,7 +42,7 @@ def resolved_settings(spark: SparkSession | None, settings: AnySettings) -> AnyS
     """
 
     def pin(name: str, path: str) -> str:
-        found = _earlier(spark, name, path)
+        found = _earlier(spark, settings, name, path)
         return path if str(found) == str(locate(spark, path)) else found.uri
 
     settings = settings.model_copy(
@@ -64,8 +65,11 @@ def _known_languages(spark: SparkSession | None, settings: Settings) -> list[str
     return list(settings.having_role("files").get("input", {}))
 
 
-def _earlier(spark: SparkSession | None, setting: str, path: str) -> Location:
-    found = current_output(locate(spark, path), _KIND_OF_SETTING.get(setting, setting))
+def _earlier(spark: SparkSession | None, settings: Settings, setting: str, path: str) -> Location:
+    kind = _KIND_OF_SETTING.get(setting, setting)
+    if setting == "start_from" and isinstance(settings, ClusterSettings):
+        kind = "cluster"
+    found = current_output(locate(spark, path), kind)
     if setting == "index" and not found.exists():  # an output of search holds one too
         return current_output(locate(spark, path), "search")
     return found
@@ -79,7 +83,9 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
     """
     inputs: dict[str, list[dict[str, Any]]] = {}
     for name, paths in settings.having_role("earlier").items():
-        outputs = [open_output(_earlier(spark, name, path)) for path in as_entries(paths or [])]
+        outputs = [
+            open_output(_earlier(spark, settings, name, path)) for path in as_entries(paths or [])
+        ]
         inputs[name] = [
             {"path": str(output.folder), "fingerprint": output.manifest.get("fingerprint")}
             for output in outputs
@@ -112,7 +118,9 @@ def differences(before: Manifest, now: Manifest) -> list[str]:
     def fingerprints(manifest: Manifest, name: str) -> list[str]:
         entries = manifest["inputs"].get(name, [])
         has_subfolders = all("subfolder" in entry for entry in before["inputs"].get(name, []))
-        found = [x["fingerprint"] + x.get("subfolder", "") * has_subfolders for x in entries]
+        found = [
+            (x["fingerprint"] or "") + x.get("subfolder", "") * has_subfolders for x in entries
+        ]
         return found if name == "model" else sorted(found)  # the order of models shapes features
 
     def shown(value: Any) -> str:

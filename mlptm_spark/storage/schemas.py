@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-_LATER_VERSIONS = {"checkpoint": 4, "lexicon": 2, "search": 2}
+_LATER_VERSIONS = {"checkpoint": 4, "classify": 2, "cluster": 2, "lexicon": 2, "search": 2}
 
 
 def format_version(folder_kind: str) -> int:
@@ -78,6 +78,9 @@ MATCHES = pa.schema(
     ]
 )
 CLUSTERS = pa.schema([("lang", _TEXT), ("id", _TEXT), ("cluster", pa.int32()), ("title", _TEXT)])
+CLUSTER_DOCUMENTS = pa.schema(
+    [("lang", _TEXT), ("id", _TEXT), ("words", _TEXT), ("names", pa.list_(_TEXT))]
+)
 CLUSTER_WORDS = pa.schema([("cluster", pa.int32()), *_RANKED_WORD, ("weight", pa.float64())])
 LABELS = pa.schema(
     [("lang", _TEXT), ("id", _TEXT), ("label", _TEXT), ("score", pa.float64()), ("title", _TEXT)]

@@ -13,12 +13,17 @@ def agreement(folder, found, field):
     return adjusted_rand_score(list(true.values()), [said[key] for key in true])
 
 
-def test_events_of_any_size_are_found_and_described(job, tmp_path, small_blocks):
-    found = stories(3, [9, 4, 2, *[1] * 25])
-    found["fr"] = found["fr"][:-6]  # six events of one story
-    # Without names of its own, an event here stands out no more than its subject does.
+def named_stories(copies):
+    """Without names of its own, an event here stands out no more than its subject does."""
+    found = stories(3, copies)
     for row in found["en"] + found["fr"]:
         row["text"] += "".join(f" {row['event']}{letter}name" for letter in "abcd" * 3)
+    return found
+
+
+def test_events_of_any_size_are_found_and_described(job, tmp_path):
+    found = named_stories([9, 4, 2, *[1] * 25])
+    found["fr"] = found["fr"][:-6]  # six events of one story
     files = write_stories(tmp_path, "news", found)
     result = job("cluster", input=files, gold=list(files.values()))
     assert agreement(tmp_path / "out", found, "event") == 1
@@ -29,10 +34,25 @@ def test_events_of_any_size_are_found_and_described(job, tmp_path, small_blocks)
     for lang, own in found.items():
         assert own[0]["text"].count(largest["words"][lang][0]) > 1
 
-    # Blocks this small also halve the sample that judges the cut, so the number is given.
+
+def test_later_documents_join_earlier_events_in_any_bundles(
+    job, tmp_path, small_blocks, monkeypatch
+):
     small_blocks(25)
-    job("cluster", input=files, clusters=28)
+    monkeypatch.setattr("mlptm_spark.applications.bundles._MOST_DOCUMENTS", 25)
+    monkeypatch.setattr("mlptm_spark.applications.bundles.ALL_PAIRS_PER_DOCUMENT", 0)
+    found = named_stories([9, 4, 2, *[1] * 25])
+    first = {"en": found["en"][2:-4], "fr": found["fr"][3:-7]}
+    job("cluster", input=write_stories(tmp_path, "first", first))
+    before = {(row["lang"], row["id"]): row["cluster"] for row in rows(tmp_path / "out/clusters")}
+    later = {"en": found["en"][:3] + found["en"][-4:], "fr": found["fr"][:3] + found["fr"][-7:]}
+    files = write_stories(tmp_path, "later", later)
+    result = job("cluster", input=files, start_from=tmp_path / "out")
+    after = {(row["lang"], row["id"]): row["cluster"] for row in rows(tmp_path / "out/clusters")}
+    assert before.items() < after.items()
     assert agreement(tmp_path / "out", found, "event") == 1
+    added = {"new_documents": 16, "in_earlier_clusters": 8, "new_clusters": 4}
+    assert result["counts"]["added"] == added
 
 
 @pytest.mark.parametrize("method", ["auto", "topics"])

@@ -6,8 +6,12 @@ from world import PAIRS
 from mlptm_spark import InferSettings, InputError, infer
 
 
-def test_counterparts_come_first_whatever_their_ids_and_blocks(job, en, tmp_path, small_blocks):
+def test_counterparts_come_first_whatever_their_ids_and_blocks(
+    job, en, tmp_path, small_blocks, monkeypatch
+):
     small_blocks()
+    monkeypatch.setattr("mlptm_spark.applications.bundles._MOST_DOCUMENTS", 15)
+    monkeypatch.setattr("mlptm_spark.applications.bundles.ALL_PAIRS_PER_DOCUMENT", 0)
     ids = [row["id"] for row in PAIRS["en"]]
     partners = dict(zip(ids, ids[1:] + ids[:1], strict=True))
     renamed = [row | {"id": partners[row["id"]]} for row in PAIRS["fr"]]
@@ -18,6 +22,11 @@ def test_counterparts_come_first_whatever_their_ids_and_blocks(job, en, tmp_path
     assert [row["rank"] for row in found] == [1, 2, 3] * len(ids)
     assert {row["source_id"]: row["target_id"] for row in found[::3]} == partners
     assert (found[0]["source_title"], found[0]["target_title"]) == ("en title 0", "fr title 0")
+
+    monkeypatch.undo()
+    job("match", "whole", source=en, target=target, top=3)
+    whole = rows(tmp_path / "whole/matches", "source_id", "rank")
+    assert found == [pytest.approx(row, abs=1e-5) for row in whole]
 
 
 def test_without_a_lexicon_match_says_what_it_loses(job, en, fr, caplog):

@@ -55,6 +55,15 @@ def test_the_classifier_gives_the_same_labels(spark, stored):
     assert_same_rows(stored, "classify/labels", "id")
 
 
+def test_the_events_take_further_documents(spark, stored):
+    inputs = {lang: stored / f"inputs/{lang}.jsonl" for lang in ("en", "fr")}
+    options = {"start_from": stored / "cluster", **common(stored)}
+    with pytest.raises(mlptm.InputError, match="once more, beside the new ones: 6 are missing"):
+        mlptm.cluster(spark, mlptm.ClusterSettings(input={"en": inputs["en"]}, **options))
+    mlptm.cluster(spark, mlptm.ClusterSettings(input=inputs, **options))
+    assert_same_rows(stored, "cluster/clusters", "lang", "id")
+
+
 def test_the_index_gives_the_same_first_hits(spark, stored):
     saved = {"index": stored / "search", "lexicon": stored / "lexicon"}
     queries = {"fr": stored / "inputs/fr.jsonl"}

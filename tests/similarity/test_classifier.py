@@ -2,8 +2,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
+from scipy.special import softmax
 from sklearn.svm import LinearSVC
 
+from mlptm_spark.similarity.adaptation import Adaptation
 from mlptm_spark.similarity.classifier import Classifier, averaged, decision_scores, fit, predict
 from mlptm_spark.similarity.sparse_vectors import SparseVectors
 
@@ -26,6 +28,24 @@ def test_adapting_undoes_a_lean_but_keeps_labels_as_common_as_they_are():
     shifts = Classifier(list("abc"), False, None, profiles).shifts(scores)
     assert np.mean(scores.argmax(axis=1) == true) < 0.8
     assert np.mean((scores + shifts).argmax(axis=1) == true) > 0.98
+
+
+def test_a_document_gains_by_its_nearness_to_each_labels_centroid_without_itself(monkeypatch):
+    monkeypatch.setattr("mlptm_spark.similarity.adaptation._LEAST_PROBABILITY", 0)
+    random = np.random.default_rng(0)
+    dense = np.float32(random.random((30, 5)))
+    sample = SparseVectors(pa.array("abcde"), csr_array(dense))
+    weights = SparseVectors(pa.array("abc"), csr_array(np.eye(3, dtype="f4")))
+    classifier = Classifier(list("xyz"), False, weights, np.eye(3), centroid_weight=2)
+    shifts = classifier.shifts(dense[:, :3])
+    members = softmax((dense[:, :3] + shifts) / 0.15, axis=1)
+    centred = dense - dense.mean(axis=0)
+    centroids = members.T @ centred / (members.sum(axis=0)[:, None] + 10)
+    nearness = centred @ centroids.T - (centroids**2).sum(axis=1) / 2
+    own = members * (dense * centred).sum(axis=1)[:, None] / (members.sum(axis=0) + 10)
+    adaptation = Adaptation.of(classifier, sample)
+    assert adaptation.gains(sample, False) == pytest.approx(shifts + 2 * nearness, abs=1e-4)
+    assert adaptation.gains(sample, True) == pytest.approx(shifts + 2 * (nearness - own), abs=1e-4)
 
 
 def test_a_document_gets_its_best_label_and_if_allowed_all_above_zero():

@@ -8,19 +8,20 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
+from mlptm_spark.applications import spread_linkage
 from mlptm_spark.similarity import complete_linkage as paper
-from mlptm_spark.similarity.linkage import (
-    COARSE,
-    NeighbourScores,
-    SilhouetteSample,
-    average_linkage,
-    best_cut,
-    cluster_labels,
-    fully_merged,
-)
+from mlptm_spark.similarity.cuts import COARSE, SilhouetteSample, best_cut, silhouette
+from mlptm_spark.similarity.linkage import Linkage, cluster_labels, contracted, fully_merged
+from mlptm_spark.similarity.neighbours import Neighbours
 from mlptm_spark.text.tokenizer import Tokenizer
 
 seeds = st.integers(0, 2**32)
+
+
+def average_linkage(weights, earlier_events=None):
+    start = Linkage(np.full(len(weights), -1) if earlier_events is None else earlier_events)
+    graph = csr_array(np.int64(weights * 2**30))
+    return start.finish(contracted(graph, start.first_clusters, start.clusters))
 
 
 def symmetric_kl(rows):
@@ -37,7 +38,7 @@ def assert_same_hierarchy(merges, tree):
 @settings(max_examples=30)
 def test_on_a_complete_graph_average_linkage_is_scipys(seed):
     distances = np.random.default_rng(seed).random(14 * 13 // 2)
-    merges = average_linkage(csr_array(squareform(1 - distances)))
+    merges = average_linkage(squareform(1 - distances))
     assert_same_hierarchy(merges, linkage(distances, "average"))
 
 
@@ -61,29 +62,51 @@ def test_the_best_cut_finds_events_of_any_size_and_leaves_lone_stories_alone():
     scores = np.float32(0.4 * (events[:, None] == events) + 0.05 * noise) * (
         1 - np.eye(77, dtype="f4")
     )
-    merges = average_linkage(csr_array(scores))
+    merges = average_linkage(scores)
     count = best_cut(
-        SilhouetteSample(np.arange(77), np.ones(77), scores), merges, COARSE.size_bonus
+        SilhouetteSample(np.arange(77), np.ones(77), csr_array(scores)), merges, COARSE.size_bonus
     )
     assert adjusted_rand_score(events, cluster_labels(merges[:count], 77)) == 1
 
 
-def test_refining_gives_the_scores_that_the_other_hubness_would():
-    random, languages = np.random.default_rng(0), np.repeat([0, 1], [3, 4])
-    near, (coarse, fine) = squareform(random.random(21)), random.random((2, 7, 2))
-    before, after = (
-        (near - (hubs[:, languages] + hubs[:, languages].T) / 2) * (1 - np.eye(7))
-        for hubs in (coarse, fine)
-    )
-    cells, sample = (
-        np.nonzero(near),
-        SilhouetteSample(np.array([0, 5]), np.ones(2), before[:, [0, 5]]),
-    )
-    found = NeighbourScores(
-        languages, (*cells, before[cells]), sample, fine - coarse
-    ).with_fine_hubness()
-    assert found.edges[2] == pytest.approx(after[cells])
-    assert found.sample.scores == pytest.approx(after[:, [0, 5]])
+@given(seeds)
+@settings(max_examples=20)
+def test_the_silhouette_is_the_mean_margin_over_the_next_best_cluster(seed):
+    random = np.random.default_rng(seed)
+    scores = squareform(random.normal(size=66) * (random.random(66) < 0.8))
+    clusters = np.unique(random.integers(4, size=12), return_inverse=True)[1]
+    margins = []
+    for document, own in enumerate(clusters):
+        others = np.arange(12) != document
+        means = {x: scores[document, others & (clusters == x)].mean() for x in clusters[others]}
+        margins.append(means.pop(own) - max(means.values(), default=0) if own in means else 0.1)
+    sample = SilhouetteSample(np.arange(12), np.ones(12), csr_array(scores))
+    assert silhouette(sample, clusters, 0) == pytest.approx(np.mean(margins), abs=1e-6)
+
+
+@given(seeds)
+@settings(max_examples=20)
+def test_earlier_events_stay_whole_and_apart(seed):
+    random = np.random.default_rng(seed)
+    events = np.r_[[-1] * 6, 7, 7, 2, random.choice([2, 4, 7], 5)]
+    merges = average_linkage(squareform(random.random(14 * 13 // 2)), events)
+    clusters = cluster_labels(merges, 14)
+    assert adjusted_rand_score(events[6:], clusters[6:]) == 1
+    assert set(clusters[:6]) <= set(clusters[6:])
+
+
+def test_tasks_make_the_same_merges_as_the_driver(spark, monkeypatch):
+    random = np.random.default_rng(0)
+    others = np.array([(row + 1 + random.permutation(39)[:3]) % 40 for row in range(40)], np.int32)
+    scores = np.float32(random.random((1, 40, 3)))
+    halves = [(x, Neighbours(others[x : x + 20], scores[:, x : x + 20])) for x in (0, 20)]
+    edges = spark.sparkContext.parallelize(halves, 2)
+    found = []
+    for cells in (10**6, 100):
+        monkeypatch.setattr(spread_linkage, "DRIVER_CELLS", cells)
+        found.append(spread_linkage.average_linkage(spark, edges, 0, Linkage(np.full(40, -1)), 40))
+    assert len(found[0]) == 39
+    assert found[0].tolist() == found[1].tolist()
 
 
 def test_a_hierarchy_is_completed_where_no_edge_is_left():

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.similarity.neighbours import CslsVectors, csls, csls_tiles, with_hubness
 from mlptm_spark.similarity.ranking import Ranking, top_k
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 from mlptm_spark.similarity.translations import Translations
@@ -58,22 +57,6 @@ def test_minus_infinity_is_never_ranked():
     tile = np.float32([[-np.inf, 2, 3], [-np.inf] * 3])
     rows, ids, ranks, _ = Ranking.of([tile], pa.array("abc"), 3).flattened()
     assert (rows.tolist(), ids.to_pylist(), ranks.tolist()) == ([0, 0], ["c", "b"], [1, 2])
-
-
-@pytest.mark.parametrize("sqrt_cosine", [False, True])
-def test_csls_subtracts_the_hubness_of_both_sides(sqrt_cosine):
-    random = np.random.default_rng(0)
-    dense = sparse(random, 40), sparse(random, 25)
-    a, b = (
-        CslsVectors(x, as_vectors(each), {}, sqrt_cosine=sqrt_cosine)
-        for x, each in zip("ab", dense, strict=True)
-    )
-    left, right = with_hubness(a, {"b": b}, 3), with_hubness(b, {"a": a}, 3)
-    near = (dense[0] @ dense[1].T) ** (0.5 if sqrt_cosine else 1)
-    hubs = np.sort(near, 1)[:, -3:].mean(1)[:, None] + np.sort(near, 0)[-3:].mean(0)
-    assert csls(left, right._replace(offset=40)) == pytest.approx(near - hubs / 2, abs=1e-5)
-    expected = np.where(near > 0, near - hubs / 2, -np.inf)
-    assert np.vstack(list(csls_tiles(left, right))) == pytest.approx(expected, abs=1e-5)
 
 
 @given(st.lists(st.lists(st.sampled_from(["a", "bé", "c"]), max_size=6), min_size=1, max_size=6))
