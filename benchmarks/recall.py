@@ -1,111 +1,123 @@
-"""For scale.py: the exact answers that `match` and `cluster` stand in for, and their recall."""
+"""For scale.py: the exact answers that `match` stands in for, and its recall of them.
 
+The exact answer ranks all targets by CSLS, with each target's hubness toward all sources. That
+would take all pairs. But a hubness toward some sources is a lower bound, which bounds a score from
+above. So only the targets that their bound does not rule out are scored against all sources.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from data_files import LANGUAGES
-from scipy.cluster.hierarchy import cut_tree, linkage
-from scipy.sparse import vstack
-from scipy.spatial.distance import squareform
 
-from mlptm_spark import ClusterSettings, cluster
 from mlptm_spark.applications.collection import read_collections
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.cli.session import session
 from mlptm_spark.readers.formats.base import ReadOptions
-from mlptm_spark.similarity.documents import CLUSTERING, MATCHING, FeatureWeights
+from mlptm_spark.similarity.documents import MATCHING
+from mlptm_spark.similarity.near_pairs import Effort, highest, proposed_pairs
 from mlptm_spark.similarity.ranking import top_k
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
 from mlptm_spark.storage.frames import JobScope
 
-SOURCES = 100  # that are sampled to measure the recall
-CANDIDATES = 100  # nearest by cosine, which CSLS ranks again
+SOURCES = 1000  # that are sampled to measure the recall
+CANDIDATES = 200  # targets of each, with the highest bounds
 TOP = 10
+_BLOCKS_PER_PART = 13
+_BOUNDING = Effort(candidates=30, postings=15_000)
 
-Side = tuple[np.ndarray, SparseVectors]  # ids and vectors
+Side = tuple[np.ndarray, list[SparseVectors]]  # ids, and vectors in parts
+_threads = ThreadPoolExecutor(os.cpu_count())
 
 
-def vectors(
-    model: Path, lexicon: Path, pattern: Path, feature_weights: FeatureWeights
-) -> list[Side]:
+def vectors(model: Path, lexicon: Path, pattern: Path) -> list[Side]:
     """Whole collections in one process, which the jobs never do."""
-    with session() as spark, JobScope() as scope:
+    with session() as spark, JobScope(on_disk=True) as scope:
         model_set = ModelSet.open(spark, [str(model)], LANGUAGES)
         inputs = {lang: [f"{pattern}.{lang}.parquet"] for lang in LANGUAGES}
-        collections = read_collections(
-            spark, inputs, scope.broadcast(spark, model_set.models[0]), scope, ReadOptions()
-        )
-        embedder = model_set.embedder([str(lexicon)], list(collections.values()), feature_weights)
+        shared = scope.broadcast(spark, model_set.models[0])
+        collections = read_collections(spark, inputs, shared, scope, ReadOptions())
+        embedder = model_set.embedder([str(lexicon)], list(collections.values()), MATCHING)
         sides = []
         for lang in LANGUAGES:
-            blocks = collections[lang].blocks.values().collect()
-            ids = np.concatenate([block["id"].to_pylist() for block in blocks])
-            sides.append((ids, stacked([embedder.embed(lang, block["words"]) for block in blocks])))
+            blocks = list(collections[lang].blocks.values().toLocalIterator())
+            parts = []
+            for first in range(0, len(blocks), _BLOCKS_PER_PART):
+                texts = [block["words"] for block in blocks[first : first + _BLOCKS_PER_PART]]
+                embedded = _threads.map(partial(embedder.embed, lang), texts)
+                parts.append(SparseVectors.vstack(list(embedded)))
+            sides.append((np.concatenate([block["id"].to_pylist() for block in blocks]), parts))
         return sides
 
 
-def stacked(parts: list[SparseVectors]) -> SparseVectors:
-    names = pa.concat_arrays([part.columns for part in parts]).unique()
-    return SparseVectors(names, vstack([part.reindexed(names) for part in parts], format="csr"))
-
-
-def cosines(left: SparseVectors, right: SparseVectors) -> np.ndarray:
-    return np.vstack([tile for _, tile in dot_products(left, right)])
-
-
 def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
-    """Here a target's hubness is measured against every source, not a block of them."""
-    (source_ids, sources), (target_ids, targets) = vectors(
-        model, lexicon, folder / "pairs", MATCHING
-    )
-    sampled = np.linspace(0, len(sources) - 1, SOURCES).astype(int)
-    similarities, candidates = top_k(cosines(sources.take(sampled), targets), CANDIDATES)
-    tiles = dot_products(targets.take(candidates.ravel()), sources)
-    hubness = np.concatenate([top_k(tile, 10)[0].mean(axis=1) for _, tile in tiles])
-    order = np.argsort(hubness.reshape(similarities.shape) / 2 - similarities)[:, :TOP]
-    matches = pq.read_table(folder / "match/matches").sort_by("rank")
-    at_1 = []
-    at_10 = []
-    for name, exact in zip(
-        source_ids[sampled], np.take_along_axis(candidates, order, 1), strict=True
+    """`proven` is the share of sources for which no target beyond the candidates can be better."""
+    (source_ids, sources), (target_ids, targets) = vectors(model, lexicon, folder / "pairs")
+    sample = sources[0].take(slice(SOURCES))  # documents are in random order
+    cosines, rows, halves = _candidates(sample, sources[0], targets)
+    ruled_out = (cosines - halves[rows]).min(axis=1)
+    chosen = np.unique(rows)
+    halves[chosen] = np.maximum(halves[chosen], _hubness(targets, chosen, sources, False) / 2)
+    is_exact = np.zeros(len(halves), bool)
+    while True:
+        scores, places = top_k(cosines - halves[rows], TOP + 2)
+        best = np.take_along_axis(rows, places, 1)
+        if is_exact[best[:, :TOP]].all():
+            break
+        chosen = np.unique(best[~is_exact[best]])
+        halves[chosen] = _hubness(targets, chosen, sources, True) / 2
+        is_exact[chosen] = True
+
+    is_sampled = pc.field("source_id").isin(pa.array(source_ids[: len(sample)]))
+    found: dict[str, list[str]] = {}
+    for row in (
+        pq.read_table(folder / "match/matches", filters=is_sampled).sort_by("rank").to_pylist()
     ):
-        found = matches.filter(pc.field("source_id") == name)["target_id"].to_pylist()
-        at_1.append(found[0] == target_ids[exact[0]])
-        at_10.append(np.isin(target_ids[exact], found).mean())
-    return {"recall_at_1": float(np.mean(at_1)), "recall_at_10": float(np.mean(at_10))}
+        found.setdefault(row["source_id"], []).append(row["target_id"])
+    answers = list(zip(source_ids, target_ids[best[:, :TOP]], strict=False))
+    return {
+        "recall_at_1": float(np.mean([found[x][0] == exact[0] for x, exact in answers])),
+        "recall_at_10": float(np.mean([np.isin(exact, found[x]) for x, exact in answers])),
+        "proven": float(np.mean(scores[:, TOP - 1] >= ruled_out)),
+    }
 
 
-def cluster_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
-    """Of the pairs that scipy's average linkage on all scores joins, at as many clusters."""
-    inputs = {lang: [str(folder / f"few.{lang}.parquet")] for lang in LANGUAGES}
-    options: dict[str, Any] = {"model": model, "lexicon": lexicon, "output": folder / "few"}
-    with session() as spark:
-        cluster(spark, ClusterSettings(input=inputs, overwrite=True, **options))
-    rows = pq.read_table(folder / "few/clusters").to_pylist()
-    cluster_of = {(row["lang"], row["id"]): row["cluster"] for row in rows}
-    sides = vectors(model, lexicon, folder / "few", CLUSTERING)
-    keys = [(lang, name) for lang, (ids, _) in zip(LANGUAGES, sides, strict=True) for name in ids]
-    everything = stacked([embedded for _, embedded in sides])
-    french = np.array([lang == "fr" for lang, _ in keys])
-    similarities = np.sqrt(cosines(everything, everything))
-    np.fill_diagonal(similarities, 0)
-    hubness = np.zeros_like(similarities)
-    for in_language in (french, ~french):
-        nearest, _ = top_k(similarities[:, in_language], in_language.sum() // 5)
-        hubness[:, in_language] = nearest.mean(axis=1, keepdims=True)
-    distances = 2 - similarities + (hubness + hubness.T) / 2
-    tree = linkage(squareform(distances, checks=False), "average")
-    clusters = np.array([cluster_of[key] for key in keys])
-    ours = pairs_joined(clusters)
-    exact = pairs_joined(cut_tree(tree, clusters.max() + 1)[:, 0])
-    both = (ours & exact).sum()
-    return {"recall": float(both / exact.sum()), "precision": float(both / ours.sum())}
+def _candidates(
+    sample: SparseVectors, some_sources: SparseVectors, targets: list[SparseVectors]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cosines and rows of the sample's candidates, and half of every target's bound."""
+
+    def of_part(part: SparseVectors) -> tuple[np.ndarray, np.ndarray]:
+        bounds = _highest(part, False, some_sources).mean(axis=1) / 2
+        return bounds, np.vstack([tile - bounds for _, tile in dot_products(sample, part)])
+
+    halves, scores = map(np.hstack, zip(*_threads.map(of_part, targets), strict=True))
+    best, rows = top_k(scores, CANDIDATES)
+    return best + halves[rows], rows, halves
 
 
-def pairs_joined(clusters: np.ndarray) -> np.ndarray:
-    """For each pair of documents, once, whether they share a cluster."""
-    return np.asarray(np.triu(clusters[:, None] == clusters, 1))
+def _hubness(
+    targets: list[SparseVectors], rows: np.ndarray, sources: list[SparseVectors], is_exact: bool
+) -> np.ndarray:
+    """Of the targets with these rows, which are in order."""
+    starts = np.cumsum([0, *map(len, targets)])
+    chosen = SparseVectors.vstack(
+        [
+            part.take(rows[(rows >= start) & (rows < start + len(part))] - start)
+            for part, start in zip(targets, starts, strict=False)
+        ]
+    )
+    by_part = _threads.map(partial(_highest, chosen, is_exact), sources)
+    return np.asarray(top_k(np.hstack(list(by_part)), 10)[0].mean(axis=1))
+
+
+def _highest(targets: SparseVectors, is_exact: bool, sources: SparseVectors) -> np.ndarray:
+    if is_exact:
+        return np.vstack([top_k(tile, 10)[0] for _, tile in dot_products(targets, sources)])
+    return highest(proposed_pairs(targets, sources, np.zeros(len(sources)), _BOUNDING))

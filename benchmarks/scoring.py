@@ -121,9 +121,13 @@ def score_cluster(output: Path, documents: Sequence[Path]) -> Figures:
     gold = [document for file in documents for document in read_documents(file)]
     clusters = [cluster_of[document["lang"], str(document["id"])] for document in gold]
     events = [document["event"] for document in gold]
+    return {"f1": b_cubed_f1(clusters, events)}
+
+
+def b_cubed_f1(clusters: list[object], events: list[object]) -> float:
     precision = _b_cubed_precision(clusters, events)
     recall = _b_cubed_precision(events, clusters)
-    return {"f1": 2 * precision * recall / (precision + recall)}
+    return 2 * precision * recall / (precision + recall)
 
 
 def score_classify(output: Path, documents: Path) -> Figures:

@@ -30,11 +30,11 @@ def near_pairs(
     Asking both sides finds many pairs that one would miss. If `by_csls`, left proposes by the dot
     product less half of the other's hubness.
     """
-    backward = _proposed(right, left, np.zeros(len(left)), effort)
+    backward = proposed_pairs(right, left, np.zeros(len(left)), effort)
     if left is right:
         return backward.maximum(backward.T)
     penalties = hubness(highest(backward)) / 2 if by_csls else np.zeros(len(right))
-    return _proposed(left, right, penalties, effort).maximum(backward.T)
+    return proposed_pairs(left, right, penalties, effort).maximum(backward.T)
 
 
 def highest(pairs: csr_array) -> np.ndarray:
@@ -63,7 +63,7 @@ def best_cells(scores: np.ndarray, starts: np.ndarray, top: int) -> np.ndarray:
     return _best_cells(np.asarray(scores, np.float32), starts.astype(np.int64), top)
 
 
-def _proposed(
+def proposed_pairs(
     queries: SparseVectors, vectors: SparseVectors, penalties: np.ndarray, effort: Effort
 ) -> csr_array:
     """(queries, vectors): the dot products of each query with its candidates."""
