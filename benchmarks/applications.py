@@ -1,12 +1,22 @@
-"""The applications' defaults, with models of 400 topics from Wikipedia articles."""
+"""The applications' defaults with models of 400 topics, and without topics or lexicon."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 from data_files import LANGUAGES, read_documents, split_file, write_documents
 from harness import arguments, show
 from tasks import DATA_HELP, Tasks
 
 from mlptm_spark.cli.session import session
+from mlptm_spark.similarity import documents
+from mlptm_spark.similarity.searching import Searcher
+
+VARIANTS = ["default", "no-topics", "no-lexicon"]
 
 
 def first_words(file: Path, output: Path, words: int = 50) -> Path:
@@ -23,30 +33,60 @@ def model_and_lexicon(tasks: Tasks, lang: str) -> dict[str, Path]:
     corpus = tasks.corpus(f"wikipedia/en-{lang}", ("en", lang))
     model = tasks.model(f"model-{lang}", corpus, topics=400)
     name = f"lexicon-{lang}"
-    manifest = tasks.job("lexicon", name, model=model, corpus=corpus, source=lang, target="en")
-    show(name, **manifest["counts"], seconds=manifest["seconds"]["total"])
+    if not (tasks.work / name).exists():
+        tasks.job("lexicon", name, model=model, corpus=corpus, source=lang, target="en")
     return {"model": model, "lexicon": tasks.work / name}
 
 
+@contextmanager
+def without_topics() -> Iterator[None]:
+    """Users have no option for this. The driver passes these weights on to the tasks."""
+    with ExitStack() as patches:
+        for job, name in (
+            ("match", "MATCHING"),
+            ("cluster", "CLUSTERING"),
+            ("classify", "CLASSIFYING"),
+        ):
+            weights = replace(getattr(documents, name), topics=0, word_topics=0)
+            patches.enter_context(patch(f"mlptm_spark.applications.{job}.{name}", weights))
+        searcher = partial(Searcher, topic_weight=0)
+        patches.enter_context(patch("mlptm_spark.applications.batch_search.Searcher", searcher))
+        yield
+
+
+def measure(tasks: Tasks, variant: str, french: dict[str, Any], spanish: dict[str, Any]) -> None:
+    articles = tasks.data / "wikipedia/en-fr"
+    whole = {lang: split_file(articles, "test", lang) for lang in LANGUAGES}
+    short = {lang: first_words(file, tasks.work / file.name) for lang, file in whole.items()}
+    for name, files in (("match", whole), ("match, 50 words", short)):
+        en, fr = files.items()
+        figures = {"en_fr": tasks.match(en, fr, **french), "fr_en": tasks.match(fr, en, **french)}
+        show(name, variant=variant, **figures)
+    for task in ("cluster-news", "cluster-stories"):
+        show(task, variant=variant, f1=tasks.cluster(task, **french))
+    for task in ("classify-news", "classify-leads"):
+        figures = {"macro_f1": tasks.classify(task, **french)}
+        if variant == "default":
+            figures["adapt_off"] = tasks.classify(task, adapt="off", **french)
+        show(task, variant=variant, **figures)
+    for task, lang, given in (
+        ("search-headlines", "fr", french),
+        ("search-questions", "es", spanish),
+    ):
+        show(task, variant=variant, map=tasks.search(task, lang, **given))
+
+
 def main() -> None:
-    options = arguments(__doc__, DATA_HELP).parse_args()
+    parser = arguments(__doc__, DATA_HELP)
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
+    options = parser.parse_args()
     with session() as spark:
         tasks = Tasks(spark, options.data, options.work)
-        french = model_and_lexicon(tasks, "fr")
-        articles = options.data / "wikipedia/en-fr"
-        whole = {lang: split_file(articles, "test", lang) for lang in LANGUAGES}
-        short = {lang: first_words(file, options.work / file.name) for lang, file in whole.items()}
-        for name, files in (("match", whole), ("match, 50 words", short)):
-            en, fr = files.items()
-            show(name, en_fr=tasks.match(en, fr, **french), fr_en=tasks.match(fr, en, **french))
-        for task in ("cluster-news", "cluster-stories"):
-            show(task, f1=tasks.cluster(task, **french))
-        for task in ("classify-news", "classify-leads"):
-            unadapted = tasks.classify(task, adapt="off", **french)
-            show(task, macro_f1=tasks.classify(task, **french), adapt_off=unadapted)
-        show("search-headlines", map=tasks.search("search-headlines", "fr", **french))
-        spanish = model_and_lexicon(tasks, "es")
-        show("search-questions", map=tasks.search("search-questions", "es", **spanish))
+        given = [model_and_lexicon(tasks, lang) for lang in ("fr", "es")]
+        for variant in options.variants:
+            dropped: dict[str, Any] = {"lexicon": []} if variant == "no-lexicon" else {}
+            with without_topics() if variant == "no-topics" else nullcontext():
+                measure(tasks, variant, *(each | dropped for each in given))
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ _SINGLETON_SILHOUETTE = 0.1
 _LARGE_EVENT_SIZE = 1.4
 # The fine clustering wins despite large events if its silhouette reaches this. Tuned: pairs of
 # counterparts reach it, and fragments of a large event do not.
-_SHARP_SILHOUETTE = 0.16
+_SHARP_SILHOUETTE = 0.15
 
 
 class Granularity(NamedTuple):

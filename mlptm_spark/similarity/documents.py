@@ -9,18 +9,22 @@ docs/accuracy.md.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array, diags_array
 
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
+from mlptm_spark.similarity.sounds import skeleton, sound, usual_script
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dense_product, index_in
 from mlptm_spark.similarity.translations import Translations
 from mlptm_spark.similarity.words import WordFrequencies, count_words, prefix_stems, strip_accents
 
 # In a collection's document frequencies, the training corpus counts as so many further documents.
 IDF_PRIOR_DOCUMENTS = 100
+_SHORTEST_SKELETON = 3  # consonants; shorter ones fit too many words
 _TOPICLESS_TOKENS = 5  # added to a word's tokens, so that a rare word's topics count for less
 
 
@@ -33,6 +37,7 @@ class FeatureWeights:
     # Two shares of a cosine; terms have the rest.
     topics: float = 0.0  # the document's mixture
     word_topics: float = 0.0  # the topics of its words; see `word_topic_features`
+    sound: float = 0.0  # a word's consonants, if the languages have different scripts
     lead_boost: float = 1.0  # extra weight on a text's first words; see `count_words`
     idf_power: float = 1.25  # the exponent of the inverse document frequency
     # Extra weight for a word that is equally frequent in another language, as names are.
@@ -42,9 +47,9 @@ class FeatureWeights:
     max_topics: int = 20  # that a vector keeps of each kind, for each model
 
 
-MATCHING = FeatureWeights(word_topics=0.15)
+MATCHING = FeatureWeights(word_topics=0.15, sound=0.5)
 CLUSTERING = FeatureWeights(
-    translation=0.8, word_topics=0.06, lead_boost=0.5, idf_power=1.5, name_boost=0.5
+    translation=0.8, word_topics=0.03, sound=0.5, lead_boost=0.5, idf_power=1.5, name_boost=0.5
 )
 CLASSIFYING = FeatureWeights(
     stem=1.0, topics=0.15, word_topics=0.4, idf_power=0.5, untranslated=0.1, max_topics=100
@@ -117,7 +122,23 @@ class DocumentEmbedder:
             values = np.r_[values, self.weights.translation * translated.matrix.data]
         whole = SparseVectors.of(len(words), rows, names, values)
         stemmed = SparseVectors.of(len(words), rows, prefix_stems(names), values)
-        return SparseVectors.hstack([whole, stemmed.scaled(self.weights.stem)]).normalized()
+        parts = [whole, stemmed.scaled(self.weights.stem)]
+        if self.weights.sound and self._has_several_scripts:
+            parts.append(_sound_terms(words).scaled(self.weights.sound))
+        return SparseVectors.hstack(parts).normalized()
+
+    @cached_property
+    def _has_several_scripts(self) -> bool:
+        return (
+            len({usual_script(self.models[0].vocabulary.words_of(x)) for x in self.frequencies}) > 1
+        )
+
+
+def _sound_terms(words: pa.Array) -> SparseVectors:
+    """(words, terms): each one's skeleton, if long enough, after a space that no other has."""
+    skeletons = pa.array([f" {skeleton(sound(word))}" for word in words.to_pylist()], pa.string())
+    rows = np.flatnonzero(np.asarray(pc.utf8_length(skeletons)) > _SHORTEST_SKELETON)
+    return SparseVectors.of(len(words), rows, skeletons.take(rows), np.ones(len(rows)))
 
 
 def encode_counts(model: Encoder, lang: str, counts: SparseVectors) -> np.ndarray:

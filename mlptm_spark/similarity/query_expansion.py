@@ -5,7 +5,6 @@ pivot, which no such task has. See docs/accuracy.md.
 """
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,12 +16,10 @@ import pyarrow.compute as pc
 
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.similarity.collection_words import CollectionWords
-from mlptm_spark.similarity.sounds import script
+from mlptm_spark.similarity.sounds import script, usual_script
 from mlptm_spark.similarity.sparse_vectors import index_in
 from mlptm_spark.similarity.translations import LONGEST_ENDING, SHORTEST_ROOT
 from mlptm_spark.similarity.words import strip_accents, without_accents
-
-_SCRIPT_SAMPLE = 200  # the commonest words, which tell a language's script
 
 
 class _Likeness(NamedTuple):
@@ -67,13 +64,7 @@ class QueryExpander:
     @cached_property
     def scripts(self) -> dict[str, str]:
         """The usual script of each of the model's languages."""
-        samples = {
-            x: self.vocabulary.words_of(x)[:_SCRIPT_SAMPLE] for x in self.vocabulary.languages
-        }
-        return {
-            x: Counter(map(script, own.to_pylist())).most_common(1)[0][0]
-            for x, own in samples.items()
-        }
+        return {x: usual_script(self.vocabulary.words_of(x)) for x in self.vocabulary.languages}
 
     def variants(self, unaccented: str, word: str, source: str, target: str) -> list[Variant]:
         """The words of the `target` language that count as a word of the `source` language."""

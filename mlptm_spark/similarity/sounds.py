@@ -6,7 +6,9 @@ Its *skeleton* is the sound's consonants.
 
 import re
 import unicodedata
+from collections import Counter
 
+import pyarrow as pa
 import regex
 from anyascii import anyascii
 
@@ -25,6 +27,7 @@ _CONFUSED_LETTERS = str.maketrans("cqvlyw", "kkbriu")
 _REPEATED_CONSONANT = re.compile(r"([^aeiou])\1+")
 _WITHOUT_VOWELS = str.maketrans("", "", "aeiou")
 _SHORTEST_SKELETON = 2
+_SCRIPT_SAMPLE = 200  # the commonest words, which tell a language's script
 # Han writes meanings, and Hiragana writes no foreign words.
 _NOT_BY_SOUND = regex.compile(r"[\p{Han}\p{Hiragana}\d]")
 
@@ -48,3 +51,8 @@ def skeleton(of_sound: str) -> str:
 def script(word: str) -> str:
     """The first word of its first letter's name in Unicode, such as LATIN or KATAKANA."""
     return unicodedata.name(word[:1] or " ", "").partition(" ")[0]
+
+
+def usual_script(words: pa.Array) -> str:
+    """Of a language's words, which come commonest first."""
+    return Counter(map(script, words[:_SCRIPT_SAMPLE].to_pylist())).most_common(1)[0][0]
