@@ -1,4 +1,4 @@
-"""Tasks for choosing weights, made from the training articles that the tuning model never saw."""
+"""`classify` on the tasks for choosing its weights: training articles that the model never saw."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,12 +6,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from data_files import Document
-from four_languages import PARTNERS, articles, is_for_tuning
+import scoring
+from data_files import Document, write_documents
+from four_languages import PARTNERS, articles, is_for_tuning, model_and_lexicon
+from harness import arguments, show
 from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
+from tasks import DATA_HELP, Tasks
+
+from mlptm_spark.cli.session import session
 
 _CHARACTERS_PER_WORD = {"ja": 2}
 _LABELS = 10
@@ -83,3 +88,25 @@ def _labels(english: list[Document]) -> list[str]:
     weights = vectorizer.fit_transform(each["text"] for each in english)
     vectors = normalize(TruncatedSVD(30, random_state=0).fit_transform(weights))
     return list(map(str, KMeans(_LABELS, n_init=10, random_state=0).fit_predict(vectors)))
+
+
+def _written(file: Path, labelled: Labelled) -> Path:
+    rows = enumerate(zip(*labelled, strict=True))
+    write_documents(file, ({"id": str(n), "text": text, "label": x} for n, (text, x) in rows))
+    return file
+
+
+def main() -> None:
+    options = arguments(__doc__, DATA_HELP).parse_args()
+    with session() as spark:
+        tasks = Tasks(spark, options.data, options.work)
+        given = model_and_lexicon(tasks, for_tuning=True)
+        for task in classifying_tasks(options.data):
+            train = _written(options.work / "labelled.jsonl.gz", task.train)
+            test = _written(options.work / "to-label.jsonl.gz", task.test)
+            tasks.job("classify", "labels", train={"en": train}, input={task.lang: test}, **given)
+            show(task.name, **scoring.score_classify(options.work / "labels", test))
+
+
+if __name__ == "__main__":
+    main()
