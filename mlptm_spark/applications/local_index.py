@@ -4,6 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -33,6 +34,7 @@ from mlptm_spark.text.language_detection import declared_language, detected_lang
 log = logging.getLogger(__name__)
 
 _MOST_QUERY_CHARACTERS = 100_000
+_SEGMENTS_PER_THREAD = 4
 _KEYWORDS = 40  # of a document, which stand for it in `similar`
 _SHARED_TOPICS = 3  # at most, in `why`
 _LEAST_SHARED_WEIGHT = 0.05
@@ -135,9 +137,12 @@ class LocalIndex:
     def _hits(self, lang: str, counts: Mapping[str, float], top: int) -> list[Hit]:
         query = self._searcher.parse(lang, counts)
         by_topic = self._searcher.word_probabilities(query)
+        candidates = partial(self._searcher.candidates, query, by_topic, top=top)
+        threads = min(os.cpu_count() or 1, 1 + len(self._segments) // _SEGMENTS_PER_THREAD)
+        with ThreadPoolExecutor(threads) as pool:  # a pool that is kept would not survive a fork
+            by_segment = list(pool.map(candidates, self._segments))
         found = []
-        for segment in self._segments:
-            rows, scores = self._searcher.candidates(query, by_topic, segment, top)
+        for segment, (rows, scores) in zip(self._segments, by_segment, strict=True):
             best = np.argsort(-scores, kind="stable")[:top]
             found += [
                 (score, segment, row)

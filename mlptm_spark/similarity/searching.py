@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.compiler import inlined, kernel
 from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.similarity.query_expansion import QueryExpander, Variant
 from mlptm_spark.similarity.ranking import top_k
@@ -35,6 +35,7 @@ _OWN_LANGUAGE_HANDICAP = 0.3
 _OWN_SCRIPT_HANDICAP = 0.4
 _EXTRA_CANDIDATES = 50  # in a segment, beyond twice the hits that are asked for
 _FEW_DOCUMENTS = 2000  # in a segment of no more, all are candidates
+_POSTINGS_PER_BISECTION = 100  # reading so many in order costs as much as one binary search
 
 
 class Expansion(NamedTuple):
@@ -174,27 +175,33 @@ def _rough_scores(
     query_counts, background = words
     scores = np.zeros(len(lengths), np.float32)
     summed = np.zeros(len(lengths), np.float32)
-    touched = np.empty(len(lengths) + 1, np.uint32)
+    smoothed = mu + share * lengths
+    inverses = np.float32(1) / smoothed
     rest = np.float32(1) - share
     for word in range(len(query_counts)):
-        found = 0
         for variant in range(starts[word], starts[word + 1]):
+            weight = weights[variant]
             for at in range(np.uint64(spans[variant, 0]), np.uint64(spans[variant, 1])):
-                row = rows[at]
-                touched[found] = row
-                found += summed[row] == 0
-                summed[row] += weights[variant] * counts[at]
-        for row in touched[:found]:
-            without = background[word] * (mu + share * lengths[row])
-            scores[row] += query_counts[word] * np.log(np.float32(1) + rest * summed[row] / without)
+                summed[rows[at]] += weight * counts[at]
+        scale = rest / background[word]
+        count = query_counts[word]
+        for row in range(len(scores)):
+            scores[row] += count * _rough_log(np.float32(1) + scale * summed[row] * inverses[row])
             summed[row] = 0
     total = query_counts.sum()
     for row in range(len(scores)):
-        if scores[row] > 0 and is_searchable[row]:
-            scores[row] += total * np.log(rest * mu / (lengths[row] + mu) + share)
-        else:
-            scores[row] = -np.inf
+        score = scores[row] + total * _rough_log(rest * mu / (lengths[row] + mu) + share)
+        scores[row] = score if (scores[row] > 0) & is_searchable[row] else np.float32(-np.inf)
     return scores
+
+
+@inlined
+def _rough_log(value: np.float32) -> np.float32:
+    """To base 2, within 0.008, and 0 at 1. Unlike `log`, a loop over it becomes vector code."""
+    bits = np.float32(value).view(np.int32)
+    fraction = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
+    whole = np.float32(np.int32((bits >> 23) - 127))
+    return np.float32(whole + fraction * (np.float32(1.3466) - np.float32(0.3466) * fraction))
 
 
 @kernel
@@ -207,7 +214,14 @@ def _counts_in(variants: Arrays, postings: Arrays, wanted: np.ndarray, size: int
     places[wanted] = np.arange(len(wanted))
     for word in range(len(found)):
         for variant in range(starts[word], starts[word + 1]):
-            for at in range(np.uint64(spans[variant, 0]), np.uint64(spans[variant, 1])):
+            first, end = spans[variant]
+            if end - first > _POSTINGS_PER_BISECTION * len(wanted):
+                for place, row in enumerate(wanted):
+                    cell = first + np.searchsorted(rows[first:end], row)
+                    if cell < end and rows[cell] == row:
+                        found[word, place] += weights[variant] * counts[cell]
+                continue
+            for at in range(np.uint64(first), np.uint64(end)):
                 place = places[rows[at]]
                 if place >= 0:
                     found[word, place] += weights[variant] * counts[at]

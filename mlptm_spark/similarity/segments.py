@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import vstack
 
+from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.similarity.ranking import top_k
 from mlptm_spark.similarity.words import count_words
 from mlptm_spark.storage import schemas
@@ -111,8 +112,7 @@ class Segment:
     def spans(self, keys: np.ndarray) -> np.ndarray:
         """(keys, 2): where each word's postings start and end. An absent word has none."""
         own_keys, starts = self._directory
-        places = [np.searchsorted(own_keys, keys, "left"), np.searchsorted(own_keys, keys, "right")]
-        return np.asarray(starts[np.column_stack(places)])
+        return _spans(own_keys, starts, keys)
 
     def words_of(self, row: int) -> tuple[pa.Array, np.ndarray]:
         """One document's distinct words, and their counts."""
@@ -127,3 +127,20 @@ class Segment:
 
     def _numbers(self, name: str) -> np.ndarray:
         return np.asarray(self.arrays[name].values.to_numpy())
+
+
+@kernel
+def _spans(own_keys: np.ndarray, starts: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """All keys are bisected in step, so that their cache misses overlap."""
+    places = np.zeros(len(keys), np.int64)
+    remaining = len(own_keys)
+    while remaining > 1:
+        half = remaining // 2
+        for number, key in enumerate(keys):
+            places[number] += half * (own_keys[places[number] + half] <= key)
+        remaining -= half
+    spans = np.zeros((len(keys), 2), np.int64)
+    for number, place in enumerate(places):
+        if remaining and own_keys[place] == keys[number]:
+            spans[number] = starts[place : place + 2]
+    return spans

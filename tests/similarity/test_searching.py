@@ -15,8 +15,8 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.similarity.collection_words import CollectionWords, words_table
 from mlptm_spark.similarity.pivoting import plan_routes
 from mlptm_spark.similarity.query_expansion import QueryExpander
-from mlptm_spark.similarity.searching import Searcher
-from mlptm_spark.similarity.segments import Segment, segment_rows
+from mlptm_spark.similarity.searching import Searcher, _counts_in, _rough_log
+from mlptm_spark.similarity.segments import Segment, segment_rows, word_keys
 from mlptm_spark.similarity.words import WordFrequencies, count_words
 from mlptm_spark.storage import schemas
 from mlptm_spark.text.tokenizer import Tokenizer
@@ -85,6 +85,25 @@ def test_a_large_segment_scores_only_candidates_and_still_finds_the_best(monkeyp
     assert len(few) == 60
     assert few == pytest.approx({row: everything[row] for row in few})
     assert set(sorted(everything, key=everything.get)[-5:]) <= set(few)
+
+
+@pytest.mark.parametrize("wanted", [[0], [299], [0, 7], range(DOCUMENTS)])
+def test_few_rows_and_many_get_their_counts_of_a_common_word_and_none_of_an_absent_one(wanted):
+    texts = ["common" if row % 7 else f"rare{row}" for row in range(DOCUMENTS)]
+    block = pa.record_batch({"id": texts, "title": texts, "words": texts})
+    rows = segment_rows("en", block, MIXTURES, MODEL.topic_ids)
+    segment = Segment.of("en", rows, MODEL.topic_ids)
+    words = ["absent", *dict.fromkeys(texts)]
+    spans = segment.spans(word_keys(words))
+    variants = (spans, np.ones(len(words), np.float32), np.arange(len(words) + 1))
+    found = _counts_in(variants, segment.postings, np.array(wanted), DOCUMENTS)
+    assert found.tolist() == [[3 * (texts[row] == word) for row in wanted] for word in words]
+
+
+def test_the_rough_logarithm_is_close():
+    values = np.geomspace(1e-3, 1e9, 500, dtype=np.float32)
+    assert list(map(_rough_log, values)) == pytest.approx(np.log2(values), abs=0.008)
+    assert _rough_log(np.float32(1)) == 0
 
 
 @pytest.mark.parametrize(
