@@ -17,7 +17,7 @@ def named_stories(copies):
     """Without names of its own, an event here stands out no more than its subject does."""
     found = stories(3, copies)
     for row in found["en"] + found["fr"]:
-        row["text"] += "".join(f" {row['event']}{letter}name" for letter in "abcd" * 3)
+        row["text"] += "".join(f" {row['event']}{letter}name" for letter in "abcdefgh" * 3)
     return found
 
 
@@ -44,6 +44,7 @@ def test_later_documents_join_earlier_events_in_any_bundles(
     found = named_stories([9, 4, 2, *[1] * 25])
     first = {"en": found["en"][2:-4], "fr": found["fr"][3:-7]}
     job("cluster", input=write_stories(tmp_path, "first", first))
+    assert agreement(tmp_path / "out", first, "event") == 1
     before = {(row["lang"], row["id"]): row["cluster"] for row in rows(tmp_path / "out/clusters")}
     later = {"en": found["en"][:3] + found["en"][-4:], "fr": found["fr"][:3] + found["fr"][-7:]}
     files = write_stories(tmp_path, "later", later)
