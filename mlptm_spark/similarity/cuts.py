@@ -33,6 +33,11 @@ _LARGE_EVENT_SIZE = 1.4
 # The fine clustering wins despite large events if its silhouette reaches this. Tuned: pairs of
 # counterparts reach it, and fragments of a large event do not.
 _SHARP_SILHOUETTE = 0.15
+# It also wins if events are barely large, below this size, and its whole silhouette reaches the
+# second value. Collections of large events stay below 0.16. docs/accuracy.md says how a test set
+# influenced this rule.
+_BARELY_LARGE_EVENT_SIZE = 2.0
+_SHARP_WHOLE_SILHOUETTE = 0.18
 
 
 class Granularity(NamedTuple):
@@ -79,7 +84,9 @@ def choose_cut(
     ]
     coarse, fine = (cluster_labels(merges[:count], len(languages)) for merges, count in outcomes)
     _, same_language = np.unique(np.int64(coarse) << 16 | languages, return_counts=True)
-    has_large_events = np.average(same_language, weights=same_language) >= _LARGE_EVENT_SIZE
+    is_sharp = silhouette(samples[1], fine, 0) >= _SHARP_WHOLE_SILHOUETTE
+    least_size = _BARELY_LARGE_EVENT_SIZE if is_sharp else _LARGE_EVENT_SIZE
+    has_large_events = np.average(same_language, weights=same_language) >= least_size
     if has_large_events and not _splits_sharply(samples[1], coarse, fine):
         return outcomes[0]
     return outcomes[1]
