@@ -88,12 +88,17 @@ def gathered(
     return pieces.partitionBy(count, int).mapPartitionsWithIndex(_in_order)
 
 
-def effort_per_bundle(overall: Effort, bundles: int, all_pairs: bool) -> Effort:
-    """A document's `overall` effort, shared among the bundles that it is compared with.
+def largest_share(offsets: Sequence[int], documents: int) -> float:
+    """Of the documents, that one bundle has."""
+    return float(np.diff([*offsets, documents]).max() / documents)
+
+
+def effort_per_bundle(overall: Effort, share: float, all_pairs: bool) -> Effort:
+    """The part of a document's `overall` effort for a bundle that has this `share` of the others.
 
     A bundle gets at most a fifth of it, which is ample, and at least a fortieth.
     """
-    share = 1 / min(max(bundles, 5), 40)
+    share = min(max(share, 1 / 40), 1 / 5)
     postings = None if all_pairs else ceil(share * (overall.postings or 0))
     return Effort(ceil(share * overall.candidates), postings)
 

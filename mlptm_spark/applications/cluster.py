@@ -1,5 +1,6 @@
 """The `cluster` job: group documents of any languages into events."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -36,6 +37,8 @@ from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
+
+log = logging.getLogger(__name__)
 
 _CLUSTER_WORDS = 8  # that describe a cluster, in each language
 _DOCUMENT_WORDS = 20  # how many of its top TF-IDF words a document offers to describe its cluster
@@ -95,8 +98,15 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
             words = draft.write_frame("cluster_words", _top_words(keywords))
 
         sizes = np.bincount(clusters)
-        counts = {"languages": {lang: each.counts for lang, each in read.items()}}
+        counts: Manifest = {"languages": {lang: each.counts for lang, each in read.items()}}
         counts |= _counts(documents, sizes, clusters, earlier_events)
+        if repeated := sum(x.counts["documents"] for x in read.values()) - documents.new_count:
+            counts["added"]["given_again"] = repeated
+            log.warning(
+                "%s documents have the language and id of earlier ones, so they replace those and "
+                "keep their events",
+                f"{repeated:,}",
+            )
         metrics = {}
         if settings.gold:
             events = answers_for(gold, blocks.flatMap(_keys).collect(), settings.gold)

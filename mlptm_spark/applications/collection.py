@@ -134,9 +134,13 @@ def read_collections(
         }
         if options.extra_column:
             counts["without_column"] = read["articles"] - stats.with_extra
-            _check_column(stats, options.extra_column, paths, read["articles"])
+            if lang in inputs:
+                _check_column([counts], options.extra_column, paths)
         sizes = dict(sorted(stats.sizes.items()))
         collections[lang] = ReadCollection(lang, blocks, counts, sizes, stats.frequencies)
+    found = [each.counts for lang, each in collections.items() if lang not in inputs]
+    if options.extra_column and found:  # under `auto`, a whole language may well lack it
+        _check_column(found, options.extra_column, inputs[AUTO])
     return collections
 
 
@@ -191,10 +195,12 @@ def _statistics(
     )
 
 
-def _check_column(stats: _Statistics, column: str, paths: Sequence[str], documents: int) -> None:
-    if not stats.with_extra:
+def _check_column(counts: Sequence[Mapping[str, Any]], column: str, paths: Sequence[str]) -> None:
+    documents = sum(each["documents"] for each in counts)
+    missing = sum(each["without_column"] for each in counts)
+    if missing == documents:
         raise InputError(f"{', '.join(paths)}: no document has anything in a column {column}.")
-    if missing := documents - stats.with_extra:
+    if missing:
         log.warning("%s of %s documents have no %s", f"{missing:,}", f"{documents:,}", column)
 
 

@@ -22,6 +22,7 @@ from mlptm_spark.applications.bundles import (
     embed_in_bundles,
     gathered,
     has_few_pairs,
+    largest_share,
     number_documents,
 )
 from mlptm_spark.applications.collection import ReadCollection
@@ -70,9 +71,13 @@ def csls_matches(
     sides: Sequence[Sequence[ReadCollection]],
     top: int,
     all_pairs: bool,
+    only_across: bool,
     scope: JobScope,
 ) -> DataFrame:
-    """The columns `rank` and `score`, and the language, id and title of source and target."""
+    """The columns `rank` and `score`, and the language, id and title of source and target.
+
+    If `only_across`, a source gets no target of its own language.
+    """
     least = 2 * top  # candidates
     blocks = [number_documents(side) for side in sides]
     offsets = [bundle_offsets(side, least) for side in sides]
@@ -82,9 +87,13 @@ def csls_matches(
     )
     sources.union(targets).count()  # or each bundle would be made by several tasks at once
     sizes = [sum(each.counts["documents"] for each in side) for side in sides]
-    effort = effort_per_bundle(_EFFORT, min(map(len, offsets)), all_pairs or has_few_pairs(*sizes))
+    share = max(map(largest_share, offsets, sizes))
+    effort = effort_per_bundle(_EFFORT, share, all_pairs or has_few_pairs(*sizes))
     effort = effort._replace(candidates=max(effort.candidates, least))
-    comparisons = sources.cartesian(targets).map(partial(_compare, effort, top))
+    compared = sources.cartesian(targets)
+    if only_across:
+        compared = compared.filter(lambda pair: pair[0].lang != pair[1].lang)
+    comparisons = compared.map(partial(_compare, effort, top))
     shortlists = gathered(comparisons, len(offsets[1])).values().flatMap(_less_target_hubness)
     rows = gathered(shortlists, len(offsets[0])).values().map(partial(_best_pairs, top))
     pairs = frame_of_batches(rows, _PAIRS)

@@ -111,9 +111,8 @@ class _Update:
         model = self._scope.broadcast(spark, stored.model)
         added = {}
         if settings.input:
-            added = read_collections(
-                spark, settings.input, model, self._scope, ReadOptions.of(settings)
-            )
+            options = ReadOptions.of(settings, may_keep_none=True)
+            added = read_collections(spark, settings.input, model, self._scope, options)
         leaving, counts = self._leaving(added, listed)
         change = {**recorded, "counts": counts, "read": {x: y.counts for x, y in added.items()}}
         if not added and not len(leaving):

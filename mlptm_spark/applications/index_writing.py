@@ -104,7 +104,8 @@ def still_readable(earlier: Manifest, files: Manifest) -> dict[str, int]:
 def delete_leftovers(index: Output) -> None:
     """What earlier and interrupted updates wrote. The caller holds the index's claim."""
     folder = index.folder
-    needed = {str(folder / x) for x in (*index.manifest["files"], *index.manifest["superseded"])}
+    listed = index.manifest["files"]
+    needed = {str(folder / x) for x in (*listed, *still_readable(index.manifest, listed))}
     for subfolder in (x for table in CHANGING_TABLES for x in (folder / table).children()):
         if not _SUBFOLDER.fullmatch(subfolder.name):
             continue

@@ -82,7 +82,8 @@ def _one_pair(
 
     best, ranks = pairs.where(np.isin(pairs.sources, asked)).top_k(top)
     if not len(ranks):
-        raise InputError(_NO_TRANSLATIONS)
+        advice = " Without --source and --target, other languages may join them."
+        raise InputError(_NO_TRANSLATIONS + advice * (len(model_set.languages) > 2))
     table = _lexicon_table(model, languages, best, ranks)
     draft.write_table("lexicon", table)
     if settings.method != "auto":  # only CSLS scores can be turned into weights as they are
@@ -106,7 +107,10 @@ def _all_pairs(model_set: ModelSet, settings: LexiconSettings, draft: Draft) -> 
     """Each direction is one part of both tables."""
     model = model_set.models[0]
     if len(model_set.languages) < 2:
-        raise InputError(f"The model {settings.model} has one language, so nothing to translate.")
+        raise InputError(
+            f"The model {settings.model} has one language, so nothing to translate. In a pipeline "
+            f"file, give [prepare] its input as {model_set.languages[0]}=PATH, not auto."
+        )
     shared_groups = _shared_groups(model_set, settings.corpus)
     routes = plan_routes(model_set.languages, shared_groups)
     weights: dict[LanguagePair, WordPairs] = {}

@@ -66,8 +66,10 @@ def local_index(
         return LocalIndex(stored.searcher(), stored.segments())
     if not model:
         (model,) = recorded_inputs(None, output, "model")
-        lexicons = lexicons or recorded_inputs(None, output, "lexicon")
+    lexicons = lexicons or recorded_inputs(None, output, "lexicon")
     encoder = require_mixtures(model_at(model.folder)[0], "search")
+    if not lexicons and len(encoder.vocabulary.languages) > 1:
+        log.warning("%s has no lexicon, so queries are not translated", output.folder)
     segments = []
     tokens: dict[str, list[WordFrequencies]] = {}
     for part in output.parts("index"):

@@ -39,7 +39,7 @@ from mlptm_spark.storage.manifests import Manifest
 log = logging.getLogger(__name__)
 
 _ROLES = ("source", "target")
-_ONE_TO_ONE_CANDIDATES = 10  # how many targets are ranked for each source with --one-to-one
+_ONE_TO_ONE_CANDIDATES = 10  # targets that a source gets with --one-to-one, for each language
 _HALF_CONFIDENCE_MARGIN = 0.05  # the margin over the runner-up that gives a confidence of 0.5
 # `unrelated_score` is what a target would score that has nothing to do with the source.
 _CANDIDATES = pa.schema([*schemas.MATCHES, ("unrelated_score", pa.float64())])
@@ -54,13 +54,19 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
     first_languages = (next(iter(settings.source)), next(iter(settings.target)))
     gold_files = [read_pairs(file, *first_languages) for file in files]
     one_to_one = settings.one_to_one
-    top = _ONE_TO_ONE_CANDIDATES if one_to_one else settings.top
     with job_output(spark, settings, "match") as draft, JobScope(on_disk=True) as scope:
         model = scope.broadcast(spark, model_set.models[0])
         options = ReadOptions.of(settings)
         with draft.timing("read"):
             sources = [*read_collections(spark, settings.source, model, scope, options).values()]
-            targets = [*read_collections(spark, settings.target, model, scope, options).values()]
+            targets = sources
+            if settings.target != settings.source:
+                read = read_collections(spark, settings.target, model, scope, options)
+                targets = [*read.values()]
+        top = _ONE_TO_ONE_CANDIDATES * len(targets) if one_to_one else settings.top
+        only_across = targets is sources and len(sources) > 1
+        if only_across and settings.method == "js":
+            raise InputError("--method js cannot match a collection with itself. Use auto.")
 
         with draft.timing("match"):
             if settings.method == "js":
@@ -71,7 +77,8 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
             else:
                 embedder = model_set.embedder(settings.lexicon, sources + targets, MATCHING)
                 shared = scope.broadcast(spark, embedder)
-                ranked = csls_matches(shared, [sources, targets], top, settings.all_pairs, scope)
+                sides = [sources, targets]
+                ranked = csls_matches(shared, sides, top, settings.all_pairs, only_across, scope)
                 unknown = F.lit(None).cast("double")
                 ranked = ranked.withColumns({"confidence": unknown, "unrelated_score": F.lit(0.0)})
             if one_to_one:
@@ -128,13 +135,16 @@ def _candidate_rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
 def _one_to_one(candidates: DataFrame, settings: MatchSettings) -> DataFrame:
     """Keep the pairs that are each other's best, with their `confidence`, if it is high enough.
 
+    Each pair of languages is taken by itself, since a story may well be told in several.
+
     A pair's margin is its score less that of its source's or its target's runner-up, whichever is
     closer. A source with no runner-up is compared with an unrelated target. With `js` the
     unrelated score is a floor for every source's runner-up, since any two mixtures are a bit alike.
     """
     margins = []
     for role in _ROLES:
-        by_score = Window.partitionBy(f"{role}_lang", f"{role}_id").orderBy(F.desc("score"))
+        rivals = Window.partitionBy("source_lang", "target_lang", f"{role}_id")
+        by_score = rivals.orderBy(F.desc("score"))
         runner_up = F.lead("score").over(by_score)
         if role == "source":
             choose = F.greatest if settings.method == "js" else F.coalesce
@@ -144,7 +154,9 @@ def _one_to_one(candidates: DataFrame, settings: MatchSettings) -> DataFrame:
         margins.append(F.when(is_best & (margin > 0), margin).otherwise(0))
     confidence = 1 - _HALF_CONFIDENCE_MARGIN / (_HALF_CONFIDENCE_MARGIN + F.least(*margins))
     pairs = candidates.withColumn("confidence", confidence)
-    return pairs.where((F.col("confidence") > 0) & (F.col("confidence") >= settings.min_confidence))
+    kept = pairs.where((F.col("confidence") > 0) & (F.col("confidence") >= settings.min_confidence))
+    of_source = Window.partitionBy("source_lang", "source_id").orderBy("rank")
+    return kept.withColumn("rank", F.row_number().over(of_source))
 
 
 def _check_matched(matched: int, total: int, one_to_one: bool, min_confidence: float) -> None:

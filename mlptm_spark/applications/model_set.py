@@ -87,7 +87,7 @@ class ModelSet:
         for pair in sorted(sorted(pair) for pair in wanted - by_pair.keys() if len(pair) == 2):
             log.warning(
                 "no --lexicon for %s and %s: only topics and shared spellings link them, which "
-                "is much less accurate. Make one with mlptm lexicon --corpus.",
+                "is less accurate. Make one with mlptm lexicon --corpus.",
                 *pair,
             )
         return by_pair

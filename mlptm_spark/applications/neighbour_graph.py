@@ -25,6 +25,7 @@ from mlptm_spark.applications.bundles import (
     embed_in_bundles,
     gathered,
     has_few_pairs,
+    largest_share,
     number_documents,
 )
 from mlptm_spark.applications.collection import ReadCollection
@@ -35,6 +36,7 @@ from mlptm_spark.similarity.near_pairs import Effort
 from mlptm_spark.similarity.neighbours import (
     CslsVectors,
     Neighbours,
+    all_scores,
     nearest_neighbours,
     scores_against_all,
     with_hubness,
@@ -89,7 +91,8 @@ def neighbour_graph(
     if earlier:
         only_new = bundles.filter(lambda placed: placed[0] < count)
         left = scope.persist(only_new.partitionBy(count, int))
-    effort = effort_per_bundle(_EFFORT, len(offsets), all_pairs or has_few_pairs(added, sum(sizes)))
+    share = 1 if all_pairs else largest_share(offsets, sum(sizes))
+    effort = effort_per_bundle(_EFFORT, share, all_pairs or has_few_pairs(added, sum(sizes)))
     found = left.cartesian(bundles).flatMap(partial(_compare, effort, count))
     edges = scope.persist(gathered(found, count).map(partial(_merged_edges, offsets)))
     return NeighbourGraph(edges, _silhouette_samples(sample, sizes, merged))
@@ -179,9 +182,9 @@ def _silhouette_samples(
     rests = (sums - neighbours.scores.sum(axis=2, where=is_listed)) / np.maximum(unlisted, 1)
     cells = (np.nonzero(is_listed)[0], neighbours.numbers[is_listed])
     shape = (len(numbers), sum(sizes))
+    listed = (neighbours.scores - rests[:, :, None]).astype(np.float32)
+    mutual = np.block([[all_scores(left, right) for right in sample] for left in sample])
     return [
-        cuts.SilhouetteSample(
-            numbers, weights, csr_array((np.float32(own[is_listed]), cells), shape)
-        )
-        for own in neighbours.scores - rests[:, :, None]
+        cuts.SilhouetteSample(numbers, weights, csr_array((own[is_listed], cells), shape), among)
+        for own, among in zip(listed, (mutual - rests[:, :, None]).astype(np.float32), strict=True)
     ]

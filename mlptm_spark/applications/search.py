@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mlptm_spark.applications.index_folder import open_searchable
@@ -11,6 +12,7 @@ from mlptm_spark.applications.summaries import counts_and_metrics, document_coun
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.model.model_folder import require_made_with
 from mlptm_spark.settings.applications import SearchSettings
+from mlptm_spark.storage.arrow_locations import locate_for_reading
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output, open_output
@@ -25,13 +27,15 @@ _PRINTED_CHARACTERS = 70  # of a title
 def search(spark: SparkSession | None, settings: SearchSettings) -> Manifest:
     """Index the documents unless given an index, answer any queries, and return the manifest.
 
-    With `query` the result is just `hits`, and local paths need no session.
+    With `query` the result is just `hits`, and no session is needed.
     """
-    saved = open_searchable(locate(spark, settings.index)) if settings.index else None
-    model = open_output(locate(spark, settings.model), "model") if settings.model else None
+    is_local_query = spark is None and settings.query is not None
+    find = locate_for_reading if is_local_query else partial(locate, spark)
+    saved = open_searchable(find(settings.index)) if settings.index else None
+    model = open_output(find(settings.model), "model") if settings.model else None
     if saved and model:
         require_made_with(saved, [model.manifest["fingerprint"]])
-    lexicons = [open_output(locate(spark, path), "lexicon") for path in settings.lexicon]
+    lexicons = [open_output(find(path), "lexicon") for path in settings.lexicon]
     if saved:
         _check_lexicons(saved, lexicons)
     if saved and settings.query is not None:

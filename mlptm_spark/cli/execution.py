@@ -32,6 +32,8 @@ def execute(
     if isinstance(settings, RunSettings):
         with suppress(NeedsSpark):
             plan(settings)  # a mistake in the file should not wait for Spark to start
+    if getattr(settings, "query", None) is not None and not may_have_hadoop():
+        return job_function(job.name)(None, settings)
     if _all_local(settings):
         if job.runs_tasks:
             _check_paths(job, settings)

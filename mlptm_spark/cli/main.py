@@ -93,7 +93,8 @@ class _Command:
 
         options = self._options
         light = options.job in JOBS and JOBS[options.job].light_jvm
-        with session(options.master, options.verbose, light) as spark:
+        small_heap = options.job in JOBS and JOBS[options.job].caches_on_disk
+        with session(options.master, options.verbose, light, small_heap) as spark:
             self._interruptions.reinstall_handlers(spark.sparkContext.cancelAllJobs)
             yield spark
 

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _LOG_SETTINGS = Path(__file__).with_name("quiet-log4j2.properties")
 _LOCAL = "local[*]"
+_TASK_MEGABYTES = 1500  # of heap, for a task that passes two bundles of vectors to Python
 
 # These apply wherever the user has set nothing else.
 _DEFAULTS = {
@@ -51,18 +52,19 @@ _ON_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
 
 @contextmanager
 def session(
-    master: str | None = None, verbose: bool = False, light: bool = False
+    master: str | None = None, verbose: bool = False, light: bool = False, small_heap: bool = False
 ) -> Iterator[SparkSession]:
     """The process's session if it has one, and otherwise a new one that is stopped afterwards.
 
     A `light` job gives the JVM little to do, so its optimizing compiler would only take up cores.
+    A `small_heap` follows the cores, since the JVM would fill a larger one with garbage.
     """
     if is_remote() or "SPARK_REMOTE" in os.environ or str(master).startswith("sc://"):
         raise connect_refusal()
     if running := SparkSession.getActiveSession():
         yield running
         return
-    conf, archive = _configure(master, verbose, light)
+    conf, archive = _configure(master, verbose, light, small_heap)
     with closing(JavaOutput(verbose)) as output:
         try:
             with _started(conf, output) as spark:
@@ -111,7 +113,7 @@ def _ending_java_if_interrupted() -> Iterator[None]:
 
 
 def _configure(
-    master: str | None, verbose: bool, light: bool
+    master: str | None, verbose: bool, light: bool, small_heap: bool
 ) -> tuple[SparkConf, ClassArchive | None]:
     """Under spark-submit, the settings that it was given. Otherwise some that suit this machine."""
     if is_submitted():
@@ -123,7 +125,7 @@ def _configure(
         _warn_of_unused_master()
     master = master or _LOCAL
     taken = installation.user_set_keys()
-    defaults = _DEFAULTS | _driver_defaults(verbose, light)
+    defaults = _DEFAULTS | _driver_defaults(verbose, light, small_heap)
     archive = None
     if JAVA_OPTIONS not in taken and SparkContext._gateway is None:
         archive = ClassArchive.of(home, installation.spark_home())
@@ -173,17 +175,19 @@ def _warn_of_unread_defaults(conf: SparkConf) -> None:
         )
 
 
-def _driver_defaults(verbose: bool, light: bool) -> dict[str, str]:
+def _driver_defaults(verbose: bool, light: bool, small_heap: bool) -> dict[str, str]:
     # Short-lived batches would otherwise fill a third of the heap before they are collected.
     java_options = "-XX:+UseParallelGC -XX:MaxNewSize=600m"
     if light:
         java_options += " -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
     if not verbose:
         java_options += f" -Dlog4j2.configurationFile={_LOG_SETTINGS.as_uri()}"
+    megabytes = int(machine_memory() * 0.4) >> 20  # the rest is for the Python workers
+    if small_heap:
+        megabytes = min(megabytes, _TASK_MEGABYTES * (1 + (os.cpu_count() or 1)))
     return {
         "spark.app.name": "mlptm",
-        # The rest is for the Python workers, which hold the counts.
-        "spark.driver.memory": f"{max(1024, int(machine_memory() * 0.4) >> 20)}m",
+        "spark.driver.memory": f"{max(1024, megabytes)}m",
         "spark.driver.maxResultSize": "0",
         JAVA_OPTIONS: java_options,
         "spark.ui.showConsoleProgress": "false",

@@ -33,6 +33,7 @@ class Job:
     runs_tasks: bool = True
     runs_stages: bool = False  # of a pipeline file
     light_jvm: bool = False  # whether its work is nearly all in Python
+    caches_on_disk: bool = False  # if so, its JVM needs memory only for the tasks that are running
 
     @property
     def settings_name(self) -> str:
@@ -81,10 +82,10 @@ STAGES = [
     Job("infer", "applications.infer", "settings.modelling"),
     Job("evaluate", "evaluation.evaluate", "settings.modelling"),
     Job("lexicon", "applications.lexicon", "settings.applications"),
-    Job("match", "applications.match", "settings.applications"),
-    Job("cluster", "applications.cluster", "settings.applications"),
+    Job("match", "applications.match", "settings.applications", caches_on_disk=True),
+    Job("cluster", "applications.cluster", "settings.applications", caches_on_disk=True),
     Job("classify", "applications.classify", "settings.applications"),
-    Job("index", "applications.index", "settings.applications"),
+    Job("index", "applications.index", "settings.applications", caches_on_disk=True),
     Job("search", "applications.search", "settings.applications", may_be_small=True),
     Job("export", "reporting.export", "settings.presenting", **_ON_THE_DRIVER),
     Job("report", "reporting.report", "settings.presenting", starts_spark=False),

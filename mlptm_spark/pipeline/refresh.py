@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.kinds import KINDS
+from mlptm_spark.pipeline.added_lexicon import did_without_lexicon
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.jobs import STAGES
 from mlptm_spark.pipeline.run import DUMPS, fetch_dumps, plan, run_stage
@@ -106,7 +107,9 @@ class _Refresh:
         number = self.versions.kept[-1] + 1 if self.versions else 1
         folder = version_folder(self.root, number)
         stages = fetch_dumps(self.spark, self._plan(tables, folder))[0]
-        inputs = version_inputs(self.spark, stages)
+        inputs = version_inputs(self.spark, self._with_own_events(stages, None))
+        events = self.versions and self.versions.folder() / "cluster"
+        stages = self._with_own_events(stages, events.uri if events and events.exists() else None)
         self._refuse_inputs_among_versions(stages)
         if not (reasons := self._rebuild_reasons(inputs)):
             self._prune(tables, stages)
@@ -157,7 +160,8 @@ class _Refresh:
             tables["download"].setdefault("output", (self.root / DUMPS).uri)
         skip_report = self.settings.skip_report
         run = RunSettings(config=config, output=folder.uri, overwrite=True, skip_report=skip_report)
-        stages = plan(run, tables)
+        earlier = self._newest()["recipe"] if self.versions else {}
+        stages = plan(run, tables, adds_lexicon=not did_without_lexicon(earlier))
         if stages["train"].having_role("earlier")["corpus"] != f"{folder.uri}/corpus":
             raise InputError(f"{config}: refresh trains on what it prepares. Take corpus out.")
         given = stages["prepare"].having_role("value")["test_fraction"] or _TEST_FRACTION
@@ -166,6 +170,18 @@ class _Refresh:
             log.warning("test_fraction stays %s, or the gate would test on training data", before)
         withholding = {"test_fraction": max(given, before)}
         return stages | {"prepare": stages["prepare"].model_copy(update=withholding)}
+
+    def _with_own_events(
+        self, stages: dict[str, Settings], path: str | None
+    ) -> dict[str, Settings]:
+        """If [cluster] starts from this folder, it starts from `path` instead.
+
+        Those events change with every version, and so are no reason for another.
+        """
+        start = "cluster" in stages and stages["cluster"].having_role("earlier")["start_from"]
+        if not start or str(locate(self.spark, start)) != str(self.root):
+            return stages
+        return stages | {"cluster": stages["cluster"].model_copy(update={"start_from": path})}
 
     def _refuse_inputs_among_versions(self, stages: dict[str, Settings]) -> None:
         versions = self.root / VERSIONS

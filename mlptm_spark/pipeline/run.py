@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
+from mlptm_spark.pipeline.added_lexicon import (
+    has_results_without_lexicon,
+    needs_lexicon,
+    would_use_lexicon,
+)
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.pipeline.jobs import JOBS, STAGES
@@ -22,6 +27,7 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output
 from mlptm_spark.storage.provenance import differences, provenance, resolved_settings
 from mlptm_spark.storage.report_files import find_page, is_html_path
+from mlptm_spark.storage.versions import current_output
 from mlptm_spark.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -36,14 +42,18 @@ def run(spark: SparkSession, settings: RunSettings) -> Manifest:
     """Run each stage that is not up to date. `stages` gives each one's status and manifest."""
     tables = read_config(settings.config, spark)
     stages = plan(settings, tables)
-    if "lexicon" not in tables and _keeps_results_without_lexicon(spark, stages):
+    if "lexicon" not in tables and has_results_without_lexicon(spark, stages):
         stages = plan(settings, tables, adds_lexicon=False)
     stages, results = fetch_dumps(spark, stages)
     for stage in stages.values():  # a mistyped path should not wait for hours of training
         for name, entries in stage.having_role("files").items():
             for entry in set(as_entries(entries or [])).difference(stage.usage(name).keywords):
                 find_files(spark, split_language(entry)[1])
-    return {"stages": results | {job: run_stage(spark, job, x) for job, x in stages.items()}}
+    for job, stage in stages.items():
+        if job == "search":
+            stage = _without_unneeded_model(spark, stage, tables[job])
+        results[job] = run_stage(spark, job, stage)
+    return {"stages": results}
 
 
 def run_stage(spark: SparkSession, job: str, stage: Settings) -> Manifest:
@@ -93,7 +103,12 @@ def plan(
     if "download" in tables:
         fetching = {"output": f"{root}/{DUMPS}"} | tables["download"]
         stages["download"] = _stage(settings.config, "download", fetching)
-    if adds_lexicon and _needs_lexicon(tables, stages.get("download")):
+    if "update" in tables.get("index", {}):
+        raise InputError(
+            f"{settings.config}: [index] has update, but a stage always makes a new output. "
+            "Run mlptm index --update by itself."
+        )
+    if is_added := adds_lexicon and needs_lexicon(tables, stages.get("download")):
         tables = {"lexicon": {}} | tables
     for job, folder in ((stage.name, stage.folder_name) for stage in STAGES):
         if job not in tables:
@@ -106,17 +121,14 @@ def plan(
             values["input"] = _placeholder(download)
         if "model" in fields:
             values["model"] = outputs["model"]
-        if "lexicon" in fields and "lexicon" in stages:
+        takes_lexicon = would_use_lexicon(job, tables[job]) if is_added else "lexicon" in fields
+        if takes_lexicon and "lexicon" in stages:
             # A lexicon serves only the model that it was made with.
             models = as_entries(tables[job].get("model", outputs["model"]))
             if stages["lexicon"].model_dump()["model"] in (overridden.get(x, x) for x in models):
                 values["lexicon"] = outputs["lexicon"]
-        if job == "search" and "input" not in tables[job]:
-            if "index" in stages:
-                values["index"] = outputs["index"]
-            if "train" not in tables or values.get("index"):  # an index finds its own
-                values.pop("model")
-                values.pop("lexicon", None)
+        if job == "search" and "index" in stages and not tables[job].keys() & {"input", "index"}:
+            values |= {"index": outputs["index"], "model": None, "lexicon": []}
         if job == "train" or (
             "corpus" in fields
             and "train" in stages
@@ -147,30 +159,19 @@ def plan(
     return stages
 
 
-def _needs_lexicon(tables: ConfigTables, download: Settings | None) -> bool:
-    """Whether the file trains on several languages, for a stage that would use their lexicon."""
-    if "train" not in tables:
-        return False
-    entries = tables.get("prepare", {}).get("input", [])
-    languages = {split_language(entry)[0] for entry in as_entries(entries)}
-    if not languages and isinstance(download, DownloadSettings):
-        languages = set(download.languages)
-    return (len(languages) > 1 or AUTO in languages) and any(
-        "lexicon" in JOBS[job].settings.model_fields
-        and not table.keys() & {"lexicon", "model", "index", "update"}
-        and str(table.get("method", "auto")).lower() == "auto"
-        for job, table in tables.items()
-    )
-
-
-def _keeps_results_without_lexicon(spark: SparkSession, stages: dict[str, Settings]) -> bool:
-    """Earlier releases added no lexicon. Their results must not turn out of date by that alone."""
-    for stage in stages.values():
-        if stage.having_role("earlier").get("lexicon") and not stage.overwrite:
-            found = find_output(locate(spark, stage.destination))
-            if found and not found.manifest["inputs"].get("lexicon"):
-                return True
-    return False
+def _without_unneeded_model(
+    spark: SparkSession, search: Settings, table: Mapping[str, Any]
+) -> Settings:
+    """An index that holds or finds its own model gets neither the pipeline's nor its lexicon."""
+    if "index" not in table or "model" in table:
+        return search
+    paths = search.having_role("earlier")
+    index = find_output(current_output(locate(spark, paths["index"]), "index"))
+    is_complete = index is not None and index.folder_kind == "index"
+    if not is_complete and paths["model"] and locate(spark, paths["model"]).exists():
+        return search
+    lexicons = paths["lexicon"] if "lexicon" in table else []
+    return search.model_copy(update={"model": None, "lexicon": lexicons})
 
 
 def _has_topic_counts(kind: object) -> bool:

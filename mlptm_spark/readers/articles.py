@@ -187,7 +187,7 @@ def _check_files(
     spark: SparkSession, sources: list[FileSet], page_totals: list[Row], notes: FileNotes
 ) -> None:
     seen = {(row.lang, file_name(row.file), row.kind): row.fault for row in page_totals}
-    for lang, form, files, _ in sources:
+    for lang, form, files in sources:
         for file in files:
             if fault := seen.get((lang, str(file), INVALID)):
                 if fault.line:
@@ -208,17 +208,18 @@ def _other_languages(
     paths: Sequence[str], sources: list[FileSet], page_totals: list[Row]
 ) -> dict[str, dict[str, int]]:
     """The note on what `auto=PATH` left out. It is an error if that is everything."""
-    languages = sources[0].format.options.languages
+    options = sources[0].format.options
+    languages = options.languages
     others = Counter[str]()
     kept = 0
     for row in page_totals:
         if row.kind == OTHER_LANGUAGE:
             others[row.lang] += row.pages
-        elif row.kind == ARTICLE and sources[row.format_index].is_auto:
+        elif row.kind == ARTICLE:
             kept += row.pages
     ordered = dict(sorted(others.items(), key=lambda entry: (-entry[1], entry[0])))
     shown = ", ".join(f"{count:,} in {lang!r:.20}" for lang, count in [*ordered.items()][:_SHOWN])
-    if not kept:
+    if not kept and not (others and options.may_keep_none):
         raise InputError(
             f"{', '.join(paths)}: no document is in {', '.join(languages)}"
             + (f" (there are {shown})." if others else ".")

@@ -16,7 +16,10 @@ from mlptm_spark.text.language_detection import declared_language
 def read_document_list(
     spark: SparkSession, paths: Sequence[str], languages: tuple[str, ...]
 ) -> set[tuple[str, str]]:
-    """Each row has a language and then an id. A header may put `lang` and `id` anywhere."""
+    """Each row has a language and then an id. A header may put `lang` and `id` anywhere.
+
+    A language need not be among the `languages`, since `auto=PATH` leaves such documents out too.
+    """
     shape = TableShape("a language and an id", _is_header, 2, "\t;, ")
     listed = set()
     for file in (file for path in paths for file in find_files(spark, path)):
@@ -29,7 +32,7 @@ def read_document_list(
                     f"{file}, line {row.line}: there is more than a language and an id. "
                     "If an id has spaces, put a tab before it."
                 )
-            if lang is None or lang not in languages or not identifier:
+            if lang is None or not identifier:
                 raise InputError(
                     f"{file}, line {row.line}: it needs one of {', '.join(languages)}, and then an "
                     f"id, but has {' '.join(map(str, row.cells))!r:.60}."

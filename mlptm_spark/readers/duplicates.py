@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.files import file_name
 from mlptm_spark.readers.formats.base import Format
+from mlptm_spark.settings.base import AUTO
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,10 @@ def _refuse_different_documents(repeats: DataFrame, formats: Sequence[Format]) -
     )
     if first:
         files = " and ".join(map(file_name, first.files))
+        advice = "Give each document its own id."
+        if any(form.lang == AUTO for form in formats):
+            advice += " If these are translations, one was detected wrongly: add a column lang."
         raise InputError(
             f"{files}: the id {first.id!r} occurs more than once in {first.lang} "
-            f"({extra:,} repeats in all). Give each document its own id."
+            f"({extra:,} repeats in all). {advice}"
         )

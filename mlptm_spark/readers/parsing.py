@@ -1,5 +1,6 @@
 """What the tasks do with a file's records: parse them into pages, and articles into words."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,8 @@ from mlptm_spark.text.language_detection import declared_language, detected_lang
 from mlptm_spark.text.languages import code_of_database
 from mlptm_spark.text.tokenizer import Tokenizer
 
+# Spark's `partitionBy("lang")` moves that column into the folders' names.
+_LANGUAGE_FOLDER = re.compile(r"/lang(?:uage)?(?:=|%3D)([^/]+)/", re.IGNORECASE)
 _TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
 PAGES = pa.schema(
     [
@@ -56,7 +59,8 @@ def parse_pages(
             lang = form.lang
             kind = page.kind
             if lang == AUTO and kind == ARTICLE:
-                lang = _language_of(page, text if tokenizer else form.prose(text), form.options)
+                prose = text if tokenizer else form.prose(text)
+                lang = _language_of(page, file, prose, form.options)
                 if form.options.languages and lang not in form.options.languages:
                     kind = OTHER_LANGUAGE
                     text = ""
@@ -81,9 +85,11 @@ def tokenize_pages(
     return pa.concat_batches(batches)
 
 
-def _language_of(page: Page, prose: str, options: ReadOptions) -> str:
+def _language_of(page: Page, file: str, prose: str, options: ReadOptions) -> str:
     """A query is too short to be told from all languages, so it gets one of the model's."""
     declared = page.lang or (code_of_database(page.wiki) if page.wiki else "")
+    if not declared and (folder := _LANGUAGE_FOLDER.search(file)):
+        declared = folder[1]
     return declared_language(declared, options.languages) or detected_language(
         prose, options.languages, only_expected=options.queries
     )

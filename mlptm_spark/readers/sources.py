@@ -34,7 +34,6 @@ class FileSet(NamedTuple):
     lang: str
     format: Format
     files: list[InputFile]
-    is_auto: bool  # whether the user gave them as `auto=PATH`
 
 
 class FileNotes(NamedTuple):
@@ -87,10 +86,7 @@ def _file_sets(lang: str, usable: list[Recognised], options: ReadOptions) -> lis
         alike.setdefault((own, form), []).append(file)
     if not alike:
         raise InputError(f"{usable[0][0]} is in none of {', '.join(options.languages)}.")
-    return [
-        FileSet(own, form(own, files, options), files, lang == AUTO)
-        for (own, form), files in alike.items()
-    ]
+    return [FileSet(own, form(own, files, options), files) for (own, form), files in alike.items()]
 
 
 def _format_of(file: InputFile, formats: Formats, options: ReadOptions) -> type[Format] | None:

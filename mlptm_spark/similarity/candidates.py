@@ -46,7 +46,8 @@ def candidates(
     lists = (*_invert((matrix.data, matrix.indices, matrix.indptr), len(lengths)), handicaps)
     asked = (queries.matrix.data, queries.matrix.indices, queries.matrix.indptr, columns)
     head_starts = np.zeros((len(vectors) // _STRIPES + 1) * _STRIPES, np.uint16)
-    head_starts[: len(vectors)] = (penalties.max() - penalties) * _PENALTY_SHARE * _ONE
+    advantages = np.where(np.diff(matrix.indptr) > 0, penalties.max() - penalties, 0)
+    head_starts[: len(vectors)] = advantages * _PENALTY_SHARE * _ONE
     return _search(asked, similar_together(queries), lists, head_starts, count, budget)
 
 

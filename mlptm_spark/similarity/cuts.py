@@ -20,6 +20,7 @@ HUBNESS_SAMPLE = 200
 SAMPLE_PER_LANGUAGE = 500
 SAMPLE_IN_ALL = 2000
 SAMPLE_SCORES = 1000
+_FEWEST_SAMPLED = 3  # members of a larger cluster than that, for them to stand for it
 # The search for the best cut tries so many evenly spaced cuts in a round, and narrows its range to
 # a quarter for the next. Both by judgement: each cut costs a pass over all the sample's scores.
 _CUTS_PER_ROUND = 16
@@ -65,6 +66,7 @@ class SilhouetteSample(NamedTuple):
     weights: np.ndarray  # (sample,): how many documents of its language each represents
     # (sample, documents): its highest CSLS scores with other documents, less the mean of the rest
     scores: csr_array
+    mutual_scores: np.ndarray  # (sample, sample): all those among the sample, less the same mean
 
 
 def choose_cut(
@@ -128,13 +130,30 @@ def silhouette(sample: SilhouetteSample, clusters: np.ndarray, size_bonus: float
     own_sizes = sizes[own_clusters]
     is_own = sums.indices == own_clusters[rows]
     within = np.bincount(rows[is_own], sums.data[is_own], height) / np.maximum(own_sizes - 1, 1)
-    within += size_bonus * np.log(np.minimum(own_sizes, SIZE_CAP) / 2)
     # A cluster with no score listed has the mean of the rest, which is 0.
     lists_all = np.bincount(rows[~is_own], minlength=height) == max(len(sizes) - 1, 1)
     next_best = np.where(lists_all, -np.inf, 0)
     np.maximum.at(next_best, rows[~is_own], (sums.data / sizes[sums.indices])[~is_own])
+    is_member, means = _means_of_huge_clusters(sample, own_clusters, own_sizes)
+    within[is_member.any(axis=1)] = means[is_member]
+    next_best = np.maximum(next_best, means.max(axis=1, where=~is_member, initial=-np.inf))
+    within += size_bonus * np.log(np.minimum(own_sizes, SIZE_CAP) / 2)
     margins = np.where(own_sizes > 1, within - next_best, _SINGLETON_SILHOUETTE)
     return float(np.average(margins, weights=sample.weights))
+
+
+def _means_of_huge_clusters(
+    sample: SilhouetteSample, own_clusters: np.ndarray, own_sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether a sampled document is in a cluster, and its mean score with that cluster's others.
+
+    Both are (sample, clusters), for those with more members than a document has scores listed.
+    """
+    huge, sampled = np.unique(own_clusters[own_sizes > SAMPLE_SCORES], return_counts=True)
+    is_member = own_clusters[:, None] == huge[sampled >= _FEWEST_SAMPLED]
+    weights = np.float32(is_member * sample.weights[:, None])
+    sums = sample.mutual_scores @ weights - sample.mutual_scores.diagonal()[:, None] * weights
+    return is_member, sums / (weights.sum(axis=0) - weights)
 
 
 def _splits_sharply(sample: SilhouetteSample, coarse: np.ndarray, fine: np.ndarray) -> bool:

@@ -64,15 +64,15 @@ class Linkage:
         sizes, is_earlier = self.clusters
         others = np.full(len(sizes), -1, np.int32)
         others[nearest.rows] = nearest.others
-        is_mutual = (others[nearest.others] == nearest.rows) & (nearest.rows < nearest.others)
-        first = nearest.rows[is_mutual]
-        second = nearest.others[is_mutual]
+        links = np.zeros(len(sizes))
+        links[nearest.rows] = nearest.links
+        first, second = self._pairs(nearest.rows, others, links)
         heights = self._heights
-        heights[first] = np.minimum(nearest.links[is_mutual], heights[[first, second]].min(axis=0))
+        np.minimum.at(heights, first, np.minimum(links[second], heights[second]))
         self._merges.append(np.int32(np.c_[self._members[first], self._members[second]]))
         self._merge_heights.append(heights[first])
-        sizes[first] += sizes[second]
-        is_earlier[first] |= is_earlier[second]
+        np.add.at(sizes, first, sizes[second])
+        is_earlier[first[is_earlier[second]]] = True
         stays = others >= 0
         stays[second] = False
         numbers = np.where(stays, np.cumsum(stays, dtype=np.int32) - 1, -1)
@@ -81,6 +81,22 @@ class Linkage:
         self._heights = heights[stays]
         self.clusters = Clusters(sizes[stays], is_earlier[stays])
         return numbers
+
+    def _pairs(
+        self, rows: np.ndarray, others: np.ndarray, links: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The clusters that stay, and those that join them. `others` and `links` are by cluster.
+
+        Small clusters that tie for a large one all join it, since its growth weakens no such link.
+        Thousands of copies of one page would otherwise take a pass each.
+        """
+        sizes, is_earlier = self.clusters
+        hosts = others[rows]
+        is_mutual = others[hosts] == rows
+        is_tied = (others[others[hosts]] == hosts) & (links[rows] == links[hosts]) & ~is_mutual
+        is_tied &= (sizes[hosts] >= SIZE_CAP) & (sizes[rows] < SIZE_CAP) & ~is_earlier[rows]
+        joining = np.r_[rows[is_mutual & (hosts < rows)], rows[is_tied]]
+        return np.minimum(others[joining], others[others[joining]]), joining
 
     def finish(self, graph: csr_array) -> np.ndarray:
         """Merge until the current graph has no edge. Returns all merges, strongest first."""

@@ -107,6 +107,13 @@ def scores_against_all(
     return Neighbours(np.vstack(numbers), np.concatenate(scores_by_chunk, axis=1)), np.hstack(sums)
 
 
+def all_scores(left: CslsVectors, right: CslsVectors) -> np.ndarray:
+    """(granularities, left, right), for two small sets."""
+    similarities = np.vstack([tile for _, tile in _similarities(left, right, of_itself=0)])
+    own = left.hubness[right.lang][:, :, None]
+    return to_csls(similarities, own, right.hubness[left.lang][:, None])
+
+
 def _similarities(
     left: CslsVectors, right: CslsVectors, of_itself: float
 ) -> Iterator[tuple[slice, np.ndarray]]:

@@ -1,5 +1,6 @@
 """Which language a text is in, from what its row declares or from its letters."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -14,7 +15,9 @@ _SAMPLED_CHARACTERS = 600
 # Before its text is seen, each expected language is so many times as likely as any other. A short
 # text would otherwise often go to a close relative, as Spanish to Galician.
 _PRIOR_ODDS = 4.0
-_NO_LANGUAGE = ("", "auto", UNDETERMINED, "unknown", "nan", "null", "none", "n/a")
+_NO_LANGUAGE = (UNDETERMINED, "na", "nan", "nil", "unk")  # marks that are shaped like a code
+_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]+)*|simple")
+_REGION = re.compile(r"-([a-z]{2}|\d{3})$")
 _DETECTOR_CODES = {"nb": "no"}
 
 
@@ -22,17 +25,17 @@ _DETECTOR_CODES = {"nb": "no"}
 def declared_language(cell: str, expected: tuple[str, ...]) -> str | None:
     """The code for a cell such as `FR`, `fr_CA`, `fra` or `French`; None if it declares nothing.
 
-    One of the `expected` languages is spelled as there.
+    One of the `expected` languages is spelled as there. Any other loses its region.
     """
     typed = cell.strip().lower()
-    if typed in _NO_LANGUAGE:
-        return None
     code = wiki_code(CODES_OF_NAMES.get(typed, typed))
+    if typed not in expected and (typed in _NO_LANGUAGE or not _CODE.fullmatch(code)):
+        return None
     if len(code) == 3 and code.isascii() and code.isalpha():
         code = wiki_code(Locale(code).language)
     same = [lang for lang in expected if wiki_code(lang) == code]
     alike = [lang for lang in expected if written_language(lang) == written_language(code)]
-    return next(iter(same + alike), code)
+    return next(iter(same + alike), _REGION.sub("", code))
 
 
 def detected_language(text: str, expected: Sequence[str], only_expected: bool = False) -> str:

@@ -52,7 +52,7 @@ def test_later_documents_join_earlier_events_in_any_bundles(
     after = {(row["lang"], row["id"]): row["cluster"] for row in rows(tmp_path / "out/clusters")}
     assert before.items() < after.items()
     assert agreement(tmp_path / "out", found, "event") == 1
-    added = {"new_documents": 16, "in_earlier_clusters": 8, "new_clusters": 4}
+    added = {"new_documents": 16, "in_earlier_clusters": 8, "new_clusters": 4, "given_again": 1}
     assert result["counts"]["added"] == added
 
 

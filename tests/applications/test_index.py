@@ -91,7 +91,12 @@ def test_a_file_of_queries_gets_the_same_hits(spark, made, tmp_path):
 def test_one_query_needs_no_java(made):
     story, text = next(iter(QUERIES.items()))
     command = [shutil.which("mlptm"), "search", "--index", made, "--query", text, "--json"]
-    without_java = {"HOME": str(Path.home()), "PATH": "", "JAVA_HOME": str(made)}
+    without_java = {
+        "HOME": str(Path.home()),
+        "PATH": "",
+        "JAVA_HOME": str(made),
+        "MASTER": "local[1]",
+    }
     done = subprocess.run([*command, "--lang", "fr"], env=without_java, capture_output=True)
     assert [hit["id"] for hit in json.loads(done.stdout)["hits"]][:2] == [story, story]
 
@@ -149,3 +154,18 @@ def test_a_bad_line_of_the_list_is_named(spark, copy, tmp_path):
     listed = write(tmp_path / "gone.tsv", b"en\tstory 0.0\nstory 1.0\ten\n")
     with pytest.raises(InputError, match=r"gone\.tsv, line 2: it needs one of en, fr, and then"):
         mlptm.index(spark, IndexSettings(update=copy, remove=listed))
+
+
+def test_other_languages_stop_no_update_and_old_files_go_in_time(
+    spark, copy, tmp_path, monkeypatch
+):
+    german = write_jsonl(tmp_path / "today.jsonl", [{"id": "1", "lang": "de", "text": "Ein Satz."}])
+    listed = write(tmp_path / "gone.tsv", b"en\tstory 0.0\nde\tother\n")
+    result = mlptm.index(spark, IndexSettings(update=copy, input={"auto": german}, remove=listed))
+    counts = result["last_update"]["counts"]
+    assert counts == {"added": 0, "replaced": 0, "removed": 1, "not_found": 1}
+    assert {(copy / name).exists() for name in result["superseded"]} == {True}
+    monkeypatch.setattr("mlptm_spark.applications.index_writing._GRACE_SECONDS", 0)
+    mlptm.index(spark, IndexSettings(update=copy))
+    assert {(copy / name).exists() for name in result["superseded"]} == {False}
+    assert len(open_index(copy)) == len(MIXED) - 1

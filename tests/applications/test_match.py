@@ -89,13 +89,20 @@ def test_a_lone_pair_is_confident_only_if_it_is_alike(job, tmp_path, method):
         job("match", target={"fr": write_jsonl(tmp_path / "fr.jsonl", PAIRS["fr"][1:2])}, **options)
 
 
-def test_sources_and_targets_may_be_in_several_languages(job, en, fr, tmp_path):
-    """Each source is among the targets too, and all ids are in both languages."""
+def test_a_collection_in_several_languages_is_matched_across_them(job, en, fr, tmp_path):
+    """All ids are in both languages."""
     ids = [row["id"] for row in PAIRS["en"]]
     (gold := tmp_path / "gold.tsv").write_text("".join(f"en:{x}\tfr:{x}\n" for x in ids))
-    result = job("match", source=en | fr, target=en | fr, top=2, gold=gold)
+    result = job("match", source=en | fr, target=en | fr, top=1, gold=gold)
     assert result["counts"]["source"]["documents"] == 2 * len(ids)
-    assert result["metrics"]["accuracy_at_10"] == 1
+    assert result["metrics"]["accuracy_at_1"] == 1
     columns = ("source_lang", "source_id", "target_lang", "target_id")
     found = {tuple(row[name] for name in columns) for row in rows(tmp_path / "out/matches")}
-    assert found == {(a, x, b, x) for x in ids for a in ("en", "fr") for b in ("en", "fr")}
+    assert found == {(a, x, b, x) for x in ids for a, b in (("en", "fr"), ("fr", "en"))}
+
+
+def test_one_to_one_keeps_a_counterpart_in_each_language(job, en, fr, tmp_path):
+    job("match", source=en, target=en | fr, one_to_one=True, min_confidence=0.1)
+    found = rows(tmp_path / "out/matches", "source_id", "rank")
+    assert [row["rank"] for row in found] == [1, 2] * len(PAIRS["en"])
+    assert all(row["source_id"] == row["target_id"] for row in found)

@@ -52,3 +52,17 @@ def test_run_searches_the_index_that_it_makes(tmp_path):
     text = '[train]\n[index]\ninput = "auto=a"\n[search]\nqueries = "en=q"'
     (config := tmp_path / "pipeline.toml").write_text(text)
     assert plan(RunSettings(config=config, output="out"))["search"].index == "out/index"
+
+
+def test_a_saved_classifier_gets_no_added_lexicon(tmp_path):
+    text = '[prepare]\ninput = "auto=a"\n[train]\n[cluster]\ninput = "en=c"\n'
+    text += '[classify]\nclassifier = "saved"\ninput = "en=c"'
+    (config := tmp_path / "pipeline.toml").write_text(text)
+    stages = plan(RunSettings(config=config, output="out"))
+    assert (stages["cluster"].lexicon, stages["classify"].lexicon) == (["out/lexicon"], [])
+
+
+def test_a_stage_that_searches_a_saved_output_gets_the_files_lexicon(tmp_path):
+    text = '[lexicon]\nmodel = "m"\n[search]\nmodel = "m"\nindex = "old"\nqueries = "en=q"'
+    (config := tmp_path / "pipeline.toml").write_text(text)
+    assert plan(RunSettings(config=config, output="out"))["search"].lexicon == ["out/lexicon"]

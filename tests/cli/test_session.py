@@ -41,7 +41,7 @@ def site_file(tmp_path, monkeypatch):
 def test_a_master_that_is_passed_over_is_named(site_file, caplog, settings, variables):
     site_file.write_bytes(settings)
     os.environ.update(variables)
-    conf, _ = session._configure(None, verbose=False, light=False)
+    conf, _ = session._configure(None, verbose=False, light=False, small_heap=False)
     assert (conf.get("spark.master"), conf.get("spark.submit.deployMode")) == ("local[*]", "client")
     assert "names the master yarn; to use that, add --master yarn" in caplog.text
 
@@ -54,7 +54,7 @@ def test_nothing_is_said_of_a_master_that_was_given_or_not_named(
     site_file, caplog, settings, master
 ):
     site_file.write_bytes(settings)
-    session._configure(master, verbose=False, light=False)
+    session._configure(master, verbose=False, light=False, small_heap=False)
     assert caplog.text == ""
 
 

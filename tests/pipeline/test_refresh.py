@@ -218,3 +218,18 @@ def test_it_downloads_each_new_date_and_drops_the_old_dumps(spark, site, folder)
     add_date("20260901")
     assert refreshed(spark, folder)["version"] == 2
     assert [path.name for path in (folder / "out/dumps").iterdir()] == ["20260901"]
+
+
+def test_events_carry_on_between_versions_and_a_version_without_lexicon_stays(
+    spark, folder, monkeypatch
+):
+    stage = '[cluster]\ninput = "en={}.jsonl"\nstart_from = "out"\n'
+    with monkeypatch.context() as patch:  # as in a release that added no lexicon
+        patch.setattr("mlptm_spark.pipeline.run.needs_lexicon", lambda *_: False)
+        for day in ("monday", "tuesday"):
+            write_jsonl(folder / f"{day}.jsonl", {day: "en2x1 en2x2 en2x3"})
+            (folder / "pipeline.toml").write_text(PIPELINE + INPUT + stage.format(day))
+            result = refreshed(spark, folder, skip_gate=True)
+    events = rows(folder / f"out/versions/{result['version']:06}/cluster/clusters", "id")
+    assert [row["id"] for row in events] == ["monday", "tuesday"]
+    assert refreshed(None, folder)["status"] == "unchanged"

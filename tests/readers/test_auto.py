@@ -54,3 +54,19 @@ def test_a_language_may_be_written_in_many_ways(cell):
 def test_a_query_always_gets_one_of_the_models_languages():
     assert detected_language(SENTENCES["de"], ("en", "fr")) == "de"
     assert detected_language(SENTENCES["de"], ("en", "ja"), only_expected=True) == "en"
+
+
+@pytest.mark.parametrize("cell", ["", "NA", "NaN", "-", "\\N", "?", "other", "n/a", "None"])
+def test_a_mark_for_no_language_leaves_it_to_detection(cell):
+    assert declared_language(cell, ("en", "fr")) is None
+
+
+def test_without_a_model_regions_are_one_language_and_wikis_stay_apart():
+    cells = ("en-US", "en_GB", "es-419", "zh-yue")
+    assert [declared_language(cell, ()) for cell in cells] == ["en", "en", "es", "zh-yue"]
+
+
+def test_a_folder_of_a_partitioned_table_names_the_language(spark, tmp_path):
+    table = spark.createDataFrame([("1", "fr", SENTENCES["en"])], ["id", "lang", "text"])
+    table.write.partitionBy("lang").parquet(str(tmp_path / "news"))
+    assert read(spark, tmp_path / "news")[0]["1"][0] == "fr"

@@ -63,9 +63,8 @@ def test_the_best_cut_finds_events_of_any_size_and_leaves_lone_stories_alone():
         1 - np.eye(77, dtype="f4")
     )
     merges = average_linkage(scores)
-    count = best_cut(
-        SilhouetteSample(np.arange(77), np.ones(77), csr_array(scores)), merges, COARSE.size_bonus
-    )
+    sample = SilhouetteSample(np.arange(77), np.ones(77), csr_array(scores), scores)
+    count = best_cut(sample, merges, COARSE.size_bonus)
     assert adjusted_rand_score(events, cluster_labels(merges[:count], 77)) == 1
 
 
@@ -80,8 +79,30 @@ def test_the_silhouette_is_the_mean_margin_over_the_next_best_cluster(seed):
         others = np.arange(12) != document
         means = {x: scores[document, others & (clusters == x)].mean() for x in clusters[others]}
         margins.append(means.pop(own) - max(means.values(), default=0) if own in means else 0.1)
-    sample = SilhouetteSample(np.arange(12), np.ones(12), csr_array(scores))
+    sample = SilhouetteSample(np.arange(12), np.ones(12), csr_array(scores), scores)
     assert silhouette(sample, clusters, 0) == pytest.approx(np.mean(margins), abs=1e-6)
+
+
+def test_an_event_with_more_documents_than_are_listed_keeps_its_margin():
+    events = np.arange(20_000) // 5000
+    numbers = np.arange(0, 20_000, 500)
+    scores = np.float32(0.4 * (events[numbers, None] == events))
+    listed = scores * (np.arange(20_000) % 5 == 1)
+    sample = SilhouetteSample(numbers, np.ones(40), csr_array(listed), scores[:, numbers])
+    assert silhouette(sample, events, 0) == pytest.approx(0.4)
+    assert silhouette(sample, np.arange(20_000) // 2500, 0) == pytest.approx(0, abs=1e-6)
+
+
+def test_copies_of_one_page_merge_in_few_passes(monkeypatch):
+    weights = np.zeros((500, 500))
+    weights[:30] = weights[:, :30] = 0.5  # all copies have the same neighbours
+    passes = []
+    merge = Linkage.merge
+    monkeypatch.setattr(Linkage, "merge", lambda *given: passes.append(1) or merge(*given))
+    merges = average_linkage(weights * (1 - np.eye(500)))
+    assert len(merges) == 499
+    assert not cluster_labels(merges, 500).any()
+    assert len(passes) <= 40
 
 
 @given(seeds)

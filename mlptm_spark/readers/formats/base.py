@@ -54,6 +54,7 @@ class ReadOptions:
     extra_column: str | None = None  # a further column to read, such as labels
     keeps_text: bool = False
     queries: bool = False
+    may_keep_none: bool = False  # whether all of `auto=PATH` may be in other languages
     marks: tuple[str, ...] = ()  # which marks to detect: disambiguation, stub or both
     languages: tuple[str, ...] = ()  # that `auto=PATH` keeps; without any, it keeps all
     rules: int = RULES  # the tokenizer's, which also say how wikitext is stripped
