@@ -35,7 +35,6 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 
 log = logging.getLogger(__name__)
@@ -111,10 +110,9 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
         if settings.gold:
             events = answers_for(gold, blocks.flatMap(_keys).collect(), settings.gold)
             metrics = _metrics(merges, merge_count, events, settings.gold)
-        inputs = [x["fingerprint"] for own in draft.provenance["inputs"].values() for x in own]
         return draft.finish(
             {
-                "fingerprint": fingerprint(draft.provenance["settings"], inputs),
+                "fingerprint": draft.provenance_fingerprint,
                 "counts": counts,
                 "largest": _largest(words, sizes),
                 "metrics": metrics,

@@ -29,7 +29,6 @@ from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import open_output
-from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 
 
@@ -58,11 +57,10 @@ def index(spark: SparkSession, settings: IndexSettings) -> Manifest:
             draft.write_table(f"words/{subfolder}", words_table(tokens))
             draft.write_table(f"removed/{subfolder}", schemas.INDEX_REMOVED.empty_table())
         counts = {lang: each.counts for lang, each in read.items()}
-        inputs = [x["fingerprint"] for own in draft.provenance["inputs"].values() for x in own]
         manifest = draft.finish(
             {
                 "models": model_set.fingerprints,
-                "fingerprint": fingerprint(draft.provenance["settings"], inputs),
+                "fingerprint": draft.provenance_fingerprint,
                 "languages": list(model_set.languages),
                 "pivots": pivots_of(lexicons),
                 "generation": 1,

@@ -35,7 +35,6 @@ from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import open_output
-from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 
 log = logging.getLogger(__name__)
@@ -57,8 +56,7 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
             record = _one_pair(model_set, (named[0], named[1]), settings, draft)
         else:
             record = _all_pairs(model_set, settings, draft)
-        inputs = [x["fingerprint"] for own in draft.provenance["inputs"].values() for x in own]
-        digest = fingerprint(draft.provenance["settings"], inputs)
+        digest = draft.provenance_fingerprint
         return draft.finish({"models": model_set.fingerprints, "fingerprint": digest, **record})
 
 

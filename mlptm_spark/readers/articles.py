@@ -166,9 +166,8 @@ def _summarize_pages(pages: DataFrame) -> list[Row]:
     fault = F.when(F.col("kind").isin(UNREADABLE, INVALID), F.struct("line", "title", "words"))
     # A folder may have a file for each document, so only what is reported is told apart by file.
     named = F.col("kind").isin(UNREADABLE, INVALID, END)
-    keys = ("lang", "kind", "wiki", "format_index")
     return (
-        pages.groupBy(*keys, F.when(named, F.col("file")).alias("named"))
+        pages.groupBy("lang", "kind", "wiki", F.when(named, F.col("file")).alias("named"))
         .agg(
             F.min("file").alias("file"),
             F.count("*").alias("pages"),

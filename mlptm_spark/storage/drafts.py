@@ -29,7 +29,7 @@ from mlptm_spark.storage.manifests import (
     read_manifest,
 )
 from mlptm_spark.storage.outputs import Output, find_output
-from mlptm_spark.storage.provenance import provenance
+from mlptm_spark.storage.provenance import fingerprint, provenance
 from mlptm_spark.storage.swapping import (
     CHECKPOINTS,
     UNFINISHED_MARKER,
@@ -101,6 +101,12 @@ class Draft:
     @property
     def checkpoints(self) -> Location:
         return workplace_of(self._destination or self.folder) / CHECKPOINTS
+
+    @property
+    def provenance_fingerprint(self) -> str:
+        """For an output whose content follows from its settings and inputs."""
+        inputs = [x["fingerprint"] for own in self.provenance["inputs"].values() for x in own]
+        return fingerprint(self.provenance["settings"], inputs)
 
     def clear(self) -> None:
         """Delete all but the checkpoints."""
