@@ -88,6 +88,11 @@ def gathered(
     return pieces.partitionBy(count, int).mapPartitionsWithIndex(_in_order)
 
 
+def bundle_languages(collections: Sequence[ReadCollection], offsets: Sequence[int]) -> list[str]:
+    ends = np.cumsum([sum(each.sizes.values()) for each in collections])
+    return [collections[bisect_right(ends, offset)].lang for offset in offsets]
+
+
 def largest_share(offsets: Sequence[int], documents: int) -> float:
     """Of the documents, that one bundle has."""
     return float(np.diff([*offsets, documents]).max() / documents)

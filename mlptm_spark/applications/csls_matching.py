@@ -3,20 +3,25 @@
 A task compares a bundle of sources with a bundle of targets. It keeps each document's highest
 cosines, and each source's best targets. The cosines of all tasks then give each document its
 hubness toward each language of the other side, which makes the languages' scores comparable.
+
+Targets propose sources too, but in just one bundle of each language. That tells their hubness well
+enough for the other bundles' sources to choose their candidates by it.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
+from pyspark import RDD, Broadcast
+from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.applications.bundles import (
     Bundle,
     NumberedBlock,
+    bundle_languages,
     bundle_offsets,
     effort_per_bundle,
     embed_in_bundles,
@@ -31,8 +36,10 @@ from mlptm_spark.similarity.near_pairs import (
     HUBNESS_NEIGHBOURS,
     Effort,
     highest,
+    highest_of_columns,
     hubness,
     near_pairs,
+    proposed_pairs,
     ranked,
 )
 from mlptm_spark.similarity.ranking import top_k
@@ -46,6 +53,10 @@ _PAIRS = pa.schema(
 _DOCUMENTS = pa.schema(
     {"number": pa.int32(), "lang": pa.string(), "id": pa.string(), "title": pa.string()}
 )
+
+Places = tuple[int, int]  # of a bundle of sources, and one of targets
+# By the sources' language and the targets' bundle: half of each target's hubness toward some.
+Penalties = dict[tuple[str, int], np.ndarray]
 
 
 class _Shortlist(NamedTuple):
@@ -67,6 +78,7 @@ class _Comparison(NamedTuple):
 
 
 def csls_matches(
+    spark: SparkSession,
     embedder: Broadcast[DocumentEmbedder],
     sides: Sequence[Sequence[ReadCollection]],
     top: int,
@@ -81,19 +93,35 @@ def csls_matches(
     least = 2 * top  # candidates
     blocks = [number_documents(side) for side in sides]
     offsets = [bundle_offsets(side, least) for side in sides]
-    sources, targets = (
-        scope.persist(embed_in_bundles(*each, partial(_embed, embedder)))
-        for each in zip(blocks, offsets, strict=True)
-    )
-    sources.union(targets).count()  # or each bundle would be made by several tasks at once
+    embed = partial(_embed, embedder)
+    sources = targets = scope.persist(embed_in_bundles(blocks[0], offsets[0], embed))
+    if sides[1] is not sides[0]:
+        targets = scope.persist(embed_in_bundles(blocks[1], offsets[1], embed))
+    # Now, or each bundle would be made by several tasks at once.
+    (sources if targets is sources else sources + targets).count()
     sizes = [sum(each.counts["documents"] for each in side) for side in sides]
     share = max(map(largest_share, offsets, sizes))
     effort = effort_per_bundle(_EFFORT, share, all_pairs or has_few_pairs(*sizes))
     effort = effort._replace(candidates=max(effort.candidates, least))
-    compared = sources.cartesian(targets)
-    if only_across:
-        compared = compared.filter(lambda pair: pair[0].lang != pair[1].lang)
-    comparisons = compared.map(partial(_compare, effort, top))
+    languages = list(map(bundle_languages, sides, offsets))
+    bundle_sizes = [np.diff([*own, size]) for own, size in zip(offsets, sizes, strict=True)]
+    pairs_of_places = {
+        (source, target)
+        for source, target in product(*(range(len(own)) for own in offsets))
+        if not only_across or languages[0][source] != languages[1][target]
+    }
+    both_ways = pairs_of_places
+    if effort.postings:
+        both_ways = _compared_both_ways(pairs_of_places, languages[0], *bundle_sizes)
+    comparisons = _chosen_pairs(sources, targets, both_ways).map(
+        partial(_compare, effort, top, None)
+    )
+    if one_way := pairs_of_places - both_ways:
+        comparisons = scope.persist(comparisons)
+        estimates = dict(comparisons.map(_estimated_penalties).collect())
+        penalties = scope.broadcast(spark, estimates)
+        rest = _chosen_pairs(sources, targets, one_way)
+        comparisons += rest.map(partial(_compare, effort, top, penalties))
     shortlists = gathered(comparisons, len(offsets[1])).values().flatMap(_less_target_hubness)
     rows = gathered(shortlists, len(offsets[0])).values().map(partial(_best_pairs, top))
     pairs = frame_of_batches(rows, _PAIRS)
@@ -108,14 +136,50 @@ def _embed(embedder: Broadcast[DocumentEmbedder], block: NumberedBlock) -> Spars
     return embedder.value.embed(block.lang, block.documents["words"])
 
 
+def _chosen_pairs(
+    sources: RDD[Bundle], targets: RDD[Bundle], places: set[Places]
+) -> RDD[tuple[Bundle, Bundle]]:
+    return sources.cartesian(targets).filter(lambda pair: (pair[0].place, pair[1].place) in places)
+
+
+def _compared_both_ways(
+    pairs: set[Places],
+    source_languages: Sequence[str],
+    source_sizes: np.ndarray,
+    target_sizes: np.ndarray,
+) -> set[Places]:
+    """For each bundle of targets, one of each language's bundles of sources.
+
+    Also those with too few sources to propose most of the targets.
+    """
+    first_of_language = set(map(source_languages.index, source_languages))
+    return {
+        (source, target)
+        for source, target in pairs
+        if source in first_of_language or 2 * source_sizes[source] < target_sizes[target]
+    }
+
+
+def _estimated_penalties(
+    placed: tuple[int, tuple[int, _Comparison]],
+) -> tuple[tuple[str, int], np.ndarray]:
+    target_place, (_, comparison) = placed
+    return (comparison.source_lang, target_place), hubness(comparison.highest_of_targets) / 2
+
+
 def _compare(
-    effort: Effort, top: int, bundles: tuple[Bundle, Bundle]
+    effort: Effort, top: int, penalties: Broadcast[Penalties] | None, bundles: tuple[Bundle, Bundle]
 ) -> tuple[int, tuple[int, _Comparison]]:
-    """The targets' hubness toward these sources stands in for that toward all."""
+    """The targets' hubness toward some of the sources stands in for that toward all."""
     sources, targets = bundles
-    pairs = near_pairs(sources.vectors, targets.vectors, effort, by_csls=True)
-    of_targets = highest(pairs.T.tocsr())
-    scores = pairs.data - hubness(of_targets)[pairs.indices] / 2
+    if penalties is None:
+        pairs = near_pairs(sources.vectors, targets.vectors, effort, by_csls=True)
+    else:
+        known = penalties.value[sources.lang, targets.place]
+        pairs = proposed_pairs(sources.vectors, targets.vectors, known, effort)
+    of_targets = highest_of_columns(pairs)
+    halves = hubness(of_targets) / 2 if penalties is None else known
+    scores = pairs.data - halves[pairs.indices]
     best = ranked(pairs, scores, min(max(top, HUBNESS_NEIGHBOURS), len(targets.vectors)))
     places = (sources.place, sources.offset, targets.lang, targets.offset)
     shortlist = _Shortlist(*places, highest(pairs), *best)

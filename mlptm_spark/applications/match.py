@@ -78,7 +78,9 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
                 embedder = model_set.embedder(settings.lexicon, sources + targets, MATCHING)
                 shared = scope.broadcast(spark, embedder)
                 sides = [sources, targets]
-                ranked = csls_matches(shared, sides, top, settings.all_pairs, only_across, scope)
+                ranked = csls_matches(
+                    spark, shared, sides, top, settings.all_pairs, only_across, scope
+                )
                 unknown = F.lit(None).cast("double")
                 ranked = ranked.withColumns({"confidence": unknown, "unrelated_score": F.lit(0.0)})
             if one_to_one:

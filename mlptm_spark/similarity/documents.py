@@ -70,8 +70,9 @@ class DocumentEmbedder:
         weights = self.weights
         topic_share = weights.topics + weights.word_topics
         words = self.tf_idf(lang, texts)
-        terms = words.times(self._terms_of_words(lang, words.columns))
-        parts = [terms.keep_largest(weights.max_terms).normalized(1 - topic_share)]
+        terms_of_words = self._terms_of_words(lang, words.columns)
+        terms = words.largest_of_product(terms_of_words, weights.max_terms)
+        parts = [terms.normalized(1 - topic_share)]
         mixing = [model for model in self.models if isinstance(model, MixtureEncoder)]
         if len(mixing) < len(self.models):
             parts.append(topic_features(self.models, lang, texts).normalized(topic_share))

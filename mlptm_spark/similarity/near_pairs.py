@@ -7,7 +7,8 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.jit.simd import prefetch
-from mlptm_spark.similarity.candidates import Arrays, candidates, similar_together
+from mlptm_spark.similarity.candidates import candidates, similar_together
+from mlptm_spark.similarity.largest_cells import Arrays
 from mlptm_spark.similarity.ranking import top_k
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products, index_in
 
@@ -41,6 +42,11 @@ def highest(pairs: csr_array) -> np.ndarray:
     """(rows, HUBNESS_NEIGHBOURS): each row's highest values, and then zeros."""
     cells = best_cells(pairs.data, pairs.indptr, HUBNESS_NEIGHBOURS)
     return np.asarray(np.r_[pairs.data, np.float32(0)][cells])
+
+
+def highest_of_columns(pairs: csr_array) -> np.ndarray:
+    """`highest` of the transpose."""
+    return _highest_of_columns(pairs.data, pairs.indices, pairs.shape[1])
 
 
 def hubness(similarities: np.ndarray) -> np.ndarray:
@@ -81,9 +87,8 @@ def proposed_pairs(
     others = rows[is_found]
     width = len(vectors.columns) + 1  # the last column stands for those that the vectors lack
     columns = index_in(queries.columns, vectors.columns) % width
-    asked = (queries.matrix.data, queries.matrix.indices, queries.matrix.indptr, columns)
-    cells = (vectors.matrix.data, vectors.matrix.indices, vectors.matrix.indptr)
-    products = _products(asked, similar_together(queries), cells, width, others, starts)
+    asked = (*queries.cells, columns)
+    products = _products(asked, similar_together(queries), vectors.cells, width, others, starts)
     pairs = csr_array((np.maximum(products, 0), others, starts), shape=(len(queries), len(vectors)))
     pairs.eliminate_zeros()
     return pairs
@@ -107,7 +112,8 @@ def _products(
         for cell in range(left_starts[row], left_starts[row + 1]):
             dense[column_map[left_columns[cell]]] = left_weights[cell]
         for pair in range(firsts[row], firsts[row + 1]):
-            following = others[min(pair + 1, len(others) - 1)]
+            prefetch(starts, others[min(pair + 4, len(others) - 1)])
+            following = others[min(pair + 2, len(others) - 1)]
             for cell in range(starts[following], starts[following + 1], _CELLS_PER_LINE):
                 prefetch(weights, cell)
                 prefetch(columns, cell)
@@ -125,6 +131,19 @@ def _products(
         for cell in range(left_starts[row], left_starts[row + 1]):
             dense[column_map[left_columns[cell]]] = 0
     return products
+
+
+@kernel
+def _highest_of_columns(values: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
+    best = np.zeros((width, HUBNESS_NEIGHBOURS), np.float32)
+    for cell, column in enumerate(columns):
+        place = HUBNESS_NEIGHBOURS - 1
+        if values[cell] > best[column, place]:
+            while place and best[column, place - 1] < values[cell]:
+                best[column, place] = best[column, place - 1]
+                place -= 1
+            best[column, place] = values[cell]
+    return best
 
 
 @kernel

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack, vstack
 
 from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.similarity.largest_cells import Arrays, largest_of_product, largest_of_rows
 
 _TILE_CELLS = 1 << 20  # 4 MB of scores
 
@@ -58,6 +59,11 @@ class SparseVectors:
         return int(self.matrix.shape[0])
 
     @property
+    def cells(self) -> Arrays:
+        """The matrix as kernels take it."""
+        return self.matrix.data, self.matrix.indices, self.matrix.indptr
+
+    @property
     def row_of_cell(self) -> np.ndarray:
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.matrix.indptr))
 
@@ -75,7 +81,7 @@ class SparseVectors:
 
     def scaled(self, factors: np.ndarray | float) -> "SparseVectors":
         """Each row times its factor."""
-        by_cell = np.broadcast_to(factors, len(self))[self.row_of_cell]
+        by_cell = np.repeat(np.broadcast_to(factors, len(self)), np.diff(self.matrix.indptr))
         return self.with_values(self.matrix.data * by_cell)
 
     def normalized(self, squared_length: float = 1.0) -> "SparseVectors":
@@ -85,12 +91,7 @@ class SparseVectors:
 
     def keep_largest(self, count: int) -> "SparseVectors":
         """Keep each row's `count` largest cells and any that tie with them; drop empty columns."""
-        thresholds = _kth_largest(self.matrix.data, self.matrix.indptr, count)
-        kept = self._where(self.matrix.data >= np.repeat(thresholds, np.diff(self.matrix.indptr)))
-        used = np.bincount(kept.indices, minlength=len(self.columns)) > 0
-        cells = (kept.data, (np.cumsum(used, dtype=np.int32) - 1)[kept.indices], kept.indptr)
-        matrix = csr_array(cells, shape=(len(self), used.sum()))
-        return SparseVectors(self.columns.filter(used), matrix)
+        return _with_used_columns(self.columns, largest_of_rows(self.cells, count))
 
     def reindexed(self, columns: pa.Array) -> csr_array:
         """The matrix with exactly these columns, in this order.
@@ -98,13 +99,16 @@ class SparseVectors:
         Other columns' cells are dropped.
         """
         new_indices = index_in(self.columns, columns)
-        kept = self._where(new_indices[self.matrix.indices] >= 0)
-        cells = (kept.data, new_indices[kept.indices], kept.indptr)
+        kept = self.matrix
+        if new_indices.min(initial=0) < 0:
+            kept = self._where((new_indices >= 0)[kept.indices])
+        cells = (kept.data.copy(), new_indices[kept.indices], kept.indptr.copy())
         return csr_array(cells, shape=(len(self), len(columns)))
 
-    def times(self, other: "SparseVectors") -> "SparseVectors":
-        """The matrix product. `other` has a row for each of our columns, in their order."""
-        return SparseVectors(other.columns, self.matrix @ other.matrix)
+    def largest_of_product(self, other: "SparseVectors", count: int) -> "SparseVectors":
+        """`keep_largest` of the matrix product. `other` has a row for each of our columns."""
+        kept = largest_of_product(self.cells, other.cells, len(other.columns), count)
+        return _with_used_columns(other.columns, kept)
 
     def _where(self, kept: np.ndarray) -> csr_array:
         """The matrix with only the cells that `kept`, a boolean for each cell, marks."""
@@ -143,9 +147,7 @@ def dense_product(left: csr_array, right: csr_array) -> np.ndarray:
 
 
 @kernel
-def _accumulate(
-    tile: np.ndarray, left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]
-) -> None:
+def _accumulate(tile: np.ndarray, left: Arrays, right: Arrays) -> None:
     """Add the product of two CSR matrices, each given as (data, indices, indptr), to the tile."""
     weights, terms, starts = left
     values, others, other_starts = right
@@ -159,9 +161,10 @@ def _accumulate(
                 sums[np.uint32(others[at])] += weight * values[at]
 
 
-def _kth_largest(data: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
-    """(rows,): each CSR row's `count`-th largest value, or -inf if it has no more than `count`."""
-    thresholds = np.full(len(starts) - 1, -np.inf, np.float32)
-    for row in np.flatnonzero(np.diff(starts) > count):
-        thresholds[row] = np.partition(data[starts[row] : starts[row + 1]], -count)[-count]
-    return thresholds
+def _with_used_columns(names: pa.Array, cells: Arrays) -> SparseVectors:
+    values, columns, starts = cells
+    used = np.zeros(len(names), bool)
+    used[columns] = True
+    renumbered = (values, (np.cumsum(used, dtype=np.int32) - 1)[columns], starts)
+    matrix = csr_array(renumbered, shape=(len(starts) - 1, used.sum()))
+    return SparseVectors(names.filter(used), matrix)

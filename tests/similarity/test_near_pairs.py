@@ -6,7 +6,14 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from mlptm_spark.similarity.candidates import candidates
-from mlptm_spark.similarity.near_pairs import Effort, highest, hubness, near_pairs, ranked
+from mlptm_spark.similarity.near_pairs import (
+    Effort,
+    highest,
+    highest_of_columns,
+    hubness,
+    near_pairs,
+    ranked,
+)
 from mlptm_spark.similarity.neighbours import (
     CslsVectors,
     nearest_neighbours,
@@ -53,6 +60,14 @@ def test_a_few_postings_find_a_planted_twin_among_thousands():
     assert (found == np.arange(4800, 5000)[:, None]).any(axis=1).mean() > 0.97
 
 
+def test_candidates_bear_their_penalties_and_copies_fill_the_room():
+    copies = as_vectors(np.repeat(unit_rows(np.random.default_rng(0), 1, share=1), 9000, axis=0))
+    penalties = np.where(np.arange(9000) % 9 == 4, 0.1, 0.5)
+    (found,) = candidates(copies.take(slice(1)), copies, penalties, count=50, budget=10**6)
+    assert len(set(found)) == 50
+    assert set(found % 9) == {4}
+
+
 def test_near_pairs_give_the_ranking_by_csls():
     random = np.random.default_rng(0)
     left, right = unit_rows(random, 60), unit_rows(random, 50)
@@ -60,6 +75,7 @@ def test_near_pairs_give_the_ranking_by_csls():
     hubs = np.sort(exact, 0)[-10:].mean(0)
     pairs = near_pairs(as_vectors(left), as_vectors(right), Effort(10, None), by_csls=True)
     assert hubness(highest(csr_array(pairs.T))) == pytest.approx(hubs, abs=1e-6)
+    assert (highest_of_columns(pairs) == highest(csr_array(pairs.T))).all()
     products, columns = ranked(pairs, pairs.data - hubs[pairs.indices] / 2, 3)
     expected = np.argsort(np.where(exact > 0, hubs / 2 - exact, np.inf), axis=1)[:, :3]
     assert columns.tolist() == expected.tolist()

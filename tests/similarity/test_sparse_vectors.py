@@ -3,6 +3,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from mlptm_spark.similarity.ranking import Ranking, top_k
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
@@ -41,6 +42,18 @@ def test_a_row_keeps_its_largest_cells(seed, most):
     dense = sparse(np.random.default_rng(seed), 12)
     floors = np.sort(dense)[:, -most, None]
     assert (as_dense(as_vectors(dense).keep_largest(most)) == dense * (dense >= floors)).all()
+
+
+@given(seeds, st.integers(1, 30))
+def test_a_product_keeps_its_largest_cells_with_ties_and_signs(seed, most):
+    random = np.random.default_rng(seed)
+    left, right = (np.float32(random.integers(-2, 3, (height, 30))) for height in (12, 30))
+    names = pa.array(map(str, range(30)))
+    vectors = (SparseVectors(names, csr_array(each)) for each in (left, right))
+    product = left @ right
+    floors = np.sort(np.where(product, product, -np.inf))[:, -most, None]
+    kept = SparseVectors.largest_of_product(*vectors, most)
+    assert (as_dense(kept) == product * (product >= floors)).all()
 
 
 @given(seeds, st.integers(1, 25), st.integers(1, 19))
