@@ -6,8 +6,10 @@ above. So only the targets that their bound does not rule out are scored against
 """
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -16,20 +18,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from data_files import LANGUAGES
 
-from mlptm_spark.applications.collection import read_collections
 from mlptm_spark.applications.model_set import ModelSet
-from mlptm_spark.cli.session import session
-from mlptm_spark.readers.formats.base import ReadOptions
-from mlptm_spark.similarity.documents import MATCHING
+from mlptm_spark.similarity.documents import IDF_PRIOR_DOCUMENTS, MATCHING, DocumentEmbedder
 from mlptm_spark.similarity.near_pairs import Effort, highest, proposed_pairs
 from mlptm_spark.similarity.ranking import top_k
 from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
-from mlptm_spark.storage.frames import JobScope
+from mlptm_spark.similarity.words import WordFrequencies, count_words
+from mlptm_spark.text.tokenizer import Tokenizer
 
 SOURCES = 1000  # that are sampled to measure the recall
 CANDIDATES = 200  # targets of each, with the highest bounds
 TOP = 10
-_BLOCKS_PER_PART = 13
+_BLOCKS_PER_PART = 24  # row groups
 _BOUNDING = Effort(candidates=30, postings=15_000)
 
 Side = tuple[np.ndarray, list[SparseVectors]]  # ids, and vectors in parts
@@ -38,22 +38,50 @@ _threads = ThreadPoolExecutor(os.cpu_count())
 
 def vectors(model: Path, lexicon: Path, pattern: Path) -> list[Side]:
     """Whole collections in one process, which the jobs never do."""
-    with session() as spark, JobScope(on_disk=True) as scope:
-        model_set = ModelSet.open(spark, [str(model)], LANGUAGES)
-        inputs = {lang: [f"{pattern}.{lang}.parquet"] for lang in LANGUAGES}
-        shared = scope.broadcast(spark, model_set.models[0])
-        collections = read_collections(spark, inputs, shared, scope, ReadOptions())
-        embedder = model_set.embedder([str(lexicon)], list(collections.values()), MATCHING)
-        sides = []
+    model_set = ModelSet.open(None, [str(model)], LANGUAGES)  # type: ignore[arg-type]
+    tokenizer = replace(model_set.models[0].tokenizer, keeps_numbers=True)
+    blocks: dict[str, list[pa.Array]] = {}
+    frequencies = {}
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
         for lang in LANGUAGES:
-            blocks = list(collections[lang].blocks.values().toLocalIterator())
-            parts = []
-            for first in range(0, len(blocks), _BLOCKS_PER_PART):
-                texts = [block["words"] for block in blocks[first : first + _BLOCKS_PER_PART]]
-                embedded = _threads.map(partial(embedder.embed, lang), texts)
-                parts.append(SparseVectors.vstack(list(embedded)))
-            sides.append((np.concatenate([block["id"].to_pylist() for block in blocks]), parts))
-        return sides
+            file = f"{pattern}.{lang}.parquet"
+            groups = range(pq.ParquetFile(file).num_row_groups)
+            read = processes.map(partial(_read, tokenizer, lang, file), groups)
+            blocks[lang] = []
+            frequencies[lang] = model_set.frequencies(lang, "doc_count").scaled_to(
+                IDF_PRIOR_DOCUMENTS
+            )
+            for words, own_frequencies in read:
+                blocks[lang].append(words)
+                frequencies[lang] += own_frequencies
+    translations = model_set.translations([str(lexicon)], set(LANGUAGES), narrow=True)
+    embedder = DocumentEmbedder(model_set.models, frequencies, translations, MATCHING)
+    sides = []
+    for lang in LANGUAGES:
+        texts = blocks.pop(lang)
+        parts = []
+        while texts:
+            own = map(pa.concat_arrays, _in_fours(texts[:_BLOCKS_PER_PART]))
+            del texts[:_BLOCKS_PER_PART]
+            embedded = _threads.map(partial(embedder.embed, lang), own)
+            parts.append(SparseVectors.vstack(list(embedded)))
+            pa.default_memory_pool().release_unused()
+        ids = pq.read_table(f"{pattern}.{lang}.parquet", columns=["id"])["id"]
+        sides.append((np.array(ids.cast(pa.string()).to_pylist()), parts))
+    return sides
+
+
+def _in_fours(blocks: list[pa.Array]) -> list[list[pa.Array]]:
+    """Part of the work follows a block's distinct words, so larger blocks are quicker."""
+    return [blocks[first : first + 4] for first in range(0, len(blocks), 4)]
+
+
+def _read(
+    tokenizer: Tokenizer, lang: str, file: str, row_group: int
+) -> tuple[pa.Array, WordFrequencies]:
+    texts = pq.ParquetFile(file).read_row_group(row_group)["text"].combine_chunks()
+    words = tokenizer.tokenize_batch(texts, lang).words
+    return words, WordFrequencies.of_documents(count_words(words))
 
 
 def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
@@ -93,12 +121,17 @@ def _candidates(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cosines and rows of the sample's candidates, and half of every target's bound."""
 
-    def of_part(part: SparseVectors) -> tuple[np.ndarray, np.ndarray]:
+    def of_part(part: SparseVectors, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         bounds = _highest(part, False, some_sources).mean(axis=1) / 2
-        return bounds, np.vstack([tile - bounds for _, tile in dot_products(sample, part)])
+        tops = (top_k(tile - bounds, CANDIDATES) for _, tile in dot_products(sample, part))
+        scores, rows = map(np.vstack, zip(*tops, strict=True))
+        return bounds, scores, rows + first
 
-    halves, scores = map(np.hstack, zip(*_threads.map(of_part, targets), strict=True))
-    best, rows = top_k(scores, CANDIDATES)
+    firsts = np.cumsum([0, *map(len, targets)])
+    by_part = _threads.map(of_part, targets, firsts)
+    halves, scores, numbers = map(np.hstack, zip(*by_part, strict=True))
+    best, places = top_k(scores, CANDIDATES)
+    rows = np.take_along_axis(numbers, places, 1)
     return best + halves[rows], rows, halves
 
 
