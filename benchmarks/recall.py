@@ -86,6 +86,7 @@ def _read(
 
 def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
     """`proven` is the share of sources for which no target beyond the candidates can be better."""
+    matches = pq.read_table(folder / "match/matches", columns=["source_id", "target_id", "rank"])
     (source_ids, sources), (target_ids, targets) = vectors(model, lexicon, folder / "pairs")
     sample = sources[0].take(slice(SOURCES))  # documents are in random order
     cosines, rows, halves = _candidates(sample, sources[0], targets)
@@ -104,9 +105,7 @@ def match_recall(model: Path, lexicon: Path, folder: Path) -> dict[str, float]:
 
     is_sampled = pc.field("source_id").isin(pa.array(source_ids[: len(sample)]))
     found: dict[str, list[str]] = {}
-    for row in (
-        pq.read_table(folder / "match/matches", filters=is_sampled).sort_by("rank").to_pylist()
-    ):
+    for row in matches.filter(is_sampled).sort_by("rank").to_pylist():
         found.setdefault(row["source_id"], []).append(row["target_id"])
     answers = list(zip(source_ids, target_ids[best[:, :TOP]], strict=False))
     return {

@@ -118,7 +118,8 @@ def csls_matches(
     )
     if one_way := pairs_of_places - both_ways:
         comparisons = scope.persist(comparisons)
-        estimates = dict(comparisons.map(_estimated_penalties).collect())
+        # Of a language's bundles the first is the largest, so its estimate stays.
+        estimates = dict(reversed(comparisons.map(_estimated_penalties).collect()))
         penalties = scope.broadcast(spark, estimates)
         rest = _chosen_pairs(sources, targets, one_way)
         comparisons += rest.map(partial(_compare, effort, top, penalties))
