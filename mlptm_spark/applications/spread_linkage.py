@@ -27,7 +27,9 @@ from mlptm_spark.similarity.linkage import (
 from mlptm_spark.similarity.neighbours import Neighbours
 from mlptm_spark.storage.frames import JobScope
 
-DRIVER_CELLS = 3_000_000  # a pass over so many takes about 200 MB
+# A pass over so many takes about 300 MB. Below it, a million documents' graph still needs hundreds
+# of passes, and each in Spark would leave its shuffle files on disk.
+DRIVER_CELLS = 12_000_000
 _TASK_CELLS = 6_000_000
 
 Pieces = Iterator[tuple[int, tuple[int, coo_array]]]

@@ -119,11 +119,12 @@ def nearest_clusters(graph: csr_array, clusters: Clusters) -> Nearest:
 
 def contracted(graph: csr_array, numbers: np.ndarray, clusters: Clusters) -> csr_array:
     """The graph among the `clusters`, to which `numbers` maps its rows and columns."""
-    rows = np.repeat(numbers, np.diff(graph.indptr))
-    others = numbers[graph.indices]
-    kept = (rows != others) & ~(clusters.is_earlier[rows] & clusters.is_earlier[others])
-    size = len(clusters.sizes)
-    return csr_array((graph.data[kept], (rows[kept], others[kept])), shape=(size, size))
+    rows = np.flatnonzero(np.diff(graph.indptr))
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    cells = _contracted(
+        (graph.data, graph.indices, graph.indptr), rows, numbers, clusters.is_earlier
+    )
+    return csr_array(cells, shape=(len(clusters.sizes),) * 2)
 
 
 def cluster_labels(merges: np.ndarray, size: int) -> np.ndarray:
@@ -144,10 +145,43 @@ def fully_merged(merges: np.ndarray, size: int) -> np.ndarray:
 
 
 @kernel
+def _contracted(
+    graph: tuple[np.ndarray, ...], rows: np.ndarray, numbers: np.ndarray, is_earlier: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As CSR, with each row's cells in no order. `rows` have edges, and ascending `numbers`."""
+    weights, others, starts = graph
+    new_weights = np.empty_like(weights)
+    new_others = np.empty(len(others), np.int32)
+    new_starts = np.zeros(len(is_earlier) + 1, np.int32)
+    places = np.full(len(is_earlier), -1, np.int32)  # of each column's latest cell
+    filled = 0
+    first = 0  # of the cluster's cells
+    cluster = -1
+    for row in rows:
+        if numbers[row] != cluster:
+            cluster = numbers[row]
+            first = filled
+        for cell in range(starts[row], starts[row + 1]):
+            other = numbers[others[cell]]
+            if other == cluster or (is_earlier[cluster] and is_earlier[other]):
+                continue
+            if places[other] >= first:
+                new_weights[places[other]] += weights[cell]
+            else:
+                places[other] = filled
+                new_weights[filled] = weights[cell]
+                new_others[filled] = other
+                filled += 1
+        new_starts[cluster + 1] = filled
+    for cluster in range(len(is_earlier)):  # those with no row here
+        new_starts[cluster + 1] = max(new_starts[cluster + 1], new_starts[cluster])
+    return new_weights[:filled], new_others[:filled], new_starts
+
+
+@kernel
 def _nearest(
     rows: np.ndarray, weights: np.ndarray, others: np.ndarray, starts: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's cells must be in order of their columns."""
     nearest = np.zeros(len(rows), np.int32)
     links = np.zeros(len(rows))
     for place, row in enumerate(rows):
@@ -155,7 +189,7 @@ def _nearest(
             smaller = min(sizes[row], sizes[others[cell]])
             larger = max(sizes[row], sizes[others[cell]])
             link = weights[cell] / (smaller * min(larger, SIZE_CAP))
-            if link > links[place]:
+            if link > links[place] or (link == links[place] and others[cell] < nearest[place]):
                 links[place] = link
                 nearest[place] = others[cell]
     return nearest, links
