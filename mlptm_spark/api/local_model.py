@@ -15,6 +15,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import model_at
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
 from mlptm_spark.model.model_folder import require_made_with
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.settings.base import AUTO, as_entries
 from mlptm_spark.similarity.divergence import jensen_shannon
 from mlptm_spark.similarity.word_measures import topic_tiles, word_id_blocks
@@ -47,14 +48,20 @@ def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> "L
         weighted = saved.table("translations").filter(pc.field("source_lang") == target)
         backward[target, source] = weighted.select([*columns[:2], "weight"]).rename_columns(columns)
     # A lexicon made for a direction beats the reversal of one made for the other.
-    return LocalModel(model, backward | forward)
+    return LocalModel(model, backward | forward, Presentation.of(model, output))
 
 
 class LocalModel:
     """What `load` returns. Bad arguments raise InputError."""
 
-    def __init__(self, model: Encoder, lexicons: dict[tuple[str, str], pa.Table]) -> None:
+    def __init__(
+        self,
+        model: Encoder,
+        lexicons: dict[tuple[str, str], pa.Table],
+        presentation: Presentation | None = None,
+    ) -> None:
         self._model = model
+        self._presentation = presentation or Presentation(model)
         self._lexicons = lexicons
 
     def __repr__(self) -> str:
@@ -73,11 +80,12 @@ class LocalModel:
         return self._model.topic_ids.copy()
 
     def topics(self, top: int = 10) -> list[dict[str, Any]]:
-        """The topics, largest first, with their `top` words.
+        """The topics that are not hidden, largest first, with their `top` words.
 
-        Each is a dict of `topic` (its id), `share`, and `words` and `probabilities` by language.
+        Each is a dict of `topic` (its id), `share` and `label`, and by language `labels`, `words`,
+        `spellings`, `probabilities` and `phrases`.
         """
-        return self._model.topic_listing(_positive(top))
+        return self._presentation.listing(_positive(top))
 
     def infer(self, texts: Texts, lang: str) -> np.ndarray:
         """A row of topic weights for each text, or one row for a single string.

@@ -25,6 +25,8 @@ from mlptm_spark.api.shipping import ship
 from mlptm_spark.deployment.driver import is_connect
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.kinds import topic_model_at
+from mlptm_spark.model.curation import Curation
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import write_topic_model
 from mlptm_spark.pipeline.compatibility import check_session
@@ -35,10 +37,10 @@ from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import Manifest
 
 _FOLDER = "model"  # beside Spark's `metadata`
-_SMALL_TABLES = ("vocabulary", "topic_pivots", "drift")
+_SMALL_TABLES = ("vocabulary", "phrases", "topic_pivots", "drift")
 _DESCRIBE_TOPICS_SCHEMA = (
     "topic int, termIndices array<int>, termWeights array<double>, "
-    "lang string, terms array<string>, topicId int"
+    "lang string, terms array<string>, topicId int, label string"
 )
 
 
@@ -94,17 +96,22 @@ class MultilingualLDAModel(
     def describeTopics(self, maxTermsPerTopic: int = 10) -> DataFrame:
         """The top words, with a row for each topic and language.
 
-        The columns are Spark's `topic`, `termIndices` and `termWeights`, plus `lang`, `terms` and
-        `topicId`. `topic` is a position in a mixture, and `topicId` is the id in the jobs' outputs.
+        The columns are Spark's `topic`, `termIndices` and `termWeights`, plus `lang`, `terms`,
+        `topicId` and `label`. `topic` is a position in a mixture, and `topicId` is the id in the
+        jobs' outputs. A hidden topic has no rows.
         """
         model = self._model
+        tables = self._tables if "phrases" in self._tables else {}
+        presentation = Presentation(model, Curation.of(self._manifest), tables)
         rows = []
         for lang in model.vocabulary.languages:
             first = model.vocabulary.span(lang).start
             words = model.vocabulary.words_of(lang)
             for topic, (ids, weights) in enumerate(model.top_words(lang, maxTermsPerTopic)):
                 named = (lang, words.take(ids).to_pylist(), int(model.topic_ids[topic]))
-                rows.append((topic, (first + ids).tolist(), weights.tolist(), *named))
+                label = presentation.labels(lang)[topic]
+                if presentation.is_shown[topic]:
+                    rows.append((topic, (first + ids).tolist(), weights.tolist(), *named, label))
         rows.sort(key=lambda row: row[0])
         return SparkSession.active().createDataFrame(rows, _DESCRIBE_TOPICS_SCHEMA)
 

@@ -14,6 +14,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.model.mixtures import top_topics
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.base import as_entries
@@ -29,17 +30,20 @@ log = logging.getLogger(__name__)
 
 def infer(spark: SparkSession, settings: InferSettings) -> Manifest:
     """Write each document's mixture, and return the manifest."""
-    model, _ = open_model(spark, settings.model)
+    model, output = open_model(spark, settings.model)
+    presentation = Presentation.of(model, output)
     model.require_languages(settings.input, settings.model)
     with job_output(spark, settings, "infer") as draft, JobScope() as scope:
         with draft.timing("read"):
             options = ReadOptions.of(settings)
             articles = read_articles(spark, settings.input, model.tokenizer, scope, options)
         with draft.timing("infer"):
-            encode = partial(_encode, scope.broadcast(spark, model), settings.mixture_mass)
+            shared = scope.broadcast(spark, model)
+            encode = partial(_encode, shared, presentation.is_shown, settings.mixture_mass)
             mixtures = map_batches(articles.frame, encode, _schema(model), TEXT_BATCH_BYTES)
             written = draft.write_frame("doc_topics", mixtures)
             languages = _language_counts(written, articles, as_entries(settings.input))
+        draft.write_table("topic_labels", presentation.label_table())
         counts = {"languages": languages, **articles.notes}
         return draft.finish({"mixture_mass": settings.mixture_mass, "counts": counts})
 
@@ -49,8 +53,13 @@ def _schema(model: Encoder) -> pa.Schema:
     return schemas.DOCUMENT_TOPICS if gives_mixtures else schemas.DOCUMENT_VECTORS
 
 
-def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Rows of `doc_topics`. A mixture keeps its heaviest topics, up to `mass` of its weight."""
+def _encode(
+    shared: Broadcast[Encoder], is_shown: np.ndarray, mass: float, batch: pa.RecordBatch
+) -> pa.RecordBatch:
+    """Rows of `doc_topics`. A mixture keeps its heaviest topics, up to `mass` of its weight.
+
+    Hidden topics are then left out, and the others keep their weights.
+    """
     model = shared.value
     rows = []
     gives_mixtures = isinstance(model, MixtureEncoder)
@@ -63,7 +72,11 @@ def _encode(shared: Broadcast[Encoder], mass: float, batch: pa.RecordBatch) -> p
         stored: tuple[Any, ...] = ([], []) if gives_mixtures else ([],)
         if len(tokens):
             vector = model.encode_document(lang, tokens)
-            stored = top_topics(vector, model.topic_ids, mass) if gives_mixtures else (vector,)
+            stored = (vector,)
+            if gives_mixtures:
+                columns, weights = top_topics(vector, np.arange(len(vector)), mass)
+                kept = is_shown[columns]
+                stored = (model.topic_ids[columns[kept]], weights[kept])
         rows.append((lang, identifier, title, *stored, len(tokens), length - len(tokens)))
     return batch_of_rows(rows, _schema(model))
 

@@ -14,12 +14,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.applications.index_folder import StoredIndex, open_searchable
+from mlptm_spark.applications.index_folder import MODEL, StoredIndex, open_searchable
 from mlptm_spark.applications.search_indexes import indexed_rows, recorded_inputs
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import model_at
 from mlptm_spark.model.encoder import require_mixtures
 from mlptm_spark.model.lexicon_folder import lexicons_by_pair, pivots_of, read_translations
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.settings.applications import MOST_ANSWERS
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.similarity.collection_words import words_table
@@ -28,7 +29,7 @@ from mlptm_spark.similarity.searching import Query, Searcher
 from mlptm_spark.similarity.segments import Segment
 from mlptm_spark.similarity.words import WordFrequencies, count_words, without_accents
 from mlptm_spark.storage.arrow_locations import locate_for_reading
-from mlptm_spark.storage.outputs import Output
+from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.text.language_detection import declared_language, detected_language
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,9 @@ def local_index(
     """An output of `search` holds no model. Unless given one, it finds its inputs again."""
     if output.folder_kind == "index":
         stored = StoredIndex(output)
-        return LocalIndex(stored.searcher(), stored.segments())
+        own = open_output(output.folder / MODEL, "model")
+        presentation = Presentation.of(stored.model, model or own)
+        return LocalIndex(stored.searcher(), stored.segments(), presentation)
     if not model:
         (model,) = recorded_inputs(None, output, "model")
     lexicons = lexicons or recorded_inputs(None, output, "lexicon")
@@ -84,13 +87,16 @@ def local_index(
     tables = (read_translations(by_pair), pivots_of(by_pair), words_table(summed))
     mean_length = sum(own.total for own in summed.values()) / sum(map(len, segments))
     searcher = Searcher(encoder, QueryExpander(encoder.vocabulary, *tables), mean_length)
-    return LocalIndex(searcher, segments)
+    return LocalIndex(searcher, segments, Presentation.of(encoder, model))
 
 
 class LocalIndex:
     """What `open_index` returns: the index as it was then. Bad arguments raise InputError."""
 
-    def __init__(self, searcher: Searcher, segments: Sequence[Segment]) -> None:
+    def __init__(
+        self, searcher: Searcher, segments: Sequence[Segment], presentation: Presentation
+    ) -> None:
+        self._presentation = presentation
         self._searcher = searcher
         self._segments = segments
         self._model = searcher.model
@@ -174,6 +180,7 @@ class LocalIndex:
         starts, topics, weights = segment.mixtures
         own = slice(starts[row], starts[row + 1])
         shared = np.minimum(weights[own], mixture[topics[own]])
+        shared *= self._presentation.is_shown[topics[own]]
         best = np.argsort(-shared, kind="stable")[:_SHARED_TOPICS]
         described = [
             self._described(query.lang, topics[own][place]) | {"weight": float(shared[place])}
@@ -186,7 +193,11 @@ class LocalIndex:
         if lang not in self._topic_words:
             self._topic_words[lang] = self._model.top_words(lang, _TOPIC_WORDS)
         ids = self._topic_words[lang][column][0]
-        return {"topic": int(self._model.topic_ids[column]), "words": words.take(ids).to_pylist()}
+        return {
+            "topic": int(self._model.topic_ids[column]),
+            "label": self._presentation.labels(lang)[column],
+            "words": words.take(ids).to_pylist(),
+        }
 
     def _words_of(self, identifier: str, lang: str) -> tuple[list[str], np.ndarray]:
         for segment in (segment for segment in self._segments if segment.lang == lang):

@@ -78,5 +78,5 @@ def _described(rank: int, hit: Manifest) -> str:
         routes = (" > ".join(dict.fromkeys(filter(None, own))) for own in steps)
         lines.append(f"{'':12}words: {', '.join(routes)}")
     for topic in hit["why"]["topics"]:
-        lines.append(f"{'':12}topic {topic['topic']}: {' '.join(topic['words'])}")
+        lines.append(f"{'':12}topic {topic['topic']}: {topic['label']}")
     return "\n".join(lines)

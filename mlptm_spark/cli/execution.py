@@ -60,4 +60,4 @@ def _check_paths(job: Job, settings: Settings) -> None:
     if job.name == "report" and is_html_path(output):
         check_page_replaceable(locate(None, output), settings.overwrite)
     elif output:
-        check_replaceable(locate(None, output), job.folder_name, settings.overwrite)
+        check_replaceable(locate(None, output), job.folder_kind, settings.overwrite)

@@ -10,21 +10,23 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.alignment import Alignment, align
+from mlptm_spark.corpus.accounts import language_counts
+from mlptm_spark.corpus.accounts import summary as summary
+from mlptm_spark.corpus.alignment import Alignment
+from mlptm_spark.corpus.excerpts import with_wording, write_excerpts
 from mlptm_spark.corpus.input_languages import with_found_languages
+from mlptm_spark.corpus.reading import read_and_align
 from mlptm_spark.corpus.selection import (
     CountsByLanguage,
     article_fates,
     count_fates,
     require_groups,
-    tokenize_kept_groups,
 )
 from mlptm_spark.corpus.withholding import KEY_COLUMNS, TEST, TRAIN, withhold_tokens
 from mlptm_spark.corpus.word_counts import KEPT, judge_words, max_df_by_language
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.readers.articles import Articles, read_articles
-from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.user_words import read_stopwords
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
@@ -35,21 +37,12 @@ from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import read_parts
 from mlptm_spark.storage.provenance import fingerprint
-from mlptm_spark.text.page_marks import DISAMBIGUATION, STUB
+from mlptm_spark.text import analysers
+from mlptm_spark.text.languages import written_language
 from mlptm_spark.text.stopwords import default_stopwords
-from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.text.tokenizer import RULES, Tokenizer
 
 log = logging.getLogger(__name__)
-
-_DROP_REASONS = (
-    "link_conflict",
-    DISAMBIGUATION,
-    STUB,
-    "too_short",
-    "too_few_languages",
-    "not_sampled",
-)
 
 
 def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
@@ -57,20 +50,12 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
     given = settings
     settings = with_found_languages(spark, given)
     tokenizer = _tokenizer(spark, settings)
-    skips = {DISAMBIGUATION: settings.skip_disambiguation, STUB: settings.skip_stubs}
-    options = ReadOptions.of(settings, marks=tuple(mark for mark, skip in skips.items() if skip))
+    max_df = max_df_by_language(settings, tokenizer)
     with job_output(spark, given, "corpus") as draft, JobScope() as scope:
-        with draft.timing("read"):
-            log.info("Reading %s", ", ".join(settings.input))
-            keeps_all = settings.sample == 1
-            articles = read_articles(spark, given.input, tokenizer, scope, options, keeps_all)
-        with draft.timing("align"):
-            log.info("Forming groups")
-            alignment = align(spark, articles, settings.align, settings.links, options, scope)
-            if not keeps_all:
-                articles, alignment = tokenize_kept_groups(
-                    articles, alignment, tokenizer, settings, scope
-                )
+        articles, alignment, tokenizer = read_and_align(
+            spark, given.input, settings, tokenizer, draft, scope
+        )
+        with draft.timing("select"):
             fate_frame = scope.persist(article_fates(alignment, settings))
             fates, groups = count_fates(fate_frame)
             require_groups(fates, articles, alignment, settings)
@@ -81,21 +66,28 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
         with draft.timing("vocabulary"):
             log.info("Counting words")
             sizes = {lang: found[TRAIN] for lang, found in fates.items()}
-            max_df = max_df_by_language(settings, tokenizer)
             training = documents.where(F.col("split") == TRAIN)
             words = scope.persist(judge_words(training, sizes, max_df, tokenizer, settings))
             verdicts = _count_verdicts(words, sizes, max_df, settings)
-            vocabulary = _write_vocabulary(words, sorted(settings.input), draft)
+            word_table = _write_vocabulary(words, draft)
+            vocabulary = Vocabulary.from_table(word_table, sorted(settings.input))
         with draft.timing("write"):
             log.info("Writing the corpus")
             with_forms = tokenizer.with_known_forms(vocabulary.words_of)
             shared = scope.broadcast(spark, (vocabulary, with_forms))
             written, digest = _write_documents(documents, shared, draft)
+        if tokenizer.judges_passages:
+            with draft.timing("phrases"):
+                log.info("Finding phrases")
+                excerpts = write_excerpts(articles.frame, kept, groups[TRAIN], draft)
+                word_table = with_wording(word_table, excerpts, shared, draft)
+                (draft.folder / "vocabulary").delete()
+                draft.write_table("vocabulary", word_table)
         counts = {
             "groups": groups,
             "links": dict(alignment.link_counts),
             "languages": {
-                lang: _language_counts(read, fates[lang], verdicts[lang], written[lang])
+                lang: language_counts(read, fates[lang], verdicts[lang], written[lang])
                 for lang, read in articles.counts.items()
             },
             **_notes(spark, articles, alignment, given),
@@ -123,13 +115,32 @@ def _tokenizer(spark: SparkSession, settings: PrepareSettings) -> Tokenizer:
     bundled = "none" not in settings.stopwords
     lists = {lang: default_stopwords(lang) if bundled else [] for lang in settings.input} | own
     if bundled and (unlisted := [lang for lang, words in lists.items() if not words]):
-        log.info("No stop words are bundled for %s: only --max-df applies", ", ".join(unlisted))
+        log.info("No stop words are bundled for %s: the corpus must show them", ", ".join(unlisted))
     if (rules := settings.tokenizer_rules or RULES) > RULES:
         raise InputError(f"--tokenizer-rules {rules}: this release knows the rules 1 to {RULES}.")
-    tokenizer = Tokenizer.create(settings.tokenizer, lists, settings.stem, rules)
+    analysed = _analysed(settings) if settings.tokenizer == "auto" and rules > 3 else frozenset()
+    tokenizer = Tokenizer.create(settings.tokenizer, lists, settings.stem, rules, analysed)
     if settings.stem and (unstemmed := sorted(settings.input.keys() - tokenizer.stemmed)):
         log.warning("there is no stemmer for %s, whose words stay whole", ", ".join(unstemmed))
     return tokenizer
+
+
+def _analysed(settings: PrepareSettings) -> frozenset[str]:
+    """The languages that an analyser is to read."""
+    analysed = set()
+    for lang in sorted(settings.input) if settings.analyser != "icu" else ():
+        if (language := written_language(lang)) not in analysers.LANGUAGES:
+            continue
+        if settings.analyser == "mecab":
+            analysers.require(language)
+        if analysers.is_installed(language):
+            analysed.add(lang)
+        else:
+            log.warning(
+                "%s is read without an analyser, so many of its words come out wrong: %s",
+                *(lang, analysers.INSTALL),
+            )
+    return frozenset(analysed)
 
 
 def _notes(
@@ -165,10 +176,10 @@ def _count_verdicts(
     return verdicts
 
 
-def _write_vocabulary(words: DataFrame, languages: list[str], draft: Draft) -> Vocabulary:
+def _write_vocabulary(words: DataFrame, draft: Draft) -> pa.Table:
     kept = words.where(F.col("verdict") == KEPT).select(*schemas.VOCABULARY.names)
     draft.write_frame("vocabulary", kept.coalesce(1).sortWithinPartitions("lang", "word_id"))
-    return Vocabulary.from_table(read_parts(list((draft.folder / "vocabulary").files())), languages)
+    return read_parts(list((draft.folder / "vocabulary").files()))
 
 
 def _write_documents(
@@ -197,69 +208,3 @@ def _encode(
     columns = batch.select(["words", "test_words"]).columns
     ids = (vocabulary.to_word_ids(batch["lang"], texts, tokenizer) for texts in columns)
     return pa.record_batch([*batch.select(KEY_COLUMNS).columns, *ids], schema=schemas.DOCUMENTS)
-
-
-def _language_counts(
-    read: Counter[str], fates: Counter[str], verdicts: Counter[str], written: Counter[str]
-) -> dict[str, Any]:
-    """At each level (pages, articles, words, tokens), what was read is kept or dropped."""
-    tokens = written[TRAIN] + written[TEST] + written["withheld"]
-    stopped = read["stop_words_and_numbers"]
-    page_reasons = ("redirects", "other_namespaces", "duplicates", "unreadable")
-    word_reasons = ("below_min_df", "above_max_df", "beyond_max_words")
-    return {
-        "read": {
-            "pages": read["pages"],
-            "articles": read["articles"],
-            "words": verdicts.total(),
-            "tokens": read["tokens"],
-        },
-        "kept": {
-            "articles": fates[TRAIN] + fates[TEST],
-            "test_articles": fates[TEST],
-            "empty_articles": written["empty"],
-            "words": verdicts[KEPT],
-            "tokens": tokens,
-            "test_tokens": written[TEST] + written["withheld"],
-        },
-        "dropped": {
-            "pages": {reason: read[reason] for reason in page_reasons},
-            "articles": {reason: fates[reason] for reason in _DROP_REASONS},
-            "words": {reason: verdicts[reason] for reason in word_reasons},
-            "tokens": {
-                "stop_words_and_numbers": stopped,
-                "of_dropped_words_or_articles": read["tokens"] - stopped - tokens,
-            },
-        },
-    }
-
-
-def summary(result: Manifest) -> str:
-    counts = result["counts"]
-    languages = list(counts["languages"].values())
-    rows = [["", *counts["languages"]]]
-
-    def add(label: str, values: list[int]) -> None:
-        if any(values):
-            rows.append([label, *(f"{value:,}" for value in values)])
-
-    for level, reasons in languages[0]["dropped"].items():
-        add(f"{level} read", [each["read"][level] for each in languages])
-        for reason in reasons:
-            dropped_here = [each["dropped"][level][reason] for each in languages]
-            add(f"  dropped: {as_label(reason)}", dropped_here)
-        add("  kept", [each["kept"].get(level, 0) for each in languages])
-        add("  of them withheld", [each["kept"].get(f"test_{level}", 0) for each in languages])
-        add("  of them empty", [each["kept"].get(f"empty_{level}", 0) for each in languages])
-    lines = [aligned_columns(rows)]
-    if links := dict(counts["links"]):
-        read = links.pop("rows")
-        used = links.pop("used", 0)
-        dropped = "".join(f", {n:,} {as_label(reason)}" for reason, n in sorted(links.items()) if n)
-        lines.append(f"Links: {read:,} read, {used:,} used{dropped}.")
-    if skipped := counts["skipped_files"]:
-        lines.append(f"Files skipped: {len(skipped):,}.")
-    lines += [f"Incomplete: {problem}." for problem in counts.get("incomplete", [])]
-    groups = counts["groups"]
-    lines.append(f"Groups: {groups['train']:,} for training, {groups['test']:,} withheld.")
-    return "\n".join(lines)

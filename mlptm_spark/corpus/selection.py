@@ -9,10 +9,9 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.alignment import Alignment
 from mlptm_spark.corpus.withholding import TEST, TRAIN, hash_below, is_sampled
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.articles import Articles, tokenize_chosen
+from mlptm_spark.readers.articles import Articles, chosen_articles
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.frames import JobScope
-from mlptm_spark.text.tokenizer import Tokenizer
 
 CountsByLanguage = defaultdict[str, Counter[str]]
 
@@ -26,21 +25,21 @@ def _group() -> WindowSpec:
     return Window.partitionBy(F.coalesce("group_id", "id"), F.col("group_id").isNull())
 
 
-def tokenize_kept_groups(
-    articles: Articles,
-    alignment: Alignment,
-    tokenizer: Tokenizer,
-    settings: PrepareSettings,
-    scope: JobScope,
+def in_kept_groups(
+    articles: Articles, alignment: Alignment, settings: PrepareSettings, scope: JobScope
 ) -> tuple[Articles, Alignment]:
-    """Only the articles that may be kept get their words. The others' `length` is null."""
+    """The articles that may be kept, and the alignment of all, without its `length`."""
     groups = scope.persist(alignment.frame.drop("length"))
     sampled = groups.where(is_sampled(F.col("group_id"), settings.sample) & F.col("mark").isNull())
     sized = sampled.withColumn("sides", F.count("*").over(_group()))
     chosen = sized.where(F.col("sides") >= _min_languages(settings))
-    articles = tokenize_chosen(articles, chosen, tokenizer, scope)
-    frame = groups.join(articles.frame.select("lang", "id", "length"), ["lang", "id"], "left")
-    return articles, replace(alignment, frame=frame)
+    return chosen_articles(articles, chosen, scope), replace(alignment, frame=groups)
+
+
+def with_lengths(alignment: Alignment, articles: Articles) -> Alignment:
+    """The `length` of any other article is null."""
+    lengths = articles.frame.select("lang", "id", "length")
+    return replace(alignment, frame=alignment.frame.join(lengths, ["lang", "id"], "left"))
 
 
 def article_fates(alignment: Alignment, settings: PrepareSettings) -> DataFrame:

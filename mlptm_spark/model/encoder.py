@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -50,21 +50,6 @@ class Encoder(ABC):
     def topic_shares(self) -> np.ndarray:
         """How much of the training corpus each topic accounts for."""
         return np.full(len(self.topic_ids), 1 / len(self.topic_ids))
-
-    def topic_listing(self, top: int) -> list[dict[str, Any]]:
-        """Each topic's id, share and top words, largest topic first."""
-        best = {lang: self.top_words(lang, top) for lang in self.vocabulary.languages}
-        words = {lang: self.vocabulary.words_of(lang) for lang in best}
-        shares = self.topic_shares
-        return [
-            {
-                "topic": int(self.topic_ids[k]),
-                "share": round(float(shares[k]), 6),
-                "words": {lang: words[lang].take(best[lang][k][0]).to_pylist() for lang in best},
-                "probabilities": {lang: best[lang][k][1].round(6).tolist() for lang in best},
-            }
-            for k in np.argsort(-shares, kind="stable")
-        ]
 
     def require_languages(self, languages: Iterable[str], name: str) -> None:
         if missing := sorted(set(languages).difference(self.vocabulary.languages, [AUTO])):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import tomllib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlptm_spark.deployment.driver import in_cluster_mode, may_have_hadoop
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.jobs import JOBS
+from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import Settings, as_entries, as_path, split_language
 from mlptm_spark.storage.locations import Location, has_scheme, is_local, locate
 
@@ -46,15 +46,7 @@ def read_config(path: str, spark: SparkSession | None = None) -> ConfigTables:
     # Spark would look for a local path without a scheme on its default file system.
     needs_scheme = not is_local(locate(spark, "/").uri) if spark else may_have_hadoop()
     folder = _Folder(file.parent, needs_scheme)
-    try:
-        document = tomllib.loads(file.read().decode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 at byte {error.start}. Save it so.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-
+    document = read_toml(file, path)
     tables: ConfigTables = {}
     for typed_job, table in document.items():
         job = typed_job.lower()

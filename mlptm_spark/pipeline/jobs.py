@@ -24,7 +24,8 @@ class Job:
     module: str
     # Where the settings are, if not in `module`. One that loads quickly keeps --help quick.
     settings_module: str | None = None
-    output_kind: str | None = None  # if not `name`; it also names the job's folder in a pipeline
+    output_kind: str | None = None  # if not `name`
+    folder: str | None = None  # its folder in a pipeline, if that is not named by the kind
     # If false, the command first tries the job without a session, and starts one on NeedsSpark.
     starts_spark: bool = True
     # If true, the command tries that too, unless the user has named a master.
@@ -45,9 +46,14 @@ class Job:
         return found
 
     @property
-    def folder_name(self) -> str:
-        """The name of its folder in a pipeline, which is also its `Output.folder_kind`."""
+    def folder_kind(self) -> str:
+        """Of its output."""
         return self.output_kind or self.name
+
+    @property
+    def folder_name(self) -> str:
+        """In a pipeline."""
+        return self.folder or self.folder_kind
 
     @property
     def unchecked_function(self) -> Callable[..., Manifest]:
@@ -79,6 +85,7 @@ STAGES = [
         may_be_small=True,
         light_jvm=True,
     ),
+    Job("curate", "reporting.curate", "settings.presenting", "model", "curate", **_ON_THE_DRIVER),
     Job("infer", "applications.infer", "settings.modelling"),
     Job("evaluate", "evaluation.evaluate", "settings.modelling"),
     Job("lexicon", "applications.lexicon", "settings.applications"),
@@ -87,6 +94,7 @@ STAGES = [
     Job("classify", "applications.classify", "settings.applications"),
     Job("index", "applications.index", "settings.applications", caches_on_disk=True),
     Job("search", "applications.search", "settings.applications", may_be_small=True),
+    Job("trends", "counting.trends", "settings.presenting"),
     Job("export", "reporting.export", "settings.presenting", **_ON_THE_DRIVER),
     Job("report", "reporting.report", "settings.presenting", starts_spark=False),
     Job("topics", "reporting.topics", "settings.modelling", **_ON_THE_DRIVER),

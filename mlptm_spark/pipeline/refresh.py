@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.kinds import KINDS
+from mlptm_spark.model.curation import Curation
 from mlptm_spark.pipeline.added_lexicon import did_without_lexicon
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.jobs import STAGES
@@ -28,6 +29,8 @@ from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import MANIFEST, Manifest
 from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.versions import POINTER, VERSIONS, Versions, version_folder
+from mlptm_spark.text.analysers import LANGUAGES as ANALYSABLE
+from mlptm_spark.text.languages import written_language
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.text.tokenizer import RULES
 from mlptm_spark.training.drift_text import drift_lines
@@ -223,8 +226,11 @@ class _Refresh:
         assert isinstance(stage, PrepareSettings)
         if self.versions is None or self.settings.from_scratch or stage.tokenizer_rules:
             return stage
-        rules = self._current("corpus")["tokenizer"]["rules"]
-        return stage.model_copy(update={"tokenizer_rules": rules})
+        current = self._current("corpus")["tokenizer"]
+        same = {"tokenizer_rules": current["rules"]}
+        if stage.analyser == "auto" and ANALYSABLE & {*map(written_language, current["stopwords"])}:
+            same["analyser"] = "mecab" if current.get("analysed") else "icu"
+        return stage.model_copy(update=same)
 
     def _train_settings(self, stage: Settings) -> Settings:
         assert isinstance(stage, TrainSettings)
@@ -234,16 +240,18 @@ class _Refresh:
         unused = max(stage.first_new_topic, self._newest("model").get("next_topic", 0))
         if self.settings.from_scratch or "start_from" not in options:
             return stage.model_copy(update={"start_from": None, "first_new_topic": unused})
-        had = self._current("model")["topics"]
+        trained = open_output(self.versions.folder() / "model")  # [curate] edits each version anew
+        had = trained.manifest["topics"]
+        before_merges = had + len(Curation.of(trained.manifest).merged)
         asks_for_topics = "topics" in stage.model_fields_set and "max_topics" not in options
-        if asks_for_topics and stage.topics != had:
+        if asks_for_topics and stage.topics not in (had, before_merges):
             raise InputError(
                 f"{self.settings.config} asks for {stage.topics:,} topics, and the current model "
                 f"has {had:,}. Add --from-scratch, which gives every topic a new id."
             )
         warm_sweeps = stage.sweeps and max(_FEWEST_SWEEPS, stage.sweeps // _SWEEPS_DIVISOR)
         warm = {
-            "start_from": (self.versions.folder() / "model").uri,
+            "start_from": trained.folder.uri,
             "sweeps": self.settings.sweeps or warm_sweeps,
             "first_new_topic": unused,
         }

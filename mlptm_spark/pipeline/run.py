@@ -147,6 +147,8 @@ def plan(
             values["output"] = f"{root}/{folder}"
         stages[job] = _stage(settings.config, job, values)
         outputs[folder] = values["output"]
+        if job == "curate":
+            outputs["model"] = values["output"]
         outputs["corpus"] = values.get("corpus", outputs["corpus"])
     if not stages:
         raise InputError(f"{settings.config} names no stage, such as [prepare] or [train].")
@@ -186,10 +188,13 @@ def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> Non
         return
     if train.corpus != prepare.output or AUTO in prepare.input:
         return
+    own_models = {train.output}
     for job, stage in stages.items():
         models = as_entries(stage.having_role("earlier").get("model") or [])
-        if stage is not train and train.output not in models:
+        if stage is not train and own_models.isdisjoint(models):
             continue
+        if job == "curate":
+            own_models.add(stage.destination)
         for name, lang in _named_languages(stage):
             if matching_code(lang, prepare.input) not in (*prepare.input, AUTO):
                 raise InputError(
@@ -219,7 +224,7 @@ def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | No
     path = stage.destination
     find = find_page if job == "report" and is_html_path(path) else find_output
     found = find(locate(spark, path))
-    if found is None or found.folder_kind != JOBS[job].folder_name:
+    if found is None or found.folder_kind != JOBS[job].folder_kind:
         return None
     now = provenance(spark, resolved_settings(spark, stage))
     changes = differences(found.manifest, now) or found.faults()

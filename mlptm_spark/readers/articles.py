@@ -62,8 +62,8 @@ def read_articles(
     options: ReadOptions,
     tokenize: bool = True,
 ) -> Articles:
-    """A job that needs the words of only some articles turns `tokenize` off, and chooses them with
-    `tokenize_chosen`."""
+    """A job that needs the words of only some articles turns `tokenize` off, and later calls
+    `tokenize_articles`."""
     if changed := tokenizer.changed_libraries():
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
     options = replace(options, rules=tokenizer.rules, languages=tokenizer.languages)
@@ -114,14 +114,16 @@ def count_languages(
     return counts
 
 
-def tokenize_chosen(
-    articles: Articles, chosen: DataFrame, tokenizer: Tokenizer, scope: JobScope
-) -> Articles:
-    """Just the articles whose `lang` and `id` are chosen, with their words."""
+def chosen_articles(articles: Articles, chosen: DataFrame, scope: JobScope) -> Articles:
+    """Just the articles whose `lang` and `id` are chosen."""
     chosen = scope.persist(chosen.select("lang", "id"))
     if chosen.count() <= _MOST_BROADCAST_IDS:  # then the texts need no shuffle
         chosen = F.broadcast(chosen)
-    texts = articles.frame.join(chosen, ["lang", "id"], "semi").select(*PAGES.names)
+    return replace(articles, frame=articles.frame.join(chosen, ["lang", "id"], "semi"))
+
+
+def tokenize_articles(articles: Articles, tokenizer: Tokenizer, scope: JobScope) -> Articles:
+    texts = articles.frame.select(*PAGES.names)
     shared = scope.broadcast(texts.sparkSession, tokenizer)
     tokenize = partial(tokenize_pages, articles.formats, shared)
     frame = scope.persist(map_batches(texts, tokenize, PAGES, TEXT_BATCH_BYTES))

@@ -7,6 +7,7 @@ from typing import Any
 
 # pandas writes whole numbers as floats once a column has held a gap. Java reads this pattern too.
 FLOAT_OF_WHOLE_NUMBER = r"^(-?[0-9]+)[.,]0+$"
+LIST_SEPARATOR = "\x1f"
 _LONGEST_LIST = 100_000  # characters
 
 
@@ -31,6 +32,12 @@ def cell_strings(cell: Any) -> list[str] | None:
         return None
     texts = ((as_id(value) or str(value)).strip() for value in values if value == value)
     return [text for text in texts if text]
+
+
+def joined_cell(cell: Any) -> str | None:
+    """`cell_strings` as one string, with `LIST_SEPARATOR` between them."""
+    values = cell_strings(parse_list_cell(cell))
+    return None if values is None else LIST_SEPARATOR.join(values)
 
 
 def as_id(value: Any) -> str | None:

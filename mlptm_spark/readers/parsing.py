@@ -25,7 +25,7 @@ from mlptm_spark.text.tokenizer import Tokenizer
 
 # Spark's `partitionBy("lang")` moves that column into the folders' names.
 _LANGUAGE_FOLDER = re.compile(r"/lang(?:uage)?(?:=|%3D)([^/]+)/", re.IGNORECASE)
-_TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark")
+_TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark", "url")
 PAGES = pa.schema(
     [
         *((name, pa.string()) for name in _TEXT_COLUMNS),
@@ -48,24 +48,25 @@ def parse_pages(
     form: Format, format_index: int, tokenizer: Broadcast[Tokenizer] | None, records: pa.RecordBatch
 ) -> pa.RecordBatch:
     """Without a tokenizer, articles keep their source text for `tokenize_pages`."""
-    if halves := _halves_if_large(records):
+    if halves := halves_if_large(records):
         return pa.concat_batches([parse_pages(form, format_index, tokenizer, x) for x in halves])
+    strips = tokenizer or form.options.strips_at_once
     rows = []
     for file, record, line in zip(*(column.to_pylist() for column in records), strict=True):
         for page in form.parse(record):
             text = title_key(page.text) if page.kind == REDIRECT else page.text
-            if tokenizer and page.kind == ARTICLE:
+            if strips and page.kind == ARTICLE:
                 text = form.prose(text)
             lang = form.lang
             kind = page.kind
             if lang == AUTO and kind == ARTICLE:
-                prose = text if tokenizer else form.prose(text)
+                prose = text if strips else form.prose(text)
                 lang = _language_of(page, file, prose, form.options)
                 if form.options.languages and lang not in form.options.languages:
                     kind = OTHER_LANGUAGE
                     text = ""
             names = (lang, file, kind, page.id, page.title, title_key(page.title or ""))
-            wiki = (page.wiki, page.item, page.mark)
+            wiki = (page.wiki, page.item, page.mark, page.url)
             place = (format_index, line, page.revision, page.from_wiki)
             rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0))
     pages = batch_of_rows(rows, PAGES)
@@ -75,14 +76,21 @@ def parse_pages(
 def tokenize_pages(
     forms: Sequence[Format], tokenizer: Broadcast[Tokenizer], articles: pa.RecordBatch
 ) -> pa.RecordBatch:
-    if halves := _halves_if_large(articles):
+    if halves := halves_if_large(articles):
         return pa.concat_batches([tokenize_pages(forms, tokenizer, half) for half in halves])
     batches = []
     for format_index in articles["format_index"].unique().to_pylist():
         own = articles.filter(pc.equal(articles["format_index"], format_index))
-        prose = pa.array(map(forms[format_index].prose, own["words"].to_pylist()), pa.string())
-        batches.append(_with_words(own, prose, forms[format_index], tokenizer.value))
+        batches.append(_with_words(own, prose_of(forms, own), forms[format_index], tokenizer.value))
     return pa.concat_batches(batches)
+
+
+def prose_of(forms: Sequence[Format], articles: pa.RecordBatch) -> pa.Array:
+    """Of articles that are not tokenized yet."""
+    if forms[0].options.strips_at_once:
+        return articles["words"]
+    sources = zip(articles["format_index"].to_pylist(), articles["words"].to_pylist(), strict=True)
+    return pa.array((forms[number].prose(text) for number, text in sources), pa.string())
 
 
 def _language_of(page: Page, file: str, prose: str, options: ReadOptions) -> str:
@@ -117,6 +125,6 @@ def _with_words(
     return pa.record_batch([changed.get(name, pages[name]) for name in PAGES.names], schema=PAGES)
 
 
-def _halves_if_large(batch: pa.RecordBatch) -> list[pa.RecordBatch]:
+def halves_if_large(batch: pa.RecordBatch) -> list[pa.RecordBatch]:
     half = len(batch) // 2
     return [batch[:half], batch[half:]] if half and batch.nbytes > TEXT_BATCH_BYTES else []

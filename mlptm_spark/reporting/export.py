@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlptm_spark.kinds import open_topic_model
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.topics import top_word_rows
 from mlptm_spark.settings.presenting import ExportSettings
@@ -30,13 +31,15 @@ _MAX_CELLS = 25_000_000  # of pyLDAvis's dense matrix, which it copies several t
 
 def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
     """Write the chosen formats, and return the manifest. Local paths need no session."""
-    model, _ = open_topic_model(spark, settings.model, "export")
+    model, output = open_topic_model(spark, settings.model, "export")
+    presentation = Presentation.of(model, output)
+    shown = np.flatnonzero(presentation.is_shown)
     languages = model.vocabulary.languages
     counts = {}
     with job_output(spark, settings, "export") as draft:
         if "csv" in settings.format:
             with _written_locally(draft.folder / "topic_words.csv") as file:
-                counts["topic_words.csv"] = {"rows": _write_csv(model, settings.top, file)}
+                counts["topic_words.csv"] = {"rows": _write_csv(presentation, settings.top, file)}
         if "word2vec" in settings.format:
             words = {x: _commonest_words(model, x, settings.max_words) for x in languages}
             with _written_locally(draft.folder / "vectors.txt") as file:
@@ -48,10 +51,15 @@ def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
             ids = _commonest_words(model, lang, limit)
             name = f"pyldavis.{lang}.npz"
             with _written_locally(draft.folder / name) as file:
-                _write_pyldavis(model, lang, ids, file)
+                _write_pyldavis(model, shown, lang, ids, file)
             left_out = len(model.vocabulary.words_of(lang)) - len(ids)
             counts[name] = {"rows": len(ids), "left_out": left_out}
-        return draft.finish({"topic_ids": model.topic_ids.tolist(), "counts": counts})
+        topics = {
+            "topic_ids": model.topic_ids.tolist(),
+            "labels": presentation.main_labels,
+            "shown_topic_ids": model.topic_ids[shown].tolist(),
+        }
+        return draft.finish(topics | {"counts": counts})
 
 
 @contextmanager
@@ -67,18 +75,19 @@ def _commonest_words(model: TopicModel, lang: str, limit: int | None) -> np.ndar
     return np.arange(len(model.vocabulary.words_of(lang)))[:limit]
 
 
-def _write_csv(model: TopicModel, top: int, file: Path) -> int:
+def _write_csv(presentation: Presentation, top: int, file: Path) -> int:
     """Write the top words, and return the number of rows.
 
     The file starts with a byte order mark, without which Excel does not take it for UTF-8.
     """
-    rows = top_word_rows(model.topic_listing(top))
+    rows = top_word_rows(presentation.listing(top))
     with file.open("w", encoding="utf-8-sig", newline="") as text:
         writer = csv.DictWriter(text, list(rows[0]))
         writer.writeheader()
         for row in rows:
-            escape = "'" * row["word"].startswith(_FORMULA_STARTS)
-            writer.writerow(row | {"word": escape + row["word"]})
+            texts = {name: row[name] for name in ("word", "spelling", "label")}
+            escaped = {x: "'" * own.startswith(_FORMULA_STARTS) + own for x, own in texts.items()}
+            writer.writerow(row | escaped)
     return len(rows)
 
 
@@ -101,13 +110,15 @@ def _write_word2vec(model: TopicModel, words: dict[str, np.ndarray], file: Path)
                 print(f"{lang}:{word}", " ".join(cells), file=text)
 
 
-def _write_pyldavis(model: TopicModel, lang: str, ids: np.ndarray, file: Path) -> None:
-    """Write the arguments of `pyLDAvis.prepare` for one language.
+def _write_pyldavis(
+    model: TopicModel, shown: np.ndarray, lang: str, ids: np.ndarray, file: Path
+) -> None:
+    """Write the arguments of `pyLDAvis.prepare` for one language, and the `shown` topics.
 
     pyLDAvis only sums its documents, so one document that stands for all gives the same picture.
     """
-    counts = model.counts[model.vocabulary.span(lang)]
-    tokens = counts.sum(axis=0) + model.alpha  # an empty topic would divide by zero
+    counts = model.counts[model.vocabulary.span(lang)][:, shown]
+    tokens = counts.sum(axis=0) + model.alpha[shown]  # an empty topic would divide by zero
     by_topic = counts[ids].T.toarray() + model.beta[lang]
     by_topic /= by_topic.sum(axis=1, keepdims=True)
     np.savez_compressed(

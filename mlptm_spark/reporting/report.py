@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import logging
-import re
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.kinds import open_topic_model
 from mlptm_spark.model.model_folder import find_corpus
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.report_words import report_words
+from mlptm_spark.reporting.templates import filled_page
 from mlptm_spark.reporting.topic_facts import CorpusFacts, topic_facts
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.drafts import job_output
@@ -19,7 +20,7 @@ from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest, manifest_header
 from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.storage.provenance import provenance
-from mlptm_spark.storage.report_files import is_html_path, page_bytes, script_json, write_page
+from mlptm_spark.storage.report_files import is_html_path, page_bytes, write_page
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -38,16 +39,19 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
             f"{settings.model} has {len(model.alpha):,} topics, and a report shows at most "
             f"{_MAX_TOPICS:,}. Use topics or export, and in a pipeline file skip_report."
         )
-    facts = _read_corpus(spark, model, output, settings.model, settings.corpus)
+    presentation = Presentation.of(model, output)
+    facts = _read_corpus(spark, model, output, settings)
     notes = []
     if facts is None:
         notes.append(
-            "The model's corpus is gone or has changed, so there is no coherence and no top "
-            "articles. Give it with --corpus."
+            "The model's corpus is gone or has changed, so there is no coherence and no example. "
+            "Give it with --corpus."
         )
         log.warning("%s", notes[0])
-    topics = topic_facts(model, output, facts)
-    words = report_words(model, settings.top)
+    topics = topic_facts(model, presentation, output, facts)
+    words = report_words(model, presentation, settings.top)
+    examples = (x for topic in topics for own in topic["examples"].values() for x in own)
+    passages = sum(any(example["passage"]) for example in examples)
     flagged = [topic["id"] for topic in topics if topic["flags"]]
     searchable = sum(len(own["words"]) for own in words.values())
     if searchable < len(model.vocabulary):
@@ -55,15 +59,21 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
             f"Search knows the commonest {searchable:,} of {len(model.vocabulary):,} words."
         )
     # The page parses these only when someone searches, so they are embedded apart.
-    main_topics = {lang: own.pop("main_topics") for lang, own in words.items()}
-    data = {"top": settings.top, "notes": notes, "topics": topics, "words": words}
-    result = provenance(spark, settings) | {
-        "counts": {"topics": len(topics), "flagged": len(flagged), "searchable_words": searchable},
-        "notes": notes,
+    search = {lang: own.pop("search") for lang, own in words.items()}
+    counts = {
+        "topics": len(topics),
+        "hidden": len(model.alpha) - len(topics),
+        "flagged": len(flagged),
+        "searchable_words": searchable,
+        "passages": passages,
     }
+    data = {"top": settings.top, "notes": notes, "topics": topics, "words": words, "shown": counts}
+    result = provenance(spark, settings) | {"counts": counts, "notes": notes}
     target = locate(spark, settings.output)
     manifest = manifest_header("report") | result
-    content = page_bytes(manifest, _html(data=_model_facts(output) | data, main_topics=main_topics))
+    folder = files("mlptm_spark.reporting") / "page"
+    html = filled_page(folder, "page.html", data=_model_facts(output) | data, search=search)
+    content = page_bytes(manifest, html)
     if is_html_path(settings.output):
         write_page(target, content, settings.overwrite)
         return manifest | {"page": str(target), "flagged": flagged}
@@ -73,24 +83,23 @@ def report(spark: SparkSession | None, settings: ReportSettings) -> Manifest:
 
 
 def _read_corpus(
-    spark: SparkSession | None, model: TopicModel, output: Output, name: str, path: str | None
+    spark: SparkSession | None, model: TopicModel, output: Output, settings: ReportSettings
 ) -> CorpusFacts | None:
-    """Facts from the corpus at `path`, or else from the model's own; None if that is gone.
-
-    `name` is the model's path as the user gave it.
-    """
+    """Facts from `--corpus`, or else from the model's own corpus; None if that is gone."""
+    path = settings.corpus
     corpus = open_output(locate(spark, path), "corpus") if path else find_corpus(spark, output)
     if corpus is None:
         return None
     if corpus.manifest["fingerprint"] != output.manifest["inputs"]["corpus"][0]["fingerprint"]:
         raise InputError(
-            f"{name} was not trained on {path}. Give its own corpus, or leave --corpus out."
+            f"{settings.model} was not trained on {path}. Give its own corpus, or leave --corpus "
+            "out."
         )
     if spark is None:
         raise NeedsSpark(f"Reading {corpus.folder} for the report needs a SparkSession.")
     from mlptm_spark.reporting.corpus_facts import corpus_facts  # it loads Spark
 
-    return corpus_facts(spark, model, output, corpus)
+    return corpus_facts(spark, model, output, corpus, not settings.skip_passages)
 
 
 def _model_facts(output: Output) -> dict[str, Any]:
@@ -106,20 +115,16 @@ def _model_facts(output: Output) -> dict[str, Any]:
     }
 
 
-def _html(**values: object) -> str:
-    """Fill each `{{ name }}` of page.html with that value as JSON, or else with that file."""
-    own = files("mlptm_spark.reporting") / "page"
-    bokeh = files("bokeh") / "server" / "static" / "js"  # it starts in a fifth of plotly's time
-
-    def substitute(placeholder: re.Match[str]) -> str:
-        if placeholder[1] in values:
-            return script_json(values[placeholder[1]])
-        folder = bokeh if placeholder[1].startswith("bokeh") else own
-        return (folder / placeholder[1]).read_text("utf-8")
-
-    return re.sub(r"\{\{ (\S+) \}\}", substitute, (own / "page.html").read_text("utf-8"))
-
-
 def summary(result: Manifest) -> str:
-    line = "{topics:,} topics, {flagged:,} of them flagged because their languages disagree."
-    return f"{line.format(**result['counts'])}\nOpen {result['page']}"
+    counts = result["counts"]
+    lines = [
+        "{topics:,} topics, {flagged:,} of them flagged because their languages disagree.".format(
+            **counts
+        )
+    ]
+    if passages := counts.get("passages"):
+        lines.append(
+            f"The page quotes {passages:,} passages of your documents. To pass it on without them, "
+            "add --skip-passages."
+        )
+    return "\n".join([*lines, f"Open {result['page']}"])

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.reporting.query_reading import query_rules
 
 _LAMBDAS = np.linspace(0, 1, 21)[:, None]  # the slider's steps
 _SEARCHABLE = 120_000  # words of all languages, beside those in the topics' lists
@@ -13,27 +15,38 @@ _TOPICS_PER_WORD = 5
 _MIN_SHARE_OF_MAIN_TOPIC = 0.08  # a word's other topics are listed from this share of it
 
 
-def report_words(model: TopicModel, top: int) -> dict[str, dict[str, Any]]:
+def report_words(
+    model: TopicModel, presentation: Presentation, top: int
+) -> dict[str, dict[str, Any]]:
     """Each language's data for the page. To keep it small, lists of pairs are flattened.
 
-    - `words` and `counts`: the words that the page knows, and their counts in the corpus.
+    - `words` and `counts`: the words that the page knows, in their usual spelling, and their
+      counts in the corpus.
     - `lists`: for each topic, pairs of an index into `words` and the word's count in the topic. A
       topic lists every word that is among its `top` at some step of the slider.
-    - `main_topics`: for each word, pairs of a main topic and that topic's percentage of the word.
+    - `search`: the `query_rules`; the `folded` words, or 0 for the spelling in lower case; and as
+      `main_topics`, for each word, pairs of a main topic and that topic's percentage of the word.
     """
     vocabulary = model.vocabulary
     by_language = {}
     for lang in vocabulary.languages:
         counts = model.counts[vocabulary.span(lang)]
         frequencies = np.maximum(1, counts.sum(axis=1).round())
+        counts = counts[:, np.flatnonzero(presentation.is_shown)]
         lists = _relevant_words(counts, frequencies, top)
         common = np.arange(counts.shape[0])[: _SEARCHABLE // len(vocabulary.languages)]
         kept = np.union1d(common, np.concatenate([ids for ids, _ in lists]))
+        spellings = presentation.spellings(lang).take(kept).to_pylist()
+        pairs = zip(vocabulary.words_of(lang).take(kept).to_pylist(), spellings, strict=True)
+        search = {
+            "folded": [0 if word == spelling.lower() else word for word, spelling in pairs],
+            "main_topics": _main_topics(counts[kept]),
+        }
         by_language[lang] = {
-            "words": vocabulary.words_of(lang).take(kept).to_pylist(),
+            "words": spellings,
             "counts": frequencies[kept].astype(int).tolist(),
             "lists": [_interleaved(np.searchsorted(kept, ids), own) for ids, own in lists],
-            "main_topics": _main_topics(counts[kept]),
+            "search": search | query_rules(presentation, lang, kept),
         }
     return by_language
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from mlptm_spark.kinds import open_model
+from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.settings.modelling import TopicsSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
@@ -17,41 +18,46 @@ from mlptm_spark.text.terminal_tables import aligned_columns
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+_PRINTED_PHRASES = 3
+
 
 def topics(spark: SparkSession | None, settings: TopicsSettings) -> Manifest:
-    """Return each topic's top words under `topics`, largest topic first.
+    """Return each topic's labels, top words and phrases under `topics`, largest topic first.
 
     Local paths need no session.
     """
-    model, _ = open_model(spark, settings.model)
-    result = {"topics": model.topic_listing(settings.top)}
+    presentation = Presentation.of(*open_model(spark, settings.model))
+    result = {"topics": presentation.listing(settings.top)}
     if settings.output is None:
         return provenance(spark, settings) | result
     with job_output(spark, settings, "topics") as draft:
         rows = top_word_rows(result["topics"])
         draft.write_table("top_words", pa.Table.from_pylist(rows, schemas.TOP_WORDS))
+        draft.write_table("topic_labels", presentation.label_table())
         return draft.finish(result)
 
 
 def top_word_rows(listing: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Flatten `Encoder.topic_listing` into a row for each topic, language and word."""
+    """Flatten `Presentation.listing` into a row for each topic, language and word."""
     rows = []
     for topic in listing:
-        for lang, words in topic["words"].items():
-            for rank, pair in enumerate(zip(words, topic["probabilities"][lang], strict=True), 1):
-                row = (topic["topic"], lang, rank, *pair)
+        for lang in topic["words"]:
+            columns = (topic[name][lang] for name in ("words", "probabilities", "spellings"))
+            for rank, cells in enumerate(zip(*columns, strict=True), 1):
+                row = (topic["topic"], lang, rank, *cells, topic["labels"][lang])
                 rows.append(dict(zip(schemas.TOP_WORDS.names, row, strict=True)))
     return rows
 
 
 def summary(result: Manifest) -> str:
-    """A block for each topic, with a line for each language."""
-    languages = list(result["topics"][0]["words"])
-    rows: list[list[str]] = []
+    """A block for each topic. An older output has neither labels nor spellings."""
+    blocks = []
     for topic in result["topics"]:
-        label = f"topic {topic['topic']} ({topic['share']:.1%})"
-        for lang in languages:
-            rows.append([label, lang, " ".join(topic["words"][lang]) or "-"])
-            label = ""
-        rows.append(["", "", ""])
-    return aligned_columns(rows[:-1], numbers=False)
+        rows = []
+        for lang, words in topic.get("spellings", topic["words"]).items():
+            rows.append([f"  {lang}", " ".join(words) or "-"])
+            if phrases := topic.get("phrases", {}).get(lang):
+                rows.append(["", " | ".join(phrases[:_PRINTED_PHRASES])])
+        heading = f"topic {topic['topic']} ({topic['share']:.1%})  {topic.get('label', '')}"
+        blocks.append(f"{heading.rstrip()}\n{aligned_columns(rows, numbers=False)}")
+    return "\n\n".join(blocks)

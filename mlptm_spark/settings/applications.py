@@ -202,6 +202,7 @@ class IndexSettings(ReadingSettings):
     """Store documents of any languages for searching, or add to and remove from such an index."""
 
     example = "--model model --lexicon lexicon --input auto=news.jsonl --output index"
+    shows_topics = True
 
     model: OptionalModel = option("a folder written by train", default=None)
     lexicon: Lexicons = []

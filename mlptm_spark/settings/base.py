@@ -107,6 +107,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     example: ClassVar[str] = ""  # of the job's options, for its help
+    shows_topics: ClassVar[bool] = False  # whether its result follows a model's labels and hiding
 
     overwrite: Annotated[bool, Usage(role="execution")] = option(
         "replace a finished output", default=False

@@ -19,6 +19,11 @@ class GibbsSettings(CommonTrainSettings):
     start_from: Annotated[Path | None, Usage("MODEL", "earlier")] = option(
         "start from this earlier model, and keep its topics and their ids", default=None
     )
+    seed_words: Annotated[Path | None, Usage("FILE.toml", "files")] = option(
+        "topics that you want: a table for each, named by its label, with a list of words for any "
+        "of the languages",
+        default=None,
+    )
     alpha: Annotated[Prior | None, Usage("A")] = option(
         "the prior on a mixture, for each topic; for npsymcorrlda, its sum over all topics "
         "(default: learned)",

@@ -74,6 +74,15 @@ class PrepareSettings(ReadingSettings):
     stopwords: Annotated[
         Entries, Usage("default|none|LANG=FILE", "files", repeats=True, keywords=STOPWORD_MODES)
     ] = option("words to leave out; a file replaces that language's list", default=["default"])
+    analyser: Literal["auto", "mecab", "icu"] = option(
+        "what finds Japanese and Korean words; auto takes mecab if the extra [analysers] is "
+        "installed",
+        default="auto",
+    )
+    keep_foreign: bool = option(
+        "keep passages that are in another language than their document", default=False
+    )
+    keep_boilerplate: bool = option("keep passages that many documents repeat", default=False)
     stem: bool = option(
         "count the words that share a stem as one word, and show the commonest of them",
         default=False,
@@ -141,6 +150,7 @@ class CommonTrainSettings(Settings):
     """The options of `train` that every kind of model has. A kind's own are a subclass."""
 
     example = "--corpus corpus --topics 200 --output model"
+    shows_topics = True
 
     corpus: Annotated[Path, Usage("CORPUS", "earlier")] = option("a folder written by prepare")
     output: Annotated[Path, Usage("MODEL", "destination")] = option("the folder to write")
@@ -174,9 +184,10 @@ class CommonTrainSettings(Settings):
 
 
 class TopicsSettings(Settings):
-    """Show each topic's top words, languages side by side."""
+    """Show each topic's label, top words and phrases, languages side by side."""
 
     example = "--model model"
+    shows_topics = True
 
     model: Model
     top: int = option("the number of words to show for each topic and language", default=10, ge=1)
@@ -187,6 +198,7 @@ class InferSettings(ReadingSettings):
     """Give new documents their topic mixtures."""
 
     example = "--model model --input fr=news.jsonl --output mixtures"
+    shows_topics = True
 
     model: Model
     input: Inputs = Field(min_length=1)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 if TYPE_CHECKING:
     from pyspark import RDD, Broadcast
-    from pyspark.sql import Column, DataFrame, DataFrameWriter, Row, SparkSession
+    from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
     from pyspark.sql.types import StructType
 
 Value = TypeVar("Value")
@@ -88,18 +88,25 @@ def convert_joined(
         yield convert(pa.concat_batches(waiting))
 
 
-def partition_batches(frame: DataFrame, schema: pa.Schema) -> RDD[tuple[int, pa.RecordBatch]]:
-    """Each partition that has rows, as its number and one batch."""
+def batch_rdd(frame: DataFrame, schema: pa.Schema) -> RDD[pa.RecordBatch]:
+    """The frame's Arrow batches. None is empty."""
 
     def pack(batch: pa.RecordBatch) -> pa.RecordBatch:
         content = pa.record_batch(batch.columns, schema=schema).serialize().to_pybytes()
         return pa.record_batch([[content]], schema=_PACKED)
 
-    def gather(number: int, rows: Iterable[Row]) -> Iterator[tuple[int, pa.RecordBatch]]:
-        if batches := [pa.ipc.read_record_batch(pa.py_buffer(row[0]), schema) for row in rows]:
+    packed = map_batches(frame, pack, _PACKED).rdd
+    return packed.map(lambda row: pa.ipc.read_record_batch(pa.py_buffer(row[0]), schema))
+
+
+def partition_batches(frame: DataFrame, schema: pa.Schema) -> RDD[tuple[int, pa.RecordBatch]]:
+    """Each partition that has rows, as its number and one batch."""
+
+    def gather(number: int, own: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pa.RecordBatch]]:
+        if batches := list(own):
             yield number, pa.concat_batches(batches)
 
-    return map_batches(frame, pack, _PACKED).rdd.mapPartitionsWithIndex(gather)
+    return batch_rdd(frame, schema).mapPartitionsWithIndex(gather)
 
 
 def frame_of_batches(batches: RDD[pa.RecordBatch], schema: pa.Schema) -> DataFrame:

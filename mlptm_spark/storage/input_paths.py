@@ -96,3 +96,10 @@ def _expand(pattern: str) -> list[str]:
     head = pattern[: choice.start()]
     tails = _expand(pattern[choice.end() :])
     return [head + option + tail for option in choice[1].split(",") for tail in tails]
+
+
+def find_one_file(spark: SparkSession | None, path: str, option: str) -> Location:
+    files = find_files(spark, path)
+    if len(files) > 1:
+        raise InputError(f"{option} takes one file, and {path} has {len(files):,}.")
+    return files[0]

@@ -88,6 +88,7 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
         ]
         inputs[name] = [
             {"path": str(output.folder), "fingerprint": output.manifest.get("fingerprint")}
+            | _curation_entry(settings, output.manifest)
             for output in outputs
         ]
     for name, entries in settings.having_role("files").items():
@@ -99,6 +100,12 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
             lang, path = split_language(entry)
             inputs[name] += _file_entries(lang, find_files(spark, path))
     return {"settings": settings.having_role("value"), "inputs": inputs}
+
+
+def _curation_entry(settings: Settings, manifest: Manifest) -> dict[str, str]:
+    """Labels and hiding leave a model's fingerprint as it is, but change what some jobs write."""
+    has_effect = settings.shows_topics and "curation" in manifest
+    return {"curation": fingerprint(manifest["curation"])} if has_effect else {}
 
 
 def _file_entries(lang: str | None, files: list[Location]) -> Iterator[dict[str, Any]]:
@@ -119,7 +126,10 @@ def differences(before: Manifest, now: Manifest) -> list[str]:
         entries = manifest["inputs"].get(name, [])
         has_subfolders = all("subfolder" in entry for entry in before["inputs"].get(name, []))
         found = [
-            (x["fingerprint"] or "") + x.get("subfolder", "") * has_subfolders for x in entries
+            (x["fingerprint"] or "")
+            + x.get("curation", "")
+            + x.get("subfolder", "") * has_subfolders
+            for x in entries
         ]
         return found if name == "model" else sorted(found)  # the order of models shapes features
 

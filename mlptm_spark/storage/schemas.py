@@ -2,7 +2,10 @@
 
 import pyarrow as pa
 
-_LATER_VERSIONS = {"checkpoint": 4, "classify": 2, "cluster": 2, "lexicon": 2, "search": 2}
+_LATER_VERSIONS = {
+    "checkpoint": 4,
+    **dict.fromkeys(("classify", "cluster", "corpus", "lexicon", "model", "search"), 2),
+}
 
 
 def format_version(folder_kind: str) -> int:
@@ -20,6 +23,13 @@ _TOKEN_COUNTS = [("known_tokens", pa.int32()), ("unknown_tokens", pa.int32())]
 _TOKENS = [("tokens", pa.list_(pa.int32())), ("test_tokens", pa.list_(pa.int32()))]  # word ids
 DOCUMENTS = pa.schema([("group_id", _TEXT), ("split", _TEXT), *_DOCUMENT, *_TOKENS])
 VOCABULARY = pa.schema([*_WORD, ("count", pa.int64()), ("doc_count", pa.int64())])
+SPELLED_VOCABULARY = pa.schema([*VOCABULARY, ("spelling", _TEXT), ("forms", pa.list_(_TEXT))])
+EXCERPTS = pa.schema(
+    [("group_id", _TEXT), *_DOCUMENT, ("url", _TEXT), ("wiki", _TEXT), ("text", _TEXT)]
+)
+PHRASES = pa.schema(
+    [("lang", _TEXT), ("phrase", _TEXT), ("word_ids", pa.list_(pa.int32())), ("count", pa.int64())]
+)
 TOPIC_WORDS = pa.schema([*_WORD, ("topic", pa.int32()), ("count", pa.float64())])
 TOPICS = pa.schema([("topic", pa.int32()), ("alpha", pa.float64()), ("tokens", pa.float64())])
 GROUP_TOPICS = pa.schema([("group_id", _TEXT), *_MIXTURE])  # a model's table `doc_topics`
@@ -42,7 +52,31 @@ WITHHELD_SCORES = pa.schema(
 # The table `doc_topics` of `infer`, for a model with mixtures and for one with other vectors.
 DOCUMENT_TOPICS = pa.schema([*_DOCUMENT, *_MIXTURE, *_TOKEN_COUNTS])
 DOCUMENT_VECTORS = pa.schema([*_DOCUMENT, ("vector", pa.list_(pa.float64())), *_TOKEN_COUNTS])
-TOP_WORDS = pa.schema([("topic", pa.int32()), *_RANKED_WORD, ("probability", pa.float64())])
+TOP_WORDS = pa.schema(
+    [
+        ("topic", pa.int32()),
+        *_RANKED_WORD,
+        ("probability", pa.float64()),
+        ("spelling", _TEXT),
+        ("label", _TEXT),
+    ]
+)
+TOPIC_LABELS = pa.schema(
+    [("topic", pa.int32()), ("lang", _TEXT), ("label", _TEXT), ("phrases", pa.list_(_TEXT))]
+)
+FINDINGS = pa.schema(
+    [
+        ("kind", _TEXT),
+        ("topic", pa.int32()),
+        ("label", _TEXT),
+        ("column", _TEXT),
+        *(
+            x
+            for side in ("lower", "higher")
+            for x in ((side, _TEXT), (f"{side}_share", pa.float64()))
+        ),
+    ]
+)
 METRICS = pa.schema(
     [("model", _TEXT), ("metric", _TEXT), ("languages", _TEXT), ("value", pa.float64())]
 )

@@ -12,6 +12,7 @@ from mlptm_spark.storage.schemas import format_version
 
 POINTER = "current.json"
 VERSIONS = "versions"
+CURATED = "curate"  # the folder of a version that has its edited model, if it has one
 # Some Hadoop file systems cannot rename onto a file, so for a moment only this one is there.
 _NEXT_POINTER = f"{POINTER}.next"
 _FORMAT = "mlptm-spark/refresh"
@@ -65,4 +66,8 @@ def version_folder(root: Location, number: int) -> Location:
 def current_output(folder: Location, folder_kind: str) -> Location:
     """A refresh folder's current model, corpus or other output. Any other folder is itself."""
     versions = Versions.find(folder)
-    return folder if versions is None else versions.folder() / folder_kind
+    if versions is None:
+        return folder
+    if folder_kind == "model" and (curated := versions.folder() / CURATED).exists():
+        return curated
+    return versions.folder() / folder_kind

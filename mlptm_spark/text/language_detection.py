@@ -48,6 +48,14 @@ def detected_language(text: str, expected: Sequence[str], only_expected: bool = 
     return str(max(candidates, key=candidates.__getitem__))
 
 
+@lru_cache(1 << 14)
+def probability_of_language(text: str, lang: str) -> float | None:
+    """That the text is in this language; None if the detector does not know it."""
+    if _detector_code(lang) not in _detector().labels:
+        return None
+    return float(dict(_detector().rank(text[:_SAMPLED_CHARACTERS]))[_detector_code(lang)])
+
+
 def undetectable(languages: Sequence[str]) -> list[str]:
     """Those that the detector does not know, or cannot tell from an earlier one of them."""
     codes = list(map(_detector_code, languages))

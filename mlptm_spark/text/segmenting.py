@@ -1,9 +1,12 @@
 """Spaces for the scripts that have none. Each library is loaded when its first text comes."""
 
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import regex
+
+from mlptm_spark.text import analysers
 
 CHINESE = frozenset("zh yue wuu gan lzh".split())
 
@@ -14,13 +17,23 @@ _RUN = regex.compile(rf"([{UNSPACED_LETTERS}][{UNSPACED_LETTERS}\p{{M}}]{{0,999}
 _WHOLE_LETTERS = (("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3"))
 
 
-def segment(text: str, language: str) -> str:
-    """Chinese also becomes simplified, so that both scripts give the same words."""
+def segment(text: str, language: str, analyses: bool = False, keeps_script: bool = False) -> str:
+    """`analyses` asks for the language's analyser.
+
+    Unless it `keeps_script`, Chinese becomes simplified, so that both scripts give the same words.
+    """
+    if analyses and language == "ko":
+        text = analysers.with_korean_analysed(text)
     parts = _RUN.split(text)
     if len(parts) == 1:
         return text
+    if analyses and language == "ja":
+        parts[1::2] = [analysers.analysed(run, language) for run in parts[1::2]]
+        return " ".join(parts)
     runs = "\n".join(parts[1::2])
     words = _chinese_words(runs) if language in CHINESE else _dictionary_words(runs)
+    if keeps_script and sum(map(len, words)) == len(runs):
+        words = [runs[a:b] for a, b in pairwise(accumulate(map(len, words), initial=0))]
     parts[1::2] = " ".join(words).split("\n")
     return " ".join(parts)
 

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import Stemmer
 
 from mlptm_spark.errors import InputError
+from mlptm_spark.text import analysers
 from mlptm_spark.text.cleaning import clean, clean_all
 from mlptm_spark.text.earlier_rules import words as earlier
 from mlptm_spark.text.folding import WORD, fold
@@ -23,13 +24,21 @@ from mlptm_spark.text.segmenting import CHINESE, dictionary_spelling, segment
 
 # The newest version number of the rules, which is stored with every tokenizer. Changed rules get a
 # new number, and the old ones stay for stored models.
-RULES = 3
+RULES = 4
 
 _LONGEST_WORD = 50
 _SPACED = re.compile(r"\S+|\n")
 # For each version of the rules, the code point from which a single character can be a word, as in
 # Han and Hangul.
-_FIRST_SYLLABIC = {1: "\u2e80", 2: "\u3100", 3: "\u3100"}
+_FIRST_SYLLABIC = {1: "\u2e80", 2: "\u3100", 3: "\u3100", 4: "\u3100"}
+
+
+class SplitTexts(NamedTuple):
+    """All words of some texts, stop words and numbers too."""
+
+    words: list[str]  # distinct
+    codes: np.ndarray  # (tokens,): places in `words`
+    starts: np.ndarray  # (texts + 1,): each text's first token
 
 
 class TokenizedTexts(NamedTuple):
@@ -48,6 +57,7 @@ class Tokenizer:
     # By language and stem, the vocabulary's word: the stem's *known form*.
     word_of_stem: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     keeps_numbers: bool = False  # numbers are useless for topics, but help to match texts
+    analysed: frozenset[str] = frozenset()  # languages whose words an analyser finds
 
     @classmethod
     def create(
@@ -56,6 +66,7 @@ class Tokenizer:
         stopwords: Mapping[str, Iterable[str]],
         stem: bool = False,
         rules: int = RULES,
+        analysed: frozenset[str] = frozenset(),
     ) -> Self:
         """`stopwords` has an entry for each language."""
         plain = cls(kind, {}, rules=rules)
@@ -66,7 +77,9 @@ class Tokenizer:
             chinese = CHINESE.intersection(map(written_language, stopwords))
             names += ["unicodedata", "regex", "icu4py", *(("rjieba", "opencc") if chinese else ())]
             names += ["lxml"] if rules > 2 else []
-        return cls(kind, folded, stemmed, rules, {name: _version(name) for name in names})
+            names += [x for lang in analysed for x in analysers.packages(written_language(lang))]
+        versions = {name: _version(name) for name in sorted(names)}
+        return cls(kind, folded, stemmed, rules, versions, analysed=analysed)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
@@ -77,19 +90,31 @@ class Tokenizer:
             )
         lists = {lang: frozenset(words.split()) for lang, words in record["stopwords"].items()}
         stemmed = frozenset(record.get("stemmed", ()))
-        return cls(record["kind"], lists, stemmed, record["rules"], record.get("libraries", {}))
+        plain = cls(record["kind"], lists, stemmed, record["rules"], record.get("libraries", {}))
+        return replace(plain, analysed=frozenset(record.get("analysed", ())))
 
     def record(self) -> dict[str, Any]:
         lists = {lang: " ".join(sorted(words)) for lang, words in sorted(self.stopwords.items())}
         record = {"kind": self.kind, "rules": self.rules, "stopwords": lists}
-        later = {"stemmed": sorted(self.stemmed), "libraries": dict(self.libraries)}
+        later = {
+            "stemmed": sorted(self.stemmed),
+            "analysed": sorted(self.analysed),
+            "libraries": dict(self.libraries),
+        }
         return record | {name: value for name, value in later.items() if value}
 
     @property
     def languages(self) -> tuple[str, ...]:
         return tuple(sorted(self.stopwords))
 
+    @property
+    def judges_passages(self) -> bool:
+        """Whether `prepare` drops boilerplate and foreign passages, and keeps excerpts."""
+        return self.kind == "auto" and self.rules > 3
+
     def changed_libraries(self) -> list[str]:
+        for lang in self.analysed:
+            analysers.require(written_language(lang))
         return [
             f"{name} {_version(name)}, not {version}"
             for name, version in self.libraries.items()
@@ -110,13 +135,24 @@ class Tokenizer:
             return words
         return list(map(self.word_of_stem[lang].get, self.stems(words, lang), words))
 
+    def folded(self, words: list[str], lang: str) -> list[str]:
+        """Single words as the text's would be folded, but neither divided nor stemmed."""
+        if self.kind == "whitespace" or not words:
+            return words
+        text = self._fold("\n".join(words), lang)
+        if self.rules > 1:
+            text = dictionary_spelling(text, written_language(lang))
+        return [word.strip() for word in text.split("\n")]
+
     def spelling(self, word: str, lang: str) -> str:
         """A word as the vocabulary would have it."""
         if self.kind == "auto":
             word = self._fold(word, lang)
             if self.rules > 2:
                 word = word.strip()  # a symbol leaves a space
-            if self.rules > 1 and len(parts := segment(word, written_language(lang)).split()) == 1:
+            parts = segment(word, written_language(lang), lang in self.analysed).split()
+            parts = [part for part in parts if part != analysers.LEFT_OUT]
+            if self.rules > 1 and len(parts) == 1:
                 word = parts[0]
         return self.known_forms([word], lang)[0]
 
@@ -129,38 +165,37 @@ class Tokenizer:
         return self.known_forms(kept, lang), len(found) - len(kept)
 
     def tokenize_batch(self, texts: pa.Array, lang: str) -> TokenizedTexts:
-        """`tokenize` for many texts. Each distinct chunk between spaces is tokenized only once."""
-        chunks = pc.ascii_split_whitespace(clean_all(texts) if self._cleans else texts)
+        """`tokenize` for many texts."""
+        return self.kept_words(
+            self.split_batch(clean_all(texts) if self._cleans else texts, lang), lang
+        )
+
+    def split_batch(self, texts: pa.Array, lang: str) -> SplitTexts:
+        """Of texts that need no `clean`. Each distinct chunk between spaces is read only once."""
+        chunks = pc.ascii_split_whitespace(texts)
         distinct = chunks.flatten().dictionary_encode()
         # ASCII needs little folding, so it is read apart from the rest.
         is_ascii = np.asarray(pc.string_is_ascii(distinct.dictionary))
-        found = []
+        found = ["\n"]  # so that a line break has the code 0
         for part in (is_ascii, ~is_ascii):
             lines = distinct.dictionary.filter(part).to_pylist()
             found += self._find_words("\n".join([*lines, ""]), lang)
         places = np.where(is_ascii, np.cumsum(is_ascii), is_ascii.sum() + np.cumsum(~is_ascii)) - 1
         encoded = pa.array(found, pa.string()).dictionary_encode()
-        types = encoded.dictionary.to_pylist()
-        words = pa.array(self.known_forms(types, lang), pa.string()).take(encoded.indices)
-        breaks = np.asarray(pc.equal(words, "\n"))
-        kept = np.array(self._keep_mask(types, lang), bool)[np.asarray(encoded.indices)] & ~breaks
-        ends = np.r_[0, np.flatnonzero(breaks) + 1]
-        kept_before = np.r_[0, np.cumsum(kept)][ends]
-        joined = _join(kept_before, words.filter(kept))
+        codes = np.asarray(encoded.indices)
+        breaks = np.flatnonzero(codes == 0)
+        firsts = (breaks - np.arange(len(breaks))).astype(np.int32)
+        by_chunk = pa.ListArray.from_arrays(firsts, codes[codes > 0] - 1)
+        tokens = by_chunk.take(places).take(distinct.indices)
+        starts = np.asarray(tokens.offsets)[np.asarray(chunks.offsets)]
+        return SplitTexts(encoded.dictionary[1:].to_pylist(), np.asarray(tokens.flatten()), starts)
 
-        codes = places[np.asarray(distinct.indices)]
-        starts = np.asarray(chunks.offsets)
-        sizes = np.diff(kept_before)[codes]
-
-        def before_each_text(numbers: np.ndarray) -> np.ndarray:
-            return np.append(0, np.cumsum(numbers)).take(starts)
-
-        lengths = np.diff(before_each_text(sizes))
-        return TokenizedTexts(
-            _join(before_each_text(sizes > 0), joined.take(codes[sizes > 0])),
-            lengths,
-            np.diff(before_each_text((np.diff(ends) - 1)[codes])) - lengths,
-        )
+    def kept_words(self, split: SplitTexts, lang: str) -> TokenizedTexts:
+        kept = np.flatnonzero(np.array(self._keep_mask(split.words, lang), bool)[split.codes])
+        starts = np.searchsorted(kept, split.starts)
+        words = pa.array(self.known_forms(split.words, lang), pa.string()).take(split.codes[kept])
+        lengths = np.diff(starts)
+        return TokenizedTexts(_join(starts, words), lengths, np.diff(split.starts) - lengths)
 
     @property
     def _cleans(self) -> bool:
@@ -181,7 +216,8 @@ class Tokenizer:
         if self.rules < 3:
             return earlier.find_words(text, lang, self.rules)
         language = written_language(lang)
-        return list(WORD.findall(segment(fold(text, language, drop_addresses=True), language)))
+        folded = fold(text, language, drop_addresses=True)
+        return list(WORD.findall(segment(folded, language, lang in self.analysed)))
 
     def _keep_mask(self, words: list[str], lang: str) -> list[bool]:
         stopwords = self.stopwords.get(lang, frozenset())

@@ -36,7 +36,7 @@ class Chain:
         """Give the tokens their topics: from a checkpoint, from an earlier model, or at random."""
         if is_resumed:
             return self._request(requests.Recount())
-        if self.state.inherited:
+        if self._options.earlier_ids:
             return self._request(requests.Place(self.state.schedule.placing))
         return self._request(requests.RandomStart())
 

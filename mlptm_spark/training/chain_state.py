@@ -14,7 +14,7 @@ from mlptm_spark.training.schedule import (
 )
 from mlptm_spark.training.topic_count_search import TopicCountSearch
 
-NO_ID = -1  # in `ChainState.inherited`, marks a topic that the earlier model did not have
+NO_ID = -1  # in `ChainState.inherited`, marks a topic that has no id yet
 
 
 class ModelOptions(NamedTuple):
@@ -57,7 +57,8 @@ class ChainState:
     tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
     sweeps: int = 0  # how many are done so far; `--sweeps` is the total
     history: list[HistoryPoint] = field(default_factory=list)
-    inherited: list[int] | None = None  # each topic's id in the model that the run started from
+    # Each topic's id, if it is seeded or the model that the run started from has it.
+    inherited: list[int] | None = None
 
     @classmethod
     def initial(

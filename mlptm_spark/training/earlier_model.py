@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS, open_topic_model
+from mlptm_spark.model.curation import Curation
 from mlptm_spark.model.model_folder import read_tokenizer_and_vocabulary
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
@@ -59,7 +60,8 @@ class EarlierModel:
         earlier_topics = len(old_topics)
         if earlier_topics > options.max_topics and options.learns_topics:
             raise InputError(f"{output.folder} has {earlier_topics:,} topics. Raise --max-topics.")
-        if topics not in (None, earlier_topics) and not options.learns_topics:
+        before_merges = earlier_topics + len(Curation.of(output.manifest).merged)
+        if topics not in (None, earlier_topics, before_merges) and not options.learns_topics:
             raise InputError(
                 f"--topics is {topics:,}, and {output.folder} has {earlier_topics:,}. "
                 "A model that starts from it has as many."

@@ -21,7 +21,7 @@ from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.training import shards, sizing
 from mlptm_spark.training.chain import Chain
-from mlptm_spark.training.chain_state import ChainState, ModelOptions
+from mlptm_spark.training.chain_state import NO_ID, ChainState, ModelOptions
 from mlptm_spark.training.checkpoints import Checkpoint, Checkpoints
 from mlptm_spark.training.cost_model import CostModel, Estimate
 from mlptm_spark.training.earlier_model import EarlierModel
@@ -36,6 +36,7 @@ from mlptm_spark.training.runners.in_process import InProcessRunner
 from mlptm_spark.training.runners.on_spark import SparkRunner
 from mlptm_spark.training.saving import FinishedRun
 from mlptm_spark.training.schedule import Schedule
+from mlptm_spark.training.seeded_topics import Steering
 from mlptm_spark.training.topic_learning_chain import TopicLearningChain
 
 log = logging.getLogger(__name__)
@@ -120,6 +121,7 @@ class _Run:
             self._topic_count = len(self._earlier.topics)
             earlier_ids = tuple(self._earlier.topic_ids.tolist())
             self._options = self._options._replace(earlier_ids=earlier_ids)
+        self._steering = Steering.of(settings, corpus, self._earlier)
 
     def await_executors(self) -> None:
         self.runner.await_executors(self._schedule.replicas or self._schedule.partitions)
@@ -154,7 +156,13 @@ class _Run:
                 speed = progress.tokens_per_second()
             with draft.timing("save"):
                 finished = FinishedRun(
-                    self.runner, self._corpus, config, state, replicas, self._earlier
+                    self.runner,
+                    self._corpus,
+                    config,
+                    state,
+                    replicas,
+                    self._earlier,
+                    self._steering,
                 )
                 record = finished.save(draft, settings)
         _warn_if_unfinished(state)
@@ -180,7 +188,10 @@ class _Run:
         if self._earlier:
             return self._earlier.initial_state(self._options, schedule, self._word_rows)
         vocabularies = len(self._word_rows.sizes)
-        return ChainState.initial(self._options, self._topic_count, schedule, vocabularies)
+        state = ChainState.initial(self._options, self._topic_count, schedule, vocabularies)
+        if seeded := list(self._steering.curation.seeded.values()):
+            state.inherited = seeded + [NO_ID] * (self._topic_count - len(seeded))
+        return state
 
     def _config(self) -> RunConfig:
         corpus = self._corpus
@@ -195,6 +206,7 @@ class _Run:
             self._word_rows if self._one_vocabulary else None,
             Pieces.of(corpus.frequencies, starts, self._most_topics, shard_count),
             threads=self.runner.cores,
+            seeds=self._steering.prior,
         )
 
     def _replicas(

@@ -12,6 +12,7 @@ from mlptm_spark.sampling.state import Priors
 from mlptm_spark.training.chain_state import ChainState, ModelOptions
 from mlptm_spark.training.pieces import Pieces
 from mlptm_spark.training.schedule import Scope
+from mlptm_spark.training.seed_words import SeedPrior
 
 GONE = -1  # in a renumbering, marks a topic that has no new number
 
@@ -28,6 +29,7 @@ class RunConfig:
     shared_rows: WordRows | None  # for MixLDA; the usual mapping is not worth sending
     pieces: Pieces
     threads: int  # that a task may use; no result depends on it
+    seeds: SeedPrior | None = None
 
     @cached_property
     def word_rows(self) -> WordRows:

@@ -72,6 +72,12 @@ def review_round(config: RunConfig, request: RoundRequest, reports: list[ShardRe
     if groups.splits:
         proposed = Splits.joined(groups.splits)
         splits = SplitByAnchors(*choose_splits(proposed, topic_tokens, groups.originals[0]))
+        if state.inherited:  # a seeded topic is neither split nor put to another use
+            is_free = np.array(state.inherited) == NO_ID
+            kept = is_free[splits.splits.topics] & is_free[splits.targets]
+            splits = SplitByAnchors(
+                splits.splits.select(kept), splits.targets[kept], splits.heirs[kept]
+            )
     return Review(
         topic_tokens,
         live,

@@ -24,6 +24,7 @@ from mlptm_spark.training.model_tables import write_topic_words
 from mlptm_spark.training.replicas import Replicas
 from mlptm_spark.training.requests import RunConfig
 from mlptm_spark.training.runners.base import Runner, Shared
+from mlptm_spark.training.seeded_topics import Steering
 from mlptm_spark.training.withheld_scores import write_withheld_scores
 
 
@@ -35,6 +36,7 @@ class FinishedRun:
     state: ChainState
     replicas: Replicas
     earlier: EarlierModel | None
+    steering: Steering
 
     def save(self, draft: Draft, settings: AnyGibbsSettings) -> Manifest:
         """Write the model's tables, and return their entries for the manifest."""
@@ -50,7 +52,11 @@ class FinishedRun:
         if earlier:
             likeness = drift.compare_topics(runner, replicas.shards, pieces, earlier, inherited)
         first_new = max(settings.first_new_topic, earlier.next_id if earlier else 0)
-        cosines = likeness.cosines if likeness and sampler.learns_topics else None
+        seeded = list(self.steering.curation.seeded.values())
+        first_new = max(first_new, max(seeded, default=-1) + 1)
+        cosines = None
+        if likeness and sampler.learns_topics:  # a seeded topic keeps its id, however it changes
+            cosines = np.where(np.isin(inherited, seeded), 1, likeness.cosines)
         ids = drift.assign_topic_ids(inherited, cosines, first_new)
 
         tokens, digest = write_topic_words(draft, runner, replicas.shards, pieces, self.corpus, ids)
@@ -73,6 +79,7 @@ class FinishedRun:
             "topics": len(ids),
             "next_topic": max(first_new, int(ids.max()) + 1),
             "counts": self._pivot_counts() if settings.pivot else {},
+            **self.steering.manifest_entries(ids),
         }
         if earlier and likeness:
             draft.write_table("drift", changes := drift.topic_drift(ids, tokens, likeness, earlier))

@@ -5,6 +5,7 @@ from pyspark.sql import SparkSession
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.kinds import KINDS
+from mlptm_spark.model.curation import Curation
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint
@@ -24,6 +25,8 @@ def train(spark: SparkSession | None, settings: TrainSettings) -> Manifest:
     with job_output(spark, settings, "model") as draft:
         trained = KINDS[settings.kind].train(corpus, settings, draft)
         draft.write_table("vocabulary", corpus.word_table)
+        if corpus.output.has("phrases"):
+            draft.write_table("phrases", corpus.output.table("phrases"))
         words = len(corpus.vocabulary)
         counts = {"groups": corpus.groups, "tokens": corpus.token_total, "words": words}
         common = {
@@ -52,4 +55,6 @@ def summary(result: Manifest) -> str:
         *KINDS[result["kind"]].describe_training(result),
         *(drift_lines(result["drift"]) if result.get("drift") else []),
     ]
+    seeded = Curation.of(result).seeded
+    lines += [f"Topic {topic} is seeded as {name}." for name, topic in seeded.items()]
     return "\n".join(lines)

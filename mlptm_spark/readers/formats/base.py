@@ -40,6 +40,7 @@ class Page(NamedTuple):
     item: str | None = None  # in Wikidata
     mark: str | None = None  # one of `ReadOptions.marks`, or a redirect's `TO_SECTION`
     lang: str = ""  # what a row's cell says, if the job reads `auto=PATH`
+    url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,10 @@ class ReadOptions:
     title_column: str = "title"
     allow_incomplete: bool = False
     extra_column: str | None = None  # a further column to read, such as labels
+    # Or several, each of which gives one of `Page.extra_values`; see `joined_cell`.
+    grouping_columns: tuple[str, ...] = ()
     keeps_text: bool = False
+    strips_at_once: bool = False  # whether articles that are not tokenized yet hold their prose
     queries: bool = False
     may_keep_none: bool = False  # whether all of `auto=PATH` may be in other languages
     marks: tuple[str, ...] = ()  # which marks to detect: disambiguation, stub or both

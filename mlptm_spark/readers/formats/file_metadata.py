@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.cell_parsing import cell_strings, parse_list_cell
+from mlptm_spark.readers.cell_parsing import cell_strings, joined_cell, parse_list_cell
 from mlptm_spark.readers.compression import ENDING
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ReadOptions
@@ -45,6 +45,8 @@ def read_metadata(
         paths = cell_strings(next(row[key] for key in keys if key in row))
         titles = cell_strings(row.get(options.title_column))
         values = cell_strings(parse_list_cell(row.get(options.extra_column or "")))
+        if options.grouping_columns:
+            values = [joined_cell(row.get(name)) or "" for name in options.grouping_columns]
         if paths and (titles or values):
             path = posixpath.normpath(paths[0].replace("\\", "/"))
             by_path[path] = Metadata(titles[0] if titles else None, values or ())

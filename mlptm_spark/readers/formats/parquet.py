@@ -28,6 +28,8 @@ _SPARK_TYPES: dict[str, T.DataType] = {
     "float": T.FloatType(),
     "double": T.DoubleType(),
     "bool": T.BooleanType(),
+    "date32[day]": T.DateType(),
+    "timestamp": T.TimestampType(),
 }
 
 
@@ -58,7 +60,8 @@ class Parquet(JsonLines):
         if not (needed := options.columns_among(name.strip().lower() for name in columns.names)):
             raise InputError(f"{file}: {missing_columns(columns.names, options)}.")
         optional = (options.title_column, *WIKI_COLUMNS, *LANGUAGE_COLUMNS)
-        return spark_columns(file, columns, {*needed, options.extra_column}, optional)
+        wanted = {*needed, options.extra_column, *options.grouping_columns}
+        return spark_columns(file, columns, wanted, optional)
 
 
 def columns_of(file: InputFile) -> pa.Schema:
@@ -103,18 +106,21 @@ def _fields(
         dtype = column.type
         listed = pa.types.is_list(dtype) or pa.types.is_large_list(dtype)
         dtype = str(dtype.value_type if listed or pa.types.is_dictionary(dtype) else dtype)
+        dtype = "timestamp" if dtype.startswith("timestamp") else dtype
         if (name in needed or name in optional) and (known := _SPARK_TYPES.get(dtype)):
             yield T.StructField(column.name, T.ArrayType(known) if listed else known)
         elif name in needed:
             raise InputError(
-                f"{file}: the column {column.name} holds {dtype}, not text or numbers."
+                f"{file}: the column {column.name} holds {dtype}, not text, numbers or dates."
             )
 
 
 def json_rows(spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]) -> DataFrame:
     """As JSON, files with different columns and types become one frame."""
-    by_spark = [file for file in files if _spark_reads(file)]
-    by_arrow = [file for file in files if not _spark_reads(file)]
+    # Spark refuses the nanoseconds that pandas writes, and moves times into the session's zone.
+    has_times = T.TimestampType() in (column.dataType for column in schema)
+    by_spark = [file for file in files if _spark_reads(file) and not has_times]
+    by_arrow = [file for file in files if has_times or not _spark_reads(file)]
     frames = [_rows_by_spark(spark, schema, by_spark)] if by_spark else []
     if by_arrow:
         frames.append(unpack_files(spark, by_arrow, partial(_rows_by_arrow, schema.names)))
@@ -125,7 +131,7 @@ def _rows_by_arrow(columns: list[str], name: str, content: bytes) -> Iterator[tu
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         for batch in file.iter_batches(_ROWS_AT_ONCE, columns=columns):
-            yield from ((0, json.dumps(row).encode()) for row in batch.to_pylist())
+            yield from ((0, json.dumps(row, default=str).encode()) for row in batch.to_pylist())
     except (pa.ArrowException, OSError) as error:
         raise damaged(name, str(error)) from None
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mlptm_spark.readers.cell_parsing import as_id, cell_strings
+from mlptm_spark.readers.cell_parsing import as_id, cell_strings, joined_cell
 from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Page, ReadOptions
 from mlptm_spark.text.languages import wiki_code
 
@@ -29,17 +29,23 @@ def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
     if (values := cell_strings(row.get(options.extra_column or ""))) is None:
         cause = f"the {options.extra_column} of {identifier} is not a value or a list of values"
         return Page(INVALID, text=cause)
+    for column in options.grouping_columns:
+        if (cell := joined_cell(row.get(column))) is None:
+            cause = f"the {column} of {identifier} is not a value or a list of values"
+            return Page(INVALID, text=cause)
+        values.append(cell)
     title = row.get(options.title_column)
     text = text or ""
     title = None if title is None else str(title)
     if "revid" in row:  # WikiExtractor's, which escapes what it writes
         text = html.unescape(text)
-    wiki = wiki_of_url(str(row.get("url")))
+    url = row["url"].strip() if isinstance(row.get("url"), str) else None
+    wiki = wiki_of_url(url or "")
     revid = as_id(row.get("revid")) or ""
     revision = int(revid) if revid.isdecimal() and len(revid) < 19 else 0
     from_wiki = "revid" in row or bool(wiki)
-    lang = language_cell(row)
-    return Page(ARTICLE, identifier, title, text, revision, from_wiki, values, wiki, lang=lang)
+    page = Page(ARTICLE, identifier, title, text, revision, from_wiki, values, wiki)
+    return page._replace(lang=language_cell(row), url=url)
 
 
 def language_cell(row: Mapping[str, Any]) -> str:

@@ -48,6 +48,8 @@ class TextFiles(Format):
         folder, _, name = identifier.rpartition("/")
         title, text = self._title_and_text(content)
         values = given_values or ([folder] if folder else [])
+        if self.options.grouping_columns and not given_values:
+            values = [folder if x == "label" else "" for x in self.options.grouping_columns]
         yield Page(ARTICLE, identifier, given_title or title or name, text, extra_values=values)
 
     def _title_and_text(self, content: str) -> tuple[str | None, str]:

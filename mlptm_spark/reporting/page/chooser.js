@@ -1,131 +1,126 @@
-// The list of topics, its search and its keys.
-const MOST_MATCHES = 30;
-const LABEL_LAMBDA = 0.6; // by frequency alone, one common word would head many topics
-const label = (k, lang, top) =>
-  relevantWords(k, lang, LABEL_LAMBDA, top).map(({ text }) => text).join(" ");
+// The list of topics, and the controls that say what it shows.
+const MOST_NAMED_WORDS = 8;
+const labelOf = (k, lang) => data.topics[k].labels[lang] || "–";
 
-const options = data.topics.map((_, k) => {
-  const option = element("li", { id: `option-${k}`, role: "option", "aria-selected": false });
-  option.addEventListener("click", () => select(k));
+const options = data.topics.map((topic, k) => {
+  const flag = element("span", { class: "flag", title: "Flagged", "aria-label": "flagged", role: "img" }, "◆ ");
+  const option = element(
+    "li",
+    { id: `option-${k}`, role: "option", "aria-selected": false },
+    element("span", { class: "quiet" }, topic.id),
+    element("span", { class: "line", dir: "auto" }),
+    element("span", { class: "quiet" }, topic.flags.length ? flag : "", percent(topic.share)),
+  );
+  option.addEventListener("click", () => change({ topic: String(topic.id) }));
   return option;
 });
-
-// A row gets its words as it comes near the view, since a thousand would delay the page.
-const FIRST_ROWS = 8;
-function fill(k) {
-  if (options[k].firstChild) return;
-  const topic = data.topics[k];
-  const flag = element("span", { class: "flag", title: "Languages disagree" }, " ◆");
-  const name = element("div", {}, element("b", {}, topic.id), topic.flags.length ? flag : "");
-  name.append(element("div", { class: "quiet" }, percent(topic.share)));
-  const lines = data.languages.map((lang) =>
-    element("div", { class: "line", lang, dir: "auto" }, label(k, lang, 6)),
-  );
-  options[k].append(name, element("div", {}, ...lines));
-}
-const nearView = new IntersectionObserver(
-  (rows) => rows.filter((x) => x.isIntersecting).forEach((x) => fill(options.indexOf(x.target))),
-  { root: byId("topics"), rootMargin: "300px" },
-);
-options.forEach((option) => nearView.observe(option));
-byId("topics").style.setProperty("--lines", Math.max(2, data.languages.length));
-
-function select(k) {
-  options[state.selected]?.setAttribute("aria-selected", false);
-  state.selected = k;
-  fill(k);
-  const [list, option] = [byId("topics"), options[k]];
-  option.setAttribute("aria-selected", true);
-  list.setAttribute("aria-activedescendant", option.id);
-  const lowest = option.offsetTop + option.offsetHeight - list.clientHeight;
-  list.scrollTop = Math.min(option.offsetTop, Math.max(list.scrollTop, lowest));
-  announce("selected");
-}
-
-// As lenient as people type: no case, and no accents on Latin, Greek or Cyrillic letters.
-const plain = (text) =>
-  text.normalize("NFKD").toUpperCase().toLowerCase().replace(/[\u0300-\u036f]/g, "").normalize();
-let searchable, mainTopics;
-
-// Words that are the typed one or, failing any, that start with it, or else hold it.
-function matches(typed) {
-  searchable ??= data.languages.flatMap((lang) =>
-    data.words[lang].words.map((text, word) => ({ lang, word, text, key: plain(text) })),
-  );
-  const count = ({ lang, word }) => data.words[lang].counts[word];
-  for (const fits of [(x) => x === typed, (x) => x.startsWith(typed), (x) => x.includes(typed)]) {
-    const found = searchable.filter(({ key }) => fits(key));
-    if (found.length) return found.sort((a, b) => count(b) - count(a)).slice(0, MOST_MATCHES);
-  }
-  return [];
-}
-
-// Each typed word shares one vote among the topics that hold its matches.
-function search(query) {
-  mainTopics ??= JSON.parse(byId("main-topics").textContent);
-  const [votes, shown] = [new Map(), []];
-  for (const typed of plain(query).split(/[\s,;]+/).filter(Boolean)) {
-    const found = matches(typed);
-    const total = found.reduce((sum, { lang, word }) => sum + data.words[lang].counts[word], 0);
-    for (const { lang, word } of found) {
-      const { counts } = data.words[lang];
-      for (const [k, share] of pairs(mainTopics[lang][word])) {
-        votes.set(k, (votes.get(k) ?? 0) + (share * counts[word]) / total);
-      }
-    }
-    shown.push(...found.slice(0, 4).flatMap((x) => [", ", inLanguage(x.lang, x.text), ` (${x.lang})`]));
-  }
-  return [[...votes.keys()].sort((a, b) => votes.get(b) - votes.get(a)), shown.slice(1)];
-}
 
 function meanCoherence({ coherence }) {
   const values = Object.values(coherence);
   return values.length ? values.reduce((a, b) => a + b) / values.length : -2;
 }
 
-function showList() {
-  const query = byId("search").value.trim();
-  if (query && document.readyState === "loading") {
-    document.addEventListener("DOMContentLoaded", showList); // the words' main topics come last
-    return;
+function showControls() {
+  if (byId("search").value !== view.query) byId("search").value = view.query;
+  byId("order").value = view.order;
+  byId("order").disabled = Boolean(view.query.trim());
+  byId("names").value = view.names;
+  byId("flagged").checked = Boolean(view.flagged);
+  byId("relevance").value = view.lambda;
+  for (const box of byId("languages").querySelectorAll("input")) {
+    box.checked = state.languages.includes(box.value);
   }
-  const rank = { size: (x) => -x.share, id: (x) => x.id, coherence: (x) => -meanCoherence(x) };
-  const key = (k) => rank[byId("order").value](data.topics[k]);
-  const [listed, words] = query
-    ? search(query)
-    : [[...options.keys()].sort((a, b) => key(a) - key(b)), []];
-  state.listed = listed.filter((k) => !byId("flagged").checked || data.topics[k].flags.length);
-  byId("order").disabled = Boolean(query);
+}
+
+function described({ words, stopwords, unknown, suggestions }) {
+  const joined = (items) => items.flatMap((item) => [", ", ...item]).slice(1);
+  const typed = (chunks) => joined(chunks.map((chunk) => [inLanguage("", chunk)]));
+  const named = [...grouped(words.map(({ text }) => text))].slice(0, MOST_NAMED_WORDS).map(([text, places]) => [
+    inLanguage(words[places[0]].lang, text),
+    ` (${[...new Set(places.map((n) => languageName(words[n].lang)))].join(", ")})`,
+  ]);
+  const parts = named.length ? [" for ", ...joined(named), "."] : ["."];
+  if (stopwords.length) parts.push(" The model ignores ", ...typed(stopwords), " as too common.");
+  if (unknown.length) parts.push(" No word matches ", ...typed(unknown), ".");
+  if (suggestions.length) parts.push(" Words that start so:");
+  for (const { lang, text } of suggestions) {
+    const button = element("button", { type: "button" }, inLanguage(lang, text));
+    button.addEventListener("click", () => {
+      change({ query: text, topic: "" });
+      byId("search").focus();
+    });
+    parts.push(button);
+  }
+  return parts;
+}
+
+let listedView;
+function showList() {
+  showControls();
+  const now = JSON.stringify([view.query, view.order, view.flagged, view.names]);
+  if (now === listedView) return;
+  listedView = now;
+  const rank = { size: (x) => -x.share, id: (x) => x.id, coherence: (x) => -meanCoherence(x) }[view.order];
+  const found = view.query.trim() ? search(view.query) : null;
+  const ordered = found?.topics ?? [...options.keys()].sort((a, b) => rank(data.topics[a]) - rank(data.topics[b]));
+  state.listed = ordered.filter((k) => !view.flagged || data.topics[k].flags.length);
   const count = `${whole(state.listed.length)} of ${whole(options.length)} topics`;
-  if (query && !words.length) byId("found").replaceChildren("No word matches ", inLanguage("", query));
-  else byId("found").replaceChildren(count, query ? " for " : "", ...words);
-  state.listed.slice(0, FIRST_ROWS).forEach(fill);
-  byId("topics").replaceChildren(...state.listed.map((k) => options[k]));
-  announce("listed");
-  if (state.listed.length) select(state.listed[0]);
+  byId("found").replaceChildren(count, ...(found ? described(found) : []));
+  const rows = document.createDocumentFragment();
+  for (const k of state.listed) {
+    options[k].children[1].replaceChildren(inLanguage(view.names, labelOf(k, view.names)));
+    options[k].children[1].dir = direction([labelOf(k, view.names)]);
+    rows.append(options[k]);
+  }
+  byId("topics").replaceChildren(rows);
+  byId("topics").hidden = !state.listed.length;
+}
+
+function showSelection() {
+  const list = byId("topics");
+  options.forEach((option, k) => {
+    if (option.ariaSelected !== String(k === state.selected)) option.ariaSelected = k === state.selected;
+  });
+  if (state.selected === null) return list.removeAttribute("aria-activedescendant");
+  const option = options[state.selected];
+  list.setAttribute("aria-activedescendant", option.id);
+  const lowest = option.offsetTop + option.offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(option.offsetTop, Math.max(list.scrollTop, lowest));
 }
 
 function move(event) {
   const inList = event.currentTarget === byId("topics");
-  const far = inList ? { PageDown: 5, PageUp: -5, End: Infinity, Home: -Infinity } : {};
+  const far = inList ? { PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity } : {};
   const step = { ArrowDown: 1, ArrowUp: -1, ...far }[event.key];
-  if (!step || event.isComposing || !state.listed.length) return;
+  if (!step || event.isComposing || event.altKey || !state.listed.length) return;
   event.preventDefault();
-  const place = state.listed.indexOf(state.selected) + step;
-  select(state.listed[Math.max(0, Math.min(state.listed.length - 1, place))]);
+  const place = Math.max(0, Math.min(state.listed.length - 1, state.listed.indexOf(state.selected) + step));
+  if (!event.repeat) lastGesture = null;
+  change({ topic: String(data.topics[state.listed[place]].id) }, "holding a key");
 }
 
-// From the map or a link, where the topic may be filtered out.
-function reveal(k) {
-  if (!state.listed.includes(k)) {
-    byId("search").value = "";
-    byId("flagged").checked = false;
-    showList();
-  }
-  select(k);
+function chooseLanguages() {
+  const checked = [...byId("languages").querySelectorAll(":checked")].map((box) => box.value);
+  const languages = checked.length ? checked : state.languages; // one must stay
+  change({ languages: languages.join(","), names: languages.includes(view.names) ? view.names : languages[0] });
 }
 
-for (const id of ["search", "order", "flagged"]) byId(id).addEventListener("input", showList);
+for (const lang of data.languages) {
+  const box = element("input", { type: "checkbox", value: lang, autocomplete: "off" });
+  byId("languages").append(element("label", {}, box, ` ${languageName(lang)}`));
+  byId("names").append(element("option", { value: lang }, languageName(lang)));
+}
+byId("languages").hidden = byId("names").parentElement.hidden = data.languages.length < 2;
+byId("languages").addEventListener("change", chooseLanguages);
+byId("search").addEventListener("input", ({ target }) => {
+  change({ query: target.value, ...(target.value.trim() ? { topic: "" } : {}) }, "typing");
+});
+for (const id of ["order", "names"]) byId(id).addEventListener("change", ({ target }) => change({ [id]: target.value }));
+byId("flagged").addEventListener("change", ({ target }) => change({ flagged: target.checked ? "1" : "" }));
+byId("relevance").addEventListener("input", ({ target }) => change({ lambda: target.value }, "sliding"));
+byId("show-all").addEventListener("click", () => {
+  change({ query: "", flagged: "" });
+  byId("topics").focus();
+});
 for (const id of ["search", "topics"]) byId(id).addEventListener("keydown", move);
-byId("flag-count").textContent = `(${whole(data.topics.filter((x) => x.flags.length).length)})`;
-showList();
+byId("flag-count").textContent = `(${whole(data.shown.flagged)})`;

@@ -1,12 +1,10 @@
 // What all parts share. Strings become text nodes, never markup.
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const state = { selected: null, listed: [] };
 
 const whole = (number) => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ",");
 const percent = (share) => `${(100 * share).toFixed(share < 0.001 ? 2 : share < 0.1 ? 1 : 0)}%`;
-const spaced = (name) => name.replace(/(min|max)_/, "--$1-").replaceAll("_", " ");
-const announce = (event) => document.dispatchEvent(new Event(event));
+const listed = (items) => new Intl.ListFormat("en-GB").format(items);
 
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
@@ -15,14 +13,32 @@ function element(tag, attributes, ...children) {
   return made;
 }
 
-// The language picks the font for Han, and the isolation keeps right-to-left words in place.
-const inLanguage = (lang, text) => element("bdi", { lang }, text);
+const namesOfLanguages = new Intl.DisplayNames("en", { type: "language", fallback: "none" });
+// A user may give a language any code. This is the web's form of it, or "" if it has none.
+function languageTag(lang) {
+  const tag = lang === "simple" ? "en" : lang.replaceAll("_", "-");
+  try {
+    return namesOfLanguages.of(tag) ? tag : "";
+  } catch {
+    return "";
+  }
+}
+const languageName = (lang) =>
+  lang === "simple" ? "Simple English" : languageTag(lang) ? namesOfLanguages.of(languageTag(lang)) : lang;
 
+// The language picks the font for Han, and the isolation keeps right-to-left words in place.
+const inLanguage = (lang, text) => element("bdi", languageTag(lang) ? { lang: languageTag(lang) } : {}, text);
+
+// Each row starts with its heading. A phone shows each cell's `data-label` beside it.
 function table(headings, rows, kind = "") {
-  const row = (cell, values) => element("tr", {}, ...values.map((x) => element(cell, {}, x)));
-  const head = element("thead", {}, row("th", headings));
-  const body = element("tbody", {}, ...rows.map((values) => row("td", values)));
-  return element("div", { class: "scroller" }, element("table", { class: kind }, head, body));
+  const head = element("tr", {}, ...headings.map((x) => element("th", { scope: "col" }, x)));
+  const body = element("tbody", {});
+  for (const [name, ...values] of rows) {
+    const cells = values.map((x, n) => element("td", { "data-label": headings[n + 1] }, x));
+    body.append(element("tr", {}, element("th", { scope: "row" }, name), ...cells));
+  }
+  const all = element("table", { class: kind }, element("thead", {}, head), body);
+  return element("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": headings[0] }, all);
 }
 
 function* pairs(flat) {

@@ -1,0 +1,110 @@
+"""A corpus's tables for people: excerpts of its texts, and the spellings and phrases in those."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import Broadcast
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from mlptm_spark.corpus.withholding import TRAIN, hash_below
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import Draft
+from mlptm_spark.storage.frames import partition_batches
+from mlptm_spark.text.phrases import find_phrases, usual_spellings
+from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.written_words import written_words
+
+_EXCERPTED_GROUPS = 50_000  # about, at most
+# The bytes of a language's excerpts that are searched for phrases: one for each of its tokens.
+_LEAST_BYTES = 6_000_000
+_MOST_BYTES = 60_000_000
+_TEXTS = pa.schema({"lang": pa.string(), "text": pa.string()})
+
+
+class _Wording(NamedTuple):
+    spellings: list[str]  # by word id
+    forms: list[list[str]]  # by word id: the other words of its stem
+    phrases: pa.Table
+
+
+def write_excerpts(articles: DataFrame, kept: DataFrame, groups: int, draft: Draft) -> DataFrame:
+    """Of the `kept` articles of a sample of the training `groups`."""
+    is_sampled = hash_below(F.concat(F.lit("excerpt "), "group_id"), _EXCERPTED_GROUPS / groups)
+    chosen = kept.where((F.col("split") == TRAIN) & is_sampled)
+    excerpts = articles.join(F.broadcast(chosen), ["lang", "id"])
+    return draft.write_frame("excerpts", excerpts.select(*schemas.EXCERPTS.names))
+
+
+def with_wording(
+    words: pa.Table,
+    excerpts: DataFrame,
+    shared: Broadcast[tuple[Vocabulary, Tokenizer]],
+    draft: Draft,
+) -> pa.Table:
+    """Write `phrases`, and return the table `vocabulary` with its `spelling` and `forms`."""
+    vocabulary = shared.value[0]
+    counts = words["count"].to_numpy()
+    tokens = {lang: int(counts[vocabulary.span(lang)].sum()) for lang in vocabulary.languages}
+    by_language = excerpts.repartitionByRange(len(tokens), "lang")
+    ordered = by_language.sortWithinPartitions(F.xxhash64("id"), "id").select(*_TEXTS.names)
+    wordings = (
+        partition_batches(ordered, _TEXTS).values().flatMap(partial(_wordings, shared, tokens))
+    )
+    found = dict(wordings.collect())
+    spellings = []
+    forms: list[list[str]] = []
+    for lang in vocabulary.languages:
+        own = vocabulary.words_of(lang).to_pylist()
+        spellings += found[lang].spellings if lang in found else own
+        forms += found[lang].forms if lang in found else [[]] * len(own)
+    phrases = [found[lang].phrases for lang in sorted(found)]
+    draft.write_table("phrases", pa.concat_tables([schemas.PHRASES.empty_table(), *phrases]))
+    return pa.table([*words.columns, spellings, forms], schema=schemas.SPELLED_VOCABULARY)
+
+
+def _wordings(
+    shared: Broadcast[tuple[Vocabulary, Tokenizer]],
+    tokens: Mapping[str, int],
+    excerpts: pa.RecordBatch,
+) -> Iterator[tuple[str, _Wording]]:
+    for lang in excerpts["lang"].unique().to_pylist():
+        texts = excerpts["text"].filter(pc.equal(excerpts["lang"], lang))
+        most = min(max(tokens[lang], _LEAST_BYTES), _MOST_BYTES)
+        sample = texts.filter(np.cumsum(np.asarray(pc.binary_length(texts))) <= most)
+        yield lang, _wording(*shared.value, lang, sample, tokens[lang])
+
+
+def _wording(
+    vocabulary: Vocabulary, tokenizer: Tokenizer, lang: str, texts: pa.Array, tokens: int
+) -> _Wording:
+    """Phrases' counts are scaled from the `texts` to the language's `tokens`."""
+    passages = pc.split_pattern(texts, "\n")
+    written = written_words(passages.flatten(), lang, tokenizer)
+    folded = tokenizer.folded(written.forms, lang)
+    known = tokenizer.known_forms(folded, lang)
+    stopwords = tokenizer.stopwords[lang]
+    id_of_word = vocabulary.ids_of(lang)
+    pairs = list(zip(folded, known, strict=True))
+    ids = np.array([-1 if x in stopwords else id_of_word.get(word, -1) for x, word in pairs], int)
+    forms = defaultdict(set)
+    for (form, word), word_id in zip(pairs, ids.tolist(), strict=True):
+        if word_id >= 0 and form != word:
+            forms[word].add(form)
+    scale = tokens / max(1, np.count_nonzero(ids[written.codes] >= 0))
+    phrases = [
+        {"lang": lang, "phrase": x.text, "word_ids": x.word_ids, "count": round(x.tokens * scale)}
+        for x in find_phrases(written, folded, ids, np.asarray(passages.value_parent_indices()))
+    ]
+    spellings = usual_spellings(written, folded)
+    return _Wording(
+        [spellings.get(word, word) for word in id_of_word],
+        [sorted(forms.get(word, ())) for word in id_of_word],
+        pa.Table.from_pylist(phrases, schemas.PHRASES),
+    )

@@ -1,0 +1,105 @@
+"""What a sample of each language's documents shows, before any is cleaned."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import functions as F
+
+from mlptm_spark.corpus.withholding import hash_below
+from mlptm_spark.readers.articles import Articles
+from mlptm_spark.readers.formats.base import Format
+from mlptm_spark.readers.parsing import prose_of
+from mlptm_spark.storage.frames import partition_batches
+from mlptm_spark.text.cleaning import clean_all
+from mlptm_spark.text.foreign_passages import foreign_mask
+from mlptm_spark.text.function_words import found_function_words, stray_english_words
+from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.passages import boilerplate_mask, repeated_passages, split_passages
+from mlptm_spark.text.tokenizer import SplitTexts, Tokenizer
+
+log = logging.getLogger(__name__)
+
+_DOCUMENTS = 5000  # of each language
+_END_CHARACTERS = 5000  # of a longer document, only so many at each end are read
+_WORD_CHARACTERS = 2_000_000  # of the sample, whose words are counted
+# A passage is boilerplate if so many of the sample's documents have it, and such a share of them.
+_BOILERPLATE_DOCUMENTS = 20
+_BOILERPLATE_SHARE = 0.005
+_MISLABELLED_SHARE = 0.8  # of foreign tokens, at which the language's code is more likely wrong
+_SAMPLE = pa.schema({"lang": pa.string(), "format_index": pa.int32(), "words": pa.string()})
+
+
+class Survey(NamedTuple):
+    boilerplate: pa.Array  # passages
+    function_words: frozenset[str]  # that were found, if the language has no list
+    stray_english: frozenset[str]
+    is_mislabelled: bool
+
+
+def survey(
+    articles: Articles, tokenizer: Tokenizer, function_words: Mapping[str, frozenset[str]]
+) -> dict[str, Survey]:
+    """`articles` are not tokenized yet. `function_words` has the bundled lists."""
+    rates = {lang: _DOCUMENTS / counts["articles"] for lang, counts in articles.counts.items()}
+    is_sampled = F.lit(False)
+    for lang, rate in rates.items():
+        is_sampled |= (F.col("lang") == lang) & hash_below(F.col("id"), rate)
+    ends = (F.substring("words", at, _END_CHARACTERS) for at in (1, -_END_CHARACTERS))
+    is_long = F.length("words") > 2 * _END_CHARACTERS
+    text = F.when(is_long, F.concat_ws("\n", *ends)).otherwise(F.col("words"))
+    sample = articles.frame.where(is_sampled).withColumn("words", text)
+    by_language = sample.repartitionByRange(len(rates), "lang")
+    ordered = by_language.sortWithinPartitions(F.xxhash64("id"), "id").select(*_SAMPLE.names)
+    surveys = partial(_surveys, articles.formats, tokenizer, function_words)
+    found = dict(partition_batches(ordered, _SAMPLE).values().flatMap(surveys).collect())
+    for lang in sorted(lang for lang, each in found.items() if each.is_mislabelled):
+        log.warning("most of the %s text seems to be in another language; all is kept", lang)
+    nothing = Survey(pa.array([], pa.string()), frozenset(), frozenset(), False)
+    return dict.fromkeys(rates, nothing) | found
+
+
+def expected_languages(tokenizer: Tokenizer) -> frozenset[str]:
+    """Those in which a foreign passage is most likely."""
+    return frozenset(("en", *map(written_language, tokenizer.languages)))
+
+
+def _surveys(
+    formats: Sequence[Format],
+    tokenizer: Tokenizer,
+    function_words: Mapping[str, frozenset[str]],
+    sample: pa.RecordBatch,
+) -> Iterator[tuple[str, Survey]]:
+    for lang in sample["lang"].unique().to_pylist():
+        texts = clean_all(prose_of(formats, sample.filter(pc.equal(sample["lang"], lang))))
+        yield lang, _survey(texts, lang, tokenizer, function_words)
+
+
+def _survey(
+    texts: pa.Array, lang: str, tokenizer: Tokenizer, lists: Mapping[str, frozenset[str]]
+) -> Survey:
+    passages = split_passages(texts)
+    least = max(_BOILERPLATE_DOCUMENTS, round(_BOILERPLATE_SHARE * len(texts)))
+    repeated = repeated_passages(passages, least)
+    is_read = ~boilerplate_mask(passages, repeated)
+    is_read &= np.cumsum(np.asarray(pc.binary_length(passages.texts)) * is_read) <= _WORD_CHARACTERS
+    read = passages.texts.filter(is_read)
+    split = tokenizer.split_batch(read, lang)
+    language = written_language(lang)
+    lengths = np.diff(split.starts)
+    found: frozenset[str] = frozenset()
+    if language not in lists:  # only English is ruled out, since a close relative may have a list
+        is_english = foreign_mask(read, split, lang, {"en": lists["en"]}, frozenset(["en"]))
+        rows = np.repeat(passages.documents[is_read], lengths * ~is_english)
+        starts = np.r_[np.flatnonzero(np.diff(rows, prepend=-1)), len(rows)]
+        codes = split.codes[np.repeat(~is_english, lengths)]
+        found = frozenset(found_function_words(SplitTexts(split.words, codes, starts)))
+        lists = {**lists, language: found}
+    is_foreign = foreign_mask(read, split, lang, lists, expected_languages(tokenizer))
+    is_mislabelled = bool(lengths[is_foreign].sum() > _MISLABELLED_SHARE * lengths.sum())
+    stray = set() if language == "en" else stray_english_words(split, lists[language], lists["en"])
+    return Survey(repeated, found, frozenset(stray), is_mislabelled)

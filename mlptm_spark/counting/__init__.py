@@ -1,0 +1,1 @@
+"""Counting topics in a collection: the `trends` job."""

@@ -1,0 +1,46 @@
+"""A topic's *share* of some documents, which is its mean weight in them, and an interval for it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import beta
+
+_SMALLEST = 1e-12
+
+
+class Sums(NamedTuple):
+    """Of the documents' mixtures, in each of several cells."""
+
+    documents: np.ndarray  # (cells,)
+    weights: np.ndarray  # (cells, topics)
+    squares: np.ndarray  # (cells, topics)
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.asarray(self.weights / self.documents[:, None])
+
+    def pooled(self, groups: list[np.ndarray]) -> "Sums":
+        """A cell for each of the `groups` of cells."""
+        return Sums(*(np.array([field[own].sum(axis=0) for own in groups]) for field in self))
+
+
+def typical_weights(sums: Sums) -> np.ndarray:
+    """(topics,): a topic's weight in the document from which an average bit of it comes."""
+    return np.asarray(sums.squares.sum(axis=0) / np.maximum(sums.weights.sum(axis=0), _SMALLEST))
+
+
+def intervals(sums: Sums, typical: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds (cells, topics) of the share in all text of which the documents are a sample.
+
+    Most documents have next to none of a topic, and a small cell may have no other. So each cell
+    gets half a document with the topic's `typical` weight and half a one without, and the bounds
+    are those of a beta distribution with the mean's mean and variance. If every weight is 0 or 1,
+    this is Jeffreys' interval.
+    """
+    size = sums.documents[:, None] + 1.0
+    mean = np.clip((sums.weights + typical / 2) / size, _SMALLEST, 1 - _SMALLEST)
+    spread = np.maximum((sums.squares + typical**2 / 2) / size - mean**2, _SMALLEST * mean)
+    concentration = np.maximum(size * mean * (1 - mean) / spread, 1)
+    shape = (mean * concentration, (1 - mean) * concentration)
+    low, high = (beta.ppf(tail, *shape) for tail in ((1 - level) / 2, (1 + level) / 2))
+    return np.minimum(low, sums.shares), np.maximum(high, sums.shares)

@@ -1,0 +1,174 @@
+"""The `trends` job: each topic's share of a collection, by language, by any column and over time."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import Broadcast
+from pyspark.sql import DataFrame, SparkSession
+from scipy.sparse import csr_array
+
+from mlptm_spark.counting.findings import findings
+from mlptm_spark.counting.grouping import Cell, Grouping
+from mlptm_spark.counting.shares import Sums, intervals, typical_weights
+from mlptm_spark.counting.trends_page import trends_page
+from mlptm_spark.errors import InputError
+from mlptm_spark.kinds import open_model
+from mlptm_spark.model.encoder import MixtureEncoder, require_mixtures
+from mlptm_spark.model.presentation import Presentation
+from mlptm_spark.readers.articles import read_articles
+from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.settings.base import as_entries
+from mlptm_spark.settings.presenting import TREND_COLUMNS, TrendsSettings
+from mlptm_spark.similarity.documents import encode_counts
+from mlptm_spark.similarity.words import count_words
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import job_output
+from mlptm_spark.storage.frames import JobScope, batch_rdd
+from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.text.terminal_tables import aligned_columns
+
+log = logging.getLogger(__name__)
+
+_LEVEL = 0.95
+_MOST_ROWS = 10_000_000  # of the table: cells times topics
+_PAGE = "trends.html"
+_PRINTED_FINDINGS = 10
+_DOCUMENTS = pa.schema({"lang": pa.string(), "words": pa.string(), "values": pa.list_(pa.string())})
+_WITH_KNOWN_WORDS: Cell = ()  # the key under which all such documents are counted, each once
+
+
+def trends(spark: SparkSession, settings: TrendsSettings) -> Manifest:
+    """Write the shares as a table and as a page, and return the manifest."""
+    encoder, output = open_model(spark, settings.model)
+    model = require_mixtures(encoder, "trends")
+    model.require_languages(settings.input, settings.model)
+    presentation = Presentation.of(model, output)
+    grouping = Grouping.of(settings)
+    inputs = ", ".join(as_entries(settings.input))
+    with job_output(spark, settings, "trends") as draft, JobScope() as scope:
+        with draft.timing("read"):
+            options = ReadOptions.of(settings, grouping_columns=grouping.columns)
+            articles = read_articles(spark, settings.input, model.tokenizer, scope, options)
+            grouping, without = grouping.checked(articles.frame, inputs)
+        with draft.timing("count"):
+            by_cell = _sums_by_cell(articles.frame, scope.broadcast(spark, model), grouping)
+        documents = sum(own["articles"] for own in articles.counts.values())
+        counted = int(by_cell.pop(_WITH_KNOWN_WORDS, [0])[0])
+        _check_counts(documents, counted, without, inputs)
+        cells = sorted(by_cell, key=lambda cell: [(x is None, x) for x in cell])
+        stacked = np.array([by_cell[cell] for cell in cells])
+        shown = np.flatnonzero(presentation.is_shown)
+        sums = Sums(stacked[:, 0], *(x[:, shown] for x in np.split(stacked[:, 1:], 2, axis=1)))
+        topic_ids = model.topic_ids[shown]
+        labels = [presentation.main_labels[column] for column in shown]
+        bounds = intervals(sums, typical_weights(sums), _LEVEL)
+        label_of = dict(zip(topic_ids.tolist(), labels, strict=True))
+        found = [
+            x | {"label": label_of[x["topic"]]} for x in findings(grouping, cells, sums, topic_ids)
+        ]
+        draft.write_table("trends", _table(grouping, cells, sums, bounds, topic_ids, labels))
+        draft.write_table("findings", pa.Table.from_pylist(found, schemas.FINDINGS))
+        draft.write_table("topic_labels", presentation.label_table())
+        page = trends_page(grouping, cells, sums, bounds, label_of, found)
+        (draft.folder / _PAGE).write(page)
+        counts = {
+            "documents": documents,
+            "without_known_words": documents - counted,
+            "without_value": without,
+            "cells": len(cells),
+            "findings": len(found),
+            "read": {lang: dict(own) for lang, own in articles.counts.items()},
+            **articles.notes,
+        }
+        place = str(locate(spark, settings.output) / _PAGE)
+        largest = found[:_PRINTED_FINDINGS]
+        return draft.finish({"level": _LEVEL, "counts": counts, "findings": largest, "page": place})
+
+
+def _sums_by_cell(
+    articles: DataFrame, model: Broadcast[MixtureEncoder], grouping: Grouping
+) -> dict[Cell, np.ndarray]:
+    """Each cell's number of documents, and then its topics' sums and sums of squares."""
+    most = _MOST_ROWS // len(model.value.topic_ids)
+    keys = articles.select("lang", "values").distinct().rdd
+    if (count := keys.flatMap(lambda row: grouping.cells(*row)).distinct().count()) > most:
+        raise InputError(
+            f"--by {' '.join(grouping.columns)} has {count:,} combinations of values, and with this "
+            f"model there may be {most:,}. Group by fewer columns, or by a longer period."
+        )
+    batches = batch_rdd(articles.select(*_DOCUMENTS.names), _DOCUMENTS)
+    return dict(batches.flatMap(partial(_sums, model, grouping)).reduceByKey(np.add).collect())
+
+
+def _sums(
+    model: Broadcast[MixtureEncoder], grouping: Grouping, batch: pa.RecordBatch
+) -> Iterator[tuple[Cell, np.ndarray]]:
+    for lang in batch["lang"].unique().to_pylist():
+        own = batch.filter(pc.equal(batch["lang"], lang))
+        mixtures = np.asarray(encode_counts(model.value, lang, count_words(own["words"])), float)
+        known = np.flatnonzero(mixtures.any(axis=1))
+        mixtures = mixtures[known] / mixtures[known].sum(axis=1, keepdims=True)
+        numbers: dict[Cell, int] = {}
+        members = [
+            (numbers.setdefault(cell, len(numbers)), row)
+            for row, values in enumerate(own["values"].take(known).to_pylist())
+            for cell in (_WITH_KNOWN_WORDS, *grouping.cells(lang, values))
+        ]
+        if members:
+            membership = csr_array((np.ones(len(members)), tuple(np.array(members).T)))
+            summed = membership @ np.c_[np.ones(len(known)), mixtures, mixtures**2]
+            yield from zip(numbers, summed, strict=True)
+
+
+def _check_counts(documents: int, counted: int, without: dict[str, int], inputs: str) -> None:
+    if not counted:
+        raise InputError(
+            f"{inputs}: none of the {documents:,} documents has a word that the model knows. "
+            "Check the language and the text column."
+        )
+    if counted < documents:
+        log.warning(
+            "%s of %s documents have no word that the model knows, and are not counted",
+            *(f"{documents - counted:,}", f"{documents:,}"),
+        )
+    for column, count in without.items():
+        if count:
+            log.warning("%s documents have no %s, and count under null", f"{count:,}", column)
+
+
+def _table(
+    grouping: Grouping,
+    cells: Sequence[Cell],
+    sums: Sums,
+    bounds: tuple[np.ndarray, np.ndarray],
+    topic_ids: np.ndarray,
+    labels: Sequence[str],
+) -> pa.Table:
+    cell, topic = np.indices(sums.weights.shape).reshape(2, -1)
+    keys = [pa.array(own, pa.string()).take(cell) for own in zip(*cells, strict=True)]
+    topics = [topic_ids.astype(np.int32)[topic], pa.array(labels).take(topic)]
+    figures = [x.ravel().round(9) for x in (sums.shares, *bounds)]
+    columns = [*keys, *topics, sums.documents.astype(np.int64)[cell], *figures]
+    return pa.table(columns, [*grouping.columns, *TREND_COLUMNS])
+
+
+def summary(result: Manifest) -> str:
+    counts = result["counts"]
+    rows = []
+    for each in result["findings"]:
+        sides = [f"{each[f'{x}_share']:.1%} in {each[x]}" for x in ("lower", "higher")]
+        if each["kind"] != "rise":
+            sides.reverse()
+        rows.append([each["kind"], f"topic {each['topic']}", each["label"], ", ".join(sides)])
+    counted = counts["documents"] - counts["without_known_words"]
+    lines = [
+        aligned_columns(rows, numbers=False) if rows else "No topic differs clearly.",
+        f"{counted:,} documents in {counts['cells']:,} cells; {counts['findings']:,} findings.",
+        f"Open {result['page']}",
+    ]
+    return "\n".join(lines)

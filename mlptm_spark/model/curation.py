@@ -1,0 +1,53 @@
+"""What people have decided about a model's topics. Its manifest holds that as `curation`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from mlptm_spark.storage.manifests import Manifest
+
+EVERY_LANGUAGE = "*"  # in place of a label's language
+
+
+@dataclass(frozen=True)
+class Curation:
+    """All numbers are topics' ids."""
+
+    labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # each by language
+    hidden: frozenset[int] = frozenset()
+    merged: Mapping[int, int] = field(default_factory=dict)  # the topic that each has gone into
+    seeded: Mapping[str, int] = field(default_factory=dict)  # by its name in the file of seeds
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        record = manifest.get("curation", {})
+        return cls(
+            {int(topic): dict(own) for topic, own in record.get("labels", {}).items()},
+            frozenset(record.get("hidden", ())),
+            {int(topic): heir for topic, heir in record.get("merged", {}).items()},
+            dict(record.get("seeded", {})),
+        )
+
+    def manifest_entry(self) -> Manifest:
+        """It is empty if nothing was decided."""
+        record = {
+            "labels": {str(topic): dict(self.labels[topic]) for topic in sorted(self.labels)},
+            "hidden": sorted(self.hidden),
+            "merged": {str(topic): self.merged[topic] for topic in sorted(self.merged)},
+            "seeded": dict(self.seeded),
+        }
+        return {"curation": record} if any(record.values()) else {}
+
+    def restricted_to(self, topics: Iterable[int]) -> "Curation":
+        """For a later model, which has these topics."""
+        kept = set(topics)
+        return Curation(
+            {topic: own for topic, own in self.labels.items() if topic in kept},
+            self.hidden & kept,
+            {topic: heir for topic, heir in self.merged.items() if heir in kept},
+            {name: topic for name, topic in self.seeded.items() if topic in kept},
+        )
+
+    def label(self, topic: int, lang: str) -> str | None:
+        own = self.labels.get(topic, {})
+        return own.get(lang) or own.get(EVERY_LANGUAGE)

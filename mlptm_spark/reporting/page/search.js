@@ -1,0 +1,135 @@
+// Finding a query's words, as the model would read them. query_reading.py describes the rules.
+const MOST_SUGGESTIONS = 6;
+const LONGEST_WORD = 50;
+const WORD = /[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+// Signs inside a word that people type in several ways, or not at all.
+const INNER_SIGNS = /['’‘`´"ʼʻ׳״·\u200c\u200d]/g;
+const LIGATURES = { œ: "oe", æ: "ae", ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss" };
+
+const withoutAccents = (key) =>
+  key.normalize("NFD").replace(/[\u0300-\u036f]/g, "").replace(/[œæøłđıß]/g, (x) => LIGATURES[x]).normalize();
+
+function grouped(keys) {
+  const places = new Map();
+  keys.forEach((key, place) => (places.get(key) ?? places.set(key, []).get(key)).push(place));
+  return places;
+}
+
+class Reader {
+  constructor(lang, rules) {
+    this.lang = lang;
+    this.rules = rules;
+    this.keys = rules.folded.map((word, n) => this.key(word || data.words[lang].words[n]));
+    this.exact = grouped(this.keys);
+    this.lenient = grouped(this.keys.map(withoutAccents));
+    this.stems = grouped((rules.stems ?? []).map((stem) => this.key(stem)));
+    this.forms = new Map(Object.entries(rules.forms ?? {}).map(([form, n]) => [this.key(form), [n]]));
+    this.stopwords = new Set(rules.stopwords.map((word) => this.key(word)));
+  }
+
+  fold(text) {
+    const letters = [...text.normalize("NFKC")].map((x) => this.rules.letters[x] ?? x.toLowerCase());
+    return letters.join("").replaceAll("ς", "σ").normalize();
+  }
+
+  key(text) {
+    return this.fold(text).replace(INNER_SIGNS, "");
+  }
+
+  // The places of the words that a key stands for. Accents may be left out, but not added.
+  words(key) {
+    const found = this.exact.get(key) ?? this.forms.get(key);
+    if (found || this.stopwords.has(key)) return found;
+    for (const [ending, replacement] of this.rules.endings ?? []) {
+      const root = key.slice(0, key.length - ending.length);
+      if (root.length > 2 && key.endsWith(ending) && this.stems.has(root + replacement)) {
+        return this.stems.get(root + replacement);
+      }
+    }
+    return this.lenient.get(key);
+  }
+
+  // A run without spaces holds several words, and particles. The longest word wins.
+  parts(run) {
+    const found = [];
+    for (let at = 0; at < run.length; ) {
+      let end = Math.min(run.length, at + LONGEST_WORD);
+      while (end > at && !this.exact.has(run.slice(at, end))) end--;
+      const part = run.slice(at, end);
+      const isCut = (pattern) => pattern.test(part) && pattern.test(run[end] ?? "") && part.length < 2;
+      if (part && !isCut(/[\p{sc=Katakana}ー\p{sc=Latin}]/u)) found.push(this.exact.get(part));
+      const rest = run.slice(at).match(/^(?:[\p{sc=Katakana}ー]+|\p{sc=Hangul}+|\p{sc=Latin}+|.)/u)[0];
+      at = part ? end : at + rest.length;
+    }
+    return found;
+  }
+
+  // For each word of a text without spaces, its places.
+  read(chunk) {
+    const bare = chunk.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{M}\p{N}]+$/gu, "");
+    const hasSign = bare.search(INNER_SIGNS) >= 0;
+    const isWritten = (n) => !hasSign || data.words[this.lang].words[n].search(INNER_SIGNS) >= 0;
+    for (const text of [chunk, bare]) {
+      const same = this.exact.get(this.key(text))?.filter(isWritten);
+      if (same?.length) return [same];
+    }
+    return (this.fold(bare).replace(/[\u200c\u200d]/g, "").replace(/ʼ/g, "'").match(WORD) ?? []).flatMap((run) => {
+      const found = this.words(run);
+      return found ? [found] : UNSPACED.test(run) ? this.parts(run) : [];
+    });
+  }
+}
+
+let readers;
+function allReaders() {
+  readers ??= Object.entries(JSON.parse(byId("search-data").textContent)).map(
+    ([lang, rules]) => new Reader(lang, rules),
+  );
+  return readers;
+}
+
+const entry = (reader, place) => ({
+  lang: reader.lang,
+  key: reader.keys[place],
+  text: data.words[reader.lang].words[place],
+  count: data.words[reader.lang].counts[place],
+  topics: reader.rules.main_topics[place],
+});
+const commonestFirst = (a, b) => b.count - a.count;
+
+// `topics` has the best first. Each word of the query shares one vote among the topics that hold it.
+function search(query) {
+  const votes = new Map();
+  const vote = (k, amount) => votes.set(k, (votes.get(k) ?? 0) + amount);
+  const result = { words: [], stopwords: [], unknown: [], suggestions: [] };
+  for (const chunk of query.split(/\s+|[,;，、](?=.)/).filter(Boolean)) {
+    const found = allReaders().flatMap((reader) => reader.read(chunk).flat().map((n) => entry(reader, n)));
+    for (const same of grouped(found.map(({ key }) => withoutAccents(key))).values()) {
+      const total = same.reduce((sum, n) => sum + found[n].count, 0);
+      for (const { topics, count } of same.map((n) => found[n])) {
+        for (const [k, share] of pairs(topics)) vote(k, (share * count) / total);
+      }
+    }
+    result.words.push(...found.sort(commonestFirst));
+    const isStopword = allReaders().some((reader) => reader.stopwords.has(reader.key(chunk)));
+    if (!found.length) result[isStopword ? "stopwords" : "unknown"].push(chunk);
+  }
+  const typed = ` ${query.trim().toLowerCase()} `;
+  data.topics.forEach(({ id, labels, is_named }, k) => {
+    const isInName = is_named && Object.values(labels).some((x) => ` ${x.toLowerCase()} `.includes(typed));
+    if (isInName || typed === ` ${id} `) vote(k, 1000);
+  });
+  if (!votes.size && result.unknown.length) result.suggestions = completions(result.unknown.at(-1));
+  return { ...result, topics: [...votes.keys()].sort((a, b) => votes.get(b) - votes.get(a)) };
+}
+
+function completions(chunk) {
+  const found = allReaders().flatMap((reader) => {
+    const start = withoutAccents(reader.key(chunk));
+    const keys = start ? [...reader.lenient.keys()].filter((key) => key.startsWith(start)) : [];
+    return keys.flatMap((key) => reader.lenient.get(key).map((n) => entry(reader, n)));
+  });
+  const distinct = new Map(found.sort(commonestFirst).slice(0, 50).map((word) => [word.key, word]));
+  return [...distinct.values()].slice(0, MOST_SUGGESTIONS);
+}

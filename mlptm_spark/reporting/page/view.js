@@ -1,0 +1,81 @@
+// What the reader has chosen. It lives in the address, so links and Back restore all of it.
+const usualView = {
+  topic: "",
+  query: "",
+  order: "size",
+  flagged: "",
+  languages: data.languages.join(","),
+  names: data.languages.includes("en") ? "en" : data.languages[0],
+  lambda: "0.6",
+};
+const view = { ...usualView };
+// What follows from the view. A topic's `k` is its place in `data.topics`.
+const state = { selected: null, listed: [], languages: [] };
+const placeOfId = new Map(data.topics.map(({ id }, k) => [String(id), k]));
+
+function address(chosen) {
+  const changed = Object.entries(chosen).filter(([name, value]) => value !== usualView[name]);
+  return `#${new URLSearchParams(changed)}`;
+}
+
+function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  for (const name in usualView) view[name] = given.get(name) ?? usualView[name];
+  const languages = data.languages.filter((lang) => view.languages.split(",").includes(lang));
+  view.languages = languages.join(",") || usualView.languages;
+  if (!data.languages.includes(view.names)) view.names = usualView.names;
+  if (!["size", "id", "coherence"].includes(view.order)) view.order = usualView.order;
+  if (!(parseFloat(view.lambda) >= 0 && view.lambda <= 1)) view.lambda = usualView.lambda;
+}
+
+function render() {
+  if (view.query.trim() && document.readyState === "loading") {
+    document.addEventListener("DOMContentLoaded", () => change({}, lastGesture)); // search's data is last
+    return;
+  }
+  state.languages = view.languages.split(",");
+  showList();
+  const wanted = placeOfId.get(view.topic);
+  state.selected = state.listed.includes(wanted) ? wanted : (state.listed[0] ?? null);
+  if (state.selected !== null) view.topic = String(data.topics[state.selected].id);
+  showSelection();
+  showTopic();
+  document.dispatchEvent(new Event("rendered"));
+}
+
+// A run of one `gesture`, such as typing, is one step for Back.
+let lastGesture = "opening";
+function change(changes, gesture = null) {
+  Object.assign(view, changes);
+  render();
+  if (address(view) === location.hash) return;
+  history[gesture && gesture === lastGesture ? "replaceState" : "pushState"](null, "", address(view));
+  lastGesture = gesture;
+}
+
+// From the map or a link, where the topic may be filtered out.
+function reveal(k) {
+  const topic = String(data.topics[k].id);
+  change(state.listed.includes(k) ? { topic } : { topic, query: "", flagged: "" });
+  byId("topic-title").focus();
+}
+
+function topicLink(k, ...content) {
+  const link = element("a", { href: `#topic=${data.topics[k].id}` }, ...content);
+  link.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    reveal(k);
+  });
+  return link;
+}
+
+function start() {
+  const open = () => {
+    readAddress();
+    lastGesture = "opening";
+    change({}, lastGesture);
+  };
+  addEventListener("popstate", open);
+  open();
+}

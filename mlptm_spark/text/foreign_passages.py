@@ -1,0 +1,81 @@
+"""Finding the passages that are in another language than their document.
+
+Function words pick the suspects quickly, and the language detector judges only those.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from mlptm_spark.text.analysers import LEFT_OUT
+from mlptm_spark.text.folding import WORD
+from mlptm_spark.text.language_detection import probability_of_language
+from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.tokenizer import SplitTexts
+
+# One of the document's own function words outweighs so many of another language, which a title
+# such as The Lord of the Rings brings along.
+_OWN_WEIGHT = 4
+_MOST_OWN_PROBABILITY = 0.02
+# If the detector does not know the document's language, function words must decide alone.
+_SURE_COUNT = 3
+_SURE_SHARE = 0.3
+
+
+def foreign_mask(
+    passages: pa.Array,
+    split: SplitTexts,
+    lang: str,
+    function_words: Mapping[str, frozenset[str]],
+    expected: frozenset[str],
+) -> np.ndarray:
+    """bool (passages,). `split` has their words, and `function_words` is by written language.
+
+    One function word of an `expected` language makes a suspect. It takes two of any other.
+    """
+    language = written_language(lang)
+    own = function_words.get(language, frozenset()) | {LEFT_OUT}
+    others = {x: words - own for x, words in function_words.items() if x != language}
+    counts = _counts(split, [own - function_words.get("en", set()) if language != "en" else own])
+    foreign = _counts(split, list(others.values()))
+    foreign[:, [x not in expected for x in others]] -= 1
+    most = foreign.max(axis=1, initial=0)
+    is_foreign = most > _OWN_WEIGHT * counts[:, 0]
+    suspects = np.flatnonzero(is_foreign)
+    lengths = np.diff(split.starts)
+    every = frozenset().union(*function_words.values())
+    for row, text in zip(suspects, passages.take(suspects).to_pylist(), strict=True):
+        if _is_name(text, every):
+            is_foreign[row] = False
+        elif (probability := probability_of_language(text, lang)) is None:
+            is_foreign[row] = most[row] >= max(_SURE_COUNT, _SURE_SHARE * lengths[row])
+        else:
+            is_foreign[row] = probability < _MOST_OWN_PROBABILITY
+    return np.asarray(is_foreign)
+
+
+def _counts(split: SplitTexts, lists: list[frozenset[str]]) -> np.ndarray:
+    """(texts, lists): how many of a text's tokens each list has."""
+    code_of_word = dict(zip(split.words, range(len(split.words)), strict=True))
+    cells = [
+        (code_of_word[word], place)
+        for place, words in enumerate(lists)
+        for word in words
+        if word in code_of_word
+    ]
+    codes, places = np.array(cells, np.int32).reshape(-1, 2).T
+    shape = (len(split.words), len(lists))
+    membership = csr_array((np.ones(len(codes), np.int32), (codes, places)), shape=shape)
+    tokens = (np.ones(len(split.codes), np.int32), split.codes, split.starts)
+    texts = csr_array(tokens, shape=(len(split.starts) - 1, len(split.words)))
+    return np.asarray((texts @ membership).toarray())
+
+
+def _is_name(text: str, function_words: frozenset[str]) -> bool:
+    """Whether every word but the function words starts with a capital or a digit."""
+    return all(
+        word[0].isupper() or word[0].isdigit() or len(word) == 1 or word in function_words
+        for word in WORD.findall(text)
+    )

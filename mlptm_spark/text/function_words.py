@@ -1,0 +1,56 @@
+"""Function words that a sample of a corpus shows, beyond those of the bundled lists."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mlptm_spark.text.analysers import LEFT_OUT
+from mlptm_spark.text.tokenizer import SplitTexts
+
+_LEAST_TOKENS = 20_000  # in a sample, for its counts to tell anything
+_LEAST_DOCUMENTS = 100
+# A function word is common and short, and about as many documents have it as chance would give.
+_LEAST_SHARE = 0.0007  # of the tokens
+_LONGEST = 6  # letters
+_LEAST_SPREAD = 0.75
+# An English function word is one of another language too if it stands beside that language's
+# function words at least so often, relative to other words.
+_LEAST_COMPANY = 0.6
+_LEAST_OCCURRENCES = 3
+
+
+def found_function_words(documents: SplitTexts) -> set[str]:
+    """For a language that has no list."""
+    lengths = np.diff(documents.starts)
+    if len(lengths) < _LEAST_DOCUMENTS or lengths.sum() < _LEAST_TOKENS:
+        return set()
+    cells = (np.ones(len(documents.codes), np.float32), documents.codes, documents.starts)
+    counts = csr_array(cells, shape=(len(lengths), len(documents.words))).tocsc()
+    counts.sum_duplicates()
+    shares = counts.sum(axis=0) / lengths.sum()
+    common = np.flatnonzero(shares >= _LEAST_SHARE)
+    expected = -np.expm1(np.outer(-shares[common], lengths)).sum(axis=1)
+    spread = np.diff(counts.indptr)[common] / expected
+    words = (documents.words[code] for code in common[spread >= _LEAST_SPREAD])
+    return {word for word in words if len(word) <= _LONGEST and not word.isdecimal()}
+
+
+def stray_english_words(
+    sample: SplitTexts, own: frozenset[str], english: frozenset[str]
+) -> set[str]:
+    """English function words that a language has only in names and quotations.
+
+    French keeps `but` and `or`, which are its own nouns, and loses `the` and `you`.
+    """
+    if own and not any(word.isascii() for word in own):  # it has another script
+        return set(english)
+    is_own = np.array([word in own or word == LEFT_OUT for word in sample.words], bool)
+    is_english = np.array([word in english for word in sample.words], bool)
+    marks = (is_own & ~is_english)[sample.codes]
+    if len(marks) < _LEAST_TOKENS or not marks.any():
+        return set()
+    has_company = np.r_[marks[1:], False] | np.r_[False, marks[:-1]]
+    usual = has_company[~marks].mean()
+    counts = np.bincount(sample.codes, minlength=len(sample.words))
+    in_company = np.bincount(sample.codes, has_company, len(sample.words))
+    is_stray = (counts >= _LEAST_OCCURRENCES) & (in_company < _LEAST_COMPANY * usual * counts)
+    return {sample.words[code] for code in np.flatnonzero(is_stray & is_english & ~is_own)}
