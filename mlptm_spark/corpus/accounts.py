@@ -23,14 +23,14 @@ _DROP_REASONS = (
 def language_counts(
     read: Counter[str], fates: Counter[str], verdicts: Counter[str], written: Counter[str]
 ) -> dict[str, Any]:
-    """At each level (pages, articles, passages, words, tokens), what was read is kept or dropped."""
+    """At each level, from pages to tokens, what was read is kept or dropped."""
     tokens = written[TRAIN] + written[TEST] + written["withheld"]
     stopped = read["stop_words_and_numbers"]
     passages = {reason: read[f"{reason}_passages"] for reason in PASSAGE_REASONS}
     in_passages = {f"in_{x}_passages": read[f"{x}_tokens"] for x in PASSAGE_REASONS}
     others = read["tokens"] - sum(in_passages.values()) - stopped - tokens
     page_reasons = ("redirects", "other_namespaces", "duplicates", "unreadable")
-    word_reasons = ("below_min_df", "above_max_df", "beyond_max_words")
+    word_reasons = ("below_min_df", "above_max_df", "too_general", "beyond_max_words")
     return {
         "read": {
             "pages": read["pages"],

@@ -14,6 +14,7 @@ from mlptm_spark.corpus.accounts import language_counts
 from mlptm_spark.corpus.accounts import summary as summary
 from mlptm_spark.corpus.alignment import Alignment
 from mlptm_spark.corpus.excerpts import with_wording, write_excerpts
+from mlptm_spark.corpus.general_words import general_words
 from mlptm_spark.corpus.input_languages import with_found_languages
 from mlptm_spark.corpus.reading import read_and_align
 from mlptm_spark.corpus.selection import (
@@ -23,7 +24,7 @@ from mlptm_spark.corpus.selection import (
     require_groups,
 )
 from mlptm_spark.corpus.withholding import KEY_COLUMNS, TEST, TRAIN, withhold_tokens
-from mlptm_spark.corpus.word_counts import KEPT, judge_words, max_df_by_language
+from mlptm_spark.corpus.word_counts import KEPT, count_words, judge_words, max_df_by_language
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.readers.articles import Articles
@@ -67,7 +68,12 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
             log.info("Counting words")
             sizes = {lang: found[TRAIN] for lang, found in fates.items()}
             training = documents.where(F.col("split") == TRAIN)
-            words = scope.persist(judge_words(training, sizes, max_df, tokenizer, settings))
+            word_counts = count_words(training, tokenizer)
+            general = []
+            if tokenizer.judges_passages and not (settings.max_df or "none" in settings.stopwords):
+                lengths = fate_frame.where(F.col("fate") == TRAIN)
+                general = general_words(scope.persist(word_counts), lengths, sizes)
+            words = scope.persist(judge_words(word_counts, sizes, max_df, general, settings))
             verdicts = _count_verdicts(words, sizes, max_df, settings)
             word_table = _write_vocabulary(words, draft)
             vocabulary = Vocabulary.from_table(word_table, sorted(settings.input))

@@ -29,14 +29,8 @@ def max_df_by_language(settings: PrepareSettings, tokenizer: Tokenizer) -> dict[
     }
 
 
-def judge_words(
-    documents: DataFrame,
-    documents_by_language: Mapping[str, int],
-    max_df: Mapping[str, float],
-    tokenizer: Tokenizer,
-    settings: PrepareSettings,
-) -> DataFrame:
-    """Every word with its counts and its `verdict`. Kept words' ids run from the most frequent."""
+def count_words(documents: DataFrame, tokenizer: Tokenizer) -> DataFrame:
+    """Each language's words, with their `count` and `doc_count`."""
     sums = [F.sum(name).alias(name) for name in ("count", "doc_count")]
     texts = documents.select("lang", "words")
     # Spark then adds up a row for each batch's distinct word, so these batches are twice as large.
@@ -45,11 +39,23 @@ def judge_words(
     if tokenizer.stemmed:
         commonest = F.min(F.struct(-F.col("count"), "word"))["word"].alias("word")
         counts = counts.groupBy("lang", F.coalesce("stem", "word")).agg(commonest, *sums)
+    return counts
+
+
+def judge_words(
+    counts: DataFrame,
+    documents_by_language: Mapping[str, int],
+    max_df: Mapping[str, float],
+    general: list[str],
+    settings: PrepareSettings,
+) -> DataFrame:
+    """Every word with its counts and its `verdict`. Kept words' ids run from the most frequent."""
     total = _by_language(documents_by_language)
     max_share = _by_language(max_df)
     verdict = (
         F.when(F.col("doc_count") < settings.min_df, "below_min_df")
         .when(F.col("doc_count") / total > max_share, "above_max_df")
+        .when(F.concat_ws(" ", "lang", "word").isin(general), "too_general")
         .otherwise(KEPT)
     )
     order = Window.partitionBy("lang", "verdict").orderBy(F.desc("count"), "word")

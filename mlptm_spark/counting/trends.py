@@ -1,4 +1,4 @@
-"""The `trends` job: each topic's share of a collection, by language, by any column and over time."""
+"""The `trends` job: each topic's share of a collection, by any columns and over time."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -98,8 +98,8 @@ def _sums_by_cell(
     keys = articles.select("lang", "values").distinct().rdd
     if (count := keys.flatMap(lambda row: grouping.cells(*row)).distinct().count()) > most:
         raise InputError(
-            f"--by {' '.join(grouping.columns)} has {count:,} combinations of values, and with this "
-            f"model there may be {most:,}. Group by fewer columns, or by a longer period."
+            f"--by {' '.join(grouping.columns)} has {count:,} combinations of values, and with "
+            f"this model there may be {most:,}. Group by fewer columns, or by a longer period."
         )
     batches = batch_rdd(articles.select(*_DOCUMENTS.names), _DOCUMENTS)
     return dict(batches.flatMap(partial(_sums, model, grouping)).reduceByKey(np.add).collect())

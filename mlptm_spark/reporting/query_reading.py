@@ -3,10 +3,10 @@
 import unicodedata
 from collections import Counter
 from functools import cache
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
+from rapidfuzz.distance import Prefix
 
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.text.tokenizer import Tokenizer
@@ -37,7 +37,7 @@ def query_rules(presentation: Presentation, lang: str, word_ids: np.ndarray) -> 
     seen = [*words, *forms]
     endings = Counter[tuple[str, str]]()
     for form, stem in zip(seen, tokenizer.stems(seen, lang), strict=True):
-        same = len(commonprefix([form, stem]))
+        same = Prefix.similarity(form, stem)
         endings[form[same:], stem[same:]] += 1
     commonest = (pair for pair, _ in endings.most_common(_MOST_ENDINGS))
     longest_first = sorted(commonest, key=lambda pair: -len(pair[0]))

@@ -95,7 +95,7 @@ class PrepareSettings(ReadingSettings):
     min_df: int = option("drop words that occur in fewer than N articles", default=3, ge=1)
     max_df: float | None = option(
         "drop words that occur in more than this share of the articles (default: 0.8, or 0.5 for "
-        "a language without stop words)",
+        "a language without stop words, and words that documents on all subjects have)",
         default=None,
         gt=0,
         le=1,

@@ -1,6 +1,7 @@
 """Finding the passages that are in another language than their document.
 
-Function words pick the suspects quickly, and the language detector judges only those.
+Function words pick the suspects quickly, and the language detector judges only those. For a
+language of another script, it is enough that a passage has only Latin letters. Names stay.
 """
 
 from collections.abc import Mapping
@@ -43,12 +44,21 @@ def foreign_mask(
     foreign[:, [x not in expected for x in others]] -= 1
     most = foreign.max(axis=1, initial=0)
     is_foreign = most > _OWN_WEIGHT * counts[:, 0]
-    suspects = np.flatnonzero(is_foreign)
     lengths = np.diff(split.starts)
+    is_latin = np.zeros_like(is_foreign)
+    if len(own) > 1 and not any(map(str.isascii, own)):  # the language has another script
+        others_before = np.r_[
+            0, np.cumsum(~np.array([x.isascii() for x in split.words], bool)[split.codes])
+        ]
+        is_latin = (np.diff(others_before[split.starts]) == 0) & (lengths > 1)
+    is_foreign |= is_latin
+    suspects = np.flatnonzero(is_foreign)
     every = frozenset().union(*function_words.values())
     for row, text in zip(suspects, passages.take(suspects).to_pylist(), strict=True):
         if _is_name(text, every):
             is_foreign[row] = False
+        elif is_latin[row]:
+            continue
         elif (probability := probability_of_language(text, lang)) is None:
             is_foreign[row] = most[row] >= max(_SURE_COUNT, _SURE_SHARE * lengths[row])
         else:

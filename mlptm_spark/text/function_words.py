@@ -18,6 +18,16 @@ _LEAST_COMPANY = 0.6
 _LEAST_OCCURRENCES = 3
 
 
+def spread(
+    shares: np.ndarray, documents: np.ndarray, lengths: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """(words,): each one's `documents`, over as many as chance would give its share of the tokens.
+
+    `weights` says how many documents have each of the `lengths`.
+    """
+    return np.asarray(documents / (-np.expm1(np.outer(-shares, lengths)) @ weights))
+
+
 def found_function_words(documents: SplitTexts) -> set[str]:
     """For a language that has no list."""
     lengths = np.diff(documents.starts)
@@ -28,9 +38,8 @@ def found_function_words(documents: SplitTexts) -> set[str]:
     counts.sum_duplicates()
     shares = counts.sum(axis=0) / lengths.sum()
     common = np.flatnonzero(shares >= _LEAST_SHARE)
-    expected = -np.expm1(np.outer(-shares[common], lengths)).sum(axis=1)
-    spread = np.diff(counts.indptr)[common] / expected
-    words = (documents.words[code] for code in common[spread >= _LEAST_SPREAD])
+    spreads = spread(shares[common], np.diff(counts.indptr)[common], lengths, np.ones(len(lengths)))
+    words = (documents.words[code] for code in common[spreads >= _LEAST_SPREAD])
     return {word for word in words if len(word) <= _LONGEST and not word.isdecimal()}
 
 

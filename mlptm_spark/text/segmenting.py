@@ -17,22 +17,23 @@ _RUN = regex.compile(rf"([{UNSPACED_LETTERS}][{UNSPACED_LETTERS}\p{{M}}]{{0,999}
 _WHOLE_LETTERS = (("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3"))
 
 
-def segment(text: str, language: str, analyses: bool = False, keeps_script: bool = False) -> str:
+def segment(text: str, language: str, analyses: bool = False, as_written: bool = False) -> str:
     """`analyses` asks for the language's analyser.
 
-    Unless it `keeps_script`, Chinese becomes simplified, so that both scripts give the same words.
+    Unless words are wanted `as_written`, Chinese becomes simplified, so that both scripts give the
+    same words.
     """
     if analyses and language == "ko":
-        text = analysers.with_korean_analysed(text)
+        text = analysers.with_korean_analysed(text, as_written)
     parts = _RUN.split(text)
     if len(parts) == 1:
         return text
     if analyses and language == "ja":
-        parts[1::2] = [analysers.analysed(run, language) for run in parts[1::2]]
+        parts[1::2] = [analysers.japanese_words(run, as_written) for run in parts[1::2]]
         return " ".join(parts)
     runs = "\n".join(parts[1::2])
     words = _chinese_words(runs) if language in CHINESE else _dictionary_words(runs)
-    if keeps_script and sum(map(len, words)) == len(runs):
+    if as_written and sum(map(len, words)) == len(runs):
         words = [runs[a:b] for a, b in pairwise(accumulate(map(len, words), initial=0))]
     parts[1::2] = " ".join(words).split("\n")
     return " ".join(parts)

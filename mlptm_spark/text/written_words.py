@@ -34,7 +34,7 @@ def written_words(texts: pa.Array, lang: str, tokenizer: Tokenizer) -> WrittenTe
     distinct = chunks.flatten().dictionary_encode()
     lines = unicodedata.normalize("NFC", "\n".join(distinct.dictionary.to_pylist()))
     analyses = lang in tokenizer.analysed
-    divided = segment(lines, written_language(lang), analyses, keeps_script=True).split("\n")
+    divided = segment(lines, written_language(lang), analyses, as_written=True).split("\n")
     forms: list[str] = []
     joints: list[int] = []
     ends = [0]

@@ -14,6 +14,7 @@ const REASONS = {
   foreign: "they are in another language than their document",
   below_min_df: "too few documents have them",
   above_max_df: "too many documents have them",
+  too_general: "documents on all subjects have them",
   beyond_max_words: "they are rarer than the words that had room",
   in_boilerplate_passages: "they are in repeated passages",
   in_foreign_passages: "they are in passages of another language",
