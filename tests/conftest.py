@@ -81,3 +81,42 @@ def site(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serving() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def untidy(spark, tmp_path_factory):
+    """The files of untidy.py, their corpus by the defaults, and a model of their three subjects."""
+    from untidy import write_untidy
+
+    from mlptm_spark import PrepareSettings, TrainSettings, prepare, train
+
+    folder = tmp_path_factory.mktemp("untidy")
+    prepare(spark, PrepareSettings(input=write_untidy(folder), output=folder / "corpus"))
+    train(
+        None, TrainSettings(corpus=folder / "corpus", output=folder / "model", topics=3, sweeps=60)
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def planted_trends(spark, planted_model, tmp_path_factory):
+    """Planted topic 0 rises over six months, and French has none of topic 1."""
+    import numpy as np
+    import pandas as pd
+
+    from mlptm_spark import TrendsSettings, trends
+
+    folder = tmp_path_factory.mktemp("trends")
+    random = np.random.default_rng(0)
+    rows = []
+    for n in range(1800):
+        lang = ("en", "fr")[n % 2]
+        month = 1 + n // 300
+        odds = np.array([0.3 * month, 0.8 * (lang == "en"), 4, 4])
+        topic = random.choice(4, p=odds / odds.sum())
+        text = " ".join(f"{lang}{topic}x{word}" for word in random.integers(1, 12, 20))
+        rows.append({"id": n, "lang": lang, "Date": pd.Timestamp(2024, month, 9), "text": text})
+    pd.DataFrame(rows).to_parquet(folder / "news.parquet")
+    paths = {"input": {"auto": folder / "news.parquet"}, "output": folder / "trends"}
+    trends(spark, TrendsSettings(model=planted_model, by=["lang", "date:month"], **paths))
+    return folder

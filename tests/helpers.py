@@ -127,11 +127,12 @@ def write(path, content):
     return path
 
 
-def write_model(folder, counts):
+def write_model(folder, counts, tokenizer=None):
     """A model with these counts, by language and word, and the stored model's history."""
     cells = csr_array(np.array([x for own in counts.values() for x in own.values()], float))
     vocabulary = Vocabulary.from_words({lang: pa.array(list(own)) for lang, own in counts.items()})
-    topics, tokenizer = np.arange(cells.shape[1]), Tokenizer.create("whitespace", {})
+    topics = np.arange(cells.shape[1])
+    tokenizer = tokenizer or Tokenizer.create("whitespace", {})
     priors = (np.full(len(topics), 0.1), dict.fromkeys(counts, 0.01))
     model = TopicModel("bilda", tokenizer, vocabulary, topics, cells, *priors)
     words = [

@@ -1,17 +1,26 @@
-"""The report in a real browser."""
+"""The report and the page of trends, in a real browser."""
 
-import json
-
+import numpy as np
 import pandas as pd
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from browser import CHROMIUM, chromium
-from helpers import PLANTED_LANGUAGES, prepare_all, write_jsonl, write_model
-from numpy import log
+from helpers import write_model
+from untidy import topic_with
 
-from mlptm_spark import ReportSettings, TrainSettings, report, train
+from mlptm_spark import ReportSettings, TrainSettings, load, report, train
+from mlptm_spark.text.tokenizer import Tokenizer
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="install Chromium to test the report")
-TITLE = "</script><b>x {{ data }} <!--"
+MARKUP = "<a/href=x><img/src=x>"
+SIX = {
+    "ar": ["كتاب", "مدرسة"],
+    "en": ["study", "mail", "various", "period"],
+    "fr": ["œufs", "école", "aujourd", "hui"],
+    "ja": ["京都", "大学"],
+    "ko": ["문서", "하이퍼링크"],
+    "ru": ["достопримечательность", "книга"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -23,14 +32,18 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a page, and afterwards checks that it logged no error and asked for nothing."""
-    page, faults = browser.new_page(), []
+    page = browser.new_page()
+    page.set_default_timeout(20_000)
+    faults = []
     page.on("console", lambda said: said.type == "error" and faults.append(said.text))
     page.on("pageerror", faults.append)
     page.on("request", lambda asked: asked.is_navigation_request() or faults.append(asked.url))
 
-    def visit(file):
-        page.goto(file.as_uri())
-        page.wait_for_selector("#topic-count[aria-busy=false]")
+    def visit(file, fragment="", width=1280, drawn=None):
+        page.set_viewport_size({"width": width, "height": 720})
+        page.goto(file.as_uri() + fragment)
+        if drawn:
+            page.wait_for_selector(f"{drawn}[aria-busy=false]")
         return page
 
     yield visit
@@ -39,104 +52,229 @@ def visit(browser):
 
 
 @pytest.fixture(scope="module")
-def folder(spark, planted, planted_model, tmp_path_factory):
-    """A symmetric model that goes on from the planted one, with titles."""
-    folder, inputs = tmp_path_factory.mktemp("report"), {}
-    for lang in PLANTED_LANGUAGES:
-        rows = map(json.loads, (planted / f"{lang}.jsonl").read_text().splitlines())
-        inputs[lang] = write_jsonl(folder / f"{lang}.jsonl", [x | {"title": TITLE} for x in rows])
-    prepare_all(spark, inputs, folder / "corpus")
-    paths = {"corpus": folder / "corpus", "output": folder / "model", "start_from": planted_model}
-    train(spark, TrainSettings(**paths, kind="symcorrlda", sweeps=10))
+def real(spark, untidy, tmp_path_factory):
+    """A symmetric model that goes on from the untidy corpus's, and its report."""
+    folder = tmp_path_factory.mktemp("report")
+    paths = {
+        "corpus": untidy / "corpus",
+        "output": folder / "model",
+        "start_from": untidy / "model",
+    }
+    train(None, TrainSettings(**paths, kind="symcorrlda", sweeps=10))
     report(spark, ReportSettings(model=folder / "model", output=folder / "report.html", top=8))
-    return folder
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def six(tmp_path_factory):
+    """Sixty topics in six languages, of which the largest has the lowest id.
+
+    A language's word n of `SIX` is in topic n + 1. Topic 9 is English alone.
+    """
+    folder = tmp_path_factory.mktemp("six")
+    counts = {}
+    for lang, words in SIX.items():
+        sizes = (200 - np.arange(60)) * ((np.arange(60) != 9) | (lang == "en"))
+        own = {f"{lang}{k}x": size * np.eye(60)[k] for k, size in enumerate(sizes) if size}
+        counts[lang] = own | {word: 0.4 * sizes * np.eye(60)[n + 1] for n, word in enumerate(words)}
+        counts[lang][f"{lang}common"] = 0.2 * sizes
+    counts["en"][MARKUP] = np.eye(60)[0]
+    counts["ar"] |= {"".join(x): np.eye(60)[1] for x in zip("بتث", ["رسالة"] * 3, strict=True)}
+    tokenizer = Tokenizer.create("auto", dict.fromkeys(SIX, ("the",)), stem=True)
+    counts["en"]["running"] = np.eye(60)[7]
+    counts["en"]["cities"] = np.eye(60)[8]
+    model = write_model(folder / "model", counts, tokenizer)
+    report(None, ReportSettings(model=model, output=folder / "report.html"))
+    return folder / "report.html"
 
 
 def words(page, lang):
-    return page.locator(f"#words [data-lang={lang}] bdi").all_text_contents()
+    return page.locator(f"#words [data-lang={lang}] ol bdi").all_text_contents()
 
 
 def selected(page):
-    return int(page.text_content("#topic-title").split()[1])
+    return int(page.inner_text("#topic-title").split()[1])
 
 
 def mark(page, topic):
     """Where the topic is drawn on the map."""
     place = """topic => {
-        const [x, y] = data.topics[topic].at, { frame } = Bokeh.index.roots[0];
+        const [x, y] = data.topics[topic].at, { frame } = drawn.get("map").view;
         return { x: frame.x_scale.compute(x), y: frame.y_scale.compute(y) };
     }"""
     return page.evaluate(place, topic)
 
 
-def test_a_topic_is_chosen_by_search_list_keys_and_map(visit, folder):
-    page = visit(folder / "report.html")
-    page.fill("#search", " FR2X5")
-    assert all("2" in word[:3] or word == "shared2" for word in words(page, "en"))
-    page.fill("#search", "zzz")
-    assert page.text_content("#found") == "No word matches zzz"
-    page.fill("#search", "")
+def test_a_topic_is_chosen_by_list_keys_and_map(visit, real):
+    page = visit(real, drawn="#map")
     page.select_option("#order", "id")
     page.click("#topics li:nth-child(3)")
     assert selected(page) == 2
-    for key, topic in (("ArrowUp", 1), ("End", 3), ("ArrowDown", 3), ("Home", 0)):
+    for key, topic in (("ArrowUp", 1), ("End", 2), ("ArrowDown", 2), ("Home", 0)):
         page.keyboard.press(key)
         assert selected(page) == topic
-    for topic in (3, 1, 2, 0):
-        page.wait_for_timeout(400)  # or it would be a double click
-        page.click("#map", position=mark(page, topic))
-        assert selected(page) == topic
+    page.hover("#map", position=mark(page, 1))
+    assert page.inner_text("#tooltip").startswith("1 ")
+    page.click("#map", position=mark(page, 1))
+    page.wait_for_selector("#topic-title:has-text('Topic 1')")
 
 
-def test_titles_show_as_typed_beside_the_topics_facts(visit, folder):
-    page = visit(folder / "report.html")
-    assert page.locator("#articles bdi[lang=en]").all_text_contents() == [TITLE] * 5
-    assert "pivot share" in page.text_content("#words")
-    assert "coherence en-fr" in page.text_content("#topic-facts")
-    assert "kept their meaning: 4" in page.text_content("#drift")
-    assert "200 for training" in page.text_content("#prepared")
-    assert str(folder) not in (folder / "report.html").read_text("utf-8")
+def test_a_topic_has_a_link_and_back_restores_the_topic_and_the_controls(visit, six):
+    page = visit(six, "#topic=5")
+    assert selected(page) == 5
+    page.click("#option-6")
+    assert page.get_attribute("#topic-link", "href") == "#topic=6"
+    page.locator("#search").press_sequentially("mail")
+    page.check("#flagged")
+    for topic, query, count in ((2, "mail", 1), (6, "", 60), (5, "", 60)):
+        page.go_back()
+        assert (selected(page), page.input_value("#search")) == (topic, query)
+        assert (page.is_checked("#flagged"), page.locator("#topics li").count()) == (False, count)
+
+
+def test_six_languages_have_names_can_be_chosen_and_leave_room_for_the_list(visit, six):
+    page = visit(six)
+    assert page.locator("#topics li").nth(11).bounding_box()["y"] < 690
+    for name in ("Arabic", "English", "Korean", "Russian"):
+        page.get_by_label(name, exact=True).uncheck()
+    assert page.locator("#words h3").all_text_contents() == ["French", "Japanese"]
+    assert page.inner_text("#option-50 .line").startswith("fr50x")
+    page.reload()
+    assert page.locator("#words h3").count() == 2
+
+
+def test_search_reads_a_query_as_the_model_reads_text(visit, six):
+    page = visit(six)
+    for query, topics in {
+        "STUDIES": [1],
+        "run": [7],
+        "city": [8],
+        "e-mail": [2],
+        '"l’École",': [2],
+        "aujourd'hui": [3, 4],
+        "oeufs": [1],
+        "京都大学の": [1, 2],
+        "문서를": [1],
+        "книги": [2],
+        "كِتَاب": [1],
+        "río": [],
+    }.items():
+        page.fill("#search", query)
+        assert sorted(page.evaluate("state.listed")) == topics, query
+
+
+def test_with_no_hit_no_topic_shows_and_the_page_says_why(visit, six):
+    page = visit(six)
+    page.fill("#search", "the vario")
+    assert not page.is_visible("#topic")
+    assert "ignores the as too common. No word matches vario." in page.text_content("#found")
+    page.click("#found button")
+    assert selected(page) == 3
+
+
+def test_examples_are_marked_passages_with_links_in_each_language(visit, real):
+    topic = topic_with(load(real.parent / "model").topics(), "garlic")
+    page = visit(real, f"#topic={topic['topic']}")
+    for lang in ("en", "fr"):
+        own = page.locator(f"#examples [data-lang={lang}]")
+        marked = own.locator("mark").all_text_contents()
+        assert len(marked) > 10
+        assert set(marked) <= set(topic["spellings"][lang])
+        assert (
+            own.locator("a").first.get_attribute("href").startswith(f"https://example.org/{lang}/")
+        )
+        assert own.locator("figcaption").first.inner_text().startswith(f"{lang} <b>")
+    assert "huile d'olive" in page.inner_text("#words [data-lang=fr] .phrases")
+    assert "--skip-passages" in page.inner_text("#about")
+    assert "javascript:alert" not in real.read_text("utf-8")
+
+
+def test_figures_and_reasons_are_explained(visit, real):
+    page = visit(real)
+    page.click("#help summary")
+    terms = page.locator("#help dt:visible").all_text_contents()
+    assert {"Coherence", "Relevance λ", "Weight", "Pivot share"} <= set(terms)
+    assert "dropped because many documents repeat them" in page.inner_text("#prepared")
+    assert "kept their meaning: 3" in page.inner_text("#drift")
+    assert str(real.parent) not in real.read_text("utf-8")
+
+
+def test_a_topic_has_one_warning_of_a_kind(visit, six):
+    (warning,) = visit(six, "#topic=9").locator("#topic-flags p").all_text_contents()
+    assert "rare in Arabic, French, Japanese, Korean and Russian" in warning
+
+
+def test_related_topics_take_the_keyboard_and_reordering_keeps_the_selection(visit, tmp_path):
+    counts = {"aa": [9, 0, 5], "bb": [0, 99, 0], "cc": [1, 0, 20]}
+    model = write_model(tmp_path / "model", {"en": counts})
+    report(None, ReportSettings(model=model, output=tmp_path / "r.html"))
+    page = visit(tmp_path / "r.html", "#topic=0")
+    page.press("#related a", "Enter")
+    assert (selected(page), page.evaluate("document.activeElement.id")) == (2, "topic-title")
+    page.select_option("#order", "id")
+    assert selected(page) == 2
 
 
 def test_the_slider_ranks_by_relevance(visit, tmp_path):
     counts = {f"w{n}": [n + 1, n * n * 7 % 101 + 1] for n in range(60)}
     model = write_model(tmp_path / "model", {"en": counts})
     report(None, ReportSettings(model=model, output=tmp_path / "r.html", top=6))
-    page, table = visit(tmp_path / "r.html"), pd.DataFrame(counts).T
-    own, overall = table[selected(page)], table.sum(axis=1) / table.to_numpy().sum()
+    page = visit(tmp_path / "r.html")
+    table = pd.DataFrame(counts).T
+    own = table[selected(page)]
+    overall = table.sum(axis=1) / table.to_numpy().sum()
     page.focus("#relevance")
     for key, weight in (("End", 1), ("Home", 0), ("ArrowRight", 0.05)):
         page.keyboard.press(key)
         probability = own / own.sum()
-        relevance = weight * log(probability) + (1 - weight) * log(probability / overall)
+        relevance = weight * np.log(probability) + (1 - weight) * np.log(probability / overall)
         assert list(relevance[words(page, "en")]) == pytest.approx(list(relevance.nlargest(6)))
 
 
-def test_every_row_of_a_long_list_has_its_words_when_it_is_seen(visit, tmp_path):
-    counts = {f"w{n}": [(100 - n) * (n == k) for k in range(60)] for n in range(60)}
-    model = write_model(tmp_path / "model", {"en": counts})
-    report(None, ReportSettings(model=model, output=tmp_path / "r.html"))
-    page = visit(tmp_path / "r.html")
-    page.locator("#option-50").scroll_into_view_if_needed()
-    assert page.text_content("#option-50 .line") == "w50"
+def test_on_a_phone_figures_keep_their_names_and_words_stay_whole(visit, six):
+    page = visit(six, "#topic=1", width=390, drawn="#map")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    name = "cell => getComputedStyle(cell, '::before').content"
+    assert page.locator("#prepared td").first.evaluate(name) == '"English"'
+    lines = "words => words.map(word => word.getClientRects()[0].height)"
+    assert max(page.locator("#words ol bdi").evaluate_all(lines)) < 30
 
 
-def test_words_of_any_script_stay_text_and_fit_a_phone(visit, tmp_path):
-    markup = "<a/href=x><img/src=x>"
-    counts = {
-        "ar": {"كتاب": [9, 1, 0], "مدرسة": [3, 9, 0]},
-        "en": {markup: [90, 0, 0], "é" * 50: [1, 9, 0]},
-        "ja": {"京都": [9, 0, 0], "寺院": [0, 9, 0]},
-    }
-    model = write_model(tmp_path / "model", counts)
-    report(None, ReportSettings(model=model, output=tmp_path / "r.html"))
-    page = visit(tmp_path / "r.html")
-    assert words(page, "en")[0] == markup
-    page.hover("#map", position=mark(page, 0))
-    assert markup in page.text_content("[role=tooltip]")
-    assert page.get_attribute("#words [data-lang=ar] ol", "dir") == "rtl"
-    page.fill("#search", "寺")
-    assert selected(page) == 1
-    page.set_viewport_size({"width": 340, "height": 700})
-    visit(tmp_path / "r.html")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+def test_no_bar_is_clipped(visit, six):
+    widths = "bars => bars.map(bar => parseFloat(bar.style.width))"
+    page = visit(six, "#topic=20")
+    drawn = page.locator("#words [data-lang=fr] .all").evaluate_all(widths)
+    assert (drawn[0] / drawn[1]) ** 2 == pytest.approx(180 / (0.2 * (10230 - 191)), rel=0.01)
+
+
+def test_right_to_left_text_runs_so_and_markup_stays_text(visit, six):
+    page = visit(six, "#topic=0")
+    assert MARKUP in words(page, "en")
+    page.click("#option-1")
+    row = page.locator("#words [data-lang=ar] li").first
+    word, count = (row.locator(x).bounding_box()["x"] for x in ("bdi", ".quiet"))
+    assert word > count
+
+
+@pytest.mark.parametrize("name", ["real", "trends"])
+def test_axe_finds_no_fault_and_the_charts_follow_the_colours(visit, real, planted_trends, name):
+    file, chart = (
+        (real, "likelihood") if name == "real" else (planted_trends / "trends/trends.html", "chart")
+    )
+    page = visit(file, drawn=f"#{chart}")
+    page.evaluate("document.querySelectorAll('details').forEach(x => x.open = true)")
+    for scheme, colour in (("light", "#fff"), ("dark", "#14181f")):
+        page.emulate_media(color_scheme=scheme)
+        background = "([id, colour]) => drawn.get(id).view.model.background_fill_color === colour"
+        page.wait_for_function(background, arg=[chart, colour])
+        results = Axe().run(page)
+        assert not results.violations_count, results.generate_report()
+
+
+def test_the_page_of_trends_leads_from_a_finding_to_its_figures(visit, planted_trends):
+    page = visit(planted_trends / "trends/trends.html", width=390, drawn="#chart")
+    page.locator("#findings li", has_text="in French").locator("a").click()
+    page.wait_for_selector("#findings li:has-text('in French') [aria-current=true]")
+    cells = page.locator("#figures tr", has_text="French").locator("[data-label=Share]")
+    assert [float(x[:-1]) < 2 for x in cells.all_text_contents()] == [True] * 6
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

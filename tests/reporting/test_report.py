@@ -5,9 +5,12 @@ import shutil
 import numpy as np
 import pytest
 from helpers import ROOT, rows, write_model
+from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
 
 from mlptm_spark import InputError, ReportSettings, RunSettings, report, run
 from mlptm_spark.kinds import open_model
+from mlptm_spark.reporting.disagreements import disagreements
 from mlptm_spark.reporting.topic_facts import positions
 
 STORED = ROOT / "tests/stored/format-1"
@@ -21,21 +24,33 @@ def test_a_moved_model_finds_the_corpus_beside_it_and_its_top_articles(spark, tm
     result = report(spark, ReportSettings(model=STORED / "model", output=tmp_path / "r.html"))
     assert (result["notes"], result["flagged"]) == ([], [])
     weights = {}
-    for row in rows(STORED / "model/doc_topics"):
+    english = {row["group_id"] for row in rows(STORED / "corpus/documents") if row["lang"] == "en"}
+    for row in (row for row in rows(STORED / "model/doc_topics") if row["group_id"] in english):
         for topic, weight in zip(row["topics"], row["weights"], strict=True):
             weights.setdefault(topic, []).append(round(weight, 3))
     for topic in data_of(tmp_path / "r.html")["topics"]:
-        shown = [article["weight"] for article in topic["articles"]]
-        assert shown == sorted(weights[topic["id"]], reverse=True)[:5]
+        shown = [example["weight"] for example in topic["examples"]["en"]]
+        assert shown == sorted(weights[topic["id"]], reverse=True)[:2]
 
 
-def test_a_group_stands_only_for_its_heaviest_topics(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr("mlptm_spark.reporting.corpus_facts._TOPICS_OF_GROUP", 1)
-    report(spark, ReportSettings(model=STORED / "model", output=tmp_path / "r.html"))
-    groups = rows(STORED / "model/doc_topics")
-    for topic in data_of(tmp_path / "r.html")["topics"]:
-        weights = [round(x["weights"][0], 3) for x in groups if x["topics"][0] == topic["id"]]
-        assert [x["weight"] for x in topic["articles"]] == sorted(weights, reverse=True)[:5]
+def test_passages_can_be_left_out(spark, untidy, tmp_path):
+    settings = ReportSettings(
+        model=untidy / "model", output=tmp_path / "r.html", skip_passages=True
+    )
+    assert report(spark, settings)["counts"]["passages"] == 0
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert " est avec le " not in page
+    assert "https://example.org/fr/" in page
+
+
+def test_a_topic_of_untranslated_text_is_flagged_and_an_odd_language_is_named_once():
+    tokens = dict.fromkeys(("de", "en", "es", "fr"), 1)
+    npmi = dict.fromkeys(tokens, 0.3) | {"de-es": 0, "en-es": 0, "es-fr": 0}
+    words = {"de": ["the", "to", "of"], "en": ["the", "to", "of"], "fr": ["but", "or", "on"]}
+    assert list(disagreements(tokens, dict.fromkeys(tokens, 0.25), npmi, words)) == [
+        {"kind": "untranslated", "languages": ["de"]},
+        {"kind": "apart", "languages": ["es"], "others": ["de", "en", "fr"]},
+    ]
 
 
 def test_topics_whose_languages_disagree_are_flagged(spark, tmp_path):
@@ -49,12 +64,13 @@ def test_topics_whose_languages_disagree_are_flagged(spark, tmp_path):
     changed = write_model(tmp_path / "model", counts)
     settings = ReportSettings(model=changed, corpus=STORED / "corpus", output=tmp_path / "r.html")
     assert report(spark, settings)["flagged"] == [0, 1, 5]
+    assert all(len(topic["examples"]) == 3 for topic in data_of(tmp_path / "r.html")["topics"])
 
 
-def test_topics_that_share_words_lie_together(tmp_path):
+def test_topics_that_share_words_lie_together():
     random, family = np.random.default_rng(0), np.arange(30) % 3
-    counts = {f"w{n}": random.integers(1, 9, 30) * (family == n % 3) for n in range(90)}
-    coordinates = positions(open_model(None, str(write_model(tmp_path / "m", {"en": counts})))[0])
+    counts = np.array([random.integers(1, 9, 30) * (family == n % 3) for n in range(90)])
+    coordinates = positions(csr_array(normalize(counts.T)))
     distances = np.linalg.norm(coordinates[:, None] - coordinates, axis=2) + np.diag([np.inf] * 30)
     assert list(family[distances.argmin(axis=1)]) == list(family)
 

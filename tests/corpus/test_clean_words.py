@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from helpers import manifest, rows, write_jsonl
+from untidy import GROUPS, topic_with
+
+from mlptm_spark import InputError, PrepareSettings, load, prepare
+from mlptm_spark.text.tokenizer import Tokenizer
+
+
+def words_of(corpus, lang):
+    return {row["word"]: row for row in rows(corpus / "vocabulary") if row["lang"] == lang}
+
+
+def test_boilerplate_and_foreign_passages_are_dropped_and_counted(untidy):
+    french = manifest(untidy / "corpus")["counts"]["languages"]["fr"]
+    assert french["dropped"]["passages"] == {"boilerplate": GROUPS, "foreign": GROUPS // 3}
+    assert french["dropped"]["tokens"]["in_foreign_passages"] == 11 * GROUPS // 3
+    for level in ("passages", "tokens"):
+        dropped = sum(french["dropped"][level].values())
+        assert french["read"][level] == french["kept"][level] + dropped
+    assert not {"infolettre", "translators", "the"} & words_of(untidy / "corpus", "fr").keys()
+    assert not any("infolettre" in row["text"] for row in rows(untidy / "corpus/excerpts"))
+
+
+def test_both_kinds_of_passage_can_be_kept(spark, untidy, tmp_path):
+    options = {"keep_foreign": True, "keep_boilerplate": True, "max_df": 1.0}
+    prepare(
+        spark, PrepareSettings(input={"fr": untidy / "fr.jsonl"}, output=tmp_path / "c", **options)
+    )
+    assert {"infolettre", "translators"} <= words_of(tmp_path / "c", "fr").keys()
+
+
+def test_topics_have_spellings_phrases_and_labels_in_each_language(untidy):
+    listing = load(untidy / "model").topics()
+    space, food = (topic_with(listing, word) for word in ("planet", "garlic"))
+    assert ("jupiter", "Jupiter") in zip(
+        space["words"]["fr"], space["spellings"]["fr"], strict=True
+    )
+    assert space["phrases"] == {"en": ["solar system"], "fr": ["système solaire"]}
+    assert food["labels"]["fr"].startswith("huile d'olive, ")
+    assert food["label"] == food["labels"]["en"]
+
+
+def test_a_general_word_is_dropped_and_a_bursty_one_as_common_stays(spark, tmp_path):
+    random = np.random.default_rng(0)
+    texts = {
+        str(n): " ".join(
+            [f"word{x}" for x in random.integers(900, size=40)]
+            + ["clicking"] * (n % 2)
+            + ["volcanoes"] * 8 * (n % 5 < 2)
+        )
+        for n in range(500)
+    }
+    inputs = {"en": write_jsonl(tmp_path / "en.jsonl", texts)}
+    result = prepare(spark, PrepareSettings(input=inputs, output=tmp_path / "c"))
+    assert result["counts"]["languages"]["en"]["dropped"]["words"]["too_general"] == 1
+    assert {"clicking", "volcanoes"} & words_of(tmp_path / "c", "en").keys() == {"volcanoes"}
+
+
+def test_without_the_extra_japanese_is_read_as_before(spark, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("mlptm_spark.text.analysers.is_installed", lambda language: False)
+    inputs = {"ja": write_jsonl(tmp_path / "ja.jsonl", {"1": "京都の寺院と神社の歴史と文化"})}
+    options = {"input": inputs, "output": tmp_path / "c", "min_df": 1, "max_df": 1.0}
+    with pytest.raises(InputError, match=r"extra \[analysers\]"):
+        prepare(spark, PrepareSettings(**options, analyser="mecab"))
+    record = prepare(spark, PrepareSettings(**options))["tokenizer"]
+    assert "ja is read without an analyser" in caplog.text
+    assert "analysed" not in record
+    with pytest.raises(InputError, match=r"extra \[analysers\]"):
+        Tokenizer.from_record(record | {"analysed": ["ja"]}).changed_libraries()

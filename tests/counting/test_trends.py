@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import rows
+
+from mlptm_spark import InputError, TrendsSettings, load, trends
+
+
+def test_a_planted_rise_and_a_planted_gap_are_found_and_nothing_else(planted_trends, planted_model):
+    planted_topic = {x["topic"]: x["words"]["en"] for x in load(planted_model).topics(12)}
+    found = {
+        (row["kind"], next(w[2] for w in planted_topic[row["topic"]] if w[0] == "e"), row["higher"])
+        for row in rows(planted_trends / "trends/findings")
+    }
+    assert found == {("rise", "0", "2024-05 to 2024-06"), ("gap", "1", "en")}
+
+
+def test_shares_are_the_means_of_the_documents_mixtures(planted_trends, planted_model):
+    news = pd.read_parquet(planted_trends / "news.parquet")
+    own = news[(news.lang == "fr") & (news.Date.dt.month == 2)]
+    table = pd.read_parquet(planted_trends / "trends/trends").query(
+        "lang == 'fr' and date == '2024-02'"
+    )
+    assert list(table.share) == pytest.approx(
+        load(planted_model).infer(own.text, "fr").mean(0), abs=1e-6
+    )
+    assert set(table.documents) == {len(own)}
+    assert np.all((table.low < table.share) & (table.share < table.high))
+
+
+def counted(spark, model, folder, lines, by):
+    (file := folder / "news.csv").write_text(
+        "\r\n".join(["ID;Text;When;Tags", *lines]), "utf-8-sig"
+    )
+    return trends(
+        spark, TrendsSettings(model=model, input={"en": file}, by=by, output=folder / "out")
+    )
+
+
+def test_lists_gaps_and_unknown_words_are_all_accounted_for(spark, planted_model, tmp_path):
+    lines = [
+        "1;en0x1;13/02/2024;['a', 'b']",
+        "2;en1x1;01/02/2024;a",
+        "3;en1x1;;",
+        "4;zzz;01/02/2024;a",
+    ]
+    counts = counted(spark, planted_model, tmp_path, lines, "Tags, when:month")["counts"]
+    assert (counts["without_known_words"], counts["without_value"]) == (1, {"tags": 1, "when": 1})
+    cells = {(x["tags"], x["when"]): x["documents"] for x in rows(tmp_path / "out/trends")}
+    assert cells == {("a", "2024-02"): 2, ("b", "2024-02"): 1, (None, None): 1}
+
+
+@pytest.mark.parametrize(
+    ("date", "by", "message"),
+    [
+        ("01/02/2024", "when:month", "the when of 1, '01/02/2024', may have the day or the month"),
+        ("soon", "when:day", "the when of 1, 'soon', is no date"),
+        ("2024", "when:quarter", "no document has anything in a column when:quarter"),
+    ],
+)
+def test_dates_that_cannot_be_counted_are_named(spark, planted_model, tmp_path, date, by, message):
+    with pytest.raises(InputError, match=f"news.csv: {message}"):
+        counted(spark, planted_model, tmp_path, [f"1;en0x1;{date};a"], by)
