@@ -38,7 +38,7 @@ class ModelSet:
         models, outputs = zip(*(open_model(spark, path) for path in paths), strict=True)
         for model, path in zip(models, paths, strict=True):
             model.require_languages(languages, path)
-            if model.tokenizer != models[0].tokenizer:
+            if model.tokenizer.as_configured() != models[0].tokenizer.as_configured():
                 raise InputError(
                     f"The models {paths[0]} and {path} read text differently. "
                     "Train them on corpora with the same --tokenizer, --tokenizer-rules and "

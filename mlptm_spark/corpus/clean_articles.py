@@ -1,5 +1,6 @@
 """Tokenizing a corpus's articles without their boilerplate and their foreign passages."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,8 @@ from mlptm_spark.text.passages import boilerplate_mask, openings, split_passages
 from mlptm_spark.text.stopwords import default_stopwords, listed_languages
 from mlptm_spark.text.tokenizer import SplitTexts, Tokenizer
 
+log = logging.getLogger(__name__)
+
 PASSAGE_REASONS = ("boilerplate", "foreign")
 EXCERPT_CHARACTERS = 3000  # about
 _COUNTS = ("passages", *(f"{x}_{y}" for x in PASSAGE_REASONS for y in ("passages", "tokens")))
@@ -47,7 +50,10 @@ def clean_articles(
     """
     bundled = {language: default_stopwords(language) for language in listed_languages()}
     lists = dict(Tokenizer.create("auto", bundled).stopwords)
-    surveys = survey(articles, tokenizer, lists)
+    sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
+    if settings.sample < 1:
+        sizes |= {lang: size for lang, size in articles.frame.groupBy("lang").count().collect()}
+    surveys = survey(articles, sizes, tokenizer, lists)
     tokenizer = _with_found_stopwords(tokenizer, surveys, settings)
     lists = {written_language(lang): each.function_words for lang, each in surveys.items()} | lists
     cleaner = _Cleaner(tokenizer, lists, surveys, settings.keep_foreign, settings.keep_boilerplate)
@@ -72,10 +78,15 @@ def _with_found_stopwords(
     if "none" in settings.stopwords:
         return tokenizer
     given = {split_language(entry)[0] for entry in settings.stopwords}
-    lists = dict(tokenizer.stopwords)
-    for lang in surveys.keys() - given:
-        lists[lang] |= surveys[lang].function_words | surveys[lang].stray_english
-    return replace(tokenizer, stopwords=lists)
+    found = {}
+    for lang in sorted(surveys.keys() - given):
+        own = surveys[lang]
+        if own.function_words:
+            log.info("Function words of %s: %s", lang, " ".join(sorted(own.function_words)))
+        if words := (own.function_words | own.stray_english) - tokenizer.stopwords[lang]:
+            found[lang] = words
+    lists = {lang: own | found.get(lang, set()) for lang, own in tokenizer.stopwords.items()}
+    return replace(tokenizer, stopwords=lists, found_stopwords=found)
 
 
 def _cleaned(

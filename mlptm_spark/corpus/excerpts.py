@@ -1,7 +1,7 @@
 """A corpus's tables for people: excerpts of its texts, and the spellings and phrases in those."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from mlptm_spark.corpus.language_samples import language_samples
 from mlptm_spark.corpus.withholding import TRAIN, hash_below
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
-from mlptm_spark.storage.frames import partition_batches
 from mlptm_spark.text.phrases import find_phrases, usual_spellings
 from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.text.written_words import written_words
@@ -24,8 +24,8 @@ from mlptm_spark.text.written_words import written_words
 _EXCERPTED_GROUPS = 50_000  # about, at most
 # The bytes of a language's excerpts that are searched for phrases: one for each of its tokens.
 _LEAST_BYTES = 6_000_000
-_MOST_BYTES = 60_000_000
-_TEXTS = pa.schema({"lang": pa.string(), "text": pa.string()})
+_MOST_BYTES = 40_000_000
+_TEXTS = pa.schema({"text": pa.string()})
 
 
 class _Wording(NamedTuple):
@@ -52,12 +52,10 @@ def with_wording(
     vocabulary = shared.value[0]
     counts = words["count"].to_numpy()
     tokens = {lang: int(counts[vocabulary.span(lang)].sum()) for lang in vocabulary.languages}
-    by_language = excerpts.repartitionByRange(len(tokens), "lang")
-    ordered = by_language.sortWithinPartitions(F.xxhash64("id"), "id").select(*_TEXTS.names)
-    wordings = (
-        partition_batches(ordered, _TEXTS).values().flatMap(partial(_wordings, shared, tokens))
-    )
-    found = dict(wordings.collect())
+    sizes = excerpts.groupBy("lang").agg(F.sum(F.octet_length("text"))).collect()
+    rates = {x: min(max(tokens[x], _LEAST_BYTES), _MOST_BYTES) / max(1, size) for x, size in sizes}
+    samples = language_samples(excerpts, rates, _TEXTS)
+    found = dict(samples.map(partial(_wording, shared, tokens)).collect())
     spellings = []
     forms: list[list[str]] = []
     for lang in vocabulary.languages:
@@ -69,23 +67,15 @@ def with_wording(
     return pa.table([*words.columns, spellings, forms], schema=schemas.SPELLED_VOCABULARY)
 
 
-def _wordings(
+def _wording(
     shared: Broadcast[tuple[Vocabulary, Tokenizer]],
     tokens: Mapping[str, int],
-    excerpts: pa.RecordBatch,
-) -> Iterator[tuple[str, _Wording]]:
-    for lang in excerpts["lang"].unique().to_pylist():
-        texts = excerpts["text"].filter(pc.equal(excerpts["lang"], lang))
-        most = min(max(tokens[lang], _LEAST_BYTES), _MOST_BYTES)
-        sample = texts.filter(np.cumsum(np.asarray(pc.binary_length(texts))) <= most)
-        yield lang, _wording(*shared.value, lang, sample, tokens[lang])
-
-
-def _wording(
-    vocabulary: Vocabulary, tokenizer: Tokenizer, lang: str, texts: pa.Array, tokens: int
-) -> _Wording:
-    """Phrases' counts are scaled from the `texts` to the language's `tokens`."""
-    passages = pc.split_pattern(texts, "\n")
+    sample: tuple[str, pa.RecordBatch],
+) -> tuple[str, _Wording]:
+    """Phrases' counts are scaled from the sample to its language's `tokens`."""
+    vocabulary, tokenizer = shared.value
+    lang, excerpts = sample
+    passages = pc.split_pattern(excerpts["text"], "\n")
     written = written_words(passages.flatten(), lang, tokenizer)
     folded = tokenizer.folded(written.forms, lang)
     known = tokenizer.known_forms(folded, lang)
@@ -97,13 +87,13 @@ def _wording(
     for (form, word), word_id in zip(pairs, ids.tolist(), strict=True):
         if word_id >= 0 and form != word:
             forms[word].add(form)
-    scale = tokens / max(1, np.count_nonzero(ids[written.codes] >= 0))
+    scale = tokens[lang] / max(1, np.count_nonzero(ids[written.codes] >= 0))
     phrases = [
         {"lang": lang, "phrase": x.text, "word_ids": x.word_ids, "count": round(x.tokens * scale)}
         for x in find_phrases(written, folded, ids, np.asarray(passages.value_parent_indices()))
     ]
     spellings = usual_spellings(written, folded)
-    return _Wording(
+    return lang, _Wording(
         [spellings.get(word, word) for word in id_of_word],
         [sorted(forms.get(word, ())) for word in id_of_word],
         pa.Table.from_pylist(phrases, schemas.PHRASES),

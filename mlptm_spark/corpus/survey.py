@@ -1,7 +1,7 @@
 """What a sample of each language's documents shows, before any is cleaned."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.withholding import hash_below
+from mlptm_spark.corpus.language_samples import language_samples
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.formats.base import Format
 from mlptm_spark.readers.parsing import prose_of
-from mlptm_spark.storage.frames import partition_batches
 from mlptm_spark.text.cleaning import clean_all
 from mlptm_spark.text.foreign_passages import foreign_mask
 from mlptm_spark.text.function_words import found_function_words, stray_english_words
@@ -31,7 +30,7 @@ _WORD_CHARACTERS = 2_000_000  # of the sample, whose words are counted
 _BOILERPLATE_DOCUMENTS = 20
 _BOILERPLATE_SHARE = 0.005
 _MISLABELLED_SHARE = 0.8  # of foreign tokens, at which the language's code is more likely wrong
-_SAMPLE = pa.schema({"lang": pa.string(), "format_index": pa.int32(), "words": pa.string()})
+_SAMPLE = pa.schema({"format_index": pa.int32(), "words": pa.string()})
 
 
 class Survey(NamedTuple):
@@ -42,25 +41,24 @@ class Survey(NamedTuple):
 
 
 def survey(
-    articles: Articles, tokenizer: Tokenizer, function_words: Mapping[str, frozenset[str]]
+    articles: Articles,
+    sizes: Mapping[str, int],
+    tokenizer: Tokenizer,
+    function_words: Mapping[str, frozenset[str]],
 ) -> dict[str, Survey]:
-    """`articles` are not tokenized yet. `function_words` has the bundled lists."""
-    rates = {lang: _DOCUMENTS / counts["articles"] for lang, counts in articles.counts.items()}
-    is_sampled = F.lit(False)
-    for lang, rate in rates.items():
-        is_sampled |= (F.col("lang") == lang) & hash_below(F.col("id"), rate)
+    """`articles` are not tokenized yet, and `sizes` counts them. `function_words` are bundled."""
+    rates = {lang: _DOCUMENTS / max(1, size) for lang, size in sizes.items()}
     ends = (F.substring("words", at, _END_CHARACTERS) for at in (1, -_END_CHARACTERS))
     is_long = F.length("words") > 2 * _END_CHARACTERS
     text = F.when(is_long, F.concat_ws("\n", *ends)).otherwise(F.col("words"))
-    sample = articles.frame.where(is_sampled).withColumn("words", text)
-    by_language = sample.repartitionByRange(len(rates), "lang")
-    ordered = by_language.sortWithinPartitions(F.xxhash64("id"), "id").select(*_SAMPLE.names)
-    surveys = partial(_surveys, articles.formats, tokenizer, function_words)
-    found = dict(partition_batches(ordered, _SAMPLE).values().flatMap(surveys).collect())
+    samples = language_samples(articles.frame.withColumn("words", text), rates, _SAMPLE)
+    found = dict(
+        samples.map(partial(_surveyed, articles.formats, tokenizer, function_words)).collect()
+    )
     for lang in sorted(lang for lang, each in found.items() if each.is_mislabelled):
         log.warning("most of the %s text seems to be in another language; all is kept", lang)
     nothing = Survey(pa.array([], pa.string()), frozenset(), frozenset(), False)
-    return dict.fromkeys(rates, nothing) | found
+    return dict.fromkeys(articles.counts, nothing) | found
 
 
 def expected_languages(tokenizer: Tokenizer) -> frozenset[str]:
@@ -68,15 +66,14 @@ def expected_languages(tokenizer: Tokenizer) -> frozenset[str]:
     return frozenset(("en", *map(written_language, tokenizer.languages)))
 
 
-def _surveys(
+def _surveyed(
     formats: Sequence[Format],
     tokenizer: Tokenizer,
     function_words: Mapping[str, frozenset[str]],
-    sample: pa.RecordBatch,
-) -> Iterator[tuple[str, Survey]]:
-    for lang in sample["lang"].unique().to_pylist():
-        texts = clean_all(prose_of(formats, sample.filter(pc.equal(sample["lang"], lang))))
-        yield lang, _survey(texts, lang, tokenizer, function_words)
+    sample: tuple[str, pa.RecordBatch],
+) -> tuple[str, Survey]:
+    lang, articles = sample
+    return lang, _survey(clean_all(prose_of(formats, articles)), lang, tokenizer, function_words)
 
 
 def _survey(

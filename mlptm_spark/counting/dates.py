@@ -16,7 +16,7 @@ _LONGEST = 80
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:[-/.年년] ?(\d\d?)(?:[-/.月월] ?(\d\d?)|[月월])?|[年년])?(?:[T 日일.].*)?"
 )
-_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:T?\d{4,6}Z?)?")
+_COMPACT = re.compile(r"([12]\d{3})(\d\d)(\d\d)(?:T?\d{4}(?:\d\d)?Z?)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?:[T ,].*)?")
 _EPOCH = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # seconds, or finer units
 _FIRST_YEAR_OF_TWO_DIGITS = 1969  # as in POSIX

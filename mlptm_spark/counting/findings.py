@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlptm_spark.counting.grouping import Cell, Grouping
+from mlptm_spark.counting.grouping import Grouping, Margin
 from mlptm_spark.counting.shares import Sums, intervals, typical_weights
 
 _LEAST_RATIO = 1.5
@@ -16,16 +16,15 @@ _MISSES = 0.2
 
 
 def findings(
-    grouping: Grouping, cells: Sequence[Cell], sums: Sums, topic_ids: np.ndarray
+    grouping: Grouping, margins: Sequence[Margin], sums: Sums, topic_ids: np.ndarray
 ) -> list[dict[str, Any]]:
-    """The largest difference first. Each has a `kind`: rise, fall or gap."""
+    """The largest difference first. Each has a `kind`: rise, fall or gap.
+
+    `sums` has a row for each of the `margins`.
+    """
     found = []
-    typical = typical_weights(sums)
     for place, column in enumerate(grouping.columns):
-        members: dict[str, list[int]] = {}
-        for row, cell in enumerate(cells):
-            if (value := cell[place]) is not None:
-                members.setdefault(value, []).append(row)
+        members = {x.value: row for row, x in enumerate(margins) if x.place == place}
         values = sorted(members)
         if len(values) < 2:
             continue
@@ -33,10 +32,10 @@ def findings(
         if place == grouping.date_place:
             third = max(1, len(values) // 3)
             runs = [values[:third], values[-third:]]
-        pooled = sums.pooled([np.concatenate([members[x] for x in run]) for run in runs])
+        pooled = sums.pooled([np.array([members[x] for x in run]) for run in runs])
         names = [run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs]
         shares = pooled.shares
-        for topic, lower, higher in _differences(pooled, typical):
+        for topic, lower, higher in _differences(pooled, typical_weights(sums)):
             kind = ("fall", "rise")[higher] if place == grouping.date_place else "gap"
             found.append(
                 {

@@ -20,6 +20,20 @@ Cell = tuple[str | None, ...]  # None where a document has no value
 _MOST_CELLS_OF_DOCUMENT = 1000
 
 
+class Margin(NamedTuple):
+    """The documents with one value in one column. Each counts once, in however many cells it is."""
+
+    place: int  # of the column
+    value: str
+
+
+def margins_of(cells: Sequence[Cell]) -> list[Margin]:
+    found = (
+        Margin(n, value) for cell in cells for n, value in enumerate(cell) if value is not None
+    )
+    return list(dict.fromkeys(found))
+
+
 class _Reading(NamedTuple):
     """What a column of dates gives in one style. Each example is a file, an id and a text."""
 

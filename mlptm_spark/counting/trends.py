@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from scipy.sparse import csr_array
 
 from mlptm_spark.counting.findings import findings
-from mlptm_spark.counting.grouping import Cell, Grouping
+from mlptm_spark.counting.grouping import Cell, Grouping, Margin, margins_of
 from mlptm_spark.counting.shares import Sums, intervals, typical_weights
 from mlptm_spark.counting.trends_page import trends_page
 from mlptm_spark.errors import InputError
@@ -40,6 +40,7 @@ _PAGE = "trends.html"
 _PRINTED_FINDINGS = 10
 _DOCUMENTS = pa.schema({"lang": pa.string(), "words": pa.string(), "values": pa.list_(pa.string())})
 _WITH_KNOWN_WORDS: Cell = ()  # the key under which all such documents are counted, each once
+_Key = Cell | Margin
 
 
 def trends(spark: SparkSession, settings: TrendsSettings) -> Manifest:
@@ -60,16 +61,18 @@ def trends(spark: SparkSession, settings: TrendsSettings) -> Manifest:
         documents = sum(own["articles"] for own in articles.counts.values())
         counted = int(by_cell.pop(_WITH_KNOWN_WORDS, [0])[0])
         _check_counts(documents, counted, without, inputs)
-        cells = sorted(by_cell, key=lambda cell: [(x is None, x) for x in cell])
-        stacked = np.array([by_cell[cell] for cell in cells])
+        margins = sorted(key for key in by_cell if isinstance(key, Margin))
+        cells = [key for key in by_cell if not isinstance(key, Margin)]
+        cells.sort(key=lambda cell: [(x is None, x) for x in cell])
         shown = np.flatnonzero(presentation.is_shown)
-        sums = Sums(stacked[:, 0], *(x[:, shown] for x in np.split(stacked[:, 1:], 2, axis=1)))
+        sums, of_margins = (_stacked(by_cell, keys, shown) for keys in (cells, margins))
         topic_ids = model.topic_ids[shown]
         labels = [presentation.main_labels[column] for column in shown]
         bounds = intervals(sums, typical_weights(sums), _LEVEL)
         label_of = dict(zip(topic_ids.tolist(), labels, strict=True))
         found = [
-            x | {"label": label_of[x["topic"]]} for x in findings(grouping, cells, sums, topic_ids)
+            x | {"label": label_of[x["topic"]]}
+            for x in findings(grouping, margins, of_margins, topic_ids)
         ]
         draft.write_table("trends", _table(grouping, cells, sums, bounds, topic_ids, labels))
         draft.write_table("findings", pa.Table.from_pylist(found, schemas.FINDINGS))
@@ -90,10 +93,17 @@ def trends(spark: SparkSession, settings: TrendsSettings) -> Manifest:
         return draft.finish({"level": _LEVEL, "counts": counts, "findings": largest, "page": place})
 
 
+def _stacked(by_cell: dict[_Key, np.ndarray], keys: Sequence[_Key], topics: np.ndarray) -> Sums:
+    rows = np.array([by_cell[key] for key in keys]).reshape(
+        len(keys), len(next(iter(by_cell.values())))
+    )
+    return Sums(rows[:, 0], *(half[:, topics] for half in np.split(rows[:, 1:], 2, axis=1)))
+
+
 def _sums_by_cell(
     articles: DataFrame, model: Broadcast[MixtureEncoder], grouping: Grouping
-) -> dict[Cell, np.ndarray]:
-    """Each cell's number of documents, and then its topics' sums and sums of squares."""
+) -> dict[_Key, np.ndarray]:
+    """Each cell's and margin's number of documents, and then its topics' sums and sums of squares."""
     most = _MOST_ROWS // len(model.value.topic_ids)
     keys = articles.select("lang", "values").distinct().rdd
     if (count := keys.flatMap(lambda row: grouping.cells(*row)).distinct().count()) > most:
@@ -107,18 +117,18 @@ def _sums_by_cell(
 
 def _sums(
     model: Broadcast[MixtureEncoder], grouping: Grouping, batch: pa.RecordBatch
-) -> Iterator[tuple[Cell, np.ndarray]]:
+) -> Iterator[tuple[_Key, np.ndarray]]:
     for lang in batch["lang"].unique().to_pylist():
         own = batch.filter(pc.equal(batch["lang"], lang))
         mixtures = np.asarray(encode_counts(model.value, lang, count_words(own["words"])), float)
         known = np.flatnonzero(mixtures.any(axis=1))
         mixtures = mixtures[known] / mixtures[known].sum(axis=1, keepdims=True)
-        numbers: dict[Cell, int] = {}
-        members = [
-            (numbers.setdefault(cell, len(numbers)), row)
-            for row, values in enumerate(own["values"].take(known).to_pylist())
-            for cell in (_WITH_KNOWN_WORDS, *grouping.cells(lang, values))
-        ]
+        numbers: dict[_Key, int] = {}
+        members = []
+        for row, values in enumerate(own["values"].take(known).to_pylist()):
+            cells = grouping.cells(lang, values)
+            keys: list[_Key] = [_WITH_KNOWN_WORDS, *cells, *margins_of(cells)]
+            members += [(numbers.setdefault(key, len(numbers)), row) for key in keys]
         if members:
             membership = csr_array((np.ones(len(members)), tuple(np.array(members).T)))
             summed = membership @ np.c_[np.ones(len(known)), mixtures, mixtures**2]

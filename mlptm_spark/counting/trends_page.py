@@ -32,7 +32,9 @@ def trends_page(
     sizes = Counter[Cell]()
     for own, documents in zip(series, sums.documents.tolist(), strict=True):
         sizes[own] += documents
-    largest = {x for x, _ in sizes.most_common(_MOST_BARS if place is None else _MOST_LINES)}
+    gaps = {each[side] for each in findings[:_MOST_LINES] for side in ("lower", "higher")}
+    ranked = sorted(sizes, key=lambda own: (gaps.isdisjoint(own), -sizes[own]))
+    largest = set(ranked[: _MOST_BARS if place is None else _MOST_LINES])
     numbers = {own: n for n, own in enumerate(x for x in sizes if x in largest)}
     periods = [None if place is None else cell[place] for cell in cells]
     rows = [n for n, own in enumerate(series) if own in largest and (place is None or periods[n])]
@@ -45,7 +47,7 @@ def trends_page(
     )
     notes = []
     if len(largest) < len(sizes):
-        notes.append(f"The page has the {len(largest)} largest of {len(sizes):,} series.")
+        notes.append(f"The page has {len(largest)} of {len(sizes):,} series.")
     if len(kept) < len(ids):
         notes.append(f"The page has {len(kept):,} of {len(ids):,} topics.")
     if place is not None and None in periods:

@@ -184,7 +184,8 @@ class _Evaluation:
             else:
                 result["notes"].append(
                     f"{output.folder} has no score for the tokens withheld in {corpus.folder}: it "
-                    "was not trained on that corpus, or its kind does not score them."
+                    "was not trained on that corpus, its kind does not score them, or topics were "
+                    "merged."
                 )
         if outputs:
             scores = self._scope.persist(withheld_token_scores(self._spark, outputs))

@@ -12,6 +12,7 @@ _CANDIDATE_WORDS = 12
 _RELEVANCE = 0.6  # Sievert and Shirley's lambda
 # Words that share no topic would give one of theirs all of a phrase. This keeps some of it back.
 _UNEXPLAINED = 0.5
+_LEAST_WORD_SHARE = 0.01  # of a word in a topic; leaving out less keeps the matrices small
 _LEAST_POSTERIOR = 0.2
 _LEAST_LABEL_SHARE = 0.15  # of the tokens of the topic's best word, for a phrase to name the topic
 _LABEL_TERMS = 3
@@ -38,6 +39,8 @@ def topic_phrases(counts: csr_array, phrases: pa.Table) -> list[list[Term]]:
     flat = np.asarray(word_ids.flatten())
     prior = np.maximum(counts.sum(axis=0) / counts.sum(), 1e-12)
     by_word = diags_array(1 / np.maximum(counts.sum(axis=1), 1e-12)) @ counts
+    by_word.data[by_word.data < _LEAST_WORD_SHARE] = 0
+    by_word.eliminate_zeros()
 
     def lift(place: np.ndarray) -> csr_array:
         return csr_array(by_word[flat[starts + place]] @ diags_array(1 / prior))

@@ -18,7 +18,7 @@ from mlptm_spark.model.curation import Curation
 from mlptm_spark.pipeline.added_lexicon import did_without_lexicon
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.jobs import STAGES
-from mlptm_spark.pipeline.run import DUMPS, fetch_dumps, plan, run_stage
+from mlptm_spark.pipeline.run import DUMPS, check_toml_files, fetch_dumps, plan, run_stage
 from mlptm_spark.pipeline.version_inputs import VersionInputs, changes, version_inputs
 from mlptm_spark.settings.base import Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
@@ -30,6 +30,7 @@ from mlptm_spark.storage.manifests import MANIFEST, Manifest
 from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.versions import POINTER, VERSIONS, Versions, version_folder
 from mlptm_spark.text.analysers import LANGUAGES as ANALYSABLE
+from mlptm_spark.text.analysers import is_installed
 from mlptm_spark.text.languages import written_language
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.text.tokenizer import RULES
@@ -122,6 +123,7 @@ class _Refresh:
         from mlptm_spark.pipeline import gate  # it loads Spark
 
         log.info("Making version %s: %s", number, "; ".join(reasons))
+        check_toml_files(spark, stages)
         training = self._train_settings(stages["train"])
         draft = self._begin(folder, stages, inputs)
         corpus = run_stage(spark, "prepare", self._prepare_settings(stages["prepare"]))["result"]
@@ -208,7 +210,9 @@ class _Refresh:
         tried = _read_json(self.root / _SAME_CORPUS)
         if self.settings.from_scratch:
             rules = inputs["prepare"]["settings"]["tokenizer_rules"] or RULES
-            if not newest["from_scratch"] or self._newest("corpus")["tokenizer"]["rules"] != rules:
+            tokenizer = self._newest("corpus")["tokenizer"]
+            gains_analyser = _gains_analyser(tokenizer, inputs["prepare"]["settings"])
+            if not newest["from_scratch"] or tokenizer["rules"] != rules or gains_analyser:
                 return ["--from-scratch"]
         same = tried.pop("version", None) == self.versions.kept[-1] and not changes(tried, inputs)
         return [] if same else changes(newest["recipe"], inputs)
@@ -315,6 +319,14 @@ class _Refresh:
             "kept": list(self.versions.kept),
             **details,
         }
+
+
+def _gains_analyser(tokenizer: Manifest, settings: Manifest) -> bool:
+    """Whether `prepare` would now analyse a language that this tokenizer did not."""
+    may_analyse = tokenizer["kind"] == "auto" and tokenizer["rules"] > 3
+    unanalysed = tokenizer["stopwords"].keys() - set(tokenizer.get("analysed", ()))
+    languages = ANALYSABLE.intersection(map(written_language, unanalysed))
+    return may_analyse and settings["analyser"] != "icu" and any(map(is_installed, languages))
 
 
 def _read_json(file: Location) -> dict[str, Any]:

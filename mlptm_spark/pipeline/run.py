@@ -17,6 +17,7 @@ from mlptm_spark.pipeline.added_lexicon import (
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.pipeline.jobs import JOBS, STAGES
+from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import AUTO, Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import DownloadSettings
@@ -49,11 +50,21 @@ def run(spark: SparkSession, settings: RunSettings) -> Manifest:
         for name, entries in stage.having_role("files").items():
             for entry in set(as_entries(entries or [])).difference(stage.usage(name).keywords):
                 find_files(spark, split_language(entry)[1])
+    check_toml_files(spark, stages)
     for job, stage in stages.items():
         if job == "search":
             stage = _without_unneeded_model(spark, stage, tables[job])
         results[job] = run_stage(spark, job, stage)
     return {"stages": results}
+
+
+def check_toml_files(spark: SparkSession, stages: Mapping[str, Settings]) -> None:
+    """A missing quotation mark in the edits should not wait for hours of training."""
+    for stage in stages.values():
+        for name, path in stage.having_role("files").items():
+            if path and stage.usage(name).metavar == "FILE.toml":
+                for file in find_files(spark, path):
+                    read_toml(file, str(file))
 
 
 def run_stage(spark: SparkSession, job: str, stage: Settings) -> Manifest:

@@ -64,6 +64,7 @@ def read_articles(
 ) -> Articles:
     """A job that needs the words of only some articles turns `tokenize` off, and later calls
     `tokenize_articles`."""
+    tokenizer.require_analysers(inputs)
     if changed := tokenizer.changed_libraries():
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
     options = replace(options, rules=tokenizer.rules, languages=tokenizer.languages)

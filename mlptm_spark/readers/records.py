@@ -59,7 +59,8 @@ def unpack_files(spark: SparkSession, files: Sequence[InputFile], unpack: Unpack
         if file.size > _LARGEST_WHOLE_FILE:
             raise InputError(
                 f"{file} is over {_LARGEST_WHOLE_FILE >> 30} GB, and Spark cannot stream it. "
-                "Write its ending in lower case or, for Parquet, use zstd or snappy."
+                "Write its ending in lower case or, for Parquet, use zstd or snappy, and times in "
+                "microseconds."
             )
 
     def unpack_all(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

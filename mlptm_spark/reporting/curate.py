@@ -7,15 +7,22 @@ from typing import TYPE_CHECKING
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import open_model, open_topic_model
 from mlptm_spark.model.curation import Curation
-from mlptm_spark.reporting.edits import edited, read_edits
+from mlptm_spark.model.encoder import Encoder
+from mlptm_spark.reporting.edits import Edits, edited, read_edits
 from mlptm_spark.reporting.merging import CHANGED_TABLES, write_merged
 from mlptm_spark.settings.presenting import CurateSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.input_paths import find_one_file
+from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest, manifest_header
+from mlptm_spark.storage.outputs import Output, find_output
+from mlptm_spark.storage.provenance import fingerprint
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
+
+_COMPARED_WORDS = 15
+_LEAST_SAME_SHARE = 0.2
 
 
 def curate(spark: SparkSession | None, settings: CurateSettings) -> Manifest:
@@ -28,6 +35,8 @@ def curate(spark: SparkSession | None, settings: CurateSettings) -> Manifest:
     curation, gone = edited(Curation.of(output.manifest), edits, topics, next_topic, file)
     if faults := output.faults():
         raise InputError(f"{faults[0]}. {COPY_AGAIN}")
+    words = _words_of(model, edits.topics)
+    _refuse_other_topics(find_output(locate(spark, settings.output)), edits, words, file)
     merges = topics & curation.merged.keys()
     manifest = {x: own for x, own in output.manifest.items() if x not in ("curation", "edits")}
     with job_output(spark, settings, "model") as draft:
@@ -37,13 +46,42 @@ def curate(spark: SparkSession | None, settings: CurateSettings) -> Manifest:
         if merges:
             counted = open_topic_model(spark, settings.model, "A merge")[0]
             manifest |= write_merged(counted, output, curation.merged, draft)
-            manifest.pop("drift", None)
         made = {
             "inputs": manifest["inputs"] | draft.provenance["inputs"],
             "next_topic": next_topic,
-            "edits": {"merged": len(merges), "gone": gone},
+            "edits": {
+                "merged": len(merges),
+                "gone": gone,
+                "digest": fingerprint(repr(edits)),
+                "words": words,
+            },
         }
         return draft.finish(manifest | manifest_header("model") | made | curation.manifest_entry())
+
+
+def _words_of(model: Encoder, topics: set[int]) -> dict[str, list[str]]:
+    """By id, the top words of the first language."""
+    lang = model.vocabulary.languages[0]
+    tops = zip(model.topic_ids.tolist(), model.top_words(lang, _COMPARED_WORDS), strict=True)
+    words = model.vocabulary.words_of(lang)
+    return {str(x): words.take(ids).to_pylist() for x, (ids, _) in tops if x in topics}
+
+
+def _refuse_other_topics(
+    replaced: Output | None, edits: Edits, words: dict[str, list[str]], file: Location
+) -> None:
+    """A model that is trained anew gives the same ids to other topics."""
+    earlier = replaced.manifest.get("edits", {}) if replaced else {}
+    if not replaced or earlier.get("digest") != fingerprint(repr(edits)):
+        return
+    for topic in sorted(words.keys() & earlier["words"].keys()):
+        before = earlier["words"][topic]
+        if len({*before} & {*words[topic]}) < _LEAST_SAME_SHARE * len(before):
+            raise InputError(
+                f"{file} was written for another model: its topic {topic} was "
+                f"{' '.join(before[:4])}, and now is {' '.join(words[topic][:4])}. "
+                f"Correct the ids or, to apply the edits all the same, delete {replaced.folder}."
+            )
 
 
 def summary(result: Manifest) -> str:

@@ -14,8 +14,8 @@ from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 
-# The tables that are written here, and those that hold figures of the topics as they were.
-CHANGED_TABLES = ("topic_words", "topics", "doc_topics", "topic_pivots", "withheld_scores", "drift")
+# The tables that are written here, and one that holds figures of the topics as they were.
+CHANGED_TABLES = ("topic_words", "topics", "doc_topics", "topic_pivots", "withheld_scores")
 
 
 def write_merged(

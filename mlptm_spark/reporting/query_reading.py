@@ -1,8 +1,9 @@
 """What the page's search needs, to read a query as the model reads text."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,25 @@ from mlptm_spark.text.tokenizer import Tokenizer
 
 _MOST_ENDINGS = 1500
 _MOST_FORMS = 60_000
+_TRIED_LETTERS = 40
+_TRIED_STEMS = 30
+_SHORT_ROOTS = 0.05  # the share of the roots seen with an ending that count as too short for it
 
 
 def query_rules(presentation: Presentation, lang: str, word_ids: np.ndarray) -> dict[str, Any]:
     """For the words that the page knows of a language.
 
     - `letters`: the characters that the tokenizer folds otherwise than to their lower case.
-    - `stopwords`
+    - `stopwords`, and whether the language `is_analysed`.
     - If the language is stemmed: each word's `stems`, other `forms` with their words' places, and
-      pairs of `endings` that lead from a form to its stem, for the forms that the corpus lacks.
+      for the forms that the corpus lacks, `endings`: each with what the stem has in its place,
+      and the shortest root that it may follow.
     """
     tokenizer = presentation.model.tokenizer
     words = presentation.model.vocabulary.words_of(lang).take(word_ids).to_pylist()
     rules: dict[str, Any] = {
         "letters": _letters(tokenizer, lang, set("".join(words))),
+        "is_analysed": lang in tokenizer.analysed,
         "stopwords": sorted(tokenizer.stopwords.get(lang, ())),
     }
     if lang not in tokenizer.stemmed:
@@ -34,14 +40,30 @@ def query_rules(presentation: Presentation, lang: str, word_ids: np.ndarray) -> 
     by_word = presentation.forms(lang)
     others = [(x, place) for place, n in enumerate(word_ids if by_word else ()) for x in by_word[n]]
     forms = dict(others[:_MOST_FORMS])
-    seen = [*words, *forms]
-    endings = Counter[tuple[str, str]]()
-    for form, stem in zip(seen, tokenizer.stems(seen, lang), strict=True):
-        same = Prefix.similarity(form, stem)
-        endings[form[same:], stem[same:]] += 1
-    commonest = (pair for pair, _ in endings.most_common(_MOST_ENDINGS))
-    longest_first = sorted(commonest, key=lambda pair: -len(pair[0]))
-    return rules | {"stems": tokenizer.stems(words, lang), "forms": forms, "endings": longest_first}
+    stems = tokenizer.stems(words, lang)
+    endings = _endings(tokenizer, lang, [*words, *forms], stems)
+    return rules | {"stems": stems, "forms": forms, "endings": endings}
+
+
+def _endings(
+    tokenizer: Tokenizer, lang: str, forms: list[str], stems: list[str]
+) -> list[tuple[str, str, int]]:
+    """The longest first. A small vocabulary lacks many, so short ones are also tried out."""
+    letters = [x for x, _ in Counter("".join(forms)).most_common(_TRIED_LETTERS)]
+    short = [*letters, *map("".join, product(letters, repeat=2))]
+    tried = [stem + ending for stem in stems[:_TRIED_STEMS] for ending in short]
+    known = set(stems)
+    roots = defaultdict(list)
+    for form, stem in zip(forms + tried, tokenizer.stems(forms + tried, lang), strict=True):
+        if stem in known:
+            same = Prefix.similarity(form, stem)
+            roots[form[same:], stem[same:]].append(same)
+    commonest = sorted(roots, key=lambda pair: -len(roots[pair]))[:_MOST_ENDINGS]
+    # Few roots are as short as the shortest, and most words of that length would keep the ending.
+    return [
+        (*pair, int(np.quantile(roots[pair], _SHORT_ROOTS)))
+        for pair in sorted(commonest, key=lambda pair: -len(pair[0]))
+    ]
 
 
 def _letters(tokenizer: Tokenizer, lang: str, alphabet: set[str]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from mlptm_spark.text.analysers import LEFT_OUT
 from mlptm_spark.text.folding import WORD
 from mlptm_spark.text.language_detection import probability_of_language
 from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.stopwords import listed_languages
 from mlptm_spark.text.tokenizer import SplitTexts
 
 # One of the document's own function words outweighs so many of another language, which a title
@@ -23,6 +24,7 @@ _MOST_OWN_PROBABILITY = 0.02
 # If the detector does not know the document's language, function words must decide alone.
 _SURE_COUNT = 3
 _SURE_SHARE = 0.3
+_LEAST_LATIN_WORDS = 3  # fewer may be a name, such as Canis lupus
 
 
 def foreign_mask(
@@ -46,11 +48,11 @@ def foreign_mask(
     is_foreign = most > _OWN_WEIGHT * counts[:, 0]
     lengths = np.diff(split.starts)
     is_latin = np.zeros_like(is_foreign)
-    if len(own) > 1 and not any(map(str.isascii, own)):  # the language has another script
-        others_before = np.r_[
-            0, np.cumsum(~np.array([x.isascii() for x in split.words], bool)[split.codes])
-        ]
-        is_latin = (np.diff(others_before[split.starts]) == 0) & (lengths > 1)
+    if language in listed_languages() and not any(map(str.isascii, own)):  # of another script
+        is_other = ~np.array([word.isascii() for word in split.words], bool)
+        others_before = np.r_[0, np.cumsum(is_other[split.codes])]
+        is_latin = np.diff(others_before[split.starts]) == 0
+        is_latin &= is_foreign | (lengths >= _LEAST_LATIN_WORDS)
     is_foreign |= is_latin
     suspects = np.flatnonzero(is_foreign)
     every = frozenset().union(*function_words.values())
@@ -84,8 +86,8 @@ def _counts(split: SplitTexts, lists: list[frozenset[str]]) -> np.ndarray:
 
 
 def _is_name(text: str, function_words: frozenset[str]) -> bool:
-    """Whether every word but the function words starts with a capital or a digit."""
+    """Whether every word but the function words has a capital, or starts with a digit."""
     return all(
-        word[0].isupper() or word[0].isdigit() or len(word) == 1 or word in function_words
+        word != word.lower() or word[0].isdigit() or len(word) == 1 or word in function_words
         for word in WORD.findall(text)
     )

@@ -12,6 +12,9 @@ _LEAST_DOCUMENTS = 100
 _LEAST_SHARE = 0.0007  # of the tokens
 _LONGEST = 6  # letters
 _LEAST_SPREAD = 0.75
+_LEAST_REPEATS = 0.3  # of a word in the document of an average token
+_LONGEST_IN_SHORT_TEXTS = 3
+_MOST_WORDS = 80
 # An English function word is one of another language too if it stands beside that language's
 # function words at least so often, relative to other words.
 _LEAST_COMPANY = 0.6
@@ -39,8 +42,13 @@ def found_function_words(documents: SplitTexts) -> set[str]:
     shares = counts.sum(axis=0) / lengths.sum()
     common = np.flatnonzero(shares >= _LEAST_SHARE)
     spreads = spread(shares[common], np.diff(counts.indptr)[common], lengths, np.ones(len(lengths)))
-    words = (documents.words[code] for code in common[spreads >= _LEAST_SPREAD])
-    return {word for word in words if len(word) <= _LONGEST and not word.isdecimal()}
+    common = common[spreads >= _LEAST_SPREAD]
+    common = common[np.argsort(-shares[common], kind="stable")]
+    # A word that a document would seldom have twice cannot show bursts, so it must be shorter.
+    may_burst = shares[common] * (lengths**2).sum() / lengths.sum() >= _LEAST_REPEATS
+    longest = np.where(may_burst, _LONGEST, _LONGEST_IN_SHORT_TEXTS)
+    words = zip((documents.words[code] for code in common), longest, strict=True)
+    return set([x for x, most in words if len(x) <= most and not x.isdecimal()][:_MOST_WORDS])
 
 
 def stray_english_words(

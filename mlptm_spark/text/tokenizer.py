@@ -58,6 +58,8 @@ class Tokenizer:
     word_of_stem: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     keeps_numbers: bool = False  # numbers are useless for topics, but help to match texts
     analysed: frozenset[str] = frozenset()  # languages whose words an analyser finds
+    # Those of `stopwords` that came from the corpus.
+    found_stopwords: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def create(
@@ -91,7 +93,10 @@ class Tokenizer:
         lists = {lang: frozenset(words.split()) for lang, words in record["stopwords"].items()}
         stemmed = frozenset(record.get("stemmed", ()))
         plain = cls(record["kind"], lists, stemmed, record["rules"], record.get("libraries", {}))
-        return replace(plain, analysed=frozenset(record.get("analysed", ())))
+        found = {
+            x: frozenset(words.split()) for x, words in record.get("found_stopwords", {}).items()
+        }
+        return replace(plain, analysed=frozenset(record.get("analysed", ())), found_stopwords=found)
 
     def record(self) -> dict[str, Any]:
         lists = {lang: " ".join(sorted(words)) for lang, words in sorted(self.stopwords.items())}
@@ -99,6 +104,9 @@ class Tokenizer:
         later = {
             "stemmed": sorted(self.stemmed),
             "analysed": sorted(self.analysed),
+            "found_stopwords": {
+                x: " ".join(sorted(own)) for x, own in self.found_stopwords.items()
+            },
             "libraries": dict(self.libraries),
         }
         return record | {name: value for name, value in later.items() if value}
@@ -112,9 +120,18 @@ class Tokenizer:
         """Whether `prepare` drops boilerplate and foreign passages, and keeps excerpts."""
         return self.kind == "auto" and self.rules > 3
 
-    def changed_libraries(self) -> list[str]:
-        for lang in self.analysed:
+    def as_configured(self) -> Self:
+        """Without the stop words that its corpus showed."""
+        found = self.found_stopwords
+        return replace(
+            self, stopwords={x: own - found.get(x, set()) for x, own in self.stopwords.items()}
+        )
+
+    def require_analysers(self, languages: Iterable[str]) -> None:
+        for lang in self.analysed.intersection(languages):
             analysers.require(written_language(lang))
+
+    def changed_libraries(self) -> list[str]:
         return [
             f"{name} {_version(name)}, not {version}"
             for name, version in self.libraries.items()
@@ -253,4 +270,9 @@ def _stemmer(lang: str) -> Any:
 
 
 def _version(library: str) -> str:
-    return unicodedata.unidata_version if library == "unicodedata" else metadata.version(library)
+    try:
+        return (
+            unicodedata.unidata_version if library == "unicodedata" else metadata.version(library)
+        )
+    except metadata.PackageNotFoundError:
+        return "missing"

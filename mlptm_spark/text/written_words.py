@@ -30,7 +30,7 @@ class WrittenTexts(NamedTuple):
 
 def written_words(texts: pa.Array, lang: str, tokenizer: Tokenizer) -> WrittenTexts:
     """No joint leads from one text to the next."""
-    chunks = pc.ascii_split_whitespace(texts)
+    chunks = pc.utf8_split_whitespace(texts)
     distinct = chunks.flatten().dictionary_encode()
     lines = unicodedata.normalize("NFC", "\n".join(distinct.dictionary.to_pylist()))
     analyses = lang in tokenizer.analysed

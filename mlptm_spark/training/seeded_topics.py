@@ -39,7 +39,7 @@ class Steering:
                 "Raise --topics."
             )
         if earlier:
-            ids = _topics_of_earlier(seeds, known, earlier)
+            ids = _topics_of_earlier(seeds, known, earlier, {*curation.labels, *curation.hidden})
         else:
             ids = {name: settings.first_new_topic + n for n, name in enumerate(seeds.words)}
         new = {topic: {EVERY_LANGUAGE: name} for name, topic in ids.items() if name not in known}
@@ -53,9 +53,12 @@ class Steering:
 
 
 def _topics_of_earlier(
-    seeds: SeedWords, known: dict[str, int], earlier: EarlierModel
+    seeds: SeedWords, known: dict[str, int], earlier: EarlierModel, edited: set[int]
 ) -> dict[str, int]:
-    """New seeds steer the free topic that had most of their tokens, or else the smallest."""
+    """New seeds steer the free topic that had most of their tokens, or else the smallest.
+
+    An `edited` topic is taken only if no other is free.
+    """
     new = {name: earlier.old_index[own] for name, own in seeds.words.items() if name not in known}
     old = earlier.old_vocabulary
     tokens = {name: -earlier.topics["tokens"].to_numpy() * 1e-12 for name in new}
@@ -71,5 +74,6 @@ def _topics_of_earlier(
     ids = dict(known)
     for name in sorted(new, key=lambda name: -tokens[name].max()):
         is_taken = np.isin(earlier.topic_ids, list(ids.values()))
+        tokens[name] -= np.isin(earlier.topic_ids, list(edited)) * (tokens[name].max() + 1)
         ids[name] = int(earlier.topic_ids[np.where(is_taken, -np.inf, tokens[name]).argmax()])
     return {name: ids[name] for name in seeds.words}

@@ -67,4 +67,4 @@ def test_without_the_extra_japanese_is_read_as_before(spark, tmp_path, monkeypat
     assert "ja is read without an analyser" in caplog.text
     assert "analysed" not in record
     with pytest.raises(InputError, match=r"extra \[analysers\]"):
-        Tokenizer.from_record(record | {"analysed": ["ja"]}).changed_libraries()
+        Tokenizer.from_record(record | {"analysed": ["ja"]}).require_analysers(["en", "ja"])

@@ -2,7 +2,7 @@ import csv
 import json
 
 import pytest
-from helpers import ROOT, manifest, rows, write_jsonl, write_planted
+from helpers import ROOT, manifest, rows, write_jsonl, write_model, write_planted
 
 import mlptm_spark as mlptm
 from mlptm_spark import InputError, load
@@ -103,6 +103,22 @@ def test_run_makes_again_what_shows_a_changed_label(spark, planted_model, tmp_pa
         (tmp_path / "edits.toml").write_text(f'[labels]\n0 = "{label}"')
         mlptm.run(spark, mlptm.RunSettings(config=config, output=tmp_path / "out", overwrite=True))
         assert label in {row["label"] for row in rows(tmp_path / "out/topics/top_words")}
+
+
+def test_the_same_edits_are_refused_for_a_model_with_other_topics(tmp_path):
+    (edits := tmp_path / "edits.toml").write_text("hide = [0]")
+
+    def curate(name, counts):
+        model = write_model(tmp_path / name, {"en": counts})
+        mlptm.curate(
+            None,
+            mlptm.CurateSettings(model=model, edits=edits, output=tmp_path / "out", overwrite=True),
+        )
+
+    curate("first", {"junk": [1, 0], "sport": [0, 1]})
+    curate("same", {"junk": [2, 0], "sport": [0, 3]})
+    with pytest.raises(InputError, match="topic 0 was junk, and now is sport"):
+        curate("other", {"junk": [0, 1], "sport": [1, 0]})
 
 
 @pytest.mark.parametrize(

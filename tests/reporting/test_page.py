@@ -155,7 +155,7 @@ def test_search_reads_a_query_as_the_model_reads_text(visit, six):
         "oeufs": [1],
         "京都大学の": [1, 2],
         "문서를": [1],
-        "книги": [2],
+        "кни\u0301ге": [2],
         "كِتَاب": [1],
         "río": [],
     }.items():

@@ -25,7 +25,8 @@ const shareAxis = () => new Bokeh.DataRange1d({ start: 0 });
 const inPercent = (axis) => (axis.formatter = new Bokeh.NumeralTickFormatter({ format: "0[.]0%" }));
 
 function lines(all) {
-  const chart = figure({ x_axis_type: "datetime", y_range: shareAxis(), y_axis_label: "Share" });
+  const x_range = new Bokeh.DataRange1d({ default_span: 3 * 86_400_000 }); // for a single period
+  const chart = figure({ x_axis_type: "datetime", x_range, y_range: shareAxis(), y_axis_label: "Share" });
   data.series.forEach((_, n) => {
     const own = all.filter(({ series }) => series === n).sort((a, b) => a.day.localeCompare(b.day));
     const [y, y1, y2] = ["share", "low", "high"].map((name) => own.map((point) => point[name]));
@@ -61,6 +62,8 @@ function showTopic() {
   const topic = chosen();
   const all = points(topic);
   byId("topic").value = topic.id;
+  const asked = new URLSearchParams(location.hash.slice(1)).get("topic");
+  byId("missing").hidden = !asked || asked === String(topic.id);
   for (const link of byId("findings").querySelectorAll("a")) {
     link.setAttribute("aria-current", link.hash === `#topic=${topic.id}`);
   }
@@ -97,5 +100,8 @@ if (data.date && data.columns.length) {
   byId("legend").append(...seriesNames.map((name, n) => element("span", {}, key(n), inLanguage("", name))));
 }
 byId("topic").addEventListener("change", () => (location.hash = `topic=${byId("topic").value}`));
-addEventListener("hashchange", showTopic);
+addEventListener("hashchange", () => {
+  showTopic();
+  byId("topic").focus();
+});
 showTopic();

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, date, datetime
 from functools import partial, reduce
 
 import pyarrow as pa
@@ -29,6 +30,7 @@ _SPARK_TYPES: dict[str, T.DataType] = {
     "double": T.DoubleType(),
     "bool": T.BooleanType(),
     "date32[day]": T.DateType(),
+    **dict.fromkeys(("timestamp[ms]", "timestamp[us]"), T.TimestampNTZType()),
     "timestamp": T.TimestampType(),
 }
 
@@ -46,7 +48,7 @@ class Parquet(JsonLines):
         return bool(options.columns_among(name.strip().lower() for name in columns_of(file).names))
 
     def is_unsplittable(self, file: InputFile) -> bool:
-        return not _spark_reads(file)
+        return not _spark_reads(file, self._wanted_columns(file))
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
         by_schema: dict[T.StructType, list[InputFile]] = {}
@@ -85,9 +87,11 @@ def _footer(file: InputFile) -> pq.FileMetaData:
         raise damaged(str(file), "it has no readable Parquet footer") from None
 
 
-def _spark_reads(file: InputFile) -> bool:
-    """Spark comes without a codec for Brotli."""
+def _spark_reads(file: InputFile, wanted: T.StructType) -> bool:
+    """Spark comes without a codec for Brotli, and refuses times in nanoseconds."""
     footer = _footer(file)
+    if any(x.name in wanted.names and "nanoseconds" in str(x.logical_type) for x in footer.schema):
+        return False
     columns = range(footer.num_columns if footer.num_row_groups else 0)
     return all(footer.row_group(0).column(number).compression != "BROTLI" for number in columns)
 
@@ -106,7 +110,9 @@ def _fields(
         dtype = column.type
         listed = pa.types.is_list(dtype) or pa.types.is_large_list(dtype)
         dtype = str(dtype.value_type if listed or pa.types.is_dictionary(dtype) else dtype)
-        dtype = "timestamp" if dtype.startswith("timestamp") else dtype
+        dtype = (
+            "timestamp" if dtype.startswith("timestamp") and dtype not in _SPARK_TYPES else dtype
+        )
         if (name in needed or name in optional) and (known := _SPARK_TYPES.get(dtype)):
             yield T.StructField(column.name, T.ArrayType(known) if listed else known)
         elif name in needed:
@@ -117,10 +123,8 @@ def _fields(
 
 def json_rows(spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]) -> DataFrame:
     """As JSON, files with different columns and types become one frame."""
-    # Spark refuses the nanoseconds that pandas writes, and moves times into the session's zone.
-    has_times = T.TimestampType() in (column.dataType for column in schema)
-    by_spark = [file for file in files if _spark_reads(file) and not has_times]
-    by_arrow = [file for file in files if has_times or not _spark_reads(file)]
+    by_spark = [file for file in files if _spark_reads(file, schema)]
+    by_arrow = [file for file in files if not _spark_reads(file, schema)]
     frames = [_rows_by_spark(spark, schema, by_spark)] if by_spark else []
     if by_arrow:
         frames.append(unpack_files(spark, by_arrow, partial(_rows_by_arrow, schema.names)))
@@ -131,9 +135,16 @@ def _rows_by_arrow(columns: list[str], name: str, content: bytes) -> Iterator[tu
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         for batch in file.iter_batches(_ROWS_AT_ONCE, columns=columns):
-            yield from ((0, json.dumps(row, default=str).encode()) for row in batch.to_pylist())
+            yield from (
+                (0, json.dumps(row, default=_date_text).encode()) for row in batch.to_pylist()
+            )
     except (pa.ArrowException, OSError) as error:
         raise damaged(name, str(error)) from None
+
+
+def _date_text(value: date) -> str:
+    """A time with a zone is given in UTC, as Spark gives it."""
+    return str(value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value)
 
 
 def _rows_by_spark(
@@ -141,5 +152,7 @@ def _rows_by_spark(
 ) -> DataFrame:
     table = spark.read.schema(schema).parquet(*(file.location.as_glob for file in files))
     cells = (F.col(f"`{name}`") for name in schema.names)
-    record = F.to_json(F.struct(*cells), {"ignoreNullFields": "false"}).cast("binary")
+    record = F.to_json(F.struct(*cells), {"ignoreNullFields": "false", "timeZone": "UTC"}).cast(
+        "binary"
+    )
     return with_file(table.withColumn("record", record)).select("file", "record", "line")

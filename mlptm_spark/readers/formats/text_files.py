@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import ClassVar
 
 from pyspark.sql import DataFrame, SparkSession
@@ -48,8 +49,9 @@ class TextFiles(Format):
         folder, _, name = identifier.rpartition("/")
         title, text = self._title_and_text(content)
         values = given_values or ([folder] if folder else [])
-        if self.options.grouping_columns and not given_values:
-            values = [folder if x == "label" else "" for x in self.options.grouping_columns]
+        if columns := self.options.grouping_columns:
+            cells = zip_longest(columns, given_values, fillvalue="")
+            values = [cell or folder * (column == "label") for column, cell in cells]
         yield Page(ARTICLE, identifier, given_title or title or name, text, extra_values=values)
 
     def _title_and_text(self, content: str) -> tuple[str | None, str]:

@@ -42,6 +42,7 @@ function described({ words, stopwords, unknown, suggestions }) {
   const parts = named.length ? [" for ", ...joined(named), "."] : ["."];
   if (stopwords.length) parts.push(" The model ignores ", ...typed(stopwords), " as too common.");
   if (unknown.length) parts.push(" No word matches ", ...typed(unknown), ".");
+  if (unknown.length && data.shown.searchable_words < data.counts.words) parts.push(" The page lacks the model's rarest words.");
   if (suggestions.length) parts.push(" Words that start so:");
   for (const { lang, text } of suggestions) {
     const button = element("button", { type: "button" }, inLanguage(lang, text));
@@ -115,6 +116,7 @@ byId("languages").addEventListener("change", chooseLanguages);
 byId("search").addEventListener("input", ({ target }) => {
   change({ query: target.value, ...(target.value.trim() ? { topic: "" } : {}) }, "typing");
 });
+byId("search").addEventListener("blur", () => (lastGesture = null));
 for (const id of ["order", "names"]) byId(id).addEventListener("change", ({ target }) => change({ [id]: target.value }));
 byId("flagged").addEventListener("change", ({ target }) => change({ flagged: target.checked ? "1" : "" }));
 byId("relevance").addEventListener("input", ({ target }) => change({ lambda: target.value }, "sliding"));

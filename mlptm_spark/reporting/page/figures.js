@@ -35,6 +35,7 @@ function draw(id, make) {
     const view = await Bokeh.Plotting.show(chart, byId(id));
     drawn.set(id, { make, view });
     await view.ready;
+    view.canvas_view.events_el.tabIndex = -1; // it takes no keys
     byId(id).setAttribute("aria-busy", false);
   });
   return drawing;

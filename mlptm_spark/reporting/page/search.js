@@ -5,6 +5,12 @@ const WORD = /[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 // Signs inside a word that people type in several ways, or not at all.
 const INNER_SIGNS = /['’‘`´"ʼʻ׳״·\u200c\u200d]/g;
+const WHOLE = /^[\p{sc=Latin}\p{N}]+/u;
+const WHOLE_WHEN_ANALYSED = /^(?:[\p{sc=Latin}\p{N}]+|[\p{sc=Katakana}ー]+)/u;
+const KOREAN_SYLLABLE = /^\p{sc=Hangul}$/u;
+const KOREAN_PARTICLE = /^(?:|[은는이가을를의에도만로]|[에으][서로게는].?|들.*)$/u;
+const INFLECTION = /^[\p{sc=Hiragana}\p{sc=Hangul}]/u;
+const VERB = /^(\p{sc=Han}.*)[うくぐすつぬぶむるい]$|^(\p{sc=Hangul}+)다$/u;
 const LIGATURES = { œ: "oe", æ: "ae", ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss" };
 
 const withoutAccents = (key) =>
@@ -25,42 +31,55 @@ class Reader {
     this.lenient = grouped(this.keys.map(withoutAccents));
     this.stems = grouped((rules.stems ?? []).map((stem) => this.key(stem)));
     this.forms = new Map(Object.entries(rules.forms ?? {}).map(([form, n]) => [this.key(form), [n]]));
+    this.verbs = grouped(rules.is_analysed ? this.keys.map((key) => key.match(VERB)?.slice(1).join("")) : []);
     this.stopwords = new Set(rules.stopwords.map((word) => this.key(word)));
   }
 
   fold(text) {
     const letters = [...text.normalize("NFKC")].map((x) => this.rules.letters[x] ?? x.toLowerCase());
-    return letters.join("").replaceAll("ς", "σ").normalize();
+    const folded = letters.join("").replaceAll("ς", "σ").normalize();
+    return folded.replace(/(?<=\p{sc=Cyrillic})\u0301|(?<=ه)\u0654|(?<=l)·(?=l)/gu, "");
   }
 
   key(text) {
-    return this.fold(text).replace(INNER_SIGNS, "");
+    const key = this.fold(text).replace(INNER_SIGNS, "");
+    // Vietnamese has two places for a tone's mark.
+    return this.lang === "vi" ? key.normalize("NFD").replace(/([\u0300\u0301\u0303\u0309\u0323])(.*)/, "$2$1") : key;
   }
 
   // The places of the words that a key stands for. Accents may be left out, but not added.
   words(key) {
     const found = this.exact.get(key) ?? this.forms.get(key);
     if (found || this.stopwords.has(key)) return found;
-    for (const [ending, replacement] of this.rules.endings ?? []) {
+    for (const [ending, replacement, shortestRoot] of this.rules.endings ?? []) {
       const root = key.slice(0, key.length - ending.length);
-      if (root.length > 2 && key.endsWith(ending) && this.stems.has(root + replacement)) {
+      if (root.length >= shortestRoot && key.endsWith(ending) && this.stems.has(root + replacement)) {
         return this.stems.get(root + replacement);
       }
     }
     return this.lenient.get(key);
   }
 
-  // A run without spaces holds several words, and particles. The longest word wins.
+  // The longest word that a run has at this place, and where it ends. A verb is known by its root.
+  longest(run, at) {
+    const whole = run.slice(at).match(this.rules.is_analysed ? WHOLE_WHEN_ANALYSED : WHOLE)?.[0];
+    if (whole) return [this.exact.get(whole), at + whole.length];
+    for (let end = Math.min(run.length, at + LONGEST_WORD); end > at; end--) {
+      const [part, rest] = [run.slice(at, end), run.slice(end)];
+      // One Korean syllable is a word only at the start, and before nothing but a particle.
+      if (KOREAN_SYLLABLE.test(part) && (at || !KOREAN_PARTICLE.test(rest))) continue;
+      const found = this.exact.get(part) ?? (INFLECTION.test(rest) && this.verbs.get(part));
+      if (found) return [found, end];
+    }
+    return [null, at + 1];
+  }
+
+  // A run without spaces holds several words, and particles.
   parts(run) {
     const found = [];
-    for (let at = 0; at < run.length; ) {
-      let end = Math.min(run.length, at + LONGEST_WORD);
-      while (end > at && !this.exact.has(run.slice(at, end))) end--;
-      const part = run.slice(at, end);
-      const isCut = (pattern) => pattern.test(part) && pattern.test(run[end] ?? "") && part.length < 2;
-      if (part && !isCut(/[\p{sc=Katakana}ー\p{sc=Latin}]/u)) found.push(this.exact.get(part));
-      const rest = run.slice(at).match(/^(?:[\p{sc=Katakana}ー]+|\p{sc=Hangul}+|\p{sc=Latin}+|.)/u)[0];
-      at = part ? end : at + rest.length;
+    for (let at = 0, places; at < run.length; ) {
+      [places, at] = this.longest(run, at);
+      if (places) found.push(places);
     }
     return found;
   }
@@ -68,14 +87,14 @@ class Reader {
   // For each word of a text without spaces, its places.
   read(chunk) {
     const bare = chunk.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{M}\p{N}]+$/gu, "");
-    const hasSign = bare.search(INNER_SIGNS) >= 0;
+    const hasSign = this.fold(bare).search(INNER_SIGNS) >= 0;
     const isWritten = (n) => !hasSign || data.words[this.lang].words[n].search(INNER_SIGNS) >= 0;
     for (const text of [chunk, bare]) {
       const same = this.exact.get(this.key(text))?.filter(isWritten);
       if (same?.length) return [same];
     }
     return (this.fold(bare).replace(/[\u200c\u200d]/g, "").replace(/ʼ/g, "'").match(WORD) ?? []).flatMap((run) => {
-      const found = this.words(run);
+      const found = this.words(this.key(run));
       return found ? [found] : UNSPACED.test(run) ? this.parts(run) : [];
     });
   }
@@ -96,6 +115,7 @@ const entry = (reader, place) => ({
   count: data.words[reader.lang].counts[place],
   topics: reader.rules.main_topics[place],
 });
+const wordsOf = (text) => text.match(WORD) ?? [text];
 const commonestFirst = (a, b) => b.count - a.count;
 
 // `topics` has the best first. Each word of the query shares one vote among the topics that hold it.
@@ -112,13 +132,17 @@ function search(query) {
       }
     }
     result.words.push(...found.sort(commonestFirst));
-    const isStopword = allReaders().some((reader) => reader.stopwords.has(reader.key(chunk)));
+    const isStopword = allReaders().some((x) => wordsOf(chunk).every((word) => x.stopwords.has(x.key(word))));
     if (!found.length) result[isStopword ? "stopwords" : "unknown"].push(chunk);
   }
-  const typed = ` ${query.trim().toLowerCase()} `;
+  const spaced = (text) => ` ${wordsOf(text.toLowerCase()).join(" ")} `;
+  const typed = spaced(query);
   data.topics.forEach(({ id, labels, is_named }, k) => {
-    const isInName = is_named && Object.values(labels).some((x) => ` ${x.toLowerCase()} `.includes(typed));
-    if (isInName || typed === ` ${id} `) vote(k, 1000);
+    const isInName = is_named && Object.values(labels).some((x) => spaced(x).includes(typed));
+    if (isInName || typed === ` ${id} `) {
+      vote(k, 1000);
+      result.unknown = [];
+    }
   });
   if (!votes.size && result.unknown.length) result.suggestions = completions(result.unknown.at(-1));
   return { ...result, topics: [...votes.keys()].sort((a, b) => votes.get(b) - votes.get(a)) };

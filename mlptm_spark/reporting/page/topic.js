@@ -93,6 +93,14 @@ function topicFacts({ share, coherence, drift }) {
   return facts.join(" · ");
 }
 
+// A column is as wide as the longest word needs, so that none is broken.
+function fitColumns() {
+  const ruler = (fitColumns.ruler ??= document.createElement("canvas").getContext("2d"));
+  ruler.font = `600 ${getComputedStyle(document.body).fontSize} system-ui, sans-serif`;
+  const widths = [...byId("words").querySelectorAll("ol bdi")].map((x) => ruler.measureText(x.textContent).width);
+  byId("words").style.setProperty("--column", `${Math.ceil(Math.max(130, ...widths))}px`);
+}
+
 function showTopic() {
   const k = state.selected;
   byId("topic").hidden = k === null;
@@ -100,13 +108,14 @@ function showTopic() {
   if (k === null) return;
   const topic = data.topics[k];
   const name = (place) => inLanguage(view.names, labelOf(place, view.names));
-  document.title = `Topic ${topic.id}: ${labelOf(k, view.names)}`;
-  byId("topic-title").replaceChildren(`Topic ${topic.id} · `, name(k));
+  const title = element("span", {}, `Topic ${topic.id} · `, name(k));
+  if (title.textContent !== byId("topic-title").textContent) byId("topic-title").replaceChildren(title);
   byId("topic-facts").textContent = topicFacts(topic);
   byId("topic-link").href = address({ ...view, query: "", flagged: "" });
   byId("topic-flags").replaceChildren(...topic.flags.map(warning));
   byId("lambda").textContent = Number(view.lambda).toFixed(2);
   byId("words").replaceChildren(...state.languages.map((lang) => wordColumn(k, lang)));
+  fitColumns();
   showExamples(topic);
   const links = topic.related.map((x) => element("li", {}, topicLink(x, `${data.topics[x].id} `, name(x))));
   const related = [element("h3", {}, "Related topics"), element("ul", {}, ...links)];

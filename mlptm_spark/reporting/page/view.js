@@ -36,6 +36,7 @@ function render() {
   state.languages = view.languages.split(",");
   showList();
   const wanted = placeOfId.get(view.topic);
+  byId("missing").hidden = !view.topic || wanted !== undefined;
   state.selected = state.listed.includes(wanted) ? wanted : (state.listed[0] ?? null);
   if (state.selected !== null) view.topic = String(data.topics[state.selected].id);
   showSelection();
@@ -48,9 +49,12 @@ let lastGesture = "opening";
 function change(changes, gesture = null) {
   Object.assign(view, changes);
   render();
-  if (address(view) === location.hash) return;
-  history[gesture && gesture === lastGesture ? "replaceState" : "pushState"](null, "", address(view));
-  lastGesture = gesture;
+  if (address(view) !== location.hash) {
+    history[gesture && gesture === lastGesture ? "replaceState" : "pushState"](null, "", address(view));
+    lastGesture = gesture;
+  }
+  // Last, or the entry before would get this title.
+  document.title = byId(state.selected === null ? "title" : "topic-title").textContent;
 }
 
 // From the map or a link, where the topic may be filtered out.
