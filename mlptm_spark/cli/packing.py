@@ -73,12 +73,9 @@ def _needed(name: str, seen: set[str]) -> Iterator[metadata.Distribution]:
         seen.add(name)
         yield (distribution := metadata.distribution(name))
         for requirement in map(Requirement, distribution.requires or []):
-            if not requirement.marker or requirement.marker.evaluate({"extra": ""}) or (requirement.marker.evaluate({"extra": "analysers"}) and _is_installed(requirement)):
+            extra = "analysers" if any(metadata.distributions(name=requirement.name)) else ""
+            if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
                 yield from _needed(requirement.name, seen)
-
-
-def _is_installed(requirement: Requirement) -> bool:
-    return any(metadata.distributions(name=requirement.name))
 
 
 def _package_files() -> dict[Path, Path]:

@@ -52,7 +52,9 @@ def clean_articles(
     lists = dict(Tokenizer.create("auto", bundled).stopwords)
     sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
     if settings.sample < 1:
-        sizes |= {lang: size for lang, size in articles.frame.groupBy("lang").count().collect()}
+        sizes |= {
+            row.lang: row["count"] for row in articles.frame.groupBy("lang").count().collect()
+        }
     surveys = survey(articles, sizes, tokenizer, lists)
     tokenizer = _with_found_stopwords(tokenizer, surveys, settings)
     lists = {written_language(lang): each.function_words for lang, each in surveys.items()} | lists

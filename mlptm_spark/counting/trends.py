@@ -103,7 +103,7 @@ def _stacked(by_cell: dict[_Key, np.ndarray], keys: Sequence[_Key], topics: np.n
 def _sums_by_cell(
     articles: DataFrame, model: Broadcast[MixtureEncoder], grouping: Grouping
 ) -> dict[_Key, np.ndarray]:
-    """Each cell's and margin's number of documents, and then its topics' sums and sums of squares."""
+    """By cell and by margin: the number of documents, the topics' sums, and those of squares."""
     most = _MOST_ROWS // len(model.value.topic_ids)
     keys = articles.select("lang", "values").distinct().rdd
     if (count := keys.flatMap(lambda row: grouping.cells(*row)).distinct().count()) > most:
