@@ -14,11 +14,13 @@ from mlptm_spark.applications.local_index import open_index as open_index
 from mlptm_spark.applications.match import match as match
 from mlptm_spark.applications.search import search as search
 from mlptm_spark.corpus.prepare import prepare as prepare
+from mlptm_spark.counting.trends import trends as trends
 from mlptm_spark.errors import BusyError as BusyError
 from mlptm_spark.errors import InputError as InputError
 from mlptm_spark.evaluation.evaluate import evaluate as evaluate
 from mlptm_spark.pipeline.refresh import refresh as refresh
 from mlptm_spark.pipeline.run import run as run
+from mlptm_spark.reporting.curate import curate as curate
 from mlptm_spark.reporting.export import export as export
 from mlptm_spark.reporting.report import report as report
 from mlptm_spark.reporting.topics import topics as topics
@@ -35,8 +37,10 @@ from mlptm_spark.settings.modelling import RunSettings as RunSettings
 from mlptm_spark.settings.modelling import TopicsSettings as TopicsSettings
 from mlptm_spark.settings.operating import DownloadSettings as DownloadSettings
 from mlptm_spark.settings.operating import RefreshSettings as RefreshSettings
+from mlptm_spark.settings.presenting import CurateSettings as CurateSettings
 from mlptm_spark.settings.presenting import ExportSettings as ExportSettings
 from mlptm_spark.settings.presenting import ReportSettings as ReportSettings
+from mlptm_spark.settings.presenting import TrendsSettings as TrendsSettings
 from mlptm_spark.training.settings import TrainSettings as TrainSettings
 from mlptm_spark.training.train import train as train
 from mlptm_spark.wikimedia.download import download as download

@@ -56,7 +56,7 @@ def with_wording(
     rates = {x: min(max(tokens[x], _LEAST_BYTES), _MOST_BYTES) / max(1, size) for x, size in sizes}
     samples = language_samples(excerpts, rates, _TEXTS)
     found = dict(samples.map(partial(_wording, shared, tokens)).collect())
-    spellings = []
+    spellings: list[str] = []
     forms: list[list[str]] = []
     for lang in vocabulary.languages:
         own = vocabulary.words_of(lang).to_pylist()
@@ -87,7 +87,7 @@ def _wording(
     for (form, word), word_id in zip(pairs, ids.tolist(), strict=True):
         if word_id >= 0 and form != word:
             forms[word].add(form)
-    scale = tokens[lang] / max(1, np.count_nonzero(ids[written.codes] >= 0))
+    scale = tokens[lang] / max(1, int(np.sum(ids[written.codes] >= 0)))
     phrases = [
         {"lang": lang, "phrase": x.text, "word_ids": x.word_ids, "count": round(x.tokens * scale)}
         for x in find_phrases(written, folded, ids, np.asarray(passages.value_parent_indices()))

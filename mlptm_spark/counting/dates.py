@@ -72,4 +72,4 @@ def _fields(text: str, style: DateStyle) -> tuple[int, ...]:
     with warnings.catch_warnings(action="ignore"):
         one, other = (parser.parse(text, default=x, ignoretz=True) for x in _OTHER_DEFAULTS)
     same = [a == b for a, b in zip(one.timetuple()[:3], other.timetuple()[:3], strict=True)]
-    return one.timetuple()[: [*same, False].index(False)]
+    return tuple(one.timetuple()[: [*same, False].index(False)])

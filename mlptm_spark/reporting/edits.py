@@ -41,7 +41,8 @@ def read_edits(file: Location, languages: Sequence[str]) -> Edits:
     if merges and not any(isinstance(each, list) for each in merges):
         merges = [merges]
     edits = Edits(
-        *([_id(file, key, x) for x in _listed(tables.get(key, []))] for key in ("hide", "show")),
+        [_id(file, "hide", x) for x in _listed(tables.get("hide", []))],
+        [_id(file, "show", x) for x in _listed(tables.get("show", []))],
         [list(dict.fromkeys(_id(file, "merge", x) for x in _listed(own))) for own in merges],
         {_id(file, "labels", x): _labels(file, x, own, languages) for x, own in labels.items()},
     )

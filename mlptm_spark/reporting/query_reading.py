@@ -50,7 +50,7 @@ def _endings(
 ) -> list[tuple[str, str, int]]:
     """The longest first. A small vocabulary lacks many, so short ones are also tried out."""
     letters = [x for x, _ in Counter("".join(forms)).most_common(_TRIED_LETTERS)]
-    short = [*letters, *map("".join, product(letters, repeat=2))]
+    short = ["", *letters, *map("".join, product(letters, repeat=2))]
     tried = [stem + ending for stem in stems[:_TRIED_STEMS] for ending in short]
     known = set(stems)
     roots = defaultdict(list)

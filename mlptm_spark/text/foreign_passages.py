@@ -41,7 +41,8 @@ def foreign_mask(
     language = written_language(lang)
     own = function_words.get(language, frozenset()) | {LEFT_OUT}
     others = {x: words - own for x, words in function_words.items() if x != language}
-    counts = _counts(split, [own - function_words.get("en", set()) if language != "en" else own])
+    shared = (function_words.get(x, ()) for x in expected - {language})
+    counts = _counts(split, [own.difference(*shared)])
     foreign = _counts(split, list(others.values()))
     foreign[:, [x not in expected for x in others]] -= 1
     most = foreign.max(axis=1, initial=0)

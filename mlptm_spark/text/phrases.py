@@ -44,7 +44,7 @@ def find_phrases(
     firsts = np.flatnonzero(following >= 0)
     pairs = np.c_[firsts, following[firsts]]
     triples = np.c_[pairs, following[pairs[:, 1]]]
-    shares = np.bincount(ids[ids >= 0]) / max(1, np.count_nonzero(ids >= 0))
+    shares = np.bincount(ids[ids >= 0]) / max(1, int(np.sum(ids >= 0)))
     sample = _Sample(written, ids, documents[written.rows], shares)
     longer = sample.phrases(triples[triples[:, 2] >= 0])
     absorbed: defaultdict[tuple[int, ...], int] = defaultdict(int)
@@ -83,7 +83,7 @@ class _Sample(NamedTuple):
         keys = np.asarray(pd.DataFrame(words).groupby(columns, sort=False).ngroup())
         counts = np.bincount(keys)
         is_distinct = (words != np.roll(words, 1, axis=1)).all(axis=1)
-        observed = counts[keys] / max(1, np.count_nonzero(self.ids >= 0))
+        observed = counts[keys] / max(1, int(np.sum(self.ids >= 0)))
         shares = self.shares[words]
         is_kept = is_distinct & (counts[keys] >= _LEAST_COUNT)
         is_kept &= observed >= _LEAST_LIFT * shares.prod(axis=1)

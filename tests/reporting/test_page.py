@@ -138,7 +138,7 @@ def test_six_languages_have_names_can_be_chosen_and_leave_room_for_the_list(visi
     for name in ("Arabic", "English", "Korean", "Russian"):
         page.get_by_label(name, exact=True).uncheck()
     assert page.locator("#words h3").all_text_contents() == ["French", "Japanese"]
-    assert page.inner_text("#option-50 .line").startswith("fr50x")
+    assert page.text_content("#option-50 .line").startswith("fr50x")
     page.reload()
     assert page.locator("#words h3").count() == 2
 
