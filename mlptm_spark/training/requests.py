@@ -106,6 +106,11 @@ class RoundRequest:
         return len(self.state.alpha)
 
     @property
+    def number_of_id(self) -> dict[int, int]:
+        """The number of each topic that has an id already."""
+        return {topic_id: number for number, topic_id in enumerate(self.state.inherited or [])}
+
+    @property
     def needs_counts(self) -> bool:
         return isinstance(self.step, Place | Extend | Sweeps)
 

@@ -28,6 +28,7 @@ from mlptm_spark.training import requests
 from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.group_statistics import GroupStatistics, measure_groups
 from mlptm_spark.training.requests import RoundRequest, RunConfig
+from mlptm_spark.training.seed_words import SeedPrior, start_in_seeded_topics
 
 _EXTENDING = 1  # purposes for `_seed`, which give these steps random streams apart from the sweeps'
 _SPLITTING = 2
@@ -91,6 +92,8 @@ class _Round:
         statistics = None
         sample = self._starting_sample(before)
         match request.step:
+            case requests.RandomStart() if self._config.seeds:
+                self._start_in_seeded_topics(sample, self._config.seeds)
             case requests.Place(passes):
                 self._place(sample, passes)
             case requests.Extend():
@@ -139,6 +142,11 @@ class _Round:
         cells = sum(len(piece.counts) for piece in self._received)
         size = (len(grid.layout.token_rows), grid.slice_starts[-1], len(grid.partitions), cells)
         return counts.extents is not None and prefers_words(*size, self._request.topic_count)
+
+    def _start_in_seeded_topics(self, sample: Sample, prior: SeedPrior) -> None:
+        all_words = slice(0, int(self._config.language_starts[-1]))
+        seeds = prior.matrix(all_words, self._request.number_of_id, self._request.topic_count, 1)
+        start_in_seeded_topics(self._block.layout, sample.topics, seeds[self._block.word_indices])
 
     def _place(self, sample: Sample, passes: int) -> None:
         grid, counts = self._view

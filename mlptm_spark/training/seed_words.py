@@ -1,7 +1,7 @@
 """`--seed-words`: topics that a user names by a few words.
 
-A seed gets pseudo-counts in its topic, for the whole run. Its groups follow it there, and so do
-their other words and languages. The model's counts never have the pseudo-counts.
+The groups that are rich in a topic's seeds start in that topic, with all their words and languages.
+Each seed also gets pseudo-counts in its topic, for the whole run, which the model never has.
 """
 
 import logging
@@ -15,12 +15,14 @@ from scipy.sparse import csr_array
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.toml_files import read_toml
+from mlptm_spark.sampling.state import Layout
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.text.language_detection import declared_language
 
 log = logging.getLogger(__name__)
 
 _WEIGHT = 2.0  # pseudo-counts for each token of a seed
+_MIN_LIFT = 2.0  # a group is rich in seeds if it has them so many times as often as is usual
 _LONGEST_NAME = 200
 _SEPARATOR = re.compile(r"[,;，、\n]")
 
@@ -56,6 +58,23 @@ class SeedPrior(NamedTuple):
         cells = (self.words[own] - span.start, columns[own])
         counts = np.ceil(share * self.counts[own]).astype(np.int32)
         return csr_array((counts, cells), shape=(span.stop - span.start, topic_count))
+
+
+def start_in_seeded_topics(layout: Layout, topics: np.ndarray, seeds: csr_array) -> None:
+    """Move the groups that are rich in seeds. `seeds` is (the layout's rows, topics)."""
+    group_starts = layout.side_starts[layout.group_starts]
+    places = np.flatnonzero((np.diff(seeds.indptr) > 0)[layout.token_rows])
+    cells = (np.searchsorted(group_starts, places, side="right") - 1, layout.token_rows[places])
+    by_word = csr_array((np.ones(len(places)), cells), shape=(layout.groups, seeds.shape[0]))
+    lifts = by_word @ seeds.sign()
+    expected_shares = lifts.sum(axis=0) / max(1, len(topics))
+    lengths = np.repeat(np.diff(group_starts), np.diff(lifts.indptr))
+    lifts.data /= lengths * expected_shares[lifts.indices]
+    for group in np.unique(lifts.tocoo().row[lifts.data >= _MIN_LIFT]).tolist():
+        own = slice(*lifts.indptr[group : group + 2])
+        topics[slice(*group_starts[group : group + 2])] = lifts.indices[own][
+            lifts.data[own].argmax()
+        ]
 
 
 def read_seed_words(file: Location, corpus: TrainingCorpus) -> SeedWords:

@@ -73,9 +73,8 @@ def hand_out(
 ) -> Iterator[tuple[int, list[PackedCounts]]]:
     """Yield each replica's message: the shard's counts as the request numbers its topics."""
     topic_count = request.topic_count
-
     state = request.state
-    number_of_id = {topic_id: number for number, topic_id in enumerate(state.inherited or [])}
+    number_of_id = request.number_of_id
 
     def current(number: int) -> PackedCounts:
         piece = shard.pieces[number]
