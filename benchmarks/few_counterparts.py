@@ -68,7 +68,9 @@ def main() -> None:
             figures = []
             for seed in range(options.seeds):
                 tasks.job("train", "model", **training, seed=seed)
-                result = tasks.job("evaluate", "mrr", model=tasks.work / "model", input=files["test"])
+                result = tasks.job(
+                    "evaluate", "mrr", model=tasks.work / "model", input=files["test"]
+                )
                 figures.append(round(mean(result["models"][0]["mrr"].values()), 4))
             if figures:
                 show(kind, corpus=corpus, mrr=mean(figures), by_seed=figures)

@@ -36,7 +36,7 @@ CHANGING_TABLES = ("documents", "words", "removed")  # each update writes a subf
 _GRACE_SECONDS = 6 * 3600  # for which a job that has read an older manifest still finds its files
 _SUBFOLDER = re.compile(r"\d{6,}-[0-9a-f]{8}")
 # Tables of a model that follow its corpus's groups, and that reading new text does not need.
-_TABLES_OF_GROUPS = ("doc_topics", "doc_pivots", "withheld_scores")
+_TABLES_OF_GROUPS = ("doc_topics", "doc_pivots", "alignments", "withheld_scores")
 
 
 def subfolder_name(generation: int) -> str:

@@ -19,6 +19,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import read_pairs
 from mlptm_spark.evaluation.grading import check_overlap
 from mlptm_spark.evaluation.metrics import first_hit_metrics
+from mlptm_spark.model.dictionary_table import pairs_between
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.settings.applications import LexiconSettings
 from mlptm_spark.similarity.lexicon import (
@@ -39,6 +40,7 @@ from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 
 log = logging.getLogger(__name__)
 
+_FEW_GROUPS = 100  # with fewer, a model that had a dictionary knows more than the groups tell
 _NO_TRANSLATIONS = "No word has a translation: the languages share no group or topic."
 
 
@@ -49,7 +51,9 @@ def lexicon(spark: SparkSession, settings: LexiconSettings) -> Manifest:
     if not settings.corpus or settings.method not in ("auto", "basecos"):
         purpose = f"--method {settings.method}" + " without --corpus" * (not settings.corpus)
         require_mixtures(model_set.models[0], purpose)
-    if settings.method == "auto" and not settings.corpus:
+    if settings.method == "auto" and not (
+        settings.corpus or model_set.outputs[0].has("dictionary")
+    ):
         log.warning("without --corpus only topics link words, which is much less accurate")
     with job_output(spark, settings, "lexicon") as draft:
         if named:
@@ -72,7 +76,13 @@ def _one_pair(
     with draft.timing("rank"), JobScope() as scope:
         shared = scope.broadcast(spark, model)
         if settings.method == "auto":
-            pairs = by_csls(model_set, shared, languages, settings.corpus, top, scope)
+            corpus = settings.corpus
+            if pairs_between(model_set.outputs[0], *languages):
+                groups = _shared_groups(model_set, corpus)
+                corpus = (
+                    corpus if groups[languages] + groups[languages[::-1]] >= _FEW_GROUPS else None
+                )
+            pairs = by_csls(model_set, shared, languages, corpus, top, scope)
         elif settings.method == "basecos":
             pairs = by_cosine(spark, shared, languages, asked, str(settings.corpus), top)
         else:
@@ -110,7 +120,13 @@ def _all_pairs(model_set: ModelSet, settings: LexiconSettings, draft: Draft) -> 
             f"file, give [prepare] its input as {model_set.languages[0]}=PATH, not auto."
         )
     shared_groups = _shared_groups(model_set, settings.corpus)
-    routes = plan_routes(model_set.languages, shared_groups)
+    tied = Counter(
+        {
+            x: len(pairs_between(model_set.outputs[0], *x))
+            for x in combinations(model_set.languages, 2)
+        }
+    )
+    routes = plan_routes(model_set.languages, shared_groups + tied)
     weights: dict[LanguagePair, WordPairs] = {}
     directions: list[Manifest] = []
     with draft.timing("rank"), JobScope() as scope:
@@ -122,8 +138,10 @@ def _all_pairs(model_set: ModelSet, settings: LexiconSettings, draft: Draft) -> 
                 scored = [chained(weights[a, pivot], weights[pivot, b]) for a, b in both]
                 weighted = [each.top_k(MAX_TRANSLATIONS)[0] for each in scored]
             else:
+                has_few = tied[pair] and shared_groups[pair] < _FEW_GROUPS
+                corpus = None if has_few else settings.corpus
                 with JobScope() as of_pair:
-                    found = by_csls(model_set, shared, pair, settings.corpus, settings.top, of_pair)
+                    found = by_csls(model_set, shared, pair, corpus, settings.top, of_pair)
                 scored = [found, found.reversed()]
                 weighted = list(translation_weights(found))
             weights.update(zip(both, weighted, strict=True))

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.applications.block_ranking import (
+    Scorer,
     ScoringBlock,
     joined_blocks,
     rank_blocks,
@@ -65,14 +66,19 @@ def match(spark: SparkSession, settings: MatchSettings) -> Manifest:
                 targets = [*read.values()]
         top = _ONE_TO_ONE_CANDIDATES * len(targets) if one_to_one else settings.top
         only_across = targets is sources and len(sources) > 1
-        if only_across and settings.method == "js":
-            raise InputError("--method js cannot match a collection with itself. Use auto.")
+        if only_across and settings.method != "auto":
+            raise InputError(
+                f"--method {settings.method} cannot match a collection with itself. Use auto."
+            )
 
         with draft.timing("match"):
-            if settings.method == "js":
-                left = scope.persist(joined_blocks(sources, partial(_encode, model)))
-                right = scope.persist(joined_blocks(targets, partial(_encode, model)))
-                rankings = rank_blocks(left, right, partial(_divergence_tiles, top), top)
+            if settings.method != "auto":
+                is_js = settings.method == "js"
+                encode = partial(_encode if is_js else _unit_vectors, model)
+                left = scope.persist(joined_blocks(sources, encode))
+                right = scope.persist(joined_blocks(targets, encode))
+                tiles: Scorer = partial(_divergence_tiles, top) if is_js else _cosine_tiles
+                rankings = rank_blocks(left, right, tiles, top)
                 ranked = frame_of_batches(rankings.map(_candidate_rows), _CANDIDATES)
             else:
                 embedder = model_set.embedder(settings.lexicon, sources + targets, MATCHING)
@@ -104,6 +110,19 @@ def _encode(model: Broadcast[Encoder], lang: str, block: pa.RecordBatch) -> Scor
     mixtures = encode_counts(model.value, lang, count_words(block["words"]))
     prior = require_mixtures(model.value, "--method js").prior_mixture
     return ScoringBlock(_reported_fields(lang, block, -jensen_shannon(mixtures, prior)), mixtures)
+
+
+def _unit_vectors(model: Broadcast[Encoder], lang: str, block: pa.RecordBatch) -> ScoringBlock:
+    vectors = encode_counts(model.value, lang, count_words(block["words"]))
+    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    return ScoringBlock(_reported_fields(lang, block, np.zeros(len(block))), vectors)
+
+
+def _cosine_tiles(left: np.ndarray, right: np.ndarray) -> Iterator[np.ndarray]:
+    for chunk in row_chunks(len(left), len(right)):
+        tile = (left[chunk] @ right.T).astype(np.float32)
+        tile[~left[chunk].any(axis=1)] = tile[:, ~right.any(axis=1)] = -np.inf
+        yield tile
 
 
 def _reported_fields(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
@@ -22,6 +23,7 @@ from mlptm_spark.applications.word_vectors import (
     select_words,
     topic_vectors,
 )
+from mlptm_spark.model.dictionary_table import GIVEN, pairs_between
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.settings.applications import LexiconSettings
 from mlptm_spark.similarity.lexicon import (
@@ -29,14 +31,19 @@ from mlptm_spark.similarity.lexicon import (
     WordFeatures,
     WordPairs,
     rescore_by_csls,
+    score_of_odds,
     word_similarities,
 )
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
+from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products, index_in
 from mlptm_spark.similarity.word_measures import Words, topic_tiles
 from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage.frames import JobScope
 
 log = logging.getLogger(__name__)
+
+# Of a translation against none, for a pair of the user's dictionary, and one of similar contexts.
+_GIVEN_ODDS = 100.0
+_FOUND_ODDS = 1.0
 
 
 def by_csls(
@@ -62,7 +69,21 @@ def by_csls(
     source, target = features
     forward = _best_pairs(source, target, word_similarities, max(SHORTLIST, top))
     backward = _best_pairs(target, source, word_similarities, max(SHORTLIST, top))
-    return rescore_by_csls(forward, backward)
+    return _with_dictionary(rescore_by_csls(forward, backward), model_set, languages)
+
+
+def _with_dictionary(
+    found: WordPairs, model_set: ModelSet, languages: tuple[str, str]
+) -> WordPairs:
+    """Add the pairs that the model was trained with. A pair keeps the higher of its scores."""
+    rows = pairs_between(model_set.outputs[0], *languages)
+    if not len(rows):
+        return found
+    words = map(model_set.models[0].vocabulary.words_of, languages)
+    sources, targets = map(index_in, (rows["source_word"], rows["target_word"]), words)
+    is_given = np.asarray(pc.equal(rows["origin"], GIVEN))
+    odds = np.where(is_given, _GIVEN_ODDS, _FOUND_ODDS) * rows["weight"].to_numpy()
+    return WordPairs.joined(found, WordPairs(sources, targets, score_of_odds(odds))).distinct()
 
 
 def _word_features(

@@ -49,10 +49,12 @@ def align(
     wikis = Wikis.of(articles.wikis)
     notes = FileNotes([], [])
     alone = len(articles.counts) == 1
+    if method == "none" and link_paths and DISAMBIGUATION not in options.marks:
+        raise InputError("With --align none, --links would be ignored. Leave one of them out.")
     if alone and DISAMBIGUATION not in options.marks:
         link_paths = []
     tables = open_links(spark, link_paths, wikis, options, notes)
-    method = "none" if alone else _method(method, articles, tables, wikis)
+    method = "none" if alone or method == "none" else _method(method, articles, tables, wikis)
     links = read_links(spark, tables, options, notes, scope) if tables else None
     for note in notes.incomplete:
         log.warning("%s", note)
@@ -62,7 +64,9 @@ def align(
         pages = pages.join(listed.distinct(), ["lang", "id"], "left")
         pages = pages.withColumn("mark", F.coalesce("kind", "mark")).drop("kind")
     if method != "links":
-        return Alignment(method, pages.withColumn("group_id", F.col("id")), Counter(), notes)
+        may_collide = method == "none" and not alone
+        group_id = F.concat_ws(":", "lang", "id") if may_collide else F.col("id")
+        return Alignment(method, pages.withColumn("group_id", group_id), Counter(), notes)
 
     resolved = scope.persist(_resolved(links, articles))
     usable = resolved.where(f"outcome = '{USED}' AND source != target")
@@ -104,7 +108,7 @@ def _method(asked: str, articles: Articles, tables: LinkTables, wikis: Wikis) ->
     raise InputError(
         f"The ids of {lang} are page ids, which mean nothing in another wiki. Add --links "
         f"{wikis.database(lang)}-DATE-langlinks.sql.gz, or --align id if counterparts do share "
-        "an id."
+        "an id, or --align none."
     )
 
 

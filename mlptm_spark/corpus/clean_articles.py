@@ -122,14 +122,19 @@ def _cleaned_columns(cleaner: _Cleaner, lang: str, texts: pa.Array) -> dict[str,
     def by_document(values: np.ndarray) -> np.ndarray:
         return np.bincount(passages.documents, values, len(texts)).astype(np.int32)
 
-    starts = np.r_[0, np.cumsum(by_document(lengths * is_kept))]
-    documents = SplitTexts(split.words, split.codes[np.repeat(is_kept, lengths)], starts)
-    tokenized = tokenizer.kept_words(documents, lang)
+    filled = np.flatnonzero(lengths)
+    line_openers = filled[np.diff(passages.lines[filled], prepend=-1) > 0]
+    kept_before = np.r_[0, np.cumsum(lengths * is_kept)]
+    starts = kept_before[np.r_[line_openers, len(lengths)]]
+    lines = SplitTexts(split.words, split.codes[np.repeat(is_kept, lengths)], starts)
+    first_lines = np.searchsorted(passages.documents[line_openers], np.arange(len(texts) + 1))
+    tokenized = tokenizer.kept_words(lines, first_lines, lang)
     columns = {
         "text": openings(passages, is_kept, len(texts), EXCERPT_CHARACTERS),
         "words": tokenized.words,
         "length": tokenized.lengths,
         "left_out": tokenized.left_out,
+        "line_lengths": tokenized.line_lengths,
         "passages": by_document(np.ones(len(lengths))),
     }
     for reason, mask in dropped.items():

@@ -194,11 +194,13 @@ def _write_documents(
     """Returns what was written, and a digest that does not depend on the order of the rows."""
     encoded = map_batches(documents, partial(_encode, shared), schemas.DOCUMENTS, TEXT_BATCH_BYTES)
     table = draft.write_frame("documents", encoded)
+    # Under earlier rules, the same text must give the fingerprint that it gave without lines.
+    digested = table.columns if shared.value[1].rules > 3 else table.drop("line_lengths").columns
     sums = table.groupBy("lang", "split").agg(
         F.sum(F.size("tokens")),
         F.sum(F.size("test_tokens")),
         F.count(F.when(F.size("tokens") == 0, 1)),
-        F.bit_xor(F.xxhash64(*table.columns)),
+        F.bit_xor(F.xxhash64(*digested)),
     )
     rows = sorted(map(tuple, sums.collect()))
     written: CountsByLanguage = defaultdict(Counter)
@@ -211,6 +213,8 @@ def _encode(
     shared: Broadcast[tuple[Vocabulary, Tokenizer]], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
     vocabulary, tokenizer = shared.value
-    columns = batch.select(["words", "test_words"]).columns
-    ids = (vocabulary.to_word_ids(batch["lang"], texts, tokenizer) for texts in columns)
-    return pa.record_batch([*batch.select(KEY_COLUMNS).columns, *ids], schema=schemas.DOCUMENTS)
+    langs, words, line_lengths = batch.select(["lang", "words", "line_lengths"]).columns
+    tokens, line_lengths = vocabulary.to_word_ids_in_lines(langs, words, line_lengths, tokenizer)
+    withheld = vocabulary.to_word_ids(langs, batch["test_words"], tokenizer)
+    columns = [*batch.select(KEY_COLUMNS).columns, tokens, withheld, line_lengths]
+    return pa.record_batch(columns, schema=schemas.DOCUMENTS)

@@ -17,7 +17,9 @@ CountsByLanguage = defaultdict[str, Counter[str]]
 
 
 def _min_languages(settings: PrepareSettings) -> int:
-    return settings.min_languages or min(2, len(settings.input))
+    return settings.min_languages or (
+        1 if settings.align == "none" else min(2, len(settings.input))
+    )
 
 
 def _group() -> WindowSpec:
@@ -97,6 +99,7 @@ def require_groups(
         remedy = f"Of the links: {links or 'no rows'}. Check that --links is from these wikis."
     else:
         remedy = "Tables are aligned by equal id: check that counterparts share one."
+        remedy += " If there are no counterparts, add --align none."
     raise InputError(
         f"No aligned group has an article in {', '.join(untrained)}: a group needs "
         f"{_min_languages(settings)} languages with {settings.min_tokens} words or more. {remedy}"

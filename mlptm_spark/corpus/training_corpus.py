@@ -68,6 +68,15 @@ class TrainingCorpus:
         tokens = sum(each["tokens"] - each["test_tokens"] for each in kept)
         return CorpusSize(self.groups, sides, tokens)
 
+    @property
+    def has_counterparts(self) -> bool:
+        return self.size.sides > self.groups
+
+    @property
+    def has_lines(self) -> bool:
+        manifest = self.output.manifest
+        return manifest["format_version"] > 1 and not manifest["settings"]["test_tokens"]
+
     def sides(self, column: str = "tokens") -> DataFrame:
         """A row for each training document: `group_id`, `language` (its place among the
         vocabulary's languages) and `tokens` (word ids, which count within the language)."""

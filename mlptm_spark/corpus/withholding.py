@@ -35,10 +35,11 @@ def is_sampled(group_id: Column, fraction: float) -> Column:
 
 def withhold_tokens(documents: DataFrame, fraction: float) -> DataFrame:
     """Move that share of each training document's `words` to `test_words`, but never all."""
-    texts = documents.select(*KEY_COLUMNS, "words")
+    texts = documents.select(*KEY_COLUMNS, "words", "line_lengths")
     if not fraction:
         return texts.withColumn("test_words", F.lit(""))
-    return map_batches(texts, partial(_divide, fraction), _DIVIDED)
+    divided = map_batches(texts.drop("line_lengths"), partial(_divide, fraction), _DIVIDED)
+    return divided.withColumn("line_lengths", F.lit(None).cast("array<int>"))
 
 
 def _divide(fraction: float, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -27,6 +27,7 @@ _ENCODED = pa.schema(
     [
         *((name, pa.string()) for name in ("lang", "id", "group_id", "split")),
         ("length", pa.int32()),
+        ("line_lengths", pa.list_(pa.int32())),
         ("tokens", pa.list_(pa.int32())),
     ]
 )
@@ -70,14 +71,26 @@ def read_documents(
     groups = align(spark, articles, settings.align, settings.links, options, scope).frame
     own_group = F.concat_ws(":", F.lit("alone"), "lang", "id")
     frame = articles.frame.join(groups.drop("length", "mark"), ["lang", "id"]).select(
-        "lang", "id", F.coalesce("group_id", own_group), F.lit(TEST), "length", "words"
+        "lang",
+        "id",
+        F.coalesce("group_id", own_group),
+        F.lit(TEST),
+        "length",
+        "line_lengths",
+        "words",
     )
     return EvaluationDocuments(frame, list(articles.counts))
 
 
 def corpus_documents(spark: SparkSession, corpus: Output) -> EvaluationDocuments:
     frame = corpus.frame(spark, "documents", schemas.DOCUMENTS).select(
-        "lang", "id", "group_id", "split", F.size("tokens").alias("length"), "tokens"
+        "lang",
+        "id",
+        "group_id",
+        "split",
+        F.size("tokens").alias("length"),
+        "line_lengths",
+        "tokens",
     )
     return EvaluationDocuments(frame, corpus.manifest["languages"], corpus)
 
@@ -124,5 +137,5 @@ def _encode(
     old: Broadcast[Vocabulary] | None, new: Broadcast[Vocabulary], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
     words = old.value.to_texts(batch["lang"], batch["tokens"]) if old else batch["words"]
-    tokens = new.value.to_word_ids(batch["lang"], words)
-    return pa.record_batch([*batch.columns[:-1], tokens], schema=_ENCODED)
+    tokens, lines = new.value.to_word_ids_in_lines(batch["lang"], words, batch["line_lengths"])
+    return pa.record_batch([*batch.columns[:-2], lines, tokens], schema=_ENCODED)

@@ -24,8 +24,10 @@ from mlptm_spark.evaluation.documents import (
 )
 from mlptm_spark.evaluation.paired_scores import PairedScores, comparisons, per_token
 from mlptm_spark.evaluation.perplexity import completion_scores, withheld_token_scores
+from mlptm_spark.evaluation.translation import translation_perplexity
 from mlptm_spark.kinds import open_model
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
+from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.vocabulary import shared_words
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
@@ -55,6 +57,7 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
         evaluation.note_tokenizer_differences()
         evaluation.score_withheld_groups(settings.max_pairs)
         evaluation.score_withheld_tokens()
+        evaluation.score_translations()
         by_topic = list(evaluation.score_coherence())
         result = {"models": evaluation.results, "comparisons": evaluation.comparisons}
         if draft is None:
@@ -191,6 +194,22 @@ class _Evaluation:
             scores = self._scope.persist(withheld_token_scores(self._spark, outputs))
             self._record("token_log_likelihood", per_token(scores, len(outputs)), results)
 
+    def score_translations(self) -> None:
+        """Only a model with translation tables gets the entry `translation_perplexity`."""
+        for model, output, result in zip(self._models, self._outputs, self.results, strict=True):
+            if not (isinstance(model, TopicModel) and "direction" in output.manifest):
+                continue
+            with JobScope() as scope:
+                held_out = self._in_own_ids(model, scope).where(F.col("split") == TEST)
+                figure = translation_perplexity(held_out, model, output)
+            direction = ">".join(output.manifest["direction"])
+            result["translation_perplexity"] = {direction: figure} if figure else {}
+            if not figure:
+                result["notes"].append(
+                    "No translation perplexity: it needs test groups whose sides have equally "
+                    "many lines."
+                )
+
     def score_coherence(self) -> Iterator[dict[str, Any]]:
         """The NPMI of each model's own top words. Yields the rows of the `coherence` table."""
         for model, result in zip(self._models, self.results, strict=True):
@@ -261,8 +280,8 @@ def _check_comparable(
 
 def _metric_rows(results: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for result in results:
-        for metric in _METRICS:
-            for languages, value in result[metric].items():
+        for metric in (*_METRICS, "translation_perplexity"):
+            for languages, value in result.get(metric, {}).items():
                 row = (result["model"], metric, languages, value)
                 yield dict(zip(schemas.METRICS.names, row, strict=True))
 
@@ -280,11 +299,12 @@ def summary(result: Manifest) -> str:
     for metric, label, form in (
         ("perplexity", "perplexity", ",.0f"),
         ("token_log_likelihood", "withheld tokens' log-likelihood", ".3f"),
+        ("translation_perplexity", "translation perplexity", ",.1f"),
         ("mrr", "counterpart MRR", ".3f"),
         ("coherence", "coherence (NPMI)", ".3f"),
     ):
-        for languages in dict.fromkeys(key for model in models for key in model[metric]):
-            values = (model[metric].get(languages) for model in models)
+        for languages in dict.fromkeys(key for model in models for key in model.get(metric, ())):
+            values = (model.get(metric, {}).get(languages) for model in models)
             cells = ("-" if value is None else format(value, form) for value in values)
             rows.append([f"{label} {languages}", *cells])
     notes = dict.fromkeys(note for model in models for note in model["notes"])

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MODULES = [
     "gibbs",
+    "baselines",
 ]
 _LIST: list[Kind] = [x for name in _MODULES for x in import_module(f"{__name__}.{name}").KINDS]
 KINDS = {kind.name: kind for kind in _LIST}
@@ -49,9 +50,10 @@ def topic_model_at(folder: Location, purpose: str) -> tuple[TopicModel, Output]:
     from mlptm_spark.model.topic_model import TopicModel
 
     model, output = model_at(folder)
-    if not isinstance(model, TopicModel):
+    if not (isinstance(model, TopicModel) and KINDS[model.kind].has_topic_counts):
         raise InputError(
-            f"{purpose} needs each topic's counts of words, which {output.folder}, a {model.kind} "
-            "model, does not have. Train another kind, such as bilda."
+            f"{purpose} needs each topic's counts of words to be the whole model, and "
+            f"{output.folder}, a {model.kind} model, has other parameters. Train another kind, "
+            "such as bilda or tiedlda."
         )
     return model, output

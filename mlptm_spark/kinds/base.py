@@ -26,7 +26,7 @@ class Kind(ABC):
     name: str
     # Its fields become options of `train`.
     settings: type[CommonTrainSettings] = CommonTrainSettings
-    has_topic_counts: bool = True  # whether `open` gives a `TopicModel`, as a report needs
+    has_topic_counts: bool = True  # whether counts of words are the whole model, as a report needs
     # If false, `train` may get a corpus without a session, and raises NeedsSpark if it wants one.
     always_needs_spark: bool = True
 

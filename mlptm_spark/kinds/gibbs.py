@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ _ENDINGS = {
 class GibbsKind(Kind):
     always_needs_spark: bool = False
     one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
+    inference_steps: int | None = None  # if inference stops before it has converged
 
     def train(
         self, corpus: TrainingCorpus, settings: gibbs.GibbsSettings, draft: Draft
@@ -38,7 +39,8 @@ class GibbsKind(Kind):
     def open(self, output: Output) -> Encoder:
         from mlptm_spark.model.topic_tables import read_topic_model
 
-        return read_topic_model(output, self.one_vocabulary)
+        model = read_topic_model(output, self.one_vocabulary)
+        return replace(model, inference_steps=self.inference_steps or model.inference_steps)
 
     def describe_training(self, manifest: Manifest) -> list[str]:
         training = manifest["training"]
@@ -65,6 +67,8 @@ class GibbsKind(Kind):
 KINDS = [
     GibbsKind("bilda", gibbs.GibbsSettings),
     GibbsKind("mixlda", gibbs.GibbsSettings, one_vocabulary=True),
+    # Further steps would fit a mixture to differences between topics that only one language has.
+    GibbsKind("tiedlda", gibbs.TiedLdaSettings, inference_steps=3),
     GibbsKind("switchlda", gibbs.SwitchLdaSettings),
     GibbsKind("corrlda", gibbs.CorrLdaSettings),
     GibbsKind("symcorrlda", gibbs.SymCorrLdaSettings),

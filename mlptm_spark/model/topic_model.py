@@ -24,6 +24,7 @@ class TopicModel(MixtureEncoder):
     alpha: np.ndarray  # (topics,): the prior on a document's mixture
     beta: dict[str, float]  # by language: the prior on a topic's words
     one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
+    inference_steps: int = MAX_STEPS  # at most
 
     @cached_property
     def tokens_by_topic(self) -> np.ndarray:
@@ -40,9 +41,11 @@ class TopicModel(MixtureEncoder):
 
     def encode_document(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         words, frequencies = np.unique(word_ids, return_counts=True)
-        return fold_in(self._probabilities(lang, words), frequencies, self.alpha, MAX_STEPS)
+        probabilities = self._probabilities(lang, words)
+        return fold_in(probabilities, frequencies, self.alpha, self.inference_steps)
 
-    def encode(self, lang: str, counts: csr_array, steps: int = MAX_STEPS) -> np.ndarray:
+    def encode(self, lang: str, counts: csr_array, steps: int | None = None) -> np.ndarray:
+        steps = self.inference_steps if steps is None else steps
         counts = counts.sorted_indices()
         rows = self.word_rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
         documents = (counts.data.astype(np.int64), rows, counts.indptr)

@@ -77,6 +77,32 @@ class Vocabulary:
 
         A tokenizer that stems gives each word its known form first.
         """
+        return _known(self._ids_of_all(langs, texts, tokenizer))
+
+    def to_word_ids_in_lines(
+        self,
+        langs: pa.Array,
+        texts: pa.Array,
+        line_lengths: pa.ListArray,
+        tokenizer: Tokenizer | None = None,
+    ) -> tuple[pa.ListArray, pa.ListArray]:
+        """`to_word_ids`, and the `line_lengths` without the unknown words. Null lengths stay."""
+        ids = self._ids_of_all(langs, texts, tokenizer)
+        lengths = np.asarray(line_lengths.flatten())
+        first_lines = np.asarray(line_lengths.offsets) - line_lengths.offsets[0].as_py()
+        before = np.r_[0, np.cumsum(lengths)]
+        shifts = np.asarray(ids.offsets) - before[first_lines]  # an empty text has one empty word
+        starts = before[:-1] + np.repeat(shifts[:-1], np.diff(first_lines))
+        known_before = np.r_[0, np.cumsum(np.asarray(ids.values) >= 0)].astype(np.int32)
+        known = known_before[starts + lengths] - known_before[starts]
+        return _known(ids), pa.ListArray.from_arrays(
+            first_lines, known, mask=line_lengths.is_null()
+        )
+
+    def _ids_of_all(
+        self, langs: pa.Array, texts: pa.Array, tokenizer: Tokenizer | None
+    ) -> pa.ListArray:
+        """An unknown word has -1."""
         words = pc.split_pattern(texts, " ")
         documents = np.asarray(pc.list_parent_indices(words))
         distinct = words.flatten().dictionary_encode()
@@ -89,10 +115,7 @@ class Vocabulary:
             if tokenizer and lang in tokenizer.word_of_stem:
                 forms = pa.array(tokenizer.known_forms(forms.to_pylist(), lang), pa.string())
             ids[number] = pc.index_in(forms, self.words_of(lang)).fill_null(-1)
-        tokens = ids[numbers[documents], codes]
-        lengths = np.bincount(documents[tokens >= 0], minlength=len(texts))
-        offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
-        return pa.ListArray.from_arrays(offsets, tokens[tokens >= 0])
+        return pa.ListArray.from_arrays(words.offsets, ids[numbers[documents], codes])
 
     def to_texts(self, langs: pa.Array, tokens: pa.ListArray) -> pa.Array:
         """The reverse of `to_word_ids`."""
@@ -100,6 +123,13 @@ class Vocabulary:
         indices = np.repeat(self.starts[self.language_indices(langs)], lengths) + tokens.flatten()
         offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
         return pc.binary_join(pa.ListArray.from_arrays(offsets, self.words.take(indices)), " ")
+
+
+def _known(ids: pa.ListArray) -> pa.ListArray:
+    tokens = np.asarray(ids.values)
+    offsets = np.asarray(ids.offsets)
+    unknown_before = np.searchsorted(np.flatnonzero(tokens < 0), offsets).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets - unknown_before, tokens[tokens >= 0])
 
 
 def shared_words(vocabularies: Sequence[Vocabulary], languages: Sequence[str]) -> Vocabulary:

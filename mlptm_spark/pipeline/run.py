@@ -49,7 +49,9 @@ def run(spark: SparkSession, settings: RunSettings) -> Manifest:
     for stage in stages.values():  # a mistyped path should not wait for hours of training
         for name, entries in stage.having_role("files").items():
             for entry in set(as_entries(entries or [])).difference(stage.usage(name).keywords):
-                find_files(spark, split_language(entry)[1])
+                path = split_language(entry)[1]
+                if not (stage.usage(name).output_kind and locate(spark, path).exists()):
+                    find_files(spark, path)
     check_toml_files(spark, stages)
     for job, stage in stages.items():
         if job == "search":

@@ -40,6 +40,7 @@ PAGES = pa.schema(
         ("words", pa.string()),
         ("length", pa.int32()),
         ("left_out", pa.int32()),
+        ("line_lengths", pa.list_(pa.int32())),
     ]
 )
 
@@ -68,7 +69,7 @@ def parse_pages(
             names = (lang, file, kind, page.id, page.title, title_key(page.title or ""))
             wiki = (page.wiki, page.item, page.mark, page.url)
             place = (format_index, line, page.revision, page.from_wiki)
-            rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0))
+            rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0, None))
     pages = batch_of_rows(rows, PAGES)
     return _with_words(pages, pages["words"], form, tokenizer.value) if tokenizer else pages
 
@@ -110,17 +111,20 @@ def _with_words(
     words = prose
     lengths = np.zeros(len(pages), np.int32)
     left_out = np.zeros(len(pages), np.int32)
+    line_lengths = pages["line_lengths"]
     for lang in pages["lang"].filter(is_article).unique().to_pylist():
         is_own = pc.and_(is_article, pc.equal(pages["lang"], lang))
         tokenized = tokenizer.tokenize_batch(pc.if_else(is_own, prose, ""), lang)
         words = pc.if_else(is_own, tokenized.words, words)
         lengths += np.int32(tokenized.lengths)
         left_out += np.int32(tokenized.left_out)
+        line_lengths = pc.if_else(is_own, tokenized.line_lengths, line_lengths)
     changed = {
         "text": prose if form.options.keeps_text else pages["text"],
         "words": words,
         "length": lengths,
         "left_out": left_out,
+        "line_lengths": line_lengths,
     }
     return pa.record_batch([changed.get(name, pages[name]) for name in PAGES.names], schema=PAGES)
 

@@ -105,6 +105,10 @@ def fit_alpha(alpha: np.ndarray, cells: CountHistogram, sums: CountHistogram) ->
     return alpha
 
 
+def fit_equal_alpha(alpha: np.ndarray, cells: CountHistogram, sums: CountHistogram) -> np.ndarray:
+    return np.full(len(alpha), fit_beta(alpha.mean(), len(alpha), cells, sums))
+
+
 def fit_beta(beta: float, size: int, cells: CountHistogram, sums: CountHistogram) -> float:
     """Move a symmetric prior over `size` columns toward its most likely value."""
     for _ in range(_ITERATIONS):

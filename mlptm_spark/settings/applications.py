@@ -99,8 +99,10 @@ class MatchSettings(ReadingSettings):
     output: Destination
     lexicon: Lexicons = []
     top: Top = option("the number of candidates to list for each source document", default=10)
-    method: Annotated[Literal["auto", "js"], AnyCase] = option(
-        "auto is the more accurate; the other is the paper's method", default="auto"
+    method: Annotated[Literal["auto", "js", "cosine"], AnyCase] = option(
+        "auto is the most accurate; js is the paper's method; cosine compares the model's vectors "
+        "alone, such as lsi's",
+        default="auto",
     )
     one_to_one: bool = option(
         "keep only pairs that are each other's best, and give each a confidence", default=False

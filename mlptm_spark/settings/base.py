@@ -35,6 +35,7 @@ class Usage:
     role: Literal["files", "earlier", "destination", "execution", "value"] = "value"
     repeats: bool = False
     keywords: tuple[str, ...] = ()  # that may stand in place of a path
+    output_kind: str | None = None  # of an output of ours that may stand in place of files
     value_if_bare: str | None = None  # what the option means without a value
 
 

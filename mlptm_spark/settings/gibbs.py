@@ -7,12 +7,33 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from mlptm_spark.settings.base import AnyCase, Path, Usage, option
+from mlptm_spark.settings.base import AnyCase, Entries, Path, Usage, option
 from mlptm_spark.settings.modelling import CommonTrainSettings
 
 MAX_LEARNED_TOPICS = 5000  # merging weighs every pair
 
 Prior = Annotated[float, Field(ge=1e-6, le=1e6)]
+Alpha = Annotated[
+    Prior | None,
+    Usage("A"),
+    option(
+        "the prior on a mixture, for each topic; for npsymcorrlda, its sum over all topics "
+        "(default: learned)"
+    ),
+]
+Beta = Annotated[
+    Prior | None,
+    Usage("B"),
+    option("the prior on a topic's words, for each word (default: learned)"),
+]
+Dictionaries = Annotated[
+    Entries,
+    Usage("LANG-LANG=PATH", "files", repeats=True, output_kind="lexicon"),
+    option(
+        "what links languages whose documents have no counterparts: a file of word pairs, or a "
+        "folder written by lexicon, which needs no LANG-LANG"
+    ),
+]
 
 
 class GibbsSettings(CommonTrainSettings):
@@ -24,14 +45,8 @@ class GibbsSettings(CommonTrainSettings):
         "of the languages",
         default=None,
     )
-    alpha: Annotated[Prior | None, Usage("A")] = option(
-        "the prior on a mixture, for each topic; for npsymcorrlda, its sum over all topics "
-        "(default: learned)",
-        default=None,
-    )
-    beta: Annotated[Prior | None, Usage("B")] = option(
-        "the prior on a topic's words, for each word (default: learned)", default=None
-    )
+    alpha: Alpha = None
+    beta: Beta = None
     replicas: Annotated[int | None, Usage("R")] = option(
         "the number of tasks that sample, each with one copy of the counts and its share of the "
         "partitions (default: one for each executor; with --partitions, one for every 8)",
@@ -168,5 +183,21 @@ class NpSymCorrLdaSettings(SymCorrLdaSettings):
         return self
 
 
-class AnyGibbsSettings(SwitchLdaSettings, CorrLdaSettings, NpSymCorrLdaSettings):
+class TiedLdaSettings(GibbsSettings):
+    dictionary: Dictionaries = []
+    tie_weight: Annotated[float, Usage("W")] = option(
+        "how much a word's translations weigh in tiedlda, beside its own tokens",
+        default=2.0,
+        gt=0,
+        le=20,
+    )
+    neighbours: int = option(
+        "how many words with similar contexts tiedlda adds to each word's translations",
+        default=4,
+        ge=0,
+        le=50,
+    )
+
+
+class AnyGibbsSettings(TiedLdaSettings, SwitchLdaSettings, CorrLdaSettings, NpSymCorrLdaSettings):
     """What the one trainer of all these kinds reads."""

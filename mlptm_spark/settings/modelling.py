@@ -31,10 +31,10 @@ LinkPaths = Annotated[
     ),
 ]
 Align = Annotated[
-    Literal["auto", "id", "links"],
+    Literal["auto", "id", "links", "none"],
     option(
-        "whether articles form groups by equal id or by links; auto takes links for Wikipedia's "
-        "pages or if --links is your own table, and otherwise id"
+        "whether articles form groups by equal id, by links or not at all; auto takes links for "
+        "Wikipedia's pages or if --links is your own table, and otherwise id"
     ),
 ]
 MixtureMass = Annotated[
@@ -108,7 +108,7 @@ class PrepareSettings(ReadingSettings):
     )
     min_languages: int | None = option(
         "drop groups that have fewer than N languages (default: 2, or 1 for a single input "
-        "language)",
+        "language and with --align none); 1 keeps the documents that have no counterpart",
         default=None,
         ge=1,
     )
@@ -131,6 +131,10 @@ class PrepareSettings(ReadingSettings):
     def _check_languages(self) -> Self:
         if set(STOPWORD_MODES) <= set(self.stopwords):
             raise ValueError("--stopwords cannot be both default and none.")
+        if self.align == "none" and (self.min_languages or 1) > 1:
+            raise ValueError(
+                "With --align none a group has one language. Leave out --min-languages."
+            )
         if AUTO in self.input:  # the job checks the rest when it knows the languages
             return self
         if (self.min_languages or 1) > len(self.input):
@@ -156,7 +160,8 @@ class CommonTrainSettings(Settings):
     output: Annotated[Path, Usage("MODEL", "destination")] = option("the folder to write")
     kind: str
     topics: Annotated[int, Usage("K")] = option(
-        "the number of topics; a kind that learns the number starts from it",
+        "the number of topics; a kind that learns the number starts from it, and bitam has 5 "
+        "unless told",
         default=100,
         ge=1,
         le=MAX_TOPICS,

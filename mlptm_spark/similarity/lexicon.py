@@ -53,6 +53,12 @@ class WordPairs(NamedTuple):
     def where(self, kept: np.ndarray) -> "WordPairs":
         return WordPairs(*(column[kept] for column in self))
 
+    def distinct(self) -> "WordPairs":
+        """Each pair once, with its highest score."""
+        ordered = self.where(np.argsort(-self.scores, kind="stable"))
+        keys = ordered.sources.astype(np.int64) << 32 | ordered.targets
+        return ordered.where(np.unique(keys, return_index=True)[1])
+
     def top_k(self, top: int) -> tuple["WordPairs", np.ndarray]:
         """Each source's `top` best pairs, sorted by source and score, and their ranks from 1."""
         ordered = self.where(np.lexsort((-self.scores, self.sources)))
@@ -158,6 +164,11 @@ def _probabilities(pairs: WordPairs) -> WordPairs:
     kept, _ = pairs.top_k(MAX_TRANSLATIONS)
     odds = np.exp((kept.scores.astype(float) - _NO_TRANSLATION) / _TEMPERATURE)
     return kept._replace(scores=odds / (1 + np.bincount(kept.sources, odds))[kept.sources])
+
+
+def score_of_odds(odds: np.ndarray) -> np.ndarray:
+    """The scores that `translation_weights` takes for these odds against no translation."""
+    return np.asarray(_NO_TRANSLATION + _TEMPERATURE * np.log(odds))
 
 
 def score_of_rank(ranks: np.ndarray) -> np.ndarray:

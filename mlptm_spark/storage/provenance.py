@@ -98,6 +98,12 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
                 inputs[name].append({"fingerprint": entry})
                 continue
             lang, path = split_language(entry)
+            if kind := settings.usage(name).output_kind:
+                folder = current_output(locate(spark, path), kind)
+                if folder.is_folder() and find_output(folder):
+                    digest = fingerprint(lang, open_output(folder, kind).manifest["fingerprint"])
+                    inputs[name].append({"path": str(folder), "fingerprint": digest})
+                    continue
             inputs[name] += _file_entries(lang, find_files(spark, path))
     return {"settings": settings.having_role("value"), "inputs": inputs}
 

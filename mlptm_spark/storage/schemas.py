@@ -21,7 +21,8 @@ _MIXTURE = [("topics", pa.list_(pa.int32())), ("weights", pa.list_(pa.float64())
 _TOKEN_COUNTS = [("known_tokens", pa.int32()), ("unknown_tokens", pa.int32())]
 
 _TOKENS = [("tokens", pa.list_(pa.int32())), ("test_tokens", pa.list_(pa.int32()))]  # word ids
-DOCUMENTS = pa.schema([("group_id", _TEXT), ("split", _TEXT), *_DOCUMENT, *_TOKENS])
+_LINES = ("line_lengths", pa.list_(pa.int32()))  # null in format 1, and with --test-tokens
+DOCUMENTS = pa.schema([("group_id", _TEXT), ("split", _TEXT), *_DOCUMENT, *_TOKENS, _LINES])
 VOCABULARY = pa.schema([*_WORD, ("count", pa.int64()), ("doc_count", pa.int64())])
 SPELLED_VOCABULARY = pa.schema([*VOCABULARY, ("spelling", _TEXT), ("forms", pa.list_(_TEXT))])
 EXCERPTS = pa.schema(
@@ -32,6 +33,23 @@ PHRASES = pa.schema(
 )
 TOPIC_WORDS = pa.schema([*_WORD, ("topic", pa.int32()), ("count", pa.float64())])
 TOPICS = pa.schema([("topic", pa.int32()), ("alpha", pa.float64()), ("tokens", pa.float64())])
+SINGULAR_VALUES = pa.schema([("topic", pa.int32()), ("singular_value", pa.float64())])
+WORD_WEIGHTS = pa.schema([*_WORD, ("weights", pa.list_(pa.float32()))])
+TOPIC_TRANSLATIONS = pa.schema(
+    [
+        ("topic", pa.int32()),
+        *(("source_word", _TEXT), ("target_word", _TEXT)),
+        *(("count", pa.float32()), ("probability", pa.float32())),
+    ]
+)
+WORD_ALIGNMENTS = pa.schema(
+    [
+        ("group_id", _TEXT),
+        *(("line", pa.int32()), ("topic", pa.int32())),
+        *(("source_words", pa.list_(_TEXT)), ("target_words", pa.list_(_TEXT))),
+        ("links", pa.list_(pa.int32())),
+    ]
+)
 GROUP_TOPICS = pa.schema([("group_id", _TEXT), *_MIXTURE])  # a model's table `doc_topics`
 _PIVOT = [("lang", _TEXT), ("tokens", pa.int64()), ("share", pa.float64())]
 GROUP_PIVOTS = pa.schema([("group_id", _TEXT), *_PIVOT])
@@ -97,6 +115,7 @@ _RANKED = [("rank", pa.int32()), ("score", pa.float64())]
 _WORD_PAIR = [
     (f"{side}_{name}", _TEXT) for side in ("source", "target") for name in ("lang", "word")
 ]
+DICTIONARY = pa.schema([*_WORD_PAIR, ("weight", pa.float32()), ("origin", _TEXT)])
 LEXICON = pa.schema([*_WORD_PAIR, *_RANKED])
 TRANSLATIONS = pa.schema([*_WORD_PAIR, ("weight", pa.float32())])
 MATCHES = pa.schema(

@@ -13,6 +13,7 @@ _SHORTEST_SENTENCE = 25  # characters; a shorter part of a line may be a name af
 class Passages(NamedTuple):
     texts: pa.Array  # none is empty
     documents: np.ndarray  # (passages,): the row of each one's text, ascending
+    lines: np.ndarray  # (passages,): each one's line, counted through all texts
     may_be_boilerplate: np.ndarray  # bool (passages,)
 
 
@@ -30,6 +31,7 @@ def split_passages(texts: pa.Array) -> Passages:
     return Passages(
         passages.filter(is_filled),
         np.asarray(by_document.value_parent_indices())[line_of_passage],
+        line_of_passage,
         is_whole_line | (lengths[is_filled] >= _SHORTEST_SENTENCE),
     )
 

@@ -45,6 +45,8 @@ class TokenizedTexts(NamedTuple):
     words: pa.Array  # joined by spaces
     lengths: np.ndarray
     left_out: np.ndarray
+    # The `words` in each line of a text. A line counts if it has at least a stop word or a number.
+    line_lengths: pa.ListArray
 
 
 @dataclass(frozen=True)
@@ -183,9 +185,12 @@ class Tokenizer:
 
     def tokenize_batch(self, texts: pa.Array, lang: str) -> TokenizedTexts:
         """`tokenize` for many texts."""
-        return self.kept_words(
-            self.split_batch(clean_all(texts) if self._cleans else texts, lang), lang
-        )
+        lines = pc.split_pattern(clean_all(texts) if self._cleans else texts, "\n")
+        split = self.split_batch(lines.flatten(), lang)
+        filled = np.flatnonzero(np.diff(split.starts))
+        first_lines = np.searchsorted(filled, np.asarray(lines.offsets))
+        starts = np.r_[split.starts[filled], len(split.codes)]
+        return self.kept_words(split._replace(starts=starts), first_lines, lang)
 
     def split_batch(self, texts: pa.Array, lang: str) -> SplitTexts:
         """Of texts that need no `clean`. Each distinct chunk between spaces is read only once."""
@@ -207,12 +212,18 @@ class Tokenizer:
         starts = np.asarray(tokens.offsets)[np.asarray(chunks.offsets)]
         return SplitTexts(encoded.dictionary[1:].to_pylist(), np.asarray(tokens.flatten()), starts)
 
-    def kept_words(self, split: SplitTexts, lang: str) -> TokenizedTexts:
-        kept = np.flatnonzero(np.array(self._keep_mask(split.words, lang), bool)[split.codes])
-        starts = np.searchsorted(kept, split.starts)
-        words = pa.array(self.known_forms(split.words, lang), pa.string()).take(split.codes[kept])
-        lengths = np.diff(starts)
-        return TokenizedTexts(_join(starts, words), lengths, np.diff(split.starts) - lengths)
+    def kept_words(self, lines: SplitTexts, first_lines: np.ndarray, lang: str) -> TokenizedTexts:
+        """`first_lines` (texts + 1,) says which of the `lines` make up each text."""
+        kept = np.flatnonzero(np.array(self._keep_mask(lines.words, lang), bool)[lines.codes])
+        line_starts = np.searchsorted(kept, lines.starts).astype(np.int32)
+        starts = line_starts[first_lines]
+        words = pa.array(self.known_forms(lines.words, lang), pa.string()).take(lines.codes[kept])
+        return TokenizedTexts(
+            _join(starts, words),
+            np.diff(starts),
+            np.diff(lines.starts[first_lines] - starts),
+            pa.ListArray.from_arrays(first_lines.astype(np.int32), np.diff(line_starts)),
+        )
 
     @property
     def _cleans(self) -> bool:

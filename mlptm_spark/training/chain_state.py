@@ -30,6 +30,7 @@ class ModelOptions(NamedTuple):
     learns_topics: bool
     max_topics: int
     resolution: float
+    equal_alpha: bool = False  # whether a learned alpha is the same for all topics
     earlier_ids: tuple[int, ...] = ()  # of the topics of the model that the run starts from
 
     def initial_alpha(self, topic_count: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 
 from scipy.sparse import csr_array
 
@@ -38,6 +38,7 @@ from mlptm_spark.training.saving import FinishedRun
 from mlptm_spark.training.schedule import Schedule
 from mlptm_spark.training.seeded_topics import Steering
 from mlptm_spark.training.topic_learning_chain import TopicLearningChain
+from mlptm_spark.training.word_ties import WordTies
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,9 @@ def train_by_gibbs(
     if settings.restart:
         checkpoints.folder.delete()
     checkpoint = checkpoints.newest()
+    is_linked = corpus.has_counterparts or settings.dictionary or one_vocabulary
+    if len(corpus.vocabulary.languages) > 1 and not (is_linked or settings.start_from):
+        log.warning("no document has a counterpart, so languages share no topic: add --dictionary")
     run = _Run(corpus, settings, one_vocabulary, checkpoint and checkpoint.state.schedule)
     run.await_executors()
     losses = Counter[int]()  # lost executors, by the sweep that the run went back to
@@ -110,6 +114,8 @@ class _Run:
             learns_topics=SAMPLERS[settings.kind].learns_topics,
             max_topics=settings.max_topics,
             resolution=settings.resolution,
+            # Otherwise a topic that one language needs more grows, and crowds the other out.
+            equal_alpha=bool(settings.dictionary),
         )
         self._word_rows = WordRows.of(corpus.vocabulary, one_vocabulary)
         self._one_vocabulary = one_vocabulary
@@ -122,6 +128,12 @@ class _Run:
             earlier_ids = tuple(self._earlier.topic_ids.tolist())
             self._options = self._options._replace(earlier_ids=earlier_ids)
         self._steering = Steering.of(settings, corpus, self._earlier)
+
+    @cached_property
+    def _ties(self) -> WordTies | None:
+        if not self._settings.dictionary:
+            return None
+        return WordTies.of(self._settings, self._corpus, self.runner)
 
     def await_executors(self) -> None:
         self.runner.await_executors(self._schedule.replicas or self._schedule.partitions)
@@ -144,8 +156,8 @@ class _Run:
             log.info("Starting from %s", settings.start_from)
         chain = (TopicLearningChain if state.search else Chain)(self._options, state)
         with ExitStack() as scope:
-            config = self.runner.share(self._config(), scope)
             with draft.timing("load"):
+                config = self.runner.share(self._config(), scope)
                 replicas = scope.enter_context(self._replicas(config, state, checkpoint, scope))
                 request = chain.first_request(is_resumed=checkpoint is not None)
                 chain.synchronize(request, replicas.run_round(request))
@@ -165,6 +177,7 @@ class _Run:
                     self._steering,
                 )
                 record = finished.save(draft, settings)
+                record |= self._ties.save(draft, self._corpus) if self._ties else {}
         _warn_if_unfinished(state)
         return {
             **record,
@@ -207,6 +220,7 @@ class _Run:
             Pieces.of(corpus.frequencies, starts, self._most_topics, shard_count),
             threads=self.runner.cores,
             seeds=self._steering.prior,
+            ties=self._ties.pseudo_counts if self._ties else None,
         )
 
     def _replicas(

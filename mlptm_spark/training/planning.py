@@ -44,6 +44,8 @@ def plan_run(settings: AnyGibbsSettings, size: CorpusSize, cluster: Cluster) -> 
     create = Schedule.warm_start if settings.start_from else Schedule.create
     sweeps = None if settings.pilot_tokens else settings.sweeps  # with a pilot they follow burn-in
     schedule = create(sweeps, division, settings.sweeps_per_round, learns_topics)
+    if settings.dictionary:  # without counterparts, the best split of a topic is by language
+        schedule.rebalancing = []
     if sweeps or settings.start_from or settings.pilot_tokens == 0:
         return schedule
     topic_count = settings.max_topics if learns_topics else settings.topics

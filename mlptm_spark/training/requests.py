@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.rebalancing import Splits
@@ -30,6 +31,7 @@ class RunConfig:
     pieces: Pieces
     threads: int  # that a task may use; no result depends on it
     seeds: SeedPrior | None = None
+    ties: csr_array | None = None  # TiedLDA's `WordTies.pseudo_counts`
 
     @cached_property
     def word_rows(self) -> WordRows:

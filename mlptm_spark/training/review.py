@@ -99,6 +99,8 @@ def _fit_priors(
     own = groups.histogram if groups.own_histogram is None else groups.own_histogram
     if options.learns_topics:
         _fit_hierarchical_process(state, options, *priors.unpack_histograms(own))
+    elif options.alpha is None and options.equal_alpha:
+        state.alpha = priors.fit_equal_alpha(state.alpha, *priors.unpack_histograms(own))
     elif options.alpha is None:
         state.alpha = priors.fit_alpha(state.alpha, *priors.unpack_histograms(own))
     if options.beta is None:

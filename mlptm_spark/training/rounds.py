@@ -23,6 +23,7 @@ from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.split_merge import split
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Sample, csr_arrays
 from mlptm_spark.sampling.thinning import draw_left_out, thin
+from mlptm_spark.sampling.ties import carried_counts
 from mlptm_spark.sampling.word_sweeps import place_by_words, prefers_words
 from mlptm_spark.training import requests
 from mlptm_spark.training.blocks import TokenBlock
@@ -33,6 +34,7 @@ from mlptm_spark.training.seed_words import SeedPrior, start_in_seeded_topics
 _EXTENDING = 1  # purposes for `_seed`, which give these steps random streams apart from the sweeps'
 _SPLITTING = 2
 _PLACING = 3
+_TYING = 4
 
 
 class ReplicaState(NamedTuple):
@@ -128,6 +130,10 @@ class _Round:
         word_rows = self._config.word_rows
         rows, tokens, grid = self._block.sampler_view(word_rows)
         counts = word_rows.merge(stacked(self._received))
+        if (ties := self._config.ties) is not None:
+            share = self._request.state.sampled_tokens / self._config.token_total or 1
+            seed = self._seed(self._done, _TYING)
+            counts += carried_counts(ties * share, counts, seed, self._config.threads)
         counts.sort_indices()  # a draw depends on the order of a word's cells
         width = padded(self._request.topic_count)
         bounds = zip(word_rows.starts, word_rows.starts[1:], strict=False)

@@ -37,7 +37,16 @@ else:
 class TrainSettings(_EveryKindsSettings):
     """Learn the topics that a corpus's languages share."""
 
-    kind: _KindName = option("the kind of model; cilda is another name for bilda", default="bilda")
+    kind: _KindName = option(
+        "the kind of model, which with --dictionary is tiedlda unless set; cilda is another name "
+        "for bilda",
+        default="bilda",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_kind_for_dictionary(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"kind": "tiedlda"} | values if values.get("dictionary") else values
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -53,4 +62,10 @@ class TrainSettings(_EveryKindsSettings):
             if self.kind not in takers and value != self.default(name):
                 flag = name.replace("_", "-")
                 raise ValueError(f"--{flag} is for --kind {' or '.join(takers)}, not {self.kind}.")
+        return self
+
+    @model_validator(mode="after")
+    def _require_dictionary(self) -> Self:
+        if "dictionary" in KINDS[self.kind].settings.model_fields and not self.dictionary:
+            raise ValueError(f"--kind {self.kind} needs --dictionary LANG-LANG=PATH.")
         return self

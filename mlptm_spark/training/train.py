@@ -9,6 +9,7 @@ from mlptm_spark.model.curation import Curation
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.text.terminal_tables import as_label
 from mlptm_spark.training.drift_text import drift_lines
 from mlptm_spark.training.settings import TrainSettings
 
@@ -52,9 +53,16 @@ def summary(result: Manifest) -> str:
     lines = [
         f"{result['kind']} with {result['topics']:,} topics in {', '.join(result['languages'])}, "
         f"from {counts['groups']:,} groups and {counts['tokens']:,} tokens.",
+        *(_dictionary_lines(result["dictionary"]) if "dictionary" in result else []),
         *KINDS[result["kind"]].describe_training(result),
         *(drift_lines(result["drift"]) if result.get("drift") else []),
     ]
     seeded = Curation.of(result).seeded
     lines += [f"Topic {topic} is seeded as {name}." for name, topic in seeded.items()]
     return "\n".join(lines)
+
+
+def _dictionary_lines(record: Manifest) -> list[str]:
+    entries = ", ".join(f"{n:,} {as_label(name)}" for name, n in record["entries"].items() if n)
+    shares = ", ".join(f"{share:.0%} of {lang}" for lang, share in record["coverage"].items())
+    return [f"Dictionary entries: {entries}.", f"Tokens that they cover: {shares}."]

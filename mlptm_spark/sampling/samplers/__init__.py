@@ -5,6 +5,7 @@ from mlptm_spark.sampling.samplers import bilda, corrlda, npsymcorrlda, switchld
 SAMPLERS = {
     "bilda": bilda.SAMPLER,
     "mixlda": bilda.SAMPLER,  # on one vocabulary for all languages
+    "tiedlda": bilda.SAMPLER,  # with the pseudo-counts of `ties`
     "switchlda": switchlda.SAMPLER,
     "corrlda": corrlda.SAMPLER,
     "symcorrlda": symcorrlda.SAMPLER,

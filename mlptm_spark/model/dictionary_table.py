@@ -1,0 +1,39 @@
+"""A model's table `dictionary`: the word pairs that linked its languages in training."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.outputs import Output
+
+GIVEN = "dictionary"  # the `origin` of a pair
+FOUND = "context"
+
+
+def dictionary_table(
+    vocabulary: Vocabulary, given: csr_array, found: csr_array | None = None
+) -> pa.Table:
+    """From weights (word indices, word indices). A given pair is listed in both directions."""
+    tables = []
+    for origin, matrix in ((GIVEN, given), (FOUND, found)):
+        if matrix is None:
+            continue
+        cells = matrix.tocoo()
+        columns = []
+        for indices in (cells.row, cells.col):
+            langs = pa.array(vocabulary.languages).take(vocabulary.language_of_index[indices])
+            columns += [langs, vocabulary.words.take(indices)]
+        columns += [cells.data.astype(np.float32), pa.repeat(origin, cells.nnz)]
+        tables.append(pa.table(columns, schema=schemas.DICTIONARY))
+    return pa.concat_tables(tables)
+
+
+def pairs_between(model: Output, source: str, target: str) -> pa.Table:
+    """The rows of one direction. A model that had no dictionary has none."""
+    if not model.has("dictionary"):
+        return schemas.DICTIONARY.empty_table()
+    is_wanted = (pc.field("source_lang") == source) & (pc.field("target_lang") == target)
+    return model.table("dictionary").filter(is_wanted)

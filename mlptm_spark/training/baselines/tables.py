@@ -1,0 +1,47 @@
+"""What the baselines with mixtures store alike."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.model.mixtures import top_topics_of_counts
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.settings.modelling import CommonTrainSettings
+from mlptm_spark.storage import schemas
+
+_PART_WEIGHTS = 10_000_000
+_LEAST_COUNT = 1e-3  # of an expected count that is stored
+
+
+def topic_ids(settings: CommonTrainSettings) -> np.ndarray:
+    return (settings.first_new_topic + np.arange(settings.topics)).astype(np.int32)
+
+
+def counted_model(
+    corpus: TrainingCorpus,
+    settings: CommonTrainSettings,
+    counts: np.ndarray,
+    alpha: np.ndarray,
+    beta: float,
+) -> TopicModel:
+    """From dense counts (word indices, topics)."""
+    vocabulary = corpus.vocabulary
+    cells = csr_array(np.where(counts < _LEAST_COUNT, 0, counts), dtype=float)
+    betas = dict.fromkeys(vocabulary.languages, beta)
+    ids = topic_ids(settings)
+    return TopicModel(settings.kind, corpus.tokenizer, vocabulary, ids, cells, alpha, betas)
+
+
+def mixture_rows(
+    group_ids: pa.Array, counts: np.ndarray | csr_array, model: TopicModel, mass: float
+) -> Iterator[pa.Table]:
+    """Parts of `doc_topics`, from (groups, topics)."""
+    step = max(1, _PART_WEIGHTS // len(model.alpha))
+    for first in range(0, len(group_ids), step):
+        own = csr_array(counts[first : first + step])
+        starts, topics, weights = top_topics_of_counts(own, model.alpha, mass)
+        lists = (pa.ListArray.from_arrays(starts, x) for x in (model.topic_ids[topics], weights))
+        yield pa.table([group_ids[first : first + step], *lists], schemas.GROUP_TOPICS.names)
