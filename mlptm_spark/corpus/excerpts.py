@@ -12,7 +12,7 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.language_samples import language_samples
+from mlptm_spark.corpus.language_samples import examine_samples
 from mlptm_spark.corpus.withholding import TRAIN, hash_below
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
@@ -25,7 +25,7 @@ _EXCERPTED_GROUPS = 50_000  # about, at most
 # The bytes of a language's excerpts that are searched for phrases: one for each of its tokens.
 _LEAST_BYTES = 6_000_000
 _MOST_BYTES = 40_000_000
-_TEXTS = pa.schema({"text": pa.string()})
+_ANALYSED_SHARE = 0.5  # of those bytes, for a language whose analyser is slow
 
 
 class _Wording(NamedTuple):
@@ -49,13 +49,14 @@ def with_wording(
     draft: Draft,
 ) -> pa.Table:
     """Write `phrases`, and return the table `vocabulary` with its `spelling` and `forms`."""
-    vocabulary = shared.value[0]
+    vocabulary, tokenizer = shared.value
     counts = words["count"].to_numpy()
     tokens = {lang: int(counts[vocabulary.span(lang)].sum()) for lang in vocabulary.languages}
     sizes = excerpts.groupBy("lang").agg(F.sum(F.octet_length("text"))).collect()
     rates = {x: min(max(tokens[x], _LEAST_BYTES), _MOST_BYTES) / max(1, size) for x, size in sizes}
-    samples = language_samples(excerpts, rates, _TEXTS)
-    found = dict(samples.map(partial(_wording, shared, tokens)).collect())
+    rates |= {lang: _ANALYSED_SHARE * rates[lang] for lang in tokenizer.analysed & rates.keys()}
+    texts = excerpts.select("lang", "id", "text")
+    found = examine_samples(texts, rates, partial(_wording, shared, tokens))
     spellings: list[str] = []
     forms: list[list[str]] = []
     for lang in vocabulary.languages:
@@ -70,11 +71,11 @@ def with_wording(
 def _wording(
     shared: Broadcast[tuple[Vocabulary, Tokenizer]],
     tokens: Mapping[str, int],
-    sample: tuple[str, pa.RecordBatch],
-) -> tuple[str, _Wording]:
+    lang: str,
+    excerpts: pa.RecordBatch,
+) -> _Wording:
     """Phrases' counts are scaled from the sample to its language's `tokens`."""
     vocabulary, tokenizer = shared.value
-    lang, excerpts = sample
     passages = pc.split_pattern(excerpts["text"], "\n")
     written = written_words(passages.flatten(), lang, tokenizer)
     folded = tokenizer.folded(written.forms, lang)
@@ -93,7 +94,7 @@ def _wording(
         for x in find_phrases(written, folded, ids, np.asarray(passages.value_parent_indices()))
     ]
     spellings = usual_spellings(written, folded)
-    return lang, _Wording(
+    return _Wording(
         [spellings.get(word, word) for word in id_of_word],
         [sorted(forms.get(word, ())) for word in id_of_word],
         pa.Table.from_pylist(phrases, schemas.PHRASES),

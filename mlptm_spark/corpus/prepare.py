@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -77,18 +78,18 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
             verdicts = _count_verdicts(words, sizes, max_df, settings)
             word_table = _write_vocabulary(words, draft)
             vocabulary = Vocabulary.from_table(word_table, sorted(settings.input))
-        with draft.timing("write"):
+        with draft.timing("write"), ThreadPoolExecutor(1) as beside:
             log.info("Writing the corpus")
             with_forms = tokenizer.with_known_forms(vocabulary.words_of)
             shared = scope.broadcast(spark, (vocabulary, with_forms))
-            written, digest = _write_documents(documents, shared, draft)
-        if tokenizer.judges_passages:
-            with draft.timing("phrases"):
-                log.info("Finding phrases")
+            # Phrases take one task a language, which would leave most cores idle.
+            writing = beside.submit(_write_documents, documents, shared, draft)
+            if tokenizer.judges_passages:
                 excerpts = write_excerpts(articles.frame, kept, groups[TRAIN], draft)
                 word_table = with_wording(word_table, excerpts, shared, draft)
                 (draft.folder / "vocabulary").delete()
                 draft.write_table("vocabulary", word_table)
+            written, digest = writing.result()
         counts = {
             "groups": groups,
             "links": dict(alignment.link_counts),

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.language_samples import language_samples
+from mlptm_spark.corpus.language_samples import examine_samples
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.formats.base import Format
 from mlptm_spark.readers.parsing import prose_of
@@ -25,12 +25,12 @@ log = logging.getLogger(__name__)
 
 _DOCUMENTS = 5000  # of each language
 _END_CHARACTERS = 5000  # of a longer document, only so many at each end are read
-_WORD_CHARACTERS = 2_000_000  # of the sample, whose words are counted
+_WORD_BYTES = 2_000_000  # of the sample, whose words are counted
+_ANALYSED_BYTES = 300_000  # instead, since an analyser is slow and leaves no function word to find
 # A passage is boilerplate if so many of the sample's documents have it, and such a share of them.
 _BOILERPLATE_DOCUMENTS = 20
 _BOILERPLATE_SHARE = 0.005
 _MISLABELLED_SHARE = 0.8  # of foreign tokens, at which the language's code is more likely wrong
-_SAMPLE = pa.schema({"format_index": pa.int32(), "words": pa.string()})
 
 
 class Survey(NamedTuple):
@@ -51,10 +51,9 @@ def survey(
     ends = (F.substring("words", at, _END_CHARACTERS) for at in (1, -_END_CHARACTERS))
     is_long = F.length("words") > 2 * _END_CHARACTERS
     text = F.when(is_long, F.concat_ws("\n", *ends)).otherwise(F.col("words"))
-    samples = language_samples(articles.frame.withColumn("words", text), rates, _SAMPLE)
-    found = dict(
-        samples.map(partial(_surveyed, articles.formats, tokenizer, function_words)).collect()
-    )
+    texts = articles.frame.select("lang", "id", "format_index", text.alias("words"))
+    examine = partial(_surveyed, articles.formats, tokenizer, function_words)
+    found = examine_samples(texts, rates, examine)
     for lang in sorted(lang for lang, each in found.items() if each.is_mislabelled):
         log.warning("most of the %s text seems to be in another language; all is kept", lang)
     nothing = Survey(pa.array([], pa.string()), frozenset(), frozenset(), False)
@@ -70,10 +69,10 @@ def _surveyed(
     formats: Sequence[Format],
     tokenizer: Tokenizer,
     function_words: Mapping[str, frozenset[str]],
-    sample: tuple[str, pa.RecordBatch],
-) -> tuple[str, Survey]:
-    lang, articles = sample
-    return lang, _survey(clean_all(prose_of(formats, articles)), lang, tokenizer, function_words)
+    lang: str,
+    articles: pa.RecordBatch,
+) -> Survey:
+    return _survey(clean_all(prose_of(formats, articles)), lang, tokenizer, function_words)
 
 
 def _survey(
@@ -83,7 +82,8 @@ def _survey(
     least = max(_BOILERPLATE_DOCUMENTS, round(_BOILERPLATE_SHARE * len(texts)))
     repeated = repeated_passages(passages, least)
     is_read = ~boilerplate_mask(passages, repeated)
-    is_read &= np.cumsum(np.asarray(pc.binary_length(passages.texts)) * is_read) <= _WORD_CHARACTERS
+    most = _ANALYSED_BYTES if lang in tokenizer.analysed else _WORD_BYTES
+    is_read &= np.cumsum(np.asarray(pc.binary_length(passages.texts)) * is_read) <= most
     read = passages.texts.filter(is_read)
     split = tokenizer.split_batch(read, lang)
     language = written_language(lang)

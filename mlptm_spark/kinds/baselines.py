@@ -1,4 +1,4 @@
-"""The kinds that Vulić et al. survey, for comparison. `training/baselines` has a module for each."""
+"""The kinds that Vulić et al. survey, as baselines. `training/baselines` has a module for each."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The table `word_weights`: a number for every word and topic, for kinds that counts cannot hold."""
+"""The table `word_weights`: a number for every word and topic, where counts do not suffice."""
 
 import numpy as np
 import pyarrow as pa

@@ -4,7 +4,7 @@ A token draws its topic k and one of its word's entries c together, with the wei
 
     (tokens of the group in k + alpha[k]) * (n[c, k] + beta) / (n[k] + entries * beta)
 
-A token whose word has no entry, as in MuTo, counts for nothing, and draws by the first factor alone.
+A token whose word has no entry, as in MuTo, is not counted, and draws by the first factor alone.
 """
 
 import numpy as np

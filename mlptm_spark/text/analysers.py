@@ -5,6 +5,7 @@ So do verbs and adjectives if the words are wanted `as_written`.
 """
 
 import shlex
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from importlib import import_module, util
 from itertools import repeat
@@ -31,7 +32,6 @@ _KOREAN_LIGHT_VERBS = frozenset(
 )
 
 
-@lru_cache(_CACHED_MORPHEMES)
 def _japanese_word(morpheme: str, as_written: bool) -> str:
     """From its part of speech, two subclasses, its form in the text and its dictionary form."""
     part, subclass, kind, form, base = morpheme.split(",")
@@ -86,10 +86,20 @@ def packages(language: str) -> list[str]:
     return ["fugashi", _ANALYSERS[language].package]
 
 
-def japanese_words(run: str, as_written: bool) -> str:
-    """A run of letters as words between spaces. A loanword in katakana always stays whole."""
-    words = " ".join(map(_japanese_word, _tagger("ja").parse(run).split(), repeat(as_written)))
-    return str(_SPACE_IN_KATAKANA.sub("", words))
+def japanese_words(runs: list[str], as_written: bool) -> list[str]:
+    """Each run of letters as words between spaces. A loanword in katakana always stays whole."""
+    parse = _tagger("ja").parse
+    word_of = _japanese_reader(as_written)
+    distinct = dict.fromkeys(runs)
+    lines = "\n".join([" ".join(map(word_of, parse(run).split())) for run in distinct])
+    words = dict(zip(distinct, _SPACE_IN_KATAKANA.sub("", lines).split("\n"), strict=True))
+    return [words[run] for run in runs]
+
+
+@cache
+def _japanese_reader(as_written: bool) -> Callable[[str], str]:
+    """A cache is several times as quick if its only argument is a string."""
+    return lru_cache(_CACHED_MORPHEMES)(partial(_japanese_word, as_written=as_written))
 
 
 def with_korean_analysed(text: str, as_written: bool) -> str:

@@ -29,7 +29,7 @@ def segment(text: str, language: str, analyses: bool = False, as_written: bool =
     if len(parts) == 1:
         return text
     if analyses and language == "ja":
-        parts[1::2] = [analysers.japanese_words(run, as_written) for run in parts[1::2]]
+        parts[1::2] = analysers.japanese_words(parts[1::2], as_written)
         return " ".join(parts)
     runs = "\n".join(parts[1::2])
     words = _chinese_words(runs) if language in CHINESE else _dictionary_words(runs)

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 _SAMPLED_TOKENS = 5_000_000  # of each language, from which one task finds the neighbours
 _LEAST_LINKS = 50  # between two languages; fewer cannot lay their vectors over each other
-# Where a word's translations weigh 1, its neighbours weigh the odds that a token has no translation.
+# Where a word's translations weigh 1, its neighbours weigh the odds that a token has none.
 _NEIGHBOUR_WEIGHTS = (0.1, 3.0)  # the least and the most
 _DOCUMENTS = pa.schema(map(schemas.DOCUMENTS.field, ("group_id", "split", "lang", "tokens")))
 

@@ -1,7 +1,7 @@
 """Cross-language LSI (Dumais et al. 1996): a truncated SVD of the groups' TF-IDF.
 
-A group's row is the sum of its sides' rows, each of length 1. The singular vectors come from subspace
-iteration, in which the partitions multiply a basis by the matrix and by its transpose.
+A group's row is the sum of its sides' rows, each of length 1. The singular vectors come from
+subspace iteration, in which the partitions multiply a basis by the matrix and by its transpose.
 """
 
 import logging
@@ -92,7 +92,7 @@ def _multiplied(basis: np.ndarray, rows: csr_array) -> tuple[csr_array, Sums]:
 
 
 def _ritz_pairs(projected: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The squared singular values within the basis, descending, and the sums of it that give them."""
+    """The squared singular values within the basis, descending, and the rotation to them."""
     lengths, axes = np.linalg.eigh((basis.T @ basis).astype(float))
     is_independent = lengths > _DEPENDENT * lengths[-1]
     orthonormal = axes[:, is_independent] / np.sqrt(lengths[is_independent])

@@ -49,7 +49,7 @@ def train(corpus: TrainingCorpus, settings: EntrySettings, draft: Draft) -> Mani
 
 
 def best_matching(pairs: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """The places of the `pairs` (pairs, 2) with the most gain in all, of which none share a word."""
+    """The places of the `pairs` (pairs, 2) that gain most together, and share no word."""
     useful = np.flatnonzero(gains > 0)
     rows, columns = (np.unique(side, return_inverse=True)[1] for side in pairs[useful].T)
     ceiling = gains.max() + 1  # it is also the cost of leaving a row unmatched

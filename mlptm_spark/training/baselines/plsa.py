@@ -1,4 +1,4 @@
-"""The EM of pLSA, in one partition. PCLSA smooths its topics, and BiTAM starts from its mixtures."""
+"""The EM of pLSA, in one partition. PCLSA smooths its topics, and BiTAM starts from it."""
 
 from typing import NamedTuple
 
