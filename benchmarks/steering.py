@@ -52,7 +52,7 @@ def coverage(mixtures: np.ndarray, size: int) -> float:
     whole = mixtures.mean(axis=0)
     covered = []
     for _ in range(SAMPLES):
-        sample = mixtures[random.choice(len(mixtures), size, replace=False)]
+        sample = mixtures[random.choice(len(mixtures), size)]
         sums = Sums(np.array([size]), sample.sum(axis=0)[None], (sample**2).sum(axis=0)[None])
         low, high = intervals(sums, typical_weights(sums), 0.95)
         covered.append((low <= whole) & (whole <= high))
@@ -81,7 +81,7 @@ def main() -> None:
     ]
     for split in ("train", "test"):
         documents = read_documents(split_file(options.data, split, "ja"))
-        show(f"seeded topics, {split}", **accuracy(model, seeded, documents[:2000]))
+        show(f"seeded topics, {split}", **accuracy(model, seeded, documents[:: 1 + len(documents) // 2000]))
     mixtures = load(model).infer([document["text"] for document in english], "en")
     show("coverage", **{str(size): coverage(mixtures, size) for size in (30, 100, 300, 1000)})
 

@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 from mlptm_spark.text.function_words import spread
 
 _LEAST_DOCUMENTS = 500  # of a language; fewer may well be about a handful of subjects
-_LEAST_DOCUMENT_SHARE = 0.25
+_LEAST_DOCUMENT_SHARE = 0.2
+_LEAST_TOKEN_SHARE = 0.004  # a rarer word cannot lead many topics, however many long texts have it
 _LEAST_SPREAD = 0.55
 # If they would be more than this share of the tokens, the vocabulary is too small to spare them.
 _MOST_TOKEN_SHARE = 0.3
@@ -36,7 +37,7 @@ def general_words(counts: DataFrame, documents: DataFrame, sizes: dict[str, int]
         own = [row for row in common if row.lang == lang]
         shares = np.array([row["count"] for row in own]) / max(1, lengths @ weights)
         spreads = spread(shares, np.array([row.doc_count for row in own]), lengths, weights)
-        is_general = spreads >= _LEAST_SPREAD
+        is_general = (spreads >= _LEAST_SPREAD) & (shares >= _LEAST_TOKEN_SHARE)
         if shares[is_general].sum() <= _MOST_TOKEN_SHARE:
             general += [f"{lang} {own[place].word}" for place in np.flatnonzero(is_general)]
     return general

@@ -27,12 +27,11 @@ class Sums(NamedTuple):
 def typical_weights(sums: Sums) -> np.ndarray:
     """(topics,): a topic's weight in the document from which an average bit of it comes.
 
-    Few documents may all lack a topic, so each topic gets one more with the weight that is typical
-    of all topics.
+    A sample may miss the few documents that are about a topic, so none gets less than the weight
+    that is typical of all topics.
     """
-    of_all = sums.squares.sum() / max(sums.weights.sum(), _SMALLEST)
-    weights = np.maximum(sums.weights.sum(axis=0) + of_all, _SMALLEST)
-    return np.asarray((sums.squares.sum(axis=0) + of_all**2) / weights)
+    own = sums.squares.sum(axis=0) / np.maximum(sums.weights.sum(axis=0), _SMALLEST)
+    return np.asarray(np.maximum(own, sums.squares.sum() / max(sums.weights.sum(), _SMALLEST)))
 
 
 def intervals(sums: Sums, typical: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
