@@ -81,7 +81,10 @@ def main() -> None:
     ]
     for split in ("train", "test"):
         documents = read_documents(split_file(options.data, split, "ja"))
-        show(f"seeded topics, {split}", **accuracy(model, seeded, documents[:: 1 + len(documents) // 2000]))
+        show(
+            f"seeded topics, {split}",
+            **accuracy(model, seeded, documents[:: 1 + len(documents) // 2000]),
+        )
     mixtures = load(model).infer([document["text"] for document in english], "en")
     show("coverage", **{str(size): coverage(mixtures, size) for size in (30, 100, 300, 1000)})
 

@@ -120,3 +120,18 @@ def planted_trends(spark, planted_model, tmp_path_factory):
     paths = {"input": {"auto": folder / "news.parquet"}, "output": folder / "trends"}
     trends(spark, TrendsSettings(model=planted_model, by=["lang", "date:month"], **paths))
     return folder
+
+
+@pytest.fixture(scope="session")
+def unaligned(spark, tmp_path_factory):
+    """The stories of world.py with no counterparts, and a dictionary of a third of their words."""
+    from helpers import prepare_all
+    from world import WORDS, stories, write_stories
+
+    folder = tmp_path_factory.mktemp("unaligned")
+    found = {lang: stories(seed, [1] * 200)[lang] for seed, lang in enumerate(WORDS)}
+    files = write_stories(folder, "train", found)
+    prepare_all(spark, files, folder / "corpus", align="none", test_fraction=0.1)
+    pairs = list(zip(WORDS["fr"], WORDS["en"], strict=True))[::3]
+    (folder / "fr-en.tsv").write_text("".join(f"{fr}\t{en}\n" for fr, en in pairs))
+    return folder

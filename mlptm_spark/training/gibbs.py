@@ -36,6 +36,7 @@ from mlptm_spark.training.runners.in_process import InProcessRunner
 from mlptm_spark.training.runners.on_spark import SparkRunner
 from mlptm_spark.training.saving import FinishedRun
 from mlptm_spark.training.schedule import Schedule
+from mlptm_spark.training.seed_prior import SeedPrior
 from mlptm_spark.training.seeded_topics import Steering
 from mlptm_spark.training.topic_learning_chain import TopicLearningChain
 from mlptm_spark.training.word_ties import WordTies
@@ -135,6 +136,12 @@ class _Run:
             return None
         return WordTies.of(self._settings, self._corpus, self.runner)
 
+    @cached_property
+    def _seed_prior(self) -> SeedPrior | None:
+        if (seeds := self._steering.seeds) is None:
+            return None
+        return SeedPrior.of(seeds, self._steering.curation.seeded, self._corpus, self.runner)
+
     def await_executors(self) -> None:
         self.runner.await_executors(self._schedule.replicas or self._schedule.partitions)
 
@@ -219,7 +226,7 @@ class _Run:
             self._word_rows if self._one_vocabulary else None,
             Pieces.of(corpus.frequencies, starts, self._most_topics, shard_count),
             threads=self.runner.cores,
-            seeds=self._steering.prior,
+            seeds=self._seed_prior,
             ties=self._ties.pseudo_counts if self._ties else None,
         )
 

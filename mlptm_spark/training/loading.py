@@ -3,7 +3,6 @@
 A hash of a group's id gives its replica, and says whether it belongs to the pilot.
 """
 
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -17,6 +16,7 @@ from mlptm_spark.corpus.withholding import TRAIN
 from mlptm_spark.sampling.thinning import evenly_spaced
 from mlptm_spark.storage import schemas
 from mlptm_spark.training.blocks import SIDES, TokenBlock, make_block
+from mlptm_spark.training.corpus_sample import id_hashes
 from mlptm_spark.training.requests import RunConfig
 from mlptm_spark.training.runners.base import Dataset, Runner, Shared
 from mlptm_spark.training.schedule import Division, Schedule
@@ -44,11 +44,6 @@ def load_blocks(
         sides = documents.map(partial(_sides, corpus.vocabulary.languages, division, column))
     received = sides.send(_by_replica, division.replicas, scope)
     return received.map(partial(_block, config, division))
-
-
-def id_hashes(ids: pa.ChunkedArray) -> np.ndarray:
-    """A number below 2^32 for each id, the same on every machine."""
-    return np.array([zlib.crc32(text) for text in ids.cast(pa.binary()).to_pylist()], np.int64)
 
 
 def _sides(

@@ -13,7 +13,7 @@ from mlptm_spark.sampling.state import Priors
 from mlptm_spark.training.chain_state import ChainState, ModelOptions
 from mlptm_spark.training.pieces import Pieces
 from mlptm_spark.training.schedule import Scope
-from mlptm_spark.training.seed_words import SeedPrior
+from mlptm_spark.training.seed_prior import SeedPrior
 
 GONE = -1  # in a renumbering, marks a topic that has no new number
 
@@ -106,11 +106,6 @@ class RoundRequest:
     @property
     def topic_count(self) -> int:
         return len(self.state.alpha)
-
-    @property
-    def number_of_id(self) -> dict[int, int]:
-        """The number of each topic that has an id already."""
-        return {topic_id: number for number, topic_id in enumerate(self.state.inherited or [])}
 
     @property
     def needs_counts(self) -> bool:

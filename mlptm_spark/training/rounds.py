@@ -29,7 +29,6 @@ from mlptm_spark.training import requests
 from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.group_statistics import GroupStatistics, measure_groups
 from mlptm_spark.training.requests import RoundRequest, RunConfig
-from mlptm_spark.training.seed_words import SeedPrior, start_in_seeded_topics
 
 _EXTENDING = 1  # purposes for `_seed`, which give these steps random streams apart from the sweeps'
 _SPLITTING = 2
@@ -95,7 +94,8 @@ class _Round:
         sample = self._starting_sample(before)
         match request.step:
             case requests.RandomStart() if self._config.seeds:
-                self._start_in_seeded_topics(sample, self._config.seeds)
+                tokens = (self._block.layout, self._block.word_indices, sample.topics)
+                self._config.seeds.start_rich_groups(*tokens, request.state.inherited or [])
             case requests.Place(passes):
                 self._place(sample, passes)
             case requests.Extend():
@@ -130,14 +130,17 @@ class _Round:
         word_rows = self._config.word_rows
         rows, tokens, grid = self._block.sampler_view(word_rows)
         counts = word_rows.merge(stacked(self._received))
+        share = self._request.state.sampled_tokens / self._config.token_total or 1
         if (ties := self._config.ties) is not None:
-            share = self._request.state.sampled_tokens / self._config.token_total or 1
             seed = self._seed(self._done, _TYING)
             counts += carried_counts(ties * share, counts, seed, self._config.threads)
-        counts.sort_indices()  # a draw depends on the order of a word's cells
         width = padded(self._request.topic_count)
         bounds = zip(word_rows.starts, word_rows.starts[1:], strict=False)
         totals = np.array([column_sums(csr_arrays(counts), *each, width) for each in bounds])
+        if self._config.seeds:  # in the totals, they would drive all other words from their topics
+            ids = self._request.state.inherited or []
+            counts += word_rows.merge(self._config.seeds.counts(ids, counts.shape[1], share))
+        counts.sort_indices()  # a draw depends on the order of a word's cells
         if self._request.sweeps is None:  # no token will be added
             tokens = np.zeros_like(tokens)
         return grid, copy_for_sampling(counts, totals, rows, tokens)
@@ -148,11 +151,6 @@ class _Round:
         cells = sum(len(piece.counts) for piece in self._received)
         size = (len(grid.layout.token_rows), grid.slice_starts[-1], len(grid.partitions), cells)
         return counts.extents is not None and prefers_words(*size, self._request.topic_count)
-
-    def _start_in_seeded_topics(self, sample: Sample, prior: SeedPrior) -> None:
-        all_words = slice(0, int(self._config.language_starts[-1]))
-        seeds = prior.matrix(all_words, self._request.number_of_id, self._request.topic_count, 1)
-        start_in_seeded_topics(self._block.layout, sample.topics, seeds[self._block.word_indices])
 
     def _place(self, sample: Sample, passes: int) -> None:
         grid, counts = self._view

@@ -1,28 +1,20 @@
-"""`--seed-words`: topics that a user names by a few words.
-
-The groups that are rich in a topic's seeds start in that topic, with all their words and languages.
-Each seed also gets pseudo-counts in its topic, for the whole run, which the model never has.
-"""
+"""Reading `--seed-words`: topics that a user names by a few words."""
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.toml_files import read_toml
-from mlptm_spark.sampling.state import Layout
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.text.language_detection import declared_language
 
 log = logging.getLogger(__name__)
 
-_WEIGHT = 2.0  # pseudo-counts for each token of a seed
-_MIN_LIFT = 2.0  # a group is rich in seeds if it has them so many times as often as is usual
 _LONGEST_NAME = 200
 _SEPARATOR = re.compile(r"[,;，、\n]")
 
@@ -30,51 +22,6 @@ _SEPARATOR = re.compile(r"[,;，、\n]")
 class SeedWords(NamedTuple):
     words: dict[str, np.ndarray]  # each topic's word indices, by its name
     unknown: dict[str, list[str]]  # by its name, the seeds that the corpus lacks
-
-
-class SeedPrior(NamedTuple):
-    """A cell for each seed."""
-
-    words: np.ndarray  # indices
-    topic_ids: np.ndarray
-    counts: np.ndarray  # if all tokens are sampled
-
-    @classmethod
-    def of(
-        cls, seeds: SeedWords, topic_ids: Mapping[str, int], frequencies: np.ndarray
-    ) -> "SeedPrior":
-        words = np.concatenate(list(seeds.words.values()))
-        ids = np.repeat(
-            [topic_ids[name] for name in seeds.words], [*map(len, seeds.words.values())]
-        )
-        return cls(words, ids, _WEIGHT * frequencies[words])
-
-    def matrix(
-        self, span: slice, number_of_id: Mapping[int, int], topic_count: int, share: float
-    ) -> csr_array:
-        """(the words of `span`, topics), while a `share` of the tokens is sampled."""
-        columns = np.array([number_of_id.get(topic, -1) for topic in self.topic_ids.tolist()])
-        own = (self.words >= span.start) & (self.words < span.stop) & (columns >= 0)
-        cells = (self.words[own] - span.start, columns[own])
-        counts = np.ceil(share * self.counts[own]).astype(np.int32)
-        return csr_array((counts, cells), shape=(span.stop - span.start, topic_count))
-
-
-def start_in_seeded_topics(layout: Layout, topics: np.ndarray, seeds: csr_array) -> None:
-    """Move the groups that are rich in seeds. `seeds` is (the layout's rows, topics)."""
-    group_starts = layout.side_starts[layout.group_starts]
-    places = np.flatnonzero((np.diff(seeds.indptr) > 0)[layout.token_rows])
-    cells = (np.searchsorted(group_starts, places, side="right") - 1, layout.token_rows[places])
-    by_word = csr_array((np.ones(len(places)), cells), shape=(layout.groups, seeds.shape[0]))
-    lifts = by_word @ seeds.sign()
-    expected_shares = lifts.sum(axis=0) / max(1, len(topics))
-    lengths = np.repeat(np.diff(group_starts), np.diff(lifts.indptr))
-    lifts.data /= lengths * expected_shares[lifts.indices]
-    for group in np.unique(lifts.tocoo().row[lifts.data >= _MIN_LIFT]).tolist():
-        own = slice(*lifts.indptr[group : group + 2])
-        topics[slice(*group_starts[group : group + 2])] = lifts.indices[own][
-            lifts.data[own].argmax()
-        ]
 
 
 def read_seed_words(file: Location, corpus: TrainingCorpus) -> SeedWords:

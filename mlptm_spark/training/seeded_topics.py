@@ -13,14 +13,13 @@ from mlptm_spark.settings.gibbs import AnyGibbsSettings
 from mlptm_spark.storage.input_paths import find_one_file
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.training.earlier_model import EarlierModel
-from mlptm_spark.training.seed_words import SeedPrior, SeedWords, read_seed_words
+from mlptm_spark.training.seed_words import SeedWords, read_seed_words
 
 
 @dataclass(frozen=True)
 class Steering:
     curation: Curation  # the earlier model's, with the seeded topics and their labels
-    prior: SeedPrior | None = None
-    unknown_seeds: dict[str, list[str]] | None = None
+    seeds: SeedWords | None = None
 
     @classmethod
     def of(
@@ -45,10 +44,10 @@ class Steering:
         new = {topic: {EVERY_LANGUAGE: name} for name, topic in ids.items() if name not in known}
         hidden = curation.hidden.difference(new)
         curation = replace(curation, labels={**curation.labels, **new}, hidden=hidden, seeded=ids)
-        return cls(curation, SeedPrior.of(seeds, ids, corpus.frequencies), seeds.unknown)
+        return cls(curation, seeds)
 
     def manifest_entries(self, topic_ids: np.ndarray) -> Manifest:
-        unknown = {"unknown_seeds": self.unknown_seeds} if self.unknown_seeds else {}
+        unknown = {"unknown_seeds": self.seeds.unknown} if self.seeds and self.seeds.unknown else {}
         return self.curation.restricted_to(topic_ids.tolist()).manifest_entry() | unknown
 
 

@@ -73,26 +73,19 @@ def hand_out(
 ) -> Iterator[tuple[int, list[PackedCounts]]]:
     """Yield each replica's message: the shard's counts as the request numbers its topics."""
     topic_count = request.topic_count
-    state = request.state
-    number_of_id = request.number_of_id
 
-    def current(number: int) -> PackedCounts:
-        piece = shard.pieces[number]
-        seeds = None
-        if config.seeds:
-            share = state.sampled_tokens / config.token_total or 1
-            seeds = config.seeds.matrix(
-                config.pieces.words(number), number_of_id, topic_count, share
-            )
-        if request.renumbering is None and piece.prior is None and (seeds is None or not seeds.nnz):
+    def current(piece: Piece) -> PackedCounts:
+        if request.renumbering is None and piece.prior is None:
             return piece.counts._replace(topic_count=topic_count)
         counts = renumbered(piece.counts.matrix(), request.renumbering, topic_count)
         if piece.prior:
+            inherited = enumerate(request.state.inherited or [])
+            number_of_id = {topic_id: number for number, topic_id in inherited}
             numbers = np.array([number_of_id.get(x, GONE) for x in config.options.earlier_ids])
             counts = counts + renumbered(piece.prior.matrix(), numbers, topic_count)
-        return PackedCounts.of(counts if seeds is None else counts + seeds)
+        return PackedCounts.of(counts)
 
-    message = in_threads(current, shard.pieces, config.threads)
+    message = in_threads(current, shard.pieces.values(), config.threads)
     for replica in range(request.state.schedule.division(request.scope).replicas):
         yield replica, message
 

@@ -14,13 +14,11 @@ from scipy.sparse import csr_array, diags_array
 
 from mlptm_spark.corpus.dictionary import Dictionary
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
-from mlptm_spark.corpus.withholding import TRAIN
 from mlptm_spark.model.dictionary_table import dictionary_table
 from mlptm_spark.settings.gibbs import TiedLdaSettings
-from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.training.loading import id_hashes
+from mlptm_spark.training.corpus_sample import examine_sample
 from mlptm_spark.training.runners.base import Runner
 
 log = logging.getLogger(__name__)
@@ -29,7 +27,6 @@ _SAMPLED_TOKENS = 5_000_000  # of each language, from which one task finds the n
 _LEAST_LINKS = 50  # between two languages; fewer cannot lay their vectors over each other
 # Where a word's translations weigh 1, its neighbours weigh the odds that a token has none.
 _NEIGHBOUR_WEIGHTS = (0.1, 3.0)  # the least and the most
-_DOCUMENTS = pa.schema(map(schemas.DOCUMENTS.field, ("group_id", "split", "lang", "tokens")))
 
 
 @dataclass(frozen=True)
@@ -74,22 +71,14 @@ def _find_neighbours(
     vocabulary = corpus.vocabulary
     spans = {lang: vocabulary.span(lang) for lang in vocabulary.languages}
     rates = {x: _SAMPLED_TOKENS / corpus.frequencies[span].sum() for x, span in spans.items()}
-    sample = runner.read(corpus.output, "documents", _DOCUMENTS).map(partial(_sampled, rates))
-    return sample.combine(partial(_neighbours, links, spans, top))
-
-
-def _sampled(rates: dict[str, float], documents: pa.Table) -> pa.Table:
-    own_rates = np.array([*rates.values()])[pc.index_in(documents["lang"], pa.array([*rates]))]
-    is_sampled = id_hashes(documents["group_id"]) < own_rates * 2**32
-    return documents.filter(is_sampled & np.asarray(pc.equal(documents["split"], TRAIN)))
+    return examine_sample(corpus, runner, rates, partial(_neighbours, links, spans, top))
 
 
 def _neighbours(
-    links: csr_array, spans: dict[str, slice], top: int, samples: list[pa.Table]
+    links: csr_array, spans: dict[str, slice], top: int, documents: pa.Table
 ) -> csr_array:
     from mlptm_spark.similarity.word_contexts import context_vectors, nearest_words  # loads slowly
 
-    documents = pa.concat_tables(samples).sort_by("group_id")
     vectors = {}
     for lang, span in spans.items():
         tokens = documents.filter(pc.field("lang") == lang)["tokens"].combine_chunks()

@@ -92,7 +92,7 @@ PIECES = [
 def test_many_texts_at_once_read_as_each_alone(texts, lang, rules, kind):
     tokenizer = Tokenizer.create(kind, {lang: ["the"]}, stem=True, rules=rules)
     tokenizer = tokenizer.with_known_forms(lambda _: pa.array(["cat"]))
-    joined, lengths, left_out = tokenizer.tokenize_batch(pa.array(texts, pa.string()), lang)
+    joined, lengths, left_out, _ = tokenizer.tokenize_batch(pa.array(texts, pa.string()), lang)
     alone = [tokenizer.tokenize(text, lang) for text in texts]
     assert joined.to_pylist() == [" ".join(words) for words, _ in alone]
     assert list(zip(lengths, left_out, strict=True)) == [(len(w), n) for w, n in alone]

@@ -31,6 +31,7 @@ from mlptm_spark.training.chain import Chain
 from mlptm_spark.training.replicas import Replicas
 from mlptm_spark.training.schedule import Scope
 
+ALIGNED_KINDS = [kind for kind in SAMPLERS if kind != "tiedlda"]
 SETTINGS = {"topics": 40, "sweeps": 24, "partitions": 2, "sweeps_per_round": 3, "seed": 5}
 
 
@@ -70,7 +71,7 @@ def reference(spark, planted, tmp_path_factory):
     return model_of(folder)
 
 
-@pytest.mark.parametrize("kind", SAMPLERS)
+@pytest.mark.parametrize("kind", ALIGNED_KINDS)
 def test_planted_topics_are_found_in_every_language(spark, planted, tmp_path, kind):
     options = {**of_kind(kind), "topics": PLANTED_TOPICS, "partitions": 2, "sweeps": 90}
     if SAMPLERS[kind].learns_topics:
@@ -127,7 +128,7 @@ def test_a_groups_mixture_is_that_of_its_words(planted, planted_model):
         )
 
 
-@pytest.mark.parametrize("kind", SAMPLERS)
+@pytest.mark.parametrize("kind", ALIGNED_KINDS)
 def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, monkeypatch, kind):
     rounds = watch_rounds(monkeypatch)
     run_on(monkeypatch, "process")

@@ -20,7 +20,7 @@ from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.settings.modelling import CommonTrainSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import Location
-from mlptm_spark.training.loading import id_hashes
+from mlptm_spark.training.corpus_sample import id_hashes
 from mlptm_spark.training.runners.base import Dataset, Runner, Shared
 from mlptm_spark.training.runners.in_process import InProcessRunner
 from mlptm_spark.training.runners.on_spark import SparkRunner
