@@ -126,7 +126,7 @@ def test_the_jobs_work_or_say_why_not(spark, unaligned, planted, tmp_path):
     sides = {"source": {"en": texts["en"]}, "target": {"fr": texts["fr"]}, "gold": "same-id"}
     matching = mlptm.MatchSettings(model=model, method="js", output=tmp_path / "m", **sides)
     assert mlptm.match(spark, matching)["metrics"]["mrr"] > 0.3  # six events share a subject
-    with pytest.raises(mlptm.InputError, match="report needs .* a muto model"):
+    with pytest.raises(mlptm.InputError, match=r"report needs .* a muto model"):
         mlptm.report(None, mlptm.ReportSettings(model=model, output=tmp_path / "r.html"))
     with pytest.raises(mlptm.InputError, match="muto is for two languages"):
         trained(None, planted, tmp_path, "muto", overwrite=True)
