@@ -127,7 +127,7 @@ def write(path, content):
     return path
 
 
-def write_model(folder, counts, tokenizer=None):
+def write_model(folder, counts, tokenizer=None, doc_topics=None):
     """A model with these counts, by language and word, and the stored model's history."""
     cells = csr_array(np.array([x for own in counts.values() for x in own.values()], float))
     vocabulary = Vocabulary.from_words({lang: pa.array(list(own)) for lang, own in counts.items()})
@@ -142,6 +142,8 @@ def write_model(folder, counts, tokenizer=None):
     ]
     with replacing(locate(None, str(folder)), "model", False) as draft:
         draft.write_table("vocabulary", pa.Table.from_pylist(words))
+        if doc_topics:
+            draft.write_table("doc_topics", pq.read_table(doc_topics))
         draft.finish(
             manifest(ROOT / "tests/stored/format-1/model") | write_topic_model(model, draft)
         )

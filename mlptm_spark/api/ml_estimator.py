@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.api.ml_model import MultilingualLDAModel, language_column, text_column
 from mlptm_spark.api.ml_params import TrainingParams
 from mlptm_spark.errors import InputError, suggestion
+from mlptm_spark.kinds import KINDS
 from mlptm_spark.pipeline.compatibility import check_session
 from mlptm_spark.pipeline.executors import runs_locally
 from mlptm_spark.pipeline.job_calls import job_function
@@ -93,6 +94,8 @@ class MultilingualLDA(
         corpus, output = ((work / name).uri for name in ("corpus", "model"))
         paths: dict[str, Any] = {"corpus": corpus, "output": output}
         training = TrainSettings(**self._train_options() | paths)
+        if not KINDS[training.kind].has_topic_counts:
+            raise InputError(f"Spark ML has no {training.kind} models. Use the job train.")
         try:
             inputs = self._write_rows(dataset, work / "rows")
             paths = {"input": inputs, "output": corpus}
@@ -138,8 +141,12 @@ class MultilingualLDA(
         rows.write.partitionBy("lang").parquet(folder.uri)
         written = dataset.sparkSession.read.schema(rows.schema).parquet(folder.as_glob)
         languages = self._checked_languages(written)
-        if not grouped and not all(same_code(lang, languages[0]) for lang in languages):
-            raise InputError(f"With several languages, set groupCol: there is no column {name}.")
+        is_aligned = self.getPrepareOptions().get("align") != "none"
+        if is_aligned and not (grouped or all(same_code(x, languages[0]) for x in languages)):
+            raise InputError(
+                f"With several languages, set groupCol: there is no column {name}. If rows have no "
+                'counterparts, give prepareOptions {"align": "none"} and a dictionary.'
+            )
         return [f"{lang}={(folder / f'lang={lang}').uri}" for lang in languages]
 
     def _checked_languages(self, rows: DataFrame) -> list[str]:

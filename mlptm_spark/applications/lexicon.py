@@ -120,13 +120,9 @@ def _all_pairs(model_set: ModelSet, settings: LexiconSettings, draft: Draft) -> 
             f"file, give [prepare] its input as {model_set.languages[0]}=PATH, not auto."
         )
     shared_groups = _shared_groups(model_set, settings.corpus)
-    tied = Counter(
-        {
-            x: len(pairs_between(model_set.outputs[0], *x))
-            for x in combinations(model_set.languages, 2)
-        }
-    )
-    routes = plan_routes(model_set.languages, shared_groups + tied)
+    pairs = combinations(model_set.languages, 2)
+    tied = Counter({x: _FEW_GROUPS for x in pairs if pairs_between(model_set.outputs[0], *x)})
+    routes = plan_routes(model_set.languages, shared_groups | tied)
     weights: dict[LanguagePair, WordPairs] = {}
     directions: list[Manifest] = []
     with draft.timing("rank"), JobScope() as scope:

@@ -4,13 +4,14 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import compress, permutations
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, diags_array, triu
+from scipy.sparse.csgraph import connected_components
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.errors import InputError
@@ -68,12 +69,22 @@ class Dictionary:
                 "that language; add pairs for its common words",
                 *(f"{coverage[lang]:.1%}", lang),
             )
+        if not corpus.has_counterparts:
+            _warn_of_islands(links, spans)
         return cls(links, {"entries": dict(counts), "coverage": coverage})
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """Each link once: its word indices (links, 2), the lower first, and its weight."""
         cells = triu(self.links, format="csr").tocoo()
         return np.c_[cells.row, cells.col], cells.data
+
+
+def _warn_of_islands(links: csr_array, spans: dict[str, slice]) -> None:
+    graph = [[links[rows, columns].nnz for columns in spans.values()] for rows in spans.values()]
+    count, islands = connected_components(np.array(graph))
+    if count > 1:
+        names = (", ".join(compress(spans, islands == number)) for number in range(count))
+        log.warning("no dictionary links these languages: %s", " | ".join(names))
 
 
 def _listings(option: str, corpus: TrainingCorpus) -> Iterator[_Listing]:
@@ -159,7 +170,7 @@ def _links(listing: _Listing, corpus: TrainingCorpus, counts: Counter[str]) -> c
     counts.update(
         read=len(is_used),
         used=int(is_used.sum()),
-        with_a_blank_side=int(is_blank.sum()),
+        without_two_sides=int(is_blank.sum()),
         too_long=int(is_long.sum()),
         with_unknown_words=int((~is_used & ~is_blank & ~is_long).sum()),
     )

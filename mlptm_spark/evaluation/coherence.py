@@ -22,6 +22,9 @@ TOP = 10  # words of a topic in each language; as slots count from 0, also the p
 # A topic has a slot for each top word of a language, and a last one for a pseudo-word that every
 # article of that language contains. Its counts give the numbers of groups that NPMI divides by.
 _SLOTS = TOP + 1
+# If few documents have counterparts, nearly every pair of words would score -1. They get no score.
+_FEW_SHARED_GROUPS = 300
+_FEW_SHARED_SHARE = 0.1
 _PACKED = pa.schema([("together", pa.binary())])
 
 
@@ -46,10 +49,13 @@ def coherences(
     )
     packed = sides.mapInArrow(partial(_count_pairs, slots), spark_schema(_PACKED))
     together = packed.rdd.map(lambda row: np.frombuffer(row[0], np.int64)).treeReduce(add)
-    together = together.reshape(len(slots), len(languages), _SLOTS, len(languages), _SLOTS)
+    together = together.copy().reshape(len(slots), len(languages), _SLOTS, len(languages), _SLOTS)
 
     pairs = {lang: (n, n) for n, lang in enumerate(languages)}
     pairs |= {f"{x}-{y}": (a, b) for (a, x), (b, y) in combinations(enumerate(languages), 2)}
+    groups = together[0, :, TOP, :, TOP]  # that have both languages
+    usual = _FEW_SHARED_SHARE * np.minimum.outer(np.diag(groups), np.diag(groups))
+    together *= (groups >= np.minimum(usual, _FEW_SHARED_GROUPS))[:, None, :, None]
     return {
         name: _mean_npmi(together[:, a, :, b], slots[:, a], slots[:, b], a == b)
         for name, (a, b) in pairs.items()

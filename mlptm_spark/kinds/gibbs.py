@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,6 @@ _ENDINGS = {
 class GibbsKind(Kind):
     always_needs_spark: bool = False
     one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
-    inference_steps: int | None = None  # if inference stops before it has converged
 
     def train(
         self, corpus: TrainingCorpus, settings: gibbs.GibbsSettings, draft: Draft
@@ -39,8 +38,7 @@ class GibbsKind(Kind):
     def open(self, output: Output) -> Encoder:
         from mlptm_spark.model.topic_tables import read_topic_model
 
-        model = read_topic_model(output, self.one_vocabulary)
-        return replace(model, inference_steps=self.inference_steps or model.inference_steps)
+        return read_topic_model(output, self.one_vocabulary)
 
     def describe_training(self, manifest: Manifest) -> list[str]:
         training = manifest["training"]
@@ -67,8 +65,7 @@ class GibbsKind(Kind):
 KINDS = [
     GibbsKind("bilda", gibbs.GibbsSettings),
     GibbsKind("mixlda", gibbs.GibbsSettings, one_vocabulary=True),
-    # Further steps would fit a mixture to differences between topics that only one language has.
-    GibbsKind("tiedlda", gibbs.TiedLdaSettings, inference_steps=3),
+    GibbsKind("tiedlda", gibbs.TiedLdaSettings),
     GibbsKind("switchlda", gibbs.SwitchLdaSettings),
     GibbsKind("corrlda", gibbs.CorrLdaSettings),
     GibbsKind("symcorrlda", gibbs.SymCorrLdaSettings),

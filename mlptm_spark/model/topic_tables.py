@@ -9,6 +9,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.model.matrix_parts import from_parts, in_parts
 from mlptm_spark.model.model_folder import read_tokenizer_and_vocabulary
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.sampling.fold_in import MAX_STEPS
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest
@@ -90,4 +91,5 @@ def _read_model(output: Output, one_vocabulary: bool) -> TopicModel:
         alpha=np.array(topics["alpha"]),
         beta={lang: manifest["beta"][lang] for lang in vocabulary.languages},
         one_vocabulary=one_vocabulary,
+        inference_steps=manifest.get("inference_steps", MAX_STEPS),
     )

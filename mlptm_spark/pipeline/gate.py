@@ -3,11 +3,13 @@
 from statistics import mean
 from typing import Any
 
+import numpy as np
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.evaluate import withheld_figures
 from mlptm_spark.settings.operating import RefreshSettings
+from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import open_output
@@ -16,6 +18,9 @@ from mlptm_spark.storage.outputs import open_output
 # also tests it on its own withheld pairs. MRRs on different pairs are hard to compare, so it fails
 # only below this share of the current model's MRR.
 _MIN_NEW_PAIRS_MRR_RATIO = 0.5
+# Without counterparts there is no MRR, and perplexity misses topics that split by language.
+_MIN_SHARED_TOPICS_RATIO = 0.8  # of the current model's
+_MIN_LANGUAGE_SHARE = 0.4  # of a language's share of all tokens, for it to use a topic
 
 
 def require_withheld(corpus: Manifest) -> None:
@@ -43,6 +48,11 @@ def judge(
             limit = before["mrr"] * _MIN_NEW_PAIRS_MRR_RATIO
             passed = own.get("mrr", 0) >= limit
             checks.append(_check("mrr", before, own, limit, passed) | {"name": "mrr_of_new_pairs"})
+        if "dictionary" in open_output(new / "model").manifest:
+            before, after = ({"shared_topics": _shared_topics(spark, x)} for x in (current, new))
+            limit = before["shared_topics"] * _MIN_SHARED_TOPICS_RATIO
+            passed = after["shared_topics"] >= limit
+            checks.append(_check("shared_topics", before, after, limit, passed))
     return {"passed": all(check["passed"] for check in checks), "checks": checks, "own": own}
 
 
@@ -56,6 +66,20 @@ def _figures(
         | ({"mrr": mean(found["mrr"].values())} if found["mrr"] else {})
         for found in withheld_figures(spark, [(x / "model").uri for x in versions], corpus)
     ]
+
+
+def _shared_topics(spark: SparkSession, version: Location) -> float:
+    """The share of the tokens that are in topics which every language uses."""
+    output = open_output(version / "model", "model")
+    if not output.has("topic_words"):
+        return 0.0
+    cells = output.frame(spark, "topic_words", schemas.TOPIC_WORDS)
+    by_topic = cells.groupBy("topic").pivot("lang", output.manifest["languages"]).sum("count")
+    tokens = np.array(by_topic.drop("topic").fillna(0).collect())
+    expected = np.outer(tokens.sum(axis=1), tokens.sum(axis=0)) / tokens.sum()
+    return float(
+        tokens[(tokens >= _MIN_LANGUAGE_SHARE * expected).all(axis=1)].sum() / tokens.sum()
+    )
 
 
 def _check(

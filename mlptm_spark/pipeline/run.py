@@ -87,7 +87,8 @@ def fetch_dumps(
     log.info("[download]")
     fetched = job_function("download")(spark, stage)
     if "prepare" in left and left["prepare"].having_role("files")["input"] == _placeholder(stage):
-        links = left["prepare"].having_role("files")["links"] or fetched["links"]
+        needs_links = left["prepare"].having_role("value")["align"] != "none"
+        links = left["prepare"].having_role("files")["links"] or fetched["links"] * needs_links
         files = {"input": fetched["input"], "links": links}
         left["prepare"] = left["prepare"].model_copy(update=files)
     return left, {"download": {"status": "done", "result": fetched}}
@@ -170,7 +171,7 @@ def plan(
             f"{settings.config}: [train] has dry_run, so it would make no model. Take it out, and "
             "run mlptm train --dry-run on the corpus."
         )
-    _require_prepared_languages(settings.config, stages)
+    _require_usable_model(settings.config, stages)
     return stages
 
 
@@ -193,8 +194,8 @@ def _has_topic_counts(kind: object) -> bool:
     return not (found := KINDS.get(str(kind).lower())) or found.has_topic_counts
 
 
-def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> None:
-    """A mistyped language should not wait for hours of training."""
+def _require_usable_model(config: str, stages: dict[str, Settings]) -> None:
+    """A mistyped language, or a kind that a job refuses, should not wait for training."""
     prepare = stages.get("prepare")
     train = stages.get("train")
     if not (isinstance(prepare, PrepareSettings) and isinstance(train, TrainSettings)):
@@ -206,6 +207,8 @@ def _require_prepared_languages(config: str, stages: dict[str, Settings]) -> Non
         models = as_entries(stage.having_role("earlier").get("model") or [])
         if stage is not train and own_models.isdisjoint(models):
             continue
+        if job in ("report", "export") and not KINDS[train.kind].has_topic_counts:
+            raise InputError(f"{config}: [{job}] does not work with a {train.kind} model.")
         if job == "curate":
             own_models.add(stage.destination)
         for name, lang in _named_languages(stage):

@@ -25,6 +25,8 @@ class TableShape:
     # A table without a header must have so many fields in each row. None if it needs a header.
     fields: int | None = None
     delimiters: str = _DELIMITERS  # that a table without a header may have, the likeliest first
+    # If so, a row may be short, and spaces divide only a line that has no other delimiter.
+    has_phrases: bool = False
 
 
 class TableRow(NamedTuple):
@@ -46,6 +48,8 @@ def find_header(lines: Iterable[str], shape: TableShape) -> Header | None:
     """A title may stand above it."""
     for number, line in enumerate(islice(lines, HEADER_LINES), 1):
         delimiters = dict.fromkeys(_DELIMITERS + shape.delimiters)
+        if shape.has_phrases and any(mark in line for mark in _DELIMITERS):
+            delimiters = dict.fromkeys(_DELIMITERS)
         for delimiter in sorted(delimiters, key=lambda mark: mark not in line):
             names = [cell.strip().lower() for cell in _cells(line, delimiter)]
             if shape.is_header(names):
@@ -73,7 +77,9 @@ def _named_rows(
     needed = max(place for place, name in enumerate(names, 1) if name)
     for line, cells in _split_rows(file, lines, header.delimiter, header.line):
         too_many = any(cell.strip() for cell in cells[len(names) :])
-        too_few = len(cells) < needed and not shape.is_header(names[: len(cells)])
+        too_few = len(cells) < needed and not (
+            shape.has_phrases or shape.is_header(names[: len(cells)])
+        )
         if too_many or too_few:
             raise InputError(
                 f"{file}, line {line}: {len(cells)} fields, where the header has {len(names)}. "
@@ -90,12 +96,24 @@ def _unnamed_rows(
     if first and _EXCEL_HINT.fullmatch(first[0]):
         first[0] = "\n"
     delimiter = _likeliest_delimiter(first, shape)
+    if shape.has_phrases and delimiter == " ":
+        yield from _spaced_rows(chain(first, rest), fields)
+        return
     margin = _empty_columns_at_left(first, delimiter)
     for line, cells in _split_rows(file, chain(first, rest), delimiter):
-        if len(cells) < margin + fields or any(cell.strip() for cell in cells[:margin]):
+        is_short = len(cells) < margin + fields and not shape.has_phrases
+        if is_short or any(cell.strip() for cell in cells[:margin]):
             shown = delimiter.join(cells)
             raise InputError(f"{file}, line {line}: {shown!r:.60} is not {shape.wanted}.")
         yield TableRow(line, (), cells[margin:])
+
+
+def _spaced_rows(lines: Iterable[str], fields: int) -> Iterator[TableRow]:
+    """A line with further words is one cell, since nothing says where its phrases end."""
+    for number, line in enumerate(lines, 1):
+        if cells := line.split():
+            has_more = any(map(str.isalpha, "".join(cells[fields:])))
+            yield TableRow(number, (), [line.strip()] if has_more else cells)
 
 
 def _likeliest_delimiter(lines: list[str], shape: TableShape) -> str:

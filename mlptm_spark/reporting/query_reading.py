@@ -61,7 +61,7 @@ def _endings(
     commonest = sorted(roots, key=lambda pair: -len(roots[pair]))[:_MOST_ENDINGS]
     # Few roots are as short as the shortest, and most words of that length would keep the ending.
     return [
-        (*pair, int(np.quantile(roots[pair], _SHORT_ROOTS)))
+        (*pair, int(np.quantile(roots[pair], _SHORT_ROOTS)) if any(pair) else 0)
         for pair in sorted(commonest, key=lambda pair: -len(pair[0]))
     ]
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.corpus.withholding import TRAIN
@@ -29,6 +30,15 @@ def examine_sample(
     parts = runner.read(corpus.output, "documents", _DOCUMENTS).map(partial(_sampled, rates))
     order = [("group_id", "ascending"), ("lang", "ascending")]
     return parts.combine(lambda tables: examine(pa.concat_tables(tables).sort_by(order)))
+
+
+def word_counts(documents: pa.Table, languages: tuple[str, ...], starts: np.ndarray) -> csr_array:
+    """(documents, word indices). `starts` is `Vocabulary.starts`."""
+    tokens = documents["tokens"].combine_chunks()
+    rows = np.asarray(tokens.value_parent_indices())
+    firsts = starts[np.asarray(pc.index_in(documents["lang"], pa.array(languages)), int)]
+    cells = (rows, firsts[rows] + np.asarray(tokens.flatten()))
+    return csr_array((np.ones(len(rows), np.float32), cells), shape=(len(documents), starts[-1]))
 
 
 def _sampled(rates: dict[str, float], documents: pa.Table) -> pa.Table:

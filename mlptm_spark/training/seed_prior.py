@@ -12,12 +12,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_array, diags_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.sampling.state import Layout
-from mlptm_spark.training.corpus_sample import examine_sample
+from mlptm_spark.training.corpus_sample import examine_sample, word_counts
 from mlptm_spark.training.runners.base import Runner
 from mlptm_spark.training.seed_words import SeedWords
 
@@ -92,13 +91,10 @@ def _companions(
     languages: tuple[str, ...], language_starts: np.ndarray, seeds: csr_array, documents: pa.Table
 ) -> csr_array:
     """The share of each companion's tokens that the rich groups have beyond their due."""
-    tokens = documents["tokens"].combine_chunks()
-    sides = np.asarray(tokens.value_parent_indices())
     groups = documents["group_id"].combine_chunks().dictionary_encode()
-    firsts = language_starts[np.asarray(pc.index_in(documents["lang"], pa.array(languages)), int)]
-    cells = (np.asarray(groups.indices)[sides], firsts[sides] + np.asarray(tokens.flatten()))
-    shape = (len(groups.dictionary), seeds.shape[0])
-    counts = csr_array((np.ones(len(sides), np.float32), cells), shape=shape)
+    places = (np.asarray(groups.indices), np.arange(len(groups)))
+    sides = csr_array((np.ones(len(groups)), places), shape=(len(groups.dictionary), len(groups)))
+    counts = sides @ word_counts(documents, languages, language_starts)
     rich, topics = _rich_groups(counts @ seeds, counts.sum(axis=1))
     frequencies = np.maximum(counts.sum(axis=0), 1)
     found = []

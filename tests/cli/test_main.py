@@ -19,7 +19,7 @@ from mlptm_spark.pipeline.jobs import JOBS
         ("train --output m", "--corpus is required"),
         ("train --corpus c --output m --topics many", "--topics should be a valid integer"),
         ("train --corpus c --output m --alpha nan", "--alpha should be a finite number"),
-        ("train --corpus c --output m --kind lsi", "--kind should be 'bilda', 'mixlda', "),
+        ("train --corpus c --output m --kind nmf", "--kind should be 'bilda', 'mixlda', "),
         ("train --corpus nowhere --output m", "nowhere: no such folder"),
         ("prepare --input a.xml --output c", "'a.xml' is not LANG=PATH"),
         ("prepare --input en=missing.xml --output c", "missing.xml: no such file"),
@@ -99,7 +99,8 @@ def test_a_wrong_path_is_named_without_java(planted, planted_model, tmp_path):
 def test_topics_needs_no_java(planted_model):
     done = without_java("topics", "--model", planted_model, "--top", "2")
     assert done.returncode == 0
-    assert [line.split()[-3] for line in done.stdout.splitlines() if line] == ["de", "en", "fr"] * 4
+    lists = [line.split() for line in done.stdout.splitlines() if line.startswith(" ")]
+    assert [(lang, len(words)) for lang, *words in lists] == [("de", 2), ("en", 2), ("fr", 2)] * 4
 
 
 def test_a_dangling_link_in_a_folder_is_bad_input(spark, tmp_path, capsys):

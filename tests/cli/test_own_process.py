@@ -89,6 +89,7 @@ def written_status(folder):
     return json.loads((folder / "result.json").read_text())["status"]
 
 
+@pytest.mark.slow
 def test_every_stage_works_with_code_generation_and_adaptive_execution(start, tmp_path):
     write(tmp_path / "site/spark-defaults.conf", b"spark.master local[1]\n")
     site = {"SPARK_CONF_DIR": str(tmp_path / "site")}

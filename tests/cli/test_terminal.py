@@ -43,7 +43,9 @@ def test_a_mark_is_escaped_in_summaries_logs_errors_and_json(capsys, monkeypatch
     monkeypatch.setattr(logging.root, "handlers", [])
     word = f"a{mark}b"
     listing = {"topics": [{"topic": 0, "share": 1.0, "words": {"en": [word], word: ["c"]}}]}
-    first, second = summary("topics", listing).split("\n")
+    listing["topics"][0]["label"] = word
+    heading, first, second = summary("topics", listing).split("\n")
+    assert heading.endswith(f"a{escape}b")
     assert first.endswith(f"a{escape}b")
     assert first.index(f"a{escape}b") == second.rindex("c")
 

@@ -13,10 +13,10 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.text.tokenizer import Tokenizer
 
 TEXTS = {
-    "en": {"1": "House house\nof the\n\nbuy ice cream", "2": "summer"},
-    "fr-ca": {"1": "maison acheter glace été voiture voiture"},
+    "en": {"1": "House house\nof the\n\nbuy ice cream", "2": "island"},
+    "fr-ca": {"1": "maison acheter glace île voiture voiture"},
 }
-PAIRS = {("house", "maison"): 1, ("summer", "été"): 1}
+PAIRS = {("house", "maison"): 1, ("island", "île"): 1}
 
 
 @pytest.fixture(scope="module")
@@ -45,11 +45,13 @@ def test_without_alignment_equal_ids_are_groups_of_their_own(corpus):
 @pytest.mark.parametrize(
     "text",
     [
-        "house maison\nsummer été\n",
-        "HOUSE\tMaison\r\n\r\nsummer\te\u0301te\u0301\r\nhouse\tmaison",
-        "\ufeffMy words;;\r\nNote;French;English\r\nx;maison;house\r\n;;\r\n;l'été;the summer\r\n",
-        '"house","maison",noun\n"summer","été",noun\n',
-        '{"en": "house", "fr": "maison"}\n{"en": "summer", "fr": ["été"]}\n',
+        "house maison\nisland île\n",
+        "HOUSE\tMaison\r\n\r\nisland\ti\u0302le\r\nhouse\tmaison",
+        "\ufeffMy words;;\r\nNote;French;English\r\nx;maison;house\r\n;;\r\n;l'île;the island\r\n",
+        '# my words\nhouse maison 0.9\n" quote\nisland île 1\nice cream glace\nbuy voiture2\n',
+        "house\tmaison / logis\ntarget word\tmot cible\nisland; isle\tîle\nalone\n",
+        '"house","maison",noun\n"island","île",noun\n',
+        '{"en": "house", "fr": "maison"}\n{"en": "island", "fr": ["île"]}\n',
     ],
 )
 def test_word_pairs_are_read_however_they_were_saved(corpus, tmp_path, text):
@@ -62,7 +64,7 @@ def test_every_entry_is_used_or_counted(corpus, tmp_path):
     text = "to buy,acheter\nice cream,glace\ncat,chat\nhouse,\nhouse,aa bb cc dd ee maison\n"
     pairs, record = read(corpus, tmp_path, text)
     assert pairs == {("buy", "acheter"): 1, ("ice", "glace"): 0.5, ("cream", "glace"): 0.5}
-    left_out = {"with_a_blank_side": 1, "too_long": 1, "with_unknown_words": 1}
+    left_out = {"without_two_sides": 1, "too_long": 1, "with_unknown_words": 1}
     assert record["entries"] == {"read": 5, "used": 2, **left_out}
 
 
@@ -76,7 +78,7 @@ def test_too_little_coverage_is_a_warning(corpus, tmp_path, caplog):
     ("text", "languages", "message"),
     [
         ("", "en-fr-ca=", "has no word pair"),
-        ("house maison\nsummer\nbuy acheter\n", "en-fr-ca=", "line 2"),
+        ('house,maison\n"island,île\n', "en-fr-ca=", "line 2"),
         ("maison house\n", "en-fr-ca=", "first column seems to be in fr-ca. Give it as fr-ca-en"),
         ("cat chat\n", "en-fr-ca=", "none of its 1 entries"),
         ("house maison\n", "en-ja=", "two of the corpus's languages, en, fr-ca"),

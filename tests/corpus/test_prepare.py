@@ -81,16 +81,19 @@ def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(spark, tmp_pat
     counts = prepare_all(spark, inputs, tmp_path / "corpus", **options)["counts"]["languages"]["en"]
 
     assert [list(row.values()) for row in rows(tmp_path / "corpus/vocabulary", "word_id")] == [
-        ["en", 0, "cat", 4, 2],
-        ["en", 1, "dog", 2, 2],
+        ["en", 0, "cat", 4, 2, "cat", []],
+        ["en", 1, "dog", 2, 2, "dog", []],
     ]
-    assert counts["read"] == {"pages": 5, "articles": 5, "words": 6, "tokens": 17}
+    assert counts["read"] == {"pages": 5, "articles": 5, "passages": 5, "words": 6, "tokens": 17}
     assert counts["dropped"]["words"] == {
         "below_min_df": 2,
         "above_max_df": 1,
+        "too_general": 0,
         "beyond_max_words": 1,
     }
     assert counts["dropped"]["tokens"] == {
+        "in_boilerplate_passages": 0,
+        "in_foreign_passages": 0,
         "stop_words_and_numbers": 3,
         "of_dropped_words_or_articles": 8,
     }

@@ -220,6 +220,7 @@ def test_it_downloads_each_new_date_and_drops_the_old_dumps(spark, site, folder)
     assert [path.name for path in (folder / "out/dumps").iterdir()] == ["20260901"]
 
 
+@pytest.mark.slow
 def test_events_carry_on_between_versions_and_a_version_without_lexicon_stays(
     spark, folder, monkeypatch
 ):

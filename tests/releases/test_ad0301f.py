@@ -39,7 +39,8 @@ def test_the_model_reads_own_text_and_wikitext_by_its_own_rules(spark, stored):
 
 def test_the_model_loads_without_spark(stored):
     model = mlptm.load(stored / "model", lexicon=stored / "lexicon")
-    assert model.topics() == manifest(stored / "topics")["topics"]
+    listed = manifest(stored / "topics")["topics"]
+    assert [{key: topic[key] for key in listed[0]} for topic in model.topics()] == listed
     document = json.loads((stored / "inputs/en.jsonl").read_text("utf-8").splitlines()[0])
     then = rows(stored / "infer/doc_topics", "lang", "id")[0]
     now = model.infer(document["text"], "en")

@@ -61,7 +61,7 @@ def test_topics_whose_languages_disagree_are_flagged(spark, tmp_path):
         own = own[:, [1, 0, 2, 3, 4, 5]] if lang == "fr" else own
         own[:, 5] *= 0.01 if lang == "es" else 1
         counts[lang] = dict(zip(model.vocabulary.words_of(lang).to_pylist(), own, strict=True))
-    changed = write_model(tmp_path / "model", counts)
+    changed = write_model(tmp_path / "model", counts, doc_topics=STORED / "model/doc_topics")
     settings = ReportSettings(model=changed, corpus=STORED / "corpus", output=tmp_path / "r.html")
     assert report(spark, settings)["flagged"] == [0, 1, 5]
     assert all(len(topic["examples"]) == 3 for topic in data_of(tmp_path / "r.html")["topics"])

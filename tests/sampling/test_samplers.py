@@ -36,6 +36,7 @@ VARIANTS = {
     "symcorrlda by lengths": (SAMPLERS["symcorrlda"], {"flags_by_length": True}),
     "bilda in burn-in": (SAMPLERS["bilda"], {"own_side_weight": 0.5}),
 }
+del VARIANTS["tiedlda"]  # it has BiLDA's sampler
 every_variant = pytest.mark.parametrize(("kind", "options"), VARIANTS.values(), ids=VARIANTS)
 both_kernels = pytest.mark.parametrize("lists", [False, True], ids=["dense", "lists"])
 

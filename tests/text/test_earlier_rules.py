@@ -27,7 +27,7 @@ def test_wikitext(rules):
 
 def test_the_record():
     record = Tokenizer.create("auto", {"el": ["της"]}, rules=2).record()
-    assert list(record.pop("libraries")) == ["unicodedata", "regex", "icu4py"]
+    assert list(record.pop("libraries")) == ["icu4py", "regex", "unicodedata"]
     assert record == {"kind": "auto", "rules": 2, "stopwords": {"el": "τησ"}}
 
 

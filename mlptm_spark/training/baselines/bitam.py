@@ -41,6 +41,7 @@ from mlptm_spark.training.schedule import INITIAL_BETA
 log = logging.getLogger(__name__)
 
 _SWEEPS = 3  # with topics, without --sweeps
+_MOST_TOKENS = 30_000_000  # the first table has a few word pairs for each
 _PLSA_SWEEPS = 40
 _IBM_SWEEPS = 3
 _LEAST_COUNT = 0.02  # of a word pair after IBM model 1; most pairs merely met in a sentence
@@ -97,6 +98,11 @@ def _direction(corpus: TrainingCorpus, settings: BitamSettings) -> list[str]:
     require_counterparts(settings.kind, corpus)
     require_room(settings.kind, len(corpus.vocabulary), settings.topics)
     folder = corpus.output.folder
+    if corpus.token_total > _MOST_TOKENS:
+        raise InputError(
+            f"bitam takes {_MOST_TOKENS:,} tokens, and {folder} has {corpus.token_total:,}. "
+            "Prepare it with --sample."
+        )
     if not corpus.has_lines:
         raise InputError(
             f"bitam needs the documents' lines, which {folder} lacks. Prepare it again, without "
