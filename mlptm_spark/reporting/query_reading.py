@@ -60,9 +60,14 @@ def _endings(
             roots[form[same:], stem[same:]].append(same)
     commonest = sorted(roots, key=lambda pair: -len(roots[pair]))[:_MOST_ENDINGS]
     # Few roots are as short as the shortest, and most words of that length would keep the ending.
+    # An ending that is replaced, or is empty, cannot make a short word of a long one.
     return [
-        (*pair, int(np.quantile(roots[pair], _SHORT_ROOTS)) if any(pair) else 0)
-        for pair in sorted(commonest, key=lambda pair: -len(pair[0]))
+        (
+            ending,
+            new,
+            int(np.quantile(roots[ending, new], _SHORT_ROOTS)) if ending and not new else 2,
+        )
+        for ending, new in sorted(commonest, key=lambda pair: -len(pair[0]))
     ]
 
 
