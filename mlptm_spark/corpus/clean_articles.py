@@ -48,17 +48,36 @@ def clean_articles(
 
     The tokenizer gains the function words that the corpus shows.
     """
-    bundled = {language: default_stopwords(language) for language in listed_languages()}
-    lists = dict(Tokenizer.create("auto", bundled).stopwords)
     sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
     if settings.sample < 1:
         sizes |= {
             row.lang: row["count"] for row in articles.frame.groupBy("lang").count().collect()
         }
-    surveys = survey(articles, sizes, tokenizer, lists)
+    surveys, lists = _surveys_and_function_words(articles, sizes, tokenizer)
     tokenizer = _with_found_stopwords(tokenizer, surveys, settings)
-    lists = {written_language(lang): each.function_words for lang, each in surveys.items()} | lists
     cleaner = _Cleaner(tokenizer, lists, surveys, settings.keep_foreign, settings.keep_boilerplate)
+    return _tokenized(articles, cleaner, scope), tokenizer
+
+
+def without_foreign_passages(articles: Articles, tokenizer: Tokenizer, scope: JobScope) -> Articles:
+    """Tokenize articles that are not tokenized yet, as a model's `tokenizer` does."""
+    sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
+    surveys, lists = _surveys_and_function_words(articles, sizes, tokenizer)
+    cleaner = _Cleaner(tokenizer, lists, surveys, keeps_foreign=False, keeps_boilerplate=True)
+    return _tokenized(articles, cleaner, scope)
+
+
+def _surveys_and_function_words(
+    articles: Articles, sizes: Mapping[str, int], tokenizer: Tokenizer
+) -> tuple[dict[str, Survey], dict[str, frozenset[str]]]:
+    bundled = {language: default_stopwords(language) for language in listed_languages()}
+    lists = dict(Tokenizer.create("auto", bundled).stopwords)
+    surveys = survey(articles, sizes, tokenizer, lists)
+    found = {written_language(lang): each.function_words for lang, each in surveys.items()}
+    return surveys, found | lists
+
+
+def _tokenized(articles: Articles, cleaner: _Cleaner, scope: JobScope) -> Articles:
     clean = partial(
         _cleaned, articles.formats, scope.broadcast(articles.frame.sparkSession, cleaner)
     )
@@ -70,7 +89,7 @@ def clean_articles(
         own = counts[lang]
         own.update(dict(zip(_COUNTS, others, strict=True)), stop_words_and_numbers=left_out)
         own["tokens"] = kept + left_out + sum(own[f"{x}_tokens"] for x in PASSAGE_REASONS)
-    return replace(articles, frame=frame, counts=counts), tokenizer
+    return replace(articles, frame=frame, counts=counts)
 
 
 def _with_found_stopwords(

@@ -11,6 +11,7 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 from scipy.sparse import csr_array
 
+from mlptm_spark.corpus.clean_articles import without_foreign_passages
 from mlptm_spark.counting.findings import findings
 from mlptm_spark.counting.grouping import Cell, Grouping, Margin, margins_of
 from mlptm_spark.counting.shares import Sums, intervals, typical_weights
@@ -54,7 +55,12 @@ def trends(spark: SparkSession, settings: TrendsSettings) -> Manifest:
     with job_output(spark, settings, "trends") as draft, JobScope() as scope:
         with draft.timing("read"):
             options = ReadOptions.of(settings, grouping_columns=grouping.columns)
-            articles = read_articles(spark, settings.input, model.tokenizer, scope, options)
+            tokenizer = model.tokenizer
+            # Untranslated passages would pass for a subject that their language covers more.
+            cleans = _lacks_foreign_passages(output.manifest)
+            articles = read_articles(spark, settings.input, tokenizer, scope, options, not cleans)
+            if cleans:
+                articles = without_foreign_passages(articles, tokenizer, scope)
             grouping, without = grouping.checked(articles.frame, inputs)
         with draft.timing("count"):
             by_cell = _sums_by_cell(articles.frame, scope.broadcast(spark, model), grouping)
@@ -91,6 +97,12 @@ def trends(spark: SparkSession, settings: TrendsSettings) -> Manifest:
         place = str(locate(spark, settings.output) / _PAGE)
         largest = found[:_PRINTED_FINDINGS]
         return draft.finish({"level": _LEVEL, "counts": counts, "findings": largest, "page": place})
+
+
+def _lacks_foreign_passages(model: Manifest) -> bool:
+    """Whether any were dropped from the model's corpus."""
+    languages = model["corpus_counts"]["languages"].values()
+    return any(own["dropped"].get("passages", {}).get("foreign") for own in languages)
 
 
 def _stacked(by_cell: dict[_Key, np.ndarray], keys: Sequence[_Key], topics: np.ndarray) -> Sums:

@@ -75,7 +75,7 @@ def _shared_topics(spark: SparkSession, version: Location) -> float:
         return 0.0
     cells = output.frame(spark, "topic_words", schemas.TOPIC_WORDS)
     by_topic = cells.groupBy("topic").pivot("lang", output.manifest["languages"]).sum("count")
-    tokens = np.array(by_topic.drop("topic").fillna(0).collect())
+    tokens: np.ndarray = np.array(by_topic.drop("topic").fillna(0).collect())
     expected = np.outer(tokens.sum(axis=1), tokens.sum(axis=0)) / tokens.sum()
     return float(
         tokens[(tokens >= _MIN_LANGUAGE_SHARE * expected).all(axis=1)].sum() / tokens.sum()

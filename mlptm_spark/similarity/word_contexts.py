@@ -63,11 +63,13 @@ def nearest_words(
     given = first.T @ (by_first @ links @ by_second @ second).astype(np.float32)
     sides = _rotated(first, second, given)
     for _ in range(_REFINEMENTS):
-        common = [side[:_CANDIDATES] for side in sides]
-        forward, backward = (_nearest(*each, 1)[:, 0] for each in (common, common[::-1]))
+        left, right = (side[:_CANDIDATES] for side in sides)
+        forward = _nearest(left, right, 1)[:, 0]
+        backward = _nearest(right, left, 1)[:, 0]
         mutual = np.flatnonzero(backward[forward] == np.arange(len(forward)))
         sides = _rotated(first, second, given + first[mutual].T @ second[forward[mutual]])
-    return _neighbour_matrix(*sides, top), _neighbour_matrix(*sides[::-1], top)
+    left, right = sides
+    return _neighbour_matrix(left, right, top), _neighbour_matrix(right, left, top)
 
 
 def _rotated(first: np.ndarray, second: np.ndarray, covariance: np.ndarray) -> list[np.ndarray]:
@@ -93,6 +95,8 @@ def _nearest(words: np.ndarray, candidates: np.ndarray, top: int) -> np.ndarray:
 
 def _neighbour_matrix(words: np.ndarray, others: np.ndarray, top: int) -> csr_array:
     columns = _nearest(words, others[:_CANDIDATES], top)
-    rows, ranks = np.nonzero(words.any(axis=1)[:, None] & others.any(axis=1)[columns])
+    rows, ranks = np.nonzero(
+        words.any(axis=1, keepdims=True) & np.take(others.any(axis=1), columns)
+    )
     cells = (rows, columns[rows, ranks])
     return csr_array((np.ones(len(rows)), cells), shape=(len(words), len(others)))

@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 from mlptm_spark.storage import schemas
 from mlptm_spark.training.blocks import TokenBlock
 from mlptm_spark.training.chain_state import NO_ID
+from mlptm_spark.training.corpus_sample import id_hashes
 from mlptm_spark.training.earlier_model import EarlierModel
-from mlptm_spark.training.loading import id_hashes
 from mlptm_spark.training.pieces import Pieces
 from mlptm_spark.training.runners.base import Dataset, Runner
 from mlptm_spark.training.shards import Shard, mean_counts

@@ -108,5 +108,5 @@ def _companions(
             best = best[own[best] > _MIN_LIFT * due[best]]
             shares = (own - due)[best] / frequencies[first + best]
             found.append((shares, first + best, np.full(len(best), topic)))
-    shares, *places = map(np.concatenate, zip(*found, strict=True))
-    return csr_array((shares, tuple(places)), shape=seeds.shape)
+    shares, words, columns = map(np.concatenate, zip(*found, strict=True))
+    return csr_array((shares, (words, columns)), shape=seeds.shape)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import rows
+from helpers import manifest, rows
 
 from mlptm_spark import InputError, TrendsSettings, load, trends
 
@@ -61,3 +61,10 @@ def test_lists_gaps_and_unknown_words_are_all_accounted_for(spark, planted_model
 def test_dates_that_cannot_be_counted_are_named(spark, planted_model, tmp_path, date, by, message):
     with pytest.raises(InputError, match=f"news.csv: {message}"):
         counted(spark, planted_model, tmp_path, [f"1;en0x1;{date};a"], by)
+
+
+def test_untranslated_passages_are_not_counted(spark, untidy, tmp_path):
+    paths = {"input": {"fr": untidy / "fr.jsonl"}, "output": tmp_path / "trends"}
+    result = trends(spark, TrendsSettings(model=untidy / "model", by="lang", **paths))
+    dropped = manifest(untidy / "corpus")["counts"]["languages"]["fr"]["dropped"]["passages"]
+    assert result["counts"]["read"]["fr"]["foreign_passages"] >= dropped["foreign"] > 0

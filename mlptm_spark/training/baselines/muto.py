@@ -81,4 +81,4 @@ def _word_weights(chain: EntryChain, corpus: TrainingCorpus) -> np.ndarray:
     is_matched = np.diff(chain.entries_of_words.indptr) > 0
     matched_share = np.bincount(languages, shares * is_matched)[languages]
     of_topics = matched_share[:, None] * (chain.entries_of_words @ chain.entry_probabilities)
-    return np.where(is_matched[:, None], of_topics, shares[:, None])
+    return np.asarray(np.where(is_matched[:, None], of_topics, shares[:, None]))
