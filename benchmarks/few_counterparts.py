@@ -17,6 +17,8 @@ from mlptm_spark.cli.session import session
 PAIRS = 500
 TUNING_PAIRS = 366
 TOPICS = 100
+RUNS = [("bilda", "pairs"), ("tiedlda", "alone"), ("bilda", "both"), ("tiedlda", "both")]
+BASELINES = [("lsi", "pairs"), ("pclsa", "both"), ("muto", "both"), ("jointlda", "both")]
 
 
 def write_parts(tasks: Tasks, is_tuning: bool) -> dict[str, dict[str, Path]]:
@@ -50,6 +52,7 @@ def main() -> None:
     parser = arguments(__doc__, DATA_HELP)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--tuning", action="store_true", help="test on training pairs")
+    parser.add_argument("--baselines", action="store_true", help="run the other kinds instead")
     options = parser.parse_args()
     with session() as spark:
         tasks = Tasks(spark, options.data, options.work)
@@ -57,14 +60,9 @@ def main() -> None:
         lexicon = tasks.work / "lexicon"
         if not lexicon.exists():
             write_corpora_and_lexicon(tasks, files)
-        for kind, corpus in (
-            ("bilda", "pairs"),
-            ("tiedlda", "alone"),
-            ("bilda", "both"),
-            ("tiedlda", "both"),
-        ):
+        for kind, corpus in BASELINES if options.baselines else RUNS:
             training = {"corpus": tasks.work / corpus, "kind": kind, "topics": TOPICS}
-            training |= {"dictionary": [lexicon]} if kind == "tiedlda" else {}
+            training |= {"dictionary": [lexicon]} if kind not in ("bilda", "lsi") else {}
             figures = []
             for seed in range(options.seeds):
                 tasks.job("train", "model", **training, seed=seed)
@@ -72,8 +70,7 @@ def main() -> None:
                     "evaluate", "mrr", model=tasks.work / "model", input=files["test"]
                 )
                 figures.append(round(mean(result["models"][0]["mrr"].values()), 4))
-            if figures:
-                show(kind, corpus=corpus, mrr=mean(figures), by_seed=figures)
+            show(kind, corpus=corpus, mrr=mean(figures), by_seed=figures)
 
 
 if __name__ == "__main__":
