@@ -17,6 +17,7 @@ _MOST_FORMS = 60_000
 _TRIED_LETTERS = 40
 _TRIED_STEMS = 30
 _SHORT_ROOTS = 0.05  # the share of the roots seen with an ending that count as too short for it
+_LONG_ROOT = 4  # letters, which are enough before any ending
 
 
 def query_rules(presentation: Presentation, lang: str, word_ids: np.ndarray) -> dict[str, Any]:
@@ -51,7 +52,8 @@ def _endings(
     """The longest first. A small vocabulary lacks many, so short ones are also tried out."""
     letters = [x for x, _ in Counter("".join(forms)).most_common(_TRIED_LETTERS)]
     short = ["", *letters, *map("".join, product(letters, repeat=2))]
-    tried = [stem + ending for stem in stems[:_TRIED_STEMS] for ending in short]
+    alphabetic = [stem for stem in stems if stem.isalpha()]  # a code such as x86 takes no ending
+    tried = [stem + ending for stem in alphabetic[:_TRIED_STEMS] for ending in short]
     known = set(stems)
     roots = defaultdict(list)
     for form, stem in zip(forms + tried, tokenizer.stems(forms + tried, lang), strict=True):
@@ -59,16 +61,15 @@ def _endings(
             same = Prefix.similarity(form, stem)
             roots[form[same:], stem[same:]].append(same)
     commonest = sorted(roots, key=lambda pair: -len(roots[pair]))[:_MOST_ENDINGS]
-    # Few roots are as short as the shortest, and most words of that length would keep the ending.
-    # An ending that is replaced, or is empty, cannot make a short word of a long one.
-    return [
-        (
-            ending,
-            new,
-            int(np.quantile(roots[ending, new], _SHORT_ROOTS)) if ending and not new else 2,
-        )
-        for ending, new in sorted(commonest, key=lambda pair: -len(pair[0]))
-    ]
+    longest_first = sorted(commonest, key=lambda pair: -len(pair[0]))
+    return [(*pair, _shortest_root(*pair, roots[pair])) for pair in longest_first]
+
+
+def _shortest_root(ending: str, replacement: str, root_lengths: list[int]) -> int:
+    """Few roots are as short as the shortest, and most words so short would keep the ending."""
+    if replacement or not ending:  # the word does not shrink to a mere root
+        return 1
+    return min(int(np.quantile(root_lengths, _SHORT_ROOTS)), _LONG_ROOT)
 
 
 def _letters(tokenizer: Tokenizer, lang: str, alphabet: set[str]) -> dict[str, str]:
