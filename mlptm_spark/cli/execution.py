@@ -57,6 +57,8 @@ def _check_paths(job: Job, settings: Settings) -> None:
     """A missing input, or an output in the way, should not wait for Spark to start."""
     provenance(None, settings)
     output = getattr(settings, "output", None) or ""
+    if not settings.destination:  # a dry run writes nothing
+        return
     if job.name == "report" and is_html_path(output):
         check_page_replaceable(locate(None, output), settings.overwrite)
     elif output:

@@ -116,6 +116,11 @@ def test_a_dry_run_prints_time_and_settings_and_writes_nothing(planted, tmp_path
     assert json.loads(capsys.readouterr().out)["topics"] == 700
 
 
+def test_a_dry_run_does_not_mind_a_model_that_is_there(planted, planted_model, monkeypatch):
+    monkeypatch.chdir(planted_model.parent)
+    assert main(["train", "--corpus", str(planted / "corpus"), "--dry-run"]) == 0
+
+
 def test_a_dry_run_is_no_stage_of_a_pipeline(spark, planted, tmp_path):
     config = tmp_path / "pipeline.toml"
     config.write_text(f'[train]\ncorpus = "{planted}/corpus"\ndry_run = true\n')
