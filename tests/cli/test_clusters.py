@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 from clusters.base import kill_family
@@ -102,6 +103,9 @@ def test_a_refresh_on_s3_outlives_a_worker_copies_nothing_and_loads_without_java
         assert job.wait() == 0, said
         assert cluster.copies() == 0
         cluster.files.copy_file("test/ready", "test/copied")
+        deadline = time.monotonic() + 10  # the server counts a request after it has answered
+        while not cluster.copies() and time.monotonic() < deadline:
+            time.sleep(0.1)
         assert cluster.copies() == 1
         command = [sys.executable, "-c", LOAD, f"{root}/out"]
         loaded = subprocess.check_output(command, env=cluster.environment)
