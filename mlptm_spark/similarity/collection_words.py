@@ -20,7 +20,7 @@ from mlptm_spark.storage import schemas
 Found = Iterator[tuple[int, float]]  # each word's index, and how close it is, from 0 to 1
 
 _FORM_LETTERS = 4  # that another form of a word starts with
-_COGNATE_LETTERS = 2  # that a cognate starts with
+_COGNATE_LETTERS = 1  # that a cognate starts with
 _COMPARABLE = re.compile(rf"\D{{{_FORM_LETTERS},}}")  # others have neither forms nor cognates
 _MIN_SPELLING_SIMILARITY = 0.6
 _MIN_SOUND_SIMILARITY = 0.4

@@ -26,9 +26,9 @@ from mlptm_spark.similarity.ranking import top_k
 from mlptm_spark.similarity.segments import Segment, word_keys
 from mlptm_spark.similarity.words import without_accents
 
-TOPIC_WEIGHT = 0.5
-_MU = 0.6  # times the mean length of a document
-_OWN_LANGUAGE_MU = 0.15  # a document that lacks a word of its own language is less to be excused
+TOPIC_WEIGHT = 0.4
+_MU = 2.0  # times the mean length of a document
+_OWN_LANGUAGE_MU = 0.5  # a document that lacks a word of its own language is less to be excused
 _PSEUDO_COUNT = 1.5  # added to a word's count in the collection
 # Taken off for each query word. In the query's language or script, more words match by chance.
 _OWN_LANGUAGE_HANDICAP = 0.3
