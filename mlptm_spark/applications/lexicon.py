@@ -19,7 +19,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import read_pairs
 from mlptm_spark.evaluation.grading import check_overlap
 from mlptm_spark.evaluation.metrics import first_hit_metrics
-from mlptm_spark.model.dictionary_table import pairs_between
+from mlptm_spark.model.dictionary_table import tied_languages
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.settings.applications import LexiconSettings
 from mlptm_spark.similarity.lexicon import (
@@ -77,11 +77,8 @@ def _one_pair(
         shared = scope.broadcast(spark, model)
         if settings.method == "auto":
             corpus = settings.corpus
-            if pairs_between(model_set.outputs[0], *languages):
-                groups = _shared_groups(model_set, corpus)
-                corpus = (
-                    corpus if groups[languages] + groups[languages[::-1]] >= _FEW_GROUPS else None
-                )
+            if languages in tied_languages(model_set.outputs[0]):
+                corpus = _corpus_of_tied(languages, corpus, _shared_groups(model_set, corpus))
             pairs = by_csls(model_set, shared, languages, corpus, top, scope)
         elif settings.method == "basecos":
             pairs = by_cosine(spark, shared, languages, asked, str(settings.corpus), top)
@@ -120,9 +117,9 @@ def _all_pairs(model_set: ModelSet, settings: LexiconSettings, draft: Draft) -> 
             f"file, give [prepare] its input as {model_set.languages[0]}=PATH, not auto."
         )
     shared_groups = _shared_groups(model_set, settings.corpus)
-    pairs = combinations(model_set.languages, 2)
-    tied = Counter({x: _FEW_GROUPS for x in pairs if pairs_between(model_set.outputs[0], *x)})
-    routes = plan_routes(model_set.languages, shared_groups | tied)
+    tied = tied_languages(model_set.outputs[0]).intersection(combinations(model_set.languages, 2))
+    links = shared_groups | Counter(dict.fromkeys(sorted(tied), _FEW_GROUPS))
+    routes = plan_routes(model_set.languages, links)
     weights: dict[LanguagePair, WordPairs] = {}
     directions: list[Manifest] = []
     with draft.timing("rank"), JobScope() as scope:
@@ -134,8 +131,9 @@ def _all_pairs(model_set: ModelSet, settings: LexiconSettings, draft: Draft) -> 
                 scored = [chained(weights[a, pivot], weights[pivot, b]) for a, b in both]
                 weighted = [each.top_k(MAX_TRANSLATIONS)[0] for each in scored]
             else:
-                has_few = tied[pair] and shared_groups[pair] < _FEW_GROUPS
-                corpus = None if has_few else settings.corpus
+                corpus = settings.corpus
+                if pair in tied:
+                    corpus = _corpus_of_tied(pair, corpus, shared_groups)
                 with JobScope() as of_pair:
                     found = by_csls(model_set, shared, pair, corpus, settings.top, of_pair)
                 scored = [found, found.reversed()]
@@ -168,6 +166,14 @@ def _all_pairs(model_set: ModelSet, settings: LexiconSettings, draft: Draft) -> 
         "counts": totals,
         "metrics": {},
     }
+
+
+def _corpus_of_tied(
+    languages: LanguagePair, corpus: str | None, shared_groups: Counter[LanguagePair]
+) -> str | None:
+    """For languages that a dictionary tied, the corpus counts only if they share enough groups."""
+    is_enough = shared_groups[languages] + shared_groups[languages[::-1]] >= _FEW_GROUPS
+    return corpus if is_enough else None
 
 
 def _shared_groups(model_set: ModelSet, corpus: str | None) -> Counter[LanguagePair]:

@@ -21,8 +21,7 @@ from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import matching_code
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import Output, find_output, open_output
-from mlptm_spark.storage.versions import current_output
+from mlptm_spark.storage.outputs import Output, output_or_none
 from mlptm_spark.text.languages import written_language
 
 log = logging.getLogger(__name__)
@@ -90,9 +89,8 @@ def _warn_of_islands(links: csr_array, spans: dict[str, slice]) -> None:
 def _listings(option: str, corpus: TrainingCorpus) -> Iterator[_Listing]:
     codes, path = split_language(option)
     languages = _language_pair(codes, option, corpus) if codes else None
-    folder = current_output(locate(corpus.spark, path), "lexicon")
-    if folder.is_folder() and find_output(folder):
-        yield from _directions(open_output(folder, "lexicon"), languages, corpus)
+    if lexicon := output_or_none(locate(corpus.spark, path), "lexicon"):
+        yield from _directions(lexicon, languages, corpus)
     elif languages:
         for file in find_files(corpus.spark, path):
             yield _Listing(str(file), languages, read_entries(file, *languages))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.kinds.base import Kind
 from mlptm_spark.settings import baselines
+from mlptm_spark.text.terminal_tables import as_label
 
 if TYPE_CHECKING:
     from mlptm_spark.corpus.training_corpus import TrainingCorpus
@@ -31,7 +32,7 @@ class Baseline(Kind):
         if matched := manifest["counts"].get("matched_pairs"):
             lines.append(f"The matching has {matched:,} pairs.")
         for level, counts in manifest.get("sentence_pairs", {}).items():
-            found = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n)
+            found = ", ".join(f"{n:,} {as_label(name)}" for name, n in counts.items() if n)
             lines.append(f"{level.capitalize()}: {found}.")
         return lines
 

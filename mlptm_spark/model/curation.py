@@ -7,6 +7,7 @@ from typing import Self
 from mlptm_spark.storage.manifests import Manifest
 
 EVERY_LANGUAGE = "*"  # in place of a label's language
+LONGEST_LABEL = 200  # characters
 
 
 @dataclass(frozen=True)

@@ -24,11 +24,20 @@ def dictionary_table(
         cells = matrix.tocoo()
         columns = []
         for indices in (cells.row, cells.col):
-            langs = pa.array(vocabulary.languages).take(vocabulary.language_of_index[indices])
-            columns += [langs, vocabulary.words.take(indices)]
+            langs, _, words = vocabulary.columns_of(indices)
+            columns += [langs, words]
         columns += [cells.data.astype(np.float32), pa.repeat(origin, cells.nnz)]
         tables.append(pa.table(columns, schema=schemas.DICTIONARY))
     return pa.concat_tables(tables)
+
+
+def tied_languages(model: Output) -> set[tuple[str, str]]:
+    """Each source and target language that has rows."""
+    if not model.has("dictionary"):
+        return set()
+    names = ["source_lang", "target_lang"]
+    directions = pa.concat_tables(model.parts("dictionary", names)).group_by(names).aggregate([])
+    return {(row["source_lang"], row["target_lang"]) for row in directions.to_pylist()}
 
 
 def pairs_between(model: Output, source: str, target: str) -> pa.Table:

@@ -1,10 +1,12 @@
 """Truncating a mixture to its heaviest topics, which is how mixtures are stored."""
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.sampling.state import CsrArrays, csr_arrays
+from mlptm_spark.storage import schemas
 
 
 def top_topics(weights: np.ndarray, topic_ids: np.ndarray, mass: float) -> tuple[np.ndarray, ...]:
@@ -32,6 +34,15 @@ def top_topics_of_counts(
     """
     by_alpha = np.argsort(-alpha, kind="stable")
     return _merge_with_prior(csr_arrays(counts), alpha, by_alpha, mass if mass < 1 else np.inf)
+
+
+def group_mixtures(
+    group_ids: pa.Array, counts: csr_array, topic_ids: np.ndarray, alpha: np.ndarray, mass: float
+) -> pa.Table:
+    """Rows of `doc_topics`, from counts (groups, topics)."""
+    starts, topics, weights = top_topics_of_counts(counts, alpha, mass)
+    lists = (pa.ListArray.from_arrays(starts, x) for x in (topic_ids[topics], weights))
+    return pa.table([group_ids, *lists], schemas.GROUP_TOPICS.names)
 
 
 @kernel

@@ -21,14 +21,7 @@ def write_topic_model(model: TopicModel, draft: Draft) -> Manifest:
     """Write `topic_words` and `topics`, and return the model's part of the manifest."""
     vocabulary = model.vocabulary
     for part, (rows, topics, counts) in enumerate(in_parts(model.counts)):
-        languages = vocabulary.language_of_index[rows]
-        columns = [
-            pa.array(vocabulary.languages).take(languages),
-            rows - vocabulary.starts[languages],
-            vocabulary.words.take(rows),
-            model.topic_ids[topics],
-            counts,
-        ]
+        columns = [*vocabulary.columns_of(rows), model.topic_ids[topics], counts]
         draft.write_table("topic_words", pa.table(columns, schema=schemas.TOPIC_WORDS), part)
     columns = [model.topic_ids, model.alpha, model.tokens_by_topic]
     draft.write_table("topics", pa.table(columns, schema=schemas.TOPICS))

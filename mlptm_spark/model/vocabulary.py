@@ -66,6 +66,12 @@ class Vocabulary:
     def language_of_index(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.languages)), np.diff(self.starts))
 
+    def columns_of(self, indices: np.ndarray) -> tuple[pa.Array, np.ndarray, pa.Array]:
+        """A table's `lang`, `word_id` and `word`, for these word indices."""
+        numbers = self.language_of_index[indices]
+        langs = pa.array(self.languages).take(numbers)
+        return langs, indices - self.starts[numbers], self.words.take(indices)
+
     def language_indices(self, langs: pa.Array) -> np.ndarray:
         """The position of each language code in `languages`."""
         return np.asarray(pc.index_in(langs, pa.array(self.languages, pa.string())))

@@ -17,12 +17,8 @@ def write_word_weights(weights: np.ndarray, vocabulary: Vocabulary, draft: Draft
     step = max(1, 4 * PART_CELLS // weights.shape[1])
     for part, first in enumerate(range(0, len(weights), step)):
         own = weights[first : first + step]
-        indices = first + np.arange(len(own))
-        languages = vocabulary.language_of_index[indices]
         columns = [
-            pa.array(vocabulary.languages).take(languages),
-            indices - vocabulary.starts[languages],
-            vocabulary.words.take(indices),
+            *vocabulary.columns_of(first + np.arange(len(own))),
             pa.ListArray.from_arrays(np.arange(len(own) + 1) * own.shape[1], own.ravel()),
         ]
         draft.write_table("word_weights", pa.table(columns, schema=schemas.WORD_WEIGHTS), part)

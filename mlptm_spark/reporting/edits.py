@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mlptm_spark.errors import InputError, suggestion
-from mlptm_spark.model.curation import EVERY_LANGUAGE, Curation
+from mlptm_spark.model.curation import EVERY_LANGUAGE, LONGEST_LABEL, Curation
 from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.text.language_detection import declared_language
@@ -14,7 +14,6 @@ from mlptm_spark.text.language_detection import declared_language
 log = logging.getLogger(__name__)
 
 _KEYS = ("hide", "show", "merge", "labels")
-LONGEST_LABEL = 200
 
 
 class Edits(NamedTuple):

@@ -176,7 +176,7 @@ def score_of_rank(ranks: np.ndarray) -> np.ndarray:
 
     The probabilities that they lead to fall as 1 / rank squared.
     """
-    return np.asarray(_NO_TRANSLATION + _TEMPERATURE * (2 - 2 * np.log(ranks)))
+    return score_of_odds((np.e / ranks) ** 2)
 
 
 def _hubness(pairs: WordPairs) -> np.ndarray:

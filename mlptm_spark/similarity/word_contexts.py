@@ -13,9 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 MOST_WORDS = 20_000  # of a language, the commonest, get a vector
 _CONTEXT_WORDS = 2000
-_CANDIDATES = (
-    5000  # only these commonest words can be neighbours, since their topics are known well
-)
+_CANDIDATES = 5000  # only these commonest words, whose topics are known well, can be neighbours
 _WINDOW = 200  # tokens that count as one context
 _DIMENSIONS = 100
 _PRIOR_COUNT = 0.5  # added to two words' observed and expected contexts

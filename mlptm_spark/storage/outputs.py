@@ -110,6 +110,12 @@ def find_output(folder: Location) -> Output | None:
     return None if manifest is None else Output(folder, manifest)
 
 
+def output_or_none(path: Location, folder_kind: str) -> Output | None:
+    """For an option that takes either an output of this kind, or the user's own files."""
+    folder = current_output(path, folder_kind)
+    return open_output(folder, folder_kind) if folder.is_folder() and find_output(folder) else None
+
+
 def open_output(folder: Location, folder_kind: str | None = None) -> Output:
     """A refresh folder stands for its current version's output of this kind, or its model."""
     folder = current_output(folder, folder_kind or "model")

@@ -14,7 +14,7 @@ from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import with_known_codes
 from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import find_output, open_output
+from mlptm_spark.storage.outputs import find_output, open_output, output_or_none
 from mlptm_spark.storage.versions import current_output
 
 if TYPE_CHECKING:
@@ -98,12 +98,11 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
                 inputs[name].append({"fingerprint": entry})
                 continue
             lang, path = split_language(entry)
-            if kind := settings.usage(name).output_kind:
-                folder = current_output(locate(spark, path), kind)
-                if folder.is_folder() and find_output(folder):
-                    digest = fingerprint(lang, open_output(folder, kind).manifest["fingerprint"])
-                    inputs[name].append({"path": str(folder), "fingerprint": digest})
-                    continue
+            kind = settings.usage(name).output_kind
+            if kind and (output := output_or_none(locate(spark, path), kind)):
+                digest = fingerprint(lang, output.manifest["fingerprint"])
+                inputs[name].append({"path": str(output.folder), "fingerprint": digest})
+                continue
             inputs[name] += _file_entries(lang, find_files(spark, path))
     return {"settings": settings.having_role("value"), "inputs": inputs}
 

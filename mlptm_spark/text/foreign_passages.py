@@ -42,8 +42,8 @@ def foreign_mask(
     own = function_words.get(language, frozenset()) | {LEFT_OUT}
     others = {x: words - own for x, words in function_words.items() if x != language}
     shared = (function_words.get(x, ()) for x in expected - {language})
-    counts = _counts(split, [own.difference(*shared)])
-    foreign = _counts(split, list(others.values()))
+    counts = _counts(split, [own.difference(*shared), *others.values()])
+    foreign = counts[:, 1:]
     foreign[:, [x not in expected for x in others]] -= 1
     most = foreign.max(axis=1, initial=0)
     is_foreign = most > _OWN_WEIGHT * counts[:, 0]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from mlptm_spark.model.mixtures import top_topics_of_counts
+from mlptm_spark.model.mixtures import group_mixtures
 from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.diagonals import select_groups
 from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic
@@ -48,9 +48,7 @@ def _mixtures(
     for first in range(0, block.layout.groups, step):
         layout, sample = select_groups(block.layout, state.sample, first, first + step)
         counts = count_by_group(layout, sample.topics, len(alpha))
-        starts, topics, weights = top_topics_of_counts(counts, alpha, mass)
-        lists = (pa.ListArray.from_arrays(starts, x) for x in (topic_ids[topics], weights))
-        yield pa.table([block.group_ids[first : first + step], *lists], schemas.GROUP_TOPICS.names)
+        yield group_mixtures(block.group_ids[first : first + step], counts, topic_ids, alpha, mass)
 
 
 def _group_pivots(languages: Sequence[str], replica: Replica) -> Iterator[pa.Table]:

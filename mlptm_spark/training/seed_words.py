@@ -9,13 +9,13 @@ import numpy as np
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.errors import InputError
+from mlptm_spark.model.curation import LONGEST_LABEL
 from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.text.language_detection import declared_language
 
 log = logging.getLogger(__name__)
 
-_LONGEST_NAME = 200
 _SEPARATOR = re.compile(r"[,;，、\n]")
 
 
@@ -60,7 +60,7 @@ def read_seed_words(file: Location, corpus: TrainingCorpus) -> SeedWords:
 def _typed_seeds(
     file: Location, name: str, table: Any, languages: Sequence[str]
 ) -> list[tuple[str, str]]:
-    if not isinstance(table, dict) or not 0 < len(name.strip()) <= _LONGEST_NAME:
+    if not isinstance(table, dict) or not 0 < len(name.strip()) <= LONGEST_LABEL:
         raise InputError(
             f"{file}: {name!r:.60} must be a table with a short name, such as [Sport], that has a "
             'list for a language: en = ["goal", "match"].'

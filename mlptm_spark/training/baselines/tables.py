@@ -7,10 +7,9 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
-from mlptm_spark.model.mixtures import top_topics_of_counts
+from mlptm_spark.model.mixtures import group_mixtures
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.settings.modelling import CommonTrainSettings
-from mlptm_spark.storage import schemas
 
 _PART_WEIGHTS = 10_000_000
 _LEAST_COUNT = 1e-3  # of an expected count that is stored
@@ -41,7 +40,6 @@ def mixture_rows(
     """Parts of `doc_topics`, from (groups, topics)."""
     step = max(1, _PART_WEIGHTS // len(model.alpha))
     for first in range(0, len(group_ids), step):
-        own = csr_array(counts[first : first + step])
-        starts, topics, weights = top_topics_of_counts(own, model.alpha, mass)
-        lists = (pa.ListArray.from_arrays(starts, x) for x in (model.topic_ids[topics], weights))
-        yield pa.table([group_ids[first : first + step], *lists], schemas.GROUP_TOPICS.names)
+        own = slice(first, first + step)
+        own_counts = csr_array(counts[own])
+        yield group_mixtures(group_ids[own], own_counts, model.topic_ids, model.alpha, mass)
