@@ -21,11 +21,13 @@ MODELS: dict[str, dict[str, Any]] = {
 LEXICON_METHODS = ("kl", "js", "tcos", "bc", "cue", "ti", "ti+cue", "basecos")
 
 
-def measure(tasks: Tasks, corpus: Path, name: str) -> None:
+def measure(tasks: Tasks, corpus: Path, name: str, only_auto: bool) -> None:
     model = tasks.model(name, corpus, **MODELS[name])
     inputs: dict[str, Any] = {"model": model, "corpus": corpus}
-    accuracies = {method: tasks.lexicon(method=method, **inputs) for method in LEXICON_METHODS}
-    accuracies["bc, pruned"] = tasks.lexicon(method="bc", prune=10, **inputs)
+    accuracies = {}
+    if not only_auto:
+        accuracies = {method: tasks.lexicon(method=method, **inputs) for method in LEXICON_METHODS}
+        accuracies["bc, pruned"] = tasks.lexicon(method="bc", prune=10, **inputs)
     # This one runs last, since the other applications use the lexicon that it leaves.
     accuracies["auto"] = tasks.lexicon(whole_vocabulary=True, **inputs)
     show(f"{name}: lexicon", **accuracies)
@@ -33,7 +35,7 @@ def measure(tasks: Tasks, corpus: Path, name: str) -> None:
     def by_method(job: Callable[..., float], methods: str, *test_set: object) -> dict[str, float]:
         return {
             method: job(*test_set, method=method, model=model, lexicon=tasks.work / "lexicon")
-            for method in methods.split()
+            for method in (["auto"] if only_auto else methods.split())
         }
 
     en, fr = ((lang, split_file(tasks.data / "bench", "test", lang)) for lang in LANGUAGES)
@@ -42,7 +44,7 @@ def measure(tasks: Tasks, corpus: Path, name: str) -> None:
     figures = by_method(tasks.cluster, "topics names topics+names auto", "cluster-news")
     show(f"{name}: cluster", **figures)
     figures = by_method(tasks.classify, "svm auto", "classify-news")
-    if MODELS[name].get("topics") == 1000:
+    if MODELS[name].get("topics") == 1000 and not only_auto:
         smaller = f"{MODELS[name]['kind']}-100"
         both = [model, tasks.model(smaller, corpus, **MODELS[smaller])]
         figures["svm, smoothed"] = tasks.classify("classify-news", method="svm", model=both)
@@ -54,6 +56,7 @@ def measure(tasks: Tasks, corpus: Path, name: str) -> None:
 def main() -> None:
     parser = arguments(__doc__, DATA_HELP)
     parser.add_argument("--models", nargs="+", choices=list(MODELS), default=list(MODELS))
+    parser.add_argument("--only-auto", action="store_true", help="skip the papers' methods")
     options = parser.parse_args()
     with session() as spark:
         tasks = Tasks(spark, options.data, options.work)
@@ -62,7 +65,7 @@ def main() -> None:
             "bench", LANGUAGES, stopwords="none", min_df=1, max_df=1, min_tokens=1
         )
         for name in options.models:
-            measure(tasks, corpus, name)
+            measure(tasks, corpus, name, options.only_auto)
 
 
 if __name__ == "__main__":

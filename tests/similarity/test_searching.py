@@ -112,6 +112,7 @@ def test_the_rough_logarithm_is_close():
         ("spelled", "ecole", {"école", "ecole"}),
         ("forms", "governments", {"government"}),
         ("cognates", "gouvernement", {"government"}),
+        ("cognates", "giardeno", {"garden"}),
         ("forms", "20191", set()),
         ("sounding", "トランプ", {"trump"}),
         ("sounding", "трамп", {"trump"}),
