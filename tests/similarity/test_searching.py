@@ -68,8 +68,9 @@ def plain_score(text, mixture):
         weights = {b: weight + 0.5 * weight**0.5 for a, b, weight in PAIRS if a == word}
         background = (sum(weights.get(x, 0) for x in everything) + 1.5) / len(everything)
         count = sum(weights.get(x, 0) * boost for x, boost in zip(text, boosts, strict=True))
-        by_words = (count + 5.4 * background) / (sum(boosts) + 5.4)
-        score += log((by_words + PHI[1, int(word[2])] @ mixture) / 2 / background) - 0.4
+        by_words = (count + 18 * background) / (sum(boosts) + 18)
+        by_topics = PHI[1, int(word[2])] @ mixture
+        score += log((0.6 * by_words + 0.4 * by_topics) / background) - 0.4
     return score
 
 
