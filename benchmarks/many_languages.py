@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import scoring
-from data_files import read_documents, write_documents
+from data_files import Document, read_documents, write_documents
 from four_languages import FOUR_LANGUAGES, model_and_lexicon
 from harness import arguments, show
 from mixed_search import MixedSearch
@@ -18,6 +18,7 @@ from mlptm_spark.cli.session import session
 from mlptm_spark.text.language_detection import detected_language
 
 BATCHES = 3
+_ORDERS = 5  # of the documents, since the result depends on which come first
 
 
 def measure_search(tasks: Tasks, given: Mapping[str, Path]) -> None:
@@ -45,29 +46,36 @@ def measure_search(tasks: Tasks, given: Mapping[str, Path]) -> None:
     show("search-mixed: why", words_in_document=float(np.mean(named)), hits_with_words=with_words)
 
 
-def measure_clustering(tasks: Tasks, given: Mapping[str, Path]) -> None:
+def clustered(
+    tasks: Tasks, given: Mapping[str, Path], documents: list[Document], batches: int
+) -> dict[str, float]:
     """The ids would give the events away, so the documents get others."""
-    folder = tasks.data / "tasks/cluster-news"
-    documents = [x for lang in FOUR_LANGUAGES for x in read_documents(folder / f"{lang}.jsonl.gz")]
-    random.Random(0).shuffle(documents)
     rows = [{"id": str(number), "text": each["text"]} for number, each in enumerate(documents)]
+    file = tasks.work / "batch.jsonl.gz"
+    output = tasks.work / "events"
+    for number in range(batches):
+        write_documents(file, rows[number::batches])
+        earlier = output if number else None
+        tasks.job("cluster", output.name, input={"auto": file}, start_from=earlier, **given)
+    found = pq.read_table(output / "clusters").to_pylist()
+    true = [documents[int(row["id"])] for row in found]
+    right = sum(row["lang"] == own["lang"] for row, own in zip(found, true, strict=True))
+    f1 = scoring.b_cubed_f1([row["cluster"] for row in found], [x["event"] for x in true])
+    return {"f1": f1, "language_right": right / len(documents)}
 
-    def figures(output: str) -> dict[str, float]:
-        found = pq.read_table(tasks.work / output / "clusters").to_pylist()
-        true = [documents[int(row["id"])] for row in found]
-        right = sum(row["lang"] == own["lang"] for row, own in zip(found, true, strict=True))
-        f1 = scoring.b_cubed_f1([row["cluster"] for row in found], [x["event"] for x in true])
-        return {"f1": f1, "language_right": right / len(documents)}
 
-    write_documents(tasks.work / "news.jsonl.gz", rows)
-    tasks.job("cluster", "events", input={"auto": tasks.work / "news.jsonl.gz"}, **given)
-    show("cluster-news", **figures("events"))
-    for number in range(BATCHES):
-        write_documents(tasks.work / "batch.jsonl.gz", rows[number::BATCHES])
-        earlier = tasks.work / "growing" if number else None
-        inputs = {"auto": tasks.work / "batch.jsonl.gz"}
-        tasks.job("cluster", "growing", input=inputs, start_from=earlier, **given)
-    show("cluster-news, in batches", **figures("growing"))
+def news_in_order(data: Path, seed: int) -> list[Document]:
+    folder = data / "tasks/cluster-news"
+    documents = [x for lang in FOUR_LANGUAGES for x in read_documents(folder / f"{lang}.jsonl.gz")]
+    random.Random(seed).shuffle(documents)
+    return documents
+
+
+def measure_clustering(tasks: Tasks, given: Mapping[str, Path]) -> None:
+    show("cluster-news", **clustered(tasks, given, news_in_order(tasks.data, 0), batches=1))
+    for seed in range(_ORDERS):
+        figures = clustered(tasks, given, news_in_order(tasks.data, seed), BATCHES)
+        show("cluster-news, in batches", seed=seed, **figures)
 
 
 def main() -> None:
