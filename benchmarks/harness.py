@@ -57,6 +57,8 @@ def parse_with_training_options(
     options, of_train = parser.parse_known_args()
     if options.code:
         os.environ["PYTHONPATH"] = str(options.code.resolve())
+        # Or Spark's workers would import the package in the current folder first.
+        os.environ["PYTHONSAFEPATH"] = "1"
     return options, of_train
 
 
