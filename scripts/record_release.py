@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from public_interface import ROOT, public_interface
+from public_names import ROOT, public_names, shown_names
 from pyspark.ml import Pipeline
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
@@ -22,11 +22,17 @@ from pyspark.sql import functions as F
 import mlptm_spark as mlptm
 from mlptm_spark.cli.main import main
 from mlptm_spark.cli.session import session
+from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.training.checkpoints import Checkpoints
 
 
 def _record_jobs(work: Path) -> None:
     assert main(["run", str(work / "inputs/pipeline.toml"), "--output", str(work)]) == 0
+    shutil.copytree(work / "index", work / "updated-index")
+    # A removal in a segment that is too large to be written again.
+    with mock.patch("mlptm_spark.applications.segment_merging._SMALL_SEGMENT", 2):
+        removal = ["--update", str(work / "updated-index"), "--remove", f"{work}/inputs/gone.txt"]
+        assert main(["index", *removal]) == 0
     for _ in range(2):  # the second version starts from the first
         assert main(["refresh", str(work / "inputs/refresh.toml")]) == 0
         with (work / "inputs/refresh.toml").open("a") as file:
@@ -67,10 +73,22 @@ def _record_spark_ml(spark: SparkSession, work: Path) -> None:
     (work / "spark-ml/mixtures.json").write_text(json.dumps(mixtures, indent=1))
 
 
+def _record_words(work: Path) -> None:
+    """How the newest rules divide texts in languages that the stored model lacks."""
+    found = []
+    for lang, text in json.loads((work / "inputs/texts.json").read_text("utf-8")):
+        tokenizer = Tokenizer.create("auto", {lang: []}, analysed=frozenset({lang} & {"ja", "ko"}))
+        words = tokenizer.tokenize(text, lang)[0]
+        found.append({"tokenizer": tokenizer.record(), "lang": lang, "text": text, "words": words})
+    (work / "words.json").write_text(json.dumps(found, ensure_ascii=False, indent=1), "utf-8")
+
+
 def record(stored: Path, work: Path) -> None:
     shutil.copytree(stored / "inputs", work / "inputs")
     shutil.copytree(ROOT / "data-samples/dumps", work / "inputs/dumps")
-    (work / "interface.json").write_text(json.dumps(public_interface(), indent=1) + "\n")
+    manual = "".join(x.read_text("utf-8") for x in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    (work / "names.txt").write_text("\n".join(shown_names(public_names(), manual)) + "\n")
+    _record_words(work)
     with session("local[2]") as spark:
         _record_jobs(work)
         for kind in ("bilda", "npsymcorrlda"):
