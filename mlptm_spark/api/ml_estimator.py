@@ -101,7 +101,7 @@ class MultilingualLDA(
             paths = {"input": inputs, "output": corpus}
             job_function("prepare")(spark, PrepareSettings(**self.getPrepareOptions() | paths))
             job_function("train")(spark, training)
-            return self._copyValues(MultilingualLDAModel._open(spark, output))
+            return self._copyValues(MultilingualLDAModel._open(spark, output))._as_trained()
         finally:
             work.delete()
 

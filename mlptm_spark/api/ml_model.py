@@ -63,8 +63,11 @@ class MultilingualLDAModel(
     @classmethod
     def fromFolder(cls, path: PathLike) -> Self:
         """Load the output of `train` or `refresh`."""
-        found = cls._open(SparkSession.active(), str(path))
-        return found._set(k=len(found._model.alpha), kind=found._model.kind)
+        return cls._open(SparkSession.active(), str(path))._as_trained()
+
+    def _as_trained(self) -> Self:
+        """Training may choose the kind and the number of topics itself."""
+        return self._set(k=len(self._model.alpha), kind=self._model.kind)
 
     @classmethod
     def _open(cls, spark: SparkSession, path: str) -> Self:
@@ -188,7 +191,7 @@ class _Reader(DefaultParamsReader[MultilingualLDAModel]):
         spark = self.sparkSession
         params = super().load(path)
         found = MultilingualLDAModel._open(spark, (_readable(spark, path) / _FOLDER).uri)
-        return params._copyValues(found._resetUid(params.uid))
+        return params._copyValues(found._resetUid(params.uid))._as_trained()
 
 
 def _readable(spark: SparkSession, path: str) -> Location:

@@ -63,7 +63,7 @@ def search_in_batch(
         model = scope.broadcast(spark, require_mixtures(model_set.models[0], "search"))
         queries: list[Collection] = []
         if settings.queries:
-            options = ReadOptions.of(settings, queries=True)
+            options = ReadOptions.of(settings, queries=True, keeps_text=True)
             queries += read_collections(spark, settings.queries, model, scope, options).values()
 
         record: Manifest = {"models": model_set.fingerprints}
@@ -110,7 +110,8 @@ def _save_documents(
     scope: JobScope,
 ) -> list[Collection]:
     """Read --input, and write it as the table `index`."""
-    read = read_collections(spark, settings.input, model, scope, ReadOptions.of(settings))
+    options = ReadOptions.of(settings, for_searching=True)
+    read = read_collections(spark, settings.input, model, scope, options)
     documents: list[Collection] = [
         each.with_blocks(scope.persist(each.blocks.mapValues(partial(_saved_rows, model, lang))))
         for lang, each in read.items()

@@ -1,6 +1,5 @@
 """The `cluster` job: group documents of any languages into events."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -20,6 +19,7 @@ from mlptm_spark.applications.earlier_events import (
     open_earlier,
     with_earlier,
 )
+from mlptm_spark.applications.known_ids import with_settled_ids
 from mlptm_spark.applications.model_set import ModelSet
 from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.errors import InputError
@@ -36,8 +36,6 @@ from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.frames import JobScope, frame_of_batches
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
-
-log = logging.getLogger(__name__)
 
 _CLUSTER_WORDS = 8  # that describe a cluster, in each language
 _DOCUMENT_WORDS = 20  # how many of its top TF-IDF words a document offers to describe its cluster
@@ -64,6 +62,9 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
             options = ReadOptions.of(settings, settings.names_column, keeps_text=not is_auto)
             read = read_collections(spark, settings.input, model, scope, options)
             documents = SortedDocuments([*read.values()])
+            if earlier and earlier.has("documents"):
+                stored = earlier.frame(spark, "documents", schemas.CLUSTER_DOCUMENTS)
+                read = with_settled_ids(read, stored, settings.known_ids)
             if earlier:
                 documents = with_earlier(spark, earlier, read, model, scope)
         collections = documents.collections
@@ -101,11 +102,6 @@ def cluster(spark: SparkSession, settings: ClusterSettings) -> Manifest:
         counts |= _counts(documents, sizes, clusters, earlier_events)
         if repeated := sum(x.counts["documents"] for x in read.values()) - documents.new_count:
             counts["added"]["given_again"] = repeated
-            log.warning(
-                "%s documents have the language and id of earlier ones, so they replace those and "
-                "keep their events",
-                f"{repeated:,}",
-            )
         metrics = {}
         if settings.gold:
             events = answers_for(gold, blocks.flatMap(_keys).collect(), settings.gold)

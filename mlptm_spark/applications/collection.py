@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder
-from mlptm_spark.readers.articles import read_articles
+from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.similarity.words import WordFrequencies, count_words
@@ -58,6 +58,11 @@ class Collection:
         """The columns `lang` and `id`."""
         ids = frame_of_batches(self.blocks.values().map(lambda block: block.select(["id"])), _IDS)
         return ids.select(F.lit(self.lang).alias("lang"), "id")
+
+    def rows(self) -> DataFrame:
+        """The column `lang`, and `BLOCK_COLUMNS`."""
+        frame = frame_of_batches(self.blocks.values(), BLOCK_COLUMNS)
+        return frame.select(F.lit(self.lang).alias("lang"), "*")
 
     def with_blocks(self, blocks: RDD[tuple[int, pa.RecordBatch]]) -> Self:
         return replace(self, blocks=blocks)
@@ -112,11 +117,34 @@ def read_collections(
 ) -> dict[str, ReadCollection]:
     """Read each language's files, and refuse those of which the model knows nothing.
 
-    Text is tokenized as the model's training text was, except that numbers are kept. Blocks are
-    `block_scale` times their usual size.
+    Blocks are `block_scale` times their usual size.
     """
-    tokenizer = replace(model.value.tokenizer, keeps_numbers=True)
-    articles = read_articles(spark, inputs, tokenizer, scope, options)
+    articles = read_for_model(spark, inputs, model.value, scope, options)
+    return collections_of(articles, inputs, model, scope, block_scale)
+
+
+def read_for_model(
+    spark: SparkSession,
+    inputs: Mapping[str, Sequence[str]],
+    model: Encoder,
+    scope: JobScope,
+    options: ReadOptions,
+) -> Articles:
+    """Text is tokenized as the model's training text was, except that numbers are kept."""
+    tokenizer = replace(model.tokenizer, keeps_numbers=True)
+    if options.for_searching or options.queries:
+        tokenizer = tokenizer.for_searching()
+    return read_articles(spark, inputs, tokenizer, scope, options)
+
+
+def collections_of(
+    articles: Articles,
+    inputs: Mapping[str, Sequence[str]],
+    model: Broadcast[AnyEncoder],
+    scope: JobScope,
+    block_scale: int = 1,
+) -> dict[str, ReadCollection]:
+    options = articles.formats[0].options
     collections = {}
     for lang, read in articles.counts.items():
         count = block_count(read, block_scale)
@@ -124,7 +152,8 @@ def read_collections(
         stats = blocks.map(partial(_statistics, model, lang)).treeReduce(add)
         paths = [*inputs.get(lang, []), *inputs.get(AUTO, [])]
         # Under `auto`, one of the languages may well have just a few odd documents.
-        may_fail = lang in inputs or len(articles.counts) == 1
+        may_fail = lang in inputs or (len(articles.counts) == 1 and not options.queries)
+        may_fail &= bool(len(stats.frequencies.words)) or not options.may_keep_none
         _check_known(stats, lang, paths, read["articles"], may_fail)
         counts = {
             "documents": read["articles"],

@@ -19,7 +19,7 @@ from mlptm_spark.applications.collection import (
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import JobScope, frame_of_batches
+from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.storage.versions import current_output
@@ -72,7 +72,7 @@ def with_earlier(
     scope: JobScope,
 ) -> SortedDocuments:
     """A document that is read again keeps its event, and has its new text."""
-    rows = reduce(DataFrame.union, map(_rows, read.values()))
+    rows = reduce(DataFrame.union, (each.rows() for each in read.values()))
     events = output.frame(spark, "clusters", schemas.CLUSTERS)
     if output.has("documents"):
         stored = output.frame(spark, "documents", schemas.CLUSTER_DOCUMENTS).join(events, _KEYS)
@@ -109,8 +109,3 @@ def event_numbers(clusters: np.ndarray, earlier_events: np.ndarray) -> np.ndarra
     first = earlier_events.max() + 1
     numbers[new[np.argsort(-sizes[new], kind="stable")]] = first + np.arange(len(new))
     return np.asarray(numbers[clusters])
-
-
-def _rows(collection: Collection) -> DataFrame:
-    frame = frame_of_batches(collection.blocks.values(), BLOCK_COLUMNS)
-    return frame.select(F.lit(collection.lang).alias("lang"), "*")

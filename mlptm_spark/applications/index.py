@@ -44,7 +44,8 @@ def index(spark: SparkSession, settings: IndexSettings) -> Manifest:
         draft.write_table("translations", read_translations(lexicons))
         model = scope.broadcast(spark, encoder)
         with draft.timing("read"):
-            read = read_collections(spark, settings.input, model, scope, ReadOptions.of(settings))
+            options = ReadOptions.of(settings, for_searching=True)
+            read = read_collections(spark, settings.input, model, scope, options)
             tokens = {lang: token_counts(each.blocks.values()) for lang, each in read.items()}
         subfolder = subfolder_name(1)
         segments = []
@@ -65,7 +66,6 @@ def index(spark: SparkSession, settings: IndexSettings) -> Manifest:
                 "pivots": pivots_of(lexicons),
                 "generation": 1,
                 "segments": segments,
-                "superseded": {},
                 "counts": {"documents": documents_by_language(segments), "read": counts},
             }
         )

@@ -1,16 +1,19 @@
 """Reading the folder of an index, without Spark.
 
-Each file of the table `documents` is one segment, and never changes. An update adds files, and then
-replaces the manifest, which says what counts. `_cache` holds each segment's inverted form.
+Each file of the table `documents` is one segment, and never changes. An update adds files, replaces
+the manifest, which says what counts, and deletes the rest.
+
+`_cache` holds each segment's inverted form.
 """
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -30,9 +33,11 @@ from mlptm_spark.storage.versions import current_output
 
 log = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+
 MODEL = "model"
 CACHE = "_cache"
-_CACHE_VERSION = 1  # of `Segment.arrays`
+_CACHE_VERSION = 2  # of `Segment.arrays`
 
 
 class SegmentRecord(TypedDict):
@@ -42,10 +47,22 @@ class SegmentRecord(TypedDict):
     lang: str
     documents: int  # the removed ones included
     tokens: int
-    removed: int
+    removed: int  # above 0 only during an update, and in what earlier releases wrote
 
 
-def open_searchable(folder: Location) -> Output:
+def with_searchable(folder: Location, use: Callable[[Output], Result]) -> Result:
+    """Use an index. If an update deletes its files meanwhile, start again with the updated one."""
+    output = _open_searchable(folder)
+    while True:
+        try:
+            return use(output)
+        except Exception:
+            failed, output = output, _open_searchable(folder)
+            if output.manifest["files"] == failed.manifest["files"]:
+                raise
+
+
+def _open_searchable(folder: Location) -> Output:
     """An index, or an output of `search` that holds one. A refresh folder stands for its own."""
     current = current_output(folder, "index")
     output = open_output(current if current.exists() else current_output(folder, "search"))

@@ -6,23 +6,22 @@ from collections.abc import Mapping
 from functools import reduce
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from mlptm_spark.applications.collection import Collection, read_collections
+from mlptm_spark.applications.collection import Collection, collections_of, read_for_model
 from mlptm_spark.applications.index_folder import SegmentRecord, StoredIndex, segment_name
 from mlptm_spark.applications.index_writing import (
     CHANGING_TABLES,
     complete_cache,
     delete_leftovers,
     document_frame,
-    still_readable,
     subfolder_name,
     token_counts,
     write_segments,
 )
+from mlptm_spark.applications.known_ids import with_settled_ids
 from mlptm_spark.applications.segment_merging import (
     kept_documents,
     segment_count,
@@ -33,6 +32,7 @@ from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.readers.document_lists import read_document_list
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import IndexSettings
+from mlptm_spark.settings.base import AUTO
 from mlptm_spark.similarity.collection_words import words_table
 from mlptm_spark.similarity.words import WordFrequencies
 from mlptm_spark.storage import schemas
@@ -109,20 +109,25 @@ class _Update:
         recorded = provenance(spark, settings)
         listed = read_document_list(spark, settings.remove, stored.model.vocabulary.languages)
         model = self._scope.broadcast(spark, stored.model)
-        added = {}
+        added: Mapping[str, Collection] = {}
         if settings.input:
-            options = ReadOptions.of(settings, may_keep_none=True)
-            added = read_collections(spark, settings.input, model, self._scope, options)
+            options = ReadOptions.of(settings, may_keep_none=True, for_searching=True)
+            articles = read_for_model(spark, settings.input, stored.model, self._scope, options)
+            added = read = collections_of(articles, settings.input, model, self._scope)
+            if stored.records:
+                kept = kept_frame(spark, stored, stored.removed)
+                added = with_settled_ids(read, kept, settings.known_ids)
+                if AUTO in settings.input and settings.known_ids != "add":
+                    listed |= _emptied(articles.blank_ids, kept)
         leaving, counts = self._leaving(added, listed)
         change = {**recorded, "counts": counts, "read": {x: y.counts for x, y in added.items()}}
-        if not added and not len(leaving):
+        if not added and not len(leaving) and not len(stored.removed):
             complete_cache(spark, self._draft.folder, stored.records, stored.model.topic_ids)
             return self._earlier | {"last_update": change}
 
         removed = pa.concat_tables([stored.removed, leaving])
         segments, tokens = self._write_documents(model, added, removed)
-        names = pa.array(map(segment_name, segments), pa.string())
-        self._write("removed", removed.filter(pc.field("segment").isin(names)))
+        self._write("removed", schemas.INDEX_REMOVED.empty_table())
         self._write("words", words_table(tokens, stored.output.table("words")))
         complete_cache(spark, self._draft.folder, segments, stored.model.topic_ids)
         return self._publish(segments, change)
@@ -199,7 +204,7 @@ class _Update:
         self._draft.write_table(f"{name}/{self._subfolder}", table)
 
     def _publish(self, segments: list[SegmentRecord], change: Manifest) -> Manifest:
-        earlier = self._earlier
+        earlier = {key: x for key, x in self._earlier.items() if key != "superseded"}
         names = [name for name in earlier["files"] if name.partition("/")[0] not in CHANGING_TABLES]
         names += [segment["file"] for segment in segments]
         names += [f"{table}/{self._subfolder}/part-00000.parquet" for table in ("words", "removed")]
@@ -209,9 +214,20 @@ class _Update:
             "segments": segments,
             "counts": earlier["counts"] | {"documents": documents_by_language(segments)},
             "last_update": change,
-            "superseded": still_readable(earlier, dict.fromkeys(names)),
         }
         return self._draft.amend(earlier, contents, names)
+
+
+def _emptied(blank_ids: DataFrame, kept: DataFrame) -> set[tuple[str, str]]:
+    """The documents that rows without a text replace. Nothing tells such a row's language."""
+    found = {(x.lang, x.id) for x in kept.join(blank_ids, "id").select("lang", "id").collect()}
+    for identifier, count in Counter(identifier for _, identifier in sorted(found)).items():
+        if count > 1:
+            raise InputError(
+                f"The document {identifier!r} has no text, and the index has that id in {count} "
+                "languages. Give the table a column lang."
+            )
+    return found
 
 
 def _with_segments(spark: SparkSession, index: Output, segments: list[SegmentRecord]) -> DataFrame:

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import time
 from collections.abc import Sequence
 from functools import partial
 from operator import add
@@ -29,11 +28,11 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft, manifest_bytes
 from mlptm_spark.storage.frames import frame_of_batches
 from mlptm_spark.storage.locations import Location, is_local
-from mlptm_spark.storage.manifests import MANIFEST, Manifest
+from mlptm_spark.storage.manifests import MANIFEST
 from mlptm_spark.storage.outputs import Output
+from mlptm_spark.storage.sharing import shareable
 
 CHANGING_TABLES = ("documents", "words", "removed")  # each update writes a subfolder of these
-_GRACE_SECONDS = 6 * 3600  # for which a job that has read an older manifest still finds its files
 _SUBFOLDER = re.compile(r"\d{6,}-[0-9a-f]{8}")
 # Tables of a model that follow its corpus's groups, and that reading new text does not need.
 _TABLES_OF_GROUPS = ("doc_topics", "doc_pivots", "alignments", "withheld_scores")
@@ -52,7 +51,9 @@ def copy_model(model: Output, draft: Draft) -> None:
         model.files_of(table)  # raises if one is damaged
     for name in kept:
         (draft.folder / MODEL / name).write((model.folder / name).read())
-    (draft.folder / MODEL / MANIFEST).write(manifest_bytes(model.manifest | {"files": kept}))
+    (draft.folder / MODEL / MANIFEST).write(
+        manifest_bytes(shareable(model.manifest) | {"files": kept})
+    )
 
 
 def document_frame(model: Broadcast[MixtureEncoder], collection: Collection) -> DataFrame:
@@ -94,18 +95,10 @@ def complete_cache(
         tasks.foreach(partial(write_cache, folder, topic_ids))
 
 
-def still_readable(earlier: Manifest, files: Manifest) -> dict[str, int]:
-    """The manifest's `superseded`: the files that no longer count but stay, and since when."""
-    now = int(time.time())
-    recent = {x: at for x, at in earlier["superseded"].items() if now - at < _GRACE_SECONDS}
-    return recent | {name: now for name in earlier["files"] if name not in files}
-
-
 def delete_leftovers(index: Output) -> None:
-    """What earlier and interrupted updates wrote. The caller holds the index's claim."""
+    """All that the manifest does not list. The caller holds the index's claim."""
     folder = index.folder
-    listed = index.manifest["files"]
-    needed = {str(folder / x) for x in (*listed, *still_readable(index.manifest, listed))}
+    needed = {str(folder / name) for name in index.manifest["files"]}
     for subfolder in (x for table in CHANGING_TABLES for x in (folder / table).children()):
         if not _SUBFOLDER.fullmatch(subfolder.name):
             continue

@@ -2,10 +2,9 @@
 
 import logging
 import os
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 from typing import Any
@@ -14,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.applications.index_folder import MODEL, StoredIndex, open_searchable
+from mlptm_spark.applications.index_folder import MODEL, StoredIndex, with_searchable
 from mlptm_spark.applications.search_indexes import indexed_rows, recorded_inputs
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import model_at
@@ -25,12 +24,13 @@ from mlptm_spark.settings.applications import MOST_ANSWERS
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.similarity.collection_words import words_table
 from mlptm_spark.similarity.query_expansion import QueryExpander
+from mlptm_spark.similarity.query_texts import readings
 from mlptm_spark.similarity.searching import Query, Searcher
 from mlptm_spark.similarity.segments import Segment
 from mlptm_spark.similarity.words import WordFrequencies, count_words, without_accents
 from mlptm_spark.storage.arrow_locations import locate_for_reading
 from mlptm_spark.storage.outputs import Output, open_output
-from mlptm_spark.text.language_detection import declared_language, detected_language
+from mlptm_spark.text.language_detection import declared_language
 
 log = logging.getLogger(__name__)
 
@@ -44,18 +44,22 @@ _TOPIC_WORDS = 4
 
 @dataclass(frozen=True)
 class Hit:
-    """A document that was found. `why` has the lists `words` and `topics`."""
+    """A document that was found. `why` has the lists `words` and `topics`.
+
+    `query_lang` is the language in which the query was read to find it.
+    """
 
     lang: str
     id: str
     title: str | None
     score: float
     why: dict[str, list[dict[str, Any]]]
+    query_lang: str
 
 
 def open_index(path: str | os.PathLike[str]) -> "LocalIndex":
     """Open an output of `index` or `search`, or a refresh folder that has one. It may be a URL."""
-    return local_index(open_searchable(locate_for_reading(os.fspath(path))))
+    return with_searchable(locate_for_reading(os.fspath(path)), local_index)
 
 
 def local_index(
@@ -100,9 +104,8 @@ class LocalIndex:
         self._searcher = searcher
         self._segments = segments
         self._model = searcher.model
-        self._tokenizer = replace(self._model.tokenizer, keeps_numbers=True)
         self._topic_words: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
-        if changed := self._tokenizer.changed_libraries():
+        if changed := self._model.tokenizer.changed_libraries():
             log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
 
     def __len__(self) -> int:
@@ -117,9 +120,10 @@ class LocalIndex:
         return self._model.vocabulary.languages
 
     def search(self, text: str, lang: str | None = None, top: int = 10) -> list[Hit]:
-        """The `top` documents of all languages, best first. Without `lang`, the text's is detected.
+        """The `top` documents of all languages, best first.
 
-        The list is empty, with a warning, if neither the model nor a document has any of its words.
+        Without `lang`, the text is searched in each language that it may be in. The list is empty,
+        with a warning, if neither the model nor a document has any of its words.
         """
         if not isinstance(text, str):
             raise InputError(f"The query is {text!r:.60}, not a string.")
@@ -127,23 +131,28 @@ class LocalIndex:
             raise InputError(
                 f"The query has {len(text):,} characters, and may have {_MOST_QUERY_CHARACTERS:,}."
             )
-        if lang in (None, AUTO):
-            lang = detected_language(text, self.languages, only_expected=True)
-        lang = self._language(lang)
-        hits = self._hits(lang, Counter(self._tokenizer.tokenize(text, lang)[0]), _checked(top))
+        given = None if lang in (None, AUTO) else self._language(lang)
+        hits = self._hits(readings(self._searcher, text, given), _checked(top))
         if not hits:
-            log.warning("%r has no %s word that the model or the documents know", text[:60], lang)
+            log.warning("%r has no word that the model or the documents know", text[:60])
         return hits
 
     def similar(self, id: str, lang: str, top: int = 10) -> list[Hit]:
         """The `top` other documents that are most like one of the index, in all languages."""
         lang = self._language(lang)
         keywords = self._keywords(lang, *self._words_of(str(id), lang))
-        hits = self._hits(lang, keywords, _checked(top) + 1)
+        hits = self._hits([self._searcher.parse(lang, keywords)], _checked(top) + 1)
         return [hit for hit in hits if (hit.id, hit.lang) != (str(id), lang)][:top]
 
-    def _hits(self, lang: str, counts: Mapping[str, float], top: int) -> list[Hit]:
-        query = self._searcher.parse(lang, counts)
+    def _hits(self, queries: Sequence[Query], top: int) -> list[Hit]:
+        """A document counts with the best of its scores."""
+        best: dict[tuple[str, str], Hit] = {}
+        hits = (hit for query in queries for hit in self._hits_of(query, top))
+        for hit in sorted(hits, key=lambda hit: -hit.score):
+            best.setdefault((hit.lang, hit.id), hit)
+        return list(best.values())[:top]
+
+    def _hits_of(self, query: Query, top: int) -> list[Hit]:
         by_topic = self._searcher.word_probabilities(query)
         candidates = partial(self._searcher.candidates, query, by_topic, top=top)
         threads = min(os.cpu_count() or 1, 1 + len(self._segments) // _SEGMENTS_PER_THREAD)
@@ -159,7 +168,14 @@ class LocalIndex:
         found.sort(key=lambda entry: -entry[0])
         why = partial(self._why, query, self._mixture(query, by_topic))
         return [
-            Hit(own.lang, own.ids[row].as_py(), own.titles[row].as_py(), score, why(own, row))
+            Hit(
+                own.lang,
+                own.ids[row].as_py(),
+                own.titles[row].as_py(),
+                score,
+                why(own, row),
+                query.lang,
+            )
             for score, own, row in found[:top]
         ]
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mlptm_spark.applications.index_folder import open_searchable
+from mlptm_spark.applications.index_folder import with_searchable
 from mlptm_spark.applications.local_index import local_index
 from mlptm_spark.applications.summaries import counts_and_metrics, document_counts
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.model.model_folder import require_made_with
 from mlptm_spark.settings.applications import SearchSettings
 from mlptm_spark.storage.arrow_locations import locate_for_reading
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output, open_output
 
@@ -31,7 +32,16 @@ def search(spark: SparkSession | None, settings: SearchSettings) -> Manifest:
     """
     is_local_query = spark is None and settings.query is not None
     find = locate_for_reading if is_local_query else partial(locate, spark)
-    saved = open_searchable(find(settings.index)) if settings.index else None
+    run = partial(_search, spark, settings, find)
+    return with_searchable(find(settings.index), run) if settings.index else run(None)
+
+
+def _search(
+    spark: SparkSession | None,
+    settings: SearchSettings,
+    find: Callable[[str], Location],
+    saved: Output | None,
+) -> Manifest:
     model = open_output(find(settings.model), "model") if settings.model else None
     if saved and model:
         require_made_with(saved, [model.manifest["fingerprint"]])
@@ -42,7 +52,7 @@ def search(spark: SparkSession | None, settings: SearchSettings) -> Manifest:
         top = settings.top if "top" in settings.model_fields_set else _PRINTED_HITS
         hits = local_index(saved, model, lexicons).search(settings.query, settings.lang, top)
         if not hits:
-            raise InputError("The query finds nothing. Try other words, or give its --lang.")
+            raise InputError("The query finds nothing. Try other words.")
         return {"hits": list(map(asdict, hits))}
     if spark is None:
         raise NeedsSpark("Searching for a file of queries needs a SparkSession.")
@@ -64,7 +74,9 @@ def _check_lexicons(saved: Output, lexicons: list[Output]) -> None:
 
 def summary(result: Manifest) -> str:
     if "hits" in result:
-        return "\n".join(_described(rank, hit) for rank, hit in enumerate(result["hits"], 1))
+        languages = " and ".join(dict.fromkeys(hit["query_lang"] for hit in result["hits"]))
+        hits = (_described(rank, hit) for rank, hit in enumerate(result["hits"], 1))
+        return "\n".join([*hits, f"The query was read as {languages}."])
     counts = dict(result["counts"])
     answered = {"queries answered": counts.pop("answered")} if "answered" in counts else {}
     return counts_and_metrics(document_counts(counts) | answered, result)

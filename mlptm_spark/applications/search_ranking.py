@@ -1,6 +1,5 @@
 """Ranking blocks of documents for blocks of queries, by each method of `search`."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -18,6 +17,7 @@ from mlptm_spark.applications.block_ranking import (
 )
 from mlptm_spark.applications.collection import Collection
 from mlptm_spark.applications.search_indexes import indexed_rows, whole_mixtures
+from mlptm_spark.similarity.query_texts import readings
 from mlptm_spark.similarity.ranking import Ranking
 from mlptm_spark.similarity.retrieval import Queries, Retrieval
 from mlptm_spark.similarity.searching import Query, Searcher
@@ -59,11 +59,19 @@ def _keys(lang: str, block: pa.RecordBatch) -> pa.StructArray:
     return pa.StructArray.from_arrays(columns, ["lang", "id", "title"])
 
 
+def _query_keys(lang: str, block: pa.RecordBatch, searched: list[list[str]]) -> pa.StructArray:
+    columns = [pa.repeat(lang, len(block)), block["id"], pa.array(searched, pa.list_(pa.string()))]
+    return pa.StructArray.from_arrays(columns, ["lang", "id", "searched"])
+
+
 def _expanded_queries(
     searcher: Broadcast[Searcher], lang: str, block: pa.RecordBatch
 ) -> ScoringBlock:
-    counts = (Counter(filter(None, text.split(" "))) for text in block["words"].to_pylist())
-    return ScoringBlock(_keys(lang, block), [searcher.value.parse(lang, own) for own in counts])
+    """Each query as its readings. One whose language was only detected has `values`."""
+    rows = block.select(["text", "values"]).to_pylist()
+    queries = [readings(searcher.value, x["text"], None if x["values"] else lang) for x in rows]
+    searched = [[query.lang for query in own if query.words] for own in queries]
+    return ScoringBlock(_query_keys(lang, block, searched), queries)
 
 
 def _segment(searcher: Broadcast[Searcher], lang: str, block: pa.RecordBatch) -> ScoringBlock:
@@ -73,22 +81,24 @@ def _segment(searcher: Broadcast[Searcher], lang: str, block: pa.RecordBatch) ->
 
 
 def _candidate_tiles(
-    shared: Broadcast[Searcher], top: int, queries: list[Query], segment: Segment
+    shared: Broadcast[Searcher], top: int, queries: list[list[Query]], segment: Segment
 ) -> Iterator[np.ndarray]:
     searcher = shared.value
     for chunk in row_chunks(len(queries), len(segment)):
         tile = np.full((len(queries[chunk]), len(segment)), -np.inf, np.float32)
-        for scores, query in zip(tile, queries[chunk], strict=True):
-            by_topic = searcher.word_probabilities(query)
-            rows, found = searcher.candidates(query, by_topic, segment, top)
-            scores[rows] = found
+        for scores, own in zip(tile, queries[chunk], strict=True):
+            for query in own:
+                by_topic = searcher.word_probabilities(query)
+                rows, found = searcher.candidates(query, by_topic, segment, top)
+                scores[rows] = np.maximum(scores[rows], found)
         yield tile
 
 
 def _plain_queries(
     retrieval: Broadcast[Retrieval], lang: str, block: pa.RecordBatch
 ) -> ScoringBlock:
-    return ScoringBlock(_keys(lang, block), retrieval.value.parse(lang, block["words"]))
+    keys = _query_keys(lang, block, [[lang]] * len(block))
+    return ScoringBlock(keys, retrieval.value.parse(lang, block["words"]))
 
 
 def _words_and_mixtures(
@@ -110,6 +120,6 @@ def _result_rows(ranked: tuple[pa.Array, Ranking]) -> pa.RecordBatch:
     keys = [("query", "ascending"), ("score", "descending"), ("id", "descending")]
     ties = pa.table({"query": rows, "score": scores, "id": documents.field("id")})
     langs, ids, titles = documents.take(pc.sort_indices(ties, keys)).flatten()
-    query_langs, query_ids, _ = ranked[0].take(rows).flatten()
-    columns = [query_ids, ids, ranks, np.float64(scores), titles, query_langs, langs]
+    query_langs, query_ids, searched = ranked[0].take(rows).flatten()
+    columns = [query_ids, ids, ranks, np.float64(scores), titles, query_langs, langs, searched]
     return pa.record_batch(columns, schema=schemas.RESULTS)

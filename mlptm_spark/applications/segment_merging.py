@@ -9,7 +9,6 @@ from mlptm_spark.applications.index_folder import SegmentRecord
 SEGMENT_DOCUMENTS = 60_000
 SEGMENT_TOKENS = 15_000_000
 _SMALL_SEGMENT = 2000  # documents, which cost less to write again than the job takes to start
-_MOST_REMOVED_SHARE = 0.25
 
 
 def segment_count(documents: int, tokens: int) -> int:
@@ -19,16 +18,11 @@ def segment_count(documents: int, tokens: int) -> int:
 def segments_to_merge(segments: Sequence[SegmentRecord], added: int) -> list[SegmentRecord]:
     """Among one language's segments, after `added` documents came and others were removed.
 
-    Those with many removed documents are merged. So is any that is no larger than all that is
-    written anyway, unless it is half full. A document's segment thus doubles each time that it is
-    written again, which keeps both the segments and the rewriting few.
+    Those with a removed document are merged, so that it leaves the disk. So is any that is no
+    larger than all that is written anyway, unless it is half full. A document's segment thus
+    doubles each time that it is written again, which keeps both the segments and the rewriting few.
     """
-
-    def must_go(segment: SegmentRecord) -> bool:
-        is_small = segment["documents"] <= _SMALL_SEGMENT
-        return segment["removed"] > (0 if is_small else _MOST_REMOVED_SHARE * segment["documents"])
-
-    merged = list(filter(must_go, segments))
+    merged = [segment for segment in segments if segment["removed"]]
     written = added + sum(map(kept_documents, merged))
     for segment in sorted((x for x in segments if x not in merged), key=kept_documents):
         is_half_full = segment_count(2 * segment["documents"], 2 * segment["tokens"]) > 1

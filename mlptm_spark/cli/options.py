@@ -10,7 +10,7 @@ from mlptm_spark.cli.common_options import COMMON_OPTIONS, MASTER
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.config import read_config
 from mlptm_spark.pipeline.jobs import JOBS
-from mlptm_spark.settings.base import ReadingSettings, Settings
+from mlptm_spark.settings.base import ReadingSettings, Settings, as_entries
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
+
+
+class _Once(argparse.Action):
+    """For a column or a path, of which the last would otherwise push out the others unseen."""
+
+    def __call__(self, parser: Any, given: Any, value: Any, flag: str | None = None) -> None:
+        if (earlier := getattr(given, self.dest, value)) != value:
+            parser.error(f"{flag} takes one value, and has both {earlier} and {value}")
+        setattr(given, self.dest, value)
 
 
 def parse(
@@ -98,12 +107,14 @@ def _option(settings: type[Settings], name: str) -> dict[str, Any]:
     if field.is_required():
         option["help"] += " (required)"
     elif field.default not in (None, [], {}):
-        shown = " ".join(field.default) if usage.repeats else field.default
+        shown = " ".join(as_entries(field.default)) if usage.repeats else field.default
         option["help"] += f" (default: {shown})"
     if get_origin(field.annotation) is Literal:
         return option | {"metavar": "|".join(get_args(field.annotation))}
     option["metavar"] = usage.metavar or ("F" if field.annotation in (float, float | None) else "N")
     if usage.value_if_bare:
         return option | {"nargs": "?", "const": usage.value_if_bare}
+    if not usage.repeats and (usage.metavar == "COLUMN" or usage.role in ("files", "earlier")):
+        return option | {"action": _Once}
     # Several values after one option, since a shell expands globs that way.
     return option | {"action": "extend", "nargs": "+"} if usage.repeats else option

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from mlptm_spark.corpus.clean_articles import PASSAGE_REASONS
+from mlptm_spark.corpus.selection import COPY
 from mlptm_spark.corpus.withholding import TEST, TRAIN
 from mlptm_spark.corpus.word_counts import KEPT
 from mlptm_spark.storage.manifests import Manifest
@@ -14,6 +15,7 @@ _DROP_REASONS = (
     "link_conflict",
     DISAMBIGUATION,
     STUB,
+    COPY,
     "too_short",
     "too_few_languages",
     "not_sampled",
@@ -85,6 +87,8 @@ def summary(result: Manifest) -> str:
         used = links.pop("used", 0)
         dropped = "".join(f", {n:,} {as_label(reason)}" for reason, n in sorted(links.items()) if n)
         lines.append(f"Links: {read:,} read, {used:,} used{dropped}.")
+    if others := sum(counts.get("other_languages", {}).values()):
+        lines.append(f"Documents left out, in rare languages or in none: {others:,}.")
     if skipped := counts["skipped_files"]:
         lines.append(f"Files skipped: {len(skipped):,}.")
     lines += [f"Incomplete: {problem}." for problem in counts.get("incomplete", [])]

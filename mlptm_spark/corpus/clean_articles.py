@@ -14,7 +14,7 @@ from pyspark import Broadcast
 from mlptm_spark.corpus.survey import Survey, expected_languages, survey
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.formats.base import Format
-from mlptm_spark.readers.parsing import PAGES, halves_if_large, prose_of
+from mlptm_spark.readers.parsing import PAGES, halves_if_large, naming_failures, prose_of
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
@@ -118,14 +118,17 @@ def _cleaned(
     batches = []
     for lang in articles["lang"].unique().to_pylist():
         own = articles.filter(pc.equal(articles["lang"], lang))
-        changed = _cleaned_columns(shared.value, lang, clean_all(prose_of(formats, own)))
+        changed = naming_failures(partial(_cleaned_columns, shared.value, formats, lang), own)
         columns = [changed[name] if name in changed else own[name] for name in _CLEANED.names]
         batches.append(pa.record_batch(columns, _CLEANED.names).cast(_CLEANED))
     return pa.concat_batches(batches)
 
 
-def _cleaned_columns(cleaner: _Cleaner, lang: str, texts: pa.Array) -> dict[str, object]:
+def _cleaned_columns(
+    cleaner: _Cleaner, formats: Sequence[Format], lang: str, articles: pa.RecordBatch
+) -> dict[str, object]:
     tokenizer = cleaner.tokenizer
+    texts = clean_all(prose_of(formats, articles), tokenizer.rules)
     found = cleaner.surveys[lang]
     passages = split_passages(texts)
     split = tokenizer.split_batch(passages.texts, lang)

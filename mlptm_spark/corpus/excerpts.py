@@ -13,10 +13,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.language_samples import examine_samples
-from mlptm_spark.corpus.withholding import TRAIN, hash_below
+from mlptm_spark.corpus.withholding import TRAIN, hashed
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
+from mlptm_spark.storage.frames import map_batches
+from mlptm_spark.text.masking import masked, public_link
 from mlptm_spark.text.phrases import find_phrases, usual_spellings
 from mlptm_spark.text.tokenizer import Tokenizer
 from mlptm_spark.text.written_words import written_words
@@ -36,10 +38,18 @@ class _Wording(NamedTuple):
 
 def write_excerpts(articles: DataFrame, kept: DataFrame, groups: int, draft: Draft) -> DataFrame:
     """Of the `kept` articles of a sample of the training `groups`."""
-    is_sampled = hash_below(F.concat(F.lit("excerpt "), "group_id"), _EXCERPTED_GROUPS / groups)
+    is_sampled = hashed(F.col("group_id"), "excerpt") < _EXCERPTED_GROUPS / groups
     chosen = kept.where((F.col("split") == TRAIN) & is_sampled)
     excerpts = articles.join(F.broadcast(chosen), ["lang", "id"])
-    return draft.write_frame("excerpts", excerpts.select(*schemas.EXCERPTS.names))
+    rows = excerpts.select(*schemas.EXCERPTS.names)
+    return draft.write_frame("excerpts", map_batches(rows, _masked, schemas.EXCERPTS))
+
+
+def _masked(excerpts: pa.RecordBatch) -> pa.RecordBatch:
+    columns = {name: excerpts[name] for name in schemas.EXCERPTS.names}
+    for name, mask in (("title", masked), ("url", public_link), ("text", masked)):
+        columns[name] = [x and mask(x) for x in excerpts[name].to_pylist()]
+    return pa.record_batch(columns, schemas.EXCERPTS)
 
 
 def with_wording(
@@ -56,7 +66,7 @@ def with_wording(
     rates = {x: min(max(tokens[x], _LEAST_BYTES), _MOST_BYTES) / max(1, size) for x, size in sizes}
     rates |= {lang: _ANALYSED_SHARE * rates[lang] for lang in tokenizer.analysed & rates.keys()}
     texts = excerpts.select("lang", "id", "text")
-    found = examine_samples(texts, rates, partial(_wording, shared, tokens))
+    found = examine_samples(texts, rates, "wording", partial(_wording, shared, tokens))
     spellings: list[str] = []
     forms: list[list[str]] = []
     for lang in vocabulary.languages:

@@ -1,21 +1,23 @@
 """The languages of a corpus whose input is `auto=PATH`, where there is no model to name them."""
 
 import logging
+from collections import Counter
 from typing import Any
 
 from pyspark.sql import SparkSession
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.articles import count_languages
-from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.readers.formats.base import GUESSED, ReadOptions
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.language_codes import matching_code
-from mlptm_spark.text.language_detection import UNDETERMINED
+from mlptm_spark.text.language_detection import UNDETERMINED, relatives
 
 log = logging.getLogger(__name__)
 
 _LEAST_SHARE = 0.01  # of the documents; rarer languages are mostly errors of detection
+_LEAST_GUESSED_SHARE = 0.15  # if its texts are too short for the detector to be sure
 _NOT_LANGUAGES = (UNDETERMINED, "zxx")  # ISO 639's code for text such as numbers
 
 
@@ -27,9 +29,7 @@ def with_found_languages(spark: SparkSession, settings: PrepareSettings) -> Prep
     if AUTO not in settings.input:
         return settings
     paths = settings.input[AUTO]
-    counts = count_languages(spark, paths, ReadOptions.of(settings))
-    least = _LEAST_SHARE * counts.total()
-    found = sorted(x for x, count in counts.items() if count >= least and x not in _NOT_LANGUAGES)
+    found = _languages(count_languages(spark, paths, ReadOptions.of(settings)), settings.min_df)
     if not found:
         raise InputError(f"{', '.join(paths)}: no language was found. Check the text column.")
     log.info("%s has the languages %s", ", ".join(paths), ", ".join(found))
@@ -38,3 +38,26 @@ def with_found_languages(spark: SparkSession, settings: PrepareSettings) -> Prep
         inputs.setdefault(matching_code(lang, inputs), []).extend(paths)
     values: dict[str, Any] = dict(settings) | {"input": inputs}
     return PrepareSettings(**values)
+
+
+def _languages(counts: Counter[tuple[str, str | None]], min_df: int) -> list[str]:
+    """From the documents by language and mark. One with under `min_df` would have no word."""
+    sure = Counter[str]()
+    every = Counter[str]()
+    for (lang, mark), count in counts.items():
+        if lang not in _NOT_LANGUAGES:
+            own = _main_relative(lang, counts) if mark else lang
+            sure[own] += count * (mark != GUESSED)
+            every[own] += count
+    least = max(_LEAST_SHARE * every.total(), min_df)
+    guessed = max(_LEAST_GUESSED_SHARE * every.total(), min_df)
+    found = [lang for lang in every if sure[lang] >= least or every[lang] >= guessed]
+    return sorted(found or (lang for lang, _ in every.most_common(1)))
+
+
+def _main_relative(lang: str, counts: Counter[tuple[str, str | None]]) -> str:
+    """The detector scatters one language's texts over its relatives."""
+    sizes = {x: sum(n for (own, _), n in counts.items() if own == x) for x in relatives(lang)}
+    if sizes.get("sr", 0) > _LEAST_GUESSED_SHARE * sum(sizes.values()):
+        return "sr"  # whose Latin texts pass for Croatian, while the reverse is rare
+    return max(sizes, key=sizes.__getitem__)

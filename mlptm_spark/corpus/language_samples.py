@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from mlptm_spark.corpus.withholding import hash_below
+from mlptm_spark.corpus.withholding import hashed
 from mlptm_spark.storage.frames import batch_of_rows, spark_schema
 
 Finding = TypeVar("Finding")
@@ -22,6 +22,7 @@ _FINDINGS = pa.schema({"lang": pa.string(), "pickled": pa.binary()})
 def examine_samples(
     frame: DataFrame,
     rates: Mapping[str, float],
+    salt: str,
     examine: Callable[[str, pa.RecordBatch], Finding],
 ) -> dict[str, Finding]:
     """What `examine` finds in each language's sample. The frame has the columns `lang` and `id`.
@@ -31,7 +32,7 @@ def examine_samples(
     """
     is_sampled = F.lit(False)
     for lang, rate in rates.items():
-        is_sampled |= (F.col("lang") == lang) & hash_below(F.col("id"), rate)
+        is_sampled |= (F.col("lang") == lang) & (hashed(F.col("id"), salt) < rate)
     sample = frame.where(is_sampled).withColumn("order", F.xxhash64("id"))
     by_language = sample.repartition(_PARTITIONS_PER_LANGUAGE * len(rates) + 1, "lang")
     found = by_language.mapInArrow(partial(_examined, examine), spark_schema(_FINDINGS))

@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.accounts import language_counts
 from mlptm_spark.corpus.accounts import summary as summary
 from mlptm_spark.corpus.alignment import Alignment
+from mlptm_spark.corpus.chance_pairs import require_related_pairs
 from mlptm_spark.corpus.excerpts import with_wording, write_excerpts
 from mlptm_spark.corpus.general_words import general_words
 from mlptm_spark.corpus.input_languages import with_found_languages
@@ -23,6 +24,7 @@ from mlptm_spark.corpus.selection import (
     article_fates,
     count_fates,
     require_groups,
+    with_copies_marked,
 )
 from mlptm_spark.corpus.withholding import KEY_COLUMNS, TEST, TRAIN, withhold_tokens
 from mlptm_spark.corpus.word_counts import KEPT, count_words, judge_words, max_df_by_language
@@ -58,12 +60,17 @@ def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
             spark, given.input, settings, tokenizer, draft, scope
         )
         with draft.timing("select"):
-            fate_frame = scope.persist(article_fates(alignment, settings))
+            if tokenizer.judges_passages and not settings.keep_boilerplate:
+                alignment = with_copies_marked(alignment, articles)
+            fate_frame = scope.persist(article_fates(alignment, articles.from_wiki, settings))
             fates, groups = count_fates(fate_frame)
             require_groups(fates, articles, alignment, settings)
         kept = fate_frame.where(F.col("fate").isin(TRAIN, TEST)).selectExpr(
             "lang", "id", "group_id", "fate AS split"
         )
+        if alignment.method == "id" and settings.align == "auto":
+            with draft.timing("compare"):
+                require_related_pairs(articles.frame, kept)
         documents = withhold_tokens(articles.frame.join(kept, ["lang", "id"]), settings.test_tokens)
         with draft.timing("vocabulary"):
             log.info("Counting words")
@@ -134,20 +141,8 @@ def _tokenizer(spark: SparkSession, settings: PrepareSettings) -> Tokenizer:
 
 def _analysed(settings: PrepareSettings) -> frozenset[str]:
     """The languages that an analyser is to read."""
-    analysed = set()
-    for lang in sorted(settings.input) if settings.analyser != "icu" else ():
-        if (language := written_language(lang)) not in analysers.LANGUAGES:
-            continue
-        if settings.analyser == "mecab":
-            analysers.require(language)
-        if analysers.is_installed(language):
-            analysed.add(lang)
-        else:
-            log.warning(
-                "%s is read without an analyser, so many of its words come out wrong: %s",
-                *(lang, analysers.INSTALL),
-            )
-    return frozenset(analysed)
+    analysable = (lang for lang in settings.input if written_language(lang) in analysers.LANGUAGES)
+    return frozenset(() if settings.analyser == "icu" else analysable)
 
 
 def _notes(

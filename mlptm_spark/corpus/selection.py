@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.alignment import Alignment
-from mlptm_spark.corpus.withholding import TEST, TRAIN, hash_below, is_sampled
+from mlptm_spark.corpus.withholding import TEST, TRAIN, is_sampled, is_withheld
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.articles import Articles, chosen_articles
 from mlptm_spark.settings.modelling import PrepareSettings
@@ -15,11 +15,22 @@ from mlptm_spark.storage.frames import JobScope
 
 CountsByLanguage = defaultdict[str, Counter[str]]
 
+COPY = "copy"
+# A text that so many documents have would be a topic. A few words may well be many people's answer.
+_LEAST_COPIES = 10
+_SHORTEST_COPY = 5  # tokens
+_SHORTEST_WIKI_PAGE = 5  # tokens; a shorter one is a leftover of its templates
+
 
 def _min_languages(settings: PrepareSettings) -> int:
     return settings.min_languages or (
         1 if settings.align == "none" else min(2, len(settings.input))
     )
+
+
+def _min_tokens(settings: PrepareSettings, from_wiki: bool) -> int:
+    usual = _SHORTEST_WIKI_PAGE if from_wiki else 1
+    return usual if settings.min_tokens is None else settings.min_tokens
 
 
 def _group() -> WindowSpec:
@@ -44,10 +55,23 @@ def with_lengths(alignment: Alignment, articles: Articles) -> Alignment:
     return replace(alignment, frame=alignment.frame.join(lengths, ["lang", "id"], "left"))
 
 
-def article_fates(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
-    """Each article's `fate`: its split, or why it is dropped."""
+def with_copies_marked(alignment: Alignment, articles: Articles) -> Alignment:
+    """All but the first of the articles that have a much repeated text, as retweets do."""
+    long_enough = articles.frame.where(F.col("length") >= _SHORTEST_COPY)
+    texts = long_enough.select("lang", "id", F.xxhash64("words").alias("text"))
+    alike = Window.partitionBy("lang", "text")
+    is_copy = (F.count("*").over(alike) >= _LEAST_COPIES) & (F.col("id") > F.min("id").over(alike))
+    copies = texts.select("lang", "id", F.when(is_copy, COPY).alias(COPY)).dropna()
+    frame = alignment.frame.join(copies, ["lang", "id"], "left")
+    return replace(alignment, frame=frame.withColumn("mark", F.coalesce("mark", COPY)).drop(COPY))
+
+
+def article_fates(alignment: Alignment, wikis: set[str], settings: PrepareSettings) -> DataFrame:
+    """Each article's `fate`: its split, or why it is dropped. `wikis` are languages."""
     group = _group()
-    is_short = F.coalesce(F.col("length") < settings.min_tokens, F.lit(False))
+    least = F.when(F.col("lang").isin(sorted(wikis)), _min_tokens(settings, True))
+    least = least.otherwise(_min_tokens(settings, False))
+    is_short = F.coalesce(F.col("length") < least, F.lit(False))
     long_enough = ~is_short & F.col("mark").isNull()
     fate = (
         F.when(F.col("group_id").isNull(), "link_conflict")
@@ -58,7 +82,7 @@ def article_fates(alignment: Alignment, settings: PrepareSettings) -> DataFrame:
             "too_few_languages",
         )
         .when(~is_sampled(F.col("group_id"), settings.sample), "not_sampled")
-        .when(hash_below(F.col("group_id"), settings.test_fraction), TEST)
+        .when(is_withheld(F.col("group_id"), settings.test_fraction), TEST)
         .otherwise(TRAIN)
     )
     counts_group = F.col("lang") == F.min(F.when(long_enough, F.col("lang"))).over(group)
@@ -84,6 +108,7 @@ def require_groups(
     if not untrained:
         return
     found = fates[untrained[0]]
+    least = _min_tokens(settings, untrained[0] in articles.from_wiki)
     if found[TEST]:
         raise InputError(f"Every {untrained[0]} article was withheld. Lower --test-fraction.")
     if found["not_sampled"]:
@@ -92,7 +117,7 @@ def require_groups(
         if fates[lang]["too_short"] == fates[lang].total():
             raise InputError(
                 f"All {fates[lang].total():,} {lang} articles have fewer than "
-                f"{settings.min_tokens} words. Check the input, or lower --min-tokens."
+                f"{least} words. Check the input, or lower --min-tokens."
             )
     if alignment.method == "links":
         links = ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in alignment.link_counts.items())
@@ -102,5 +127,5 @@ def require_groups(
         remedy += " If there are no counterparts, add --align none."
     raise InputError(
         f"No aligned group has an article in {', '.join(untrained)}: a group needs "
-        f"{_min_languages(settings)} languages with {settings.min_tokens} words or more. {remedy}"
+        f"{_min_languages(settings)} languages with {least} words or more. {remedy}"
     )

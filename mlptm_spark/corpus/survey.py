@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from mlptm_spark.corpus.language_samples import examine_samples
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.formats.base import Format
-from mlptm_spark.readers.parsing import prose_of
+from mlptm_spark.readers.parsing import naming_failures, prose_of
 from mlptm_spark.text.cleaning import clean_all
 from mlptm_spark.text.foreign_passages import foreign_mask
 from mlptm_spark.text.function_words import found_function_words, stray_english_words
@@ -51,9 +51,9 @@ def survey(
     ends = (F.substring("words", at, _END_CHARACTERS) for at in (1, -_END_CHARACTERS))
     is_long = F.length("words") > 2 * _END_CHARACTERS
     text = F.when(is_long, F.concat_ws("\n", *ends)).otherwise(F.col("words"))
-    texts = articles.frame.select("lang", "id", "format_index", text.alias("words"))
+    texts = articles.frame.select("lang", "id", "file", "format_index", text.alias("words"))
     examine = partial(_surveyed, articles.formats, tokenizer, function_words)
-    found = examine_samples(texts, rates, examine)
+    found = examine_samples(texts, rates, "survey", examine)
     for lang in sorted(lang for lang, each in found.items() if each.is_mislabelled):
         log.warning("most of the %s text seems to be in another language; all is kept", lang)
     nothing = Survey(pa.array([], pa.string()), frozenset(), frozenset(), False)
@@ -72,7 +72,11 @@ def _surveyed(
     lang: str,
     articles: pa.RecordBatch,
 ) -> Survey:
-    return _survey(clean_all(prose_of(formats, articles)), lang, tokenizer, function_words)
+    def read(own: pa.RecordBatch) -> Survey:
+        texts = clean_all(prose_of(formats, own), tokenizer.rules)
+        return _survey(texts, lang, tokenizer, function_words)
+
+    return naming_failures(read, articles)
 
 
 def _survey(

@@ -20,17 +20,23 @@ KEY_COLUMNS = ("group_id", "split", "lang", "id", "title")
 _DIVIDED = pa.schema([(name, pa.string()) for name in (*KEY_COLUMNS, "words", "test_words")])
 
 
-def hash_below(text: Column, fraction: float) -> Column:
-    """Whether the text's hash lies in the lowest `fraction` of all hashes."""
-    return F.conv(F.substring(F.md5(text), 1, 8), 16, 10).cast("long") < fraction * 2**32
+def hashed(text: Column, salt: str) -> Column:
+    """From 0 to 1. Each sample has a `salt` of its own, or two would pick the same rows."""
+    return _share(F.concat(F.lit(f"{salt} "), text))
+
+
+def is_withheld(group_id: Column, fraction: float) -> Column:
+    """The one hash without a salt. It never changes, or a model would be tested on its own text."""
+    return _share(group_id) < fraction
 
 
 def is_sampled(group_id: Column, fraction: float) -> Column:
-    """Whether `--sample` keeps the group.
+    """Whether `--sample` keeps the group."""
+    return hashed(group_id, "sample") < fraction
 
-    It is hashed independently of the split, so that a sample has its share of withheld groups.
-    """
-    return hash_below(F.concat(F.lit("sample "), group_id), fraction)
+
+def _share(text: Column) -> Column:
+    return F.conv(F.substring(F.md5(text), 1, 8), 16, 10).cast("long") / 2**32
 
 
 def withhold_tokens(documents: DataFrame, fraction: float) -> DataFrame:

@@ -127,7 +127,7 @@ def _corpus(spark: SparkSession, settings: EvaluateSettings, model_output: Outpu
     if (found := find_corpus(spark, model_output)) is None:
         (recorded,) = model_output.manifest["inputs"]["corpus"]
         raise InputError(
-            f"The corpus of {model_output.folder} is gone from {recorded['path']}, or has changed. "
+            f"The corpus of {model_output.folder} ({recorded['path']}) is gone, or has changed. "
             "Give --corpus or --input."
         )
     return found

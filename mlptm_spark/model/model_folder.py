@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.locations import has_scheme, locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output, find_output, open_output
+from mlptm_spark.storage.sharing import noted_corpus
 from mlptm_spark.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -29,19 +31,22 @@ def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -
     It is looked for beside the output, in case both were moved, and then at its recorded path.
     Returns None if it is gone or has changed.
     """
-    for path in (
-        (output.folder.parent / recorded["path"].rpartition("/")[2]).uri,
-        recorded["path"],
-    ):
-        found = find_output(locate(spark, path))
-        if found and found.manifest.get("fingerprint") == recorded["fingerprint"]:
-            return open_output(found.folder)
+    path = recorded["path"]
+    beside = (output.folder.parent / path.rpartition("/")[2]).uri
+    for place in (beside, path) if path.startswith("/") or has_scheme(path) else (beside,):
+        with suppress(PermissionError):
+            found = find_output(locate(spark, place))
+            if found and found.manifest.get("fingerprint") == recorded["fingerprint"]:
+                return open_output(found.folder)
     return None
 
 
 def find_corpus(spark: SparkSession | None, output: Output) -> Output | None:
     """The corpus that the model was trained on, if it is still there and unchanged."""
-    return find_input(spark, output, output.manifest["inputs"]["corpus"][0])
+    recorded = output.manifest["inputs"]["corpus"][0]
+    noted = noted_corpus(output.folder)
+    found = find_input(spark, output, recorded | {"path": noted}) if noted else None
+    return found or find_input(spark, output, recorded)
 
 
 def require_made_with(saved: Output, fingerprints: Sequence[str], exact_list: bool = False) -> None:

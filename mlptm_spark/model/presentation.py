@@ -15,6 +15,7 @@ from mlptm_spark.model.labelling import Term, label, relevant_words, topic_phras
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
+from mlptm_spark.text.masking import masked_words
 
 _WORDS_IN_LABEL = 3  # for a kind without counts
 
@@ -38,10 +39,10 @@ class Presentation:
         return ~np.isin(self.model.topic_ids, list(self.curation.hidden))
 
     def spellings(self, lang: str) -> pa.Array:
-        """By word id."""
+        """By word id. Not every tokenizer keeps addresses and credentials from being words."""
         if not self.tables:
-            return self.model.vocabulary.words_of(lang)
-        return self._words(lang)["spelling"].combine_chunks()
+            return masked_words(self.model.vocabulary.words_of(lang))
+        return masked_words(self._words(lang)["spelling"].combine_chunks())
 
     def forms(self, lang: str) -> list[list[str]]:
         """By word id, the other words of its stem that the corpus has; empty if not known."""
@@ -52,6 +53,8 @@ class Presentation:
             model = self.model
             table = self.tables.get("phrases", schemas.PHRASES.empty_table())
             table = table.filter(pc.field("lang") == lang)
+            texts = table["phrase"].combine_chunks()
+            table = table.filter(pc.equal(masked_words(texts), texts))
             self._phrases[lang] = [[] for _ in model.topic_ids]
             if isinstance(model, TopicModel) and len(table):
                 counts = model.counts[model.vocabulary.span(lang)]

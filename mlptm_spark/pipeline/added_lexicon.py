@@ -1,22 +1,12 @@
-"""The lexicon that a pipeline gets without asking for it.
+"""The lexicon that a pipeline gets without asking for it."""
 
-Earlier releases added none. Their results must not turn out of date by that alone.
-"""
-
-from __future__ import annotations
-
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 from mlptm_spark.pipeline.config import ConfigTables
 from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import AUTO, Settings, as_entries, split_language
 from mlptm_spark.settings.operating import DownloadSettings
-from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import find_output
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 _OWN_SOURCES = {"lexicon", "model", "index", "classifier"}  # a stage with one brings its own
 
@@ -35,23 +25,5 @@ def needs_lexicon(tables: ConfigTables, download: Settings | None) -> bool:
 
 def would_use_lexicon(job: str, table: Mapping[str, Any]) -> bool:
     is_auto = str(table.get("method", "auto")).lower() == "auto"
-    return _takes_lexicon(job) and is_auto and _OWN_SOURCES.isdisjoint(table)
-
-
-def has_results_without_lexicon(spark: SparkSession, stages: Mapping[str, Settings]) -> bool:
-    """Among those that `run` may not replace."""
-    for stage in stages.values():
-        if stage.having_role("earlier").get("lexicon") and not stage.overwrite:
-            found = find_output(locate(spark, stage.destination))
-            if found and not found.manifest["inputs"].get("lexicon"):
-                return True
-    return False
-
-
-def did_without_lexicon(jobs: Collection[str]) -> bool:
-    """Of the stages that made a version of `refresh`."""
-    return "lexicon" not in jobs and any(map(_takes_lexicon, jobs))
-
-
-def _takes_lexicon(job: str) -> bool:
-    return "lexicon" in JOBS[job].settings.model_fields
+    takes_lexicon = "lexicon" in JOBS[job].settings.model_fields
+    return takes_lexicon and is_auto and _OWN_SOURCES.isdisjoint(table)

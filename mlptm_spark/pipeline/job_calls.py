@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import TYPE_CHECKING
@@ -14,18 +15,24 @@ from py4j.protocol import Py4JJavaError
 from mlptm_spark.errors import InputError
 from mlptm_spark.pipeline.compatibility import check_session
 from mlptm_spark.pipeline.jobs import JOBS
+from mlptm_spark.pipeline.resolving import resolved_settings
 from mlptm_spark.settings.base import Settings
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import damaged_part
-from mlptm_spark.storage.provenance import resolved_settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _UNREADABLE_PART = re.compile(r"(?:reading|read) file:? (\S+/part-\S+\.parquet)")
-_REFUSAL_IN_TASK = re.compile(r"^mlptm_spark\.errors\.InputError: (.*)", re.MULTILINE)
+_REFUSAL_IN_TASK = re.compile(r"^\s*mlptm_spark\.errors\.InputError: (.*)", re.MULTILINE)
 _UNSEEN_FILE = re.compile(r"FileNotFoundException: File file:(?://)?(/.*?) does not exist")
 _DAMAGE = re.compile(r"CRC checksum|ChecksumException|ParquetDecoding|not a Parquet|can not read")
+
+
+def _spark_errors() -> tuple[type[Exception], ...]:
+    """A job without a session does not import Spark."""
+    errors = sys.modules.get("pyspark.errors")
+    return (Py4JJavaError, errors.PySparkException) if errors else (Py4JJavaError,)
 
 
 @cache
@@ -44,7 +51,7 @@ def job_function(name: str) -> Callable[..., Manifest]:
             check_executors(spark, (job.starts_spark and settings.destination) or None)
         try:
             return function(spark, resolved_settings(spark, settings))
-        except Py4JJavaError as error:
+        except _spark_errors() as error:
             if (part := _UNREADABLE_PART.search(trace := str(error))) and _DAMAGE.search(trace):
                 file = re.sub(r"^file:(//)?", "", unquote(part[1]))
                 raise damaged_part(file, "it fails its checksum or is no Parquet") from error

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.model.curation import Curation
-from mlptm_spark.pipeline.added_lexicon import did_without_lexicon
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.jobs import STAGES
 from mlptm_spark.pipeline.run import DUMPS, check_toml_files, fetch_dumps, plan, run_stage
@@ -30,7 +29,6 @@ from mlptm_spark.storage.manifests import MANIFEST, Manifest
 from mlptm_spark.storage.outputs import find_output, open_output
 from mlptm_spark.storage.versions import POINTER, VERSIONS, Versions, version_folder
 from mlptm_spark.text.analysers import LANGUAGES as ANALYSABLE
-from mlptm_spark.text.analysers import is_installed
 from mlptm_spark.text.languages import written_language
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.text.tokenizer import RULES
@@ -165,8 +163,7 @@ class _Refresh:
             tables["download"].setdefault("output", (self.root / DUMPS).uri)
         skip_report = self.settings.skip_report
         run = RunSettings(config=config, output=folder.uri, overwrite=True, skip_report=skip_report)
-        earlier = self._newest()["recipe"] if self.versions else {}
-        stages = plan(run, tables, adds_lexicon=not did_without_lexicon(earlier))
+        stages = plan(run, tables)
         if stages["train"].having_role("earlier")["corpus"] != f"{folder.uri}/corpus":
             raise InputError(f"{config}: refresh trains on what it prepares. Take corpus out.")
         given = stages["prepare"].having_role("value")["test_fraction"] or _TEST_FRACTION
@@ -326,7 +323,7 @@ def _gains_analyser(tokenizer: Manifest, settings: Manifest) -> bool:
     may_analyse = tokenizer["kind"] == "auto" and tokenizer["rules"] > 3
     unanalysed = tokenizer["stopwords"].keys() - set(tokenizer.get("analysed", ()))
     languages = ANALYSABLE.intersection(map(written_language, unanalysed))
-    return may_analyse and settings["analyser"] != "icu" and any(map(is_installed, languages))
+    return may_analyse and settings["analyser"] != "icu" and bool(languages)
 
 
 def _read_json(file: Location) -> dict[str, Any]:

@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
-from mlptm_spark.pipeline.added_lexicon import (
-    has_results_without_lexicon,
-    needs_lexicon,
-    would_use_lexicon,
-)
+from mlptm_spark.pipeline.added_lexicon import needs_lexicon, would_use_lexicon
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.pipeline.jobs import JOBS, STAGES
+from mlptm_spark.pipeline.resolving import resolved_settings
 from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import AUTO, Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
@@ -26,7 +23,7 @@ from mlptm_spark.storage.language_codes import matching_code
 from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output
-from mlptm_spark.storage.provenance import differences, provenance, resolved_settings
+from mlptm_spark.storage.provenance import differences, provenance
 from mlptm_spark.storage.report_files import find_page, is_html_path
 from mlptm_spark.storage.versions import current_output
 from mlptm_spark.training.settings import TrainSettings
@@ -43,8 +40,6 @@ def run(spark: SparkSession, settings: RunSettings) -> Manifest:
     """Run each stage that is not up to date. `stages` gives each one's status and manifest."""
     tables = read_config(settings.config, spark)
     stages = plan(settings, tables)
-    if "lexicon" not in tables and has_results_without_lexicon(spark, stages):
-        stages = plan(settings, tables, adds_lexicon=False)
     stages, results = fetch_dumps(spark, stages)
     for stage in stages.values():  # a mistyped path should not wait for hours of training
         for name, entries in stage.having_role("files").items():
@@ -99,9 +94,7 @@ def _placeholder(download: DownloadSettings) -> dict[str, list[str]]:
     return {lang: [f"{download.output}/DATE"] for lang in download.languages}
 
 
-def plan(
-    settings: RunSettings, tables: ConfigTables | None = None, adds_lexicon: bool = True
-) -> dict[str, Settings]:
+def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str, Settings]:
     """Every stage's settings, checked, with each stage's output passed on to the next ones."""
     tables = tables or read_config(settings.config)
     own = RunSettings(**tables.get("run", {}) | settings.model_dump(exclude_defaults=True))
@@ -122,7 +115,7 @@ def plan(
             f"{settings.config}: [index] has update, but a stage always makes a new output. "
             "Run mlptm index --update by itself."
         )
-    if is_added := adds_lexicon and needs_lexicon(tables, stages.get("download")):
+    if is_added := needs_lexicon(tables, stages.get("download")):
         tables = {"lexicon": {}} | tables
     for job, folder in ((stage.name, stage.folder_name) for stage in STAGES):
         if job not in tables:

@@ -17,6 +17,7 @@ from mlptm_spark.readers.files import file_name, read_or_name_damage, refuse_or_
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
     END,
+    HEADER,
     INVALID,
     OTHER_LANGUAGE,
     OTHER_NAMESPACE,
@@ -31,7 +32,7 @@ from mlptm_spark.readers.sources import FileNotes, FileSet, find_sources, requir
 from mlptm_spark.readers.titles import is_case_sensitive
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
-from mlptm_spark.text.language_detection import undetectable
+from mlptm_spark.text.language_detection import UNDETERMINED, undetectable
 from mlptm_spark.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ _SHOWN = 5  # of the other languages, in a message
 class Articles:
     frame: DataFrame  # the articles' rows of `parsing.PAGES`
     redirects: DataFrame  # lang, key, target, to_section
+    blank_ids: DataFrame  # of the documents of `auto=PATH` that have no letter, and so no language
     formats: list[Format]  # by the column `format_index`
     wikis: dict[str, str | None]  # each language's database name, where its files give one
     from_wiki: set[str]  # the languages whose ids are page ids
@@ -64,7 +66,6 @@ def read_articles(
 ) -> Articles:
     """A job that needs the words of only some articles turns `tokenize` off, and later calls
     `tokenize_articles`."""
-    tokenizer.require_analysers(inputs)
     if changed := tokenizer.changed_libraries():
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
     options = replace(options, rules=tokenizer.rules, languages=tokenizer.languages)
@@ -75,6 +76,9 @@ def read_articles(
     pages, page_totals = _read_pages(spark, sources, shared, scope, notes)
     counts = _counts(inputs, page_totals)
     others = _other_languages(inputs[AUTO], sources, page_totals) if AUTO in inputs else {}
+    headers = sum(row.pages for row in page_totals if row.kind == HEADER)
+    if headers:
+        log.info("%s further rows of headers are no documents", headers)
     unreadable = sorted(
         f"{file_name(row.file)}: {row.pages} unreadable, such as {row.fault.title} "
         f"({row.fault.words})"
@@ -91,28 +95,27 @@ def read_articles(
     return Articles(
         frame=without_duplicates(pages.where(F.col("kind") == ARTICLE), formats, counts),
         redirects=redirects,
+        blank_ids=pages.where(F.col("lang") == UNDETERMINED).select("id"),
         formats=formats,
         wikis=wikis,
         from_wiki={row.lang for row in page_totals if row.from_wiki},
         with_items={row.lang for row in page_totals if row["items"]},
         case_sensitive=case_sensitive | {x for x, wiki in wikis.items() if is_case_sensitive(wiki)},
         counts=counts,
-        notes=notes._asdict() | {"unreadable_pages": unreadable, **others},
+        notes=notes._asdict() | {"unreadable_pages": unreadable, "header_rows": headers, **others},
     )
 
 
 def count_languages(
     spark: SparkSession, paths: Sequence[str], options: ReadOptions
-) -> Counter[str]:
-    """How many documents of `auto=PATH` are in each language. Dumps count as their articles."""
+) -> Counter[tuple[str, str | None]]:
+    """How many documents of `auto=PATH` are in each language: declared, `DETECTED` or `GUESSED`."""
     notes = FileNotes([], [])
-    counts = Counter[str]()
     with JobScope() as scope:
         sources = find_sources(spark, AUTO, paths, options, notes)
-        for row in _read_pages(spark, sources, None, scope, notes)[1]:
-            if row.kind == ARTICLE:
-                counts[row.lang] += row.pages
-    return counts
+        pages = _read_pages(spark, sources, None, scope, notes)[0].where(F.col("kind") == ARTICLE)
+        counts = pages.groupBy("lang", "mark").count().collect()
+    return Counter({(lang, mark): count for lang, mark, count in counts})
 
 
 def chosen_articles(articles: Articles, chosen: DataFrame, scope: JobScope) -> Articles:
@@ -152,6 +155,7 @@ def _read_pages(
     allow_incomplete = sources[0].format.options.allow_incomplete
     pages, page_totals = read_or_name_damage(read, files, allow_incomplete, notes.incomplete)
     _check_files(spark, sources, page_totals, notes)
+    _check_text_columns(sources[0].format.options, page_totals)
     return pages, page_totals
 
 
@@ -179,6 +183,7 @@ def _summarize_pages(pages: DataFrame) -> list[Row]:
             F.sum("length").alias("tokens"),
             F.sum("left_out").alias("left_out"),
             F.max("from_wiki").alias("from_wiki"),
+            F.bit_and("absent_texts").alias("absent_texts"),
             F.min(fault).alias("fault"),
         )
         .collect()
@@ -198,6 +203,14 @@ def _check_files(
             if form.end_mark and not file.is_damaged and (lang, str(file), END) not in seen:
                 problem = f"{file} is cut short: it ends without {form.end_mark}"
                 refuse_or_note(problem, form.options.allow_incomplete, notes.incomplete)
+
+
+def _check_text_columns(options: ReadOptions, page_totals: list[Row]) -> None:
+    """A row may lack one of several texts, or a nested one. If all do, its name is wrong."""
+    rows = [row for row in page_totals if row.kind in (ARTICLE, OTHER_LANGUAGE)]
+    for place, name in enumerate(options.text_columns):
+        if rows and all(row.absent_texts >> place & 1 for row in rows):
+            raise InputError(f"{file_name(rows[0].file)}: no row has {name}. Check --text-column.")
 
 
 def _wiki(lang: str, page_totals: list[Row]) -> str | None:

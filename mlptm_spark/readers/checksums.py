@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from mlptm_spark.readers.files import InputFile
@@ -20,6 +21,7 @@ _LINES = (
     re.compile(rf"{_DIGEST}(?:\s+\*?(?P<path>.+))?"),  # as sha256sum writes
     re.compile(rf"[\w-]+ ?\((?P<path>.+)\) ?= {_DIGEST}"),  # as BSD and OpenSSL write
 )
+_FILE_NAME = re.compile(r"[\w .+-]{1,60}\.\w+")
 _ALGORITHMS = {40: "sha1", 64: "sha256", 128: "sha512", 32: "md5"}  # by digits; the quickest first
 _DATE = re.compile(r"-\d{8}-")
 _THREADS = 8
@@ -32,11 +34,15 @@ class _Check(NamedTuple):
 
 
 def is_checksum_file(file: InputFile) -> bool:
-    """Whether it is a checksum file. A text may start with a hash too, so its name counts."""
+    """By its name, or else by naming a file beside it: a table's ids may be hashes too."""
     if _NAME.search(file.plain_name):
         return True
-    first_line = file.head.decode(errors="replace").strip().partition("\n")[0].strip()
-    return not file.plain_name.endswith(".txt") and bool(_LINES[0].fullmatch(first_line))
+    entry = _LINES[0].fullmatch(
+        file.head.decode(errors="replace").strip().partition("\n")[0].strip()
+    )
+    if not entry or not _FILE_NAME.fullmatch(name := (entry["path"] or "").rpartition("/")[2]):
+        return False
+    return (file.location.parent / name).exists()
 
 
 def listed_checksums(sum_file: Location) -> dict[str, str]:
@@ -66,7 +72,10 @@ def _checks(files: Sequence[InputFile]) -> Iterator[_Check]:
     for file in files:
         by_folder.setdefault(str(file.location.parent), {})[file.location.name] = file.location
     for by_name in by_folder.values():
-        for sum_file in next(iter(by_name.values())).parent.children():
+        beside = []
+        with suppress(PermissionError):  # a file may be shared without its folder
+            beside = next(iter(by_name.values())).parent.children()
+        for sum_file in beside:
             if _NAME.search(sum_file.name) and not sum_file.hidden and not sum_file.is_folder():
                 yield from _checks_in(sum_file, by_name)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from mlptm_spark.text.languages import CODES_OF_NAMES, wiki_code
+from mlptm_spark.text.languages import CODES_OF_NAMES, standard_code
 
 SOURCE = "source"
 TARGET = "target"
@@ -22,9 +22,9 @@ def role_of(name: str, source_lang: str, target_lang: str | None) -> str | None:
     parts = re.split(r"[_ .()-]+", name.strip("() "))
     if not (rest := "-".join(part for part in parts if part not in _FILLERS)):
         return EITHER if name else None
-    code = wiki_code(CODES_OF_NAMES.get(rest, rest))
+    code = standard_code(CODES_OF_NAMES.get(rest, rest))
     for role, lang in ((SOURCE, source_lang), (TARGET, target_lang)):
-        if lang and code in (wiki_code(lang), wiki_code(lang).partition("-")[0]):
+        if lang and code in (standard_code(lang), standard_code(lang).partition("-")[0]):
             return role
     return _ROLES.get(rest)
 

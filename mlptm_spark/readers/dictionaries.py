@@ -1,4 +1,4 @@
-"""A user's dictionary: a word and its translation in each row."""
+"""A user's dictionary: a word and its translation in each row, or a published dictionary."""
 
 import logging
 import re
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import cell_strings, parse_list_cell
 from mlptm_spark.readers.column_names import pair_columns
+from mlptm_spark.readers.published_dictionaries import published_entries
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableRow, TableShape
 from mlptm_spark.storage.locations import Location
@@ -15,6 +16,8 @@ from mlptm_spark.storage.locations import Location
 log = logging.getLogger(__name__)
 
 _SEPARATOR = re.compile(r"[,;/、，；\n]")
+_NOTE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|（[^（）]*）|【[^【】]*】")
+_NESTED_NOTES = 3
 _MOST_ALTERNATIVES = 300
 
 
@@ -32,7 +35,8 @@ def read_entries(file: Location, source_lang: str, target_lang: str) -> Entries:
         return pair_columns(names, source_lang, target_lang) is not None
 
     shape = TableShape("a word and its translation", is_header, 2, "\t;,| ", has_phrases=True)
-    if not (rows := read_table(file, shape)):
+    rows = published_entries(file, target_lang) or read_table(file, shape)
+    if not (rows := [row for row in rows if not str(row.cells[0]).startswith(("# ", "#!"))]):
         raise InputError(f"{file} has no word pair.")
     entries = Entries([], [])
     columns = pair_columns(list(rows[0].names), source_lang, target_lang) or (0, 1)
@@ -53,7 +57,14 @@ def _alternatives(file: Location, row: TableRow, column: int) -> list[str]:
     cell = row.cells[column] if column < len(row.cells) else None
     if (values := cell_strings(parse_list_cell(cell))) is None:
         raise InputError(f"{file}, row {row.line}: {cell!r:.60} is not a word.")
-    parts = (" ".join(part.split()) for value in values for part in _SEPARATOR.split(value))
+    parts = (" ".join(part.split()) for value in values for part in _parts(value))
     if len(found := list(filter(None, parts))) > _MOST_ALTERNATIVES:
         raise InputError(f"{file}, row {row.line}: a cell may list {_MOST_ALTERNATIVES} words.")
     return found or [""]
+
+
+def _parts(value: str) -> list[str]:
+    """Without the notes in brackets, which give a word's gender, field or sense."""
+    for _ in range(_NESTED_NOTES):
+        value = _NOTE.sub(" ", value)
+    return _SEPARATOR.split(value)

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 def without_duplicates(
     articles: DataFrame, formats: Sequence[Format], counts: dict[str, Counter[str]]
 ) -> DataFrame:
-    """A wiki's page counts once, in its newest revision. Any other repeated id is an error.
+    """A row that is repeated counts once, and so does a wiki's page, in its newest revision. Any
+    other repeated id is an error.
 
     The copies move from each language's `articles` in `counts` to its `duplicates`.
     """
@@ -29,7 +30,7 @@ def without_duplicates(
     _refuse_different_documents(articles.join(repeated, ["lang", "id"], "semi"), formats)
     for lang, extra in sorted(copies):
         log.warning(
-            "%s %s pages occur again, and count once, in their newest revision", extra, lang
+            "%s %s documents occur again, and count once, in their newest form", extra, lang
         )
         counts[lang].update(articles=-extra, duplicates=extra)
     order = (F.desc("revision"), F.desc("length"), "title", "words")
@@ -40,7 +41,8 @@ def without_duplicates(
 def _refuse_different_documents(repeats: DataFrame, formats: Sequence[Format]) -> None:
     """A table may hold a page twice, but also its passages, or anything else, under one id.
 
-    Its rows are one page only if they have one title, and each revision has one text.
+    Its rows are one page only if they have one title, and each revision has one text, or if
+    they are all alike.
     """
     dumps = [number for number, form in enumerate(formats) if form.is_dump]
     in_table = ~F.col("format_index").isin(dumps)
@@ -48,6 +50,7 @@ def _refuse_different_documents(repeats: DataFrame, formats: Sequence[Format]) -
     revisions = F.count_distinct(F.when(in_table, F.col("revision")))
     texts = F.count_distinct(F.when(in_table, F.xxhash64("revision", "words")))
     is_one_page = F.min("from_wiki") & (titles <= 1) & (texts == revisions)
+    is_one_page |= F.count_distinct(F.xxhash64("title", "words", "values")) == 1
     by_id = repeats.groupBy("lang", "id").agg(
         is_one_page.alias("is_one_page"),
         (F.count("*") - 1).alias("extra"),

@@ -65,6 +65,11 @@ class InputFile:
         return compression_of(self.location.name)
 
     @property
+    def spark_opens(self) -> bool:
+        """Spark passes over a name that starts with `_` or `.`, and fails on one with a colon."""
+        return not (self.location.hidden or ":" in self.location.name)
+
+    @property
     def hadoop_decompresses(self) -> bool:
         """Older versions know the endings in lower case only."""
         return self.location.name.endswith((".gz", ".bz2"))
@@ -83,11 +88,6 @@ def open_files(
             root = root.parent
         for location in found:
             name = str(location)
-            if location.hidden or ":" in location.name:
-                raise InputError(
-                    f"{name}: Spark cannot read a file whose name starts with . or _, "
-                    "or has a colon. Rename it."
-                )
             relative = name.removeprefix(str(root)).lstrip("/")
             files[name] = InputFile(location, _head(location), name == str(given), relative)
     return list(files.values())
@@ -181,7 +181,7 @@ def read_or_name_damage(
 
 def _first_unreadable(files: list[InputFile]) -> list[InputFile]:
     """One file or none, found by halving. Spark 3.5 does not say which one it failed on."""
-    suspects = [file for file in files if file.hadoop_decompresses]
+    suspects = [file for file in files if file.hadoop_decompresses and file.spark_opens]
     while len(suspects) > 1:
         half = len(suspects) // 2
         suspects = suspects[half:] if _readable(suspects[:half]) else suspects[:half]

@@ -1,15 +1,22 @@
 """What the tasks do with a file's records: parse them into pages, and articles into words."""
 
 import re
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import Broadcast
 
+from mlptm_spark.errors import InputError
+from mlptm_spark.readers.files import file_name
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
+    DETECTED,
+    GUESSED,
     OTHER_LANGUAGE,
     REDIRECT,
     Format,
@@ -23,6 +30,8 @@ from mlptm_spark.text.language_detection import declared_language, detected_lang
 from mlptm_spark.text.languages import code_of_database
 from mlptm_spark.text.tokenizer import Tokenizer
 
+Result = TypeVar("Result")
+
 # Spark's `partitionBy("lang")` moves that column into the folders' names.
 _LANGUAGE_FOLDER = re.compile(r"/lang(?:uage)?(?:=|%3D)([^/]+)/", re.IGNORECASE)
 _TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark", "url")
@@ -33,6 +42,7 @@ PAGES = pa.schema(
         ("line", pa.int64()),
         ("revision", pa.int64()),
         ("from_wiki", pa.bool_()),
+        ("absent_texts", pa.int64()),
         ("values", pa.list_(pa.string())),  # `Page.extra_values`
         ("text", pa.string()),  # an article's prose, if the job keeps it
         # An article's tokens, joined by spaces. Other rows, and articles that are not tokenized
@@ -55,23 +65,44 @@ def parse_pages(
     rows = []
     for file, record, line in zip(*(column.to_pylist() for column in records), strict=True):
         for page in form.parse(record):
-            text = title_key(page.text) if page.kind == REDIRECT else page.text
-            if strips and page.kind == ARTICLE:
-                text = form.prose(text)
             lang = form.lang
-            kind = page.kind
-            if lang == AUTO and kind == ARTICLE:
-                prose = text if strips else form.prose(text)
-                lang = _language_of(page, file, prose, form.options)
-                if form.options.languages and lang not in form.options.languages:
-                    kind = OTHER_LANGUAGE
-                    text = ""
-            names = (lang, file, kind, page.id, page.title, title_key(page.title or ""))
+            try:
+                if page.kind == ARTICLE:
+                    lang, page = _read_article(page, file, form, bool(strips))
+            except Exception as error:
+                raise _failure(file, page.id, error) from error
+            text = title_key(page.text) if page.kind == REDIRECT else page.text
+            names = (lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
             wiki = (page.wiki, page.item, page.mark, page.url)
-            place = (format_index, line, page.revision, page.from_wiki)
+            place = (format_index, line, page.revision, page.from_wiki, page.absent_texts)
             rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0, None))
     pages = batch_of_rows(rows, PAGES)
-    return _with_words(pages, pages["words"], form, tokenizer.value) if tokenizer else pages
+    if not tokenizer:
+        return pages
+    return naming_failures(lambda own: _with_words(own, own["words"], form, tokenizer.value), pages)
+
+
+def naming_failures(read: Callable[[pa.RecordBatch], Result], articles: pa.RecordBatch) -> Result:
+    """If `read` fails on one of the articles, the error says which. They have `file` and `id`."""
+    try:
+        return read(articles)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        if len(articles) == 1:
+            raise _failure(articles["file"][0].as_py(), articles["id"][0].as_py(), error) from error
+        for half in (articles[: len(articles) // 2], articles[len(articles) // 2 :]):
+            if len(half):
+                naming_failures(read, half)
+        raise
+
+
+def _failure(file: str, identifier: str | None, error: Exception) -> InputError:
+    cause = traceback.format_exception_only(error)[-1].strip()
+    return InputError(
+        f"{file_name(file)}: the document {identifier!r} cannot be divided into words ({cause}). "
+        "That is a fault of mlptm-spark: please report it, and leave the document out."
+    )
 
 
 def tokenize_pages(
@@ -82,8 +113,14 @@ def tokenize_pages(
     batches = []
     for format_index in articles["format_index"].unique().to_pylist():
         own = articles.filter(pc.equal(articles["format_index"], format_index))
-        batches.append(_with_words(own, prose_of(forms, own), forms[format_index], tokenizer.value))
+        batches.append(naming_failures(partial(_tokenized, forms, tokenizer.value), own))
     return pa.concat_batches(batches)
+
+
+def _tokenized(
+    forms: Sequence[Format], tokenizer: Tokenizer, own: pa.RecordBatch
+) -> pa.RecordBatch:
+    return _with_words(own, prose_of(forms, own), forms[own["format_index"][0].as_py()], tokenizer)
 
 
 def prose_of(forms: Sequence[Format], articles: pa.RecordBatch) -> pa.Array:
@@ -94,14 +131,33 @@ def prose_of(forms: Sequence[Format], articles: pa.RecordBatch) -> pa.Array:
     return pa.array((forms[number].prose(text) for number, text in sources), pa.string())
 
 
-def _language_of(page: Page, file: str, prose: str, options: ReadOptions) -> str:
-    """A query is too short to be told from all languages, so it gets one of the model's."""
+def _read_article(page: Page, file: str, form: Format, strips: bool) -> tuple[str, Page]:
+    """Its language, and the article with the text that its row of `PAGES` holds."""
+    options = form.options
+    lang = form.lang
+    prose = form.prose(page.text) if strips or lang == AUTO else page.text
+    if lang == AUTO:
+        lang, mark = _language_of(page, file, prose, options)
+        if not options.languages:
+            page = page._replace(mark=mark)
+        elif options.queries and mark:
+            page = page._replace(extra_values=[mark])
+        if options.languages and lang not in options.languages:
+            return lang, page._replace(kind=OTHER_LANGUAGE, text="")
+    if options.for_searching and page.title and not prose.startswith(page.title):
+        prose = f"{page.title}\n{prose}"
+    return lang, page._replace(text=prose) if strips else page
+
+
+def _language_of(page: Page, file: str, prose: str, options: ReadOptions) -> tuple[str, str | None]:
+    """With its mark. A query is too short to be told from all languages, so it gets a model's."""
     declared = page.lang or (code_of_database(page.wiki) if page.wiki else "")
     if not declared and (folder := _LANGUAGE_FOLDER.search(file)):
         declared = folder[1]
-    return declared_language(declared, options.languages) or detected_language(
-        prose, options.languages, only_expected=options.queries
-    )
+    if lang := declared_language(declared, options.languages):
+        return lang, None
+    lang, is_sure = detected_language(prose, options.languages, only_expected=options.queries)
+    return lang, DETECTED if is_sure else GUESSED
 
 
 def _with_words(

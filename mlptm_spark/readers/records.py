@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial, reduce
 from itertools import groupby
+from urllib.parse import quote
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -20,7 +21,7 @@ from mlptm_spark.readers import splitting
 from mlptm_spark.readers.compression import DECOMPRESSION_ERRORS, decompressed
 from mlptm_spark.readers.files import OVERSIZE, DamagedFileError, InputFile, file_name
 from mlptm_spark.readers.splitting import split_records
-from mlptm_spark.storage.frames import batch_of_rows, spark_schema
+from mlptm_spark.storage.frames import batch_of_rows, frame_of_table, spark_schema
 
 Records = Iterable[tuple[int, bytes]]  # each with the line on which it starts
 Assembler = Callable[[str, Iterator[bytes]], Records]  # from a file's name and its pieces in order
@@ -55,7 +56,9 @@ def read_records(
 
 def unpack_files(spark: SparkSession, files: Sequence[InputFile], unpack: Unpacker) -> DataFrame:
     """Hand each file's whole content to a task, for formats that Spark cannot read itself."""
-    for file in files:
+    by_spark = [file for file in files if file.spark_opens]
+    by_driver = [file for file in files if not file.spark_opens]
+    for file in by_spark:
         if file.size > _LARGEST_WHOLE_FILE:
             raise InputError(
                 f"{file} is over {_LARGEST_WHOLE_FILE >> 30} GB, and Spark cannot stream it. "
@@ -77,11 +80,13 @@ def unpack_files(spark: SparkSession, files: Sequence[InputFile], unpack: Unpack
                         size = 0
         yield batch_of_rows(rows, _RECORDS)
 
-    with _planning_with(spark, _listed_already(files)):
-        whole = spark.read.format("binaryFile").load([file.location.as_glob for file in files])
-    cores = expected_cores(spark)
-    tasks = max(cores, sum(file.size for file in files) // _TASK_BYTES)
-    contents = with_file(whole).select("file", "content").coalesce(tasks)
+    frames = [_sent_by_driver(spark, by_driver)] if by_driver else []
+    if by_spark:
+        with _planning_with(spark, _listed_already(by_spark)):
+            whole = spark.read.format("binaryFile").load([x.location.as_glob for x in by_spark])
+        frames.append(with_file(whole).select("file", "content"))
+    tasks = max(expected_cores(spark), sum(file.size for file in files) // _TASK_BYTES)
+    contents = reduce(DataFrame.union, frames).coalesce(tasks)
     return contents.mapInArrow(unpack_all, spark_schema(_RECORDS))
 
 
@@ -112,15 +117,29 @@ def assemble_records(
 def repartition_unsplit(records: DataFrame, unsplit: Iterable[InputFile]) -> DataFrame:
     """Share out the records of large files that one task had to read, for all to parse."""
     sizes = [file.size for file in unsplit]
-    if max(sizes, default=0) <= _TASK_BYTES:
-        return records
+    return share_out(records, sum(sizes)) if max(sizes, default=0) > _TASK_BYTES else records
+
+
+def share_out(records: DataFrame, size: int) -> DataFrame:
+    """`size` is that of their files."""
     cores = expected_cores(records.sparkSession)
-    return records.repartition(max(cores, sum(sizes) // _TASK_BYTES), "record")
+    return records.repartition(max(cores, size // _TASK_BYTES), "record")
+
+
+def _sent_by_driver(spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+    if sum(file.size for file in files) > _LARGEST_WHOLE_FILE:
+        raise InputError(
+            f"{files[0]}: files whose names start with . or _, or have a colon, may have "
+            f"{_LARGEST_WHOLE_FILE >> 30} GB in all, since Spark cannot open them. Rename them."
+        )
+    names = [quote(str(file), safe="/:") for file in files]
+    contents = pa.array([file.location.read() for file in files], pa.binary())
+    return frame_of_table(spark, pa.table({"file": names, "content": contents}))
 
 
 def _is_unpacked_by_us(file: InputFile) -> bool:
-    if file.compression is None:
-        return False
+    if not file.spark_opens or file.compression is None:
+        return not file.spark_opens
     return not file.hadoop_decompresses or file.size <= _LARGEST_UNPACKED_BY_US[file.compression]
 
 

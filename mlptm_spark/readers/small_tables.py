@@ -14,8 +14,16 @@ from mlptm_spark.readers.text_lines import content_lines, refuse_misdeclared_utf
 from mlptm_spark.readers.text_tables import TableRow, TableShape, table_rows
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.outputs import read_parts
+from mlptm_spark.storage.table_folders import refuse_commit
 
 _LARGEST_FILE = 1 << 30
+
+
+def whole_file(file: Location) -> bytes:
+    refuse_commit(file)
+    if (size := file.stat().size) > _LARGEST_FILE:
+        raise InputError(f"{file} has {size:,} bytes, and such a file may have {_LARGEST_FILE:,}.")
+    return file.read()
 
 
 def read_table(file: Location, shape: TableShape, encoding: str | None = None) -> list[TableRow]:
@@ -23,9 +31,7 @@ def read_table(file: Location, shape: TableShape, encoding: str | None = None) -
 
     Without an encoding, the file must be UTF-8.
     """
-    if (size := file.stat().size) > _LARGEST_FILE:
-        raise InputError(f"{file} has {size:,} bytes, and such a file may have {_LARGEST_FILE:,}.")
-    content = file.read()
+    content = whole_file(file)
     if content.startswith(PARQUET_MAGIC):
         return list(_object_rows(file, enumerate(read_parts([file]).to_pylist(), 1), shape))
     if fault := binary_format(file.name, content[:1000]):

@@ -15,7 +15,7 @@ from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
 from mlptm_spark.readers.formats import FORMATS, QUERY_FORMATS, Formats
 from mlptm_spark.readers.formats.base import Format, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import is_metadata, read_metadata
-from mlptm_spark.readers.formats.text_files import HtmlFiles, TextFiles
+from mlptm_spark.readers.formats.text_files import MarkdownFiles, TextFiles
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.text.language_detection import declared_language
 from mlptm_spark.text.languages import code_of_database, wiki_code
@@ -64,7 +64,7 @@ def find_sources(
     usable = [(file, form) for file, form in usable if str(file) in used]
     used |= _attach_metadata(sources, [x for x in files if is_metadata(x) and str(x) not in used])
     skipped = [str(file) for file in files if str(file) not in used]
-    _report_skipped(lang, skipped + _hidden_texts(usable) + outputs, sum_files, notes)
+    _report_skipped(lang, skipped + outputs, sum_files, notes)
     parts = [file for file, form in usable if not form.one_per_file]
     for problem in (*missing_parts(parts, sum_files), *checksum_faults(parts)):
         refuse_or_note(problem, options.allow_incomplete, notes.incomplete)
@@ -92,7 +92,12 @@ def _file_sets(lang: str, usable: list[Recognised], options: ReadOptions) -> lis
 def _format_of(file: InputFile, formats: Formats, options: ReadOptions) -> type[Format] | None:
     if binary_format(file.location.name, file.head):
         return None
-    return next((form for form in formats if form.recognises(file, options)), None)
+    form = next((form for form in formats if form.recognises(file, options)), None)
+    # Tools keep their settings and listings in hidden files.
+    is_suspect = file.location.hidden and not file.named_by_user
+    if form and is_suspect and not (form.one_per_file or form.is_dump):
+        return form if form.is_document_table(file, options) else None
+    return form
 
 
 def _txt_as_documents(found: list[Recognised], options: ReadOptions) -> list[Recognised]:
@@ -131,6 +136,8 @@ def _without_auxiliary_files(found: list[Recognised], options: ReadOptions) -> l
             or not (is_metadata(file) or documents > len(tables))
             or form.is_document_table(file, options)
         ]
+    if documents and all(_README.match(f.plain_name) for f, x in found if x is MarkdownFiles):
+        found = [(f, x) for f, x in found if f.named_by_user or x is not MarkdownFiles]
     if all(form.one_per_file for _, form in found):
         return found
     return [(file, form) for file, form in found if file.named_by_user or not form.one_per_file]
@@ -187,16 +194,6 @@ def require_one_wiki(file_of_wiki: dict[str, str]) -> None:
 def _accompanies_dumps(file: InputFile) -> bool:
     """A shell's glob names these too."""
     return "-index" in file.plain_name or file.plain_name.endswith((".sql", "-rss.xml"))
-
-
-def _hidden_texts(usable: Sequence[Recognised]) -> list[str]:
-    found = (f.location.parent for f, form in usable if form.one_per_file and not f.named_by_user)
-    return [
-        str(child)
-        for folder in {str(folder): folder for folder in found}.values()
-        for child in folder.children()
-        if child.hidden and child.name.lower().endswith(TextFiles.endings + HtmlFiles.endings)
-    ]
 
 
 def _unrecognised(file: InputFile, formats: Formats, options: ReadOptions) -> str:

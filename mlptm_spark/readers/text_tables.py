@@ -13,6 +13,7 @@ from mlptm_spark.readers import splitting
 
 HEADER_LINES = 50  # within which the header must stand
 _DELIMITERS = "\t;,|"
+_BACKSLASHED = re.compile(r'\\(["\\])')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
@@ -27,6 +28,8 @@ class TableShape:
     delimiters: str = _DELIMITERS  # that a table without a header may have, the likeliest first
     # If so, a row may be short, and spaces divide only a line that has no other delimiter.
     has_phrases: bool = False
+    # If so, only titles may stand above the header, since a row of data could pass for it.
+    header_is_first: bool = False
 
 
 class TableRow(NamedTuple):
@@ -46,13 +49,17 @@ class Header(NamedTuple):
 
 def find_header(lines: Iterable[str], shape: TableShape) -> Header | None:
     """A title may stand above it."""
-    for number, line in enumerate(islice(lines, HEADER_LINES), 1):
+    first = list(islice(lines, HEADER_LINES))
+    for number, line in enumerate(first, 1):
         delimiters = dict.fromkeys(_DELIMITERS + shape.delimiters)
         if shape.has_phrases and any(mark in line for mark in _DELIMITERS):
             delimiters = dict.fromkeys(_DELIMITERS)
         for delimiter in sorted(delimiters, key=lambda mark: mark not in line):
             names = [cell.strip().lower() for cell in _cells(line, delimiter)]
             if shape.is_header(names):
+                above = (_cells(x, delimiter) for x in first[: number - 1] if shape.header_is_first)
+                if any(sum(map(bool, x)) >= max(2, sum(map(bool, names))) for x in above):
+                    return None
                 return Header(number, delimiter, names)
     return None
 
@@ -75,7 +82,7 @@ def _named_rows(
     if repeated := [name for place, name in enumerate(names) if name and name in names[:place]]:
         raise InputError(f"{file}, line {header.line}: two columns are named {repeated[0]}.")
     needed = max(place for place, name in enumerate(names, 1) if name)
-    for line, cells in _split_rows(file, lines, header.delimiter, header.line):
+    for line, cells in _split_rows(file, lines, header.delimiter, header.line, len(names)):
         too_many = any(cell.strip() for cell in cells[len(names) :])
         too_few = len(cells) < needed and not (
             shape.has_phrases or shape.is_header(names[: len(cells)])
@@ -140,10 +147,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _split_rows(
-    file: str, lines: Iterator[str], delimiter: str, line: int = 0
+    file: str, lines: Iterator[str], delimiter: str, line: int = 0, width: int | None = None
 ) -> Iterator[tuple[int, list[str]]]:
     """Tab-separated files are written with and without quoting. There, a row that is not properly
-    quoted is taken as it stands."""
+    quoted is taken as it stands. `width` is the header's, if there is one."""
     csv.field_size_limit(splitting.LARGEST_RECORD)
     taken: list[str] = []
     again: deque[str] = deque()
@@ -153,17 +160,34 @@ def _split_rows(
             taken.append(text)
             yield text.replace("\t", " ").rstrip() if delimiter == " " else text
 
+    def read(with_backslashes: bool) -> list[str] | csv.Error | None:
+        """The next row, from the lines that an attempt before this one took."""
+        again.extendleft(reversed(taken))
+        taken.clear()
+        texts = map(_with_doubled_quotes, source()) if with_backslashes else source()
+        reader = csv.reader(texts, delimiter=delimiter, strict=True, skipinitialspace=True)
+        try:
+            return next(reader, None)
+        except csv.Error as error:
+            return error
+
+    def misfit(cells: list[str] | csv.Error | None) -> tuple[bool, bool, int]:
+        is_row = isinstance(cells, list)
+        return not is_row, isinstance(cells, list) and len(cells) != width, len(taken)
+
     while True:
         taken.clear()
-        reader = csv.reader(source(), delimiter=delimiter, strict=True, skipinitialspace=True)
-        try:
-            cells = next(reader)
-        except StopIteration:
+        if (cells := read(with_backslashes=False)) is None:
             return
-        except csv.Error as error:
+        if any('\\"' in text for text in taken):  # a quotation mark by Spark, or a path's end
+            usual = misfit(cells)
+            cells = read(with_backslashes=True)
+            if not isinstance(cells, list) or usual <= misfit(cells):
+                cells = read(with_backslashes=False)
+        if not isinstance(cells, list):
             if delimiter != "\t":
-                cause = "too long" if "limit" in str(error) else "not closed where a field ends"
-                raise InputError(f"{file}, line {line + 1}: a quoted text is {cause}.") from None
+                cause = "too long" if "limit" in str(cells) else "not closed where a field ends"
+                raise InputError(f"{file}, line {line + 1}: a quoted text is {cause}.")
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
             cells = taken[0].rstrip("\r\n").split("\t")
@@ -175,6 +199,10 @@ def _split_rows(
         if any(cell.strip() for cell in cells):
             yield line + 1, cells
         line += len(taken)
+
+
+def _with_doubled_quotes(line: str) -> str:
+    return _BACKSLASHED.sub(lambda escape: '""' if escape[1] == '"' else escape[1], line)
 
 
 def _could_be_rows(lines: list[str]) -> bool:

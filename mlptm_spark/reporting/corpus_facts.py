@@ -19,6 +19,7 @@ from mlptm_spark.reporting.topic_facts import CorpusFacts, Examples
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.frames import JobScope, batch_of_rows, map_batches
 from mlptm_spark.storage.outputs import Output
+from mlptm_spark.text.masking import masked, public_link
 from mlptm_spark.text.tokenizer import Tokenizer
 
 _EXAMPLES = 2  # of a topic, in each language
@@ -91,10 +92,11 @@ def _examples(
         passages = [MarkedPassage(1, [])] * len(rows)
         if rows[0]["text"] is not None:
             weights = [topic_words[row["topics"], lang] for row in rows]
-            passages = [*marked_passages([row["text"] for row in rows], weights, lang, tokenizer)]
+            texts = [masked(row["text"]) for row in rows]  # an earlier release stored them whole
+            passages = [*marked_passages(texts, weights, lang, tokenizer)]
         for row, passage in zip(rows, passages, strict=True):
             example = {
-                "title": ((row["title"] or "").strip() or row["id"])[:_LONGEST_TITLE],
+                "title": masked((row["title"] or "").strip() or row["id"])[:_LONGEST_TITLE],
                 "weight": round(row["weights"], 3),
                 "url": _link(row),
                 "passage": passage.pieces,
@@ -107,7 +109,7 @@ def _link(article: dict[str, Any]) -> str | None:
     """The row's own web address, or else that of a Wikipedia article."""
     url = article["url"] or ""
     if url.lower().startswith(("http://", "https://")) and len(url) <= _LONGEST_URL:
-        return url
+        return public_link(url)
     code = (article["wiki"] or "").removesuffix("wiki").replace("_", "-")
     is_wikipedia = code != article["wiki"] and code.replace("-", "").isalpha() and code.isascii()
     if is_wikipedia and article["title"] and (len(code.partition("-")[0]) <= 3 or code == "simple"):

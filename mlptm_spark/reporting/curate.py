@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mlptm_spark.errors import InputError
+from mlptm_spark.errors import InputError, NeedsSpark
 from mlptm_spark.kinds import open_model, open_topic_model
 from mlptm_spark.model.curation import Curation
 from mlptm_spark.model.encoder import Encoder
+from mlptm_spark.model.model_folder import find_corpus
 from mlptm_spark.reporting.edits import Edits, edited, read_edits
 from mlptm_spark.reporting.merging import CHANGED_TABLES, write_merged
 from mlptm_spark.settings.presenting import CurateSettings
@@ -17,6 +19,7 @@ from mlptm_spark.storage.locations import Location, locate
 from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest, manifest_header
 from mlptm_spark.storage.outputs import Output, find_output
 from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.storage.sharing import note_corpus
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -46,6 +49,9 @@ def curate(spark: SparkSession | None, settings: CurateSettings) -> Manifest:
         if merges:
             counted = open_topic_model(spark, settings.model, "A merge")[0]
             manifest |= write_merged(counted, output, curation.merged, draft)
+        with suppress(NeedsSpark):
+            if corpus := find_corpus(spark, output):
+                note_corpus(locate(spark, settings.output), corpus.folder)
         made = {
             "inputs": manifest["inputs"] | draft.provenance["inputs"],
             "next_topic": next_topic,

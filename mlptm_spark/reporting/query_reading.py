@@ -10,6 +10,7 @@ import numpy as np
 from rapidfuzz.distance import Prefix
 
 from mlptm_spark.model.presentation import Presentation
+from mlptm_spark.text.masking import masked_words
 from mlptm_spark.text.tokenizer import Tokenizer
 
 _MOST_ENDINGS = 1500
@@ -30,7 +31,7 @@ def query_rules(presentation: Presentation, lang: str, word_ids: np.ndarray) -> 
       and the shortest root that it may follow.
     """
     tokenizer = presentation.model.tokenizer
-    words = presentation.model.vocabulary.words_of(lang).take(word_ids).to_pylist()
+    words = masked_words(presentation.model.vocabulary.words_of(lang).take(word_ids)).to_pylist()
     rules: dict[str, Any] = {
         "letters": _letters(tokenizer, lang, set("".join(words))),
         "is_analysed": lang in tokenizer.analysed,

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.query_reading import query_rules
+from mlptm_spark.text.masking import MASK
 
 _LAMBDAS = np.linspace(0, 1, 21)[:, None]  # the slider's steps
 _SEARCHABLE = 120_000  # words of all languages, beside those in the topics' lists
@@ -39,7 +40,7 @@ def report_words(
         spellings = presentation.spellings(lang).take(kept).to_pylist()
         pairs = zip(vocabulary.words_of(lang).take(kept).to_pylist(), spellings, strict=True)
         search = {
-            "folded": [0 if word == spelling.lower() else word for word, spelling in pairs],
+            "folded": [0 if word == x.lower() or MASK in x else word for word, x in pairs],
             "main_topics": _main_topics(counts[kept]),
         }
         by_language[lang] = {

@@ -42,6 +42,16 @@ AllPairs = Annotated[
 ]
 
 
+KnownIds = Annotated[
+    Literal["auto", "replace", "add"],
+    AnyCase,
+    option(
+        "whether a document with the language and id of an earlier one replaces it, or is added "
+        "under a new id; auto replaces, but stops if such documents are mostly unrelated"
+    ),
+]
+
+
 class LexiconSettings(Settings):
     """Rank the translations of words."""
 
@@ -149,6 +159,7 @@ class ClusterSettings(ReadingSettings):
     start_from: Annotated[Path | None, Usage("DIR", "earlier")] = option(
         "an earlier output of cluster, whose events keep their numbers and documents", default=None
     )
+    known_ids: KnownIds = "auto"
     all_pairs: AllPairs = False
     gold: Gold = option("right answers: tables with id and event", default=[])
 
@@ -220,6 +231,7 @@ class IndexSettings(ReadingSettings):
     remove: Annotated[Entries, Usage("FILE", "files", repeats=True)] = option(
         "with --update, the documents to remove: a language and an id a line", default=[]
     )
+    known_ids: KnownIds = "auto"
 
     @property
     def destination(self) -> str:
@@ -247,7 +259,9 @@ class SearchSettings(ReadingSettings):
     query: Annotated[str | None, Usage("TEXT")] = option(
         "one query for --index, whose 10 best hits are printed unless --top is given", default=None
     )
-    lang: Language = option("the language of --query (default: detected)", default=None)
+    lang: Language = option(
+        "the language of --query (default: any that it may be in)", default=None
+    )
     queries: Inputs = option(
         "the queries: lines of an id, a tab and a text, or any table of documents", default={}
     )

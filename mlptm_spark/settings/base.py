@@ -84,6 +84,10 @@ def _lower(name: Any) -> Any:
     return name.lower() if isinstance(name, str) else name
 
 
+def _one_or_several(names: Any) -> Any:
+    return names[0] if isinstance(names, list | tuple) and len(names) == 1 else names
+
+
 AnyCase = BeforeValidator(_lower)
 # The types of settings. These are strings, unlike pathlib's Path and Spark's Column and Model.
 Path = Annotated[str, BeforeValidator(as_path)]
@@ -93,8 +97,8 @@ Inputs = Annotated[
     BeforeValidator(_by_language),
     Usage("LANG=PATH", "files", repeats=True),
     option(
-        "a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, .txt or .html; auto=PATH "
-        "takes each one's language from the column lang, or detects it"
+        "a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, Delta, .txt, .html, .md or "
+        "subtitles; auto=PATH takes each one's language from the column lang, or detects it"
     ),
 ]
 Column = Annotated[str, Usage("COLUMN"), Field(min_length=1)]
@@ -173,11 +177,15 @@ class Settings(BaseModel):
 class ReadingSettings(Settings):
     """Of the jobs that read documents."""
 
-    id_column: Column = option("a table's column of ids", default="id")
-    text_column: Column = option("a table's column of texts", default="text")
+    id_column: Column = option(
+        "a table's column of ids; without one, each row gets an id", default="id"
+    )
+    text_column: Annotated[
+        str | list[str], BeforeValidator(_one_or_several), Usage("COLUMN", repeats=True)
+    ] = option("a table's columns of texts; a.b names a nested field", default="text", min_length=1)
     title_column: Column = option("a table's column of titles, if any", default="title")
     encoding: Annotated[str, Usage("NAME")] = option(
-        "the encoding of your tables, .txt and .html files; dumps are always UTF-8", default="utf-8"
+        "the encoding of your tables and text files; dumps are always UTF-8", default="utf-8"
     )
     allow_incomplete: bool = option(
         "go on despite a file that is cut short, a missing part or a wrong checksum, and report it",

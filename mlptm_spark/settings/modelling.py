@@ -34,7 +34,8 @@ Align = Annotated[
     Literal["auto", "id", "links", "none"],
     option(
         "whether articles form groups by equal id, by links or not at all; auto takes links for "
-        "Wikipedia's pages or if --links is your own table, and otherwise id"
+        "Wikipedia's pages or if --links is your own table, and otherwise id, unless the texts so "
+        "paired are unrelated"
     ),
 ]
 MixtureMass = Annotated[
@@ -75,14 +76,15 @@ class PrepareSettings(ReadingSettings):
         Entries, Usage("default|none|LANG=FILE", "files", repeats=True, keywords=STOPWORD_MODES)
     ] = option("words to leave out; a file replaces that language's list", default=["default"])
     analyser: Literal["auto", "mecab", "icu"] = option(
-        "what finds Japanese and Korean words; auto takes mecab if the extra [analysers] is "
-        "installed",
-        default="auto",
+        "what finds Japanese and Korean words; auto is mecab", default="auto"
     )
     keep_foreign: bool = option(
         "keep passages that are in another language than their document", default=False
     )
-    keep_boilerplate: bool = option("keep passages that many documents repeat", default=False)
+    keep_boilerplate: bool = option(
+        "keep passages that many documents repeat, and the copies of a much repeated text",
+        default=False,
+    )
     stem: bool = option(
         "count the words that share a stem as one word, and show the commonest of them",
         default=False,
@@ -103,8 +105,11 @@ class PrepareSettings(ReadingSettings):
     max_words: int | None = option(
         "keep only the N most frequent words of each language", default=None, ge=1
     )
-    min_tokens: int = option(
-        "drop articles that have fewer than N tokens, not counting stop words", default=5, ge=0
+    min_tokens: int | None = option(
+        "drop articles that have fewer than N tokens, not counting stop words (default: 1, or 5 "
+        "for Wikipedia's pages)",
+        default=None,
+        ge=0,
     )
     min_languages: int | None = option(
         "drop groups that have fewer than N languages (default: 2, or 1 for a single input "
@@ -160,8 +165,8 @@ class CommonTrainSettings(Settings):
     output: Annotated[Path, Usage("MODEL", "destination")] = option("the folder to write")
     kind: str
     topics: Annotated[int, Usage("K")] = option(
-        "the number of topics; a kind that learns the number starts from it, and bitam has 5 "
-        "unless told",
+        "the number of topics; a kind that learns the number starts from it; unless told, bitam "
+        "has 5, and a small corpus gets fewer",
         default=100,
         ge=1,
         le=MAX_TOPICS,

@@ -12,7 +12,7 @@ segment's candidates, and only those get the topics' estimate. The weights were 
 training articles; see docs/accuracy.md.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +35,7 @@ _OWN_LANGUAGE_HANDICAP = 0.3
 _OWN_SCRIPT_HANDICAP = 0.4
 _EXTRA_CANDIDATES = 50  # in a segment, beyond twice the hits that are asked for
 _FEW_DOCUMENTS = 2000  # in a segment of no more, all are candidates
+_PHRASE_BONUS = 100.0  # for each quoted phrase that a document has: more than words can make up
 _POSTINGS_PER_BISECTION = 100  # reading so many in order costs as much as one binary search
 
 
@@ -56,6 +57,8 @@ class Query(NamedTuple):
     word_ids: np.ndarray  # (words,): in the model, or -1
     background: np.ndarray  # float32 (words,): P(word | collection)
     expansions: dict[str, Expansion]  # by the documents' language
+    phrases: Sequence[list[str]] = ()  # the words that stood in quotation marks
+    doubt: float = 0.0  # is taken off each score, if the query is more likely in another language
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,8 @@ class Searcher:
             rows = np.sort(columns[best > -np.inf]).astype(np.int64)
         if len(rows) < top:  # then topics alone must find the others
             rows = np.flatnonzero(segment.is_searchable)
+        quoting = [segment.rows_with(phrase) for phrase in query.phrases]
+        rows = np.unique(np.concatenate([rows, *quoting])) if quoting else rows
 
         counts = _counts_in(variants, segment.postings, rows, len(segment))
         background = query.background[:, None]
@@ -124,7 +129,10 @@ class Searcher:
         scripts = self.expander.scripts
         handicap = _OWN_LANGUAGE_HANDICAP * is_own
         handicap += _OWN_SCRIPT_HANDICAP * (scripts[segment.lang] == scripts[query.lang])
-        return rows, query.counts @ (np.log(ratios) - np.float32(handicap))
+        scores = query.counts @ (np.log(ratios) - np.float32(handicap)) - np.float32(query.doubt)
+        for own in quoting:
+            scores[np.searchsorted(rows, own)] += _PHRASE_BONUS
+        return rows, scores
 
     def matches(self, query: Query, segment: Segment, row: int) -> list[tuple[str, Variant]]:
         """Each query word that a document has a variant of, with the weightiest one."""

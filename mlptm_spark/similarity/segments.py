@@ -65,6 +65,7 @@ class Segment:
         arrays = {
             "ids": documents["id"],
             "titles": documents["title"],
+            "texts": texts,
             "lengths": np.float32(counts.sum(axis=1)),
             "topic_starts": np.int32(np.r_[0, np.cumsum(topics.value_lengths())]),
             "topics": np.int32(np.searchsorted(topic_ids, topics.flatten())),
@@ -113,6 +114,14 @@ class Segment:
         """(keys, 2): where each word's postings start and end. An absent word has none."""
         own_keys, starts = self._directory
         return _spans(own_keys, starts, keys)
+
+    def rows_with(self, phrase: list[str]) -> np.ndarray:
+        """The searchable documents in which these words follow each other."""
+        first, end = min(self.spans(word_keys(phrase)).tolist(), key=lambda x: x[1] - x[0])
+        rows = self.postings[0][first:end].astype(np.int64)
+        texts = pc.binary_join_element_wise("", self.arrays["texts"].values.take(rows), "", " ")
+        has_phrase = np.asarray(pc.match_substring(texts, f" {' '.join(phrase)} "))
+        return np.asarray(rows[has_phrase & self.is_searchable[rows]])
 
     def words_of(self, row: int) -> tuple[pa.Array, np.ndarray]:
         """One document's distinct words, and their counts."""

@@ -30,6 +30,7 @@ from mlptm_spark.storage.manifests import (
 )
 from mlptm_spark.storage.outputs import Output, find_output
 from mlptm_spark.storage.provenance import fingerprint, provenance
+from mlptm_spark.storage.sharing import shareable
 from mlptm_spark.storage.swapping import (
     CHECKPOINTS,
     UNFINISHED_MARKER,
@@ -162,7 +163,8 @@ class Draft:
             "files": sizes,
             "file_digests": {name: file_digest(self.folder / name, sizes[name]) for name in sizes},
         }
-        return self._write_manifest(manifest)
+        is_model = self._folder_kind == "model"
+        return self._write_manifest(shareable(manifest) if is_model else manifest)
 
     def amend(self, earlier: Manifest, contents: Manifest, names: Iterable[str]) -> Manifest:
         """Replace a finished output's manifest in one step. It then lists just these files."""

@@ -12,39 +12,58 @@ from mlptm_spark.storage.locations import Location, has_scheme, is_local, locate
 from mlptm_spark.storage.manifests import MANIFEST, folder_kind_of, read_manifest
 from mlptm_spark.storage.report_files import find_page, is_html_path
 from mlptm_spark.storage.swapping import UNFINISHED_MARKER, WORKPLACE_ENDING
+from mlptm_spark.storage.table_folders import current_commit, refuse_part_of_table
 from mlptm_spark.storage.versions import POINTER
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+# What Spark, desktops, editors and this package keep among a user's files.
+_BOOKKEEPING = re.compile(
+    r"_SUCCESS|_(?:common_|spark_)?metadata|_temporary|_(?:committed|started)(?:_.*)?|__MACOSX"
+    r"|\.DS_Store|\._.*|\.~lock\..*|\.git(?:ignore|keep|attributes)|[._].*\.(?:crc|swp|part|tmp)"
+    r"|\..*mlptm-.*|\..*_COPYING_"
+)
 
 
 def find_files(
     spark: SparkSession | None, path: str, passed_over: list[str] | None = None
 ) -> list[Location]:
-    """Outputs of ours that lie among the files are no input. `passed_over` gets their paths."""
+    """A Delta table is the file of its current version.
+
+    Outputs of ours that lie among the files are no input, nor are folders such as `.git`.
+    `passed_over` gets their paths.
+    """
     given = locate(spark, path)
 
     def files_in(location: Location) -> Iterator[Location]:
         is_folder = location.is_folder()
-        if str(location) != str(given) and _is_our_output(location, is_folder):
+        is_a_tools = is_folder and location.name.startswith(".")
+        if str(location) != str(given) and (is_a_tools or _is_our_output(location, is_folder)):
             if passed_over is not None and not location.name.endswith(WORKPLACE_ENDING):
                 passed_over.append(str(location))
-        elif is_folder:
-            for child in location.children():
-                if not child.hidden:
-                    yield from files_in(child)
-        else:
+        elif not is_folder:
             yield location
+        elif commit := current_commit(location):
+            yield commit
+        else:
+            for child in _users_children(location):
+                yield from files_in(child)
 
     found = [file for match in _glob(given) for file in files_in(match)]
+    for file in {str(x.parent): x for x in found if x.name.endswith(".parquet")}.values():
+        refuse_part_of_table(file)
     if not found:
         cause = "the folder has no files" if given.exists() else "no such file"
         if is_local(given.uri):
             raise InputError(f"{path}: {cause}.")
         raise InputError(f"{given}: {cause}.", *_hints(path))
     return found
+
+
+def _users_children(folder: Location) -> list[Location]:
+    return [child for child in folder.children() if not _BOOKKEEPING.fullmatch(child.name)]
 
 
 def _hints(remote_path: str) -> Iterator[str]:
@@ -83,8 +102,8 @@ def _glob(location: Location) -> list[Location]:
         else:
             matches += [
                 child
-                for child in folder.children()
-                if not child.hidden and any(fnmatch.fnmatchcase(child.name, p) for p in patterns)
+                for child in _users_children(folder)
+                if any(fnmatch.fnmatchcase(child.name, p) for p in patterns)
             ]
     return matches
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 from mlptm_spark.settings.base import Settings, split_language
-from mlptm_spark.text.languages import wiki_code
+from mlptm_spark.text.languages import standard_code
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
@@ -13,7 +13,7 @@ def matching_code(lang: str, known: Collection[str]) -> str:
     """The known code of the same language, or else the code as it is."""
     if lang in known:
         return lang
-    return next((code for code in known if wiki_code(code) == wiki_code(lang)), lang)
+    return next((code for code in known if standard_code(code) == standard_code(lang)), lang)
 
 
 def with_known_codes(settings: AnySettings, known: Collection[str]) -> AnySettings:

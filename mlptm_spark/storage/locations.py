@@ -21,8 +21,10 @@ _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):/")
 _LOCAL_SCHEME = re.compile(r"^file:(?://(?=/))?")
 # USER:PASSWORD@, but not HOST:PORT/ and a later @. Amazon's secret keys may have slashes.
 _PASSWORD = re.compile(r"(?<=://)[^/:@\s]+:(?!\d*/)[^@\s]+@")
-# The stores that rename by copying, and show a new file only when it is whole.
-_OBJECT_STORES = {"s3", "s3a", "s3n", "gs", "oss", "obs", "cosn", "tos"}
+# The stores that may rename by copying, and show a new file only when it is whole.
+_OBJECT_STORES = set(
+    "s3 s3a s3n gs abfs abfss wasb wasbs dbfs oss obs cos cosn tos oci r2 swift swift2d".split()
+)
 
 
 class Stat(NamedTuple):

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
 _KIND_OF_SETTING = {"start_from": "model", "classifier": "classify"}
+# What a manifest without `changed_settings` has for a setting that was not given.
+_EARLIER_DEFAULTS = {"min_tokens": 5}
 
 
 def fingerprint(*parts: Any) -> str:
@@ -35,7 +37,7 @@ def fingerprint(*parts: Any) -> str:
     return digest.hexdigest()[:32]
 
 
-def resolved_settings(spark: SparkSession | None, settings: AnySettings) -> AnySettings:
+def pinned_settings(spark: SparkSession | None, settings: AnySettings) -> AnySettings:
     """Pin each refresh folder to its current version, so a publish cannot change it mid-job.
 
     Language codes are spelled as the job's model or corpus spells them.
@@ -104,7 +106,9 @@ def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
                 inputs[name].append({"path": str(output.folder), "fingerprint": digest})
                 continue
             inputs[name] += _file_entries(lang, find_files(spark, path))
-    return {"settings": settings.having_role("value"), "inputs": inputs}
+    values = settings.having_role("value")
+    changed = [name for name, value in values.items() if value != settings.default(name)]
+    return {"settings": values, "changed_settings": changed, "inputs": inputs}
 
 
 def _curation_entry(settings: Settings, manifest: Manifest) -> dict[str, str]:
@@ -125,7 +129,7 @@ def _file_entries(lang: str | None, files: list[Location]) -> Iterator[dict[str,
 
 
 def differences(before: Manifest, now: Manifest) -> list[str]:
-    """How two provenances differ, in words. A setting that `before` lacks is not compared."""
+    """How two provenances differ, in words. A setting that `before` lacks had its default."""
 
     def fingerprints(manifest: Manifest, name: str) -> list[str]:
         entries = manifest["inputs"].get(name, [])
@@ -146,8 +150,10 @@ def differences(before: Manifest, now: Manifest) -> list[str]:
         for name in now["inputs"]
         if fingerprints(before, name) != fingerprints(now, name)
     ]
-    return changes + [
-        f"--{name.replace('_', '-')} was {shown(old)} and is now {shown(new)}"
-        for name, new in now["settings"].items()
-        if (old := before["settings"].get(name, new)) != new
-    ]
+    earlier_defaults = {} if "changed_settings" in before else _EARLIER_DEFAULTS
+    for name, new in now["settings"].items():
+        old = before["settings"].get(name)
+        was_unset = name not in before["settings"] or earlier_defaults.get(name, object()) == old
+        if old != new and not (was_unset and name not in now["changed_settings"]):
+            changes.append(f"--{name.replace('_', '-')} was {shown(old)} and is now {shown(new)}")
+    return changes

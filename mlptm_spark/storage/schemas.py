@@ -147,6 +147,7 @@ RESULTS = pa.schema(
         ("title", _TEXT),
         ("query_lang", _TEXT),
         ("doc_lang", _TEXT),
+        ("searched_langs", pa.list_(_TEXT)),
     ]
 )
 # The table `index` of `search`.

@@ -9,8 +9,9 @@ output's own folder, which has a marker until the manifest is there.
 """
 
 import time
+from contextlib import suppress
 
-from mlptm_spark.errors import BusyError
+from mlptm_spark.errors import BusyError, InputError
 from mlptm_spark.storage.claims import claimed
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import MANIFEST, read_manifest
@@ -27,7 +28,18 @@ def workplace_of(folder: Location) -> Location:
 
 
 def await_swap(folder: Location) -> None:
-    """Finish a dead run's swap, and wait for a live one's."""
+    """Finish a dead run's swap, and wait for a live one's.
+
+    A reader may have rights on the output alone. A swap first takes the manifest away, so an
+    output that has one is whole.
+    """
+    if not (folder / MANIFEST).exists():
+        return _await_swap(folder)
+    with suppress(OSError, InputError):
+        _await_swap(folder)
+
+
+def _await_swap(folder: Location) -> None:
     deadline = time.monotonic() + _SWAP_SECONDS
     while read_manifest(workplace_of(folder) / MANIFEST):
         try:

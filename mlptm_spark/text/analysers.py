@@ -1,4 +1,4 @@
-"""Japanese and Korean words by MeCab, whose dictionaries come with the extra `analysers`.
+"""Japanese and Korean words by MeCab.
 
 An analyser keeps content words, in their dictionary form. Particles and endings become `LEFT_OUT`.
 So do verbs and adjectives if the words are wanted `as_written`.
@@ -7,16 +7,13 @@ So do verbs and adjectives if the words are wanted `as_written`.
 import shlex
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
-from importlib import import_module, util
+from importlib import import_module
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import regex
 
-from mlptm_spark.errors import InputError
-
 LEFT_OUT = "\N{LATIN LETTER DENTAL CLICK}"  # one letter, so a tokenizer counts it and drops it
-INSTALL = "install mlptm-spark with the extra [analysers]"
 
 _CACHED_MORPHEMES = 1 << 18
 _KOREAN_RUN = regex.compile(r"([^\s\p{Hangul}]?)(\p{Hangul}{1,999}+)(?=([.?]?))")
@@ -73,25 +70,15 @@ _ANALYSERS = {
 LANGUAGES = frozenset(_ANALYSERS)
 
 
-def is_installed(language: str) -> bool:
-    return all(map(util.find_spec, ("fugashi", _ANALYSERS[language].module)))
-
-
-def require(language: str) -> None:
-    if not is_installed(language):
-        raise InputError(f"Reading {language} as this job must takes an analyser: {INSTALL}.")
-
-
 def packages(language: str) -> list[str]:
     return ["fugashi", _ANALYSERS[language].package]
 
 
 def japanese_words(runs: list[str], as_written: bool) -> list[str]:
     """Each run of letters as words between spaces. A loanword in katakana always stays whole."""
-    parse = _tagger("ja").parse
     word_of = _japanese_reader(as_written)
     distinct = dict.fromkeys(runs)
-    lines = "\n".join([" ".join(map(word_of, parse(run).split())) for run in distinct])
+    lines = "\n".join([" ".join(map(word_of, _analysis("ja", run).split())) for run in distinct])
     words = dict(zip(distinct, _SPACE_IN_KATAKANA.sub("", lines).split("\n"), strict=True))
     return [words[run] for run in runs]
 
@@ -114,16 +101,20 @@ def _korean_words(as_written: bool, found: Any) -> str:
     """
     before, run, after = found.groups()
     is_attached = before.isalnum() or before in (")", "]")
-    analysis = _tagger("ko").parse(f"{'a' * is_attached}{run}{after or ' 1'}")
+    analysis = _analysis("ko", f"{'a' * is_attached}{run}{after or ' 1'}")
     analysis = _VERB_TAKEN_FOR_NOUN.sub("EP", analysis)
     morphemes = _NOUN_TAKEN_FOR_VERB.sub("NNG", analysis).split()[is_attached:-1]
     return f"{before} {' '.join(map(_korean_word, morphemes, repeat(as_written)))} "
 
 
+def _analysis(language: str, text: str) -> str:
+    """The morphemes, with spaces between them. Some entries of a dictionary have a space too."""
+    return str(_tagger(language).parse(text)).replace(" ", "").replace("\t", " ")
+
+
 @cache
 def _tagger(language: str) -> Any:
-    require(language)
     analyser = _ANALYSERS[language]
-    form = shlex.quote(rf"{analyser.fields}\s")
+    form = shlex.quote(rf"{analyser.fields}\t")
     dictionary = import_module(analyser.module).MECAB_ARGS
     return import_module("fugashi").GenericTagger(rf"{dictionary} -F {form} -U {form} -E '\s'")

@@ -1,119 +1,71 @@
-"""What must be mended before a text is split at spaces: bits of HTML, and words broken over lines.
+"""What must be mended before a text is split at spaces: markup, quoted mail and broken words."""
 
-The text may as well be plain, so only what is clearly markup counts as such: `x<y`, `vector<int>`
-and `AT&T` stay as they are.
-"""
-
-import html
 import re
-from html.entities import html5
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.text.html_text import RAW_TEXT_ELEMENTS, UNSEEN_ELEMENTS, page_text
+from mlptm_spark.text import line_ends, mail, masking
+from mlptm_spark.text.html_fragments import without_html
 
 _SOFT_HYPHEN = "\N{SOFT HYPHEN}"
 _BROKEN_WORD = re.compile(rf"{_SOFT_HYPHEN}[ \t]*+[\r\n\f\x85\u2028]\s*+")
-_ESCAPING_LEVELS = 3  # HTML that was escaped, perhaps twice
+# A link's target, in its place or defined on a line of its own. `a[i](x)` is none.
+_MARKDOWN_HINT = r"\]\([^)\s]*[./#]|(?m:^ {0,3}\[[^\]\n]{1,99}\]: *[^\s]*[./#][^\s])"
+_MARKDOWN_LINK = re.compile(_MARKDOWN_HINT.replace("]*", "]{0,999}"))
+# A user's name as Twitter, Mastodon, Slack and Reddit write it, and the mark of a retweet.
+_MENTION = re.compile(
+    r"(?:\bRT:? *+)?(?<![\w.@/+-])(?:@\w[\w.@-]{0,80}+(?:\|[\w .-]{1,40}>)?|/?u/[\w-]{3,20}+):?",
+    re.ASCII,
+)
+_MENTION_HINT = r"(?:^|[^\w.@+-])(?:@|u/)\w"
 
-_ENTITY = re.compile(
-    r"&(?:amp;)*(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z][a-zA-Z0-9]{1,31};"
-    r"|nbsp|(?:amp|quot|lt|gt|#[0-9]{2,5})(?![\w=]))"
-)
-_NAME = r"[a-zA-Z][a-zA-Z0-9]*+(?>(?:[:-][a-zA-Z0-9]++)*)"
-# A value may hold `<`, so without a limit on attributes the search would be quadratic.
-_MARKUP = re.compile(
-    rf"<(?:(?P<comment>!--(?>(?:[^<-]++|<(?!!--)|-(?!->))*)-->)"
-    r"|!\[CDATA\[|(?:!(?ai:doctype)|\?xml|!\[(?:end)?if)[^<>]*+>"
-    rf"|(?P<end>/)?(?P<name>{_NAME})"
-    r"""(?P<attributes>(?:\s(?>(?:[^<>=]++|=\s*+"[^"]*+"|=\s*+'[^'<]*+'|=){0,128})|/)?)>)"""
-)
-_END_TAG = re.compile(rf"</({_NAME})\s*+>")
-_QUOTED_VALUE = re.compile(r"""\w\s?=\s?\\?["']""")
-_HIDING = re.compile("hidden|none", re.IGNORECASE)
-_BARE_ATTRIBUTES = re.compile(
-    r"(?>(?:\s++(?:[a-zA-Z-]{2,}+=\S++|hidden|controls|async|defer|checked|disabled|selected"
-    r"|noshade|nowrap|open|required))*)\s*+"
-)
-# These are tags even with no end tag. Others, as in `List<Object>`, need one, or a quoted value.
-_ALWAYS_TAGS = frozenset(
-    "a b i u p br hr wbr img meta link input li ul ol dl dt dd tr td th tbody thead h1 h2 h3 h4 h5 "
-    "h6 div span font em strong sub sup pre blockquote html".split()
+# Only a text with one of these signs is cleaned. Arrow finds them far faster than Python could.
+_SIGNS_IN_RULES_3 = f"<[a-zA-Z/!?]|&[a-zA-Z#]|{_SOFT_HYPHEN}"
+_SIGNS = "|".join(
+    (_SIGNS_IN_RULES_3, _MARKDOWN_HINT, _MENTION_HINT, line_ends.HINT, mail.HINT, masking.HINT)
 )
 
 
-def clean(text: str) -> str:
-    for _ in range(_ESCAPING_LEVELS):
-        if "<" in text:
-            text = _without_tags(text)
-        if "&" not in text or (unescaped := _ENTITY.sub(_character, text)) == text:
-            break
-        text = unescaped
-    return _BROKEN_WORD.sub("", text) if _SOFT_HYPHEN in text else text
+def clean(text: str, rules: int) -> str:
+    """By that version of the tokenizer's rules, which is 3 or later."""
+    if rules < 5:
+        return _without_soft_breaks(without_html(text, ends_unseen=False))
+    marked_up = mail.own_text(line_ends.unescaped(text))
+    if "]" in marked_up and _MARKDOWN_LINK.search(marked_up):
+        marked_up = markdown_as_html(marked_up)
+    if (text := without_html(marked_up, ends_unseen=True)) != marked_up:
+        text = mail.own_text(text)
+    text = masking.without_credentials(text)
+    if "@" in text or "u/" in text:
+        text = _MENTION.sub(" ", text)
+    return line_ends.unwrapped(_without_soft_breaks(text))
 
 
-def clean_all(texts: pa.Array) -> pa.Array:
+def clean_all(texts: pa.Array, rules: int) -> pa.Array:
     """`clean` for many texts, of which most need nothing."""
-    selected = _may_need_cleaning(texts)
+    signs = _SIGNS if rules > 4 else _SIGNS_IN_RULES_3
+    selected = np.asarray(pc.match_substring_regex(texts, signs).fill_null(False))
     if not selected.any():
         return texts
-    cleaned = [clean(text) for text in texts.filter(selected).to_pylist()]
+    cleaned = [clean(text, rules) for text in texts.filter(selected).to_pylist()]
     return pc.replace_with_mask(texts, pa.array(selected), pa.array(cleaned, texts.type))
 
 
-def _may_need_cleaning(texts: pa.Array) -> np.ndarray:
-    found = pc.match_substring_regex(texts, f"<[a-zA-Z/!?]|&[a-zA-Z#]|{_SOFT_HYPHEN}")
-    return np.asarray(found.fill_null(False))
+def markdown_as_html(text: str) -> str:
+    return str(_markdown().render(text))
 
 
-def _character(entity: re.Match[str]) -> str:
-    name = entity[1]
-    if name.startswith("#"):
-        return html.unescape(f"&{name}")
-    if name.startswith("nbsp"):  # often typed without its semicolon
-        return f"\xa0{name[4:].removeprefix(';')}"
-    return html5.get(name) or html5.get(name.lower()) or f"&{name}"
+def _without_soft_breaks(text: str) -> str:
+    return _BROKEN_WORD.sub("", text) if _SOFT_HYPHEN in text else text
 
 
-def _without_tags(text: str) -> str:
-    """The parser gets the markup as it is and everything else escaped, entities too."""
-    closed = {name.lower() for name in _END_TAG.findall(text)}
-    pieces: list[str] = []
-    position = 0
-    for markup in _MARKUP.finditer(text):
-        if markup["comment"]:
-            kept = ""
-        elif not markup["name"]:
-            kept = " "
-        elif not _is_tag(markup, closed):
-            continue
-        else:
-            kept = markup[0] if _may_be_parsed(markup, closed) else " "
-        pieces += (html.escape(text[position : markup.start()], quote=False), kept)
-        position = markup.end()
-    if not pieces:
-        return text
-    pieces.append(html.escape(text[position:], quote=False))
-    title, prose = page_text("".join(pieces))
-    return f"{title}\n{prose}" if title else prose
+@cache
+def _markdown() -> Any:
+    from markdown_it import MarkdownIt
 
-
-def _is_tag(markup: re.Match[str], closed: set[str]) -> bool:
-    name = markup["name"].lower()
-    attributes = markup["attributes"]
-    if _QUOTED_VALUE.search(attributes) or (name in closed and len(name) > 1):
-        return True
-    if not _BARE_ATTRIBUTES.fullmatch(attributes.removesuffix("/")):  # as in a<b and c>d
-        return False
-    return name in closed or name in _ALWAYS_TAGS or "=" in attributes or "/" in attributes
-
-
-def _may_be_parsed(markup: re.Match[str], closed: set[str]) -> bool:
-    """An element that is never closed must not hide the rest of the text."""
-    name = markup["name"].lower()
-    if name == "plaintext":  # which nothing closes
-        return False
-    hides = name in RAW_TEXT_ELEMENTS or name in UNSEEN_ELEMENTS or _HIDING.search(markup[0])
-    return name in closed or not hides
+    # An indented line is more often prose than code.
+    return MarkdownIt("commonmark").enable("table").disable("code")

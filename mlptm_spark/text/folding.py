@@ -15,6 +15,9 @@ WORD = regex.compile(
     r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:[\u200c\u200d\u05f3\u05f4][\p{L}\p{M}\p{N}]++)*+\u05f3?|\n"
 )
 
+# From rules 5 on, a letter keeps the signs that make it a name: C++, F#.
+WORD_OR_SIGNED = regex.compile(rf"[a-zA-Z](?:\+\+|#)(?![\p{{L}}+#])|{WORD.pattern}")
+
 _DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
 # Normalization sorts a run of marks in quadratic time. No language piles up 31.
 _PILED_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{31,}")
@@ -39,7 +42,7 @@ _BEFORE_NORMALIZING = (
 _WIDE_PUNCTUATION = "，；！（）…"
 
 
-def fold(text: str, language: str, drop_addresses: bool = False) -> str:
+def fold(text: str, language: str, rules: int, drop_addresses: bool = False) -> str:
     """Nothing here looks across a space, so a text may be folded piece by piece."""
     alphabet = _alphabet(text)
     for respelling in _BEFORE_NORMALIZING:
@@ -55,7 +58,7 @@ def fold(text: str, language: str, drop_addresses: bool = False) -> str:
         text = text.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}")
     text = text.casefold()
     alphabet = _alphabet(text)
-    for respelling in respellings(language):
+    for respelling in respellings(language, rules):
         text = respelling.apply(text, alphabet)
     # Case folding takes letters such as ΐ apart.
     return _normalized("NFC", text) if _MARK.search(alphabet) else text

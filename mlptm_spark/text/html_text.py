@@ -21,21 +21,29 @@ _NOT_DISPLAYED = re.compile(r"display\s*+:\s*+none", re.IGNORECASE)
 # The parser drops an end tag that has no start tag, which a piece of a page often has.
 _BLOCK_END = re.compile(r"</(?=(?ai:p|br|div|li|t[dhr]|h[1-6]|blockquote|ref)\s*+>)")
 _UP_TO_TAG_END = re.compile(rb"[^>]*+>|[^>]++")
+_MAY_HIDE = re.compile(rb"(?i)</(?:noscript|template|datalist|svg|r[tp]|annotation)|hidden|none")
+_LAST_END_TAG = re.compile(rb"</([\w-]++)\s*+>\Z")
 _BLANK_LINES = re.compile(r"\n\s++")
 # The parser searches all open elements at each stray tag, so at this depth a new one takes over.
 _DEEPEST = 512
 
 
-def page_text(html: str) -> tuple[str | None, str]:
-    """A page's title, if it has one, and its visible prose, with a line for each block."""
+def page_text(html: str, ends_unseen: bool = True) -> tuple[str | None, str]:
+    """A page's title, if it has one, and its visible prose, with a line for each block.
+
+    With `ends_unseen`, an unseen element ends at its end tag, whatever is still open inside it.
+    Tokenizer rules before 5 leave that to the parser.
+    """
     reader = _Reader()
     markup = _BLOCK_END.sub("\n</", with_plain_superscripts(html.removeprefix("\ufeff")))
     content = markup.encode(errors="replace")
     parser = _parser(reader)
-    if content.count(b"<") <= _DEEPEST:
+    if content.count(b"<") <= _DEEPEST and not (ends_unseen and _MAY_HIDE.search(content)):
         parser.feed(content)
     else:
         for piece in _UP_TO_TAG_END.finditer(content):
+            if ends_unseen and reader.unseen_from:
+                parser.feed(reader.missing_end_tags(piece[0]))
             depth = len(reader.open)
             parser.feed(piece[0])
             if len(reader.open) > max(depth, _DEEPEST) and reader.open[-1] not in RAW_TEXT_ELEMENTS:
@@ -90,6 +98,19 @@ class _Reader:
             self.prose.append(text)
         elif self._in_title:
             self.title.append(text)
+
+    def missing_end_tags(self, piece: bytes) -> bytes:
+        """If the piece ends the outermost unseen element, those of the elements still open in it.
+
+        The parser ignores an end tag that would have to close a `div` or a table.
+        """
+        unseen, *inner = self.open[self.unseen_from - 1 :]
+        if not inner or unseen in inner or inner[-1] in RAW_TEXT_ELEMENTS:
+            return b""
+        end = _LAST_END_TAG.search(piece)
+        if not end or end[1].decode().lower() != unseen:
+            return b""
+        return "".join(f"</{name}>" for name in reversed(inner)).encode()
 
     def close(self) -> None:
         """lxml requires it."""

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from icu4py.locale import Locale
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from mlptm_spark.text.languages import CODES_OF_NAMES, wiki_code, written_language
+from mlptm_spark.text.addresses import without_addresses
+from mlptm_spark.text.html_fragments import without_html
+from mlptm_spark.text.languages import known_language, standard_code, written_language
+from mlptm_spark.text.mail import own_text
 
 UNDETERMINED = "und"  # ISO 639's code
 
@@ -15,45 +17,75 @@ _SAMPLED_CHARACTERS = 600
 # Before its text is seen, each expected language is so many times as likely as any other. A short
 # text would otherwise often go to a close relative, as Spanish to Galician.
 _PRIOR_ODDS = 4.0
-_NO_LANGUAGE = (UNDETERMINED, "na", "nan", "nil", "unk")  # marks that are shaped like a code
-_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]+)*|simple")
-_REGION = re.compile(r"-([a-z]{2}|\d{3})$")
-_DETECTOR_CODES = {"nb": "no"}
+_PRIOR_ODDS_IF_UNSURE = 100.0  # a few words fit many languages
+_SURE = 0.9
+_MOST_MARKUP = 500_000  # characters
+# The detector mistakes the members of a family for each other, as it takes Chinese in traditional
+# characters for Cantonese. The first is the usual one.
+_FAMILIES = ("zh yue wuu", "en pcm", "ar arz ary", "sr hr bs", "id ms", "no nn")
+_FAMILY = {code: family.split() for family in _FAMILIES for code in family.split()}
+_DIALECT_WEIGHT = dict.fromkeys(("yue", "wuu", "pcm", "arz", "ary"), 0.1)
+_NO_LANGUAGE = (UNDETERMINED, "na", "nan", "nil", "unk", "mul")  # marks shaped like a code
+_SCRIPT_AND_REGION = re.compile(r"(-[a-z]{4})?(-[a-z]{2}|-\d{3})?$")
+_DETECTOR_CODES = {"nb": "no", "sh": "sr", "cnr": "sr"}
 
 
 @lru_cache(1024)
 def declared_language(cell: str, expected: tuple[str, ...]) -> str | None:
-    """The code for a cell such as `FR`, `fr_CA`, `fra` or `French`; None if it declares nothing.
+    """The code for a cell such as `FR`, `fr_CA`, `fre` or `French`; None if it declares nothing.
 
-    One of the `expected` languages is spelled as there. Any other loses its region.
+    One of the `expected` languages is spelled as there. Any other loses its script and region.
     """
-    typed = cell.strip().lower()
-    code = wiki_code(CODES_OF_NAMES.get(typed, typed))
-    if typed not in expected and (typed in _NO_LANGUAGE or not _CODE.fullmatch(code)):
+    if (typed := cell.strip().lower()) in expected:
+        return typed
+    if typed in _NO_LANGUAGE or not (code := known_language(typed)):
         return None
-    if len(code) == 3 and code.isascii() and code.isalpha():
-        code = wiki_code(Locale(code).language)
-    same = [lang for lang in expected if wiki_code(lang) == code]
+    same = [lang for lang in expected if standard_code(lang) == code]
     alike = [lang for lang in expected if written_language(lang) == written_language(code)]
-    return next(iter(same + alike), _REGION.sub("", code))
+    return next(iter(same + alike), _SCRIPT_AND_REGION.sub("", code))
 
 
-def detected_language(text: str, expected: Sequence[str], only_expected: bool = False) -> str:
-    """The likeliest language. One of the `expected` languages is spelled as there."""
-    if not any(map(str.isalpha, sample := _middle(text))):
-        return expected[0] if only_expected else UNDETERMINED
+def detected_language(
+    text: str, expected: Sequence[str], only_expected: bool = False
+) -> tuple[str, bool]:
+    """The likeliest language of what a reader sees, and whether that is sure.
+
+    One of the `expected` languages is spelled as there.
+    """
+    visible = without_html(text[:_MOST_MARKUP], ends_unseen=True)
+    sample = without_addresses(_middle(own_text(visible)))
+    if not any(map(str.isalpha, sample)):
+        return expected[0] if only_expected else UNDETERMINED, False
     chances = dict(_detector().rank(sample))
-    favoured = {x: _PRIOR_ODDS * chances.pop(_detector_code(x), 0) for x in expected}
-    candidates = favoured if only_expected else chances | favoured
-    return str(max(candidates, key=candidates.__getitem__))
+
+    def chance(lang: str) -> tuple[float, float]:
+        """That of its family, and then its own."""
+        code = _detector_code(lang)
+        own = chances.get(code, 0) * _DIALECT_WEIGHT.get(code, 1)
+        return sum(chances.get(x, 0) for x in _FAMILY.get(code, [code])), own
+
+    likeliest = max(relatives(next(iter(chances))), key=chance)
+    is_sure = chance(likeliest)[0] >= _SURE
+    if expected:
+        favoured = max(expected, key=chance)
+        odds = _PRIOR_ODDS if is_sure else _PRIOR_ODDS_IF_UNSURE
+        if only_expected or odds * chance(favoured)[0] >= chance(likeliest)[0]:
+            return favoured, chance(favoured)[0] >= _SURE
+    return likeliest, is_sure
+
+
+def relatives(lang: str) -> list[str]:
+    """The languages that the detector cannot well tell from this one, and itself."""
+    return _FAMILY.get(code := _detector_code(lang), [code])
 
 
 @lru_cache(1 << 14)
 def probability_of_language(text: str, lang: str) -> float | None:
-    """That the text is in this language; None if the detector does not know it."""
+    """That the text is in this language or a relative; None if the detector does not know it."""
     if _detector_code(lang) not in _detector().labels:
         return None
-    return float(dict(_detector().rank(text[:_SAMPLED_CHARACTERS]))[_detector_code(lang)])
+    chances = dict(_detector().rank(text[:_SAMPLED_CHARACTERS]))
+    return float(sum(chances[code] for code in relatives(lang)))
 
 
 def undetectable(languages: Sequence[str]) -> list[str]:

@@ -37,6 +37,14 @@ def _move_tone(vowels: Any) -> str:
     return unicodedata.normalize("NFC", letters[0] + letters[2] + letters[1])
 
 
+_SERBIAN_LATIN = str.maketrans(
+    dict(zip("абвгдђежзијклмнопрстћуфхцчш", "abvgdđežzijklmnoprstćufhcčš", strict=True))
+    | {"љ": "lj", "њ": "nj", "џ": "dž"}
+)
+# Each Cyrillic letter has one Latin spelling. The reverse does not hold.
+_ONE_SERBIAN_SCRIPT = Respelling.of(
+    r"\p{Cyrillic}", lambda letters: letters[0].translate(_SERBIAN_LATIN), r"\p{Cyrillic}++"
+)
 _APOSTROPHE_LETTER = "\N{MODIFIER LETTER APOSTROPHE}"  # which counts as a letter
 _NOT_CLOSING_A_QUOTE = r"(?<!(?<!\p{L})['‘][\p{L}\u05f3]{1,30}.)"
 _HEBREW = "[א-ת]"
@@ -128,7 +136,9 @@ _OF_LANGUAGES = (
 
 
 @cache
-def respellings(language: str) -> list[Respelling]:
+def respellings(language: str, rules: int) -> list[Respelling]:
     """In the order in which they apply to text in folded case."""
     own = [respelling for codes, respelling in _OF_LANGUAGES if language in codes.split()]
+    if rules > 4 and language in ("sr", "sh", "bs", "cnr"):
+        own.append(_ONE_SERBIAN_SCRIPT)
     return [each for each in _BY_SCRIPT if each is not _EXEMPT.get(language)] + own

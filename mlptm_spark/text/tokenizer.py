@@ -7,30 +7,37 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import metadata
 from itertools import compress
+from string import ascii_lowercase
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 import Stemmer
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.text import analysers
 from mlptm_spark.text.cleaning import clean, clean_all
 from mlptm_spark.text.earlier_rules import words as earlier
-from mlptm_spark.text.folding import WORD, fold
-from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.folding import WORD, WORD_OR_SIGNED, fold
+from mlptm_spark.text.languages import named_language, written_language
 from mlptm_spark.text.segmenting import CHINESE, dictionary_spelling, segment
 
 # The newest version number of the rules, which is stored with every tokenizer. Changed rules get a
 # new number, and the old ones stay for stored models.
-RULES = 4
+RULES = 5
 
 _LONGEST_WORD = 50
 _SPACED = re.compile(r"\S+|\n")
-# For each version of the rules, the code point from which a single character can be a word, as in
-# Han and Hangul.
-_FIRST_SYLLABIC = {1: "\u2e80", 2: "\u3100", 3: "\u3100", 4: "\u3100"}
+# The code point from which a single character can be a word, as in Han and Hangul.
+_FIRST_SYLLABIC = "\u3100"
+_FIRST_SYLLABIC_IN_RULES_1 = "\u2e80"
+# A letter that is no name: one beside an apostrophe, or a vowel that is a word of many languages.
+_NAMELESS_LETTER = regex.compile(
+    r"(?<![\p{L}\p{M}\p{N}])(?:[a-zA-Z](?=['’]\p{L})|(?:(?<=[\p{L}\p{N}]['’])[a-zA-Z]|[aeiouyI])"
+    r"(?![\p{L}\p{M}\p{N}+#]))"
+)
 
 
 class SplitTexts(NamedTuple):
@@ -59,6 +66,7 @@ class Tokenizer:
     # By language and stem, the vocabulary's word: the stem's *known form*.
     word_of_stem: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     keeps_numbers: bool = False  # numbers are useless for topics, but help to match texts
+    keeps_letters: bool = False  # and so are names of one letter, such as R, which people seek
     analysed: frozenset[str] = frozenset()  # languages whose words an analyser finds
     # Those of `stopwords` that came from the corpus.
     found_stopwords: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False)
@@ -75,13 +83,14 @@ class Tokenizer:
         """`stopwords` has an entry for each language."""
         plain = cls(kind, {}, rules=rules)
         folded = {lang: plain._folded_list(words, lang) for lang, words in stopwords.items()}
-        stemmed = frozenset(lang for lang in stopwords if stem and _stemmer(lang))
+        stemmed = frozenset(lang for lang in stopwords if stem and _stemmer(plain.language(lang)))
         names = ["PyStemmer"] if stemmed else []
         if kind == "auto":
-            chinese = CHINESE.intersection(map(written_language, stopwords))
+            chinese = CHINESE.intersection(map(plain.language, stopwords))
             names += ["unicodedata", "regex", "icu4py", *(("rjieba", "opencc") if chinese else ())]
             names += ["lxml"] if rules > 2 else []
-            names += [x for lang in analysed for x in analysers.packages(written_language(lang))]
+            names += ["markdown-it-py", "quotequail"] if rules > 4 else []
+            names += [x for lang in analysed for x in analysers.packages(plain.language(lang))]
         versions = {name: _version(name) for name in sorted(names)}
         return cls(kind, folded, stemmed, rules, versions, analysed=analysed)
 
@@ -129,9 +138,12 @@ class Tokenizer:
             self, stopwords={x: own - found.get(x, set()) for x, own in self.stopwords.items()}
         )
 
-    def require_analysers(self, languages: Iterable[str]) -> None:
-        for lang in self.analysed.intersection(languages):
-            analysers.require(written_language(lang))
+    def for_searching(self) -> Self:
+        return replace(self, keeps_numbers=True, keeps_letters=self._cleans)
+
+    def language(self, lang: str) -> str:
+        """The one whose spelling rules apply."""
+        return written_language(lang) if self.rules > 4 else named_language(lang)
 
     def changed_libraries(self) -> list[str]:
         return [
@@ -147,7 +159,9 @@ class Tokenizer:
         return replace(self, word_of_stem=forms)
 
     def stems(self, words: list[str], lang: str) -> list[str]:
-        return list(_stemmer(lang).stemWords(words)) if lang in self.stemmed else words
+        if lang not in self.stemmed:
+            return words
+        return list(_stemmer(self.language(lang)).stemWords(words))
 
     def known_forms(self, words: list[str], lang: str) -> list[str]:
         if lang not in self.word_of_stem:
@@ -160,7 +174,7 @@ class Tokenizer:
             return words
         text = self._fold("\n".join(words), lang)
         if self.rules > 1:
-            text = dictionary_spelling(text, written_language(lang))
+            text = dictionary_spelling(text, self.language(lang))
         return [word.strip() for word in text.split("\n")]
 
     def spelling(self, word: str, lang: str) -> str:
@@ -169,7 +183,7 @@ class Tokenizer:
             word = self._fold(word, lang)
             if self.rules > 2:
                 word = word.strip()  # a symbol leaves a space
-            parts = segment(word, written_language(lang), lang in self.analysed).split()
+            parts = segment(word, self.language(lang), lang in self.analysed).split()
             parts = [part for part in parts if part != analysers.LEFT_OUT]
             if self.rules > 1 and len(parts) == 1:
                 word = parts[0]
@@ -178,14 +192,14 @@ class Tokenizer:
     def tokenize(self, text: str, lang: str) -> tuple[list[str], int]:
         """The words to keep, in reading order, and how many others were left out."""
         if self._cleans:
-            text = clean(text)
+            text = clean(text, self.rules)
         found = self._find_words(text.replace("\n", " "), lang)
         kept = list(compress(found, self._keep_mask(found, lang)))
         return self.known_forms(kept, lang), len(found) - len(kept)
 
     def tokenize_batch(self, texts: pa.Array, lang: str) -> TokenizedTexts:
         """`tokenize` for many texts."""
-        lines = pc.split_pattern(clean_all(texts) if self._cleans else texts, "\n")
+        lines = pc.split_pattern(clean_all(texts, self.rules) if self._cleans else texts, "\n")
         split = self.split_batch(lines.flatten(), lang)
         filled = np.flatnonzero(np.diff(split.starts))
         first_lines = np.searchsorted(filled, np.asarray(lines.offsets))
@@ -236,25 +250,32 @@ class Tokenizer:
             return frozenset(text.split())
         if self.rules < 3:
             return frozenset(earlier.WORD.findall(text))
-        return frozenset(WORD.findall(dictionary_spelling(text, written_language(lang))))
+        return frozenset(WORD.findall(dictionary_spelling(text, self.language(lang))))
 
     def _find_words(self, text: str, lang: str) -> list[str]:
         if self.kind == "whitespace":
             return _SPACED.findall(text)
         if self.rules < 3:
             return earlier.find_words(text, lang, self.rules)
-        language = written_language(lang)
-        folded = fold(text, language, drop_addresses=True)
-        return list(WORD.findall(segment(folded, language, lang in self.analysed)))
+        language = self.language(lang)
+        if self.keeps_letters:
+            text = _NAMELESS_LETTER.sub(analysers.LEFT_OUT, text)
+        folded = fold(text, language, self.rules, drop_addresses=True)
+        word = WORD_OR_SIGNED if self.rules > 4 or self.keeps_letters else WORD
+        return list(word.findall(segment(folded, language, lang in self.analysed)))
 
     def _keep_mask(self, words: list[str], lang: str) -> list[bool]:
         stopwords = self.stopwords.get(lang, frozenset())
         if self.kind == "whitespace":
             return [not stopwords or self._fold(word, lang) not in stopwords for word in words]
-        syllabic = _FIRST_SYLLABIC[self.rules]
+        syllabic = _FIRST_SYLLABIC if self.rules > 1 else _FIRST_SYLLABIC_IN_RULES_1
+        letters = ascii_lowercase if self.keeps_letters else ""
         return [
             word not in stopwords
-            and (1 < len(word) <= _LONGEST_WORD or (len(word) == 1 and word >= syllabic))
+            and (
+                1 < len(word) <= _LONGEST_WORD
+                or (len(word) == 1 and (word >= syllabic or word in letters))
+            )
             and (self.keeps_numbers or not word.isdecimal())
             for word in words
         ]
@@ -263,7 +284,7 @@ class Tokenizer:
         # The whitespace tokenizer folds only to find stop words, and has not changed since rules 2.
         if self.kind == "whitespace" or self.rules < 3:
             return earlier.fold(text, lang, self.rules)
-        return fold(text, written_language(lang))
+        return fold(text, self.language(lang), self.rules)
 
 
 def _join(starts: np.ndarray, words: pa.Array) -> pa.Array:
@@ -271,9 +292,8 @@ def _join(starts: np.ndarray, words: pa.Array) -> pa.Array:
 
 
 @cache
-def _stemmer(lang: str) -> Any:
+def _stemmer(language: str) -> Any:
     """Snowball's, if it has one for the language."""
-    language = written_language(lang)
     try:
         return Stemmer.Stemmer("no" if language in ("nb", "nn") else language, 0)
     except KeyError:

@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from mlptm_spark.text.folding import WORD
-from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.folding import WORD_OR_SIGNED
 from mlptm_spark.text.segmenting import segment
 from mlptm_spark.text.tokenizer import Tokenizer
 
@@ -18,7 +17,7 @@ JOINTS = ("", " ", "-", "'", "’")
 BREAK = len(JOINTS)
 _SPACE = JOINTS.index(" ")
 _JOINT_OF_TEXT = {text: number for number, text in enumerate(JOINTS)}
-_WORD = regex.compile(f"({WORD.pattern})")
+_WORD = regex.compile(f"({WORD_OR_SIGNED.pattern})")
 
 
 class WrittenTexts(NamedTuple):
@@ -34,7 +33,7 @@ def written_words(texts: pa.Array, lang: str, tokenizer: Tokenizer) -> WrittenTe
     distinct = chunks.flatten().dictionary_encode()
     lines = unicodedata.normalize("NFC", "\n".join(distinct.dictionary.to_pylist()))
     analyses = lang in tokenizer.analysed
-    divided = segment(lines, written_language(lang), analyses, as_written=True).split("\n")
+    divided = segment(lines, tokenizer.language(lang), analyses, as_written=True).split("\n")
     forms: list[str] = []
     joints: list[int] = []
     ends = [0]

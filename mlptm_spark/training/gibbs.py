@@ -57,8 +57,13 @@ def train_by_gibbs(
         checkpoints.folder.delete()
     checkpoint = checkpoints.newest()
     is_linked = corpus.has_counterparts or settings.dictionary or one_vocabulary
-    if len(corpus.vocabulary.languages) > 1 and not (is_linked or settings.start_from):
-        log.warning("no document has a counterpart, so languages share no topic: add --dictionary")
+    is_meant = "kind" in settings.model_fields_set or settings.start_from or checkpoint
+    if len(corpus.vocabulary.languages) > 1 and not (is_linked or is_meant):
+        raise InputError(
+            f"No document of {corpus.output.folder} has a counterpart, so its languages would "
+            "share no topic.",
+            "Link them with --dictionary. For topics of one language each, add --kind bilda.",
+        )
     run = _Run(corpus, settings, one_vocabulary, checkpoint and checkpoint.state.schedule)
     run.await_executors()
     losses = Counter[int]()  # lost executors, by the sweep that the run went back to

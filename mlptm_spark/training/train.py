@@ -7,8 +7,10 @@ from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.model.curation import Curation
 from mlptm_spark.storage.drafts import job_output
+from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.storage.sharing import note_corpus
 from mlptm_spark.text.terminal_tables import as_label
 from mlptm_spark.training.drift_text import drift_lines
 from mlptm_spark.training.settings import TrainSettings
@@ -41,6 +43,7 @@ def train(spark: SparkSession | None, settings: TrainSettings) -> Manifest:
         if "fingerprint" not in trained:
             digests = [file.digest("sha256") for file in draft.folder.files()]
             common["fingerprint"] = fingerprint(common, trained, digests)
+        note_corpus(locate(spark, settings.output), corpus.output.folder)
         return draft.finish(common | trained | {"counts": counts | trained.get("counts", {})})
 
 

@@ -18,15 +18,12 @@ from mlptm_spark.model.dictionary_table import dictionary_table
 from mlptm_spark.settings.gibbs import TiedLdaSettings
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.training.corpus_sample import examine_sample, word_counts
+from mlptm_spark.training.corpus_sample import examine_sample
 from mlptm_spark.training.runners.base import Runner
 
 log = logging.getLogger(__name__)
 
 _SAMPLED_TOKENS = 5_000_000  # of each language, from which one task finds the neighbours
-_CHECKED_GROUPS = 2000  # for whether counterparts are related
-_LEAST_CHECKED_PAIRS = 20
-_LEAST_RELATEDNESS = 1.3
 _LEAST_LINKS = 50  # between two languages; fewer cannot lay their vectors over each other
 # Where a word's translations weigh 1, its neighbours weigh the odds that a token has none.
 _NEIGHBOUR_WEIGHTS = (0.1, 3.0)  # the least and the most
@@ -47,8 +44,6 @@ class WordTies:
         dictionary = Dictionary.read(settings.dictionary, corpus)
         links = dictionary.links
         neighbours = csr_array(links.shape)
-        if corpus.has_counterparts:
-            _warn_if_unrelated(links, corpus, runner)
         if settings.neighbours:
             log.info("Finding words with similar contexts")
             neighbours = _find_neighbours(links, corpus, runner, settings.neighbours)
@@ -70,35 +65,6 @@ class WordTies:
 def _rows_scaled_to(matrix: csr_array, sums: np.ndarray | float) -> csr_array:
     scales = sums / np.maximum(matrix.sum(axis=1), 1e-30)
     return csr_array(diags_array(scales) @ matrix).sorted_indices()
-
-
-def _warn_if_unrelated(links: csr_array, corpus: TrainingCorpus, runner: Runner) -> None:
-    """Two files that both number their rows from 1 are aligned by those ids, unless told not to."""
-    vocabulary = corpus.vocabulary
-    rates = dict.fromkeys(vocabulary.languages, _CHECKED_GROUPS / corpus.groups)
-    compare = partial(_translated_shares, links, vocabulary.languages, vocabulary.starts)
-    with_counterpart, with_other = examine_sample(corpus, runner, rates, compare)
-    if with_counterpart < _LEAST_RELATEDNESS * with_other:
-        log.warning(
-            "counterparts share hardly more translations than other documents do; if their ids "
-            "are equal only by chance, prepare the corpus with --align none"
-        )
-
-
-def _translated_shares(
-    links: csr_array, languages: tuple[str, ...], starts: np.ndarray, documents: pa.Table
-) -> tuple[float, float]:
-    """How alike a side's translated words are to its counterpart's, and to another group's."""
-    words = word_counts(documents, languages, starts).sign()
-    weighted = words @ diags_array(np.log(len(documents) / np.maximum(words.sum(axis=0), 1)))
-    ids = documents["group_id"]
-    firsts = np.flatnonzero(np.asarray(pc.equal(ids[:-1], ids[1:])))
-    if len(firsts) < _LEAST_CHECKED_PAIRS:
-        return 0.0, 0.0
-    translated = _rows_scaled_to(weighted[firsts] @ links, 1)
-    counterparts = _rows_scaled_to(weighted[firsts + 1], 1)
-    others = counterparts[np.random.default_rng(0).permutation(len(firsts))]
-    return translated.multiply(counterparts).sum(), translated.multiply(others).sum()
 
 
 def _find_neighbours(

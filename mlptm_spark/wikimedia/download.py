@@ -22,7 +22,8 @@ from mlptm_spark.settings.operating import DownloadSettings
 from mlptm_spark.storage.claims import claimed
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.locations import Location, is_local, locate
-from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.manifests import MANIFEST, Manifest, read_manifest
+from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.provenance import fingerprint, provenance
 from mlptm_spark.wikimedia.catalogue import DumpFile, find_dumps
 from mlptm_spark.wikimedia.site import Site
@@ -43,6 +44,9 @@ def download(spark: SparkSession | None, settings: DownloadSettings) -> Manifest
     root = locate(spark, settings.output)
     with Site(settings.mirror, settings.contact) as site:
         date, files = find_dumps(site, settings.languages, settings.date)
+        if settings.date == "latest" and (newer := _newer_download(root, date, settings.languages)):
+            log.warning("the site's newest finished dumps are of %s; %s stays", date, newer["date"])
+            return newer
         folder = root / date
         total = sum(file.size for file in files)
         lacking = _lacking(files, folder)
@@ -62,6 +66,28 @@ def download(spark: SparkSession | None, settings: DownloadSettings) -> Manifest
         with claimed(folder) as claim:
             _fetch_all(site, _lacking(files, folder), folder)
             return Draft(folder, "download", claim).finish(result)
+
+
+def _newer_download(root: Location, date: str, languages: list[str]) -> Manifest | None:
+    """A mirror may lag, or a finished dump be opened again. Neither may turn the clock back."""
+    for folder in reversed(root.children()):
+        found = read_manifest(folder / MANIFEST) if folder.name > date else None
+        if found and "date" in found and found["input"].keys() == set(languages):
+            if faults := Output(folder, found).faults():
+                raise InputError(
+                    f"{faults[0]}, and the site has only older dumps, of {date}. Wait, or give "
+                    f"--date {date}."
+                )
+            return found | {
+                "input": {lang: _in(folder, own) for lang, own in found["input"].items()},
+                "links": _in(folder, found["links"]),
+                "counts": found["counts"] | {"bytes_lacking": 0},
+            }
+    return None
+
+
+def _in(folder: Location, uris: list[str]) -> list[str]:
+    return [(folder / uri.rpartition("/")[2]).uri for uri in uris]
 
 
 def _size(count: int) -> str:

@@ -9,12 +9,15 @@ Formats = tuple[type[Format], ...]
 
 # A file has the first format that recognises it.
 _FORMATS = [
+    "delta:Delta",
     "xml_dump:XmlHistory",
     "xml_dump:XmlDump",
     "cirrus:Cirrus",
     "extracted:WikiExtractorXml",
     "parquet:Parquet",
     "text_files:HtmlFiles",
+    "text_files:MarkdownFiles",
+    "subtitles:Subtitles",
     "json_lines:JsonLines",
     "delimited:Delimited",
     "text_files:TextFiles",

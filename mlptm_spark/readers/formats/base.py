@@ -11,18 +11,21 @@ from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.text_lines import refuse_misdeclared_utf8
-from mlptm_spark.settings.base import ReadingSettings
+from mlptm_spark.settings.base import ReadingSettings, as_entries
 from mlptm_spark.text.tokenizer import RULES
 
 ARTICLE = "article"
 REDIRECT = "redirect"
 OTHER_NAMESPACE = "other_namespace"
 OTHER_LANGUAGE = "other_language"  # an article of `auto=PATH` that the job has no use for
+HEADER = "header"  # a further row of a table's header
 UNREADABLE = "unreadable"  # counted and named; the run goes on
 INVALID = "invalid"  # stops the run
 END = "end"  # the mark that a file is whole
 TO_SECTION = "to_a_section"  # the mark of a redirect that leads to a part of an article
-
+# The marks of an article whose language was detected. A query has them as its `extra_values`.
+DETECTED = "detected"
+GUESSED = "guessed"  # the detector is not sure
 
 _QUERY_IDS = ("id", "query_id", "qid")
 _QUERY_TEXTS = ("text", "query", "question")
@@ -41,6 +44,7 @@ class Page(NamedTuple):
     mark: str | None = None  # one of `ReadOptions.marks`, or a redirect's `TO_SECTION`
     lang: str = ""  # what a row's cell says, if the job reads `auto=PATH`
     url: str | None = None
+    absent_texts: int = 0  # a bit for each of `ReadOptions.text_columns` that a row lacks
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class ReadOptions:
 
     encoding: str = "utf-8"
     id_column: str = "id"
-    text_column: str = "text"
+    text_columns: tuple[str, ...] = ("text",)
     title_column: str = "title"
     allow_incomplete: bool = False
     extra_column: str | None = None  # a further column to read, such as labels
@@ -58,32 +62,55 @@ class ReadOptions:
     keeps_text: bool = False
     strips_at_once: bool = False  # whether articles that are not tokenized yet hold their prose
     queries: bool = False
-    may_keep_none: bool = False  # whether all of `auto=PATH` may be in other languages
+    for_searching: bool = False  # if so, a document's title is a part of its text
+    may_keep_none: bool = False  # whether all documents may be empty, or in other languages
     marks: tuple[str, ...] = ()  # which marks to detect: disambiguation, stub or both
     languages: tuple[str, ...] = ()  # that `auto=PATH` keeps; without any, it keeps all
     rules: int = RULES  # the tokenizer's, which also say how wikitext is stripped
 
     @classmethod
     def of(cls, settings: ReadingSettings, column: str | None = None, **needs: Any) -> Self:
-        columns = (settings.id_column, settings.text_column, settings.title_column)
-        identifier, text, title = (name.strip().lower() for name in columns)
+        identifier, title = (x.strip().lower() for x in (settings.id_column, settings.title_column))
+        texts = tuple(dict.fromkeys(x.strip().lower() for x in as_entries(settings.text_column)))
         column = column and column.strip().lower()
         return cls(
-            settings.encoding, identifier, text, title, settings.allow_incomplete, column, **needs
+            settings.encoding, identifier, texts, title, settings.allow_incomplete, column, **needs
         )
 
-    def columns_among(self, names: Iterable[str]) -> tuple[str, str] | None:
-        """The id and text columns. Queries may keep the usual names where documents do not."""
-        choices = [(self.id_column, self.text_column)]
-        if self.queries:
-            choices += product((self.id_column, *_QUERY_IDS), (self.text_column, *_QUERY_TEXTS))
+    @property
+    def may_lack_ids(self) -> bool:
+        return self.id_column == ReadOptions.id_column and not self.queries
+
+    def columns_among(
+        self, names: Iterable[str], needs_id: bool = False
+    ) -> tuple[str | None, tuple[str, ...]] | None:
+        """The id's column, if any, and the texts'. A row need have only one of several texts.
+
+        Queries may keep the usual names where documents do not.
+        """
         present = set(names)
-        return next((choice for choice in choices if present.issuperset(choice)), None)
+
+        def has(name: str) -> bool:
+            return name in present or name.partition(".")[0] in present
+
+        choices = [(self.id_column, self.text_columns)]
+        if self.queries:
+            usual = (self.text_columns, *zip(_QUERY_TEXTS))
+            choices += product((self.id_column, *_QUERY_IDS), usual)
+        for identifier, texts in choices:
+            if any(map(has, texts)) and has(identifier):
+                return identifier, texts
+        if self.may_lack_ids and not needs_id and any(map(has, self.text_columns)):
+            return None, self.text_columns
+        return None
 
     @property
     def wanted_columns(self) -> str:
+        texts = " and ".join(self.text_columns)
+        if self.may_lack_ids:
+            return f"the column {texts}, or another that --text-column names"
         return (
-            f"the columns {self.id_column} and {self.text_column}, or others that --id-column "
+            f"the columns {self.id_column} and {texts}, or others that --id-column "
             "and --text-column name"
         )
 

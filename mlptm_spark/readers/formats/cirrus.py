@@ -43,6 +43,9 @@ class Cirrus(JsonLines):
         named = _WIKI_IN_NAME.match(file.plain_name)
         return named[1] if named else None
 
+    def is_unsplittable(self, file: InputFile) -> bool:
+        return file.compression == "gz"
+
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
         # Older dumps have the page id in the action line alone, so the two must stay together.
         return read_records(spark, files, separator='\n{"index"')

@@ -1,6 +1,7 @@
 """CSV and TSV. A quoted text may hold line breaks, so a file is read from its start."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -11,8 +12,9 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import parse_list_cell
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import unsplittable_json
-from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.readers.formats.base import HEADER, Page, ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
+from mlptm_spark.readers.formats.rows import ROW_PLACE, missing_columns
 from mlptm_spark.readers.records import assemble_records
 from mlptm_spark.readers.text_lines import text_lines
 from mlptm_spark.readers.text_tables import (
@@ -25,19 +27,25 @@ from mlptm_spark.readers.text_tables import (
 
 NumberedRows = Iterator[tuple[int, dict[str, Any]]]
 
+_ENDINGS = (".csv", ".tsv", ".tab")
+_HEADER_RECORD = b"header"
+_FURTHER_HEADERS = 2  # rows that a survey tool may write below the names of the columns
+_SURVEY_CELL = re.compile(r'\{"ImportId"\s*:|Open-Ended Response$')  # Qualtrics, SurveyMonkey
+
 
 class Delimited(JsonLines):
     name = "CSV, TSV"
 
     @staticmethod
     def recognises(file: InputFile, options: ReadOptions) -> bool:
-        by_name = file.plain_name.endswith((".csv", ".tsv", ".tab")) and bool(file.head.strip())
+        by_name = file.plain_name.endswith(_ENDINGS) and bool(file.head.strip())
         return by_name or Delimited.is_document_table(file, options)
 
     @staticmethod
     def is_document_table(file: InputFile, options: ReadOptions) -> bool:
         lines = options.start_of(file).replace("\0", "").splitlines()
-        return bool(find_header(lines, _document_shape(options)))
+        needs_id = not file.plain_name.endswith(_ENDINGS)  # any prose may have a line "text"
+        return bool(find_header(lines, _document_shape(options, needs_id)))
 
     def is_unsplittable(self, file: InputFile) -> bool:
         return True
@@ -47,14 +55,27 @@ class Delimited(JsonLines):
         return assemble_records(spark, files, "\n", self._assemble)
 
     def rows(self, name: str, lines: Iterator[str]) -> NumberedRows:
-        rows = table_rows(name, lines, _document_shape(self.options))
+        first = list(islice(lines, HEADER_LINES))
+        has_ids = bool(find_header(first, _document_shape(self.options, needs_id=True)))
+        rows = table_rows(name, chain(first, lines), _document_shape(self.options, has_ids))
         return ((row.line, row.by_name()) for row in rows)
+
+    def parse(self, record: bytes) -> Iterator[Page]:
+        return iter([Page(HEADER)]) if record == _HEADER_RECORD else super().parse(record)
 
     def _assemble(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
         options = self.options
-        for line, row in self.rows(name, text_lines(name, pieces, options.encoding)):
-            id_column, text_column = options.columns_among(row) or ("", "")
-            if id_column != text_column:
+        rows = self.rows(name, text_lines(name, pieces, options.encoding))
+        first = list(islice(rows, _FURTHER_HEADERS))
+        headers = max((n for n, (_, row) in enumerate(first, 1) if _is_header(row)), default=0)
+        yield from ((line, _HEADER_RECORD) for line, _ in first[:headers])
+        for number, (line, row) in enumerate(chain(first[headers:], rows), 1):
+            id_column, text_columns = options.columns_among(row) or (None, ())
+            if not row.keys() >= {id_column, *text_columns} - {None}:
+                raise InputError(f"{name}: {missing_columns(list(row), options)}.")
+            if id_column is None:
+                row[ROW_PLACE] = f"{self.short_names[name]}:{number}"
+            elif id_column not in text_columns:
                 row[id_column] = row[id_column].strip()
             if options.extra_column in row:
                 row[options.extra_column] = parse_list_cell(row[options.extra_column])
@@ -104,8 +125,18 @@ class QueryLines(Delimited):
         return {"id": row.cells[0], "text": text}
 
 
-def _document_shape(options: ReadOptions) -> TableShape:
-    return TableShape(options.wanted_columns, lambda names: bool(options.columns_among(names)))
+def _document_shape(options: ReadOptions, needs_id: bool) -> TableShape:
+    def is_header(names: list[str]) -> bool:
+        return bool(options.columns_among(names, needs_id))
+
+    return TableShape(options.wanted_columns, is_header, header_is_first=not needs_id)
+
+
+def _is_header(row: dict[str, Any]) -> bool:
+    """Whether a survey tool wrote the row, or it spells out the names of several columns."""
+    letters = ([re.sub(r"[\W_]", "", x.lower()) for x in pair] for pair in row.items())
+    repeated = sum(name == cell and name[:1].isalpha() for name, cell in letters)
+    return repeated > 2 or any(map(_SURVEY_CELL.match, row.values()))
 
 
 def _filled(cells: Sequence[str]) -> list[str]:

@@ -1,8 +1,11 @@
 """JSON Lines: the user's, and WikiExtractor's."""
 
 import codecs
+import json
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 from pydantic_core import from_json
@@ -10,16 +13,25 @@ from pyspark.sql import DataFrame, SparkSession
 
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import INVALID, UNREADABLE, Format, Page, ReadOptions
-from mlptm_spark.readers.formats.rows import row_page
+from mlptm_spark.readers.formats.rows import ROW_PLACE, row_page
 from mlptm_spark.readers.records import assemble_records, read_records
 from mlptm_spark.readers.text_lines import text_lines
 
+_HAS_FIELDS = re.compile(rb'\{\s*".*\}\Z', re.DOTALL)
 _ONE_LINE_OBJECT = re.compile(r"\s*\{[ \t]*[^\s]")
 
 
 class JsonLines(Format):
     name = "JSON Lines"
     record_name = "line"
+
+    def __init__(self, lang: str, files: Sequence[InputFile], options: ReadOptions) -> None:
+        super().__init__(lang, files, options)
+        # By its full name, what a file is called in the ids that its rows get.
+        self.short_names = {str(file): file.relative for file in files}
+        if len(set(self.short_names.values())) < len(files):
+            root = posixpath.commonpath(self.short_names)
+            self.short_names = {x: posixpath.relpath(x, root) for x in self.short_names}
 
     @staticmethod
     def recognises(file: InputFile, options: ReadOptions) -> bool:
@@ -29,17 +41,23 @@ class JsonLines(Format):
 
     @staticmethod
     def is_document_table(file: InputFile, options: ReadOptions) -> bool:
-        line = options.start_of(file).lstrip().partition("\n")[0]
-        try:
-            first = from_json(line, allow_partial="trailing-strings")
-        except ValueError:
-            return False
-        return bool(options.columns_among(name.strip().lower() for name in first))
+        needs_id = file.plain_name.endswith(".txt")
+        return bool(options.columns_among(_first_names(file, options), needs_id))
 
     def is_unsplittable(self, file: InputFile) -> bool:
-        return self._needs_decoding([file]) or super().is_unsplittable(file)
+        is_streamed = self._needs_decoding([file]) or self._lacks_ids(file)
+        return is_streamed or super().is_unsplittable(file)
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+        frames = []
+        if with_ids := [file for file in files if not self._lacks_ids(file)]:
+            frames.append(self.lines(spark, with_ids))
+        if without := [file for file in files if self._lacks_ids(file)]:
+            self.options.check_encoding(without)
+            frames.append(assemble_records(spark, without, "\n", self._numbered))
+        return reduce(DataFrame.union, frames)
+
+    def lines(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
         if not self._needs_decoding(files):
             return read_records(spark, files)
         self.options.check_encoding(files)
@@ -68,3 +86,22 @@ class JsonLines(Format):
     def _decoded(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
         lines = text_lines(name, pieces, self.options.encoding)
         return enumerate(map(str.encode, lines), 1)
+
+    def _lacks_ids(self, file: InputFile) -> bool:
+        names = _first_names(file, self.options)
+        return self.options.may_lack_ids and self.options.id_column not in names
+
+    def _numbered(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+        rows = ((line, row.strip()) for line, row in self._decoded(name, pieces) if row.strip())
+        for number, (line, row) in enumerate(rows, 1):
+            place = json.dumps({ROW_PLACE: f"{self.short_names[name]}:{number}"}).encode()
+            yield line, b"%s,%s" % (row[:-1], place[1:]) if _HAS_FIELDS.match(row) else row
+
+
+def _first_names(file: InputFile, options: ReadOptions) -> list[str]:
+    """The columns of the first row, as far as the file's head has it."""
+    line = options.start_of(file).lstrip().partition("\n")[0]
+    try:
+        return [name.strip().lower() for name in from_json(line, allow_partial="trailing-strings")]
+    except (ValueError, TypeError, AttributeError):
+        return []

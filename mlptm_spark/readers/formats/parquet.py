@@ -1,7 +1,7 @@
 """Parquet: the user's, and Hugging Face's copies of Wikipedia."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import partial, reduce
 
@@ -13,10 +13,15 @@ from pyspark.sql import types as T
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.compression import PARQUET_MAGIC
-from mlptm_spark.readers.files import InputFile, damaged
+from mlptm_spark.readers.files import InputFile, damaged, file_name
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
-from mlptm_spark.readers.formats.rows import LANGUAGE_COLUMNS, WIKI_COLUMNS, missing_columns
+from mlptm_spark.readers.formats.rows import (
+    LANGUAGE_COLUMNS,
+    ROW_PLACE,
+    WIKI_COLUMNS,
+    missing_columns,
+)
 from mlptm_spark.readers.records import unpack_files, with_file
 
 _LARGEST_FOOTER = 1 << 28
@@ -45,7 +50,7 @@ class Parquet(JsonLines):
 
     @staticmethod
     def is_document_table(file: InputFile, options: ReadOptions) -> bool:
-        return bool(options.columns_among(name.strip().lower() for name in columns_of(file).names))
+        return bool(options.columns_among(map(_folded, columns_of(file).names)))
 
     def is_unsplittable(self, file: InputFile) -> bool:
         return not _spark_reads(file, self._wanted_columns(file))
@@ -54,16 +59,33 @@ class Parquet(JsonLines):
         by_schema: dict[T.StructType, list[InputFile]] = {}
         for file in files:
             by_schema.setdefault(self._wanted_columns(file), []).append(file)
-        return reduce(DataFrame.union, (json_rows(spark, *entry) for entry in by_schema.items()))
+        frames = []
+        for schema, own in by_schema.items():
+            has_ids = self.options.columns_among(map(_folded, schema.names), needs_id=True)
+            frames.append(json_rows(spark, schema, own, None if has_ids else self.short_names))
+        return reduce(DataFrame.union, frames)
 
     def _wanted_columns(self, file: InputFile) -> T.StructType:
-        options = self.options
         columns = columns_of(file)
-        if not (needed := options.columns_among(name.strip().lower() for name in columns.names)):
-            raise InputError(f"{file}: {missing_columns(columns.names, options)}.")
-        optional = (options.title_column, *WIKI_COLUMNS, *LANGUAGE_COLUMNS)
-        wanted = {*needed, options.extra_column, *options.grouping_columns}
-        return spark_columns(file, columns, wanted, optional)
+        return spark_columns(file, columns, *wanted_names(str(file), columns.names, self.options))
+
+
+def wanted_names(
+    table: str, names: list[str], options: ReadOptions
+) -> tuple[set[str], tuple[str, ...]]:
+    """The columns that a job needs, and those that it reads if they are text."""
+    if not (columns := options.columns_among(map(_folded, names))):
+        raise InputError(f"{table}: {missing_columns(names, options)}.")
+    needed = {columns[0], *columns[1], options.extra_column, *options.grouping_columns}
+    return set(filter(None, needed)), (options.title_column, *WIKI_COLUMNS, *LANGUAGE_COLUMNS)
+
+
+def json_record(row: Mapping[str, object]) -> bytes:
+    return json.dumps(row, default=_date_text).encode()
+
+
+def _folded(name: str) -> str:
+    return name.strip().lower()
 
 
 def columns_of(file: InputFile) -> pa.Schema:
@@ -90,30 +112,36 @@ def _footer(file: InputFile) -> pq.FileMetaData:
 def _spark_reads(file: InputFile, wanted: T.StructType) -> bool:
     """Spark comes without a codec for Brotli, and refuses times in nanoseconds."""
     footer = _footer(file)
-    if any(x.name in wanted.names and "nanoseconds" in str(x.logical_type) for x in footer.schema):
+    too_fine = (x.path for x in footer.schema if "nanoseconds" in str(x.logical_type))
+    if not file.spark_opens or any({x, x.partition(".")[0]} & {*wanted.names} for x in too_fine):
         return False
     columns = range(footer.num_columns if footer.num_row_groups else 0)
     return all(footer.row_group(0).column(number).compression != "BROTLI" for number in columns)
 
 
 def spark_columns(
-    file: InputFile, columns: pa.Schema, needed: Collection[str | None], optional: Collection[str]
+    file: InputFile, columns: pa.Schema, needed: Collection[str], optional: Collection[str]
 ) -> T.StructType:
+    """`a.b` names a nested field."""
     return T.StructType(list(_fields(file, columns, needed, optional)))
 
 
 def _fields(
-    file: InputFile, columns: pa.Schema, needed: Collection[str | None], optional: Collection[str]
+    file: InputFile, columns: pa.Schema, needed: Collection[str], optional: Collection[str]
 ) -> Iterator[T.StructField]:
     for column in columns:
-        name = column.name.strip().lower()
+        name = _folded(column.name)
         dtype = column.type
         listed = pa.types.is_list(dtype) or pa.types.is_large_list(dtype)
-        dtype = str(dtype.value_type if listed or pa.types.is_dictionary(dtype) else dtype)
-        dtype = (
-            "timestamp" if dtype.startswith("timestamp") and dtype not in _SPARK_TYPES else dtype
-        )
-        if (name in needed or name in optional) and (known := _SPARK_TYPES.get(dtype)):
+        dtype = dtype.value_type if listed or pa.types.is_dictionary(dtype) else dtype
+        inner = [
+            [x.removeprefix(f"{name}.") for x in names if x.startswith(f"{name}.")]
+            for names in (needed, optional)
+        ]
+        known = _SPARK_TYPES.get(str(dtype)) or _SPARK_TYPES.get(str(dtype).partition("[")[0])
+        if pa.types.is_struct(dtype) and any(inner):
+            known = spark_columns(file, pa.schema(list(dtype)), *inner)
+        if known and (name in needed or name in optional or any(inner)):
             yield T.StructField(column.name, T.ArrayType(known) if listed else known)
         elif name in needed:
             raise InputError(
@@ -121,23 +149,35 @@ def _fields(
             )
 
 
-def json_rows(spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]) -> DataFrame:
-    """As JSON, files with different columns and types become one frame."""
+def json_rows(
+    spark: SparkSession,
+    schema: T.StructType,
+    files: Sequence[InputFile],
+    short_names: Mapping[str, str] | None = None,
+) -> DataFrame:
+    """As JSON, files with different columns and types become one frame.
+
+    With the files' `short_names`, each row gets its `ROW_PLACE`.
+    """
     by_spark = [file for file in files if _spark_reads(file, schema)]
     by_arrow = [file for file in files if not _spark_reads(file, schema)]
-    frames = [_rows_by_spark(spark, schema, by_spark)] if by_spark else []
+    frames = [_rows_by_spark(spark, schema, by_spark, short_names)] if by_spark else []
     if by_arrow:
-        frames.append(unpack_files(spark, by_arrow, partial(_rows_by_arrow, schema.names)))
+        unpack = partial(_rows_by_arrow, schema.names, short_names)
+        frames.append(unpack_files(spark, by_arrow, unpack))
     return reduce(DataFrame.union, frames)
 
 
-def _rows_by_arrow(columns: list[str], name: str, content: bytes) -> Iterator[tuple[int, bytes]]:
+def _rows_by_arrow(
+    columns: list[str], short_names: Mapping[str, str] | None, name: str, content: bytes
+) -> Iterator[tuple[int, bytes]]:
     try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=columns):
-            yield from (
-                (0, json.dumps(row, default=_date_text).encode()) for row in batch.to_pylist()
-            )
+        batches = pq.ParquetFile(pa.BufferReader(content)).iter_batches(
+            _ROWS_AT_ONCE, None, columns
+        )
+        for number, row in enumerate((row for x in batches for row in x.to_pylist()), 1):
+            place = {ROW_PLACE: f"{short_names[name]}:{number}"} if short_names else {}
+            yield 0, json_record(row | place)
     except (pa.ArrowException, OSError) as error:
         raise damaged(name, str(error)) from None
 
@@ -148,10 +188,17 @@ def _date_text(value: date) -> str:
 
 
 def _rows_by_spark(
-    spark: SparkSession, schema: T.StructType, files: Sequence[InputFile]
+    spark: SparkSession,
+    schema: T.StructType,
+    files: Sequence[InputFile],
+    short_names: Mapping[str, str] | None,
 ) -> DataFrame:
     table = spark.read.schema(schema).parquet(*(file.location.as_glob for file in files))
-    cells = (F.col(f"`{name}`") for name in schema.names)
+    cells = [F.col(f"`{name}`") for name in schema.names]
+    if short_names:
+        name_of = F.udf(lambda uri: short_names[file_name(uri)])
+        place = (name_of("_metadata.file_path"), F.col("_metadata.row_index") + 1)
+        cells.append(F.concat_ws(":", *place).alias(ROW_PLACE))
     record = F.to_json(F.struct(*cells), {"ignoreNullFields": "false", "timeZone": "UTC"}).cast(
         "binary"
     )

@@ -13,12 +13,15 @@ from mlptm_spark.readers import splitting
 from mlptm_spark.readers.compression import ENDING
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import binary_format
-from mlptm_spark.readers.formats.base import ARTICLE, Format, Page, ReadOptions
+from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Format, Page, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import Metadata
 from mlptm_spark.readers.records import unpack_files
 from mlptm_spark.readers.text_lines import content_lines
+from mlptm_spark.text.cleaning import markdown_as_html
 from mlptm_spark.text.html_text import page_text
 
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)\s*?\n(\w+ ?[:=].*?)\n\1\s", re.DOTALL)
+_DECLARED_TITLE = re.compile(r"""^title ?[:=] *["']?(.+?)["']?\s*$""", re.MULTILINE)
 _DUMP_INDEX = re.compile(rb"\d+:\d+:.*\n\d+:\d+:")
 
 
@@ -35,7 +38,7 @@ class TextFiles(Format):
     @staticmethod
     def recognises(file: InputFile, options: ReadOptions) -> bool:
         is_index = "index" in file.plain_name and _DUMP_INDEX.match(file.head)
-        return _is_text(file, TextFiles.endings) and not is_index
+        return is_text(file, TextFiles.endings) and not is_index
 
     def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
         self.options.check_encoding(files)
@@ -47,7 +50,11 @@ class TextFiles(Format):
     def parse(self, record: bytes) -> Iterator[Page]:
         identifier, content, (given_title, given_values) = json.loads(record)
         folder, _, name = identifier.rpartition("/")
-        title, text = self._title_and_text(content)
+        try:
+            title, text = self._title_and_text(content)
+        except ValueError as error:
+            yield Page(INVALID, text=str(error))
+            return
         values = given_values or ([folder] if folder else [])
         if columns := self.options.grouping_columns:
             cells = zip_longest(columns, given_values, fillvalue="")
@@ -55,6 +62,7 @@ class TextFiles(Format):
         yield Page(ARTICLE, identifier, given_title or title or name, text, extra_values=values)
 
     def _title_and_text(self, content: str) -> tuple[str | None, str]:
+        """Raises ValueError for a file that is not what its name says."""
         return None, content
 
     def _document(self, name: str, content: bytes) -> Iterator[tuple[int, bytes]]:
@@ -81,12 +89,27 @@ class HtmlFiles(TextFiles):
 
     @staticmethod
     def recognises(file: InputFile, options: ReadOptions) -> bool:
-        return _is_text(file, HtmlFiles.endings)
+        return is_text(file, HtmlFiles.endings)
 
     def _title_and_text(self, content: str) -> tuple[str | None, str]:
-        return page_text(content)
+        return page_text(content, ends_unseen=self.options.rules > 4)
 
 
-def _is_text(file: InputFile, endings: tuple[str, ...]) -> bool:
+class MarkdownFiles(TextFiles):
+    name = ".md"
+    endings = (".md", ".markdown")
+
+    @staticmethod
+    def recognises(file: InputFile, options: ReadOptions) -> bool:
+        return is_text(file, MarkdownFiles.endings)
+
+    def _title_and_text(self, content: str) -> tuple[str | None, str]:
+        settings = _FRONT_MATTER.match(content)
+        title = _DECLARED_TITLE.search(settings[2]) if settings else None
+        html = markdown_as_html(content[settings.end() if settings else 0 :])
+        return title[1] if title else None, page_text(html)[1]
+
+
+def is_text(file: InputFile, endings: tuple[str, ...]) -> bool:
     is_binary = binary_format(file.location.name, file.head)
-    return file.plain_name.endswith(endings) and bool(file.head) and not is_binary
+    return file.plain_name.endswith(endings) and not is_binary

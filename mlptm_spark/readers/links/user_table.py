@@ -26,7 +26,8 @@ from mlptm_spark.readers.text_tables import TableShape, find_header, table_rows
 from mlptm_spark.readers.titles import title_key
 from mlptm_spark.storage.frames import batch_of_rows, map_batches
 from mlptm_spark.storage.provenance import fingerprint
-from mlptm_spark.text.languages import wiki_code
+from mlptm_spark.storage.table_folders import refuse_commit
+from mlptm_spark.text.languages import standard_code
 
 _COLUMN = re.compile(r"(?:(id|title)[_ .-])?(.+?)(?:[_ .-](id|title))?")
 _JSON_KEY = re.compile(r'"([^"]+)"\s*:')
@@ -39,6 +40,7 @@ class UserLinkTable:
 
     @classmethod
     def of(cls, file: InputFile, languages: Iterable[str], options: ReadOptions) -> Self:
+        refuse_commit(file.location)
         table = cls(tuple(languages), options)
         start = options.start_of(file)
         if fault := binary_format(file.location.name, file.head) or unsplittable_json(start):
@@ -62,7 +64,7 @@ class UserLinkTable:
             wanted = [name.strip().lower() for name in columns.names if self._column(name)]
             records = json_rows(spark, spark_columns(file, columns, wanted, ()), [file])
         elif JsonLines.recognises(file, self.options):
-            records = reader.records(spark, [file])
+            records = reader.lines(spark, [file])
         else:
             self.options.check_encoding([file])
             records = assemble_records(spark, [file], "\n", self._delimited)
@@ -83,8 +85,8 @@ class UserLinkTable:
         """Its language, and whether it holds an id or a title."""
         if not (parts := _COLUMN.fullmatch(name.strip().lower())):
             return None
-        code = wiki_code(parts[2].removesuffix("wiki"))
-        own = (lang for lang in self.languages if wiki_code(lang) == code)
+        code = standard_code(parts[2].removesuffix("wiki"))
+        own = (lang for lang in self.languages if standard_code(lang) == code)
         return next(((lang, parts[1] or parts[3]) for lang in own), None)
 
     def _is_header(self, names: list[str]) -> bool:

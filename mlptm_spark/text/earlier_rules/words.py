@@ -4,7 +4,7 @@ import unicodedata
 
 import regex
 
-from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.languages import named_language
 from mlptm_spark.text.segmenting import segment
 
 _DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
@@ -30,14 +30,14 @@ _RESPELLINGS = {
 
 def find_words(text: str, lang: str, rules: int) -> list[str]:
     text = _ADDRESS.sub(" ", fold(text, lang, rules))
-    return list(WORD.findall(segment(text, written_language(lang)) if rules > 1 else text))
+    return list(WORD.findall(segment(text, named_language(lang)) if rules > 1 else text))
 
 
 def fold(text: str, lang: str, rules: int) -> str:
     if not unicodedata.is_normalized("NFKC", text):
         text = unicodedata.normalize("NFKC", _PILED_MARKS.sub("", text))
     text = text.replace("\N{SOFT HYPHEN}", "").replace("İ", "i")
-    language = written_language(lang) if rules > 1 else lang
+    language = named_language(lang) if rules > 1 else lang
     if language in _DOTLESS_I_LANGUAGES:
         text = text.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}")
     text = text.casefold()

@@ -87,7 +87,9 @@ class SparkRunner(Runner):
             if cores not in self._profiles:
                 requests = TaskResourceRequests().cpus(cores)
                 self._profiles[cores] = ResourceProfileBuilder().require(requests).build
-            rdd.withResources(self._profiles[cores])
+            # A stage may have only one profile, and a later stage may include this RDD. So the
+            # profile goes to a child that nothing else uses.
+            rdd = RDD(rdd._jrdd.glom(), rdd.ctx).withResources(self._profiles[cores])
         rdd._jrdd.count()  # in the JVM, which spares passing the values through Python
 
     def _can_reserve_cores(self) -> bool:
