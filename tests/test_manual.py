@@ -16,7 +16,7 @@ from mlptm_spark.cli.main import main
 from mlptm_spark.cli.options import parse
 from mlptm_spark.pipeline.run import plan
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
 ONLY_PARSED = ("download", "refresh")  # they would fetch from Wikimedia
 
