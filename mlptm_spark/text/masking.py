@@ -49,13 +49,13 @@ _CHARACTERS_PER_CHANGE = 4  # at most, in a random string
 _WEB_ADDRESS = re.compile(r"(?<![a-z])[a-z][a-z0-9+]{1,15}+://[!#-;=?-~]++", re.IGNORECASE)
 _QUERY = re.compile(r"(?<=[\w/])\?[\w.-]{1,40}+=[!-~]++")  # of an address without a scheme
 _MAIL_ADDRESS = re.compile(
-    r"[\w.%+'-]{1,64}+(?:[@＠]| ?[\[(]at[\])] ?)[^\W_][\w-]*+(?:\.[\w-]++)*+", re.IGNORECASE
+    r"[\w.%+'-]{1,64}+(?:[@＠]| ?[\[(]at[\])] ?)[^\W_][\w-]*+(?>(?:\.[\w-]++)*)", re.IGNORECASE
 )
 _YEAR = r"(?:1\d|20)\d\d"
 _NUMBER = re.compile(
     rf"(?<!\d)(?P<date>{_YEAR}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]{_YEAR}"
     rf"|{_YEAR} ?[-–/] ?{_YEAR})(?![-./]?\d)"
-    r"|\+?\(?\d(?:[\s()./–‑-]{0,3}+\d)++"
+    r"|\+?\(?\d(?>(?:[\s()./–‑-]{0,3}+\d)+)"
 )
 _ROUND_AMOUNT = re.compile(r"[1-9]\d?(?:[\s.]\d{3}){2}|[1-9]\d{0,2}(?:[\s.]\d{3})+(?:[\s.]000){2}")
 _SHORTEST_NUMBER = 7  # digits, of a local telephone number

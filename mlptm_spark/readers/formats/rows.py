@@ -93,8 +93,9 @@ def missing_columns(names: list[str], options: ReadOptions) -> str:
     wanted = {} if options.may_lack_ids else {options.id_column: "--id-column"}
     wanted |= dict.fromkeys(options.text_columns, "--text-column")
     missing = {x: option for x, option in wanted.items() if x not in present}
+    shown = ", ".join(name for name in names[:20] if name != ROW_PLACE)
     return (
-        f"no {' or '.join(missing)} among the columns ({', '.join(x for x in names[:20] if x != ROW_PLACE)}). "
+        f"no {' or '.join(missing)} among the columns ({shown}). "
         f"Name the right one with {' and '.join(dict.fromkeys(missing.values()))}"
     )
 

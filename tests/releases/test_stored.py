@@ -1,4 +1,4 @@
-"""What release ad0301f stored opens, and gives what it gave. Only the public API is used here."""
+"""What each release stored opens, and gives what it gave."""
 
 import json
 import shutil
@@ -9,11 +9,14 @@ from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql.functions import lit
 
 import mlptm_spark as mlptm
+from mlptm_spark.text.tokenizer import Tokenizer
+
+only_second = pytest.mark.parametrize("stored", ["3d8f4e8"], indirect=True)
 
 
-@pytest.fixture
-def stored(tmp_path):
-    copy = shutil.copytree(ROOT / "tests/stored/ad0301f", tmp_path / "stored")
+@pytest.fixture(params=["ad0301f", "3d8f4e8"])
+def stored(request, tmp_path):
+    copy = shutil.copytree(ROOT / "tests/stored" / request.param, tmp_path / "stored")
     shutil.copytree(ROOT / "data-samples/dumps", copy / "inputs/dumps")
     return copy
 
@@ -38,7 +41,7 @@ def test_the_model_reads_own_text_and_wikitext_by_its_own_rules(spark, stored):
 
 
 def test_the_model_loads_without_spark(stored):
-    model = mlptm.load(stored / "model", lexicon=stored / "lexicon")
+    model = mlptm.load(next(stored.glob("curate"), stored / "model"), lexicon=stored / "lexicon")
     listed = manifest(stored / "topics")["topics"]
     assert [{key: topic[key] for key in listed[0]} for topic in model.topics()] == listed
     document = json.loads((stored / "inputs/en.jsonl").read_text("utf-8").splitlines()[0])
@@ -59,8 +62,11 @@ def test_the_classifier_gives_the_same_labels(spark, stored):
 def test_the_events_take_further_documents(spark, stored):
     inputs = {lang: stored / f"inputs/{lang}.jsonl" for lang in ("en", "fr")}
     options = {"start_from": stored / "cluster", **common(stored)}
-    with pytest.raises(mlptm.InputError, match="once more, beside the new ones: 6 are missing"):
-        mlptm.cluster(spark, mlptm.ClusterSettings(input={"en": inputs["en"]}, **options))
+    if (stored / "cluster/documents").exists():
+        del inputs["fr"]
+    else:
+        with pytest.raises(mlptm.InputError, match="once more, beside the new ones: 6 are missing"):
+            mlptm.cluster(spark, mlptm.ClusterSettings(input={"en": inputs["en"]}, **options))
     mlptm.cluster(spark, mlptm.ClusterSettings(input=inputs, **options))
     assert_same_rows(stored, "cluster/clusters", "lang", "id")
 
@@ -103,6 +109,38 @@ def test_saved_spark_ml_pipelines_load(spark, stored):
     assert {row.id: list(row.topicDistribution) for row in mixed} == {
         name: pytest.approx(weights, abs=1e-5) for name, weights in then.items()
     }
+
+
+@only_second
+def test_texts_in_other_languages_give_the_same_words(stored):
+    for case in json.loads((stored / "words.json").read_text("utf-8")):
+        tokenizer = Tokenizer.from_record(case["tokenizer"])
+        assert tokenizer.tokenize(case["text"], case["lang"])[0] == case["words"]
+
+
+@only_second
+def test_trends_are_the_same(spark, stored):
+    inputs = {lang: stored / f"inputs/{lang}.jsonl" for lang in ("en", "fr")}
+    settings = mlptm.TrendsSettings(input=inputs, by="lang, date:month", **common(stored))
+    mlptm.trends(spark, settings.model_copy(update={"model": str(stored / "curate")}))
+    assert_same_rows(stored, "trends/trends", "lang", "date", "topic")
+
+
+@only_second
+def test_an_index_opens_and_its_next_update_deletes_what_was_removed(spark, stored):
+    assert len(mlptm.open_index(stored / "index")) == 12
+    folder = stored / "updated-index"
+    assert len(rows(folder / "documents")) == 12
+
+    def found():
+        hits = mlptm.open_index(folder).search("violin orchestra", "en", top=12)
+        return [(hit.lang, hit.id) for hit in hits]
+
+    before = found()
+    assert (len(before), before[0]) == (11, ("fr", "music"))
+    mlptm.index(spark, mlptm.IndexSettings(update=folder))
+    assert len(rows(folder / "documents")) == 11
+    assert (set(found()), found()[0]) == (set(before), before[0])
 
 
 def test_a_refresh_folder_goes_on_by_its_own_rules(spark, stored):
