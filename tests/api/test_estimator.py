@@ -125,3 +125,11 @@ def test_bad_rows_are_named_and_leave_nothing(spark, tmp_path, given, params, me
     with pytest.raises(InputError, match=message):
         MultilingualLDA(**params, workDir=str(tmp_path)).fit(frame)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_model_from_a_folder_has_that_folders_kind_and_topics(spark, unaligned, tmp_path):
+    paths = {"corpus": unaligned / "corpus", "output": tmp_path / "model"}
+    dictionary = f"fr-en={unaligned / 'fr-en.tsv'}"
+    mlptm.train(spark, mlptm.TrainSettings(dictionary=dictionary, topics=3, sweeps=2, **paths))
+    model = MultilingualLDAModel.fromFolder(tmp_path / "model")
+    assert (model.getKind(), model.getK()) == ("tiedlda", 3)

@@ -85,3 +85,15 @@ def test_complete_linkage_refuses_what_it_cannot_hold(job, en, fr, monkeypatch):
     monkeypatch.setattr("mlptm_spark.similarity.complete_linkage.MAX_DOCUMENTS", 47)
     with pytest.raises(InputError, match="takes at most 47 documents, not 48"):
         job("cluster", input=en | fr, method="topics")
+
+
+def test_ids_that_start_again_overwrite_no_earlier_document(job, en, tmp_path):
+    job("cluster", "first", input=en)
+    today = write_jsonl(tmp_path / "today.jsonl", stories(5, [1] * 12)["en"])
+    later = {"input": {"en": today}, "start_from": tmp_path / "first"}
+    with pytest.raises(InputError, match="--known-ids add"):
+        job("cluster", **later)
+    job("cluster", known_ids="add", **later)
+    before, after = (rows(tmp_path / x / "documents") for x in ("first", "out"))
+    assert len(after) == len(before) + 12
+    assert all(row in after for row in before)

@@ -10,6 +10,7 @@ from world import PAIRS, WORDS, stories
 
 import mlptm_spark as mlptm
 from mlptm_spark import IndexSettings, InputError, SearchSettings, open_index
+from mlptm_spark.applications.index_folder import StoredIndex
 from mlptm_spark.storage.drafts import Draft
 
 TRANSLATION = dict(zip(WORDS["fr"], WORDS["en"], strict=True))
@@ -119,10 +120,7 @@ def test_an_updated_index_scores_as_a_fresh_one(spark, world, copy, tmp_path, mo
     assert before.similar("story 3.0", "fr", 1)[0].id == "story 3.0"
 
 
-def test_a_large_segment_stays_and_a_failed_update_changes_nothing(
-    spark, made, copy, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("mlptm_spark.applications.segment_merging._SMALL_SEGMENT", 2)
+def test_a_failed_update_changes_nothing(spark, made, copy, tmp_path, monkeypatch):
     settings = IndexSettings(update=copy, remove=write(tmp_path / "gone", b"en\tstory 0.0\n"))
     with monkeypatch.context() as patch:
         patch.setattr(Draft, "amend", lambda *_: 1 / 0)
@@ -130,13 +128,53 @@ def test_a_large_segment_stays_and_a_failed_update_changes_nothing(
             mlptm.index(spark, settings)
     assert rankings(copy) == rankings(made)
     result = mlptm.index(spark, settings)
-    assert [x["file"] for x in result["segments"]] == [
-        x["file"] for x in manifest(made)["segments"]
-    ]
-    assert len(list(copy.glob("removed/*"))) == 2  # the failed update's is gone
+    assert result["segments"][1] == manifest(made)["segments"][1]  # French is not written again
+    assert pq.read_table(copy / "documents").num_rows == len(MIXED) - 1
     assert set(rankings(copy)[0]) == set(rankings(made)[0]) - {("en", "story 0.0")}
     with pytest.raises(InputError, match=r"no en document 'story 0\.0'"):
         open_index(copy).similar("story 0.0", "en")
+
+
+def test_no_file_holds_a_removed_document_and_a_reader_meanwhile_gets_a_whole_index(
+    spark, world, tmp_path, monkeypatch
+):
+    secret = {"id": "leak", "lang": "en", "text": f"quixotrix {MIXED[0]['text']}"}
+    folder = make(spark, world, tmp_path, [*MIXED, secret])
+    assert [hit.id for hit in open_index(folder).search("quixotrix", "en")] == ["leak"]
+    pending = [IndexSettings(update=folder, remove=write(tmp_path / "gone", b"en\tleak\n"))]
+    segments = StoredIndex.segments
+
+    def after_an_update(stored):
+        while pending:
+            mlptm.index(spark, pending.pop())
+        return segments(stored)
+
+    monkeypatch.setattr(StoredIndex, "segments", after_an_update)
+    index = open_index(folder)
+    assert (len(index), index.search("quixotrix", "en")) == (len(MIXED), [])
+    for file in filter(Path.is_file, folder.rglob("*")):
+        is_table = file.suffix == ".parquet"
+        content = str(pq.ParquetFile(file).read().to_pylist() if is_table else file.read_bytes())
+        assert "quixotrix" not in content
+        assert "leak" not in content
+
+
+def test_ids_that_start_again_stop_an_update_until_it_is_told_what_they_mean(spark, copy, tmp_path):
+    today = {"en": write_jsonl(tmp_path / "today.jsonl", stories(5, [1] * 12)["en"])}
+    with pytest.raises(InputError, match=r"do not resemble[\s\S]*--known-ids add.*ids replace"):
+        mlptm.index(spark, IndexSettings(update=copy, input=today))
+    for known_ids, added in (("add", 12), ("add", 0), ("replace", 0)):
+        result = mlptm.index(spark, IndexSettings(update=copy, input=today, known_ids=known_ids))
+        assert result["last_update"]["counts"]["added"] == added
+    assert len(open_index(copy)) == len(MIXED) + 12
+
+
+@pytest.mark.parametrize("lang", ["en", "auto"])
+def test_an_emptied_text_is_found_no_more(spark, world, tmp_path, lang):
+    folder = make(spark, world, tmp_path, [*MIXED, {"id": "x", "lang": "en", "text": "quixotrix"}])
+    emptied = write(tmp_path / "today.csv", b"id,text\nx,\n")
+    mlptm.index(spark, IndexSettings(update=folder, input={lang: emptied}))
+    assert open_index(folder).search("quixotrix", "en") == []
 
 
 def test_the_tables_are_the_record_and_the_cache_comes_back(spark, made, copy, caplog):
@@ -156,16 +194,10 @@ def test_a_bad_line_of_the_list_is_named(spark, copy, tmp_path):
         mlptm.index(spark, IndexSettings(update=copy, remove=listed))
 
 
-def test_other_languages_stop_no_update_and_old_files_go_in_time(
-    spark, copy, tmp_path, monkeypatch
-):
+def test_other_languages_stop_no_update(spark, copy, tmp_path):
     german = write_jsonl(tmp_path / "today.jsonl", [{"id": "1", "lang": "de", "text": "Ein Satz."}])
     listed = write(tmp_path / "gone.tsv", b"en\tstory 0.0\nde\tother\n")
     result = mlptm.index(spark, IndexSettings(update=copy, input={"auto": german}, remove=listed))
     counts = result["last_update"]["counts"]
     assert counts == {"added": 0, "replaced": 0, "removed": 1, "not_found": 1}
-    assert {(copy / name).exists() for name in result["superseded"]} == {True}
-    monkeypatch.setattr("mlptm_spark.applications.index_writing._GRACE_SECONDS", 0)
-    mlptm.index(spark, IndexSettings(update=copy))
-    assert {(copy / name).exists() for name in result["superseded"]} == {False}
     assert len(open_index(copy)) == len(MIXED) - 1

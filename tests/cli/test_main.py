@@ -29,6 +29,7 @@ from mlptm_spark.pipeline.jobs import JOBS
             "--max-df should be less than or equal to 1",
         ),
         ("prepare --input en=a --stopwords en= --output c", "--stopwords: the path is empty"),
+        ("topics --model a --model b", "--model takes one value, and has both a and b"),
         ("topics --model m --master local[x]", "give local[N]"),
         ("run missing.toml", "missing.toml: No such file"),
         ("topics --model .", "no readable manifest.json"),

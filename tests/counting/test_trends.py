@@ -68,3 +68,26 @@ def test_untranslated_passages_are_not_counted(spark, untidy, tmp_path):
     result = trends(spark, TrendsSettings(model=untidy / "model", by="lang", **paths))
     dropped = manifest(untidy / "corpus")["counts"]["languages"]["fr"]["dropped"]["passages"]
     assert result["counts"]["read"]["fr"]["foreign_passages"] >= dropped["foreign"] > 0
+
+
+@pytest.mark.parametrize(
+    ("cells", "months"),
+    [
+        (["45322", "45323.5"], ["2024-01", "2024-02"]),  # Excel's numbers of days
+        (["Wed 03/04/2024", "Mon 15/04/2024"], ["2024-04"]),
+        (["2024-01-31T23:30:00-05:00", "2024-03-01T00:30:00+09:00"], ["2024-01", "2024-03"]),
+    ],
+)
+def test_a_document_counts_in_the_month_that_its_date_names(
+    spark, planted_model, tmp_path, cells, months
+):
+    lines = [f"{number};en0x1;{cell};a" for number, cell in enumerate(cells)]
+    counted(spark, planted_model, tmp_path, lines, "when:month")
+    assert sorted({row["when"] for row in rows(tmp_path / "out/trends")}) == months
+
+
+def test_a_column_called_language_is_the_files_own(spark, planted_model, tmp_path):
+    (file := tmp_path / "code.csv").write_text("text,Language\nen0x1,Python\nen1x1,Rust\n")
+    paths = {"model": planted_model, "input": {"en": file}, "output": tmp_path / "out"}
+    trends(spark, TrendsSettings(by="language", **paths))
+    assert {row["language"] for row in rows(tmp_path / "out/trends")} == {"Python", "Rust"}

@@ -51,9 +51,15 @@ def test_a_language_may_be_written_in_many_ways(cell):
     assert declared_language(cell, ("en", "fr")) == "fr"
 
 
+def test_tags_of_other_standards_name_their_languages():
+    tags = "fra_Latn fre ger iw cmn arb spa-ES".split()
+    languages = ("ar", "de", "es", "fr", "he", "zh")
+    assert [declared_language(tag, languages) for tag in tags] == "fr fr de he zh ar es".split()
+
+
 def test_a_query_always_gets_one_of_the_models_languages():
-    assert detected_language(SENTENCES["de"], ("en", "fr")) == "de"
-    assert detected_language(SENTENCES["de"], ("en", "ja"), only_expected=True) == "en"
+    assert detected_language(SENTENCES["de"], ("en", "fr"))[0] == "de"
+    assert detected_language(SENTENCES["de"], ("en", "ja"), only_expected=True)[0] == "en"
 
 
 @pytest.mark.parametrize("cell", ["", "NA", "NaN", "-", "\\N", "?", "other", "n/a", "None"])

@@ -1,11 +1,14 @@
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from helpers import manifest, prepare_all, write
 
 from mlptm_spark import InputError, TrainSettings, train
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.outputs import open_output
 
 
 @pytest.mark.parametrize(
@@ -47,3 +50,25 @@ def test_jobs_work_on_a_file_system_that_python_cannot_open(
     train(spark, TrainSettings(**paths, topics=4, sweeps=60, overwrite=True))
     assert manifest(tmp_path / "model")["fingerprint"] == manifest(planted_model)["fingerprint"]
     assert not list(tmp_path.glob("*partial"))
+
+
+@pytest.mark.parametrize(
+    ("uri", "is_store"),
+    [("abfss://c@a/x", True), ("dbfs:/x", True), ("s3a://b/x", True), ("hdfs://n/x", False)],
+)
+def test_object_stores_are_known_by_their_schemes(uri, is_store):
+    assert Location.is_on_object_store.fget(SimpleNamespace(uri=uri)) is is_store
+
+
+def test_opening_an_output_needs_no_rights_beside_it(planted_model, monkeypatch):
+    exists = Path.exists
+
+    def only_inside(path):
+        if not path.is_relative_to(planted_model):
+            raise PermissionError(str(path))
+        return exists(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "exists", only_inside)
+        output = open_output(locate(None, str(planted_model)))
+    assert output.folder_kind == "model"

@@ -26,3 +26,14 @@ def test_a_text_that_moves_to_another_label_is_a_change_and_a_moved_collection_i
 def test_the_order_of_models_is_a_change(tmp_path):
     write(tmp_path / "a.txt", b"words")
     assert differences(origin(tmp_path), origin(tmp_path, MODELS[::-1])) == ["--model has changed"]
+
+
+@pytest.mark.parametrize(
+    ("options", "changes"), [({}, []), ({"adapt": "off"}, ["--adapt was unset and is now off"])]
+)
+def test_an_option_that_an_older_manifest_lacks_had_its_default(tmp_path, options, changes):
+    write(tmp_path / "a.txt", b"words")
+    before = origin(tmp_path)
+    del before["settings"]["adapt"], before["changed_settings"]
+    now = ClassifySettings(model=MODELS, train={"en": tmp_path}, output="out", **options)
+    assert differences(before, provenance(None, now)) == changes

@@ -157,3 +157,13 @@ def test_the_command_prints_what_to_run_next(site, large, tmp_path, capsys):
 def test_wikimedias_own_site_needs_a_contact():
     with pytest.raises(InputError, match="--contact"):
         DownloadSettings(languages="en", output="dumps")
+
+
+def test_latest_never_steps_back_to_an_older_dump(site, large, fetch):
+    for wiki in ("enwiki", "frwiki"):
+        site.add_run(wiki, "20260901", [b"newer"])
+    newer = fetch()
+    site.add_run("enwiki", "20260901", [b"newer"], status="in-progress")
+    again = fetch()
+    assert (again["date"], again["input"]) == ("20260901", newer["input"])
+    assert not site.gets(large)
