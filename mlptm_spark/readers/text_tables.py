@@ -124,8 +124,8 @@ def _spaced_rows(lines: Iterable[str], fields: int) -> Iterator[TableRow]:
 
 
 def _likeliest_delimiter(lines: list[str], shape: TableShape) -> str:
-    """The first that gives most lines the fields that they need."""
-    filled = [line.strip(" \r\n") for line in lines if line.strip()]
+    """The first that gives most lines the fields that they need. Comments have no say."""
+    filled = [line.strip(" \r\n") for line in lines if line.strip() and line[:2] != "# "]
     needed = max(2, shape.fields or 0)
     for delimiter in shape.delimiters:
         if 2 * sum(len(_cells(line, delimiter)) >= needed for line in filled) > len(filled):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+from langcodes import Language
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from mlptm_spark.text.addresses import without_addresses
@@ -67,7 +68,9 @@ def detected_language(
     likeliest = max(relatives(next(iter(chances))), key=chance)
     is_sure = chance(likeliest)[0] >= _SURE
     if expected:
-        favoured = max(expected, key=chance)
+        # Of a word such as "ok" the detector says only how common each language is.
+        in_latin = list(filter(_has_latin_script, expected)) if sample.isascii() else []
+        favoured = max(expected if is_sure else in_latin or expected, key=chance)
         odds = _PRIOR_ODDS if is_sure else _PRIOR_ODDS_IF_UNSURE
         if only_expected or odds * chance(favoured)[0] >= chance(likeliest)[0]:
             return favoured, chance(favoured)[0] >= _SURE
@@ -96,6 +99,11 @@ def undetectable(languages: Sequence[str]) -> list[str]:
         for place, (lang, code) in enumerate(zip(languages, codes, strict=True))
         if code not in _detector().labels or code in codes[:place]
     ]
+
+
+@cache
+def _has_latin_script(lang: str) -> bool:
+    return any(Language.get(code).maximize().script == "Latn" for code in relatives(lang))
 
 
 def _middle(text: str) -> str:

@@ -37,7 +37,9 @@ _ABOVE_QUOTE = re.compile(
     r".{1,250}[:：] *\n\s{0,4}(?=>)"
 )
 _QUOTED_LINE = re.compile(r"(?m)^>.*\n?")
-_SIGNATURE = re.compile(rf"(?im)(?<=\n)(?:{_SIGNATURE_START}).{{0,40}}(?>(?:\n.{{0,80}}){{0,10}})\Z")
+_SIGNATURE = re.compile(
+    rf"(?im)(?<=\n)(?:{_SIGNATURE_START}).{{0,40}}(?>(?:\n.{{0,80}}){{0,10}})\Z"
+)
 
 
 def own_text(text: str) -> str:

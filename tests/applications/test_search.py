@@ -38,7 +38,7 @@ def test_an_index_answers_alike_without_its_collection(
     saved = "\r\n".join(["ID\tText", *QUERIES[:5], "", *QUERIES[5:], ""]).encode("utf-8-sig")
     job("search", queries={"fr": write(tmp_path / "q.tsv", saved)}, index=tmp_path / "first", top=3)
     first, again = (rows(tmp_path / x / "results", "query_id", "rank") for x in ("first", "out"))
-    assert again == [pytest.approx(row, abs=1e-4) for row in first]
+    assert again == [row | {"score": pytest.approx(row["score"], abs=1e-4)} for row in first]
     with pytest.raises(InputError, match="first was made with another model"):
         job("search", queries=queries, index=tmp_path / "first", model=world / "other-model")
     with pytest.raises(InputError, match="holds results but no index"):

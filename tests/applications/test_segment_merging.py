@@ -22,6 +22,6 @@ def test_daily_updates_leave_few_segments_and_rewrite_little():
     assert written < 1_000_000 * (1 + log2(60))
 
 
-def test_a_segment_is_written_again_only_when_much_of_it_is_removed():
-    segments = [segment(0, 50_000, removed=1000), segment(1, 50_000, removed=20_000)]
+def test_a_segment_is_written_again_when_any_of_it_is_removed():
+    segments = [segment(0, 50_000, removed=0), segment(1, 50_000, removed=1)]
     assert segments_to_merge(segments, 0) == segments[1:]

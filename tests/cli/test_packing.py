@@ -1,12 +1,12 @@
-from importlib import metadata
-from packaging.requirements import Requirement
-from mlptm_spark.pipeline.executors import _PACKAGES
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
 
 from mlptm_spark.cli import packing
+from mlptm_spark.pipeline.executors import _PACKAGES
 
 CHECK = """
 import bz2, ctypes, lzma, ssl, sys, packaging

@@ -32,7 +32,7 @@ def submit(executors, cores, *arguments):
     command = ["spark-submit", "--master", f"local-cluster[{executors},{cores},1024]"]
     command += [part for name, x in settings.items() for part in ("--conf", f"spark.{name}={x}")]
     own = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
-    own["JAVA_HOME"] = str(java_home())
+    own |= {"JAVA_HOME": str(home)} if (home := java_home()) else {}
     done = subprocess.run([*command, *arguments], env=os.environ | own, capture_output=True)
     assert done.returncode == 0, (done.stdout + done.stderr).decode()[-3000:]
 

@@ -81,6 +81,7 @@ def test_links_redirects_and_conflicts(spark, wikis, tmp_path):
         "link_conflict": 0,
         "disambiguation": 0,
         "stub": 0,
+        "copy": 0,
         "not_sampled": 0,
         "too_short": 1,
         "too_few_languages": 2,

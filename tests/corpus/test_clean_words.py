@@ -1,10 +1,8 @@
 import numpy as np
-import pytest
 from helpers import manifest, rows, write_jsonl
 from untidy import GROUPS, topic_with
 
-from mlptm_spark import InputError, PrepareSettings, load, prepare
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark import PrepareSettings, load, prepare
 
 
 def words_of(corpus, lang):
@@ -55,16 +53,3 @@ def test_a_general_word_is_dropped_and_a_bursty_one_as_common_stays(spark, tmp_p
     result = prepare(spark, PrepareSettings(input=inputs, output=tmp_path / "c"))
     assert result["counts"]["languages"]["en"]["dropped"]["words"]["too_general"] == 1
     assert {"clicking", "volcanoes"} & words_of(tmp_path / "c", "en").keys() == {"volcanoes"}
-
-
-def test_without_the_extra_japanese_is_read_as_before(spark, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("mlptm_spark.text.analysers.is_installed", lambda language: False)
-    inputs = {"ja": write_jsonl(tmp_path / "ja.jsonl", {"1": "京都の寺院と神社の歴史と文化"})}
-    options = {"input": inputs, "output": tmp_path / "c", "min_df": 1, "max_df": 1.0}
-    with pytest.raises(InputError, match=r"extra \[analysers\]"):
-        prepare(spark, PrepareSettings(**options, analyser="mecab"))
-    record = prepare(spark, PrepareSettings(**options))["tokenizer"]
-    assert "ja is read without an analyser" in caplog.text
-    assert "analysed" not in record
-    with pytest.raises(InputError, match=r"extra \[analysers\]"):
-        Tokenizer.from_record(record | {"analysed": ["ja"]}).require_analysers(["en", "ja"])

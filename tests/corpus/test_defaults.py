@@ -97,7 +97,7 @@ def test_samples_are_independent_of_the_test_split(spark, untidy, tmp_path, monk
     monkeypatch.setattr(survey, "_DOCUMENTS", 30)
     inputs = {"en": untidy / "en.jsonl"}
     prepare(spark, PrepareSettings(input=inputs, test_fraction=0.4, output=tmp_path / "corpus"))
-    assert "solar system" in {row["phrase"] for row in rows(tmp_path / "corpus/phrases")}
+    assert "olive oil" in {row["phrase"] for row in rows(tmp_path / "corpus/phrases")}
     assert "Jupiter" in {row["spelling"] for row in rows(tmp_path / "corpus/vocabulary")}
 
 

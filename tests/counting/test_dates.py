@@ -118,7 +118,10 @@ def test_a_column_is_read_rightly_or_refused(days, form):
     assert read == [f"{day:%Y-%m}" for day in days] or max(years) - min(years) >= 50
 
 
-@given(st.dates(date(1000, 1, 9)), st.sampled_from(["day", "week", "month", "year"]))
+@given(
+    st.dates(date(1000, 1, 9), date(2199, 12, 20)),
+    st.sampled_from(["day", "week", "month", "year"]),
+)
 def test_a_period_starts_in_itself_and_not_after_its_date(day, period):
     name = period_of(day.isoformat(), DateStyle(period))
     assert first_day(name) <= day

@@ -29,6 +29,7 @@ skip_report = true
 [prepare]
 test_fraction = 0.2
 max_df = 1.0
+align = "id"
 
 [train]
 topics = 4

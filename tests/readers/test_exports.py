@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
+from failing_tokenizer import FailingTokenizer
 from helpers import write, write_jsonl
 
 from mlptm_spark import InputError
@@ -187,13 +188,11 @@ def test_other_tables_with_a_log_are_refused(spark, tmp_path, mark, kind, given)
 
 
 def test_a_document_that_the_tokenizer_fails_on_is_named(spark, tmp_path):
-    class Failing(Tokenizer):
-        def _find_words(self, text, lang):
-            return 1 / 0 if "lift" in text else super()._find_words(text, lang)
-
     table = write_jsonl(tmp_path / "a.jsonl", {"a": "boiler", "b": "lift", "c": "door"})
     with JobScope() as scope, pytest.raises(InputError, match=r"a\.jsonl: the document 'b' cannot"):
-        read_articles(spark, {"en": [str(table)]}, Failing("auto", {}), scope, ReadOptions())
+        read_articles(
+            spark, {"en": [str(table)]}, FailingTokenizer("auto", {}), scope, ReadOptions()
+        )
 
 
 TEI = """<?xml version="1.0"?><TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body><entry>

@@ -37,9 +37,10 @@ def test_users_files_with_named_columns_and_an_encoding(spark, tmp_path, monkeyp
         "de": write(tmp_path / "x.gz", gzip.compress('{"key": 1, "body": "Öl"}'.encode("cp1252"))),
         "es": write(tmp_path / "texts/sport/a b.TXT", "año\nnuevo".encode("cp1252")).parent.parent,
     }
-    skipped = {str(write(tmp_path / "texts" / name, b"")) for name in ("empty.txt", "_own.txt")}
+    write(tmp_path / "texts/empty.txt", b"")
+    write(tmp_path / "texts/_own.txt", b"luna")
     write(tmp_path / "texts/top.txt", b"sol")
-    options = {"id_column": "key", "text_column": "body", "extra_column": "tag"}
+    options = {"id_column": "key", "text_columns": ("body",), "extra_column": "tag"}
     spark.conf.set("spark.sql.files.maxPartitionBytes", "100k")
     try:
         articles, rows = read(spark, inputs, encoding="cp1252", **options)
@@ -52,8 +53,9 @@ def test_users_files_with_named_columns_and_an_encoding(spark, tmp_path, monkeyp
         ("de", "1"): ("öl", []),
         ("es", "sport/a b"): ("año nuevo", ["sport"]),
         ("es", "top"): ("sol", []),
+        ("es", "_own"): ("luna", []),
     }
-    assert set(articles.notes["skipped_files"]) == skipped
+    assert articles.notes["skipped_files"] == [str(tmp_path / "texts/empty.txt")]
     with pytest.raises(InputError, match="is UTF-8, not cp1252"):
         read(spark, {"es": write(tmp_path / "u.txt", "año".encode())}, encoding="cp1252")
 
@@ -154,7 +156,7 @@ def test_a_folder_of_texts_and_pages_with_a_table_that_describes_them(spark, tmp
     articles, rows = read(spark, {"en": tmp_path}, extra_column="label")
     assert {name: (row.title, row.words, row["values"]) for (_, name), row in rows.items()} == {
         "a": ("First", "id text plain words", ["x"]),
-        "b": ("b", "0123456789abcdef0123456789abcdef checksum", []),
+        "b": ("b", "checksum", []),
         "sea/c": ("Tides", "high water mark", ["sea"]),
     }
     assert articles.notes["skipped_files"] == [str(tmp_path / "site.css")]

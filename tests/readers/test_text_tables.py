@@ -17,7 +17,8 @@ def read(content, encoding="utf-8", form=Delimited):
     lines = text_lines("f", pieces, encoding)
     reader = form("en", [], ReadOptions(queries=form is QueryLines))
     rows = (row for _, row in reader.rows("f", lines))
-    return [tuple(map(row.get, reader.options.columns_among(row))) for row in rows]
+    named = ((row, *reader.options.columns_among(row)) for row in rows)
+    return [(row[identifier], row[text]) for row, identifier, (text,) in named]
 
 
 @given(

@@ -8,7 +8,7 @@ from public_names import public_names, shown_names
 @pytest.mark.parametrize("release", ["ad0301f", "3d8f4e8"])
 def test_every_name_that_the_manual_showed_stays(release):
     shown = set((ROOT / "tests/stored" / release / "names.txt").read_text().splitlines())
-    assert {"train --topics", "LocalModel infer lang"} <= shown
+    assert {"train --topics", "infer settings"} <= shown
     assert shown - public_names() == set()
 
 

@@ -1,3 +1,4 @@
+import pytest
 from helpers import ROOT, write
 
 from mlptm_spark import ClassifySettings

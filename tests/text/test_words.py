@@ -82,7 +82,7 @@ def test_an_address_goes_and_the_text_beside_it_stays(address, lang, before, aft
             "Node.js/React, ASP.NET, Amazon.com, sq.km/year",
             "node js react asp net amazon sq km year",
         ),
-        ("seehttp://example.org/a @anna meet@noon", "see anna meet noon"),
+        ("seehttp://example.org/a @anna meet@noon", "see meet noon"),
         ("a < bb and cc > dd", "bb and cc dd"),
         ("if aa<b and cc>dd then xx<yy", "if aa and cc dd then xx yy"),
         ("AT&T R&D; rock&notes; ?aa=1&copy=2", "at rock notes aa copy"),

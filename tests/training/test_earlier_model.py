@@ -18,7 +18,7 @@ def corpus_of(spark, folder, subjects):
             for n in range(30)
         }
         inputs[lang] = write_jsonl(folder / f"{lang}.jsonl", documents)
-    prepare_all(spark, inputs, folder / "corpus")
+    prepare_all(spark, inputs, folder / "corpus", align="id")
     return folder / "corpus"
 
 

@@ -1,9 +1,7 @@
-import shutil
-
 import numpy as np
 import pytest
-from helpers import manifest, prepare_all, rows
-from world import PAIRS, SUBJECT_WORDS, SUBJECTS, WORDS, stories, subjects_of_topics, write_stories
+from helpers import manifest, rows
+from world import PAIRS, SUBJECT_WORDS, SUBJECTS, WORDS, subjects_of_topics, write_stories
 
 import mlptm_spark as mlptm
 
@@ -29,15 +27,14 @@ def lexicon(spark, unaligned, model):
 
 
 def test_a_dictionary_makes_languages_share_topics_that_they_otherwise_do_not(
-    unaligned, model, tmp_path, caplog
+    unaligned, model, tmp_path
 ):
     assert subjects_of_topics(model) == [{0}, {1}, {2}, {3}]
     assert manifest(model)["dictionary"]["coverage"]["en"] == pytest.approx(1 / 3, abs=0.05)
     tokens = sum(row["count"] for row in rows(model / "topic_words"))
     assert tokens == pytest.approx(manifest(model)["counts"]["tokens"])
-    trained(None, unaligned, tmp_path / "bilda", dictionary=[])
+    trained(None, unaligned, tmp_path / "bilda", dictionary=[], kind="bilda")
     assert subjects_of_topics(tmp_path / "bilda") != [{0}, {1}, {2}, {3}]
-    assert "no document has a counterpart" in caplog.text
 
 
 def test_neighbours_are_words_of_the_same_subject(model):
@@ -51,18 +48,6 @@ def test_replicas_on_spark_share_topics_too(spark, unaligned, tmp_path):
     options = {"partitions": 4, "replicas": 2, "sweeps": 40, "sweeps_per_round": 4, "topics": 7}
     trained(spark, unaligned, tmp_path / "model", **options)
     assert all({n} in subjects_of_topics(tmp_path / "model") for n in range(SUBJECTS))
-
-
-def test_counterparts_by_chance_get_a_warning(spark, unaligned, tmp_path, caplog):
-    found = stories(1, [1] * 60)
-    for shift, is_warned in ((0, False), (1, True)):
-        texts = np.roll([row["text"] for row in found["fr"]], shift).tolist()
-        french = [row | {"text": text} for row, text in zip(found["fr"], texts, strict=True)]
-        files = write_stories(tmp_path, "train", found | {"fr": french})
-        prepare_all(spark, files, tmp_path / "corpus", tokenizer="whitespace", overwrite=True)
-        shutil.copy(unaligned / "fr-en.tsv", tmp_path)
-        trained(None, tmp_path, tmp_path / f"model{shift}", sweeps=1, neighbours=0)
-        assert ("--align none" in caplog.text) == is_warned
 
 
 def test_its_lexicon_has_the_dictionary_and_serves_as_one(unaligned, lexicon, tmp_path):

@@ -280,7 +280,7 @@ def test_the_command_trains_a_small_corpus_without_java_and_a_larger_plan_asks_f
     assert model_of(tmp_path / "model") == reference
     assert main(["train", *command(planted, tmp_path / "two"), "--replicas=2"]) == 2
     assert main(["train", *command(planted, tmp_path / "named"), "--master=local[1]"]) == 2
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["model"]
 
 
 def test_another_seed_gives_another_model(spark, planted, reference, tmp_path):
@@ -320,7 +320,7 @@ def test_a_killed_run_resumes_to_the_same_model(spark, planted, reference, tmp_p
         > 0
     )
     assert model_of(tmp_path / "model") == reference
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["model"]
 
 
 def test_a_run_that_loses_its_samples_goes_back_to_its_checkpoint(
