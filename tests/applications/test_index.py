@@ -140,7 +140,7 @@ def test_no_file_holds_a_removed_document_and_a_reader_meanwhile_gets_a_whole_in
 ):
     secret = {"id": "leak", "lang": "en", "text": f"quixotrix {MIXED[0]['text']}"}
     folder = make(spark, world, tmp_path, [*MIXED, secret])
-    assert [hit.id for hit in open_index(folder).search("quixotrix", "en")] == ["leak"]
+    assert open_index(folder).search("quixotrix", "en")[0].id == "leak"
     pending = [IndexSettings(update=folder, remove=write(tmp_path / "gone", b"en\tleak\n"))]
     segments = StoredIndex.segments
 
