@@ -15,9 +15,9 @@ _MODULE_OF_NAME = {
     "InputError": "errors",
     "load": "api.local_model",
     "LocalModel": "api.local_model",
-    **dict.fromkeys(("open_index", "LocalIndex", "Hit"), "applications.local_index"),
-    "MultilingualLDA": "api.ml_estimator",
-    "MultilingualLDAModel": "api.ml_model",
+    **dict.fromkeys(("open_index", "LocalIndex", "Hit"), "applications.search.local_index"),
+    "MultilingualLDA": "api.spark_ml.estimator",
+    "MultilingualLDAModel": "api.spark_ml.model",
     **{job.settings_name: job.settings_module or job.module for job in _JOBS.values()},
 }
 __all__ = sorted([*_MODULE_OF_NAME, *_JOBS])

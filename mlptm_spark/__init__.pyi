@@ -1,29 +1,15 @@
 # scripts/generate_reference.py writes this file.
+from typing import Any
+
 from mlptm_spark.api.local_model import LocalModel as LocalModel
 from mlptm_spark.api.local_model import load as load
 from mlptm_spark.api.ml_estimator import MultilingualLDA as MultilingualLDA
 from mlptm_spark.api.ml_model import MultilingualLDAModel as MultilingualLDAModel
-from mlptm_spark.applications.classify import classify as classify
-from mlptm_spark.applications.cluster import cluster as cluster
-from mlptm_spark.applications.index import index as index
-from mlptm_spark.applications.infer import infer as infer
-from mlptm_spark.applications.lexicon import lexicon as lexicon
 from mlptm_spark.applications.local_index import Hit as Hit
 from mlptm_spark.applications.local_index import LocalIndex as LocalIndex
 from mlptm_spark.applications.local_index import open_index as open_index
-from mlptm_spark.applications.match import match as match
-from mlptm_spark.applications.search import search as search
-from mlptm_spark.corpus.prepare import prepare as prepare
-from mlptm_spark.counting.trends import trends as trends
 from mlptm_spark.errors import BusyError as BusyError
 from mlptm_spark.errors import InputError as InputError
-from mlptm_spark.evaluation.evaluate import evaluate as evaluate
-from mlptm_spark.pipeline.refresh import refresh as refresh
-from mlptm_spark.pipeline.run import run as run
-from mlptm_spark.reporting.curate import curate as curate
-from mlptm_spark.reporting.export import export as export
-from mlptm_spark.reporting.report import report as report
-from mlptm_spark.reporting.topics import topics as topics
 from mlptm_spark.settings.applications import ClassifySettings as ClassifySettings
 from mlptm_spark.settings.applications import ClusterSettings as ClusterSettings
 from mlptm_spark.settings.applications import IndexSettings as IndexSettings
@@ -41,8 +27,26 @@ from mlptm_spark.settings.presenting import CurateSettings as CurateSettings
 from mlptm_spark.settings.presenting import ExportSettings as ExportSettings
 from mlptm_spark.settings.presenting import ReportSettings as ReportSettings
 from mlptm_spark.settings.presenting import TrendsSettings as TrendsSettings
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.training.settings import TrainSettings as TrainSettings
-from mlptm_spark.training.train import train as train
-from mlptm_spark.wikimedia.download import download as download
+
+def run(spark: Session, settings: RunSettings) -> dict[str, Any]: ...
+def refresh(spark: Session, settings: RefreshSettings) -> dict[str, Any]: ...
+def download(spark: Session, settings: DownloadSettings) -> dict[str, Any]: ...
+def prepare(spark: Session, settings: PrepareSettings) -> dict[str, Any]: ...
+def train(spark: Session, settings: TrainSettings) -> dict[str, Any]: ...
+def curate(spark: Session, settings: CurateSettings) -> dict[str, Any]: ...
+def infer(spark: Session, settings: InferSettings) -> dict[str, Any]: ...
+def evaluate(spark: Session, settings: EvaluateSettings) -> dict[str, Any]: ...
+def lexicon(spark: Session, settings: LexiconSettings) -> dict[str, Any]: ...
+def match(spark: Session, settings: MatchSettings) -> dict[str, Any]: ...
+def cluster(spark: Session, settings: ClusterSettings) -> dict[str, Any]: ...
+def classify(spark: Session, settings: ClassifySettings) -> dict[str, Any]: ...
+def index(spark: Session, settings: IndexSettings) -> dict[str, Any]: ...
+def search(spark: Session, settings: SearchSettings) -> dict[str, Any]: ...
+def trends(spark: Session, settings: TrendsSettings) -> dict[str, Any]: ...
+def export(spark: Session, settings: ExportSettings) -> dict[str, Any]: ...
+def report(spark: Session, settings: ReportSettings) -> dict[str, Any]: ...
+def topics(spark: Session, settings: TopicsSettings) -> dict[str, Any]: ...
 
 __all__: list[str]

@@ -15,7 +15,11 @@ class InputError(Exception):
 
 
 class NeedsSpark(InputError):
-    """What was asked cannot be done without a session."""
+    """What was asked cannot be done in this process alone. A job then starts again on Spark."""
+
+
+class DamagedFileError(Exception):
+    """A task could not decompress a file. The arguments are the file's name and the cause."""
 
 
 class BusyError(Exception):

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Set up `.venv` with the package, and with Java if this machine has none. Then, as asked:
 
-setup             nothing more
 sample            run the pipeline on the sample wiki
-test [ARGUMENTS]  run pytest
+setup             add the tools for development
+test [ARGUMENTS]  add them, and run pytest
 """
 
 import hashlib
@@ -17,7 +17,7 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / "bin" / "python"
 OLDEST_PYTHON = (3, 11)
 
-FIND_JAVA = "from mlptm_spark.cli.java import java_home; java_home()"
+FIND_JAVA = "from mlptm_spark.engine.spark.java import java_home; java_home()"
 INSTALL_JAVA = """
 import asyncio, sys, rattler
 
@@ -40,17 +40,20 @@ def pip_install(doing: str, *requirement: str) -> None:
     step(doing, PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", *requirement)
 
 
-def set_up() -> None:
+def set_up(with_tools: bool) -> None:
     pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    wanted, stamp = hashlib.sha256(pins + bytes(ROOT)).hexdigest(), ENVIRONMENT / "installed"
-    if not stamp.exists() or stamp.read_text() != wanted:
+    wanted = hashlib.sha256(pins + bytes(ROOT)).hexdigest()
+    stamps = [ENVIRONMENT / name for name in ("installed", "tools-installed")][: 1 + with_tools]
+    if not all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
         step("Creating .venv", sys.executable, "-m", "venv", ENVIRONMENT)
-        installing = "Installing mlptm-spark, Spark and numba (a few minutes)"
-        pip_install(installing, "--no-compile", "-e", ".[dev]")
-        # Sooner than pip's own compiling, which takes one core and includes the libraries' tests.
-        compiling = [PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j0", "-x", "/tests?/"]
-        subprocess.run([*map(str, compiling), str(ENVIRONMENT / "lib")], check=False)
-        stamp.write_text(wanted)
+        installing = "Installing mlptm-spark, Spark and numba"
+        pip_install(installing, "--no-compile", "-e", ".[dev]" if with_tools else ".")
+        if with_tools:  # the sample imports too little of the libraries for this to pay
+            # Sooner than pip's own compiling, which takes one core and includes their tests.
+            compiling = [PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j0", "-x", "/tests?/"]
+            subprocess.run([*map(str, compiling), str(ENVIRONMENT / "lib")], check=False)
+        for stamp in stamps:
+            stamp.write_text(wanted)
     if subprocess.run([PYTHON, "-c", FIND_JAVA], capture_output=True).returncode:
         pip_install("No usable Java was found. Installing a conda client", "py-rattler")
         step("Installing OpenJDK 17 from conda-forge into .venv/jdk", PYTHON, "-c", INSTALL_JAVA)
@@ -67,7 +70,7 @@ def main() -> None:
         sys.exit(2)
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"mlptm-spark needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
-    set_up()
+    set_up(with_tools=sys.argv[1] != "sample")
     if command := commands[sys.argv[1]]:
         os.chdir(ROOT)
         os.execv(command[0], command + sys.argv[2:])

@@ -32,7 +32,8 @@ _PYTHON = """\
 ## Python
 
 Each job is a function `JOB(spark, settings)` of `mlptm_spark`, which returns the output's manifest
-as a dict. The other public names follow.
+as a dict. `spark` is a SparkSession, or None to start Spark only where the job needs it.
+The other public names follow.
 """
 _STUB_HEADER = "# scripts/generate_reference.py writes this file."
 
@@ -116,9 +117,15 @@ def _table(subject: str, rows: list[tuple[str, str]]) -> str:
 
 
 def _stub() -> str:
-    homes = mlptm_spark._MODULE_OF_NAME | {name: job.module for name, job in JOBS.items()}  # type: ignore[attr-defined]
+    homes = mlptm_spark._MODULE_OF_NAME  # type: ignore[attr-defined]
     lines = (f"from mlptm_spark.{home} import {name} as {name}" for name, home in homes.items())
-    return "\n".join([_STUB_HEADER, *sorted(lines), "", "__all__: list[str]", ""])
+    imports = sorted([*lines, "from mlptm_spark.storage.driver import Session"])
+    jobs = [
+        f"def {name}(spark: Session, settings: {job.settings_name}) -> dict[str, Any]: ..."
+        for name, job in JOBS.items()
+    ]
+    head = [_STUB_HEADER, "from typing import Any", ""]
+    return "\n".join([*head, *imports, "", *jobs, "", "__all__: list[str]", ""])
 
 
 if __name__ == "__main__":

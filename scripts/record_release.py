@@ -21,16 +21,16 @@ from pyspark.sql import functions as F
 
 import mlptm_spark as mlptm
 from mlptm_spark.cli.main import main
-from mlptm_spark.cli.session import session
-from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.training.checkpoints import Checkpoints
+from mlptm_spark.engine.spark.session import session
+from mlptm_spark.text.words.tokenizer import Tokenizer
+from mlptm_spark.training.gibbs.checkpoints import Checkpoints
 
 
 def _record_jobs(work: Path) -> None:
     assert main(["run", str(work / "inputs/pipeline.toml"), "--output", str(work)]) == 0
     shutil.copytree(work / "index", work / "updated-index")
     # A removal in a segment that is too large to be written again.
-    with mock.patch("mlptm_spark.applications.segment_merging._SMALL_SEGMENT", 2):
+    with mock.patch("mlptm_spark.applications.search.segment_merging._SMALL_SEGMENT", 2):
         removal = ["--update", str(work / "updated-index"), "--remove", f"{work}/inputs/gone.txt"]
         assert main(["index", *removal]) == 0
     for _ in range(2):  # the second version starts from the first

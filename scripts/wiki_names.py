@@ -1,4 +1,4 @@
-"""Write mlptm_spark/text/wiki_names.json from MediaWiki's languages/messages folder.
+"""Write mlptm_spark/text/wiki/wiki_names.json from MediaWiki's languages/messages folder.
 
 python scripts/wiki_names.py MEDIAWIKI/languages/messages
 """
@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-TARGET = Path(__file__).parent.parent / "mlptm_spark/text/wiki_names.json"
+TARGET = Path(__file__).parent.parent / "mlptm_spark/text/wiki/wiki_names.json"
 FRAMES = ("thumbnail", "framed")
 
 

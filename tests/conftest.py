@@ -12,7 +12,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # On tiny tables Spark spends its time on planning and code generation. The tests that start a
-# process of their own keep the usual settings.
+# process of their own keep Spark's defaults; `engine/test_same_tables.py` runs every job so.
 FOR_TINY_TABLES = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
@@ -25,7 +25,7 @@ FOR_TINY_TABLES = {
 # One process compiles the kernels while the other needs none. The slow files follow, so that no
 # process is left alone with one at the end.
 FIRST = """
-samplers alignment formats prepare wikitext clusters own_process train manual estimator
+samplers clusters alignment same_tables own_process several_cores train manual estimator
 """.split()
 
 
@@ -36,7 +36,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def spark():
-    from mlptm_spark.cli import session
+    from mlptm_spark.engine.spark import session
 
     with ExitStack() as stack:
         with pytest.MonkeyPatch.context() as patch:
@@ -54,23 +54,23 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def planted(spark, tmp_path_factory):
+def planted(tmp_path_factory):
     """A prepared corpus of known topics in three languages, with a fifth of its groups withheld."""
     from helpers import prepare_all, write_planted
 
     folder = tmp_path_factory.mktemp("planted")
-    prepare_all(spark, write_planted(folder), folder / "corpus", test_fraction=0.2)
+    prepare_all(None, write_planted(folder), folder / "corpus", test_fraction=0.2)
     return folder
 
 
 @pytest.fixture(scope="session")
-def planted_model(spark, planted):
+def planted_model(planted):
     from mlptm_spark import TrainSettings, train
 
     settings = TrainSettings(
         corpus=planted / "corpus", output=planted / "model", topics=4, sweeps=60
     )
-    train(spark, settings)
+    train(None, settings)
     return planted / "model"
 
 
@@ -84,14 +84,14 @@ def site(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def untidy(spark, tmp_path_factory):
+def untidy(tmp_path_factory):
     """The files of untidy.py, their corpus by the defaults, and a model of their three subjects."""
     from untidy import write_untidy
 
     from mlptm_spark import PrepareSettings, TrainSettings, prepare, train
 
     folder = tmp_path_factory.mktemp("untidy")
-    prepare(spark, PrepareSettings(input=write_untidy(folder), output=folder / "corpus"))
+    prepare(None, PrepareSettings(input=write_untidy(folder), output=folder / "corpus"))
     train(
         None, TrainSettings(corpus=folder / "corpus", output=folder / "model", topics=3, sweeps=60)
     )
@@ -99,7 +99,7 @@ def untidy(spark, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def planted_trends(spark, planted_model, tmp_path_factory):
+def planted_trends(planted_model, tmp_path_factory):
     """Planted topic 0 rises over six months, and French has none of topic 1."""
     import numpy as np
     import pandas as pd
@@ -118,12 +118,12 @@ def planted_trends(spark, planted_model, tmp_path_factory):
         rows.append({"id": n, "lang": lang, "Date": pd.Timestamp(2024, month, 9), "text": text})
     pd.DataFrame(rows).to_parquet(folder / "news.parquet")
     paths = {"input": {"auto": folder / "news.parquet"}, "output": folder / "trends"}
-    trends(spark, TrendsSettings(model=planted_model, by=["lang", "date:month"], **paths))
+    trends(None, TrendsSettings(model=planted_model, by=["lang", "date:month"], **paths))
     return folder
 
 
 @pytest.fixture(scope="session")
-def unaligned(spark, tmp_path_factory):
+def unaligned(tmp_path_factory):
     """The stories of world.py with no counterparts, and a dictionary of a third of their words."""
     from helpers import prepare_all
     from world import WORDS, stories, write_stories
@@ -131,7 +131,7 @@ def unaligned(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unaligned")
     found = {lang: stories(seed, [1] * 200)[lang] for seed, lang in enumerate(WORDS)}
     files = write_stories(folder, "train", found)
-    prepare_all(spark, files, folder / "corpus", align="none", test_fraction=0.1)
+    prepare_all(None, files, folder / "corpus", align="none", test_fraction=0.1)
     pairs = list(zip(WORDS["fr"], WORDS["en"], strict=True))[::3]
     (folder / "fr-en.tsv").write_text("".join(f"{fr}\t{en}\n" for fr, en in pairs))
     return folder

@@ -1,6 +1,6 @@
 """In a module of its own, so that Spark's workers can import it."""
 
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 
 class FailingTokenizer(Tokenizer):

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
@@ -11,12 +12,16 @@ import pytest
 from scipy.sparse import csr_array
 
 from mlptm_spark import PrepareSettings, prepare
+from mlptm_spark.engine.choosing import runner_of
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import write_topic_model
 from mlptm_spark.model.vocabulary import Vocabulary
+from mlptm_spark.readers.articles import read_articles
+from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.settings.base import as_entries
 from mlptm_spark.storage.drafts import replacing
-from mlptm_spark.storage.locations import locate
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.storage.paths import locate
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 ROOT = Path(__file__).parent.parent
 KEEP_ALL = {"stopwords": "none", "min_df": 1, "max_df": 1.0, "min_tokens": 1}
@@ -145,7 +150,7 @@ def write_model(folder, counts, tokenizer=None, doc_topics=None):
         if doc_topics:
             draft.write_table("doc_topics", pq.read_table(doc_topics))
         draft.finish(
-            manifest(ROOT / "tests/stored/format-1/model") | write_topic_model(model, draft)
+            manifest(ROOT / "tests/stored/ad0301f/model") | write_topic_model(model, draft)
         )
     return folder
 
@@ -153,3 +158,12 @@ def write_model(folder, counts, tokenizer=None, doc_topics=None):
 def slow(*values):
     """A case that CI leaves out, since a quicker one takes the same path."""
     return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def read_documents(spark, inputs, tokenizer, **options):
+    """What the reader says of these files, and its articles."""
+    paths = {lang: list(map(str, as_entries(own))) for lang, own in inputs.items()}
+    with runner_of(spark) as runner:
+        found = read_articles(runner, paths, tokenizer, ReadOptions(**options))
+        batches = found.batches.collect()
+    return found, [SimpleNamespace(**row) for batch in batches for row in batch.to_pylist()]

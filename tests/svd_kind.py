@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from mlptm_spark.engine.batches import rows_of
 from mlptm_spark.kinds.base import Kind
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.model.model_folder import read_tokenizer_and_vocabulary
@@ -21,9 +22,10 @@ class SvdEncoder(Encoder):
 class SvdKind(Kind):
     def train(self, corpus, settings, draft):
         groups = {}
-        for group_id, language, tokens in sorted(corpus.sides().collect()):
+        sides = (row for own in corpus.sides().collect() for row in rows_of(own, *own.column_names))
+        for group_id, lang, tokens in sorted(sides):
             counts = groups.setdefault(group_id, np.zeros(len(corpus.vocabulary)))
-            np.add.at(counts, corpus.vocabulary.starts[language] + np.array(tokens), 1)
+            np.add.at(counts, corpus.vocabulary.span(lang).start + np.array(tokens), 1)
         directions = np.linalg.svd(list(groups.values()), full_matrices=False)[2][: settings.topics]
         draft.write_table("directions", pa.table({"direction": directions.T.tolist()}))
         return {"first_topic": settings.first_new_topic}

@@ -72,7 +72,7 @@ def after_tutorial(spark, tmp_path_factory):
     ran = types.SimpleNamespace(folder=tmp_path_factory.mktemp("manual"), settings=[])
     shutil.copytree(ROOT / "data-samples/dumps", ran.folder / "dumps")
     shutil.copytree(ROOT / "data-samples/new-texts", ran.folder, dirs_exist_ok=True)
-    shutil.copytree(ROOT / "data-samples/reviews", ran.folder / "reviews")
+    shutil.copytree(ROOT / "data-samples/reviews", ran.folder / "data-samples/reviews")
     english = (ran.folder / "en.jsonl").read_text("utf-8")
     labelled = re.sub(r'"id": ("\w+")', r'"id": \1, "label": \1', english)
     (ran.folder / "labelled.jsonl").write_text(labelled, "utf-8")

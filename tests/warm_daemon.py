@@ -9,7 +9,7 @@ from pyspark import daemon
 
 SLOW_IMPORTS = """
 pandas pyarrow.parquet scipy.sparse pyspark.sql.functions pyspark.sql.pandas.types
-mlptm_spark.readers.articles mlptm_spark.training.replicas
+mlptm_spark.readers.articles mlptm_spark.training.gibbs.replicas
 """
 
 if __name__ == "__main__":

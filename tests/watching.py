@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from mlptm_spark.deployment.cluster import Cluster
+from mlptm_spark.engine.local import LocalRunner
+from mlptm_spark.engine.runner import Cluster
+from mlptm_spark.engine.spark.runner import SparkRunner
 from mlptm_spark.sampling.packing import stacked
-from mlptm_spark.training import gibbs
-from mlptm_spark.training.replicas import Replicas
+from mlptm_spark.training.gibbs import trainer as gibbs
+from mlptm_spark.training.gibbs.replicas import Replicas
 
 
 def run_on(monkeypatch, runner, executors=1, cores=2):
     """`runner` is "spark" or "process". Each of the supposed executors gets a shard."""
     monkeypatch.setattr(gibbs, "fits_in_process", lambda *_: runner == "process")
-    monkeypatch.setattr(gibbs, "cluster_of", lambda _: Cluster(executors, cores, is_local=True))
+    for each in (LocalRunner, SparkRunner):
+        monkeypatch.setattr(each, "cluster", Cluster(executors, cores, is_local=True))
 
 
 def watch_rounds(monkeypatch):

@@ -11,17 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlptm_spark.applications.lexicon.word_measures import topic_tiles, word_id_blocks
 from mlptm_spark.errors import InputError
-from mlptm_spark.kinds import model_at
+from mlptm_spark.kinds.opening import model_at
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
 from mlptm_spark.model.model_folder import require_made_with
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.settings.base import AUTO, as_entries
-from mlptm_spark.similarity.divergence import jensen_shannon
-from mlptm_spark.similarity.word_measures import topic_tiles, word_id_blocks
 from mlptm_spark.storage.arrow_locations import locate_for_reading
 from mlptm_spark.storage.language_codes import matching_code
 from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.vectors.divergence import jensen_shannon
 
 log = logging.getLogger(__name__)
 

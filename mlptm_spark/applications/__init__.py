@@ -1,5 +1,1 @@
-"""The jobs that put a model to work: infer, lexicon, match, cluster, classify, index and search.
-
-These modules read, distribute and write. The mathematics is in `similarity`, which also defines the
-terms *block*, *tile* and *hubness*.
-"""
+"""The jobs that put a model to work, a folder each. `common/` holds what several of them use."""

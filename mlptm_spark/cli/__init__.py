@@ -1,1 +1,1 @@
-"""The command line: options, the Spark session and messages."""
+"""The command line. `main` parses the `options`, leaves the job to `execution`, and reports."""

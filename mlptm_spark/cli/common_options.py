@@ -8,7 +8,10 @@ from typing import Any, Self
 
 MASTER = re.compile(r"local(\[(\*|[1-9]\d*)(, *\d+)?\])?|local-cluster\[.+\]|yarn|\w+://.+")
 COMMON_OPTIONS: dict[str, dict[str, Any]] = {
-    "--master": {"metavar": "URL", "help": "the Spark master (default: local[*])"},
+    "--master": {
+        "metavar": "URL",
+        "help": "run on Spark, with this master (default: Spark only where the job needs it)",
+    },
     "--json": {"action": "store_true", "help": "print the result as JSON"},
     "--result-file": {
         "metavar": "PATH",

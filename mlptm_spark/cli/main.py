@@ -10,20 +10,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from mlptm_spark.cli import terminal
 from mlptm_spark.cli.common_options import CommonOptions
 from mlptm_spark.cli.interruptions import Interruptions
 from mlptm_spark.cli.outcomes import BAD_INPUT, BUSY, DONE, FAILED, Outcome
 from mlptm_spark.cli.result_file import ResultFile
-from mlptm_spark.deployment.driver import in_cluster_mode
 from mlptm_spark.errors import BusyError, InputError, NeedsSpark
 from mlptm_spark.pipeline.jobs import JOBS
+from mlptm_spark.storage.driver import Session, in_cluster_mode
 from mlptm_spark.storage.locations import is_local
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +66,6 @@ class _Command:
         self._result_file = ResultFile.cleared(spark, path, self._options.other_arguments)
 
     def _run_job(self, arguments: list[str]) -> Outcome:
-        from mlptm_spark.cli.execution import execute
         from mlptm_spark.cli.options import parse
 
         try:
@@ -79,6 +74,8 @@ class _Command:
             parsed, settings = parse(
                 arguments, self._lasting_session.enter_context(self._session())
             )
+        from mlptm_spark.cli.execution import execute  # only now, so that --help is quick
+
         job = JOBS[parsed.job]
         result = execute(job, settings, self._session, self._options.master)
         if parsed.json:
@@ -88,13 +85,13 @@ class _Command:
         return Outcome.of_result(result)
 
     @contextmanager
-    def _session(self) -> Iterator[SparkSession]:
-        from mlptm_spark.cli.session import session
+    def _session(self) -> Iterator[Session]:
+        from mlptm_spark.engine.spark.session import session
 
         options = self._options
-        light = options.job in JOBS and JOBS[options.job].light_jvm
-        small_heap = options.job in JOBS and JOBS[options.job].caches_on_disk
-        with session(options.master, options.verbose, light, small_heap) as spark:
+        job = JOBS.get(options.job or "")
+        needs = (job.light_jvm, job.caches_on_disk) if job else (False, False)
+        with session(options.master, options.verbose, *needs) as spark:
             self._interruptions.reinstall_handlers(spark.sparkContext.cancelAllJobs)
             yield spark
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import argparse
 from importlib import metadata
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
+from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from mlptm_spark.cli.common_options import COMMON_OPTIONS, MASTER
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.config import read_config
 from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.settings.base import ReadingSettings, Settings, as_entries
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from mlptm_spark.storage.driver import Session
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,9 +28,7 @@ class _Once(argparse.Action):
         setattr(given, self.dest, value)
 
 
-def parse(
-    arguments: list[str], spark: SparkSession | None = None
-) -> tuple[argparse.Namespace, Settings]:
+def parse(arguments: list[str], spark: Session = None) -> tuple[argparse.Namespace, Settings]:
     """The common options with `job`, and the job's settings. A remote --config needs `spark`."""
     parser = _Parser(prog="mlptm", description="Multilingual topic models on Apache Spark.")
     parser.add_argument("--version", action="version", version=metadata.version("mlptm-spark"))

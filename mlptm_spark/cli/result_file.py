@@ -8,16 +8,15 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from py4j.protocol import Py4JError
 
 from mlptm_spark.cli.outcomes import Outcome
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.locations import Location, is_local, locate
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.locations import Location, is_local
+from mlptm_spark.storage.paths import locate
 
 _NAMES_IN_OUTPUTS = ("manifest.json", "current.json")
 _STREAMS = (1, 2)
@@ -28,7 +27,7 @@ class ResultFile:
         self._file = file
 
     @classmethod
-    def cleared(cls, spark: SparkSession | None, path: str, arguments: Sequence[str]) -> Self:
+    def cleared(cls, spark: Session, path: str, arguments: Sequence[str]) -> Self:
         """Deletes an earlier command's file. Raises unless a new one can be written.
 
         `arguments` are the command's other ones.

@@ -8,8 +8,8 @@ from mlptm_spark.corpus.selection import COPY
 from mlptm_spark.corpus.withholding import TEST, TRAIN
 from mlptm_spark.corpus.word_counts import KEPT
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.text.page_marks import DISAMBIGUATION, STUB
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
+from mlptm_spark.text.wiki.page_marks import DISAMBIGUATION, STUB
 
 _DROP_REASONS = (
     "link_conflict",

@@ -2,32 +2,46 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from itertools import combinations
+from typing import Any
 
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as F
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from mlptm_spark.corpus.relatedness import LEAST_PAIRS, are_related
 from mlptm_spark.corpus.withholding import hashed
+from mlptm_spark.engine.batches import (
+    Batches,
+    by_key,
+    key_numbers,
+    places_for,
+    ranked_within,
+    rows_of,
+    with_columns,
+)
+from mlptm_spark.engine.runner import Shared
 from mlptm_spark.errors import InputError
-from mlptm_spark.similarity.words import without_accents
-from mlptm_spark.text.relatedness import LEAST_PAIRS, are_related
+from mlptm_spark.readers.parsing import PAGES
+from mlptm_spark.vectors.words import without_accents
 
 _SAMPLED = 400  # documents of each language
 _CHARACTERS = 10_000  # of each one's words
 _NUMBER = re.compile(r"\d+")
 
 
-def require_related_pairs(articles: DataFrame, kept: DataFrame) -> None:
-    """The tokenized `articles` that are `kept` are counterparts if their ids are equal."""
-    paired = kept.withColumn("sides", F.count("*").over(Window.partitionBy("id"))).where(
-        "sides > 1"
-    )
-    by_chance = Window.partitionBy("lang").orderBy(hashed(F.col("id"), "pairs"), "id")
-    sample = paired.withColumn("rank", F.row_number().over(by_chance)).where(f"rank <= {_SAMPLED}")
-    found = articles.join(F.broadcast(sample.select("id").distinct()), "id").select(
-        "lang", "id", F.substring("words", 1, _CHARACTERS), "text"
-    )
+_KEYS = pa.schema(map(PAGES.field, ("lang", "id")))
+
+
+def require_related_pairs(documents: Batches, count: int) -> None:
+    """Of `count` tokenized documents, those with equal ids are counterparts."""
+    runner = documents.runner
+    keys = by_key(documents, _KEYS, ["id"], places_for(runner, count))
+    drawn = _first_drawn(pa.concat_batches(keys.map(_drawn_pairs).collect()))
     texts: dict[str, dict[str, str]] = defaultdict(dict)
+    found = documents.flat_map(partial(_texts_of, runner.share(drawn["id"].unique())))
     for lang, identifier, words, excerpt in found.collect():
         numbers = _NUMBER.findall(excerpt or "")  # which the words lack
         texts[lang][identifier] = " ".join([without_accents(words) or "-", *numbers])
@@ -52,3 +66,20 @@ def require_related_pairs(articles: DataFrame, kept: DataFrame) -> None:
                 "more alike than random pairs, so their ids seem to be equal by chance.",
                 "If they are no counterparts, add --align none. If they are, add --align id.",
             )
+
+
+def _drawn_pairs(keys: pa.RecordBatch) -> pa.RecordBatch:
+    ids = key_numbers(keys, "id")
+    paired = keys.filter(np.bincount(ids)[ids] > 1)
+    return _first_drawn(with_columns(paired, draw=hashed(paired["id"], "pairs")))
+
+
+def _first_drawn(keys: pa.RecordBatch) -> pa.RecordBatch:
+    rows, ranks = ranked_within(keys, ["lang"], draw="ascending", id="ascending")
+    return rows.filter(ranks < _SAMPLED)
+
+
+def _texts_of(ids: Shared[pa.Array], documents: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
+    own = documents.filter(pc.is_in(documents["id"], ids.value))
+    starts = pc.utf8_slice_codeunits(own["words"], 0, _CHARACTERS)
+    return rows_of(with_columns(own, words=starts), "lang", "id", "words", "text")

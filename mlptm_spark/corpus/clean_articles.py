@@ -1,36 +1,32 @@
 """Tokenizing a corpus's articles without their boilerplate and their foreign passages."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyspark import Broadcast
 
 from mlptm_spark.corpus.survey import Survey, expected_languages, survey
-from mlptm_spark.readers.articles import Articles
+from mlptm_spark.engine.runner import Shared
+from mlptm_spark.readers.articles import Articles, with_words
 from mlptm_spark.readers.formats.base import Format
-from mlptm_spark.readers.parsing import PAGES, halves_if_large, naming_failures, prose_of
-from mlptm_spark.settings.base import split_language
-from mlptm_spark.settings.modelling import PrepareSettings
-from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
-from mlptm_spark.text.cleaning import clean_all
-from mlptm_spark.text.foreign_passages import foreign_mask
-from mlptm_spark.text.languages import written_language
+from mlptm_spark.readers.parsing import TOKENIZED, prose_of
+from mlptm_spark.text.languages.codes import written_language
+from mlptm_spark.text.languages.foreign_passages import foreign_mask
+from mlptm_spark.text.languages.stopwords import default_stopwords, listed_languages
 from mlptm_spark.text.passages import boilerplate_mask, openings, split_passages
-from mlptm_spark.text.stopwords import default_stopwords, listed_languages
-from mlptm_spark.text.tokenizer import SplitTexts, Tokenizer
+from mlptm_spark.text.words.cleaning import clean_all
+from mlptm_spark.text.words.tokenizer import SplitTexts, Tokenizer
 
 log = logging.getLogger(__name__)
 
 PASSAGE_REASONS = ("boilerplate", "foreign")
 EXCERPT_CHARACTERS = 3000  # about
 _COUNTS = ("passages", *(f"{x}_{y}" for x in PASSAGE_REASONS for y in ("passages", "tokens")))
-_CLEANED = pa.schema([*PAGES, *(pa.field(name, pa.int32()) for name in _COUNTS)])
+_CLEANED = pa.schema([*TOKENIZED, *(pa.field(name, pa.int32()) for name in _COUNTS)])
 
 
 class _Cleaner(NamedTuple):
@@ -42,29 +38,27 @@ class _Cleaner(NamedTuple):
 
 
 def clean_articles(
-    articles: Articles, tokenizer: Tokenizer, settings: PrepareSettings, scope: JobScope
+    articles: Articles,
+    sizes: Mapping[str, int],
+    tokenizer: Tokenizer,
+    open_lists: Collection[str],
+    keeps_foreign: bool,
+    keeps_boilerplate: bool,
 ) -> tuple[Articles, Tokenizer]:
-    """The articles with their words and, as `text`, their excerpts.
+    """The articles with their words and, as `text`, their excerpts. `sizes` counts them.
 
-    The tokenizer gains the function words that the corpus shows.
+    The stop words of the languages in `open_lists` gain the function words that the corpus shows.
     """
-    sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
-    if settings.sample < 1:
-        sizes |= {
-            row.lang: row["count"] for row in articles.frame.groupBy("lang").count().collect()
-        }
     surveys, lists = _surveys_and_function_words(articles, sizes, tokenizer)
-    tokenizer = _with_found_stopwords(tokenizer, surveys, settings)
-    cleaner = _Cleaner(tokenizer, lists, surveys, settings.keep_foreign, settings.keep_boilerplate)
-    return _tokenized(articles, cleaner, scope), tokenizer
+    tokenizer = _with_found_stopwords(tokenizer, surveys, open_lists)
+    cleaner = _Cleaner(tokenizer, lists, surveys, keeps_foreign, keeps_boilerplate)
+    return _tokenized(articles, cleaner), tokenizer
 
 
-def without_foreign_passages(articles: Articles, tokenizer: Tokenizer, scope: JobScope) -> Articles:
+def without_foreign_passages(articles: Articles, tokenizer: Tokenizer) -> Articles:
     """Tokenize articles that are not tokenized yet, as a model's `tokenizer` does."""
     sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
-    surveys, lists = _surveys_and_function_words(articles, sizes, tokenizer)
-    cleaner = _Cleaner(tokenizer, lists, surveys, keeps_foreign=False, keeps_boilerplate=True)
-    return _tokenized(articles, cleaner, scope)
+    return clean_articles(articles, sizes, tokenizer, (), False, keeps_boilerplate=True)[0]
 
 
 def _surveys_and_function_words(
@@ -77,30 +71,19 @@ def _surveys_and_function_words(
     return surveys, found | lists
 
 
-def _tokenized(articles: Articles, cleaner: _Cleaner, scope: JobScope) -> Articles:
-    clean = partial(
-        _cleaned, articles.formats, scope.broadcast(articles.frame.sparkSession, cleaner)
-    )
-    texts = articles.frame.select(*PAGES.names)
-    frame = scope.persist(map_batches(texts, clean, _CLEANED, TEXT_BATCH_BYTES))
-    counts = {lang: found.copy() for lang, found in articles.counts.items()}
-    sums = frame.groupBy("lang").sum("length", "left_out", *_COUNTS).collect()
-    for lang, kept, left_out, *others in sums:
-        own = counts[lang]
-        own.update(dict(zip(_COUNTS, others, strict=True)), stop_words_and_numbers=left_out)
-        own["tokens"] = kept + left_out + sum(own[f"{x}_tokens"] for x in PASSAGE_REASONS)
-    return replace(articles, frame=frame, counts=counts)
+def _tokenized(articles: Articles, cleaner: _Cleaner) -> Articles:
+    clean = partial(_cleaned_columns, articles.batches.runner.share(cleaner), articles.formats)
+    cleaned = with_words(articles, clean, _CLEANED, _COUNTS)
+    for counts in cleaned.counts.values():
+        counts["tokens"] += sum(counts[f"{reason}_tokens"] for reason in PASSAGE_REASONS)
+    return cleaned
 
 
 def _with_found_stopwords(
-    tokenizer: Tokenizer, surveys: Mapping[str, Survey], settings: PrepareSettings
+    tokenizer: Tokenizer, surveys: Mapping[str, Survey], languages: Collection[str]
 ) -> Tokenizer:
-    """A user's own list stays as it is."""
-    if "none" in settings.stopwords:
-        return tokenizer
-    given = {split_language(entry)[0] for entry in settings.stopwords}
     found = {}
-    for lang in sorted(surveys.keys() - given):
+    for lang in sorted(surveys.keys() & set(languages)):
         own = surveys[lang]
         if own.function_words:
             log.info("Function words of %s: %s", lang, " ".join(sorted(own.function_words)))
@@ -110,23 +93,10 @@ def _with_found_stopwords(
     return replace(tokenizer, stopwords=lists, found_stopwords=found)
 
 
-def _cleaned(
-    formats: Sequence[Format], shared: Broadcast[_Cleaner], articles: pa.RecordBatch
-) -> pa.RecordBatch:
-    if halves := halves_if_large(articles):
-        return pa.concat_batches([_cleaned(formats, shared, half) for half in halves])
-    batches = []
-    for lang in articles["lang"].unique().to_pylist():
-        own = articles.filter(pc.equal(articles["lang"], lang))
-        changed = naming_failures(partial(_cleaned_columns, shared.value, formats, lang), own)
-        columns = [changed[name] if name in changed else own[name] for name in _CLEANED.names]
-        batches.append(pa.record_batch(columns, _CLEANED.names).cast(_CLEANED))
-    return pa.concat_batches(batches)
-
-
 def _cleaned_columns(
-    cleaner: _Cleaner, formats: Sequence[Format], lang: str, articles: pa.RecordBatch
-) -> dict[str, object]:
+    shared: Shared[_Cleaner], formats: Sequence[Format], lang: str, articles: pa.RecordBatch
+) -> dict[str, Any]:
+    cleaner = shared.value
     tokenizer = cleaner.tokenizer
     texts = clean_all(prose_of(formats, articles), tokenizer.rules)
     found = cleaner.surveys[lang]

@@ -1,6 +1,6 @@
 """A corpus's tables for people: excerpts of its texts, and the spellings and phrases in those."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
@@ -8,20 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.language_samples import examine_samples
 from mlptm_spark.corpus.withholding import TRAIN, hashed
+from mlptm_spark.engine.batches import Batches, only, rows_of, summed, with_columns
+from mlptm_spark.engine.runner import Shared
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.drafts import Draft
-from mlptm_spark.storage.frames import map_batches
-from mlptm_spark.text.masking import masked, public_link
-from mlptm_spark.text.phrases import find_phrases, usual_spellings
-from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.text.written_words import written_words
+from mlptm_spark.text.masking import masked, masked_texts, public_link
+from mlptm_spark.text.words.phrases import find_phrases, usual_spellings
+from mlptm_spark.text.words.tokenizer import Tokenizer
+from mlptm_spark.text.words.written_words import written_words
 
 _EXCERPTED_GROUPS = 50_000  # about, at most
 # The bytes of a language's excerpts that are searched for phrases: one for each of its tokens.
@@ -36,37 +33,36 @@ class _Wording(NamedTuple):
     phrases: pa.Table
 
 
-def write_excerpts(articles: DataFrame, kept: DataFrame, groups: int, draft: Draft) -> DataFrame:
-    """Of the `kept` articles of a sample of the training `groups`."""
-    is_sampled = hashed(F.col("group_id"), "excerpt") < _EXCERPTED_GROUPS / groups
-    chosen = kept.where((F.col("split") == TRAIN) & is_sampled)
-    excerpts = articles.join(F.broadcast(chosen), ["lang", "id"])
-    rows = excerpts.select(*schemas.EXCERPTS.names)
-    return draft.write_frame("excerpts", map_batches(rows, _masked, schemas.EXCERPTS))
+def excerpts_of(documents: Batches, groups: int) -> Batches:
+    """The table `excerpts`: of a sample of the training `groups`."""
+
+    def sampled(batch: pa.RecordBatch) -> pa.RecordBatch:
+        own = only(batch, split=TRAIN)
+        return own.filter(hashed(own["group_id"], "excerpt") < _EXCERPTED_GROUPS / groups)
+
+    return documents.map(sampled).map(_masked).keep()
 
 
 def _masked(excerpts: pa.RecordBatch) -> pa.RecordBatch:
     columns = {name: excerpts[name] for name in schemas.EXCERPTS.names}
-    for name, mask in (("title", masked), ("url", public_link), ("text", masked)):
+    for name, mask in (("title", masked), ("url", public_link)):
         columns[name] = [x and mask(x) for x in excerpts[name].to_pylist()]
-    return pa.record_batch(columns, schemas.EXCERPTS)
+    return pa.record_batch(columns | {"text": masked_texts(excerpts["text"])}, schemas.EXCERPTS)
 
 
 def with_wording(
-    words: pa.Table,
-    excerpts: DataFrame,
-    shared: Broadcast[tuple[Vocabulary, Tokenizer]],
-    draft: Draft,
-) -> pa.Table:
-    """Write `phrases`, and return the table `vocabulary` with its `spelling` and `forms`."""
+    words: pa.Table, excerpts: Batches, shared: Shared[tuple[Vocabulary, Tokenizer]]
+) -> tuple[pa.Table, pa.Table]:
+    """The table `vocabulary` with its `spelling` and `forms`, and the table `phrases`."""
     vocabulary, tokenizer = shared.value
     counts = words["count"].to_numpy()
     tokens = {lang: int(counts[vocabulary.span(lang)].sum()) for lang in vocabulary.languages}
-    sizes = excerpts.groupBy("lang").agg(F.sum(F.octet_length("text"))).collect()
+    sizes = sum(excerpts.map(_bytes_by_language).collect(), Counter[str]()).items()
     rates = {x: min(max(tokens[x], _LEAST_BYTES), _MOST_BYTES) / max(1, size) for x, size in sizes}
     rates |= {lang: _ANALYSED_SHARE * rates[lang] for lang in tokenizer.analysed & rates.keys()}
-    texts = excerpts.select("lang", "id", "text")
-    found = examine_samples(texts, rates, "wording", partial(_wording, shared, tokens))
+    found = examine_samples(
+        excerpts, schemas.EXCERPTS, rates, "wording", partial(_wording, shared, tokens)
+    )
     spellings: list[str] = []
     forms: list[list[str]] = []
     for lang in vocabulary.languages:
@@ -74,12 +70,19 @@ def with_wording(
         spellings += found[lang].spellings if lang in found else own
         forms += found[lang].forms if lang in found else [[]] * len(own)
     phrases = [found[lang].phrases for lang in sorted(found)]
-    draft.write_table("phrases", pa.concat_tables([schemas.PHRASES.empty_table(), *phrases]))
-    return pa.table([*words.columns, spellings, forms], schema=schemas.SPELLED_VOCABULARY)
+    spelled = pa.table([*words.columns, spellings, forms], schema=schemas.SPELLED_VOCABULARY)
+    return spelled, pa.concat_tables([schemas.PHRASES.empty_table(), *phrases])
+
+
+def _bytes_by_language(excerpts: pa.RecordBatch) -> Counter[str]:
+    sizes = summed(
+        with_columns(excerpts, size=pc.binary_length(excerpts["text"])), ["lang"], "size"
+    )
+    return Counter(dict(rows_of(sizes, "lang", "size")))
 
 
 def _wording(
-    shared: Broadcast[tuple[Vocabulary, Tokenizer]],
+    shared: Shared[tuple[Vocabulary, Tokenizer]],
     tokens: Mapping[str, int],
     lang: str,
     excerpts: pa.RecordBatch,

@@ -3,41 +3,32 @@
 They would lead many topics. A word that is as common, but comes in bursts, marks a subject.
 """
 
-import numpy as np
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from collections import Counter
 
-from mlptm_spark.text.function_words import spread
+import numpy as np
+
+from mlptm_spark.text.languages.function_words import spread
 
 _LEAST_DOCUMENTS = 500  # of a language; fewer may well be about a handful of subjects
-_LEAST_DOCUMENT_SHARE = 0.2
+COMMON_SHARE = 0.2  # of a language's documents, that a general word has
 _LEAST_TOKEN_SHARE = 0.004  # a rarer word cannot lead many topics, however many long texts have it
 _LEAST_SPREAD = 0.55
 # If they would be more than this share of the tokens, the vocabulary is too small to spare them.
 _MOST_TOKEN_SHARE = 0.3
 
 
-def general_words(counts: DataFrame, documents: DataFrame, sizes: dict[str, int]) -> list[str]:
-    """Each as its language, a space and the word.
+def is_general(counts: np.ndarray, documents: np.ndarray, by_length: Counter[int]) -> np.ndarray:
+    """(words,), from one language's counts of tokens and of documents.
 
-    `counts` is from `count_words`, and `documents` has each one's `lang` and `length`.
+    `by_length` says how many documents have each length.
     """
-    if not (large := [lang for lang, size in sizes.items() if size >= _LEAST_DOCUMENTS]):
-        return []
-    is_common = F.lit(False)
-    for lang in large:
-        is_common |= (F.col("lang") == lang) & (
-            F.col("doc_count") > _LEAST_DOCUMENT_SHARE * sizes[lang]
-        )
-    common = counts.where(is_common).collect()
-    by_length = documents.groupBy("lang", "length").count().collect()
-    general = []
-    for lang in large:
-        lengths, weights = np.array(sorted(row[1:] for row in by_length if row.lang == lang)).T
-        own = [row for row in common if row.lang == lang]
-        shares = np.array([row["count"] for row in own]) / max(1, lengths @ weights)
-        spreads = spread(shares, np.array([row.doc_count for row in own]), lengths, weights)
-        is_general = (spreads >= _LEAST_SPREAD) & (shares >= _LEAST_TOKEN_SHARE)
-        if shares[is_general].sum() <= _MOST_TOKEN_SHARE:
-            general += [f"{lang} {own[place].word}" for place in np.flatnonzero(is_general)]
+    general = np.zeros(len(counts), bool)
+    if by_length.total() < _LEAST_DOCUMENTS:
+        return general
+    common = np.flatnonzero(documents > COMMON_SHARE * by_length.total())
+    lengths, weights = np.array(sorted(by_length.items())).T
+    shares = counts[common] / max(1, lengths @ weights)
+    spreads = spread(shares, documents[common], lengths, weights)
+    found = (spreads >= _LEAST_SPREAD) & (shares >= _LEAST_TOKEN_SHARE)
+    general[common] = found & (shares[found].sum() <= _MOST_TOKEN_SHARE)
     return general

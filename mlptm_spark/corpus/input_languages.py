@@ -4,15 +4,14 @@ import logging
 from collections import Counter
 from typing import Any
 
-from pyspark.sql import SparkSession
-
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.articles import count_languages
 from mlptm_spark.readers.formats.base import GUESSED, ReadOptions
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.language_codes import matching_code
-from mlptm_spark.text.language_detection import UNDETERMINED, relatives
+from mlptm_spark.text.languages.detection import UNDETERMINED, relatives
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +20,7 @@ _LEAST_GUESSED_SHARE = 0.15  # if its texts are too short for the detector to be
 _NOT_LANGUAGES = (UNDETERMINED, "zxx")  # ISO 639's code for text such as numbers
 
 
-def with_found_languages(spark: SparkSession, settings: PrepareSettings) -> PrepareSettings:
+def with_found_languages(runner: Runner, settings: PrepareSettings) -> PrepareSettings:
     """The settings with an entry of `input` for each language, in place of `auto`.
 
     The entries say where a language comes from. The files must still be read as `auto`.
@@ -29,7 +28,7 @@ def with_found_languages(spark: SparkSession, settings: PrepareSettings) -> Prep
     if AUTO not in settings.input:
         return settings
     paths = settings.input[AUTO]
-    found = _languages(count_languages(spark, paths, ReadOptions.of(settings)), settings.min_df)
+    found = _languages(count_languages(runner, paths, ReadOptions.of(settings)), settings.min_df)
     if not found:
         raise InputError(f"{', '.join(paths)}: no language was found. Check the text column.")
     log.info("%s has the languages %s", ", ".join(paths), ", ".join(found))

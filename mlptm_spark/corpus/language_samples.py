@@ -1,50 +1,43 @@
 """A sample of each language's rows, for one task to look at as a whole."""
 
-import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.withholding import hashed
-from mlptm_spark.storage.frames import batch_of_rows, spark_schema
+from mlptm_spark.engine.batches import Batches, hashes, regrouped
 
 Finding = TypeVar("Finding")
 
-_PARTITIONS_PER_LANGUAGE = 3  # so that two languages seldom hash to one
-_FINDINGS = pa.schema({"lang": pa.string(), "pickled": pa.binary()})
-
 
 def examine_samples(
-    frame: DataFrame,
+    batches: Batches,
+    schema: pa.Schema,
     rates: Mapping[str, float],
     salt: str,
     examine: Callable[[str, pa.RecordBatch], Finding],
+    shorten: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda rows: rows,
 ) -> dict[str, Finding]:
-    """What `examine` finds in each language's sample. The frame has the columns `lang` and `id`.
+    """What `examine` finds in each language's sample. The schema has `lang` and `id`.
 
-    Ids alone decide which rows are sampled, and their order, which is as good as random. An RDD
-    would be simpler, but Spark would start a second set of Python workers for it.
+    Ids alone decide which rows are sampled, and their order, which is as good as random.
     """
-    is_sampled = F.lit(False)
-    for lang, rate in rates.items():
-        is_sampled |= (F.col("lang") == lang) & (hashed(F.col("id"), salt) < rate)
-    sample = frame.where(is_sampled).withColumn("order", F.xxhash64("id"))
-    by_language = sample.repartition(_PARTITIONS_PER_LANGUAGE * len(rates) + 1, "lang")
-    found = by_language.mapInArrow(partial(_examined, examine), spark_schema(_FINDINGS))
-    return {lang: pickle.loads(pickled) for lang, pickled in found.collect()}
+    languages = pa.array(list(rates), pa.string())
+    by_place = np.array([*rates.values(), 0])
 
+    def place_of(batch: pa.RecordBatch) -> np.ndarray:
+        return np.asarray(pc.index_in(batch["lang"], languages).fill_null(-1))
 
-def _examined(
-    examine: Callable[[str, pa.RecordBatch], object], batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    if not (received := list(batches)):
-        return
-    rows = pa.concat_batches(received).sort_by([("order", "ascending"), ("id", "ascending")])
-    for lang in rows["lang"].unique().to_pylist():
-        finding = examine(lang, rows.filter(pc.equal(rows["lang"], lang)))
-        yield batch_of_rows([(lang, pickle.dumps(finding))], _FINDINGS)
+    def sampled(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return shorten(batch.filter(hashed(batch["id"], salt) < by_place[place_of(batch)]))
+
+    def examined(rows: pa.RecordBatch) -> Iterator[tuple[str, Finding]]:
+        if len(rows):
+            lang = rows["lang"][0].as_py()
+            yield lang, examine(lang, rows.take(np.argsort(hashes(rows, "id"))))
+
+    samples = regrouped(batches.map(sampled), schema, place_of, max(1, len(rates)))
+    return dict(samples.flat_map(examined).collect())

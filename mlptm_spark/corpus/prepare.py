@@ -1,125 +1,153 @@
-"""The `prepare` job: read, align, count, encode."""
+"""The `prepare` job: read, align, tokenize, select, choose the words, write."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.accounts import language_counts
 from mlptm_spark.corpus.accounts import summary as summary
-from mlptm_spark.corpus.alignment import Alignment
+from mlptm_spark.corpus.alignment import Alignment, align, require_spark_for_links
 from mlptm_spark.corpus.chance_pairs import require_related_pairs
-from mlptm_spark.corpus.excerpts import with_wording, write_excerpts
-from mlptm_spark.corpus.general_words import general_words
+from mlptm_spark.corpus.clean_articles import clean_articles
+from mlptm_spark.corpus.documents import write_documents
+from mlptm_spark.corpus.excerpts import excerpts_of, with_wording
 from mlptm_spark.corpus.input_languages import with_found_languages
-from mlptm_spark.corpus.reading import read_and_align
 from mlptm_spark.corpus.selection import (
     CountsByLanguage,
+    Selection,
     article_fates,
-    count_fates,
+    in_sampled_groups,
     require_groups,
-    with_copies_marked,
 )
-from mlptm_spark.corpus.withholding import KEY_COLUMNS, TEST, TRAIN, withhold_tokens
-from mlptm_spark.corpus.word_counts import KEPT, count_words, judge_words, max_df_by_language
+from mlptm_spark.corpus.withholding import TRAIN, withhold_tokens
+from mlptm_spark.corpus.word_counts import WordLimits, choose_words
+from mlptm_spark.engine.batches import Batches, counted, only, write_batches
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.readers.articles import Articles
+from mlptm_spark.readers.articles import Articles, read_texts, tokenize_articles
+from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.user_words import read_stopwords
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft, job_output
-from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.outputs import read_parts
 from mlptm_spark.storage.provenance import fingerprint
-from mlptm_spark.text import analysers
-from mlptm_spark.text.languages import written_language
-from mlptm_spark.text.stopwords import default_stopwords
-from mlptm_spark.text.tokenizer import RULES, Tokenizer
+from mlptm_spark.text.languages.codes import written_language
+from mlptm_spark.text.languages.stopwords import default_stopwords
+from mlptm_spark.text.wiki.page_marks import DISAMBIGUATION, STUB
+from mlptm_spark.text.words import analysers
+from mlptm_spark.text.words.tokenizer import OLDEST_RULES, RULES, Tokenizer
 
 log = logging.getLogger(__name__)
 
 
-def prepare(spark: SparkSession, settings: PrepareSettings) -> Manifest:
+def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
     """Write a corpus, and return its manifest."""
     given = settings
-    settings = with_found_languages(spark, given)
-    tokenizer = _tokenizer(spark, settings)
-    max_df = max_df_by_language(settings, tokenizer)
-    with job_output(spark, given, "corpus") as draft, JobScope() as scope:
-        articles, alignment, tokenizer = read_and_align(
-            spark, given.input, settings, tokenizer, draft, scope
-        )
+    settings = with_found_languages(runner, given)
+    tokenizer = _tokenizer(runner.spark, settings)
+    limits = WordLimits.of(settings, tokenizer)
+    with job_output(runner.spark, given, "corpus") as draft:
+        if len(settings.input) > 1 or settings.skip_disambiguation:
+            require_spark_for_links(runner, settings.links)
+        with draft.timing("read"):
+            log.info("Reading %s", ", ".join(settings.input))
+            articles = read_texts(runner, given.input, tokenizer, _read_options(settings))
+        with draft.timing("align"):
+            log.info("Forming groups")
+            alignment = align(articles, settings.align, settings.links)
+        selection = Selection.of(settings, articles.from_wiki, tokenizer.judges_passages)
+        with draft.timing("tokenize"):
+            log.info("Finding the words")
+            if selection.sample < 1:
+                articles = in_sampled_groups(articles, alignment.members, selection)
+            articles, tokenizer = _tokenized(articles, tokenizer, settings)
         with draft.timing("select"):
-            if tokenizer.judges_passages and not settings.keep_boilerplate:
-                alignment = with_copies_marked(alignment, articles)
-            fate_frame = scope.persist(article_fates(alignment, articles.from_wiki, settings))
-            fates, groups = count_fates(fate_frame)
-            require_groups(fates, articles, alignment, settings)
-        kept = fate_frame.where(F.col("fate").isin(TRAIN, TEST)).selectExpr(
-            "lang", "id", "group_id", "fate AS split"
-        )
+            fates = article_fates(articles, alignment.members, selection)
+            require_groups(fates.counts, alignment, selection)
         if alignment.method == "id" and settings.align == "auto":
             with draft.timing("compare"):
-                require_related_pairs(articles.frame, kept)
-        documents = withhold_tokens(articles.frame.join(kept, ["lang", "id"]), settings.test_tokens)
+                require_related_pairs(
+                    fates.documents, sum(x.total() for x in fates.counts.values())
+                )
+        documents = fates.documents.map(partial(withhold_tokens, settings.test_tokens))
         with draft.timing("vocabulary"):
             log.info("Counting words")
-            sizes = {lang: found[TRAIN] for lang, found in fates.items()}
-            training = documents.where(F.col("split") == TRAIN)
-            word_counts = count_words(training, tokenizer)
-            general = []
-            if tokenizer.judges_passages and not (settings.max_df or "none" in settings.stopwords):
-                lengths = fate_frame.where(F.col("fate") == TRAIN)
-                general = general_words(scope.persist(word_counts), lengths, sizes)
-            words = scope.persist(judge_words(word_counts, sizes, max_df, general, settings))
-            verdicts = _count_verdicts(words, sizes, max_df, settings)
-            word_table = _write_vocabulary(words, draft)
-            vocabulary = Vocabulary.from_table(word_table, sorted(settings.input))
-        with draft.timing("write"), ThreadPoolExecutor(1) as beside:
+            training = documents.map(partial(only, split=TRAIN))
+            words, verdicts = choose_words(training, fates.lengths, tokenizer, limits)
+        with draft.timing("write"):
             log.info("Writing the corpus")
-            with_forms = tokenizer.with_known_forms(vocabulary.words_of)
-            shared = scope.broadcast(spark, (vocabulary, with_forms))
-            # Phrases take one task a language, which would leave most cores idle.
-            writing = beside.submit(_write_documents, documents, shared, draft)
-            if tokenizer.judges_passages:
-                excerpts = write_excerpts(articles.frame, kept, groups[TRAIN], draft)
-                word_table = with_wording(word_table, excerpts, shared, draft)
-                (draft.folder / "vocabulary").delete()
-                draft.write_table("vocabulary", word_table)
-            written, digest = writing.result()
+            written, digest = _write(draft, documents, fates.groups[TRAIN], words, tokenizer)
         counts = {
-            "groups": groups,
+            "groups": fates.groups,
             "links": dict(alignment.link_counts),
             "languages": {
-                lang: language_counts(read, fates[lang], verdicts[lang], written[lang])
+                lang: language_counts(read, fates.counts[lang], verdicts[lang], written[lang])
                 for lang, read in articles.counts.items()
             },
-            **_notes(spark, articles, alignment, given),
+            **_notes(runner.spark, articles, alignment, given),
         }
         return draft.finish(
             {
-                "fingerprint": fingerprint(
-                    digest, vocabulary.words.to_pylist(), tokenizer.record()
-                ),
-                "languages": list(vocabulary.languages),
+                "fingerprint": fingerprint(digest, words["word"].to_pylist(), tokenizer.record()),
+                "languages": sorted(settings.input),
                 "aligned_by": alignment.method,
+                "has_lines": not settings.test_tokens,
                 "counts": counts,
                 "tokenizer": tokenizer.record(),
             }
         )
 
 
-def _tokenizer(spark: SparkSession, settings: PrepareSettings) -> Tokenizer:
+def _read_options(settings: PrepareSettings) -> ReadOptions:
+    """Of a sample's articles, only those that are kept lose their markup."""
+    skips = {DISAMBIGUATION: settings.skip_disambiguation, STUB: settings.skip_stubs}
+    marks = tuple(mark for mark, skip in skips.items() if skip)
+    return ReadOptions.of(settings, marks=marks, strips_at_once=settings.sample == 1)
+
+
+def _tokenized(
+    articles: Articles, tokenizer: Tokenizer, settings: PrepareSettings
+) -> tuple[Articles, Tokenizer]:
+    """The tokenizer may gain stop words, except where the user has given a list."""
+    if not tokenizer.judges_passages:
+        return tokenize_articles(articles, tokenizer), tokenizer
+    sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
+    if settings.sample < 1:
+        sizes |= {lang: count for (lang,), count in counted(articles.batches, "lang").items()}
+    listed = {split_language(entry)[0] for entry in settings.stopwords}
+    open_lists = set() if "none" in settings.stopwords else sizes.keys() - listed
+    keeps = (settings.keep_foreign, settings.keep_boilerplate)
+    return clean_articles(articles, sizes, tokenizer, open_lists, *keeps)
+
+
+def _write(
+    draft: Draft, documents: Batches, groups: int, words: pa.Table, tokenizer: Tokenizer
+) -> tuple[CountsByLanguage, list[Any]]:
+    """All tables. `groups` counts those for training. Returns what `write_documents` does."""
+    vocabulary = Vocabulary.from_table(words, tokenizer.languages)
+    shared = documents.runner.share((vocabulary, tokenizer.with_known_forms(vocabulary.words_of)))
+    with ThreadPoolExecutor(1) as beside:
+        # Phrases take one task a language, which would leave most cores idle.
+        writing = beside.submit(write_documents, draft, documents, shared)
+        if tokenizer.judges_passages:
+            excerpts = excerpts_of(documents, groups)
+            write_batches(draft, "excerpts", excerpts, schemas.EXCERPTS)
+            words, phrases = with_wording(words, excerpts, shared)
+            draft.write_table("phrases", phrases)
+        draft.write_table("vocabulary", words)
+        return writing.result()
+
+
+def _tokenizer(spark: Session, settings: PrepareSettings) -> Tokenizer:
     own: dict[str, list[str]] = {}
     for lang, path in map(split_language, settings.stopwords):
         if lang is None:
@@ -130,8 +158,10 @@ def _tokenizer(spark: SparkSession, settings: PrepareSettings) -> Tokenizer:
     lists = {lang: default_stopwords(lang) if bundled else [] for lang in settings.input} | own
     if bundled and (unlisted := [lang for lang, words in lists.items() if not words]):
         log.info("No stop words are bundled for %s: the corpus must show them", ", ".join(unlisted))
-    if (rules := settings.tokenizer_rules or RULES) > RULES:
-        raise InputError(f"--tokenizer-rules {rules}: this release knows the rules 1 to {RULES}.")
+    if (rules := settings.tokenizer_rules or RULES) not in range(OLDEST_RULES, RULES + 1):
+        raise InputError(
+            f"--tokenizer-rules {rules}: this release knows the rules {OLDEST_RULES} to {RULES}."
+        )
     analysed = _analysed(settings) if settings.tokenizer == "auto" and rules > 3 else frozenset()
     tokenizer = Tokenizer.create(settings.tokenizer, lists, settings.stem, rules, analysed)
     if settings.stem and (unstemmed := sorted(settings.input.keys() - tokenizer.stemmed)):
@@ -146,7 +176,7 @@ def _analysed(settings: PrepareSettings) -> frozenset[str]:
 
 
 def _notes(
-    spark: SparkSession, articles: Articles, alignment: Alignment, settings: PrepareSettings
+    spark: Session, articles: Articles, alignment: Alignment, settings: PrepareSettings
 ) -> dict[str, Any]:
     """One folder may serve several options, and a file is skipped only if none of them reads it."""
     notes = dict(articles.notes)
@@ -159,58 +189,3 @@ def _notes(
         for name in {str(file) for path in paths for file in find_files(spark, path)}
     )
     return notes | {"skipped_files": [name for name, n in skipped.items() if n >= offered[name]]}
-
-
-def _count_verdicts(
-    words: DataFrame, sizes: dict[str, int], max_df: dict[str, float], settings: PrepareSettings
-) -> CountsByLanguage:
-    verdicts: CountsByLanguage = defaultdict(Counter)
-    for lang, verdict, count in words.groupBy("lang", "verdict").count().collect():
-        verdicts[lang][verdict] = count
-    for lang, documents in sorted(sizes.items()):
-        if not (found := verdicts[lang])[KEPT]:
-            raise InputError(
-                f"No {lang} word is left. In {documents:,} articles, "
-                f"{found['below_min_df']:,} words are below --min-df {settings.min_df} and "
-                f"{found['above_max_df']:,} above --max-df {max_df[lang]}. "
-                "For a small corpus try --min-df 1 --max-df 1.0."
-            )
-    return verdicts
-
-
-def _write_vocabulary(words: DataFrame, draft: Draft) -> pa.Table:
-    kept = words.where(F.col("verdict") == KEPT).select(*schemas.VOCABULARY.names)
-    draft.write_frame("vocabulary", kept.coalesce(1).sortWithinPartitions("lang", "word_id"))
-    return read_parts(list((draft.folder / "vocabulary").files()))
-
-
-def _write_documents(
-    documents: DataFrame, shared: Broadcast[tuple[Vocabulary, Tokenizer]], draft: Draft
-) -> tuple[CountsByLanguage, list[Any]]:
-    """Returns what was written, and a digest that does not depend on the order of the rows."""
-    encoded = map_batches(documents, partial(_encode, shared), schemas.DOCUMENTS, TEXT_BATCH_BYTES)
-    table = draft.write_frame("documents", encoded)
-    # Under earlier rules, the same text must give the fingerprint that it gave without lines.
-    digested = table.columns if shared.value[1].rules > 3 else table.drop("line_lengths").columns
-    sums = table.groupBy("lang", "split").agg(
-        F.sum(F.size("tokens")),
-        F.sum(F.size("test_tokens")),
-        F.count(F.when(F.size("tokens") == 0, 1)),
-        F.bit_xor(F.xxhash64(*digested)),
-    )
-    rows = sorted(map(tuple, sums.collect()))
-    written: CountsByLanguage = defaultdict(Counter)
-    for lang, split, tokens, withheld, empty, _ in rows:
-        written[lang].update({split: tokens, "withheld": withheld, "empty": empty})
-    return written, rows
-
-
-def _encode(
-    shared: Broadcast[tuple[Vocabulary, Tokenizer]], batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    vocabulary, tokenizer = shared.value
-    langs, words, line_lengths = batch.select(["lang", "words", "line_lengths"]).columns
-    tokens, line_lengths = vocabulary.to_word_ids_in_lines(langs, words, line_lengths, tokenizer)
-    withheld = vocabulary.to_word_ids(langs, batch["test_words"], tokenizer)
-    columns = [*batch.select(KEY_COLUMNS).columns, tokens, withheld, line_lengths]
-    return pa.record_batch(columns, schema=schemas.DOCUMENTS)

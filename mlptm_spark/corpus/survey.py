@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.language_samples import examine_samples
+from mlptm_spark.engine.batches import with_columns
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.formats.base import Format
-from mlptm_spark.readers.parsing import naming_failures, prose_of
-from mlptm_spark.text.cleaning import clean_all
-from mlptm_spark.text.foreign_passages import foreign_mask
-from mlptm_spark.text.function_words import found_function_words, stray_english_words
-from mlptm_spark.text.languages import written_language
+from mlptm_spark.readers.parsing import PAGES, naming_failures, prose_of
+from mlptm_spark.text.languages.codes import written_language
+from mlptm_spark.text.languages.foreign_passages import foreign_mask
+from mlptm_spark.text.languages.function_words import found_function_words, stray_english_words
 from mlptm_spark.text.passages import boilerplate_mask, repeated_passages, split_passages
-from mlptm_spark.text.tokenizer import SplitTexts, Tokenizer
+from mlptm_spark.text.words.cleaning import clean_all
+from mlptm_spark.text.words.tokenizer import SplitTexts, Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,9 @@ _ANALYSED_BYTES = 300_000  # instead, since an analyser is slow and leaves no fu
 _BOILERPLATE_DOCUMENTS = 20
 _BOILERPLATE_SHARE = 0.005
 _MISLABELLED_SHARE = 0.8  # of foreign tokens, at which the language's code is more likely wrong
+
+
+_TEXTS = pa.schema(map(PAGES.field, ("lang", "id", "file", "format_index", "words")))
 
 
 class Survey(NamedTuple):
@@ -48,12 +51,8 @@ def survey(
 ) -> dict[str, Survey]:
     """`articles` are not tokenized yet, and `sizes` counts them. `function_words` are bundled."""
     rates = {lang: _DOCUMENTS / max(1, size) for lang, size in sizes.items()}
-    ends = (F.substring("words", at, _END_CHARACTERS) for at in (1, -_END_CHARACTERS))
-    is_long = F.length("words") > 2 * _END_CHARACTERS
-    text = F.when(is_long, F.concat_ws("\n", *ends)).otherwise(F.col("words"))
-    texts = articles.frame.select("lang", "id", "file", "format_index", text.alias("words"))
     examine = partial(_surveyed, articles.formats, tokenizer, function_words)
-    found = examine_samples(texts, rates, "survey", examine)
+    found = examine_samples(articles.batches, _TEXTS, rates, "survey", examine, _ends)
     for lang in sorted(lang for lang, each in found.items() if each.is_mislabelled):
         log.warning("most of the %s text seems to be in another language; all is kept", lang)
     nothing = Survey(pa.array([], pa.string()), frozenset(), frozenset(), False)
@@ -77,6 +76,13 @@ def _surveyed(
         return _survey(texts, lang, tokenizer, function_words)
 
     return naming_failures(read, articles)
+
+
+def _ends(articles: pa.RecordBatch) -> pa.RecordBatch:
+    end = _END_CHARACTERS
+    texts = articles["words"].to_pylist()
+    cut = [f"{text[:end]}\n{text[-end:]}" if len(text) > 2 * end else text for text in texts]
+    return with_columns(articles, words=pa.array(cut, pa.string()))
 
 
 def _survey(

@@ -6,16 +6,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.withholding import TRAIN
+from mlptm_spark.engine.batches import Batches, only, read_batches
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import language_index
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import Output, open_output
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.storage.paths import locate
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 
 class CorpusSize(NamedTuple):
@@ -28,14 +27,14 @@ class CorpusSize(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingCorpus:
-    spark: SparkSession | None  # None only for a kind that does not always need Spark
+    runner: Runner
     output: Output
     tokenizer: Tokenizer
 
     @classmethod
-    def open(cls, spark: SparkSession | None, path: str) -> Self:
-        output = open_output(locate(spark, path), "corpus")
-        return cls(spark, output, Tokenizer.from_record(output.manifest["tokenizer"]))
+    def open(cls, runner: Runner, path: str) -> Self:
+        output = open_output(locate(runner.spark, path), "corpus")
+        return cls(runner, output, Tokenizer.from_record(output.manifest["tokenizer"]))
 
     @cached_property
     def word_table(self) -> pa.Table:
@@ -74,14 +73,12 @@ class TrainingCorpus:
 
     @property
     def has_lines(self) -> bool:
-        manifest = self.output.manifest
-        return manifest["format_version"] > 1 and not manifest["settings"]["test_tokens"]
+        return bool(self.output.manifest["has_lines"])
 
-    def sides(self, column: str = "tokens") -> DataFrame:
-        """A row for each training document: `group_id`, `language` (its place among the
-        vocabulary's languages) and `tokens` (word ids, which count within the language)."""
-        assert self.spark is not None
-        documents = self.output.frame(self.spark, "documents", schemas.DOCUMENTS)
-        language = language_index(self.vocabulary.languages)
-        training = documents.where(F.col("split") == TRAIN)
-        return training.select("group_id", language, F.col(column).alias("tokens"))
+    def sides(self) -> Batches:
+        """The training documents: `group_id`, `lang`, and `tokens` as word ids."""
+        names = ("group_id", "lang", "tokens")
+        rows = read_batches(
+            self.runner, self.output, "documents", schemas.DOCUMENTS, *names, "split"
+        )
+        return rows.map(lambda batch: only(batch, split=TRAIN).select(names))

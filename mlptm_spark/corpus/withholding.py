@@ -3,52 +3,44 @@
 Ids decide both, so they do not depend on a document's file, position or partition.
 """
 
+import hashlib
 import zlib
-from functools import partial
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 
-from mlptm_spark.storage.frames import map_batches
+from mlptm_spark.engine.batches import with_columns
 
 TRAIN = "train"
 TEST = "test"
-KEY_COLUMNS = ("group_id", "split", "lang", "id", "title")
-_DIVIDED = pa.schema([(name, pa.string()) for name in (*KEY_COLUMNS, "words", "test_words")])
 
 
-def hashed(text: Column, salt: str) -> Column:
+def hashed(texts: pa.Array, salt: str) -> np.ndarray:
     """From 0 to 1. Each sample has a `salt` of its own, or two would pick the same rows."""
-    return _share(F.concat(F.lit(f"{salt} "), text))
+    return _shares(f"{salt} {text}" for text in texts.to_pylist())
 
 
-def is_withheld(group_id: Column, fraction: float) -> Column:
+def is_withheld(group_ids: pa.Array, fraction: float) -> np.ndarray:
     """The one hash without a salt. It never changes, or a model would be tested on its own text."""
-    return _share(group_id) < fraction
+    return _shares(map(str, group_ids.to_pylist())) < fraction
 
 
-def is_sampled(group_id: Column, fraction: float) -> Column:
-    """Whether `--sample` keeps the group."""
-    return hashed(group_id, "sample") < fraction
+def is_sampled(group_ids: pa.Array, fraction: float) -> np.ndarray:
+    """Whether `--sample` keeps each group."""
+    return hashed(group_ids, "sample") < fraction
 
 
-def _share(text: Column) -> Column:
-    return F.conv(F.substring(F.md5(text), 1, 8), 16, 10).cast("long") / 2**32
+def _shares(texts: Iterable[str]) -> np.ndarray:
+    starts = b"".join(hashlib.md5(x.encode(), usedforsecurity=False).digest()[:4] for x in texts)
+    return np.asarray(np.frombuffer(starts, ">u4") / 2**32)
 
 
-def withhold_tokens(documents: DataFrame, fraction: float) -> DataFrame:
+def withhold_tokens(fraction: float, batch: pa.RecordBatch) -> pa.RecordBatch:
     """Move that share of each training document's `words` to `test_words`, but never all."""
-    texts = documents.select(*KEY_COLUMNS, "words", "line_lengths")
-    if not fraction:
-        return texts.withColumn("test_words", F.lit(""))
-    divided = map_batches(texts.drop("line_lengths"), partial(_divide, fraction), _DIVIDED)
-    return divided.withColumn("line_lengths", F.lit(None).cast("array<int>"))
-
-
-def _divide(fraction: float, batch: pa.RecordBatch) -> pa.RecordBatch:
+    if not (fraction and len(batch)):
+        return with_columns(batch, test_words=pa.repeat("", len(batch)))
     words = pc.split_pattern(batch["words"], " ")
     starts = np.asarray(words.offsets)
     withheld = np.zeros(starts[-1], bool)
@@ -65,5 +57,6 @@ def _divide(fraction: float, batch: pa.RecordBatch) -> pa.RecordBatch:
         )
         for chosen in (~withheld, withheld)
     ]
-    joined = (pc.binary_join(part, " ") for part in parts)
-    return pa.record_batch([*batch.select(KEY_COLUMNS).columns, *joined], schema=_DIVIDED)
+    seen, unseen = (pc.binary_join(part, " ") for part in parts)
+    no_lines = pa.nulls(len(batch), batch["line_lengths"].type)
+    return with_columns(batch, words=seen, test_words=unseen, line_lengths=no_lines)

@@ -1,18 +1,31 @@
 """Counting words, and choosing each language's vocabulary."""
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
 from functools import partial
+from math import inf
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame, Window
-from pyspark.sql import functions as F
 from scipy.sparse import csr_array
 
+from mlptm_spark.corpus.general_words import COMMON_SHARE, is_general
+from mlptm_spark.corpus.selection import CountsByLanguage
+from mlptm_spark.engine.batches import (
+    Batches,
+    by_key,
+    joined,
+    key_numbers,
+    only,
+    ranked_within,
+    summed,
+    with_columns,
+)
+from mlptm_spark.errors import InputError
 from mlptm_spark.settings.modelling import PrepareSettings
-from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, map_batches
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.storage import schemas
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 KEPT = "kept"
 _COUNTS = pa.schema(
@@ -21,56 +34,99 @@ _COUNTS = pa.schema(
 )
 
 
-def max_df_by_language(settings: PrepareSettings, tokenizer: Tokenizer) -> dict[str, float]:
-    """Each language's `--max-df`. Where there are no stop words, it must do their work."""
-    return {
-        lang: settings.max_df or (0.8 if tokenizer.stopwords.get(lang) else 0.5)
-        for lang in settings.input
-    }
+_TOKENS_PER_PLACE = 20_000_000
 
 
-def count_words(documents: DataFrame, tokenizer: Tokenizer) -> DataFrame:
-    """Each language's words, with their `count` and `doc_count`."""
-    sums = [F.sum(name).alias(name) for name in ("count", "doc_count")]
-    texts = documents.select("lang", "words")
-    # Spark then adds up a row for each batch's distinct word, so these batches are twice as large.
-    counts = map_batches(texts, partial(_count, tokenizer), _COUNTS, 2 * TEXT_BATCH_BYTES)
-    counts = counts.groupBy("lang", "word", "stem").agg(*sums)
-    if tokenizer.stemmed:
-        commonest = F.min(F.struct(-F.col("count"), "word"))["word"].alias("word")
-        counts = counts.groupBy("lang", F.coalesce("stem", "word")).agg(commonest, *sums)
-    return counts
+class WordLimits(NamedTuple):
+    min_df: int
+    max_df: dict[str, float]  # by language
+    max_words: int | None
+    drops_general: bool
+
+    @classmethod
+    def of(cls, settings: PrepareSettings, tokenizer: Tokenizer) -> Self:
+        """Where there are no stop words, `--max-df` must do their work."""
+        max_df = {
+            lang: settings.max_df or (0.8 if tokenizer.stopwords.get(lang) else 0.5)
+            for lang in settings.input
+        }
+        is_asked = settings.max_df or "none" in settings.stopwords
+        drops_general = tokenizer.judges_passages and not is_asked
+        return cls(settings.min_df, max_df, settings.max_words, drops_general)
 
 
-def judge_words(
-    counts: DataFrame,
-    documents_by_language: Mapping[str, int],
-    max_df: Mapping[str, float],
-    general: list[str],
-    settings: PrepareSettings,
-) -> DataFrame:
-    """Every word with its counts and its `verdict`. Kept words' ids run from the most frequent."""
-    total = _by_language(documents_by_language)
-    max_share = _by_language(max_df)
-    verdict = (
-        F.when(F.col("doc_count") < settings.min_df, "below_min_df")
-        .when(F.col("doc_count") / total > max_share, "above_max_df")
-        .when(F.concat_ws(" ", "lang", "word").isin(general), "too_general")
-        .otherwise(KEPT)
+def choose_words(
+    training: Batches, lengths: dict[str, Counter[int]], tokenizer: Tokenizer, limits: WordLimits
+) -> tuple[pa.Table, CountsByLanguage]:
+    """The table `vocabulary`, and how many words got each verdict.
+
+    `lengths` says, by language, how many of the `training` documents have each length.
+    """
+    tokens = sum(length * count for own in lengths.values() for length, count in own.items())
+    sizes = {lang: own.total() for lang, own in lengths.items()}
+    counts = training.map(partial(_count, tokenizer))
+    by_stem = by_key(counts, _COUNTS, ["lang", "stem"], 1 + tokens // _TOKENS_PER_PLACE)
+    found = by_stem.map(partial(_candidates, sizes, limits)).collect()
+    candidates = joined((own for own, _ in found), _COUNTS)
+    verdicts: CountsByLanguage = defaultdict(Counter)
+    for (lang, verdict), count in sum((dropped for _, dropped in found), Counter()).items():
+        verdicts[lang][verdict] = count
+    kept = []
+    for lang in sorted(sizes):
+        words = only(candidates, lang=lang).sort_by(
+            [("count", "descending"), ("word", "ascending")]
+        )
+        own = _verdicts(words, lengths[lang], limits.max_df[lang], limits)
+        verdicts[lang].update(own.tolist())
+        if not (found_here := verdicts[lang])[KEPT]:
+            raise InputError(
+                f"No {lang} word is left. In {sizes[lang]:,} articles, "
+                f"{found_here['below_min_df']:,} words are below --min-df {limits.min_df} and "
+                f"{found_here['above_max_df']:,} above --max-df {limits.max_df[lang]}. "
+                "For a small corpus try --min-df 1 --max-df 1.0."
+            )
+        kept.append(with_columns(words.filter(own == KEPT), word_id=np.arange(found_here[KEPT])))
+    return pa.Table.from_batches([joined(kept, schemas.VOCABULARY)]), verdicts
+
+
+def _candidates(
+    sizes: dict[str, int], limits: WordLimits, counts: pa.RecordBatch
+) -> tuple[pa.RecordBatch, Counter[tuple[Any, ...]]]:
+    """The words that the driver must judge, and the others' numbers by language and verdict.
+
+    A stem is shown as its commonest word.
+    """
+    order = {"count": "descending", "word": "ascending"}
+    words = summed(counts, ["lang", "stem", "word"], "count", "doc_count")
+    words, ranks = ranked_within(words, ["lang", "stem"], **order)
+    stems = key_numbers(words, "lang", "stem")
+    sums = {x: np.bincount(stems, words[x]).astype(np.int64) for x in ("count", "doc_count")}
+    words, ranks = ranked_within(with_columns(words.filter(ranks == 0), **sums), ["lang"], **order)
+    documents = np.asarray(words["doc_count"])
+    common = {lang: min(COMMON_SHARE, limits.max_df[lang]) * size for lang, size in sizes.items()}
+    is_rare = documents < limits.min_df
+    # Such a word is kept if there is room, so the driver needs no more of them than would fit.
+    is_plain = ~is_rare & (documents < [common[lang] - 1 for lang in words["lang"].to_pylist()])
+    before: np.ndarray = np.cumsum(is_plain) - is_plain
+    is_beyond = is_plain & (
+        before - before[np.arange(len(words)) - ranks] >= (limits.max_words or inf)
     )
-    order = Window.partitionBy("lang", "verdict").orderBy(F.desc("count"), "word")
-    judged = counts.withColumn("verdict", verdict)
-    words = judged.withColumn("word_id", F.row_number().over(order) - 1)
-    if settings.max_words is None:
-        return words
-    beyond = (F.col("verdict") == KEPT) & (F.col("word_id") >= settings.max_words)
-    verdict = F.when(beyond, "beyond_max_words").otherwise(F.col("verdict"))
-    return words.withColumn("verdict", verdict)
+    dropped = Counter[tuple[Any, ...]]()
+    for verdict, holds in (("below_min_df", is_rare), ("beyond_max_words", is_beyond)):
+        dropped.update((lang, verdict) for lang in words["lang"].filter(holds).to_pylist())
+    return words.filter(~is_rare & ~is_beyond), dropped
 
 
-def _by_language(values: Mapping[str, float]) -> Column:
-    """The value for each row's `lang`."""
-    return F.create_map(*(F.lit(part) for pair in values.items() for part in pair))[F.col("lang")]
+def _verdicts(
+    words: pa.RecordBatch, lengths: Counter[int], max_df: float, limits: WordLimits
+) -> np.ndarray:
+    """Of one language's words, the commonest first."""
+    documents = np.asarray(words["doc_count"])
+    is_above = documents / lengths.total() > max_df
+    general = is_general(np.asarray(words["count"]), documents, lengths) & limits.drops_general
+    is_beyond = np.cumsum(~is_above & ~general) > (limits.max_words or inf)
+    reasons = ["above_max_df", "too_general", "beyond_max_words"]
+    return np.select([is_above, general, is_beyond], reasons, KEPT)
 
 
 def _count(tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -86,7 +142,7 @@ def _count(tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:
         distinct = words.flatten().dictionary_encode()
         size = len(distinct.dictionary)
         codes = np.asarray(distinct.indices)
-        stems = pa.nulls(size, pa.string())
+        stems = distinct.dictionary
         firsts = np.arange(size, dtype=np.int32)
         if lang in tokenizer.stemmed:
             stems = pa.array(tokenizer.stems(distinct.dictionary.to_pylist(), lang), pa.string())
@@ -97,4 +153,4 @@ def _count(tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:
         counts = (np.bincount(codes, minlength=size), np.diff(found.indptr).astype(np.int64))
         columns = [pa.repeat(lang, size), distinct.dictionary, stems, *counts]
         batches.append(pa.record_batch(columns, schema=_COUNTS))
-    return pa.concat_batches(batches)
+    return joined(batches, _COUNTS)

@@ -4,19 +4,20 @@ Two words co-occur if one group contains both. Coherence within a language pairs
 Coherence across two languages pairs a word of each, and counts only the groups that have both.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 from operator import add
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from scipy.sparse import csc_array
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
+from mlptm_spark.engine.batches import Batches, by_key, key_numbers, places_for, with_columns
+from mlptm_spark.engine.runner import Shared
 from mlptm_spark.model.encoder import Encoder
-from mlptm_spark.storage.frames import language_index, spark_schema
+from mlptm_spark.storage import schemas
 
 TOP = 10  # words of a topic in each language; as slots count from 0, also the pseudo-word's slot
 # A topic has a slot for each top word of a language, and a last one for a pseudo-word that every
@@ -25,11 +26,12 @@ _SLOTS = TOP + 1
 # If few documents have counterparts, nearly every pair of words would score -1. They get no score.
 _FEW_SHARED_GROUPS = 300
 _FEW_SHARED_SHARE = 0.1
-_PACKED = pa.schema([("together", pa.binary())])
+_GROUPS_AT_ONCE = 5000
+_SIDES = pa.schema(map(schemas.DOCUMENTS.field, ("group_id", "lang", "tokens")))
 
 
 def coherences(
-    documents: DataFrame, model: Encoder, languages: Sequence[str]
+    documents: Batches, model: Encoder, languages: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """(topics,) NPMI under keys such as `en`, `fr` and `en-fr`; NaN for a topic with no word pair.
 
@@ -42,52 +44,61 @@ def coherences(
         for topic, (words, _) in enumerate(model.top_words(lang, TOP)):
             slots[topic, number, : len(words)] = words
 
-    sides = documents.groupBy("group_id").agg(
-        F.collect_list(
-            F.struct(language_index(languages), F.array_distinct("tokens").alias("words"))
-        )
-    )
-    packed = sides.mapInArrow(partial(_count_pairs, slots), spark_schema(_PACKED))
-    together = packed.rdd.map(lambda row: np.frombuffer(row[0], np.int64)).treeReduce(add)
-    together = together.copy().reshape(len(slots), len(languages), _SLOTS, len(languages), _SLOTS)
-
+    shared = documents.runner.share((pa.array(languages), slots))
+    sides = documents.map(partial(_top_words_of, shared)).keep()
+    places = places_for(documents.runner, sides.map(len).reduce(add))
+    groups = by_key(sides, _SIDES, ["group_id"], places)
+    together = groups.map(partial(_count_pairs, shared)).reduce(add)
+    together = together.reshape(len(slots), len(languages), _SLOTS, len(languages), _SLOTS)
     pairs = {lang: (n, n) for n, lang in enumerate(languages)}
     pairs |= {f"{x}-{y}": (a, b) for (a, x), (b, y) in combinations(enumerate(languages), 2)}
-    groups = together[0, :, TOP, :, TOP]  # that have both languages
-    usual = _FEW_SHARED_SHARE * np.minimum.outer(np.diag(groups), np.diag(groups))
-    together *= (groups >= np.minimum(usual, _FEW_SHARED_GROUPS))[:, None, :, None]
+    both = together[0, :, TOP, :, TOP]  # the groups that have both languages
+    usual = _FEW_SHARED_SHARE * np.minimum.outer(np.diag(both), np.diag(both))
+    together = together * (both >= np.minimum(usual, _FEW_SHARED_GROUPS))[:, None, :, None]
     return {
         name: _mean_npmi(together[:, a, :, b], slots[:, a], slots[:, b], a == b)
         for name, (a, b) in pairs.items()
     }
 
 
-def _count_pairs(slots: np.ndarray, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Count, for each topic and each two of its slots, the partition's groups that contain both.
+def _top_words_of(
+    shared: Shared[tuple[pa.Array, np.ndarray]], sides: pa.RecordBatch
+) -> pa.RecordBatch:
+    """Rows of `_SIDES` with just the distinct words that have a slot, the pseudo-word included."""
+    languages, slots = shared.value
+    has_slot = np.zeros((len(languages), slots.max() + 2), bool)  # the last is for the id -1
+    has_slot[np.arange(len(languages))[:, None], slots] = True
+    language = np.asarray(pc.index_in(sides["lang"], languages))
+    rows = np.r_[sides["tokens"].value_parent_indices(), np.arange(len(sides))]
+    ids = np.r_[sides["tokens"].flatten(), slots[0, language, TOP]]
+    kept = has_slot[language[rows], ids]
+    cells = (np.ones(kept.sum(), bool), (rows[kept], ids[kept]))
+    found = csr_array(cells, shape=(len(sides), has_slot.shape[1]))
+    words = pa.ListArray.from_arrays(np.int32(found.indptr), np.int32(found.indices))
+    return with_columns(sides, tokens=words).select(_SIDES.names)
 
-    `slots` is (topics, languages, _SLOTS) word ids, with -1 for an empty slot. The one row that is
-    yielded holds the bytes of (topics, languages * _SLOTS, languages * _SLOTS) counts.
+
+def _count_pairs(shared: Shared[tuple[pa.Array, np.ndarray]], sides: pa.RecordBatch) -> np.ndarray:
+    """(topics, languages * _SLOTS, languages * _SLOTS): the groups that contain both slots' words.
+
+    The slots are (topics, languages, _SLOTS) word ids, with -1 for an empty one.
     """
-    topics, languages, _ = slots.shape
+    languages, slots = shared.value
     stride = slots.max() + 2  # so that the id -1 names a column that stays empty
-    columns = (np.arange(languages)[:, None] * stride + slots + 1).reshape(topics, -1)
-    together = np.zeros((topics, columns.shape[1], columns.shape[1]), np.int64)
-    for batch in batches:
-        groups = batch.column(1)
-        sides = groups.flatten()
-        group_of_side = np.asarray(groups.value_parent_indices())
-        language = np.asarray(sides.field("language"))
-        words = sides.field("words")
-        side_of_word = np.r_[words.value_parent_indices(), np.arange(len(sides))]
-        ids = np.r_[words.flatten(), slots[0, language, TOP]]
-        cells = (group_of_side[side_of_word], language[side_of_word] * stride + ids + 1)
-        contains = csc_array(
-            (np.ones(len(ids), np.float32), cells), shape=(len(groups), languages * stride)
-        )
-        for topic in range(topics):
-            chosen = contains[:, columns[topic]].toarray()
-            together[topic] += (chosen.T @ chosen).astype(np.int64)
-    yield pa.record_batch([[together.tobytes()]], schema=_PACKED)
+    columns = (np.arange(len(languages))[:, None] * stride + slots + 1).reshape(len(slots), -1)
+    together = np.zeros((len(slots), columns.shape[1], columns.shape[1]), np.int64)
+    groups = key_numbers(sides, "group_id")
+    side = np.asarray(sides["tokens"].value_parent_indices())
+    language = np.asarray(pc.index_in(sides["lang"], languages), np.int64)
+    cells = (groups[side], language[side] * stride + np.asarray(sides["tokens"].flatten()) + 1)
+    shape = (groups.max(initial=0) + 1, len(languages) * stride)
+    contains = csr_array((np.ones(len(side), np.float32), cells), shape=shape)
+    for first in range(0, shape[0], _GROUPS_AT_ONCE):
+        own = contains[first : first + _GROUPS_AT_ONCE].tocsc()
+        for topic, chosen in enumerate(columns):
+            dense = own[:, chosen].toarray()
+            together[topic] += (dense.T @ dense).astype(np.int64)
+    return together
 
 
 def _mean_npmi(

@@ -1,24 +1,22 @@
 """How well mixtures find a document's counterpart in another language (Cai et al. 2015, 4.4)."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 from scipy.spatial.distance import cdist
 
+from mlptm_spark.engine.batches import Batches, by_key, hashes, rows_of
+from mlptm_spark.engine.runner import Shared
 from mlptm_spark.evaluation.paired_scores import PairedScores
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
-from mlptm_spark.similarity.divergence import jensen_shannon
-from mlptm_spark.storage.frames import batch_of_rows, map_batches
+from mlptm_spark.vectors.divergence import jensen_shannon
 
-_MIXTURES = pa.schema(
-    [("lang", pa.string()), ("group_id", pa.string()), ("mixtures", pa.list_(pa.binary()))]
-)
+_GROUPS = pa.schema([("group_id", pa.string())])
 
 
 def reciprocal_ranks(
@@ -39,25 +37,26 @@ def reciprocal_ranks(
 
 
 def counterpart_ranks(
-    documents: DataFrame, models: Broadcast[Sequence[Encoder]], max_groups: int
+    documents: Batches, models: Shared[Sequence[Encoder]], max_groups: int
 ) -> PairedScores:
     """Each model's reciprocal ranks, for each direction, such as `en>fr`.
 
     At most `max_groups` aligned groups take part, chosen by a hash of their ids.
     """
-    aligned = documents.groupBy("group_id").count().where("count > 1")
-    chosen = aligned.orderBy(F.xxhash64("group_id"), "group_id").limit(max_groups)
-    sides = documents.join(chosen, "group_id", "semi").select("lang", "group_id", "tokens")
+    runner = documents.runner
+    groups = by_key(documents, _GROUPS, ["group_id"], runner.slots)
+    drawn = groups.flat_map(partial(_first_aligned, max_groups)).collect()
+    chosen = runner.share(pa.array([x for _, x in sorted(drawn)[:max_groups]], pa.string()))
     mixtures: dict[str, dict[str, list[np.ndarray]]] = {}  # by language, group and model
-    for lang, group_id, packed in map_batches(sides, partial(_encode, models), _MIXTURES).collect():
-        mixtures.setdefault(lang, {})[group_id] = [np.frombuffer(m, np.float32) for m in packed]
+    for lang, group_id, vectors in documents.flat_map(partial(_encode, models, chosen)).collect():
+        mixtures.setdefault(lang, {})[group_id] = vectors
     ranks = {}
     for a, b in combinations(sorted(mixtures), 2):
-        groups = sorted(mixtures[a].keys() & mixtures[b].keys())
-        if len(groups) > 1:
+        shared = sorted(mixtures[a].keys() & mixtures[b].keys())
+        if len(shared) > 1:
             by_model = [
                 reciprocal_ranks(
-                    *(np.array([mixtures[x][g][n] for g in groups]) for x in (a, b)),
+                    *(np.array([mixtures[x][g][n] for g in shared]) for x in (a, b)),
                     are_mixtures=isinstance(model, MixtureEncoder),
                 )
                 for n, model in enumerate(models.value)
@@ -66,11 +65,17 @@ def counterpart_ranks(
     return PairedScores({name: each.mean(axis=0) for name, each in ranks.items()}, ranks)
 
 
-def _encode(models: Broadcast[Sequence[Encoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Each document's vector by each model, as bytes, since the models' sizes may differ."""
-    rows = []
-    for lang, group, ids in zip(*batch.columns, strict=True):
-        tokens = np.asarray(ids.values)
-        vectors = [model.encode_document(lang.as_py(), tokens) for model in models.value]
-        rows.append((lang.as_py(), group.as_py(), [np.float32(x).tobytes() for x in vectors]))
-    return batch_of_rows(rows, _MIXTURES)
+def _first_aligned(count: int, sides: pa.RecordBatch) -> list[tuple[int, str]]:
+    """So many of the groups that have several sides, each after its hash."""
+    drawn = Counter(zip(hashes(sides, "group_id").tolist(), sides[0].to_pylist(), strict=True))
+    return sorted(group for group, size in drawn.items() if size > 1)[:count]
+
+
+def _encode(
+    models: Shared[Sequence[Encoder]], groups: Shared[pa.Array], batch: pa.RecordBatch
+) -> Iterator[tuple[str, str, list[np.ndarray]]]:
+    """The language, the group and each model's vector, of the documents of these groups."""
+    own = batch.filter(pc.is_in(batch["group_id"], groups.value))
+    for (lang, group), ids in zip(rows_of(own, "lang", "group_id"), own["tokens"], strict=True):
+        vectors = (model.encode_document(lang, np.asarray(ids.values)) for model in models.value)
+        yield lang, group, [np.asarray(vector, np.float32) for vector in vectors]

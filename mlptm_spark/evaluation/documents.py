@@ -1,26 +1,30 @@
 """The documents on which models are evaluated: a corpus's, or those of `--input`."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
-from mlptm_spark.corpus.alignment import align
+from mlptm_spark.corpus.alignment import align, require_spark_for_links
 from mlptm_spark.corpus.withholding import TEST
+from mlptm_spark.engine.batches import Batches, batch_of_rows, read_batches, summed, with_columns
+from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.model_folder import find_corpus, read_tokenizer_and_vocabulary
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.readers.articles import read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.settings.base import AUTO
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.outputs import Output, open_output
+from mlptm_spark.storage.paths import locate
 
 # `length` includes the words that the vocabulary lacks.
 _ENCODED = pa.schema(
@@ -38,89 +42,82 @@ class EvaluationDocuments:
     """Training and test documents. Coherence uses both; the other metrics use the test ones."""
 
     # The columns of `_ENCODED`. From a corpus, `tokens` has that corpus's word ids; from --input,
-    # the last column is `words`.
-    frame: DataFrame
+    # `words` takes its place.
+    batches: Batches
     languages: Sequence[str]
     corpus: Output | None = None
 
-    def encoded(self, vocabulary: Vocabulary, scope: JobScope) -> DataFrame:
+    def encoded(self, vocabulary: Vocabulary) -> Batches:
         """The documents in this vocabulary's word ids. Words that it lacks are dropped.
 
         If a corpus has other word ids, its tokens are first turned back into strings.
         """
-        spark = self.frame.sparkSession
+        runner = self.batches.runner
         corpus_vocabulary = None
         if self.corpus:
             own = Vocabulary.from_table(self.corpus.table("vocabulary"), self.languages)
             if vocabulary.has_same_ids(own):
-                return self.frame
-            corpus_vocabulary = scope.broadcast(spark, own)
-        encode = partial(_encode, corpus_vocabulary, scope.broadcast(spark, vocabulary))
-        return scope.persist(map_batches(self.frame, encode, _ENCODED, TEXT_BATCH_BYTES))
+                return self.batches
+            corpus_vocabulary = runner.share(own)
+        encode = partial(_encode, corpus_vocabulary, runner.share(vocabulary))
+        return self.batches.map(encode).keep()
 
 
 def read_documents(
-    spark: SparkSession, settings: EvaluateSettings, model_output: Output, scope: JobScope
+    runner: Runner, settings: EvaluateSettings, model_output: Output
 ) -> EvaluationDocuments:
     """The documents of --input, tokenized as this model's training text was, or else a corpus's."""
     if not settings.input:
-        return corpus_documents(spark, _corpus(spark, settings, model_output))
+        return corpus_documents(runner, _corpus(runner.spark, settings, model_output))
     tokenizer, _ = read_tokenizer_and_vocabulary(model_output)
-    options = ReadOptions.of(settings)
-    articles = read_articles(spark, settings.input, tokenizer, scope, options)
-    groups = align(spark, articles, settings.align, settings.links, options, scope).frame
-    own_group = F.concat_ws(":", F.lit("alone"), "lang", "id")
-    frame = articles.frame.join(groups.drop("length", "mark"), ["lang", "id"]).select(
-        "lang",
-        "id",
-        F.coalesce("group_id", own_group),
-        F.lit(TEST),
-        "length",
-        "line_lengths",
-        "words",
-    )
-    return EvaluationDocuments(frame, list(articles.counts))
+    if len(settings.input) > 1 or AUTO in settings.input:
+        require_spark_for_links(runner, settings.links)
+    articles = read_articles(runner, settings.input, tokenizer, ReadOptions.of(settings))
+    members = align(articles, settings.align, settings.links).members
+    return EvaluationDocuments(articles.batches.zip(members).map(_as_tests), list(articles.counts))
 
 
-def corpus_documents(spark: SparkSession, corpus: Output) -> EvaluationDocuments:
-    frame = corpus.frame(spark, "documents", schemas.DOCUMENTS).select(
-        "lang",
-        "id",
-        "group_id",
-        "split",
-        F.size("tokens").alias("length"),
-        "line_lengths",
-        "tokens",
-    )
-    return EvaluationDocuments(frame, corpus.manifest["languages"], corpus)
+def _as_tests(both: tuple[pa.RecordBatch, ...]) -> pa.RecordBatch:
+    articles, members = both  # their rows are in the same order
+    alone = pc.binary_join_element_wise("alone", articles["lang"], articles["id"], ":")
+    groups = pc.coalesce(members["group_id"], alone)
+    return with_columns(articles, group_id=groups, split=pa.repeat(TEST, len(articles)))
 
 
-def count_held_out(encoded: DataFrame, model_name: str) -> dict[str, dict[str, int]]:
+def corpus_documents(runner: Runner, corpus: Output) -> EvaluationDocuments:
+    names = (name for name in _ENCODED.names if name != "length")
+    rows = read_batches(runner, corpus, "documents", schemas.DOCUMENTS, *names)
+    batches = rows.map(lambda batch: with_columns(batch, length=batch["tokens"].value_lengths()))
+    return EvaluationDocuments(batches, corpus.manifest["languages"], corpus)
+
+
+def count_held_out(encoded: Batches, model_name: str) -> dict[str, dict[str, int]]:
     """Each language's test documents, and their known and unknown tokens.
 
     Fails if a language has no known word at all. `model_name` is for that message.
     """
 
-    def of_test(value: Column | int) -> Column:
-        return F.sum(F.when(F.col("split") == TEST, value).otherwise(0))
+    names = ("documents", "tokens", "unknown_tokens")
 
-    known = F.size("tokens")
-    sums = encoded.groupBy("lang").agg(
-        F.sum(known).alias("known"),
-        of_test(1).alias("documents"),
-        of_test(known).alias("tokens"),
-        of_test(F.col("length") - known).alias("unknown_tokens"),
-    )
-    rows = sorted(sums.collect())
-    if unknown := [row.lang for row in rows if not row.known]:
+    def sums(batch: pa.RecordBatch) -> list[dict[str, Any]]:
+        known = np.asarray(batch["tokens"].value_lengths())
+        is_test = np.asarray(pc.equal(batch["split"], TEST), np.int64)
+        counts = (is_test, is_test * known, is_test * (np.asarray(batch["length"]) - known))
+        rows = pa.record_batch([batch["lang"], known, *counts], ["lang", "known", *names])
+        return list(summed(rows, ["lang"], "known", *names).to_pylist())
+
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in encoded.flat_map(sums).collect():
+        totals[row.pop("lang")].update(row)
+    if unknown := sorted(lang for lang, own in totals.items() if not own["known"]):
         raise InputError(
             f"None of the {', '.join(unknown)} documents has a word that {model_name} knows. "
             "Check the language and the text column."
         )
-    return {row.lang: dict(zip(sums.columns[2:], row[2:], strict=True)) for row in rows}
+    return {lang: {name: totals[lang][name] for name in names} for lang in sorted(totals)}
 
 
-def _corpus(spark: SparkSession, settings: EvaluateSettings, model_output: Output) -> Output:
+def _corpus(spark: Session, settings: EvaluateSettings, model_output: Output) -> Output:
     """That of --corpus, or else the one that the model was trained on."""
     if settings.corpus:
         return open_output(locate(spark, settings.corpus), "corpus")
@@ -134,8 +131,10 @@ def _corpus(spark: SparkSession, settings: EvaluateSettings, model_output: Outpu
 
 
 def _encode(
-    old: Broadcast[Vocabulary] | None, new: Broadcast[Vocabulary], batch: pa.RecordBatch
+    old: Shared[Vocabulary] | None, new: Shared[Vocabulary], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
+    if not len(batch):
+        return batch_of_rows([], _ENCODED)
     words = old.value.to_texts(batch["lang"], batch["tokens"]) if old else batch["words"]
     tokens, lines = new.value.to_word_ids_in_lines(batch["lang"], words, batch["line_lengths"])
-    return pa.record_batch([*batch.columns[:-2], lines, tokens], schema=_ENCODED)
+    return with_columns(batch, line_lengths=lines, tokens=tokens).select(_ENCODED.names)

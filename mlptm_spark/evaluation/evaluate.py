@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from math import exp
+from operator import add
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
 from mlptm_spark.corpus.withholding import TEST
+from mlptm_spark.engine.batches import Batches, by_key, only, places_for, read_batches
+from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.coherence import coherences
 from mlptm_spark.evaluation.counterparts import counterpart_ranks
@@ -25,35 +27,35 @@ from mlptm_spark.evaluation.documents import (
 from mlptm_spark.evaluation.paired_scores import PairedScores, comparisons, per_token
 from mlptm_spark.evaluation.perplexity import completion_scores, withheld_token_scores
 from mlptm_spark.evaluation.translation import translation_perplexity
-from mlptm_spark.kinds import open_model
+from mlptm_spark.kinds.opening import open_model
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.vocabulary import shared_words
 from mlptm_spark.settings.modelling import EvaluateSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.frames import JobScope
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
 _METRICS = ("perplexity", "token_log_likelihood", "mrr", "coherence")
 
 
-def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
+def evaluate(runner: Runner, settings: EvaluateSettings) -> Manifest:
     """Return each model's figures under `models`, and their tests under `comparisons`."""
+    spark = runner.spark
     models, outputs = zip(*(open_model(spark, path) for path in settings.model), strict=True)
     for model, output in zip(models, outputs, strict=True):
         model.require_languages(settings.input, str(output.folder))
     output_draft = job_output(spark, settings, "evaluate") if settings.output else nullcontext()
-    with output_draft as draft, JobScope() as scope:
+    with output_draft as draft:
         log.info("Evaluating %s", ", ".join(str(output.folder) for output in outputs))
-        documents = read_documents(spark, settings, outputs[0], scope)
-        evaluation = _Evaluation(documents, models, outputs, scope)
+        documents = read_documents(runner, settings, outputs[0])
+        evaluation = _Evaluation(documents, models, outputs)
         evaluation.note_tokenizer_differences()
         evaluation.score_withheld_groups(settings.max_pairs)
         evaluation.score_withheld_tokens()
@@ -71,20 +73,19 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> Manifest:
         return draft.finish(result)
 
 
-def withheld_figures(spark: SparkSession, paths: Sequence[str], corpus: Output) -> list[Manifest]:
+def withheld_figures(runner: Runner, paths: Sequence[str], corpus: Output) -> list[Manifest]:
     """Each model's perplexity and MRR on a corpus's withheld groups, without writing an output.
 
     Only the languages that all the models have are scored. `refresh` judges models by this.
     """
-    models, outputs = zip(*(open_model(spark, path) for path in paths), strict=True)
-    documents = corpus_documents(spark, corpus)
+    models, outputs = zip(*(open_model(runner.spark, path) for path in paths), strict=True)
+    documents = corpus_documents(runner, corpus)
     languages = [x for x in documents.languages if all(x in m.vocabulary.languages for m in models)]
-    withheld = documents.frame.where((F.col("split") == TEST) & F.col("lang").isin(languages))
-    tested = EvaluationDocuments(withheld, languages, corpus)
-    with JobScope() as scope:
-        evaluation = _Evaluation(tested, models, outputs, scope)
-        evaluation.score_withheld_groups(EvaluateSettings.default("max_pairs"))
-        return evaluation.results
+    is_tested = (pc.field("split") == TEST) & pc.field("lang").isin(languages)
+    withheld = documents.batches.flat_map(lambda x: pa.table(x).filter(is_tested).to_batches())
+    evaluation = _Evaluation(EvaluationDocuments(withheld, languages, corpus), models, outputs)
+    evaluation.score_withheld_groups(EvaluateSettings.default("max_pairs"))
+    return evaluation.results
 
 
 class _Evaluation:
@@ -98,16 +99,14 @@ class _Evaluation:
         documents: EvaluationDocuments,
         models: Sequence[Encoder],
         outputs: Sequence[Output],
-        scope: JobScope,
     ) -> None:
         _check_comparable(documents, models, outputs)
         self._documents = documents
         self._models = models
         self._outputs = outputs
-        self._spark = documents.frame.sparkSession
-        self._scope = scope
+        self._runner = documents.batches.runner
         self._vocabulary = shared_words([model.vocabulary for model in models], documents.languages)
-        self._encoded = documents.encoded(self._vocabulary, scope)
+        self._encoded = documents.encoded(self._vocabulary)
         model_name = "every model" if len(models) > 1 else str(outputs[0].folder)
         self._counts = count_held_out(self._encoded, model_name)
         self.comparisons: list[dict[str, Any]] = []
@@ -128,13 +127,13 @@ class _Evaluation:
                 "Prepare with --test-fraction, or give test documents with --input.",
             )
             return
-        held_out = self._encoded.where(F.col("split") == TEST)
+        held_out = self._encoded.map(partial(only, split=TEST)).keep()
         mixture_models = [model for model in self._models if isinstance(model, MixtureEncoder)]
         if len(mixture_models) == len(self._models):
             models = self._score_perplexity(held_out, mixture_models)
         elif all(model.vocabulary.has_same_ids(self._vocabulary) for model in self._models):
             self._note("No perplexity: not every model gives words probabilities.")
-            models = self._scope.broadcast(self._spark, self._models)
+            models = self._runner.share(self._models)
         else:
             raise InputError("These models have different vocabularies. Evaluate each alone.")
         ranks = counterpart_ranks(held_out, models, max_pairs)
@@ -147,16 +146,15 @@ class _Evaluation:
             result["pairs"] = {key: len(found) for key, found in ranks.by_document.items()}
             if not output.has("doc_topics"):
                 continue
-            trained = output.frame(self._spark, "doc_topics", schemas.GROUP_TOPICS)
-            if seen := trained.join(held_out, "group_id", "semi").count():
+            if seen := _groups_seen(held_out, output):
                 result["notes"].append(
                     f"{seen:,} test groups have the id of a training group of {output.folder}. "
                     "If they are the same documents, its figures are not held out."
                 )
 
     def _score_perplexity(
-        self, held_out: DataFrame, originals: Sequence[MixtureEncoder]
-    ) -> Broadcast[Any]:
+        self, held_out: Batches, originals: Sequence[MixtureEncoder]
+    ) -> Shared[Any]:
         """Record each model's mean log-likelihood of a token, which the caller makes a perplexity.
 
         Returns the broadcast models, restricted to the words that all of them know.
@@ -167,9 +165,9 @@ class _Evaluation:
                 "The vocabularies differ: perplexity and MRR are taken over the ",
                 f"{len(self._vocabulary):,} words that every model knows.",
             )
-        models = self._scope.broadcast(self._spark, restricted)
-        scores = self._scope.persist(completion_scores(held_out, models))
-        self._record("perplexity", per_token(scores, len(restricted)), self.results)
+        models = self._runner.share(restricted)
+        scores = completion_scores(held_out, models)
+        self._record("perplexity", per_token(scores), self.results)
         return models
 
     def score_withheld_tokens(self) -> None:
@@ -191,17 +189,16 @@ class _Evaluation:
                     "merged."
                 )
         if outputs:
-            scores = self._scope.persist(withheld_token_scores(self._spark, outputs))
-            self._record("token_log_likelihood", per_token(scores, len(outputs)), results)
+            scores = withheld_token_scores(self._runner, outputs)
+            self._record("token_log_likelihood", per_token(scores), results)
 
     def score_translations(self) -> None:
         """Only a model with translation tables gets the entry `translation_perplexity`."""
         for model, output, result in zip(self._models, self._outputs, self.results, strict=True):
             if not (isinstance(model, TopicModel) and "direction" in output.manifest):
                 continue
-            with JobScope() as scope:
-                held_out = self._in_own_ids(model, scope).where(F.col("split") == TEST)
-                figure = translation_perplexity(held_out, model, output)
+            held_out = self._in_own_ids(model).map(partial(only, split=TEST))
+            figure = translation_perplexity(held_out, model, output)
             direction = ">".join(output.manifest["direction"])
             result["translation_perplexity"] = {direction: figure} if figure else {}
             if not figure:
@@ -213,8 +210,7 @@ class _Evaluation:
     def score_coherence(self) -> Iterator[dict[str, Any]]:
         """The NPMI of each model's own top words. Yields the rows of the `coherence` table."""
         for model, result in zip(self._models, self.results, strict=True):
-            with JobScope() as scope:
-                found = coherences(self._in_own_ids(model, scope), model, list(self._counts))
+            found = coherences(self._in_own_ids(model), model, list(self._counts))
             for languages, values in found.items():
                 scored = ~np.isnan(values)
                 if scored.any():
@@ -228,11 +224,11 @@ class _Evaluation:
         corpus = self._documents.corpus
         return corpus is not None and corpus.manifest["settings"]["test_tokens"] > 0
 
-    def _in_own_ids(self, model: Encoder, scope: JobScope) -> DataFrame:
+    def _in_own_ids(self, model: Encoder) -> Batches:
         """The documents in this model's word ids, which may not be those of the shared words."""
         if model.vocabulary.has_same_ids(self._vocabulary):
             return self._encoded
-        return self._documents.encoded(model.vocabulary, scope)
+        return self._documents.encoded(model.vocabulary)
 
     def _record(self, metric: str, paired: PairedScores, results: list[dict[str, Any]]) -> None:
         """Enter each model's means in its result, and test each pair of models."""
@@ -257,6 +253,17 @@ class _Evaluation:
     def _note(self, *parts: str) -> None:
         for result in self.results:
             result["notes"].append("".join(parts))
+
+
+def _groups_seen(tests: Batches, model: Output) -> int:
+    """How many of the model's training groups have the id of a test group."""
+    runner = tests.runner
+    ids = pa.schema([("group_id", pa.string())])
+    places = places_for(runner, model.manifest["counts"]["groups"])
+    sides = (read_batches(runner, model, "doc_topics", ids), tests)
+    trained, tested = (by_key(each, ids, ids.names, places) for each in sides)
+    seen = trained.zip(tested).map(lambda both: pc.is_in(both[0][0], both[1][0]).true_count)
+    return int(seen.reduce(add))
 
 
 def _check_comparable(

@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
-from pyspark.sql import SparkSession
-
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import cell_strings, parse_list_cell, strip_point_zero
 from mlptm_spark.readers.column_names import pair_columns
@@ -16,9 +14,10 @@ from mlptm_spark.readers.formats.rows import language_cell
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableRow, TableShape
 from mlptm_spark.settings.base import AUTO, split_language
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
-from mlptm_spark.text.language_detection import declared_language
+from mlptm_spark.text.languages.detection import declared_language
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +66,7 @@ def read_pairs(file: Location, source_lang: str, target_lang: str) -> list[Pair]
     return pairs
 
 
-def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[Pair]:
+def read_qrels(spark: Session, paths: Sequence[str]) -> list[Pair]:
     """The pairs of a query and a relevant document, from trec_eval's format or a headed table."""
     wanted = "QUERY 0 DOCUMENT GRADE"
     shape = TableShape(wanted, lambda names: bool(_qrel_columns(names)), 4, "\t ;,")
@@ -89,7 +88,7 @@ def read_qrels(spark: SparkSession, paths: Sequence[str]) -> list[Pair]:
 
 
 def read_answers(
-    spark: SparkSession,
+    spark: Session,
     entries: Sequence[str],
     options: ReadOptions,
     inputs: Mapping[str, Sequence[str]],

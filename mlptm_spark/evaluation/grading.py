@@ -6,9 +6,6 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 
-from pyspark import RDD
-from pyspark.sql import DataFrame
-
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.gold import LanguageAndId, Pair
 from mlptm_spark.readers.cell_parsing import strip_point_zero
@@ -38,33 +35,21 @@ def answers_for(
     return known
 
 
-def known_ids(ids: RDD[str], gold_ids: Iterable[str]) -> dict[str, str]:
-    """Map each gold id that names a document to the document's own spelling: `101.0` to `101`."""
-    gold_ids = set(gold_ids)
-    wanted = set(map(strip_point_zero, gold_ids))
-    found = set(ids.filter(lambda own_id: strip_point_zero(own_id) in wanted).collect())
-    by_plain_id = {strip_point_zero(own_id): own_id for own_id in sorted(found, reverse=True)}
-    return {
-        own_id: own_id if own_id in found else by_plain_id[strip_point_zero(own_id)]
-        for own_id in gold_ids
-        if strip_point_zero(own_id) in by_plain_id
-    }
-
-
 def hit_ranks(
-    results: DataFrame, question: str, answer: str, pairs: Sequence[Pair], gold_paths: Sequence[str]
+    results: Iterable[tuple[str, str, int]], pairs: Sequence[Pair], gold_paths: Sequence[str]
 ) -> dict[str, list[int]]:
     """For each question of the gold pairs, the ranks of its right answers among the results.
 
-    `question` and `answer` name two id columns of `results`, such as `query_id` and `doc_id`.
+    A result is a question, an answer and its rank.
     """
-    schema = f"{question} string, {answer} string"
-    gold = results.sparkSession.createDataFrame(sorted(set(pairs)), schema)
-    ranks: dict[str, list[int]] = {first: [] for first, _ in pairs}
-    answered = results.where("rank = 1").join(gold, question, "semi").count()
+    right = set(pairs)
+    ranks: dict[str, list[int]] = {question: [] for question, _ in pairs}
+    answered = 0
+    for question, answer, rank in results:
+        answered += rank == 1 and question in ranks
+        if (question, answer) in right:
+            ranks[question].append(rank)
     check_overlap(answered, len(ranks), gold_paths)
-    for row in results.join(gold, [question, answer]).select(question, "rank").collect():
-        ranks[row[0]].append(row[1])
     return ranks
 
 

@@ -2,17 +2,22 @@
 
 import zlib
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
+from mlptm_spark.engine.batches import (
+    Batches,
+    batch_of_rows,
+    by_key,
+    places_for,
+    read_batches,
+    with_columns,
+)
+from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.frames import batch_of_rows, map_batches
 from mlptm_spark.storage.outputs import Output
 
 _SCORES = pa.schema(
@@ -39,29 +44,33 @@ def completion_score(
     )
 
 
-def completion_scores(documents: DataFrame, models: Broadcast[list[MixtureEncoder]]) -> DataFrame:
+def completion_scores(documents: Batches, models: Shared[list[MixtureEncoder]]) -> Batches:
     """Each document's `completion_score` under each model. All must have the same word ids."""
-    sides = documents.select("lang", "group_id", "id", "tokens")
-    return map_batches(sides, partial(_score_rows, models), _SCORES)
+    return documents.map(partial(_score_rows, models))
 
 
-def withheld_token_scores(spark: SparkSession, models: Sequence[Output]) -> DataFrame:
+def withheld_token_scores(runner: Runner, models: Sequence[Output]) -> Batches:
     """The scores that `train` stored for the withheld tokens, joined for models of one corpus."""
-    names = [f"score{number}" for number in range(len(models))]
-    tables = [
-        model.frame(spark, "withheld_scores", schemas.WITHHELD_SCORES).withColumnRenamed(
-            "log_likelihood", name
-        )
-        for model, name in zip(models, names, strict=True)
-    ]
-    keys = ["lang", "group_id", "tokens"]
-    joined = reduce(lambda left, right: left.join(right, keys), tables)
-    return joined.select(*keys, F.array(*names).alias("scores"))
+    schema = schemas.WITHHELD_SCORES
+    places = places_for(runner, models[0].manifest["counts"]["groups"])
+    tables = (read_batches(runner, model, "withheld_scores", schema) for model in models)
+    first, *others = (by_key(table, schema, ["group_id"], places) for table in tables)
+    return first.zip(*others).map(_side_by_side)
 
 
-def _score_rows(models: Broadcast[list[MixtureEncoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
+def _side_by_side(by_model: tuple[pa.RecordBatch, ...]) -> pa.RecordBatch:
+    ordered = [own.sort_by([("group_id", "ascending"), ("lang", "ascending")]) for own in by_model]
+    scores = np.column_stack([own["log_likelihood"] for own in ordered])
+    return with_columns(
+        ordered[0], scores=pa.FixedSizeListArray.from_arrays(scores.ravel(), len(ordered))
+    )
+
+
+def _score_rows(models: Shared[list[MixtureEncoder]], batch: pa.RecordBatch) -> pa.RecordBatch:
     rows = []
-    for lang, group, identifier, ids in zip(*batch.columns, strict=True):
+    for lang, group, identifier, ids in zip(
+        *batch.select(["lang", "group_id", "id", "tokens"]).columns, strict=True
+    ):
         document = (lang.as_py(), identifier.as_py(), np.asarray(ids.values))
         scores = [completion_score(model, *document) for model in models.value]
         rows.append((lang.as_py(), group.as_py(), len(ids), scores))

@@ -1,39 +1,35 @@
 """BiTAM's translation perplexity: that of target sentences, given their sources."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 from scipy.special import logsumexp
 
+from mlptm_spark.engine.batches import Batches, by_key, only
+from mlptm_spark.engine.runner import Shared
 from mlptm_spark.model.sentence_pairs import SentencePairs, Sides
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.translation_tables import TranslationTables, infer_topics
-from mlptm_spark.storage.frames import JobScope, batch_of_rows, map_batches
+from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
 
-_SUMS = pa.schema({"log_likelihood": pa.float64(), "tokens": pa.int64()})
+_SIDES = pa.schema(map(schemas.DOCUMENTS.field, ("group_id", "lang", *Sides._fields)))
+_GROUPS_AT_ONCE = 1000
 
 
-def translation_perplexity(documents: DataFrame, model: TopicModel, output: Output) -> float | None:
+def translation_perplexity(documents: Batches, model: TopicModel, output: Output) -> float | None:
     """For each target word. None if no group has sides with equally many lines.
 
     `documents` has `lang`, `group_id`, `line_lengths`, and `tokens` in the model's word ids.
     """
-    source, target = (
-        documents.where((F.col("lang") == lang) & F.col("line_lengths").isNotNull()).select(
-            "group_id", *(F.col(name).alias(f"{name}{number}") for name in Sides._fields)
-        )
-        for number, lang in enumerate(output.manifest["direction"])
-    )
+    runner = documents.runner
     tables = TranslationTables.read(output, model.vocabulary, model.topic_ids)
-    with JobScope() as scope:
-        shared = scope.broadcast(documents.sparkSession, (tables, model.alpha))
-        sums = map_batches(source.join(target, "group_id"), partial(_sums, shared), _SUMS)
-        likelihood, tokens = sums.groupBy().sum().collect()[0]
+    score = partial(_sums, runner.share((tables, model.alpha)), output.manifest["direction"])
+    sums = by_key(documents, _SIDES, ["group_id"], runner.slots).flat_map(score).collect()
+    likelihood, tokens = np.sum([(0, 0), *sums], axis=0)
     return float(np.exp(-likelihood / tokens)) if tokens else None
 
 
@@ -54,9 +50,16 @@ def held_out_likelihood(
 
 
 def _sums(
-    shared: Broadcast[tuple[TranslationTables, np.ndarray]], batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    pairs, _ = SentencePairs.of(Sides(*batch.columns[1:3]), Sides(*batch.columns[3:]))
-    return batch_of_rows(
-        [(held_out_likelihood(*shared.value, pairs), len(pairs.target.words))], _SUMS
-    )
+    shared: Shared[tuple[TranslationTables, np.ndarray]],
+    direction: list[str],
+    batch: pa.RecordBatch,
+) -> Iterator[tuple[float, int]]:
+    """Some groups' log-likelihood, and their target tokens."""
+    with_lines = batch.filter(batch["line_lengths"].is_valid()).sort_by("group_id")
+    source, target = (only(with_lines, lang=lang) for lang in direction)
+    source = source.filter(pc.is_in(source["group_id"], target["group_id"]))
+    target = target.filter(pc.is_in(target["group_id"], source["group_id"]))
+    for first in range(0, len(source), _GROUPS_AT_ONCE):
+        sides = (own[first : first + _GROUPS_AT_ONCE] for own in (source, target))
+        pairs, _ = SentencePairs.of(*(Sides(*own.select(Sides._fields).columns) for own in sides))
+        yield held_out_likelihood(*shared.value, pairs), len(pairs.target.words)

@@ -1,7 +1,7 @@
 """How every kernel is compiled, and where its machine code is kept.
 
 Numba's own cache goes by a file's path and time, so it misses an edit to a helper in another file,
-and starts afresh wherever a cluster unpacks the package. Ours goes by the package's content.
+and starts afresh wherever a cluster unpacks the package. Ours goes by the sources' content.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk where a folder is writable."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    if cache_folder():
+    if cache_folder(function.__module__):
         compiled._cache = _Cache(function)  # numba has no public way to place one function's cache
     return cast(Function, compiled)
 
@@ -35,6 +35,7 @@ def inlined(function: Function) -> Function:
 class _Locator(caching._CacheLocator):
     def __init__(self, function: Any, file: str) -> None:
         self._py_file = file
+        self._module = function.__module__
         self._line = function.__code__.co_firstlineno
 
     @classmethod
@@ -42,7 +43,7 @@ class _Locator(caching._CacheLocator):
         return cls(function, file)
 
     def get_cache_path(self) -> str:
-        return str(cache_folder())
+        return str(cache_folder(self._module))
 
     def get_source_stamp(self) -> int:
         return 0  # the folder's name stands for the source

@@ -1,4 +1,8 @@
-"""The folder that holds the kernels' machine code: one for each state of the package's source."""
+"""The folders that hold the kernels' machine code: one for each module and state of its sources.
+
+A kernel takes in helpers, constants and types from other modules, so a module's sources are itself
+and all that it imports from the package, however indirectly.
+"""
 
 import hashlib
 import os
@@ -6,43 +10,50 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import llvmlite
 import numba
 import numpy as np
 
-_MIN_FOLDERS_KEPT = 5  # of a few MB each
+_MIN_FOLDERS_KEPT = 150  # of under a MB each, mostly; one state of the package has about 30
 # A folder that was used this recently is never pruned, since a job may still be running.
 _MIN_AGE_SECONDS = 24 * 3600
 _PRUNED = ".pruned"
 _FOLDER_NAME = re.compile(rf"[0-9a-f]{{16}}({re.escape(_PRUNED)})?")
 
 
-@cache
-def cache_folder() -> Path | None:
-    """The cache's folder, under the first writable location that this user owns, or None.
+_IMPORT = re.compile(rb"^from (mlptm_spark[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
-    It holds code that is run, so no other user's folder will do.
-    """
-    if (key := _key()) is None:
+
+@cache
+def cache_folder(module: str) -> Path | None:
+    """None if no location is writable, or the module is no source file of this package."""
+    if not _source(module) or (root := _root()) is None:
         return None
+    versions = (numba.__version__, llvmlite.__version__, np.__version__)
+    sources = b"\0".join(map(_source, sorted(_with_imports(module))))
+    folder = root / hashlib.sha256(repr((versions, module)).encode() + sources).hexdigest()[:16]
+    with suppress(OSError):
+        folder.mkdir(exist_ok=True)
+        os.utime(folder)  # its time says when it was last used
+    return folder
+
+
+@cache
+def _root() -> Path | None:
+    """Under the first writable location that this user owns, since it holds code that is run."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     for place in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), home, tempfile.gettempdir())):
         with suppress(OSError):
             root = Path(place, f"mlptm-spark-{os.getuid()}")
             root.mkdir(0o700, parents=True, exist_ok=True)
             if root.lstat().st_uid == os.getuid() and os.access(root, os.W_OK):
-                folder = root / key
-                folder.mkdir(exist_ok=True)
-                os.utime(folder)  # its time says when it was last used
                 prune(root)
-                return folder
+                return root
     return None
 
 
@@ -61,19 +72,31 @@ def prune(root: Path) -> None:
                 shutil.rmtree(folder.rename(folder.with_suffix(_PRUNED)))
 
 
-def _key() -> str | None:
-    """A kernel takes in helpers, constants and types from any module, so every module counts."""
-    sources = list(_sources(resources.files("mlptm_spark")))
-    if not sources:  # installed as bytecode alone
-        return None
-    versions = (numba.__version__, llvmlite.__version__, np.__version__)
-    return hashlib.sha256(repr((versions, sources)).encode()).hexdigest()[:16]
+def _with_imports(module: str) -> set[str]:
+    found = set()
+    waiting = [module]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += _imports(name)
+    return found
 
 
-def _sources(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
-    """Each module's path and digest, also where the package is a zip file."""
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-        if entry.name.endswith(".py") and entry.is_file():
-            yield prefix + entry.name, hashlib.sha256(entry.read_bytes()).digest()
-        elif entry.is_dir() and entry.name != "__pycache__":
-            yield from _sources(entry, f"{prefix}{entry.name}/")
+@cache
+def _imports(module: str) -> list[str]:
+    """Those at its top, where the package always writes `from mlptm_spark... import`."""
+    names = []
+    for source, members in _IMPORT.findall(_source(module)):
+        names += [source, *(b"%s.%s" % (source, x) for x in re.findall(rb"\b[a-z]\w*", members))]
+    return [name for name in map(bytes.decode, names) if _source(name)]
+
+
+@cache
+def _source(module: str) -> bytes:
+    """Empty if there is no such module. The package may be a zip file."""
+    package, *parts = module.split(".")
+    if package != "mlptm_spark" or not parts:
+        return b""
+    folder = resources.files(package).joinpath(*parts[:-1])
+    files = (folder / f"{parts[-1]}.py", folder / parts[-1] / "__init__.py")
+    return next((file.read_bytes() for file in files if file.is_file()), b"")

@@ -27,8 +27,6 @@ class Kind(ABC):
     # Its fields become options of `train`.
     settings: type[CommonTrainSettings] = CommonTrainSettings
     has_topic_counts: bool = True  # whether counts of words are the whole model, as a report needs
-    # If false, `train` may get a corpus without a session, and raises NeedsSpark if it wants one.
-    always_needs_spark: bool = True
 
     @abstractmethod
     def train(self, corpus: TrainingCorpus, settings: Any, draft: Draft) -> Manifest:

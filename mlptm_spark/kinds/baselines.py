@@ -21,10 +21,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Baseline(Kind):
     has_topic_counts: bool = False
-    always_needs_spark: bool = False
 
     def train(self, corpus: TrainingCorpus, settings: Any, draft: Draft) -> Manifest:
-        trainer = import_module(f"mlptm_spark.training.baselines.{self.name}")  # it loads Spark
+        trainer = import_module(f"mlptm_spark.training.baselines.{self.name}")  # it loads numba
         return dict(trainer.train(corpus, settings, draft))
 
     def describe_training(self, manifest: Manifest) -> list[str]:

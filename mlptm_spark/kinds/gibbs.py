@@ -26,13 +26,12 @@ _ENDINGS = {
 
 @dataclass(frozen=True)
 class GibbsKind(Kind):
-    always_needs_spark: bool = False
     one_vocabulary: bool = False  # whether equal strings are one word, whatever their language
 
     def train(
         self, corpus: TrainingCorpus, settings: gibbs.GibbsSettings, draft: Draft
     ) -> Manifest:
-        trainer = import_module("mlptm_spark.training.gibbs")  # it loads Spark
+        trainer = import_module("mlptm_spark.training.gibbs.trainer")  # it loads numba
         return dict(trainer.train_by_gibbs(corpus, settings, draft, self.one_vocabulary))
 
     def open(self, output: Output) -> Encoder:

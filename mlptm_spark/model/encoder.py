@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, eye_array
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.settings.base import AUTO
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, diags_array
 
+from mlptm_spark.vectors.largest_cells import best_by_row
+
 _PHRASES = 8  # of a topic, in each language
 _CANDIDATE_WORDS = 12
 _RELEVANCE = 0.6  # Sievert and Shirley's lambda
@@ -69,14 +71,12 @@ def relevant_words(counts: csr_array, spellings: pa.Array) -> list[list[Term]]:
     """By topic, the best first: frequent in it, and not in all."""
     frequencies = counts.sum(axis=1)
     by_topic = counts.tocsc()
-    lists = []
-    for topic in range(counts.shape[1]):
-        cells = slice(*by_topic.indptr[topic : topic + 2])
-        ids = by_topic.indices[cells]
-        own = by_topic.data[cells]
-        best = np.lexsort((ids, -own / frequencies[ids] ** (1 - _RELEVANCE)))[:_CANDIDATE_WORDS]
-        lists.append([Term(spellings[ids[x]].as_py(), (int(ids[x]),), own[x]) for x in best])
-    return lists
+    ids, tokens = by_topic.indices, by_topic.data
+    relevance = tokens / (frequencies ** (1 - _RELEVANCE))[ids]
+    return [
+        [Term(spellings[ids[x]].as_py(), (int(ids[x]),), tokens[x]) for x in best]
+        for best in best_by_row(relevance, by_topic.indptr, _CANDIDATE_WORDS)
+    ]
 
 
 def label(words: Sequence[Term], phrases: Sequence[Term], folded: pa.Array) -> str:

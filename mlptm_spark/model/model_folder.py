@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.storage.locations import has_scheme, locate
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.locations import has_scheme
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output, find_output, open_output
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.sharing import noted_corpus
-from mlptm_spark.text.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 
 def read_tokenizer_and_vocabulary(output: Output) -> tuple[Tokenizer, Vocabulary]:
@@ -25,7 +23,7 @@ def read_tokenizer_and_vocabulary(output: Output) -> tuple[Tokenizer, Vocabulary
     return tokenizer.with_known_forms(vocabulary.words_of), vocabulary
 
 
-def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -> Output | None:
+def find_input(spark: Session, output: Output, recorded: Manifest) -> Output | None:
     """Open the input that `recorded`, an entry of the output's `inputs`, describes.
 
     It is looked for beside the output, in case both were moved, and then at its recorded path.
@@ -41,7 +39,7 @@ def find_input(spark: SparkSession | None, output: Output, recorded: Manifest) -
     return None
 
 
-def find_corpus(spark: SparkSession | None, output: Output) -> Output | None:
+def find_corpus(spark: Session, output: Output) -> Output | None:
     """The corpus that the model was trained on, if it is still there and unchanged."""
     recorded = output.manifest["inputs"]["corpus"][0]
     noted = noted_corpus(output.folder)

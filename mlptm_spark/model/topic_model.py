@@ -14,6 +14,7 @@ from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in, fold_in_all, word_probabilities
 from mlptm_spark.sampling.state import csr_arrays
+from mlptm_spark.vectors.largest_cells import best_by_row
 
 
 @dataclass(frozen=True)
@@ -67,14 +68,9 @@ class TopicModel(MixtureEncoder):
     def top_words(self, lang: str, top: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each topic, the ids of its most frequent words and their shares of its tokens."""
         by_topic = self.counts[self.vocabulary.span(lang)].tocsc()
-        lists = []
-        for topic in range(len(self.alpha)):
-            cells = slice(*by_topic.indptr[topic : topic + 2])
-            words = by_topic.indices[cells]
-            counts = by_topic.data[cells]
-            best = np.lexsort((words, -counts))[:top]
-            lists.append((words[best], counts[best] / counts.sum()))
-        return lists
+        best = best_by_row(by_topic.data, by_topic.indptr[: len(self.alpha) + 1], top)
+        totals = by_topic.sum(axis=0)
+        return [(by_topic.indices[x], by_topic.data[x] / totals[k]) for k, x in enumerate(best)]
 
     def restricted_to(self, shared: Vocabulary) -> Self:
         own = self.vocabulary

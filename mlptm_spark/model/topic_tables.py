@@ -43,9 +43,9 @@ def write_topic_model(model: TopicModel, draft: Draft) -> Manifest:
 
 
 def read_topic_model(output: Output, one_vocabulary: bool = False) -> TopicModel:
-    if "file_digests" in output.manifest:
+    if output.manifest["file_digests"]:
         return _read_model(output, one_vocabulary)
-    # An older manifest has no digests. Its tables show whether they belong together.
+    # Without digests, only the tables show whether they belong together.
     with suppress(ValueError, IndexError):
         model = _read_model(output, one_vocabulary)
         if _totals_agree(model, output):

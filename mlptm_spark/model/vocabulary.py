@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)

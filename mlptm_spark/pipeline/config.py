@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from mlptm_spark.deployment.driver import in_cluster_mode, may_have_hadoop
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import Settings, as_entries, as_path, split_language
-from mlptm_spark.storage.locations import Location, has_scheme, is_local, locate
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from mlptm_spark.storage.driver import Session, in_cluster_mode, may_have_hadoop
+from mlptm_spark.storage.locations import Location, has_scheme, is_local
+from mlptm_spark.storage.paths import locate
 
 ConfigTables = dict[str, dict[str, Any]]  # the file's TOML tables, by job
 
@@ -37,7 +35,7 @@ class _Folder(NamedTuple):
         return found.uri if self.needs_scheme else str(found)
 
 
-def read_config(path: str, spark: SparkSession | None = None) -> ConfigTables:
+def read_config(path: str, spark: Session = None) -> ConfigTables:
     """The file's tables, with keys checked and relative paths started at the file's folder.
 
     A `path` without a scheme is on the driver's disk. Any other needs the session.

@@ -4,12 +4,15 @@ from statistics import mean
 from typing import Any
 
 import numpy as np
-from pyspark.sql import SparkSession
+import pyarrow as pa
+from scipy.sparse import csr_array
 
+from mlptm_spark.engine.batches import as_batch, key_numbers, summed
+from mlptm_spark.engine.choosing import runner_of
 from mlptm_spark.errors import InputError
 from mlptm_spark.evaluation.evaluate import withheld_figures
 from mlptm_spark.settings.operating import RefreshSettings
-from mlptm_spark.storage import schemas
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import open_output
@@ -32,7 +35,7 @@ def require_withheld(corpus: Manifest) -> None:
 
 
 def judge(
-    spark: SparkSession, current: Location | None, new: Location, settings: RefreshSettings
+    current: Location | None, new: Location, settings: RefreshSettings, spark: Session
 ) -> Manifest:
     """Both are version folders. `own` has the new model's figures on its own withheld groups."""
     (own,) = _figures(spark, new, [new])
@@ -49,7 +52,7 @@ def judge(
             passed = own.get("mrr", 0) >= limit
             checks.append(_check("mrr", before, own, limit, passed) | {"name": "mrr_of_new_pairs"})
         if "dictionary" in open_output(new / "model").manifest:
-            before, after = ({"shared_topics": _shared_topics(spark, x)} for x in (current, new))
+            before, after = ({"shared_topics": _shared_topics(x)} for x in (current, new))
             limit = before["shared_topics"] * _MIN_SHARED_TOPICS_RATIO
             passed = after["shared_topics"] >= limit
             checks.append(_check("shared_topics", before, after, limit, passed))
@@ -57,25 +60,28 @@ def judge(
 
 
 def _figures(
-    spark: SparkSession, tested_on: Location, versions: list[Location]
+    spark: Session, tested_on: Location, versions: list[Location]
 ) -> list[dict[str, float]]:
     """Perplexity over all languages, and the mean MRR of all directions."""
     corpus = open_output(tested_on / "corpus", "corpus")
+    with runner_of(spark) as runner:
+        figures = withheld_figures(runner, [(x / "model").uri for x in versions], corpus)
     return [
         ({"perplexity": found["perplexity"]["all"]} if found["perplexity"] else {})
         | ({"mrr": mean(found["mrr"].values())} if found["mrr"] else {})
-        for found in withheld_figures(spark, [(x / "model").uri for x in versions], corpus)
+        for found in figures
     ]
 
 
-def _shared_topics(spark: SparkSession, version: Location) -> float:
+def _shared_topics(version: Location) -> float:
     """The share of the tokens that are in topics which every language uses."""
     output = open_output(version / "model", "model")
     if not output.has("topic_words"):
         return 0.0
-    cells = output.frame(spark, "topic_words", schemas.TOPIC_WORDS)
-    by_topic = cells.groupBy("topic").pivot("lang", output.manifest["languages"]).sum("count")
-    tokens: np.ndarray = np.array(by_topic.drop("topic").fillna(0).collect())
+    cells = output.parts("topic_words", ["topic", "lang", "count"])
+    sums = pa.concat_batches([summed(as_batch(part), ["topic", "lang"], "count") for part in cells])
+    places = (key_numbers(sums, "topic"), key_numbers(sums, "lang"))
+    tokens = csr_array((np.asarray(sums["count"]), places)).toarray()
     expected = np.outer(tokens.sum(axis=1), tokens.sum(axis=0)) / tokens.sum()
     return float(
         tokens[(tokens >= _MIN_LANGUAGE_SHARE * expected).all(axis=1)].sum() / tokens.sum()

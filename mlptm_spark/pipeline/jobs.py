@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    """Of a job called `count`, the module has `count(spark, settings)`, which returns the manifest,
-    and `summary(manifest)`, which returns the text to print. The settings are `CountSettings`."""
+    """Of a job called `count`, the module has `count(runner, settings)`, which returns the
+    manifest, and `summary(manifest)`, which is printed. The settings are `CountSettings`."""
 
     name: str
     module: str
@@ -26,12 +26,8 @@ class Job:
     settings_module: str | None = None
     output_kind: str | None = None  # if not `name`
     folder: str | None = None  # its folder in a pipeline, if that is not named by the kind
-    # If false, the command first tries the job without a session, and starts one on NeedsSpark.
-    starts_spark: bool = True
-    # If true, the command tries that too, unless the user has named a master.
-    may_be_small: bool = False
-    # Whether it may run Spark tasks itself; if so, the executors are checked first.
-    runs_tasks: bool = True
+    runs_tasks: bool = True  # if not, its function takes the session in place of a runner
+    tasks_write: bool = True  # its output, which the executors must then reach
     runs_stages: bool = False  # of a pipeline file
     light_jvm: bool = False  # whether its work is nearly all in Python
     caches_on_disk: bool = False  # if so, its JVM needs memory only for the tasks that are running
@@ -68,11 +64,10 @@ def _load(module: str, name: str) -> Any:
     return getattr(import_module(f"mlptm_spark.{module}"), name)
 
 
-_ON_THE_DRIVER: dict[str, Any] = {"starts_spark": False, "runs_tasks": False}
 _OUTSIDE_STAGES = [
     Job("run", "pipeline.run", "settings.modelling", runs_tasks=False, runs_stages=True),
-    Job("refresh", "pipeline.refresh", "settings.operating", runs_stages=True, **_ON_THE_DRIVER),
-    Job("download", "wikimedia.download", "settings.operating", **_ON_THE_DRIVER),
+    Job("refresh", "pipeline.refresh", "settings.operating", runs_stages=True, runs_tasks=False),
+    Job("download", "wikimedia.download", "settings.operating", runs_tasks=False),
 ]
 # In the order in which a pipeline runs them. It ends on the topics, which a reader wants to see.
 STAGES = [
@@ -82,21 +77,27 @@ STAGES = [
         "training.train",
         "training.settings",
         output_kind="model",
-        may_be_small=True,
         light_jvm=True,
     ),
-    Job("curate", "reporting.curate", "settings.presenting", "model", "curate", **_ON_THE_DRIVER),
-    Job("infer", "applications.infer", "settings.modelling"),
+    Job(
+        "curate",
+        "reporting.curate.curate",
+        "settings.presenting",
+        "model",
+        "curate",
+        runs_tasks=False,
+    ),
+    Job("infer", "applications.infer.infer", "settings.modelling"),
     Job("evaluate", "evaluation.evaluate", "settings.modelling"),
-    Job("lexicon", "applications.lexicon", "settings.applications"),
-    Job("match", "applications.match", "settings.applications", caches_on_disk=True),
-    Job("cluster", "applications.cluster", "settings.applications", caches_on_disk=True),
-    Job("classify", "applications.classify", "settings.applications"),
-    Job("index", "applications.index", "settings.applications", caches_on_disk=True),
-    Job("search", "applications.search", "settings.applications", may_be_small=True),
-    Job("trends", "counting.trends", "settings.presenting"),
-    Job("export", "reporting.export", "settings.presenting", **_ON_THE_DRIVER),
-    Job("report", "reporting.report", "settings.presenting", starts_spark=False),
-    Job("topics", "reporting.topics", "settings.modelling", **_ON_THE_DRIVER),
+    Job("lexicon", "applications.lexicon.lexicon", "settings.applications"),
+    Job("match", "applications.match.match", "settings.applications", caches_on_disk=True),
+    Job("cluster", "applications.cluster.cluster", "settings.applications", caches_on_disk=True),
+    Job("classify", "applications.classify.classify", "settings.applications"),
+    Job("index", "applications.search.index", "settings.applications", caches_on_disk=True),
+    Job("search", "applications.search.search", "settings.applications"),
+    Job("trends", "applications.trends.trends", "settings.presenting"),
+    Job("export", "reporting.export", "settings.presenting", runs_tasks=False),
+    Job("report", "reporting.report.report", "settings.presenting", tasks_write=False),
+    Job("topics", "reporting.topics", "settings.modelling", runs_tasks=False),
 ]
 JOBS = {job.name: job for job in _OUTSIDE_STAGES + STAGES}

@@ -9,10 +9,12 @@ import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mlptm_spark.errors import InputError, NeedsSpark
+from mlptm_spark.engine.choosing import with_spark_if_needed
+from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.model.curation import Curation
 from mlptm_spark.pipeline.config import ConfigTables, read_config
@@ -24,19 +26,18 @@ from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import RefreshSettings
 from mlptm_spark.storage.claims import Claim, claimed
 from mlptm_spark.storage.drafts import Draft
-from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import MANIFEST, Manifest
 from mlptm_spark.storage.outputs import find_output, open_output
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.versions import POINTER, VERSIONS, Versions, version_folder
-from mlptm_spark.text.analysers import LANGUAGES as ANALYSABLE
-from mlptm_spark.text.languages import written_language
+from mlptm_spark.text.languages.codes import written_language
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
-from mlptm_spark.text.tokenizer import RULES
-from mlptm_spark.training.drift_text import drift_lines
+from mlptm_spark.text.words.analysers import LANGUAGES as ANALYSABLE
+from mlptm_spark.text.words.tokenizer import RULES
 from mlptm_spark.training.settings import TrainSettings
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from mlptm_spark.training.warm_start.drift_text import drift_lines
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +50,8 @@ _STARTED_RECORD = "_started.json"  # in a version's folder: what it is being mad
 _SAME_CORPUS = "_alike.json"
 
 
-def refresh(spark: SparkSession | None, settings: RefreshSettings) -> Manifest:
-    """The result's `status` is published, unchanged, refused or rolled_back.
-
-    With local paths, finding nothing to do and rolling back need no session.
-    """
+def refresh(spark: Session, settings: RefreshSettings) -> Manifest:
+    """The result's `status` is published, unchanged, refused or rolled_back."""
     tables = read_config(settings.config, spark)
     own = RefreshSettings(**tables.get("refresh", {}) | settings.model_dump(exclude_unset=True))
     root = locate(spark, own.output or f"output/{Path(own.config).stem}-versions")
@@ -83,7 +81,7 @@ def _own_versions(root: Location) -> Versions | None:
 
 @dataclass
 class _Refresh:
-    spark: SparkSession | None
+    spark: Session
     settings: RefreshSettings
     root: Location
     versions: Versions | None
@@ -116,10 +114,9 @@ class _Refresh:
         if not (reasons := self._rebuild_reasons(inputs)):
             self._prune(tables, stages)
             return self._summary("unchanged")
-        if (spark := self.spark) is None:
-            raise NeedsSpark(f"{self.root} is out of date, and refreshing it needs a SparkSession.")
-        from mlptm_spark.pipeline import gate  # it loads Spark
+        from mlptm_spark.pipeline import gate  # it loads numba
 
+        spark = self.spark
         log.info("Making version %s: %s", number, "; ".join(reasons))
         check_toml_files(spark, stages)
         training = self._train_settings(stages["train"])
@@ -140,7 +137,9 @@ class _Refresh:
             "from_scratch": not model["inputs"]["start_from"],
             "sweeps": schedule.get("end", 0) + schedule.get("placing", 0),
             "drift": model.get("drift"),
-            "gate": gate.judge(spark, current, folder, self.settings),
+            "gate": with_spark_if_needed(
+                spark, partial(gate.judge, current, folder, self.settings)
+            ),
         }
         if not report["gate"]["passed"]:
             return self._summary("refused", **report, candidate=str(folder))

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import Settings
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_one_file
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.provenance import pinned_settings
 from mlptm_spark.training.settings import TrainSettings
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 # With fewer than these for each topic, most topics would stay empty, or be one document.
 _GROUPS_PER_TOPIC = 5
@@ -21,7 +17,7 @@ _TOKENS_PER_TOPIC = 50
 _FEWEST_TOPICS = 2
 
 
-def resolved_settings(spark: SparkSession | None, settings: Settings) -> Settings:
+def resolved_settings(spark: Session, settings: Settings) -> Settings:
     settings = pinned_settings(spark, settings)
     if not isinstance(settings, TrainSettings):
         return settings

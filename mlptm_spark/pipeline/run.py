@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
@@ -18,25 +18,23 @@ from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import AUTO, Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import DownloadSettings
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import matching_code
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.provenance import differences, provenance
 from mlptm_spark.storage.report_files import find_page, is_html_path
 from mlptm_spark.storage.versions import current_output
 from mlptm_spark.training.settings import TrainSettings
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
 
 DUMPS = "dumps"
 
 
-def run(spark: SparkSession, settings: RunSettings) -> Manifest:
+def run(spark: Session, settings: RunSettings) -> Manifest:
     """Run each stage that is not up to date. `stages` gives each one's status and manifest."""
     tables = read_config(settings.config, spark)
     stages = plan(settings, tables)
@@ -55,7 +53,7 @@ def run(spark: SparkSession, settings: RunSettings) -> Manifest:
     return {"stages": results}
 
 
-def check_toml_files(spark: SparkSession, stages: Mapping[str, Settings]) -> None:
+def check_toml_files(spark: Session, stages: Mapping[str, Settings]) -> None:
     """A missing quotation mark in the edits should not wait for hours of training."""
     for stage in stages.values():
         for name, path in stage.having_role("files").items():
@@ -64,7 +62,7 @@ def check_toml_files(spark: SparkSession, stages: Mapping[str, Settings]) -> Non
                     read_toml(file, str(file))
 
 
-def run_stage(spark: SparkSession, job: str, stage: Settings) -> Manifest:
+def run_stage(spark: Session, job: str, stage: Settings) -> Manifest:
     if manifest := _up_to_date(spark, job, stage):
         log.info("[%s] is up to date", job)
         return {"status": "skipped", "result": manifest}
@@ -73,7 +71,7 @@ def run_stage(spark: SparkSession, job: str, stage: Settings) -> Manifest:
 
 
 def fetch_dumps(
-    spark: SparkSession | None, stages: dict[str, Settings]
+    spark: Session, stages: dict[str, Settings]
 ) -> tuple[dict[str, Settings], Manifest]:
     """Do the download, if there is one. Returns the stages that are left, and its outcome."""
     left = dict(stages)
@@ -168,9 +166,7 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
     return stages
 
 
-def _without_unneeded_model(
-    spark: SparkSession, search: Settings, table: Mapping[str, Any]
-) -> Settings:
+def _without_unneeded_model(spark: Session, search: Settings, table: Mapping[str, Any]) -> Settings:
     """An index that holds or finds its own model gets neither the pipeline's nor its lexicon."""
     if "index" not in table or "model" in table:
         return search
@@ -228,7 +224,7 @@ def _stage(config: str, job: str, values: dict[str, Any]) -> Settings:
         raise InputError(*(f"{config}, [{job}]: {line}" for line in error.args)) from None
 
 
-def _up_to_date(spark: SparkSession, job: str, stage: Settings) -> Manifest | None:
+def _up_to_date(spark: Session, job: str, stage: Settings) -> Manifest | None:
     """The stage's manifest, if it was made from the same inputs and settings."""
     path = stage.destination
     find = find_page if job == "report" and is_html_path(path) else find_output

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from mlptm_spark.settings.base import Settings, as_entries
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import differences, provenance
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 VersionInputs = dict[str, Manifest]  # each stage's provenance; a version stores it as `recipe`
 
 
-def version_inputs(spark: SparkSession | None, stages: Mapping[str, Settings]) -> VersionInputs:
+def version_inputs(spark: Session, stages: Mapping[str, Settings]) -> VersionInputs:
     made = {stage.destination for stage in stages.values()}
 
     def from_outside(stage: Settings) -> Settings:

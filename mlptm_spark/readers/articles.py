@@ -1,19 +1,22 @@
-"""Every job's way from `LANG=PATH` to tokenized articles, in one pass over the files."""
+"""Every job's way from `LANG=PATH` to tokenized articles,."""
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from pyspark import Broadcast
-from pyspark.sql import DataFrame, Row, SparkSession
-from pyspark.sql import functions as F
+import pyarrow as pa
 
+from mlptm_spark.engine.batches import Batches, addressed, counted, only, summed
+from mlptm_spark.engine.files import TASK_BYTES
+from mlptm_spark.engine.runner import Runner, union
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.duplicates import without_duplicates
-from mlptm_spark.readers.files import file_name, read_or_name_damage, refuse_or_note
+from mlptm_spark.readers.files import read_or_name_damage, refuse_or_note
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
     END,
@@ -26,26 +29,30 @@ from mlptm_spark.readers.formats.base import (
     Format,
     ReadOptions,
 )
-from mlptm_spark.readers.parsing import PAGES, parse_pages, tokenize_pages
-from mlptm_spark.readers.records import repartition_unsplit
+from mlptm_spark.readers.page_totals import PageTotal, page_totals
+from mlptm_spark.readers.parsing import (
+    PAGES,
+    TOKENIZED,
+    by_language,
+    parse_pages,
+    tokenized_columns,
+)
+from mlptm_spark.readers.records import shared_out
 from mlptm_spark.readers.sources import FileNotes, FileSet, find_sources, require_one_wiki
 from mlptm_spark.readers.titles import is_case_sensitive
 from mlptm_spark.settings.base import AUTO
-from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, JobScope, map_batches
-from mlptm_spark.text.language_detection import UNDETERMINED, undetectable
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.languages.detection import undetectable
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
-_MOST_BROADCAST_IDS = 2_000_000
 _SHOWN = 5  # of the other languages, in a message
 
 
 @dataclass(frozen=True)
 class Articles:
-    frame: DataFrame  # the articles' rows of `parsing.PAGES`
-    redirects: DataFrame  # lang, key, target, to_section
-    blank_ids: DataFrame  # of the documents of `auto=PATH` that have no letter, and so no language
+    batches: Batches  # one in each place: the articles' rows of `parsing.PAGES`, with an address
+    pages: Batches  # of all kinds, as they were parsed
     formats: list[Format]  # by the column `format_index`
     wikis: dict[str, str | None]  # each language's database name, where its files give one
     from_wiki: set[str]  # the languages whose ids are page ids
@@ -57,177 +64,159 @@ class Articles:
 
 
 def read_articles(
-    spark: SparkSession,
-    inputs: Mapping[str, Sequence[str]],
-    tokenizer: Tokenizer,
-    scope: JobScope,
-    options: ReadOptions,
-    tokenize: bool = True,
+    runner: Runner, inputs: Mapping[str, Sequence[str]], tokenizer: Tokenizer, options: ReadOptions
 ) -> Articles:
-    """A job that needs the words of only some articles turns `tokenize` off, and later calls
-    `tokenize_articles`."""
+    """The articles with their words."""
+    return tokenize_articles(read_texts(runner, inputs, tokenizer, options), tokenizer)
+
+
+def read_texts(
+    runner: Runner, inputs: Mapping[str, Sequence[str]], tokenizer: Tokenizer, options: ReadOptions
+) -> Articles:
+    """The articles with their texts in place of their words."""
     if changed := tokenizer.changed_libraries():
         log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
     options = replace(options, rules=tokenizer.rules, languages=tokenizer.languages)
     notes = FileNotes([], [])
-    shared = scope.broadcast(spark, tokenizer) if tokenize else None
-    sources = [s for x in sorted(inputs) for s in find_sources(spark, x, inputs[x], options, notes)]
+    sources = [
+        source
+        for lang in sorted(inputs)
+        for source in find_sources(runner.spark, lang, inputs[lang], options, notes)
+    ]
     formats = [source.format for source in sources]
-    pages, page_totals = _read_pages(spark, sources, shared, scope, notes)
-    counts = _counts(inputs, page_totals)
-    others = _other_languages(inputs[AUTO], sources, page_totals) if AUTO in inputs else {}
-    headers = sum(row.pages for row in page_totals if row.kind == HEADER)
+    pages, totals = _read_pages(runner, sources, notes)
+    counts = _counts(inputs, totals)
+    others = _other_languages(inputs[AUTO], sources, totals) if AUTO in inputs else {}
+    headers = sum(row.pages for row in totals if row.kind == HEADER)
     if headers:
         log.info("%s further rows of headers are no documents", headers)
-    unreadable = sorted(
-        f"{file_name(row.file)}: {row.pages} unreadable, such as {row.fault.title} "
-        f"({row.fault.words})"
-        for row in page_totals
-        if row.kind == UNREADABLE
-    )
+    unreadable = _unreadable(totals)
     for note in notes.incomplete + unreadable:
         log.warning("%s", note)
-    wikis = {lang: _wiki(lang, page_totals) for lang in counts}
+    wikis = {lang: _wiki(lang, totals) for lang in counts}
     case_sensitive = {form.lang for form in formats if form.case_sensitive}
-    redirects = pages.where(F.col("kind") == REDIRECT).select(
-        "lang", "key", F.col("words").alias("target"), F.col("mark").isNotNull().alias("to_section")
-    )
+    size = sum(row.size for row in totals)
+    articles = without_duplicates(pages.map(partial(only, kind=ARTICLE)), formats, counts, size)
     return Articles(
-        frame=without_duplicates(pages.where(F.col("kind") == ARTICLE), formats, counts),
-        redirects=redirects,
-        blank_ids=pages.where(F.col("lang") == UNDETERMINED).select("id"),
+        batches=addressed(articles, PAGES),
+        pages=pages,
         formats=formats,
         wikis=wikis,
-        from_wiki={row.lang for row in page_totals if row.from_wiki},
-        with_items={row.lang for row in page_totals if row["items"]},
+        from_wiki={row.lang for row in totals if row.from_wiki},
+        with_items={row.lang for row in totals if row.items},
         case_sensitive=case_sensitive | {x for x, wiki in wikis.items() if is_case_sensitive(wiki)},
         counts=counts,
         notes=notes._asdict() | {"unreadable_pages": unreadable, "header_rows": headers, **others},
     )
 
 
-def count_languages(
-    spark: SparkSession, paths: Sequence[str], options: ReadOptions
-) -> Counter[tuple[str, str | None]]:
-    """How many documents of `auto=PATH` are in each language: declared, `DETECTED` or `GUESSED`."""
-    notes = FileNotes([], [])
-    with JobScope() as scope:
-        sources = find_sources(spark, AUTO, paths, options, notes)
-        pages = _read_pages(spark, sources, None, scope, notes)[0].where(F.col("kind") == ARTICLE)
-        counts = pages.groupBy("lang", "mark").count().collect()
-    return Counter({(lang, mark): count for lang, mark, count in counts})
+def tokenize_articles(articles: Articles, tokenizer: Tokenizer) -> Articles:
+    shared = articles.batches.runner.share(tokenizer)
+    return with_words(articles, partial(tokenized_columns, articles.formats, shared), TOKENIZED)
 
 
-def chosen_articles(articles: Articles, chosen: DataFrame, scope: JobScope) -> Articles:
-    """Just the articles whose `lang` and `id` are chosen."""
-    chosen = scope.persist(chosen.select("lang", "id"))
-    if chosen.count() <= _MOST_BROADCAST_IDS:  # then the texts need no shuffle
-        chosen = F.broadcast(chosen)
-    return replace(articles, frame=articles.frame.join(chosen, ["lang", "id"], "semi"))
-
-
-def tokenize_articles(articles: Articles, tokenizer: Tokenizer, scope: JobScope) -> Articles:
-    texts = articles.frame.select(*PAGES.names)
-    shared = scope.broadcast(texts.sparkSession, tokenizer)
-    tokenize = partial(tokenize_pages, articles.formats, shared)
-    frame = scope.persist(map_batches(texts, tokenize, PAGES, TEXT_BATCH_BYTES))
+def with_words(
+    articles: Articles,
+    read: Callable[[str, pa.RecordBatch], dict[str, Any]],
+    columns: pa.Schema,
+    further_counts: Sequence[str] = (),
+) -> Articles:
+    """`read` gives the `columns` for articles of one language: `TOKENIZED`, and further counts."""
+    batches = articles.batches.map(partial(by_language, read, columns)).keep()
     counts = {lang: found.copy() for lang, found in articles.counts.items()}
-    for lang, kept, left_out in frame.groupBy("lang").sum("length", "left_out").collect():
-        counts[lang].update(tokens=kept + left_out, stop_words_and_numbers=left_out)
-    return replace(articles, frame=frame, counts=counts)
+    sums = batches.map(lambda batch: summed(batch, ["lang"], "length", "left_out", *further_counts))
+    for row in (row for batch in sums.collect() for row in batch.to_pylist()):
+        own = counts[row.pop("lang")]
+        left_out = row.pop("left_out")
+        own.update(tokens=row.pop("length") + left_out, stop_words_and_numbers=left_out)
+        own.update(row)
+    return replace(articles, batches=batches, counts=counts)
+
+
+def count_languages(
+    runner: Runner, paths: Sequence[str], options: ReadOptions
+) -> Counter[tuple[Any, ...]]:
+    """The documents of `auto=PATH` by language and mark: none, `DETECTED` or `GUESSED`."""
+    notes = FileNotes([], [])
+    pages, _ = _read_pages(runner, find_sources(runner.spark, AUTO, paths, options, notes), notes)
+    return counted(pages.map(partial(only, kind=ARTICLE)), "lang", "mark")
 
 
 def _read_pages(
-    spark: SparkSession,
-    sources: list[FileSet],
-    tokenizer: Broadcast[Tokenizer] | None,
-    scope: JobScope,
-    notes: FileNotes,
-) -> tuple[DataFrame, list[Row]]:
-    """The cached pages, and their totals."""
-
-    def read() -> tuple[DataFrame, list[Row]]:
-        frames = (_pages(spark, source, number, tokenizer) for number, source in enumerate(sources))
-        pages = scope.persist(reduce(DataFrame.union, frames))
-        return pages, _summarize_pages(pages)
+    runner: Runner, sources: list[FileSet], notes: FileNotes
+) -> tuple[Batches, list[PageTotal]]:
+    def read() -> Batches:
+        return union(_pages(runner, source, number) for number, source in enumerate(sources)).keep()
 
     files = [file for source in sources for file in source.files]
-    allow_incomplete = sources[0].format.options.allow_incomplete
-    pages, page_totals = read_or_name_damage(read, files, allow_incomplete, notes.incomplete)
-    _check_files(spark, sources, page_totals, notes)
-    _check_text_columns(sources[0].format.options, page_totals)
-    return pages, page_totals
+    runner.admit(sum(file.text_size for file in files))
+    options = sources[0].format.options
+    pages = read_or_name_damage(runner, read, files, options.allow_incomplete, notes.incomplete)
+    totals = pages.flat_map(page_totals).collect()
+    _check_files(runner, sources, totals, notes)
+    _check_text_columns(options, totals)
+    return pages, totals
 
 
-def _pages(
-    spark: SparkSession, source: FileSet, number: int, tokenizer: Broadcast[Tokenizer] | None
-) -> DataFrame:
-    form = source.format
-    files = source.files
-    records = repartition_unsplit(form.records(spark, files), filter(form.is_unsplittable, files))
-    parse = partial(parse_pages, form, number, tokenizer)
-    return map_batches(records, parse, PAGES, TEXT_BATCH_BYTES)
-
-
-def _summarize_pages(pages: DataFrame) -> list[Row]:
-    fault = F.when(F.col("kind").isin(UNREADABLE, INVALID), F.struct("line", "title", "words"))
-    # A folder may have a file for each document, so only what is reported is told apart by file.
-    named = F.col("kind").isin(UNREADABLE, INVALID, END)
-    return (
-        pages.groupBy("lang", "kind", "wiki", F.when(named, F.col("file")).alias("named"))
-        .agg(
-            F.min("file").alias("file"),
-            F.count("*").alias("pages"),
-            F.count("item").alias("items"),
-            F.count("id").alias("with_id"),
-            F.sum("length").alias("tokens"),
-            F.sum("left_out").alias("left_out"),
-            F.max("from_wiki").alias("from_wiki"),
-            F.bit_and("absent_texts").alias("absent_texts"),
-            F.min(fault).alias("fault"),
-        )
-        .collect()
-    )
+def _pages(runner: Runner, source: FileSet, number: int) -> Batches:
+    _, form, files = source
+    records = form.records(runner, files)
+    large = (file for file in files if file.text_size > 2 * TASK_BYTES)
+    if any(runner.spark is None or form.is_unsplittable(file) for file in large):
+        records = shared_out(records, sum(file.text_size for file in files))
+    return records.map(partial(parse_pages, form, number))
 
 
 def _check_files(
-    spark: SparkSession, sources: list[FileSet], page_totals: list[Row], notes: FileNotes
+    runner: Runner, sources: list[FileSet], totals: list[PageTotal], notes: FileNotes
 ) -> None:
-    seen = {(row.lang, file_name(row.file), row.kind): row.fault for row in page_totals}
-    for lang, form, files in sources:
+    ended = {row.file for row in totals if row.kind == END}
+    latest_first = sorted(totals, key=lambda row: row.first, reverse=True)
+    faults = {row.file: row.first for row in latest_first if row.kind == INVALID}
+    for _, form, files in sources:
         for file in files:
-            if fault := seen.get((lang, str(file), INVALID)):
-                if fault.line:
-                    raise InputError(f"{file}, line {fault.line}: {fault.words}.")
-                raise InputError(f"{file}, {form.first_fault(form.records(spark, [file]))}.")
-            if form.end_mark and not file.is_damaged and (lang, str(file), END) not in seen:
+            if fault := faults.get(str(file)):
+                line, _, cause = fault
+                if line:
+                    raise InputError(f"{file}, line {line}: {cause}.")
+                raise InputError(f"{file}, {form.first_fault(form.records(runner, [file]))}.")
+            if form.end_mark and not file.is_damaged and str(file) not in ended:
                 problem = f"{file} is cut short: it ends without {form.end_mark}"
                 refuse_or_note(problem, form.options.allow_incomplete, notes.incomplete)
 
 
-def _check_text_columns(options: ReadOptions, page_totals: list[Row]) -> None:
+def _unreadable(totals: list[PageTotal]) -> list[str]:
+    notes = []
+    rows = sorted((row.file, row.first, row.pages) for row in totals if row.kind == UNREADABLE)
+    for file, own in groupby(rows, itemgetter(0)):
+        _, firsts, pages = zip(*own, strict=True)
+        notes.append(f"{file}: {sum(pages)} unreadable, such as {firsts[0][1]} ({firsts[0][2]})")
+    return notes
+
+
+def _check_text_columns(options: ReadOptions, totals: list[PageTotal]) -> None:
     """A row may lack one of several texts, or a nested one. If all do, its name is wrong."""
-    rows = [row for row in page_totals if row.kind in (ARTICLE, OTHER_LANGUAGE)]
+    rows = [row for row in totals if row.kind in (ARTICLE, OTHER_LANGUAGE)]
     for place, name in enumerate(options.text_columns):
         if rows and all(row.absent_texts >> place & 1 for row in rows):
-            raise InputError(f"{file_name(rows[0].file)}: no row has {name}. Check --text-column.")
+            raise InputError(f"{rows[0].file}: no row has {name}. Check --text-column.")
 
 
-def _wiki(lang: str, page_totals: list[Row]) -> str | None:
-    found = {row.wiki: file_name(row.file) for row in page_totals if row.lang == lang and row.wiki}
+def _wiki(lang: str, totals: list[PageTotal]) -> str | None:
+    found = {row.wiki: row.file for row in totals if row.lang == lang and row.wiki}
     require_one_wiki(dict(sorted(found.items())))
     return next(iter(found), None)
 
 
 def _other_languages(
-    paths: Sequence[str], sources: list[FileSet], page_totals: list[Row]
+    paths: Sequence[str], sources: list[FileSet], totals: list[PageTotal]
 ) -> dict[str, dict[str, int]]:
     """The note on what `auto=PATH` left out. It is an error if that is everything."""
     options = sources[0].format.options
     languages = options.languages
     others = Counter[str]()
     kept = 0
-    for row in page_totals:
+    for row in totals:
         if row.kind == OTHER_LANGUAGE:
             others[row.lang] += row.pages
         elif row.kind == ARTICLE:
@@ -246,26 +235,23 @@ def _other_languages(
     return {"other_languages": ordered}
 
 
-def _counts(inputs: Mapping[str, Sequence[str]], page_totals: list[Row]) -> dict[str, Counter[str]]:
+def _counts(
+    inputs: Mapping[str, Sequence[str]], totals: list[PageTotal]
+) -> dict[str, Counter[str]]:
     names = {
         ARTICLE: "articles",
         REDIRECT: "redirects",
         OTHER_NAMESPACE: "other_namespaces",
         UNREADABLE: "unreadable",
     }
-    languages = {*inputs, *(row.lang for row in page_totals if row.kind == ARTICLE)} - {AUTO}
+    languages = {*inputs, *(row.lang for row in totals if row.kind == ARTICLE)} - {AUTO}
     counts: dict[str, Counter[str]] = {lang: Counter() for lang in sorted(languages)}
-    for row in page_totals:
+    for row in totals:
         if row.kind in names and row.lang in counts:
             # A redirect without an id comes from an article's own list, and was not read as a page.
             pages = row.with_id if row.kind == REDIRECT else row.pages
             counts[row.lang].update(
-                {
-                    "pages": pages,
-                    names[row.kind]: pages,
-                    "tokens": row.tokens + row.left_out,
-                    "stop_words_and_numbers": row.left_out,
-                }
+                {"pages": pages, names[row.kind]: pages, "tokens": 0, "stop_words_and_numbers": 0}
             )
     for lang, found in counts.items():
         if not found["articles"]:

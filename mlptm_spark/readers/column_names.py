@@ -2,7 +2,7 @@
 
 import re
 
-from mlptm_spark.text.languages import CODES_OF_NAMES, standard_code
+from mlptm_spark.text.languages.codes import CODES_OF_NAMES, standard_code
 
 SOURCE = "source"
 TARGET = "target"

@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import zlib
+from typing import BinaryIO, cast
 
 ENDING = re.compile(r"\.(gz|bz2)$", re.IGNORECASE)
 DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error)
@@ -20,11 +21,13 @@ def compression_of(name: str) -> str | None:
 def decompressed(name: str, content: bytes) -> io.BufferedIOBase:
     """pandas users name a Parquet file `.parquet.gz` when only its pages are compressed."""
     stream = io.BytesIO(content)
-    if content.startswith(PARQUET_MAGIC):
-        return stream
+    return stream if content.startswith(PARQUET_MAGIC) else decompressing(name, stream)
+
+
+def decompressing(name: str, stream: BinaryIO) -> io.BufferedIOBase:
     match compression_of(name):
         case "gz":
             return gzip.GzipFile(fileobj=stream)
         case "bz2":
             return bz2.BZ2File(stream)
-    return stream
+    return cast(io.BufferedIOBase, stream)

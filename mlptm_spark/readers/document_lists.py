@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 
-from pyspark.sql import SparkSession
-
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import as_id
 from mlptm_spark.readers.formats.rows import LANGUAGE_COLUMNS, language_cell
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableShape
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.text.language_detection import declared_language
+from mlptm_spark.text.languages.detection import declared_language
 
 
 def read_document_list(
-    spark: SparkSession, paths: Sequence[str], languages: tuple[str, ...]
+    spark: Session, paths: Sequence[str], languages: tuple[str, ...]
 ) -> set[tuple[str, str]]:
     """Each row has a language and then an id. A header may put `lang` and `id` anywhere.
 

@@ -4,15 +4,14 @@ import re
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from math import ceil
+from typing import Any, TypeVar
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyspark import Broadcast
 
+from mlptm_spark.engine.batches import batch_of_rows, joined, only, with_columns
+from mlptm_spark.engine.runner import Shared
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.files import file_name
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
     DETECTED,
@@ -23,17 +22,18 @@ from mlptm_spark.readers.formats.base import (
     Page,
     ReadOptions,
 )
+from mlptm_spark.readers.records import Record
 from mlptm_spark.readers.titles import title_key
 from mlptm_spark.settings.base import AUTO
-from mlptm_spark.storage.frames import TEXT_BATCH_BYTES, batch_of_rows
-from mlptm_spark.text.language_detection import declared_language, detected_language
-from mlptm_spark.text.languages import code_of_database
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.languages.codes import code_of_database
+from mlptm_spark.text.languages.detection import declared_language, detected_language
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 Result = TypeVar("Result")
 
 # Spark's `partitionBy("lang")` moves that column into the folders' names.
 _LANGUAGE_FOLDER = re.compile(r"/lang(?:uage)?(?:=|%3D)([^/]+)/", re.IGNORECASE)
+_LARGEST_BATCH = 16 << 20  # working on a batch of text takes up to 20 times its size
 _TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark", "url")
 PAGES = pa.schema(
     [
@@ -46,7 +46,7 @@ PAGES = pa.schema(
         ("values", pa.list_(pa.string())),  # `Page.extra_values`
         ("text", pa.string()),  # an article's prose, if the job keeps it
         # An article's tokens, joined by spaces. Other rows, and articles that are not tokenized
-        # yet, have `Page.text` here: source text, a redirect's target or an error's cause.
+        # yet, have `Page.text` here: their text, a redirect's target or an error's cause.
         ("words", pa.string()),
         ("length", pa.int32()),
         ("left_out", pa.int32()),
@@ -55,20 +55,17 @@ PAGES = pa.schema(
 )
 
 
-def parse_pages(
-    form: Format, format_index: int, tokenizer: Broadcast[Tokenizer] | None, records: pa.RecordBatch
-) -> pa.RecordBatch:
-    """Without a tokenizer, articles keep their source text for `tokenize_pages`."""
-    if halves := halves_if_large(records):
-        return pa.concat_batches([parse_pages(form, format_index, tokenizer, x) for x in halves])
-    strips = tokenizer or form.options.strips_at_once
+TOKENIZED = pa.schema(map(PAGES.field, ("text", "words", "length", "left_out", "line_lengths")))
+
+
+def parse_pages(form: Format, format_index: int, records: list[Record]) -> pa.RecordBatch:
     rows = []
-    for file, record, line in zip(*(column.to_pylist() for column in records), strict=True):
+    for file, line, record in records:
         for page in form.parse(record):
             lang = form.lang
             try:
                 if page.kind == ARTICLE:
-                    lang, page = _read_article(page, file, form, bool(strips))
+                    lang, page = _read_article(page, file, form)
             except Exception as error:
                 raise _failure(file, page.id, error) from error
             text = title_key(page.text) if page.kind == REDIRECT else page.text
@@ -76,10 +73,7 @@ def parse_pages(
             wiki = (page.wiki, page.item, page.mark, page.url)
             place = (format_index, line, page.revision, page.from_wiki, page.absent_texts)
             rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0, None))
-    pages = batch_of_rows(rows, PAGES)
-    if not tokenizer:
-        return pages
-    return naming_failures(lambda own: _with_words(own, own["words"], form, tokenizer.value), pages)
+    return batch_of_rows(rows, PAGES)
 
 
 def naming_failures(read: Callable[[pa.RecordBatch], Result], articles: pa.RecordBatch) -> Result:
@@ -100,27 +94,35 @@ def naming_failures(read: Callable[[pa.RecordBatch], Result], articles: pa.Recor
 def _failure(file: str, identifier: str | None, error: Exception) -> InputError:
     cause = traceback.format_exception_only(error)[-1].strip()
     return InputError(
-        f"{file_name(file)}: the document {identifier!r} cannot be divided into words ({cause}). "
+        f"{file}: the document {identifier!r} cannot be divided into words ({cause}). "
         "That is a fault of mlptm-spark: please report it, and leave the document out."
     )
 
 
-def tokenize_pages(
-    forms: Sequence[Format], tokenizer: Broadcast[Tokenizer], articles: pa.RecordBatch
+def by_language(
+    read: Callable[[str, pa.RecordBatch], dict[str, Any]],
+    columns: pa.Schema,
+    articles: pa.RecordBatch,
 ) -> pa.RecordBatch:
-    if halves := halves_if_large(articles):
-        return pa.concat_batches([tokenize_pages(forms, tokenizer, half) for half in halves])
-    batches = []
-    for format_index in articles["format_index"].unique().to_pylist():
-        own = articles.filter(pc.equal(articles["format_index"], format_index))
-        batches.append(naming_failures(partial(_tokenized, forms, tokenizer.value), own))
-    return pa.concat_batches(batches)
+    """The articles with the `columns` that `read` gives for some of one language."""
+    empty = batch_of_rows([], columns)
+    found = [with_columns(articles[:0], **dict(zip(columns.names, empty.columns, strict=True)))]
+    for lang in articles["lang"].unique().to_pylist():
+        own = only(articles, lang=lang)
+        step = ceil(len(own) / ceil(own.nbytes / _LARGEST_BATCH))
+        for part in (own[first : first + step] for first in range(0, len(own), step)):
+            found.append(with_columns(part, **naming_failures(partial(read, lang), part)))
+    return joined(found, found[0].schema)
 
 
-def _tokenized(
-    forms: Sequence[Format], tokenizer: Tokenizer, own: pa.RecordBatch
-) -> pa.RecordBatch:
-    return _with_words(own, prose_of(forms, own), forms[own["format_index"][0].as_py()], tokenizer)
+def tokenized_columns(
+    forms: Sequence[Format], tokenizer: Shared[Tokenizer], lang: str, articles: pa.RecordBatch
+) -> dict[str, Any]:
+    """Those of `TOKENIZED`."""
+    prose = prose_of(forms, articles)
+    words, length, left_out, line_lengths = tokenizer.value.tokenize_batch(prose, lang)
+    text = prose if forms[0].options.keeps_text else articles["text"]
+    return dict(zip(TOKENIZED.names, (text, words, length, left_out, line_lengths), strict=True))
 
 
 def prose_of(forms: Sequence[Format], articles: pa.RecordBatch) -> pa.Array:
@@ -131,10 +133,11 @@ def prose_of(forms: Sequence[Format], articles: pa.RecordBatch) -> pa.Array:
     return pa.array((forms[number].prose(text) for number, text in sources), pa.string())
 
 
-def _read_article(page: Page, file: str, form: Format, strips: bool) -> tuple[str, Page]:
+def _read_article(page: Page, file: str, form: Format) -> tuple[str, Page]:
     """Its language, and the article with the text that its row of `PAGES` holds."""
     options = form.options
     lang = form.lang
+    strips = options.strips_at_once
     prose = form.prose(page.text) if strips or lang == AUTO else page.text
     if lang == AUTO:
         lang, mark = _language_of(page, file, prose, options)
@@ -158,33 +161,3 @@ def _language_of(page: Page, file: str, prose: str, options: ReadOptions) -> tup
         return lang, None
     lang, is_sure = detected_language(prose, options.languages, only_expected=options.queries)
     return lang, DETECTED if is_sure else GUESSED
-
-
-def _with_words(
-    pages: pa.RecordBatch, prose: pa.Array, form: Format, tokenizer: Tokenizer
-) -> pa.RecordBatch:
-    is_article = pc.equal(pages["kind"], ARTICLE)
-    words = prose
-    lengths = np.zeros(len(pages), np.int32)
-    left_out = np.zeros(len(pages), np.int32)
-    line_lengths = pages["line_lengths"]
-    for lang in pages["lang"].filter(is_article).unique().to_pylist():
-        is_own = pc.and_(is_article, pc.equal(pages["lang"], lang))
-        tokenized = tokenizer.tokenize_batch(pc.if_else(is_own, prose, ""), lang)
-        words = pc.if_else(is_own, tokenized.words, words)
-        lengths += np.int32(tokenized.lengths)
-        left_out += np.int32(tokenized.left_out)
-        line_lengths = pc.if_else(is_own, tokenized.line_lengths, line_lengths)
-    changed = {
-        "text": prose if form.options.keeps_text else pages["text"],
-        "words": words,
-        "length": lengths,
-        "left_out": left_out,
-        "line_lengths": line_lengths,
-    }
-    return pa.record_batch([changed.get(name, pages[name]) for name in PAGES.names], schema=PAGES)
-
-
-def halves_if_large(batch: pa.RecordBatch) -> list[pa.RecordBatch]:
-    half = len(batch) // 2
-    return [batch[:half], batch[half:]] if half and batch.nbytes > TEXT_BATCH_BYTES else []

@@ -12,8 +12,8 @@ from mlptm_spark.readers.small_tables import whole_file
 from mlptm_spark.readers.text_lines import content_lines
 from mlptm_spark.readers.text_tables import TableRow
 from mlptm_spark.storage.locations import Location
-from mlptm_spark.text.languages import written_language
-from mlptm_spark.text.segmenting import CHINESE
+from mlptm_spark.text.languages.codes import written_language
+from mlptm_spark.text.words.segmenting import CHINESE
 
 _HEAD_BYTES = 1 << 16
 # CC-CEDICT has the traditional form before the simplified one. EDICT has only one.

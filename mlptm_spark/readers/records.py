@@ -1,171 +1,162 @@
-"""Files as records of bytes, since Spark's own decoding would replace what is not UTF-8.
+"""Files as batches of *records*: the bytes of one page, line or row each."""
 
-Every function here gives the columns `file`, `record` and `line` (0 where it is not known).
-"""
-
+import io
 import re
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial, reduce
-from itertools import groupby
-from urllib.parse import quote
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, pairwise
+from typing import BinaryIO
 
-import pyarrow as pa
-from pyspark.sql import DataFrame, Row, SparkSession
-from pyspark.sql import functions as F
-
-from mlptm_spark.deployment.cluster import expected_cores
-from mlptm_spark.errors import InputError
+from mlptm_spark.engine.files import TASK_BYTES, read_files
+from mlptm_spark.engine.runner import Dataset, Runner, union
+from mlptm_spark.engine.runs import in_runs
+from mlptm_spark.errors import DamagedFileError
 from mlptm_spark.readers import splitting
-from mlptm_spark.readers.compression import DECOMPRESSION_ERRORS, decompressed
-from mlptm_spark.readers.files import OVERSIZE, DamagedFileError, InputFile, file_name
-from mlptm_spark.readers.splitting import split_records
-from mlptm_spark.storage.frames import batch_of_rows, frame_of_table, spark_schema
+from mlptm_spark.readers.compression import DECOMPRESSION_ERRORS, decompressed, decompressing
+from mlptm_spark.readers.files import InputFile
+from mlptm_spark.readers.splitting import split_records, too_large
+from mlptm_spark.storage.locations import Location, is_local
 
-Records = Iterable[tuple[int, bytes]]  # each with the line on which it starts
-Assembler = Callable[[str, Iterator[bytes]], Records]  # from a file's name and its pieces in order
-Unpacker = Callable[[str, bytes], Records]  # from a file's name and its whole content
+Record = tuple[str, int, bytes]  # its file's name, the line on which it starts or 0, its content
+Records = Dataset[list[Record]]
+Numbered = Iterable[tuple[int, bytes]]  # one file's records, without its name
+Assembler = Callable[[str, Iterator[bytes]], Numbered]  # from a file's name and its pieces in order
+Unpacker = Callable[[str, BinaryIO], Numbered]  # from a file's name and its content
 
-_RECORDS = pa.schema([("file", pa.string()), ("record", pa.binary()), ("line", pa.int64())])
-_TASK_BYTES = 8 << 20  # of a file that Spark cannot split
-_OPENING_COST = 32 << 10
-_LARGEST_WHOLE_FILE = 1 << 30  # Spark and Arrow take a value of under 2 GB
 # Hadoop holds a line whole however long it is, and a small compressed file can hide gigabytes in
 # one. So our tasks decompress the files up to these sizes, which Spark would not split anyway.
-_LARGEST_UNPACKED_BY_US = {"gz": 64 << 20, "bz2": 256 << 10}
-_PROBES = 64  # places of a large plain file at which a record's end is sought
+_LARGEST_UNPACKED_BY_US = {None: TASK_BYTES, "gz": 64 << 20, "bz2": 256 << 10}
+_PROBES = 64  # places of a large remote file at which a record's end is sought
 _PROBE_BYTES = 64 << 10
 _COMPRESSED_PROBE_BYTES = 4 << 20
+_SHARES = 16  # of a batch that is shared out
 
 
 def read_records(
-    spark: SparkSession, files: Sequence[InputFile], separator: str | None = None
-) -> DataFrame:
+    runner: Runner, files: Sequence[InputFile], separator: str | None = None
+) -> Records:
     """Split the files at the separator, or else into lines. An oversized record stops the job."""
-    frames = []
-    for damaged in {file.is_damaged for file in files}:
-        alike = [file for file in files if file.is_damaged == damaged]
-        if ours := [file for file in alike if _is_unpacked_by_us(file)]:
-            unpack = partial(_decompressed_records, separator, damaged)
-            frames.append(unpack_files(spark, ours, unpack))
-        if hadoops := [file for file in alike if not _is_unpacked_by_us(file)]:
-            frames.append(_hadoop_records(spark, hadoops, separator, damaged))
-    return reduce(DataFrame.union, frames)
-
-
-def unpack_files(spark: SparkSession, files: Sequence[InputFile], unpack: Unpacker) -> DataFrame:
-    """Hand each file's whole content to a task, for formats that Spark cannot read itself."""
-    by_spark = [file for file in files if file.spark_opens]
-    by_driver = [file for file in files if not file.spark_opens]
-    for file in by_spark:
-        if file.size > _LARGEST_WHOLE_FILE:
-            raise InputError(
-                f"{file} is over {_LARGEST_WHOLE_FILE >> 30} GB, and Spark cannot stream it. "
-                "Write its ending in lower case or, for Parquet, use zstd or snappy, and times in "
-                "microseconds."
-            )
-
-    def unpack_all(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        rows: list[tuple[str, bytes, int]] = []
-        size = 0
-        for batch in batches:
-            for uri, content in zip(batch["file"].to_pylist(), batch["content"], strict=True):
-                for line, record in unpack(file_name(uri), content.as_py()):
-                    rows.append((uri, record, line))
-                    size += len(record) + len(uri)
-                    if size > _TASK_BYTES:
-                        yield batch_of_rows(rows, _RECORDS)
-                        rows.clear()
-                        size = 0
-        yield batch_of_rows(rows, _RECORDS)
-
-    frames = [_sent_by_driver(spark, by_driver)] if by_driver else []
-    if by_spark:
-        with _planning_with(spark, _listed_already(by_spark)):
-            whole = spark.read.format("binaryFile").load([x.location.as_glob for x in by_spark])
-        frames.append(with_file(whole).select("file", "content"))
-    tasks = max(expected_cores(spark), sum(file.size for file in files) // _TASK_BYTES)
-    contents = reduce(DataFrame.union, frames).coalesce(tasks)
-    return contents.mapInArrow(unpack_all, spark_schema(_RECORDS))
-
-
-def with_file(frame: DataFrame) -> DataFrame:
-    return frame.withColumns({"file": F.col("_metadata.file_path"), "line": F.lit(0).cast("long")})
+    found = []
+    whole = []
+    hadoops = []
+    for file in files:
+        is_here = is_local(file.location.uri)
+        if is_here and not file.compression and file.size > TASK_BYTES:
+            ends = [0, *_record_ends(file, separator, TASK_BYTES), file.size]
+            read = partial(_records_between, file.location, separator)
+            found.append(runner.distribute(list(pairwise(ends))).map(read))
+        elif runner.spark and _suits_hadoop(file) and (not is_here or file.compression == "bz2"):
+            hadoops.append(file)
+        else:
+            whole.append(file)
+    if whole:
+        found.append(_by_our_tasks(runner, whole, separator, _as_they_are))
+    return union(found + _by_hadoop(runner, hadoops, separator, _as_they_are, TASK_BYTES))
 
 
 def assemble_records(
-    spark: SparkSession, files: Sequence[InputFile], separator: str, assemble: Assembler
-) -> DataFrame:
-    """For formats that must be read from their start: each file streams through one task."""
-
-    def assemble_all(rows: Iterable[Row]) -> Iterator[tuple[str, bytes, int]]:
-        for uri, own in groupby(rows, lambda row: row[0]):
-            for line, record in assemble(file_name(uri), (bytes(row[1]) for row in own)):
-                yield uri, record, line
-
-    unsplit = {
-        "files.maxPartitionBytes": max(_TASK_BYTES, *(file.size for file in files)),
-        "files.minPartitionNum": 1,
-        "files.openCostInBytes": _OPENING_COST,
-    }
-    with _planning_with(spark, unsplit | _listed_already(files)):
-        pieces = read_records(spark, files, separator).drop("line").rdd
-    return pieces.mapPartitions(assemble_all).toDF(spark_schema(_RECORDS))
-
-
-def repartition_unsplit(records: DataFrame, unsplit: Iterable[InputFile]) -> DataFrame:
-    """Share out the records of large files that one task had to read, for all to parse."""
-    sizes = [file.size for file in unsplit]
-    return share_out(records, sum(sizes)) if max(sizes, default=0) > _TASK_BYTES else records
-
-
-def share_out(records: DataFrame, size: int) -> DataFrame:
-    """`size` is that of their files."""
-    cores = expected_cores(records.sparkSession)
-    return records.repartition(max(cores, size // _TASK_BYTES), "record")
-
-
-def _sent_by_driver(spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-    if sum(file.size for file in files) > _LARGEST_WHOLE_FILE:
-        raise InputError(
-            f"{files[0]}: files whose names start with . or _, or have a colon, may have "
-            f"{_LARGEST_WHOLE_FILE >> 30} GB in all, since Spark cannot open them. Rename them."
-        )
-    names = [quote(str(file), safe="/:") for file in files]
-    contents = pa.array([file.location.read() for file in files], pa.binary())
-    return frame_of_table(spark, pa.table({"file": names, "content": contents}))
-
-
-def _is_unpacked_by_us(file: InputFile) -> bool:
-    if not file.spark_opens or file.compression is None:
-        return not file.spark_opens
-    return not file.hadoop_decompresses or file.size <= _LARGEST_UNPACKED_BY_US[file.compression]
-
-
-def _decompressed_records(
-    separator: str | None, damaged: bool, name: str, content: bytes
+    runner: Runner, files: Sequence[InputFile], separator: str, assemble: Assembler
 ) -> Records:
-    try:
-        for record in split_records(name, decompressed(name, content), separator):
-            yield 0, record
-    except DECOMPRESSION_ERRORS as error:
-        if not damaged:
-            raise DamagedFileError(f"{name}\t{error}") from None
+    """For formats that must be read from their start: each file streams through one task."""
+    remote = [x for x in files if not is_local(x.location.uri) and _suits_hadoop(x)]
+    found = _by_hadoop(runner, remote, separator, assemble, max(file.size for file in files))
+    names = set(map(str, remote))
+    if others := [file for file in files if str(file) not in names]:
+        found.append(_by_our_tasks(runner, others, separator, assemble))
+    return union(found)
 
 
-def _hadoop_records(
-    spark: SparkSession, files: Sequence[InputFile], separator: str | None, damaged: bool
-) -> DataFrame:
-    for file in files:
-        _probe_for_endless_record(file, separator)
-    reader = spark.read.option("ignoreCorruptFiles", damaged)
-    lines = with_file(reader.text([file.location.as_glob for file in files], lineSep=separator))
-    record = F.col("value").cast("binary")
-    refusal = F.concat_ws(" ", F.lit(OVERSIZE), "file", F.hex(F.substring(record, 1, 40)))
-    oversize = F.octet_length("value") > splitting.LARGEST_RECORD
-    checked = F.when(oversize, F.raise_error(refusal)).otherwise(record)
-    return lines.select("file", checked.alias("record"), "line")
+def unpack_files(runner: Runner, files: Sequence[InputFile], unpack: Unpacker) -> Records:
+    """Hand each file's content to a task."""
+
+    def read(contents: Iterator[tuple[str, BinaryIO]]) -> Iterator[list[Record]]:
+        return in_batches((name, *x) for name, own in contents for x in unpack(name, own))
+
+    return read_files(runner, [file.location for file in files], read)
+
+
+def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    return in_runs(records, lambda record: len(record[0]) + len(record[2]), TASK_BYTES)
+
+
+def shared_out(records: Records, size: int) -> Records:
+    """For all executors to parse what few tasks had to read. `size` is that of the records."""
+    if records.runner.spark is None:  # no batch need move
+        return records.runner.distribute(records.collect())
+    if size <= 2 * TASK_BYTES:
+        return records
+    places = max(records.runner.slots, size // TASK_BYTES)
+    shares = min(places, _SHARES)
+
+    def route(batch: list[Record]) -> Iterator[tuple[int, list[Record]]]:
+        first = zlib.crc32(batch[0][2]) if batch else 0
+        return (((first + n) % places, batch[n::shares]) for n in range(shares))
+
+    return records.send(route, places).map(lambda got: list(chain.from_iterable(got[1])))
+
+
+def _as_they_are(_: str, pieces: Iterator[bytes]) -> Numbered:
+    return ((0, piece) for piece in pieces)
+
+
+def _records_between(file: Location, separator: str | None, span: tuple[int, int]) -> list[Record]:
+    name = str(file)
+    content = io.BytesIO(file.read(span[1] - span[0], start=span[0]))
+    return [(name, 0, record) for record in split_records(name, content, separator)]
+
+
+def _by_our_tasks(
+    runner: Runner, files: Sequence[InputFile], separator: str | None, assemble: Assembler
+) -> Records:
+    damaged = {str(file) for file in files if file.is_damaged}
+
+    def pieces(name: str, content: BinaryIO) -> Iterator[bytes]:
+        try:
+            yield from split_records(name, decompressing(name, content), separator)
+        except DECOMPRESSION_ERRORS as error:
+            if name not in damaged:
+                raise DamagedFileError(name, str(error)) from None
+
+    return unpack_files(runner, files, lambda name, content: assemble(name, pieces(name, content)))
+
+
+def _suits_hadoop(file: InputFile) -> bool:
+    """Its older versions know the endings of compressed files in lower case only."""
+    can_read = not file.compression or file.location.name.endswith((".gz", ".bz2"))
+    is_large = file.size > _LARGEST_UNPACKED_BY_US[file.compression]
+    return is_large and can_read and file.location.spark_opens
+
+
+def _by_hadoop(
+    runner: Runner,
+    files: Sequence[InputFile],
+    separator: str | None,
+    assemble: Assembler,
+    task_bytes: int,
+) -> list[Records]:
+    if not files:
+        return []
+    from mlptm_spark.engine.spark.hadoop_files import read_pieces  # it loads Spark
+
+    def checked(name: str, piece: bytes) -> bytes:
+        if len(piece) > splitting.LARGEST_RECORD:
+            raise too_large(name, piece)
+        return piece
+
+    def read(name: str, pieces: Iterator[bytes]) -> Iterator[list[Record]]:
+        return in_batches((name, *x) for x in assemble(name, map(partial(checked, name), pieces)))
+
+    found = []
+    for is_damaged in sorted({file.is_damaged for file in files}):
+        alike = [file for file in files if file.is_damaged == is_damaged]
+        for file in alike:
+            _probe_for_endless_record(file, separator)
+        locations = [file.location for file in alike]
+        found.append(read_pieces(runner, locations, separator, read, task_bytes, is_damaged))
+    return found
 
 
 def _probe_for_endless_record(file: InputFile, separator: str | None) -> None:
@@ -173,36 +164,26 @@ def _probe_for_endless_record(file: InputFile, separator: str | None) -> None:
 
     A plain file is probed throughout, and a compressed one at its start.
     """
-    if file.compression:
-        if file.compression == "gz" or (separator or "\n").encode() not in file.head:
-            start = file.location.read(_COMPRESSED_PROBE_BYTES)
-            with suppress(*DECOMPRESSION_ERRORS):  # the probe cuts the stream
-                deque(split_records(str(file), decompressed(str(file), start), separator), 0)
-        return
+    if not file.compression:
+        deque(_record_ends(file, separator, max(TASK_BYTES, file.size // _PROBES)), 0)
+    elif file.compression == "gz" or (separator or "\n").encode() not in file.head:
+        start = file.location.read(_COMPRESSED_PROBE_BYTES)
+        with suppress(*DECOMPRESSION_ERRORS):  # the probe cuts the stream
+            deque(split_records(str(file), decompressed(str(file), start), separator), 0)
+
+
+def _record_ends(file: InputFile, separator: str | None, step: int) -> Iterator[int]:
+    """Offsets of a plain file that follow a separator, at least `step` apart."""
     limit = splitting.LARGEST_RECORD
-    ending = re.compile(re.escape(separator.encode()) if separator else rb"[\r\n]")
-    for offset in range(0, file.size - limit, max(limit, file.size // _PROBES)):
+    ending = re.compile(re.escape(separator.encode()) if separator else rb"\n|\r(?=[^\n])")
+    offset = 0
+    while (offset := offset + step) < file.size:
         for length in (_PROBE_BYTES, limit // 16, limit + 1):
-            if ending.search(content := file.location.read(length, start=offset)):
+            if found := ending.search(content := file.location.read(length, start=offset)):
                 break
-        else:
-            raise splitting.too_large(f"{file}, from byte {offset:,}", content)
-
-
-def _listed_already(files: Sequence[InputFile]) -> dict[str, int]:
-    """Settings that keep Spark from running a task for each path, only to list it again."""
-    return {"sources.parallelPartitionDiscovery.threshold": len(files)}
-
-
-@contextmanager
-def _planning_with(spark: SparkSession, settings: Mapping[str, int]) -> Iterator[None]:
-    """Spark has these only as settings of the session, so the user's are put back."""
-    names = {f"spark.sql.{name}": value for name, value in settings.items()}
-    before = {name: spark.conf.get(name, None) for name in names}
-    for name, value in names.items():
-        spark.conf.set(name, str(value))
-    try:
-        yield
-    finally:
-        for name, old in before.items():
-            spark.conf.unset(name) if old is None else spark.conf.set(name, old)
+        if not found:
+            if len(content) > limit:
+                raise too_large(f"{file}, from byte {offset:,}", content)
+            return
+        offset += found.end()
+        yield offset

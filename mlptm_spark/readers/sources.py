@@ -5,8 +5,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pyspark.sql import SparkSession
-
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.checksums import checksum_faults, is_checksum_file
 from mlptm_spark.readers.dump_parts import missing_parts
@@ -17,8 +15,9 @@ from mlptm_spark.readers.formats.base import Format, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import is_metadata, read_metadata
 from mlptm_spark.readers.formats.text_files import MarkdownFiles, TextFiles
 from mlptm_spark.settings.base import AUTO
-from mlptm_spark.text.language_detection import declared_language
-from mlptm_spark.text.languages import code_of_database, wiki_code
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.text.languages.codes import code_of_database, wiki_code
+from mlptm_spark.text.languages.detection import declared_language
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,7 @@ class FileNotes(NamedTuple):
 
 
 def find_sources(
-    spark: SparkSession, lang: str, paths: Sequence[str], options: ReadOptions, notes: FileNotes
+    spark: Session, lang: str, paths: Sequence[str], options: ReadOptions, notes: FileNotes
 ) -> list[FileSet]:
     outputs: list[str] = []
     files = open_files(spark, paths, outputs)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import cell_strings
@@ -12,7 +13,7 @@ from mlptm_spark.storage.locations import Location
 
 log = logging.getLogger(__name__)
 
-WORD_COLUMNS = ("source_word", "word", "words", "term", "terms", "token", "tokens")
+_WORD_COLUMN = re.compile(r"source_word|words?|terms?|tokens?|0")  # pandas names a column 0
 _STOPWORD_COLUMN = re.compile(r"stop[_ -]?words?|words?|terms?|tokens?")
 _OTHER_COLUMN = re.compile(
     r"|lang(?:uage)?|count|freq(?:uency)?|rank|id|score|weight|pos|notes?|comments?|translation"
@@ -21,6 +22,7 @@ _OTHER_COLUMN = re.compile(
 # Snowball's lists start a comment with a bar.
 _COMMENT = re.compile(r"#.*|(?:^|\s)\|.*")
 _FULL_WIDTH_SEPARATOR = re.compile(r"(?<=\w)[，、；]")  # alone on a line, it is a stop word
+_SEPARATED = re.compile(r"[^\s,;|，、]+")
 _QUOTED = re.compile(r"^[\[{(]?'(.+)'[\]})]?$")  # an item of a collection that Python printed
 
 
@@ -29,45 +31,56 @@ def read_stopwords(file: Location) -> list[str]:
     rows = read_table(file, TableShape("a list of words", _is_stopword_header, 1, "\t"))
     lines = [_line_of_stopwords(file, row) for row in rows]
     lines = [words for words in lines if words]
+    headers = (n for n, words in enumerate(lines[:2], 1) if _is_lone_header(words, lines[: n - 1]))
+    lines = lines[next(headers, 0) :]
     if len(lines) > 2 and len(lines[0]) > 1 and all(len(words) == 1 for words in lines[1:]):
-        log.warning("%s: %r is taken for a title", file, " ".join(lines.pop(0)))
-    if lines and len(lines[0]) == 1 and _STOPWORD_COLUMN.fullmatch(lines[0][0].lower()):
-        log.info("%s: %r is taken for a header", file, lines.pop(0)[0])
+        raise InputError(
+            f"{file}: is {' '.join(lines[0])!r:.60} a title, or stop words? Put # before a title, "
+            "or give each word its own line."
+        )
     if not lines:
         log.warning("%s holds no stop word", file)
     return [word for words in lines for word in words]
 
 
-def read_word_rows(file: Location, lang: str) -> list[list[str]]:
-    """Each row's words. Where a header names the column of words, just that one."""
+def read_words(file: Location, lang: str) -> list[str]:
+    """A line of words, a word a line (before any tab), or the column that a header names."""
 
-    def word_column(names: list[str]) -> int | None:
-        roles = [role_of(name, lang, None) == SOURCE or name in WORD_COLUMNS for name in names]
+    def column(names: Sequence[str]) -> int | None:
+        roles = [role_of(x, lang, None) == SOURCE or bool(_WORD_COLUMN.fullmatch(x)) for x in names]
         others = (name for name, is_word in zip(names, roles, strict=True) if not is_word)
         is_header = len(names) > 1 and sum(roles) == 1 and all(map(_OTHER_COLUMN.fullmatch, others))
-        return roles.index(True) if is_header and sum(map(bool, names)) > 1 else None
+        return roles.index(True) if is_header else None
 
-    def is_header(names: list[str]) -> bool:
-        # pandas heads its index with nothing, and a nameless column with 0.
-        return word_column(names) is not None or names in (["source_word"], ["", "word"], ["", "0"])
-
-    rows = []
-    for row in read_table(file, TableShape("a word", is_header, 1, "\t;,|，、 ")):
-        if row.names:
-            column = word_column(list(row.names))
-            rows.append(_words(file, row, [row.cells[-1 if column is None else column]]))
-        else:
-            rows.append(_words(file, row, list(row.cells)))
-    if not any(rows):
+    rows = read_table(file, TableShape("a word", lambda x: column(x) is not None, 1, "\t"))
+    if len(rows) == 1 and not rows[0].names:
+        return _SEPARATED.findall(" ".join(_words(file, rows[0], list(rows[0].cells))))
+    words = []
+    for row in rows:
+        found = _SEPARATED.findall(" ".join(_words(file, row, [row.cells[column(row.names) or 0]])))
+        if len(found) > 1 and not row.names:
+            raise InputError(
+                f"{file}, line {row.line}: is {found[1]!r:.40} a word to translate, or a note on "
+                "the first? Give each word its own line, or add a header with the column word."
+            )
+        words += [" ".join(found)] if found else []
+    if len(words) > 1 and not rows[0].names and _WORD_COLUMN.fullmatch(words[0].lower()):
+        log.info("%s: %r is taken for a header", file, words.pop(0))
+    if not words:
         raise InputError(f"{file} is empty.")
-    return [words for words in rows if words]
+    return words
+
+
+def _is_lone_header(words: list[str], above: list[list[str]]) -> bool:
+    """Only a title may stand above it."""
+    is_name = len(words) == 1 and _STOPWORD_COLUMN.fullmatch(words[0].lower())
+    return bool(is_name) and all(len(line) > 1 for line in above)
 
 
 def _is_stopword_header(names: list[str]) -> bool:
     """Whether this row is the header of a table of stop words with several columns.
 
-    A lone `word` may be a stop word, so it is a header only on the first line; see
-    `read_stopwords`.
+    A lone `word` may be a stop word, so `_is_lone_header` asks more of it.
     """
     names = names[:1] + [name for name in names[1:] if name]  # pandas' index has no name
     others = [name for name in names if not _STOPWORD_COLUMN.fullmatch(name)]

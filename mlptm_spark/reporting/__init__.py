@@ -1,1 +1,1 @@
-"""A model for people and other tools: the `topics`, `report` and `export` jobs."""
+"""The jobs that show or edit a model: `topics`, `export`, `report/` and `curate/`."""

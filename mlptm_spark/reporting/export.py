@@ -7,29 +7,26 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlptm_spark.kinds import open_topic_model
+from mlptm_spark.kinds.opening import open_topic_model
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.topics import top_word_rows
 from mlptm_spark.settings.presenting import ExportSettings
 from mlptm_spark.storage.drafts import job_output
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.text.terminal_tables import aligned_columns
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 # A spreadsheet would take a word that starts so for a formula, unless an apostrophe precedes it.
 _FORMULA_STARTS = tuple("=+-@\t\r\n＝＋－＠")
 _MAX_CELLS = 25_000_000  # of pyLDAvis's dense matrix, which it copies several times
 
 
-def export(spark: SparkSession | None, settings: ExportSettings) -> Manifest:
+def export(spark: Session, settings: ExportSettings) -> Manifest:
     """Write the chosen formats, and return the manifest. Local paths need no session."""
     model, output = open_topic_model(spark, settings.model, "export")
     presentation = Presentation.of(model, output)

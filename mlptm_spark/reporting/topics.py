@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
-from mlptm_spark.kinds import open_model
+from mlptm_spark.kinds.opening import open_model
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.settings.modelling import TopicsSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.text.terminal_tables import aligned_columns
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
 _PRINTED_PHRASES = 3
 
 
-def topics(spark: SparkSession | None, settings: TopicsSettings) -> Manifest:
+def topics(spark: Session, settings: TopicsSettings) -> Manifest:
     """Return each topic's labels, top words and phrases under `topics`, largest topic first.
 
     Local paths need no session.
@@ -50,14 +48,14 @@ def top_word_rows(listing: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def summary(result: Manifest) -> str:
-    """A block for each topic. An older output has neither labels nor spellings."""
+    """A block for each topic."""
     blocks = []
     for topic in result["topics"]:
         rows = []
-        for lang, words in topic.get("spellings", topic["words"]).items():
+        for lang, words in topic["spellings"].items():
             rows.append([f"  {lang}", " ".join(words) or "-"])
-            if phrases := topic.get("phrases", {}).get(lang):
+            if phrases := topic["phrases"].get(lang):
                 rows.append(["", " | ".join(phrases[:_PRINTED_PHRASES])])
-        heading = f"topic {topic['topic']} ({topic['share']:.1%})  {topic.get('label', '')}"
+        heading = f"topic {topic['topic']} ({topic['share']:.1%})  {topic['label']}"
         blocks.append(f"{heading.rstrip()}\n{aligned_columns(rows, numbers=False)}")
     return "\n\n".join(blocks)

@@ -15,7 +15,7 @@ from numpy import float32, uint64
 
 from mlptm_spark.jit.compiler import inlined
 from mlptm_spark.jit.simd import LANES, aligned_zeros
-from mlptm_spark.sampling.group_lists import GroupLists, new_group_lists
+from mlptm_spark.sampling.by_group.group_lists import GroupLists, new_group_lists
 from mlptm_spark.sampling.state import Counts
 
 CHUNK = 2 * LANES  # the number of consecutive topics whose coefficients share a partial sum

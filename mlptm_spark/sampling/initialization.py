@@ -9,11 +9,11 @@ from numpy import float32
 from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
-from mlptm_spark.sampling import topic_draw
+from mlptm_spark.sampling.by_group import topic_draw
+from mlptm_spark.sampling.by_group.topic_draw import Extents, resum_coefficients
 from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.draw_buffers import DrawBuffers, new_buffers
 from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, CsrArrays, Layout, Priors, csr_arrays
-from mlptm_spark.sampling.topic_draw import Extents, resum_coefficients
 
 _START_TOPICS = 4  # of a group
 

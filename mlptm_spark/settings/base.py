@@ -109,7 +109,7 @@ Destination = Annotated[Path, Usage("DIR", "destination"), option("the folder to
 class Settings(BaseModel):
     """Checked when made: a bad value raises InputError."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     example: ClassVar[str] = ""  # of the job's options, for its help
     shows_topics: ClassVar[bool] = False  # whether its result follows a model's labels and hiding

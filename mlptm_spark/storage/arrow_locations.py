@@ -12,9 +12,10 @@ from typing import NoReturn
 import pyarrow as pa
 from pyarrow import fs
 
-from mlptm_spark.deployment.driver import session_with_jvm
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.locations import Location, Stat, is_local, locate, refuse_password
+from mlptm_spark.storage.driver import session_with_jvm
+from mlptm_spark.storage.locations import Location, Stat, is_local, refuse_password
+from mlptm_spark.storage.paths import locate
 
 _ARROW_SCHEME = {"s3a": "s3", "s3n": "s3"}
 

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,8 +16,8 @@ from py4j.protocol import Py4JError
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.base import Settings
 from mlptm_spark.storage.claims import Claim, claimed, refuse_broken_link
-from mlptm_spark.storage.frames import writer_of
-from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import (
     MANIFEST,
     Manifest,
@@ -29,6 +26,7 @@ from mlptm_spark.storage.manifests import (
     read_manifest,
 )
 from mlptm_spark.storage.outputs import Output, find_output
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.provenance import fingerprint, provenance
 from mlptm_spark.storage.sharing import shareable
 from mlptm_spark.storage.swapping import (
@@ -38,17 +36,15 @@ from mlptm_spark.storage.swapping import (
     finish_swap,
     workplace_of,
 )
+from mlptm_spark.storage.upgrades import upgraded_manifest
 from mlptm_spark.storage.versions import Versions
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 _STARTED_MARKER = "_started"  # an empty file that marks a workplace as ours
 _NEXT_MANIFEST = f"{MANIFEST}.part"
 
 
 @contextmanager
-def job_output(spark: SparkSession | None, settings: Settings, folder_kind: str) -> Iterator[Draft]:
+def job_output(spark: Session, settings: Settings, folder_kind: str) -> Iterator[Draft]:
     """The draft of a job's `--output`. Its manifest records the job's settings and inputs."""
     recorded = provenance(spark, settings)
     folder = locate(spark, settings.destination)
@@ -117,29 +113,13 @@ class Draft:
             if leftover.name not in (CHECKPOINTS, _STARTED_MARKER, UNFINISHED_MARKER):
                 leftover.delete()
 
+    def table_folder(self, name: str) -> Location:
+        """For the table's files, which tasks may write."""
+        self._confirm_claim()
+        return self.folder / name
+
     def write_table(self, name: str, table: pa.Table, part: int = 0) -> None:
-        self._confirm_claim()
-        (self.folder / name / f"part-{part:05}.parquet").write(parquet_bytes(table))
-
-    def write_frame(self, name: str, frame: DataFrame) -> DataFrame:
-        """Write a table from the tasks, and return it as read back."""
-        self._confirm_claim()
-        table = self.folder / name
-        writer_of(frame).parquet(table.uri)
-        return frame.sparkSession.read.schema(frame.schema).parquet(table.as_glob)
-
-    def write_lines(self, name: str, lines: DataFrame) -> None:
-        """Write one text file, from a frame with one column and one partition."""
-        if self.folder.is_on_object_store:  # Spark's own file would have to be renamed
-            with tempfile.TemporaryDirectory() as folder:
-                with (file := Path(folder, name)).open("wb") as text:
-                    text.writelines(f"{line}\n".encode() for (line,) in lines.toLocalIterator())
-                (self.folder / name).move_from_local(file)
-            return
-        parts = self.folder / f"_{name}"
-        writer_of(lines).text(parts.uri)
-        next(parts.files()).move_to(self.folder / name)
-        parts.delete()
+        (self.table_folder(name) / f"part-{part:05}.parquet").write(parquet_bytes(table))
 
     @contextmanager
     def timing(self, step: str) -> Iterator[None]:
@@ -268,7 +248,7 @@ def _refuse_to_replace_users_files(folder: Location, new_names: Iterable[str]) -
     manifest = read_manifest(folder / MANIFEST)
     if manifest is None:
         return
-    old = Output(folder, manifest)
+    old = Output(folder, upgraded_manifest(manifest))
     added = [name for name in new_names if name not in manifest["files"]]
     edited = [x for x in manifest["files"] if not x.endswith(".parquet") and old.fault_of(x)]
     for name in added + edited:

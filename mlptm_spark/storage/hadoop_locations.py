@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 from py4j.protocol import Py4JError, Py4JJavaError
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.locations import Location, Stat, locate
+from mlptm_spark.storage.locations import Location, Stat, local_path
 
 _MAX_DIRECT_BYTES = 1 << 16  # py4j is slow with more, which go by way of the local disk
 _ERROR_NUMBERS = {
@@ -109,7 +109,7 @@ class _Hadoop(Location):
             finally:
                 stream.close()
         with tempfile.TemporaryDirectory() as folder:
-            copy = locate(None, folder) / "copy"
+            copy = local_path(folder) / "copy"
             self._system.copyToLocalFile(self._path, self._path_class(copy.uri))
             return copy.read(start=start)
 
@@ -137,7 +137,7 @@ class _Hadoop(Location):
 
     @_with_os_errors
     def move_from_local(self, file: Path) -> None:
-        self._system.copyFromLocalFile(self._path_class(locate(None, str(file)).uri), self._path)
+        self._system.copyFromLocalFile(self._path_class(local_path(str(file)).uri), self._path)
         file.unlink()
 
     @_with_os_errors

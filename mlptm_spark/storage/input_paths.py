@@ -5,18 +5,16 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.locations import Location, has_scheme, is_local, locate
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.locations import Location, has_scheme, is_local
 from mlptm_spark.storage.manifests import MANIFEST, folder_kind_of, read_manifest
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.report_files import find_page, is_html_path
 from mlptm_spark.storage.swapping import UNFINISHED_MARKER, WORKPLACE_ENDING
 from mlptm_spark.storage.table_folders import current_commit, refuse_part_of_table
 from mlptm_spark.storage.versions import POINTER
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 # What Spark, desktops, editors and this package keep among a user's files.
@@ -27,9 +25,7 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def find_files(
-    spark: SparkSession | None, path: str, passed_over: list[str] | None = None
-) -> list[Location]:
+def find_files(spark: Session, path: str, passed_over: list[str] | None = None) -> list[Location]:
     """A Delta table is the file of its current version.
 
     Outputs of ours that lie among the files are no input, nor are folders such as `.git`.
@@ -117,7 +113,7 @@ def _expand(pattern: str) -> list[str]:
     return [head + option + tail for option in choice[1].split(",") for tail in tails]
 
 
-def find_one_file(spark: SparkSession | None, path: str, option: str) -> Location:
+def find_one_file(spark: Session, path: str, option: str) -> Location:
     files = find_files(spark, path)
     if len(files) > 1:
         raise InputError(f"{option} takes one file, and {path} has {len(files):,}.")

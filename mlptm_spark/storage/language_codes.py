@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 from mlptm_spark.settings.base import Settings, split_language
-from mlptm_spark.text.languages import standard_code
+from mlptm_spark.text.languages.codes import standard_code
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 

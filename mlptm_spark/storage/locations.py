@@ -1,4 +1,4 @@
-"""A file or folder on any file system that Spark reads."""
+"""A file or folder on any file system that Spark reads. `paths.locate` chooses the class."""
 
 from __future__ import annotations
 
@@ -9,13 +9,9 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from mlptm_spark.deployment.driver import connect_refusal, is_connect
-from mlptm_spark.errors import InputError, NeedsSpark
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from mlptm_spark.errors import InputError
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):/")
 _LOCAL_SCHEME = re.compile(r"^file:(?://(?=/))?")
@@ -94,6 +90,11 @@ class Location(ABC):
         return self.name.startswith((".", "_"))
 
     @property
+    def spark_opens(self) -> bool:
+        """Spark's readers also fail on a name with a colon."""
+        return not (self.hidden or ":" in self.name)
+
+    @property
     def is_on_object_store(self) -> bool:
         return self.uri.partition(":")[0].lower() in _OBJECT_STORES
 
@@ -122,7 +123,7 @@ class Location(ABC):
                 yield from child.files()
 
 
-class _Local(Location):
+class LocalPath(Location):
     def __init__(self, path: str | Path) -> None:
         self._path = Path(os.path.abspath(os.path.expanduser(path)))
 
@@ -130,11 +131,11 @@ class _Local(Location):
         return self._path.as_posix()
 
     def __truediv__(self, name: str) -> Location:
-        return _Local(self._path / name)
+        return LocalPath(self._path / name)
 
     @property
     def parent(self) -> Location:
-        return _Local(self._path.parent)
+        return LocalPath(self._path.parent)
 
     @property
     def uri(self) -> str:
@@ -148,7 +149,7 @@ class _Local(Location):
 
     def children(self, prefix: str = "") -> list[Location]:
         paths = sorted(self._path.iterdir()) if self.is_folder() else []
-        return [_Local(path) for path in paths if path.name.startswith(prefix)]
+        return [LocalPath(path) for path in paths if path.name.startswith(prefix)]
 
     def stat(self) -> Stat:
         status = self._path.stat()
@@ -165,13 +166,15 @@ class _Local(Location):
 
     def broken_link(self) -> Location | None:
         paths = (self._path, *self._path.parents)
-        return next((_Local(x) for x in paths if x.is_symlink() and not x.exists()), None)
+        return next((LocalPath(x) for x in paths if x.is_symlink() and not x.exists()), None)
 
     def contains(self, other: Location) -> bool:
         if super().contains(other):
             return True
         real_path = Path(os.path.realpath(str(other)))
-        return isinstance(other, _Local) and real_path.is_relative_to(os.path.realpath(self._path))
+        return isinstance(other, LocalPath) and real_path.is_relative_to(
+            os.path.realpath(self._path)
+        )
 
     def write(self, content: bytes) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -182,7 +185,7 @@ class _Local(Location):
         shutil.move(self._path, str(target))
 
     def move_from_local(self, file: Path) -> None:
-        _Local(file).move_to(self)
+        LocalPath(file).move_to(self)
 
     def delete(self) -> None:
         if self.is_folder() and not self._path.is_symlink():
@@ -213,18 +216,5 @@ def refuse_password(path: str) -> None:
         )
 
 
-def locate(spark: SparkSession | None, path: str) -> Location:
-    """A path without a scheme is on Spark's default file system, or local without a session."""
-    refuse_password(path)
-    if spark is None:
-        if not is_local(path):
-            raise NeedsSpark(f"{path} is not a local path, so reading it needs a SparkSession.")
-        return _Local(_LOCAL_SCHEME.sub("", path))
-    if is_connect(spark):
-        raise connect_refusal()
-    configuration = spark._jsparkSession.sessionState().newHadoopConf()
-    if is_local(path if has_scheme(path) else configuration.get("fs.defaultFS")):
-        return locate(None, path)
-    from mlptm_spark.storage.hadoop_locations import hadoop_location
-
-    return hadoop_location(spark.sparkContext._jvm, configuration, path)
+def local_path(path: str) -> Location:
+    return LocalPath(_LOCAL_SCHEME.sub("", path))

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.frames import spark_schema
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import (
     COPY_AGAIN,
@@ -22,16 +20,10 @@ from mlptm_spark.storage.manifests import (
 )
 from mlptm_spark.storage.schemas import format_version
 from mlptm_spark.storage.swapping import UNFINISHED_MARKER, await_swap, workplace_of
+from mlptm_spark.storage.upgrades import upgraded_manifest
 from mlptm_spark.storage.versions import current_output
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
-_STRICT_READING = {
-    "parquet.page.verify-checksum.enabled": "true",
-    "ignoreCorruptFiles": "false",
-    "ignoreMissingFiles": "false",
-}
+_FIRST_RELEASED_CHECKPOINT = 3
 
 
 @dataclass(frozen=True)
@@ -57,10 +49,6 @@ class Output:
         """The same a file at a time, in the order in which they were written."""
         return (read_parts([part], columns) for part in self.files_of(name))
 
-    def frame(self, spark: SparkSession, name: str, schema: pa.Schema) -> DataFrame:
-        paths = [part.as_glob for part in self.files_of(name)]
-        return spark.read.options(**_STRICT_READING).schema(spark_schema(schema)).parquet(*paths)
-
     def faults(self, prefix: str = "") -> list[str]:
         """The listed files that are missing, or are not the ones that were written."""
         names = (name for name in self.manifest["files"] if name.startswith(prefix))
@@ -71,7 +59,7 @@ class Output:
         size = self.manifest["files"][name]
         if not file.exists() or file.stat().size != size:
             return f"{file} is missing, or is not the size that {MANIFEST} records"
-        recorded = self.manifest.get("file_digests", {}).get(name)  # older outputs have none
+        recorded = self.manifest["file_digests"].get(name)
         if recorded and recorded != file_digest(file, size):
             return f"{file} is damaged, or is another output's: {MANIFEST} records another digest"
         return None
@@ -88,14 +76,15 @@ class Output:
 
 
 def read_parts(parts: list[Location], columns: list[str] | None = None) -> pa.Table:
-    tables = []
-    for part in parts:
-        try:
-            file = pq.ParquetFile(pa.BufferReader(part.read()), page_checksum_verification=True)
-            tables.append(file.read(columns))
-        except (pa.ArrowException, OSError) as error:
-            raise damaged_part(str(part), str(error)) from None
-    return pa.concat_tables(tables)
+    return pa.concat_tables(parquet_table(str(part), part.read(), columns) for part in parts)
+
+
+def parquet_table(file: str, content: bytes, columns: list[str] | None = None) -> pa.Table:
+    try:
+        opened = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        return opened.read(columns)
+    except (pa.ArrowException, OSError) as error:
+        raise damaged_part(file, str(error)) from None
 
 
 def damaged_part(file: str, cause: str) -> InputError:
@@ -107,7 +96,7 @@ def find_output(folder: Location) -> Output | None:
     """The finished output of ours in this folder, of whatever kind."""
     await_swap(folder)
     manifest = read_manifest(folder / MANIFEST)
-    return None if manifest is None else Output(folder, manifest)
+    return None if manifest is None else Output(folder, upgraded_manifest(manifest))
 
 
 def output_or_none(path: Location, folder_kind: str) -> Output | None:
@@ -130,6 +119,8 @@ def open_output(folder: Location, folder_kind: str | None = None) -> Output:
     version = output.manifest["format_version"]
     if folder_kind not in (None, found):
         raise InputError(f"{folder} holds a {found}, where a {folder_kind} is needed.")
+    if found == "checkpoint" and version < _FIRST_RELEASED_CHECKPOINT:
+        raise InputError(f"{folder} has checkpoint format {version}, which no release wrote.")
     if version not in range(1, format_version(found) + 1):
         raise InputError(
             f"{folder} has {found} format {version}, which this release cannot read. "

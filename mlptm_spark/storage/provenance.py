@@ -6,19 +6,18 @@ import hashlib
 import json
 import posixpath
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from mlptm_spark.settings.applications import ClusterSettings
 from mlptm_spark.settings.base import Settings, as_entries, split_language
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import with_known_codes
-from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import find_output, open_output, output_or_none
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.versions import current_output
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
@@ -37,7 +36,7 @@ def fingerprint(*parts: Any) -> str:
     return digest.hexdigest()[:32]
 
 
-def pinned_settings(spark: SparkSession | None, settings: AnySettings) -> AnySettings:
+def pinned_settings(spark: Session, settings: AnySettings) -> AnySettings:
     """Pin each refresh folder to its current version, so a publish cannot change it mid-job.
 
     Language codes are spelled as the job's model or corpus spells them.
@@ -57,7 +56,7 @@ def pinned_settings(spark: SparkSession | None, settings: AnySettings) -> AnySet
     return with_known_codes(settings, _known_languages(spark, settings))
 
 
-def _known_languages(spark: SparkSession | None, settings: Settings) -> list[str]:
+def _known_languages(spark: Session, settings: Settings) -> list[str]:
     """Those of the job's model, corpus or index. A job that has none takes them from its input."""
     earlier = settings.having_role("earlier")
     index = earlier.get("index") or getattr(settings, "update", None)
@@ -67,7 +66,7 @@ def _known_languages(spark: SparkSession | None, settings: Settings) -> list[str
     return list(settings.having_role("files").get("input", {}))
 
 
-def _earlier(spark: SparkSession | None, settings: Settings, setting: str, path: str) -> Location:
+def _earlier(spark: Session, settings: Settings, setting: str, path: str) -> Location:
     kind = _KIND_OF_SETTING.get(setting, setting)
     if setting == "start_from" and isinstance(settings, ClusterSettings):
         kind = "cluster"
@@ -77,7 +76,7 @@ def _earlier(spark: SparkSession | None, settings: Settings, setting: str, path:
     return found
 
 
-def provenance(spark: SparkSession | None, settings: Settings) -> Manifest:
+def provenance(spark: Session, settings: Settings) -> Manifest:
     """The `settings` and `inputs` of a manifest. Raises if an input is missing.
 
     An earlier output is known by its content; a user's file by its name, size and time, since

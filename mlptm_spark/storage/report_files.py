@@ -10,6 +10,7 @@ from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest, parse_manifest
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.swapping import WORKPLACE_ENDING
+from mlptm_spark.storage.upgrades import upgraded_manifest
 
 _START = '<!doctype html>\n<script type="application/json" id="mlptm-manifest">'
 _LARGEST_MANIFEST = 1 << 16
@@ -45,8 +46,8 @@ def find_page(file: Location) -> Output | None:
     manifest = parse_manifest(head[len(_START) : head.index("</script>")], str(file))
     if manifest is None:
         return None
-    manifest.update(page=str(file), files={})
-    return Output(file, manifest)
+    manifest.update(page=str(file), files={}, file_digests={})
+    return Output(file, upgraded_manifest(manifest))
 
 
 def check_page_replaceable(file: Location, overwrite: bool) -> None:

@@ -4,7 +4,8 @@ import pyarrow as pa
 
 _LATER_VERSIONS = {
     "checkpoint": 4,
-    **dict.fromkeys(("classify", "cluster", "corpus", "lexicon", "model", "search"), 2),
+    **dict.fromkeys(("classify", "cluster", "corpus", "index", "lexicon", "model"), 2),
+    "search": 3,
 }
 
 
@@ -21,7 +22,7 @@ _MIXTURE = [("topics", pa.list_(pa.int32())), ("weights", pa.list_(pa.float64())
 _TOKEN_COUNTS = [("known_tokens", pa.int32()), ("unknown_tokens", pa.int32())]
 
 _TOKENS = [("tokens", pa.list_(pa.int32())), ("test_tokens", pa.list_(pa.int32()))]  # word ids
-_LINES = ("line_lengths", pa.list_(pa.int32()))  # null in format 1, and with --test-tokens
+_LINES = ("line_lengths", pa.list_(pa.int32()))  # null with --test-tokens
 DOCUMENTS = pa.schema([("group_id", _TEXT), ("split", _TEXT), *_DOCUMENT, *_TOKENS, _LINES])
 VOCABULARY = pa.schema([*_WORD, ("count", pa.int64()), ("doc_count", pa.int64())])
 SPELLED_VOCABULARY = pa.schema([*VOCABULARY, ("spelling", _TEXT), ("forms", pa.list_(_TEXT))])
@@ -150,8 +151,6 @@ RESULTS = pa.schema(
         ("searched_langs", pa.list_(_TEXT)),
     ]
 )
-# The table `index` of `search`.
-INDEX = pa.schema([*_DOCUMENT, ("words", _TEXT), ("mixture", pa.list_(pa.float32()))])
 # The tables of `index`.
 INDEX_DOCUMENTS = pa.schema(
     [
@@ -162,7 +161,6 @@ INDEX_DOCUMENTS = pa.schema(
         ("weights", pa.list_(pa.float32())),
     ]
 )
-INDEX_REMOVED = pa.schema([("segment", _TEXT), ("lang", _TEXT), ("id", _TEXT)])
 INDEX_WORDS = pa.schema(
     [
         ("lang", _TEXT),

@@ -18,6 +18,7 @@ from mlptm_spark.storage.manifests import MANIFEST, read_manifest
 
 WORKPLACE_ENDING = ".mlptm-partial"
 CHECKPOINTS = "_checkpoints"
+CACHE = "_cache"  # files that can be made again, and that no manifest vouches for
 UNFINISHED_MARKER = "_mlptm_unfinished"
 _REPLACED = "_replaced.json"
 _SWAP_SECONDS = 60  # that a reader waits for another run to move its files
@@ -72,7 +73,8 @@ def finish_swap(folder: Location) -> None:
         for name in old["files"].keys() - new["files"].keys():
             if ".." not in name.split("/") and not name.startswith("/"):
                 (folder / name).delete()
-    for name in [*new["files"], MANIFEST]:
+    caches = [f"{CACHE}/{file.name}" for file in (workplace / CACHE).children()]
+    for name in [*new["files"], *caches, MANIFEST]:
         if (workplace / name).exists():
             (workplace / name).move_to(folder / name)
     workplace.delete()

@@ -4,10 +4,13 @@ Where a pattern cannot be sure, it hides too much.
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from mlptm_spark.text.hints import changed_where
 
 MASK = "•••"  # without a letter, so that it is no word
 
@@ -19,13 +22,6 @@ _KEYS = r"token|secret|key|credentials?|authorization|session(?:_?id)?|cookie|pi
 _ASSIGNS = r"""["']? ?(?:[:=：]|=>) ?["']?"""
 _PREFIXES = r"(?:[sprw]k|gh[opsur]|github_pat|glpat|xox[a-z]|hf|npm|shpat)[-_]|A[KS]IA|AIza"
 _IBAN = r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[0-9]{1,3})?"
-# For Arrow's RE2: what a text has if `without_credentials` changes it.
-HINT = (
-    rf"(?i:{_PASSWORDS}|(?:{_KEYS})(?:{_ASSIGNS}| is [^\s]*[0-9]))|(?:Bearer|Basic) [^\s]{{12}}"
-    rf"|[\w+/=-]{{20}}|\b(?:{_PREFIXES})[\w-]{{8}}|\b[A-Z]{{2}}[0-9]{{2}} ?[A-Z0-9]{{4}}"
-    r"|PRIVATE KEY-"
-)
-
 _WITH_DIGIT = r"(?=[^\s]{0,99}[0-9])"
 _LABELLED = re.compile(
     rf"((?:{_PASSWORDS}){_ASSIGNS}|(?:{_PASSWORDS})(?: is| ist| est| es)? {_WITH_DIGIT}"
@@ -42,6 +38,16 @@ _KNOWN_SHAPE = re.compile(
     re.ASCII,
 )
 _RUN = re.compile(r"(?<![\w+/=-])[\w+/=-]{20,}+", re.ASCII)
+# For Arrow's RE2: what a text has if the pattern of that name matches in it.
+_LABELLED_HINT = (
+    rf"(?i:{_PASSWORDS}|(?:{_KEYS})(?:{_ASSIGNS}| is )(?:[^\s]*[0-9]|[^\s]{{16}}))"
+    r"|(?:Bearer|Basic) [^\s]{12}"
+)
+_KNOWN_SHAPE_HINT = (
+    rf"PRIVATE KEY-|\b(?:eyJ|{_PREFIXES})[\w-]{{8}}|-[0-9a-fA-F]{{12}}"
+    r"|\b[A-Z]{2}[0-9]{2} ?[A-Z0-9]{4}"
+)
+_RUN_HINT = r"[\w+/=-]{20}"
 _UNBROKEN = re.compile(r"(?=[a-zA-Z]{0,99}[0-9])(?=[0-9]{0,99}[a-zA-Z])[a-zA-Z0-9]{20}")
 _CHANGE_OF_CLASS = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[a-zA-Z])")
 _CHARACTERS_PER_CHANGE = 4  # at most, in a random string
@@ -53,9 +59,9 @@ _MAIL_ADDRESS = re.compile(
 )
 _YEAR = r"(?:1\d|20)\d\d"
 _NUMBER = re.compile(
-    rf"(?<!\d)(?P<date>{_YEAR}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]{_YEAR}"
+    rf"(?=[\d+(])(?:(?<!\d)(?P<date>{_YEAR}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]{_YEAR}"
     rf"|{_YEAR} ?[-–/] ?{_YEAR})(?![-./]?\d)"
-    r"|\+?\(?\d(?>(?:[\s()./–‑-]{0,3}+\d)+)"
+    r"|\+?\(?\d(?>(?:[\s()./–‑-]{0,3}+\d)+))"
 )
 _ROUND_AMOUNT = re.compile(r"[1-9]\d?(?:[\s.]\d{3}){2}|[1-9]\d{0,2}(?:[\s.]\d{3})+(?:[\s.]000){2}")
 _SHORTEST_NUMBER = 7  # digits, of a local telephone number
@@ -63,25 +69,50 @@ _SHORTEST_NUMBER = 7  # digits, of a local telephone number
 _PAGE_PARAMETER = re.compile(r"(?:id|curid|oldid|p|page|v|title|article|item|lang)=[^&]*")
 
 
+_CREDENTIALS: list[tuple[str, Callable[[str], str]]] = [
+    (_KNOWN_SHAPE_HINT, partial(_KNOWN_SHAPE.sub, MASK)),
+    (_LABELLED_HINT, partial(_LABELLED.sub, rf"\1{MASK}")),
+    (_RUN_HINT, partial(_RUN.sub, lambda run: MASK if _is_random(run[0]) else run[0])),
+]
+
+
 def masked(text: str) -> str:
     """For a text that is quoted or stored."""
-    if "://" in text:
-        text = _WEB_ADDRESS.sub(lambda found: public_link(found[0]) or MASK, text)
-    text = _without_mail_addresses(without_credentials(_QUERY.sub(f"?{MASK}", text)))
-    return _NUMBER.sub(_masked_number, text)
+    return _without_contacts(without_credentials(_with_public_links(text)))
+
+
+def masked_texts(texts: pa.Array) -> pa.Array:
+    """`masked` for many long texts."""
+    linked = pa.array(map(_with_public_links, texts.to_pylist()), texts.type)
+    return pa.array(map(_without_contacts, all_without_credentials(linked).to_pylist()), texts.type)
 
 
 def masked_words(words: pa.Array) -> pa.Array:
     """`masked` for a vocabulary or its phrases, of which few need it."""
-    suspects = pc.match_substring_regex(words, r"@|://|\d.*\d|[:=]")
-    changed = pa.array(map(masked, words.filter(suspects).to_pylist()), words.type)
-    return pc.replace_with_mask(words, suspects, changed)
+    return changed_where(words, r"@|://|\d.*\d|[:=]", masked)
 
 
 def without_credentials(text: str) -> str:
     """Passwords, keys and tokens, and IBANs, would otherwise be words."""
-    text = _LABELLED.sub(rf"\1{MASK}", _KNOWN_SHAPE.sub(MASK, text))
-    return _RUN.sub(lambda run: MASK if _is_random(run[0]) else run[0], text)
+    for _, change in _CREDENTIALS:
+        text = change(text)
+    return text
+
+
+def all_without_credentials(texts: pa.Array) -> pa.Array:
+    for hint, change in _CREDENTIALS:
+        texts = changed_where(texts, hint, change)
+    return texts
+
+
+def _with_public_links(text: str) -> str:
+    if "://" in text:
+        text = _WEB_ADDRESS.sub(lambda found: public_link(found[0]) or MASK, text)
+    return _QUERY.sub(f"?{MASK}", text) if "=" in text else text
+
+
+def _without_contacts(text: str) -> str:
+    return _NUMBER.sub(_masked_number, _without_mail_addresses(text))
 
 
 def public_link(url: str) -> str | None:

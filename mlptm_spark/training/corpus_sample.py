@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.corpus.withholding import TRAIN
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.storage import schemas
-from mlptm_spark.training.runners.base import Runner
 
 Finding = TypeVar("Finding")
 

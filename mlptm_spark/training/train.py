@@ -1,31 +1,27 @@
 """The `train` job: open the corpus, let the chosen kind of model train on it, and publish."""
 
-from pyspark.sql import SparkSession
-
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
-from mlptm_spark.errors import NeedsSpark
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.model.curation import Curation
 from mlptm_spark.storage.drafts import job_output
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.storage.sharing import note_corpus
 from mlptm_spark.text.terminal_tables import as_label
-from mlptm_spark.training.drift_text import drift_lines
 from mlptm_spark.training.settings import TrainSettings
+from mlptm_spark.training.warm_start.drift_text import drift_lines
 
 
-def train(spark: SparkSession | None, settings: TrainSettings) -> Manifest:
+def train(runner: Runner, settings: TrainSettings) -> Manifest:
     """Write a model, resuming from a checkpoint if there is one, and return its manifest."""
-    if spark is None and KINDS[settings.kind].always_needs_spark:
-        raise NeedsSpark(f"Training {settings.kind} needs a SparkSession.")
-    corpus = TrainingCorpus.open(spark, settings.corpus)
+    corpus = TrainingCorpus.open(runner, settings.corpus)
     if getattr(settings, "dry_run", False):  # only the Gibbs kinds have the option
-        from mlptm_spark.training.dry_run import estimate_run  # it loads numba
+        from mlptm_spark.training.planning.dry_run import estimate_run  # it loads numba
 
         return estimate_run(corpus, settings)
-    with job_output(spark, settings, "model") as draft:
+    with job_output(runner.spark, settings, "model") as draft:
         trained = KINDS[settings.kind].train(corpus, settings, draft)
         draft.write_table("vocabulary", corpus.word_table)
         if corpus.output.has("phrases"):
@@ -43,13 +39,13 @@ def train(spark: SparkSession | None, settings: TrainSettings) -> Manifest:
         if "fingerprint" not in trained:
             digests = [file.digest("sha256") for file in draft.folder.files()]
             common["fingerprint"] = fingerprint(common, trained, digests)
-        note_corpus(locate(spark, settings.output), corpus.output.folder)
+        note_corpus(locate(runner.spark, settings.output), corpus.output.folder)
         return draft.finish(common | trained | {"counts": counts | trained.get("counts", {})})
 
 
 def summary(result: Manifest) -> str:
     if result.get("dry_run"):
-        from mlptm_spark.training import dry_run
+        from mlptm_spark.training.planning import dry_run
 
         return dry_run.summary(result)
     counts = result["counts"]

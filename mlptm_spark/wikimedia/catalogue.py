@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.text.languages import wikipedia_of
+from mlptm_spark.text.languages.codes import wikipedia_of
 from mlptm_spark.wikimedia.site import Site
 
 log = logging.getLogger(__name__)

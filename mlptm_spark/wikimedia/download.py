@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import psutil
 from tqdm import tqdm
@@ -21,22 +20,21 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.settings.operating import DownloadSettings
 from mlptm_spark.storage.claims import claimed
 from mlptm_spark.storage.drafts import Draft
-from mlptm_spark.storage.locations import Location, is_local, locate
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.locations import Location, is_local
 from mlptm_spark.storage.manifests import MANIFEST, Manifest, read_manifest
 from mlptm_spark.storage.outputs import Output
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.provenance import fingerprint, provenance
 from mlptm_spark.wikimedia.catalogue import DumpFile, find_dumps
 from mlptm_spark.wikimedia.site import Site
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 30
 
 
-def download(spark: SparkSession | None, settings: DownloadSettings) -> Manifest:
+def download(spark: Session, settings: DownloadSettings) -> Manifest:
     """Fetch into `OUTPUT/DATE`. The result's `input` and `links` are those for `prepare`.
 
     A local output needs no session.

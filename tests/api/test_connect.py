@@ -13,8 +13,8 @@ from clusters.base import HOST, QUICK_JVM, free_port, is_listening, kill_family
 from clusters.downloads import SPARK
 
 from mlptm_spark import load
-from mlptm_spark.cli.java import java_home
 from mlptm_spark.cli.main import main
+from mlptm_spark.engine.spark.java import java_home
 
 TEXTS = [["en0x1 en0x2 en2x3", "en"], ["fr1x1 fr3x2 fr3x3", "fr"], ["unknown", "de"]]
 CLIENT = """

@@ -16,7 +16,7 @@ from mlptm_spark import InputError, MultilingualLDA, MultilingualLDAModel
 IN_A_NEW_SESSION = """
 import json, sys
 from pyspark.ml import PipelineModel
-from mlptm_spark.cli.session import session
+from mlptm_spark.engine.spark.session import session
 
 with session("local[1]", light=True) as spark:
     french = [(f"fr{k}x3 fr{k}x9", "fr") for k in range(4)]

@@ -9,7 +9,7 @@ from scipy.spatial.distance import jensenshannon
 
 import mlptm_spark as mlptm
 
-STORED = ROOT / "tests/stored/format-1"
+STORED = ROOT / "tests/stored/ad0301f"
 TEXTS = {
     "a": "La FARINE et le beurre, l'orbite",
     "b": "Les trains\nquittent la gare 1984",
@@ -89,7 +89,7 @@ def test_a_lexicon_translates_both_ways():
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda model: model.infer(["x"], "de"), "no language de. It was trained on en, es, fr"),
+        (lambda model: model.infer(["x"], "de"), "no language de. It was trained on en, fr"),
         (lambda model: model.infer(["x", None], "en"), "Text 1 is None"),
         (lambda model: model.compare("flour", "zzz", "en"), "'zzz' has no en word"),
         (lambda model: model.translate("zzz", "fr", "en"), "no fr word 'zzz'"),

@@ -6,24 +6,24 @@ import mlptm_spark as mlptm
 
 
 @pytest.fixture(scope="session")
-def world(spark, tmp_path_factory):
+def world(tmp_path_factory):
     """A corpus, two models, the first one's lexicon, and new stories as `pairs.LANG.jsonl`."""
     folder = tmp_path_factory.mktemp("world")
     corpus = folder / "corpus"
-    prepare_all(spark, write_stories(folder, "train", stories(1, [1] * 400)), corpus)
+    prepare_all(None, write_stories(folder, "train", stories(1, [1] * 400)), corpus)
     write_stories(folder, "pairs", PAIRS)
     for name, topics in (("model", 8), ("other-model", 12)):
         settings = mlptm.TrainSettings(
             corpus=corpus, output=folder / name, topics=topics, sweeps=30
         )
-        mlptm.train(spark, settings)
+        mlptm.train(None, settings)
     paths = {"model": folder / "model", "corpus": corpus, "output": folder / "lexicon"}
-    mlptm.lexicon(spark, mlptm.LexiconSettings(source="fr", target="en", **paths))
+    mlptm.lexicon(None, mlptm.LexiconSettings(source="fr", target="en", **paths))
     return folder
 
 
 @pytest.fixture
-def job(spark, world, tmp_path):
+def job(world, tmp_path):
     """Runs a job with the world's model and lexicon, into a folder of the test's."""
 
     def run(name, output="out", **options):
@@ -31,7 +31,7 @@ def job(spark, world, tmp_path):
         usual = {"model": world / "model", "output": tmp_path / output, "overwrite": True}
         if name != "lexicon":
             usual["lexicon"] = world / "lexicon"
-        return getattr(mlptm, name)(spark, settings(**usual | options))
+        return getattr(mlptm, name)(None, settings(**usual | options))
 
     return run
 
@@ -50,5 +50,5 @@ def fr(world):
 def small_blocks(monkeypatch):
     """After a call, a collection of the world's size takes several blocks."""
     return lambda size=10: monkeypatch.setattr(
-        "mlptm_spark.applications.collection.BLOCK_DOCUMENTS", size
+        "mlptm_spark.applications.common.collection.BLOCK_DOCUMENTS", size
     )

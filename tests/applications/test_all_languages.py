@@ -8,7 +8,7 @@ import mlptm_spark as mlptm
 GERMAN = {word: word[::-1] for word in WORDS["fr"]}
 
 
-def test_languages_that_share_no_group_are_joined_through_the_pivot(spark, tmp_path):
+def test_languages_that_share_no_group_are_joined_through_the_pivot(tmp_path):
     found = stories(1, [1] * 800)
     german = [
         row | {"text": " ".join(map(GERMAN.get, row["text"].split()))} for row in found["fr"][400:]
@@ -16,9 +16,9 @@ def test_languages_that_share_no_group_are_joined_through_the_pivot(spark, tmp_p
     sides = {"de": german, "en": found["en"], "fr": found["fr"][:400]}
     table = [row | {"lang": lang} for lang, own in sides.items() for row in own]
     corpus, model, lexicon = (tmp_path / name for name in ("corpus", "model", "lexicon"))
-    prepare_all(spark, {"auto": write_jsonl(tmp_path / "all.jsonl", table)}, corpus)
-    mlptm.train(spark, mlptm.TrainSettings(corpus=corpus, output=model, topics=4, sweeps=2))
-    result = mlptm.lexicon(spark, mlptm.LexiconSettings(model=model, corpus=corpus, output=lexicon))
+    prepare_all(None, {"auto": write_jsonl(tmp_path / "all.jsonl", table)}, corpus)
+    mlptm.train(None, mlptm.TrainSettings(corpus=corpus, output=model, topics=4, sweeps=2))
+    result = mlptm.lexicon(None, mlptm.LexiconSettings(model=model, corpus=corpus, output=lexicon))
     pivots = {each["source"] + each["target"]: each["through"] for each in result["directions"]}
     assert pivots == dict.fromkeys(("deen", "ende", "enfr", "fren")) | {"defr": "en", "frde": "en"}
     firsts = {

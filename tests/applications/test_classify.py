@@ -3,7 +3,7 @@ from helpers import rows, write_jsonl
 from world import PAIRS, stories
 
 from mlptm_spark import InputError
-from mlptm_spark.similarity.documents import MATCHING
+from mlptm_spark.applications.common.embedding import MATCHING
 
 TRAINING = stories(4, [1] * 120)["en"]
 
@@ -61,7 +61,7 @@ def test_a_saved_classifier_keeps_its_lexicon_and_feature_weights(
     job, world, train, fr, tmp_path, monkeypatch
 ):
     job("classify", "first", train=train, input=fr)
-    monkeypatch.setattr("mlptm_spark.applications.classify.CLASSIFYING", MATCHING)
+    monkeypatch.setattr("mlptm_spark.applications.classify.classify.CLASSIFYING", MATCHING)
     job("classify", classifier=tmp_path / "first", input=fr, lexicon=[])
     first = rows(tmp_path / "first/labels", "id")
     assert rows(tmp_path / "out/labels", "id") == [pytest.approx(row, abs=1e-5) for row in first]

@@ -39,8 +39,8 @@ def test_later_documents_join_earlier_events_in_any_bundles(
     job, tmp_path, small_blocks, monkeypatch
 ):
     small_blocks(25)
-    monkeypatch.setattr("mlptm_spark.applications.bundles._MOST_DOCUMENTS", 25)
-    monkeypatch.setattr("mlptm_spark.applications.bundles.ALL_PAIRS_PER_DOCUMENT", 0)
+    monkeypatch.setattr("mlptm_spark.applications.common.bundles._MOST_DOCUMENTS", 25)
+    monkeypatch.setattr("mlptm_spark.applications.common.bundles.ALL_PAIRS_PER_DOCUMENT", 0)
     found = named_stories([9, 4, 2, *[1] * 25])
     first = {"en": found["en"][2:-4], "fr": found["fr"][3:-7]}
     job("cluster", input=write_stories(tmp_path, "first", first))
@@ -82,7 +82,7 @@ def test_one_document_is_one_cluster(job, tmp_path):
 
 
 def test_complete_linkage_refuses_what_it_cannot_hold(job, en, fr, monkeypatch):
-    monkeypatch.setattr("mlptm_spark.similarity.complete_linkage.MAX_DOCUMENTS", 47)
+    monkeypatch.setattr("mlptm_spark.applications.cluster.complete_linkage.MAX_DOCUMENTS", 47)
     with pytest.raises(InputError, match="takes at most 47 documents, not 48"):
         job("cluster", input=en | fr, method="topics")
 

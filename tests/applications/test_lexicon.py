@@ -24,8 +24,8 @@ def test_the_planted_dictionary_is_found_and_written_for_muse(world):
 
 
 def test_a_word_list_and_small_blocks_change_no_translation(job, world, tmp_path, monkeypatch):
-    monkeypatch.setattr("mlptm_spark.applications.word_vectors.BLOCK_WORDS", 130)
-    monkeypatch.setattr("mlptm_spark.applications.word_vectors.BLOCK_TOKENS", 10_000)
+    monkeypatch.setattr("mlptm_spark.applications.lexicon.word_vectors.BLOCK_WORDS", 130)
+    monkeypatch.setattr("mlptm_spark.applications.lexicon.word_vectors.BLOCK_TOKENS", 10_000)
     asked = WORDS["fr"][:3]
     typed = "".join(f"{word.upper()},{TRUTH.get(word, 'x')}\r\n" for word in [*asked, "inconnu"])
     listed = write(tmp_path / "words.csv", f"source,target\r\n\r\n{typed}".encode("utf-8-sig"))
@@ -39,8 +39,8 @@ def test_a_sample_of_the_common_words_groups_finds_the_dictionary(
     job, world, tmp_path, monkeypatch, caplog
 ):
     cells = sum(row["doc_count"] for row in rows(world / "corpus/vocabulary")) // 2
-    monkeypatch.setattr("mlptm_spark.similarity.context_sampling.MAX_CELLS", cells * 0.7)
-    monkeypatch.setattr("mlptm_spark.similarity.context_sampling._MIN_GROUPS", 1)
+    monkeypatch.setattr("mlptm_spark.applications.lexicon.context_sampling.MAX_CELLS", cells * 0.7)
+    monkeypatch.setattr("mlptm_spark.applications.lexicon.context_sampling._MIN_GROUPS", 1)
     with caplog.at_level("INFO", "mlptm_spark"):
         job("lexicon", **FRENCH, corpus=world / "corpus")
     assert "common fr words use a sample of their groups" in caplog.text
@@ -79,8 +79,8 @@ def test_a_list_in_the_wrong_language_is_refused(job, tmp_path):
     "text",
     [
         "{fr[0]}, {fr[1]}, {fr[2]}",
-        "Word\n{fr[0]};{fr[1]}\n{fr[2]}",
-        "{fr[0]} {en[0]}\n{fr[1]} {en[1]}\n{fr[2]} {en[2]}",
+        "Word\n{fr[0]}\n{fr[1]}\n{fr[2]}",
+        "{fr[0]}\t{en[0]}\n{fr[1]}\t{en[1]}\n{fr[2]}\t{en[2]}",
     ],
 )
 def test_a_word_list_may_have_several_words_a_line_or_their_translations(job, tmp_path, text):

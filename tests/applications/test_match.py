@@ -10,8 +10,8 @@ def test_counterparts_come_first_whatever_their_ids_and_blocks(
     job, en, tmp_path, small_blocks, monkeypatch
 ):
     small_blocks()
-    monkeypatch.setattr("mlptm_spark.applications.bundles._MOST_DOCUMENTS", 15)
-    monkeypatch.setattr("mlptm_spark.applications.bundles.ALL_PAIRS_PER_DOCUMENT", 0)
+    monkeypatch.setattr("mlptm_spark.applications.common.bundles._MOST_DOCUMENTS", 15)
+    monkeypatch.setattr("mlptm_spark.applications.common.bundles.ALL_PAIRS_PER_DOCUMENT", 0)
     ids = [row["id"] for row in PAIRS["en"]]
     partners = dict(zip(ids, ids[1:] + ids[:1], strict=True))
     renamed = [row | {"id": partners[row["id"]]} for row in PAIRS["fr"]]
@@ -34,9 +34,9 @@ def test_without_a_lexicon_match_says_what_it_loses(job, en, fr, caplog):
     assert "no --lexicon for en and fr" in caplog.text
 
 
-def test_js_is_the_divergence_of_the_mixtures_that_infer_gives(spark, job, world, en, fr, tmp_path):
+def test_js_is_the_divergence_of_the_mixtures_that_infer_gives(job, world, en, fr, tmp_path):
     output = tmp_path / "mixtures"
-    infer(spark, InferSettings(model=world / "model", input=en | fr, output=output, mixture_mass=1))
+    infer(None, InferSettings(model=world / "model", input=en | fr, output=output, mixture_mass=1))
     mixtures = {
         (row["lang"], row["id"]): [
             w for _, w in sorted(zip(row["topics"], row["weights"], strict=True))

@@ -21,7 +21,7 @@ gold = "same-id"
 """
 
 
-def test_run_passes_the_lexicon_on_and_repeats_nothing(spark, world, tmp_path, capsys):
+def test_run_passes_the_lexicon_on_and_repeats_nothing(world, tmp_path, capsys):
     (config := tmp_path / "pipeline.toml").write_text(CONFIG.format(world=world))
     command = ["run", str(config), "--output", str(tmp_path / "out")]
     assert main(command) == 0

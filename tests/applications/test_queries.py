@@ -4,8 +4,8 @@ import pytest
 from helpers import rows, write_jsonl, write_model
 
 import mlptm_spark as mlptm
-from mlptm_spark.applications.search import summary
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.applications.search.search import summary
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 WORDS = {
     "en": {"chat": [9, 0], "station": [0, 9], "bread": [1, 1]},
@@ -29,13 +29,13 @@ DOCUMENTS = [
 
 
 @pytest.fixture(scope="module")
-def folder(spark, tmp_path_factory):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("queries")
     tokenizer = Tokenizer.create("auto", dict.fromkeys(WORDS, ()), analysed=frozenset(["ja"]))
     model = write_model(folder / "model", WORDS, tokenizer)
     documents = [dict(zip(("lang", "id", "title", "text"), x, strict=True)) for x in DOCUMENTS]
     inputs = {"auto": write_jsonl(folder / "all.jsonl", documents)}
-    mlptm.index(spark, mlptm.IndexSettings(model=model, input=inputs, output=folder / "index"))
+    mlptm.index(None, mlptm.IndexSettings(model=model, input=inputs, output=folder / "index"))
     return folder
 
 
@@ -63,11 +63,11 @@ def test_a_word_of_two_languages_is_searched_in_both_and_the_output_says_so(fold
     assert result["hits"][0]["query_lang"] in summary(result).rpartition("read as ")[2]
 
 
-def test_a_file_of_queries_gets_the_same(spark, folder, tmp_path):
+def test_a_file_of_queries_gets_the_same(folder, tmp_path):
     queries = [*FIRST_HITS, "chat"]
     inputs = {"auto": write_jsonl(tmp_path / "q.jsonl", dict(enumerate(queries)))}
     settings = mlptm.SearchSettings(index=folder / "index", queries=inputs, output=tmp_path / "out")
-    mlptm.search(spark, settings)
+    mlptm.search(None, settings)
     firsts = [row for row in rows(tmp_path / "out/results", "query_id") if row["rank"] == 1]
     assert [row["doc_id"] for row in firsts[:-1]] == list(FIRST_HITS.values())
     assert sorted(firsts[-1]["searched_langs"]) == ["en", "fr"]

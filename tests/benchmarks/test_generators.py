@@ -1,11 +1,11 @@
-"""The scripts that make the benchmarks' inputs."""
+"""The code that makes the benchmarks' inputs."""
 
 import bz2
 import gzip
 from xml.etree import ElementTree
 
 import build_bench
-import planted_topics
+import kinds
 import versus_gensim
 from data_files import LANGUAGES, read_documents, split_file, write_documents
 
@@ -21,13 +21,13 @@ def test_the_benchmark_corpus_keeps_words_that_are_neither_rare_nor_common():
 
 
 def test_planted_words_come_from_the_planted_topics(tmp_path):
-    phi = planted_topics.plant(tmp_path, topics=3, pairs=20, seed=0)
+    phi = kinds.plant(tmp_path, topics=3, pairs=20, seed=0)
     for lang in LANGUAGES:
         texts = [row["text"].split() for row in read_documents(tmp_path / f"{lang}.jsonl.gz")]
         assert len(texts) == 20
-        assert min(map(len, texts)) >= planted_topics.MIN_LENGTH
+        assert min(map(len, texts)) >= kinds.MIN_LENGTH
         words = [int(word.removeprefix(lang)) for text in texts for word in text]
-        assert phi[lang].max(axis=0)[words].mean() > 10 / planted_topics.VOCABULARY_SIZE
+        assert phi[lang].max(axis=0)[words].mean() > 10 / kinds.VOCABULARY_SIZE
 
 
 def test_the_dumps_link_every_copy_to_its_counterpart(tmp_path):

@@ -1,4 +1,4 @@
-"""Jobs on real HDFS, YARN and S3 servers: the short form of benchmarks/faults.py."""
+"""Jobs on real HDFS, YARN and S3 servers."""
 
 import json
 import shutil

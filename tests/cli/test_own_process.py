@@ -137,7 +137,7 @@ def test_ctrl_c_while_spark_starts_leaves_no_java(start):
         with suppress(psutil.NoSuchProcess):
             launched = [child for child in leader.children() if "pyspark-shell" in child.cmdline()]
     os.killpg(process.pid, signal.SIGINT)
-    assert process.communicate()[1] == "error: interrupted\n"
+    assert process.communicate()[1].endswith("[prepare]\nerror: interrupted\n")
     with suppress(psutil.NoSuchProcess):
         assert launched[0].status() == psutil.STATUS_ZOMBIE
 

@@ -6,7 +6,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from mlptm_spark.cli import packing
-from mlptm_spark.pipeline.executors import _PACKAGES
+from mlptm_spark.engine.spark.executors import _PACKAGES
 
 CHECK = """
 import bz2, ctypes, lzma, ssl, sys, packaging

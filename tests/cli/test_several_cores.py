@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, manifest, rows, slow
 
 from mlptm_spark import TrainSettings, train
-from mlptm_spark.cli.java import java_home
+from mlptm_spark.engine.spark.java import java_home
 from mlptm_spark.pipeline.jobs import STAGES
 
 TRAIN_ALL = """

@@ -42,7 +42,9 @@ def test_a_mark_is_escaped_in_summaries_logs_errors_and_json(capsys, monkeypatch
     # pytest would keep the raw record, and its workers cannot send a lone surrogate.
     monkeypatch.setattr(logging.root, "handlers", [])
     word = f"a{mark}b"
-    listing = {"topics": [{"topic": 0, "share": 1.0, "words": {"en": [word], word: ["c"]}}]}
+    words = {"en": [word], word: ["c"]}
+    topic = {"topic": 0, "share": 1.0, "label": "", "phrases": {}, "spellings": words}
+    listing = {"topics": [topic | {"words": words}]}
     listing["topics"][0]["label"] = word
     heading, first, second = summary("topics", listing).split("\n")
     assert heading.endswith(f"a{escape}b")

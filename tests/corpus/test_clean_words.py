@@ -20,10 +20,10 @@ def test_boilerplate_and_foreign_passages_are_dropped_and_counted(untidy):
     assert not any("infolettre" in row["text"] for row in rows(untidy / "corpus/excerpts"))
 
 
-def test_both_kinds_of_passage_can_be_kept(spark, untidy, tmp_path):
+def test_both_kinds_of_passage_can_be_kept(untidy, tmp_path):
     options = {"keep_foreign": True, "keep_boilerplate": True, "max_df": 1.0}
     prepare(
-        spark, PrepareSettings(input={"fr": untidy / "fr.jsonl"}, output=tmp_path / "c", **options)
+        None, PrepareSettings(input={"fr": untidy / "fr.jsonl"}, output=tmp_path / "c", **options)
     )
     assert {"infolettre", "translators"} <= words_of(tmp_path / "c", "fr").keys()
 
@@ -39,7 +39,7 @@ def test_topics_have_spellings_phrases_and_labels_in_each_language(untidy):
     assert food["label"] == food["labels"]["en"]
 
 
-def test_a_general_word_is_dropped_and_a_bursty_one_as_common_stays(spark, tmp_path):
+def test_a_general_word_is_dropped_and_a_bursty_one_as_common_stays(tmp_path):
     random = np.random.default_rng(0)
     texts = {
         str(n): " ".join(
@@ -50,6 +50,6 @@ def test_a_general_word_is_dropped_and_a_bursty_one_as_common_stays(spark, tmp_p
         for n in range(500)
     }
     inputs = {"en": write_jsonl(tmp_path / "en.jsonl", texts)}
-    result = prepare(spark, PrepareSettings(input=inputs, output=tmp_path / "c"))
+    result = prepare(None, PrepareSettings(input=inputs, output=tmp_path / "c"))
     assert result["counts"]["languages"]["en"]["dropped"]["words"]["too_general"] == 1
     assert {"clicking", "volcanoes"} & words_of(tmp_path / "c", "en").keys() == {"volcanoes"}

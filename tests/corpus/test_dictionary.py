@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptm_spark import InputError, PrepareSettings, TrainSettings
-from mlptm_spark.corpus.dictionary import Dictionary
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.model.vocabulary import Vocabulary
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
+from mlptm_spark.training.guidance.dictionary import Dictionary
 
 TEXTS = {
     "en": {"1": "House house\nof the\n\nbuy ice cream", "2": "island"},
@@ -20,11 +21,11 @@ PAIRS = {("house", "maison"): 1, ("island", "île"): 1}
 
 
 @pytest.fixture(scope="module")
-def corpus(spark, tmp_path_factory):
+def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dictionary")
     files = {lang: write_jsonl(folder / f"{lang}.jsonl", own) for lang, own in TEXTS.items()}
-    prepare_all(spark, files, folder / "corpus", align="none", stopwords="default")
-    return TrainingCorpus.open(None, str(folder / "corpus"))
+    prepare_all(None, files, folder / "corpus", align="none", stopwords="default")
+    return TrainingCorpus.open(LocalRunner(), str(folder / "corpus"))
 
 
 def read(corpus, folder, text, languages="en-fr_CA="):

@@ -11,7 +11,7 @@ from helpers import dump, manifest, page, prepare_all, rows, texts, write, write
 from mlptm_spark import InferSettings, InputError, PrepareSettings, TrainSettings, infer, train
 
 
-def test_tables_as_people_save_them_are_aligned_by_id(spark, tmp_path):
+def test_tables_as_people_save_them_are_aligned_by_id(tmp_path):
     untidy = (
         '\ufeff{"ID": 1, "Text": "Sun sun", "Title": "Sun"}\r\n\r\n{"id": 2.0, "text": "moon"}\r\n'
     )
@@ -22,7 +22,7 @@ def test_tables_as_people_save_them_are_aligned_by_id(spark, tmp_path):
     )
     write(tmp_path / "fr/README.md", b"Notes")
     corpus = tmp_path / "my corpus [1]"
-    counts = prepare_all(spark, {"en": en, "fr": tmp_path / "fr"}, corpus)["counts"]
+    counts = prepare_all(None, {"en": en, "fr": tmp_path / "fr"}, corpus)["counts"]
     assert texts(corpus) == {
         ("en", "1"): "sun sun",
         ("en", "2"): "moon",
@@ -39,7 +39,7 @@ def test_tables_as_people_save_them_are_aligned_by_id(spark, tmp_path):
     assert counts["skipped_files"] == [str(tmp_path / "fr/README.md")]
 
 
-def test_parquet_parts_may_differ_in_types_but_each_needs_its_text(spark, tmp_path):
+def test_parquet_parts_may_differ_in_types_but_each_needs_its_text(tmp_path):
     parts = {
         "a": {
             "id": pa.array([2**63], pa.uint64()),
@@ -52,7 +52,7 @@ def test_parquet_parts_may_differ_in_types_but_each_needs_its_text(spark, tmp_pa
     for name, columns in parts.items():
         pq.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
     inputs = {"en": tmp_path / "*.parquet"}
-    prepare_all(spark, inputs, tmp_path / "corpus")
+    prepare_all(None, inputs, tmp_path / "corpus")
     assert texts(tmp_path / "corpus") == {
         ("en", str(2**63)): "big",
         ("en", "x"): "coded",
@@ -61,13 +61,13 @@ def test_parquet_parts_may_differ_in_types_but_each_needs_its_text(spark, tmp_pa
 
     pq.write_table(pa.table({"id": [1], "body": ["lost"]}), tmp_path / "d.parquet")
     with pytest.raises(InputError, match=r"d\.parquet: no text among the columns"):
-        prepare_all(spark, inputs, tmp_path / "other")
+        prepare_all(None, inputs, tmp_path / "other")
     pq.write_table(pa.table({"id": [1, None], "text": ["a", "b"]}), tmp_path / "d.parquet")
     with pytest.raises(InputError, match=r"d\.parquet, row 2: the id is None"):
-        prepare_all(spark, inputs, tmp_path / "other")
+        prepare_all(None, inputs, tmp_path / "other")
 
 
-def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(spark, tmp_path):
+def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(tmp_path):
     documents = {
         "a": "the all cat cat cat dog rare",
         "b": "all cat dog owl",
@@ -78,7 +78,7 @@ def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(spark, tmp_pat
     stopwords = write(tmp_path / "stop.txt", "\ufeffThe\r\nmine\r\n".encode())
     options = {"min_df": 2, "max_df": 0.75, "max_words": 2, "stopwords": {"en": stopwords}}
     inputs = {"en": write_jsonl(tmp_path / "en.jsonl", documents)}
-    counts = prepare_all(spark, inputs, tmp_path / "corpus", **options)["counts"]["languages"]["en"]
+    counts = prepare_all(None, inputs, tmp_path / "corpus", **options)["counts"]["languages"]["en"]
 
     assert [list(row.values()) for row in rows(tmp_path / "corpus/vocabulary", "word_id")] == [
         ["en", 0, "cat", 4, 2, "cat", []],
@@ -100,18 +100,18 @@ def test_the_vocabulary_is_cut_and_all_that_is_dropped_is_counted(spark, tmp_pat
     assert (counts["kept"]["articles"], counts["kept"]["empty_articles"]) == (4, 2)
 
 
-def test_frequent_words_go_sooner_where_there_are_no_stop_words(spark, tmp_path):
+def test_frequent_words_go_sooner_where_there_are_no_stop_words(tmp_path):
     file = write_jsonl(tmp_path / "x.jsonl", {"a": "owl cat dog", "b": "cat dog", "c": "dog"})
     options = {"stopwords": "default", "max_df": None}
-    prepare_all(spark, {"en": file, "xx": file}, tmp_path / "corpus", **options)
+    prepare_all(None, {"en": file, "xx": file}, tmp_path / "corpus", **options)
     kept = texts(tmp_path / "corpus")
     assert (kept["en", "a"], kept["xx", "a"]) == ("owl cat", "owl")
 
 
-def test_every_token_and_empty_articles_can_be_kept(spark, tmp_path):
+def test_every_token_and_empty_articles_can_be_kept(tmp_path):
     documents = {"a": "The  the, 1 a", "b": ""}
     inputs = {"en": write_jsonl(tmp_path / "en.jsonl", documents)}
-    prepare_all(spark, inputs, tmp_path / "corpus", tokenizer="whitespace", min_tokens=0)
+    prepare_all(None, inputs, tmp_path / "corpus", tokenizer="whitespace", min_tokens=0)
     assert texts(tmp_path / "corpus") == {("en", "a"): "The the, 1 a", ("en", "b"): ""}
 
 
@@ -159,12 +159,12 @@ STREAMS = bz2.compress(DUMP[: DUMP.index(PAGES[9].encode())])
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_documents_are_named_and_the_old_corpus_stays(
-    spark, planted, tmp_path, name, content, message
+    planted, tmp_path, name, content, message
 ):
     before = manifest(planted / "corpus")
     with pytest.raises(InputError, match=message):
         prepare_all(
-            spark, {"en": write(tmp_path / name, content)}, planted / "corpus", overwrite=True
+            None, {"en": write(tmp_path / name, content)}, planted / "corpus", overwrite=True
         )
     assert manifest(planted / "corpus") == before
     assert all((planted / "corpus" / file).exists() for file in before["files"])
@@ -178,22 +178,22 @@ def test_bad_documents_are_named_and_the_old_corpus_stays(
         ({"revid": 5}, {"align": "id", "min_df": 2}, r"No en word is left.*--min-df 2"),
     ],
 )
-def test_an_empty_corpus_is_an_error(spark, tmp_path, french, options, message):
+def test_an_empty_corpus_is_an_error(tmp_path, french, options, message):
     inputs = {
         "en": write_jsonl(tmp_path / "en.jsonl", {"a": "sun"}),
         "fr": write_jsonl(tmp_path / "fr.jsonl", [{"id": "a", "text": "soleil"} | french]),
     }
     with pytest.raises(InputError, match=message):
-        prepare_all(spark, inputs, tmp_path / "corpus", **options)
+        prepare_all(None, inputs, tmp_path / "corpus", **options)
 
 
-def test_stems_are_shown_as_their_commonest_word_and_a_sample_takes_whole_groups(spark, tmp_path):
+def test_stems_are_shown_as_their_commonest_word_and_a_sample_takes_whole_groups(tmp_path):
     ids = [f"g{n}" for n in range(40)]
     inputs = {
         "en": write_jsonl(tmp_path / "en.jsonl", dict.fromkeys(ids, "cities city cities sun")),
         "xx": write_jsonl(tmp_path / "xx.jsonl", dict.fromkeys(ids, "cities city")),
     }
-    record = prepare_all(spark, inputs, tmp_path / "corpus", stem=True, sample=0.5)
+    record = prepare_all(None, inputs, tmp_path / "corpus", stem=True, sample=0.5)
     draws = {name: int(hashlib.md5(f"sample {name}".encode()).hexdigest()[:8], 16) for name in ids}
     chosen = [name for name in ids if draws[name] < 2**31]
     expected = {"en": "cities cities cities sun", "xx": "cities city"}
@@ -203,9 +203,9 @@ def test_stems_are_shown_as_their_commonest_word_and_a_sample_takes_whole_groups
     assert record["tokenizer"]["stemmed"] == ["en"]
 
     model = tmp_path / "model"
-    train(spark, TrainSettings(corpus=tmp_path / "corpus", output=model, topics=1, sweeps=1))
+    train(None, TrainSettings(corpus=tmp_path / "corpus", output=model, topics=1, sweeps=1))
     new = {"en": write_jsonl(tmp_path / "new.jsonl", {"a": "city suns moon"})}
-    infer(spark, InferSettings(model=model, input=new, output=tmp_path / "mixtures"))
+    infer(None, InferSettings(model=model, input=new, output=tmp_path / "mixtures"))
     assert rows(tmp_path / "mixtures/doc_topics")[0]["known_tokens"] == 2
 
 

@@ -18,12 +18,12 @@ MODELS = {
 
 
 @pytest.fixture(scope="module")
-def folder(spark, planted, tmp_path_factory):
+def folder(planted, tmp_path_factory):
     folder = tmp_path_factory.mktemp("compared")
     inputs = {lang: planted / f"{lang}.jsonl" for lang in PLANTED_LANGUAGES}
-    prepare_all(spark, inputs, folder / "corpus", test_fraction=0.2, test_tokens=0.1)
+    prepare_all(None, inputs, folder / "corpus", test_fraction=0.2, test_tokens=0.1)
     for name, options in MODELS.items():
-        train(spark, TrainSettings(corpus=folder / "corpus", output=folder / name, **options))
+        train(None, TrainSettings(corpus=folder / "corpus", output=folder / name, **options))
     return folder
 
 
@@ -55,9 +55,9 @@ def test_bilda_scores_withheld_tokens_by_their_groups_mixture(folder):
     assert found == pytest.approx(expected, rel=1e-4)
 
 
-def test_models_are_tested_in_pairs_for_each_language_and_direction(spark, folder):
+def test_models_are_tested_in_pairs_for_each_language_and_direction(folder):
     settings = EvaluateSettings(model=[folder / name for name in MODELS], output=folder / "both")
-    result = evaluate(spark, settings)
+    result = evaluate(None, settings)
     tests = {(row["metric"], row["languages"]): row for row in rows(folder / "both/comparisons")}
     assert len(tests) == len(result["comparisons"]) == 3 + 3 + 6
     assert {row["better"] for row in tests.values()} == {str(folder / "bilda")}
@@ -73,15 +73,13 @@ def test_models_are_tested_in_pairs_for_each_language_and_direction(spark, folde
     assert "bilda / coarse + " in " ".join(summary(result).split())
 
 
-def test_other_vocabularies_are_compared_on_the_words_that_all_know(
-    spark, folder, planted, tmp_path
-):
+def test_other_vocabularies_are_compared_on_the_words_that_all_know(folder, planted, tmp_path):
     inputs = {lang: planted / f"{lang}.jsonl" for lang in PLANTED_LANGUAGES}
-    prepare_all(spark, inputs, tmp_path / "corpus", test_fraction=0.2, max_words=30)
+    prepare_all(None, inputs, tmp_path / "corpus", test_fraction=0.2, max_words=30)
     paths = {"corpus": tmp_path / "corpus", "output": tmp_path / "small"}
-    train(spark, TrainSettings(**paths, **MODELS["bilda"]))
+    train(None, TrainSettings(**paths, **MODELS["bilda"]))
     settings = EvaluateSettings(model=[folder / "bilda", tmp_path / "small"])
-    large, small = evaluate(spark, settings)["models"]
+    large, small = evaluate(None, settings)["models"]
     assert large["perplexity"] == pytest.approx(small["perplexity"], rel=0.05)
     assert "the 90 words that every model knows" in large["notes"][0]
     assert large["token_log_likelihood"]

@@ -18,19 +18,19 @@ from mlptm_spark import (
     train,
 )
 from mlptm_spark.evaluation.counterparts import reciprocal_ranks
-from mlptm_spark.kinds import open_model
+from mlptm_spark.kinds.opening import open_model
 
 
 @pytest.fixture(scope="module")
-def result(spark, planted, planted_model):
+def result(planted, planted_model):
     settings = EvaluateSettings(model=planted_model, output=planted / "evaluation")
-    return evaluate(spark, settings)["models"][0]
+    return evaluate(None, settings)["models"][0]
 
 
 @pytest.fixture(scope="module")
-def mixlda(spark, planted):
+def mixlda(planted):
     paths = {"corpus": planted / "corpus", "output": planted / "mixlda"}
-    train(spark, TrainSettings(**paths, kind="mixlda", topics=4))
+    train(None, TrainSettings(**paths, kind="mixlda", topics=4))
     return planted / "mixlda"
 
 
@@ -41,11 +41,11 @@ def test_perplexity_is_a_little_above_that_of_the_true_mixtures(result):
     assert result["notes"] == []
 
 
-def test_scored_tokens_do_not_shape_their_mixture(spark, planted_model, tmp_path):
+def test_scored_tokens_do_not_shape_their_mixture(planted_model, tmp_path):
     """A lone token can only be scored by the prior: one of 48 words."""
     documents = {f"{k}-{w}": f"en{k}x{w}" for k in range(4) for w in range(1, 12)}
     inputs = {"en": write_jsonl(tmp_path / "en.jsonl", documents)}
-    (found,) = evaluate(spark, EvaluateSettings(model=planted_model, input=inputs))["models"]
+    (found,) = evaluate(None, EvaluateSettings(model=planted_model, input=inputs))["models"]
     assert found["perplexity"]["en"] == pytest.approx(48, rel=0.05)
     assert found["mrr"] == {}
 
@@ -84,7 +84,7 @@ def test_mrr_agrees_with_scipy_and_ties_lose():
 
 
 def test_raw_test_documents_give_the_corpus_figures_beside_another_model(
-    spark, planted, planted_model, mixlda, result, tmp_path
+    planted, planted_model, mixlda, result, tmp_path
 ):
     withheld = {row["id"] for row in rows(planted / "corpus/documents") if row["split"] == "test"}
     everything = texts(planted / "corpus")
@@ -95,7 +95,7 @@ def test_raw_test_documents_give_the_corpus_figures_beside_another_model(
         )
         for lang in PLANTED_LANGUAGES
     }
-    same, mixed = evaluate(spark, EvaluateSettings(model=[planted_model, mixlda], input=inputs))[
+    same, mixed = evaluate(None, EvaluateSettings(model=[planted_model, mixlda], input=inputs))[
         "models"
     ]
     assert same["perplexity"] == pytest.approx(result["perplexity"])
@@ -115,10 +115,10 @@ def test_mixlda_spreads_a_languages_probability_over_that_languages_words(mixlda
 
 
 def test_with_nothing_withheld_there_is_no_held_out_figure(
-    spark, planted, planted_model, result, tmp_path
+    planted, planted_model, result, tmp_path
 ):
-    prepare_all(spark, {"en": planted / "en.jsonl"}, tmp_path / "corpus")
-    (found,) = evaluate(spark, EvaluateSettings(model=planted_model, corpus=tmp_path / "corpus"))[
+    prepare_all(None, {"en": planted / "en.jsonl"}, tmp_path / "corpus")
+    (found,) = evaluate(None, EvaluateSettings(model=planted_model, corpus=tmp_path / "corpus"))[
         "models"
     ]
     assert found["perplexity"] == found["mrr"] == {}
@@ -126,14 +126,14 @@ def test_with_nothing_withheld_there_is_no_held_out_figure(
     assert found["coherence"] == {"en": pytest.approx(result["coherence"]["en"])}  # other word ids
 
 
-def test_testing_on_training_documents_is_pointed_out(spark, planted, planted_model):
+def test_testing_on_training_documents_is_pointed_out(planted, planted_model):
     (found,) = evaluate(
-        spark, EvaluateSettings(model=planted_model, input={"en": planted / "en.jsonl"})
+        None, EvaluateSettings(model=planted_model, input={"en": planted / "en.jsonl"})
     )["models"]
     assert any("have the id of a training group" in note for note in found["notes"])
 
 
-def test_a_corpus_with_another_tokenizer_is_refused(spark, planted, planted_model, tmp_path):
-    prepare_all(spark, {"en": planted / "en.jsonl"}, tmp_path / "corpus", tokenizer="whitespace")
+def test_a_corpus_with_another_tokenizer_is_refused(planted, planted_model, tmp_path):
+    prepare_all(None, {"en": planted / "en.jsonl"}, tmp_path / "corpus", tokenizer="whitespace")
     with pytest.raises(InputError, match="not prepared with --tokenizer auto"):
-        evaluate(spark, EvaluateSettings(model=planted_model, corpus=tmp_path / "corpus"))
+        evaluate(None, EvaluateSettings(model=planted_model, corpus=tmp_path / "corpus"))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mlptm_spark import InputError
 from mlptm_spark.evaluation.gold import read_answers, read_pairs, read_qrels
 from mlptm_spark.readers.formats.base import ReadOptions
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.paths import locate
 
 
 def pairs_in(_, paths):

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
+from mlptm_spark.applications.cluster.linkage import cluster_labels
 from mlptm_spark.evaluation.metrics import (
     b_cubed,
     f1_by_label,
     first_hit_metrics,
     retrieval_metrics,
 )
-from mlptm_spark.similarity.linkage import cluster_labels
 
 seeds = st.integers(0, 2**32)
 

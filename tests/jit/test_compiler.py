@@ -19,17 +19,18 @@ def value():
     return VALUE
 """
 PROGRAM = """
-from mlptm_spark.similarity.added import value
+from mlptm_spark.vectors.added import value
 print(value(), len(value.stats.cache_hits))
 """
 
 
-def test_copies_of_the_package_share_compiled_kernels_until_any_module_changes(tmp_path):
-    def value_and_hits(name, constant, zipped=False):
+def test_copies_of_the_package_share_compiled_kernels_until_one_of_their_sources_changes(tmp_path):
+    def value_and_hits(name, constant, zipped=False, other=b""):
         package = tmp_path / name / "mlptm_spark"
         shutil.copytree(ROOT / "mlptm_spark", package, ignore=shutil.ignore_patterns("*.pyc"))
-        write(package / "similarity/added.py", KERNEL)
+        write(package / "vectors/added.py", KERNEL)
         write(package / "text/constant.py", b"VALUE = %d" % constant)
+        write(package / "text/unrelated.py", other)
         path = str(package.parent)
         if zipped:
             path = shutil.make_archive(path, "zip", path)
@@ -38,12 +39,15 @@ def test_copies_of_the_package_share_compiled_kernels_until_any_module_changes(t
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
 
     assert value_and_hits("first", 1) == "1 0"
-    assert value_and_hits("copy", 1, zipped=True) == "1 1"
+    assert value_and_hits("copy", 1, zipped=True, other=b"EDITED = True") == "1 1"
     assert value_and_hits("upgraded", 2) == "2 0"
 
 
 @pytest.mark.parametrize(("hours_apart", "kept"), [(100, 5), (1, 9), (3.5, 7)])
-def test_the_newest_folders_and_those_of_the_last_day_are_kept(tmp_path, hours_apart, kept):
+def test_the_newest_folders_and_those_of_the_last_day_are_kept(
+    tmp_path, hours_apart, kept, monkeypatch
+):
+    monkeypatch.setattr("mlptm_spark.jit.kernel_cache._MIN_FOLDERS_KEPT", 5)
     names = [f"{number:016x}" for number in range(9)]
     for number, name in enumerate([*names, "not-ours"]):
         write(tmp_path / name / "kernel.nbi", b"")
@@ -54,7 +58,7 @@ def test_the_newest_folders_and_those_of_the_last_day_are_kept(tmp_path, hours_a
 
 
 def test_a_kernel_runs_though_its_folder_is_gone_and_cannot_be_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiler, "cache_folder", lambda: tmp_path / "gone" / "folder")
+    monkeypatch.setattr(compiler, "cache_folder", lambda _: tmp_path / "gone" / "folder")
 
     @compiler.kernel
     def double(number):

@@ -13,9 +13,9 @@ from mlptm_spark.cli.main import main
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.storage import locations
 from mlptm_spark.storage.claims import claimed
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.versions import Versions
-from mlptm_spark.text.tokenizer import RULES
+from mlptm_spark.text.words.tokenizer import RULES
 
 INPUT = '[prepare.input]\nen = "en.jsonl"\nfr = "fr.jsonl"\n'
 PIPELINE = """
@@ -58,14 +58,14 @@ def command(folder, capsys, *options):
 
 
 @pytest.fixture(scope="module")
-def published(spark, tmp_path_factory):
+def published(tmp_path_factory):
     """Two versions, and the second one's result."""
     folder = tmp_path_factory.mktemp("refresh")
     write_planted(folder)
     (folder / "pipeline.toml").write_text(f"{PIPELINE}{INPUT}[topics]\n")
-    assert refreshed(spark, folder)["version"] == 1
+    assert refreshed(None, folder)["version"] == 1
     add_articles(folder, "novel")
-    return folder, refreshed(spark, folder)
+    return folder, refreshed(None, folder)
 
 
 @pytest.fixture
@@ -88,12 +88,10 @@ def test_new_articles_give_a_version_with_the_same_topics(published):
     assert topics(None, TopicsSettings(model=folder / "out"))["topics"] == listed
 
 
-def test_unchanged_inputs_need_no_session_and_touched_ones_make_no_version(spark, folder):
+def test_unchanged_and_touched_inputs_make_no_version(folder):
     assert refreshed(None, folder)["status"] == "unchanged"
     (folder / "en.jsonl").touch()
-    with pytest.raises(InputError, match="needs a SparkSession"):
-        refreshed(None, folder)
-    assert refreshed(spark, folder)["status"] == "unchanged"
+    assert refreshed(None, folder)["status"] == "unchanged"
     assert refreshed(None, folder)["kept"] == [1, 2]
 
 
@@ -114,22 +112,22 @@ def test_shuffled_links_are_stopped_by_the_gate_and_their_model_is_not_trained_t
     assert not (folder / "out/versions/000001").exists()
 
 
-def test_a_rollback_lasts_and_no_id_is_used_again(spark, folder, capsys):
+def test_a_rollback_lasts_and_no_id_is_used_again(folder, capsys):
     assert command(folder, capsys, "--rollback")[1]["version"] == 1
     assert command(folder, capsys)[1]["status"] == "unchanged"
     status, result = command(folder, capsys, "--rollback")
     assert (status, result["status"]) == (2, "bad_input")
     assert command(folder, capsys, "--rollback", "2")[1]["version"] == 2
     refreshed(None, folder, rollback=1)
-    assert refreshed(spark, folder, from_scratch=True, skip_gate=True)["kept"] == [1, 3]
+    assert refreshed(None, folder, from_scratch=True, skip_gate=True)["kept"] == [1, 3]
     ids = [row["topic"] for row in rows(folder / "out/versions/000003/model/topics", "topic")]
     assert ids == [4, 5, 6, 7]
 
 
-def test_a_kind_without_a_warm_start_gives_its_topics_new_ids(spark, folder, monkeypatch):
+def test_a_kind_without_a_warm_start_gives_its_topics_new_ids(folder, monkeypatch):
     monkeypatch.setitem(KINDS, "bilda", SvdKind("bilda", has_topic_counts=False))
     add_articles(folder, "later")
-    assert refreshed(spark, folder, skip_gate=True)["version"] == 3
+    assert refreshed(None, folder, skip_gate=True)["version"] == 3
     listing = topics(None, TopicsSettings(model=folder / "out/versions/000003/model"))["topics"]
     assert sorted(topic["topic"] for topic in listing) == [4, 5, 6, 7]
 
@@ -140,20 +138,20 @@ def test_a_second_run_is_told_so(folder, capsys):
     assert (status, result["status"]) == (4, "busy")
 
 
-def test_another_number_of_topics_needs_a_start_from_nothing(spark, folder):
+def test_another_number_of_topics_needs_a_start_from_nothing(folder):
     (folder / "pipeline.toml").write_text(PIPELINE.replace("topics = 4", "topics = 5") + INPUT)
     with pytest.raises(InputError, match="--from-scratch"):
-        refreshed(spark, folder)
+        refreshed(None, folder)
 
 
-def test_old_rules_last_until_a_start_from_nothing_and_a_report_may_be_skipped(spark, tmp_path):
+def test_old_rules_last_until_a_start_from_nothing_and_a_report_may_be_skipped(tmp_path):
     write_planted(tmp_path)
     config = PIPELINE.replace("skip_report = true", "").replace("sweeps = 30", "sweeps = 5") + INPUT
     (tmp_path / "pipeline.toml").write_text(config.replace("max_df", "tokenizer_rules = 2\nmax_df"))
-    refreshed(spark, tmp_path, skip_report=True)
+    refreshed(None, tmp_path, skip_report=True)
     (tmp_path / "pipeline.toml").write_text(config)
-    refreshed(spark, tmp_path, skip_report=True, skip_gate=True)
-    refreshed(spark, tmp_path, skip_report=True, skip_gate=True, from_scratch=True)
+    refreshed(None, tmp_path, skip_report=True, skip_gate=True)
+    refreshed(None, tmp_path, skip_report=True, skip_gate=True, from_scratch=True)
     versions = sorted((tmp_path / "out/versions").glob("0*"))
     assert [manifest(x / "model")["tokenizer"]["rules"] for x in versions] == [2, RULES]
     assert not list(tmp_path.glob("out/versions/*/report"))
@@ -185,9 +183,9 @@ def test_a_pointer_survives_kills_where_a_move_first_deletes(tmp_path, monkeypat
         step()
         plain_move(location, target)
 
-    plain_write, plain_move = locations._Local.write, locations._Local.move_to
-    monkeypatch.setattr(locations._Local, "write", write)
-    monkeypatch.setattr(locations._Local, "move_to", move_to)
+    plain_write, plain_move = locations.LocalPath.write, locations.LocalPath.move_to
+    monkeypatch.setattr(locations.LocalPath, "write", write)
+    monkeypatch.setattr(locations.LocalPath, "move_to", move_to)
     for kills in itertools.product(range(3), repeat=2):
         root, steps, last = locate(None, str(tmp_path / str(kills))), itertools.count(), None
         Versions(root, 1, (1,)).publish()
@@ -222,16 +220,14 @@ def test_it_downloads_each_new_date_and_drops_the_old_dumps(spark, site, folder)
 
 
 @pytest.mark.slow
-def test_events_carry_on_between_versions_and_a_version_without_lexicon_stays(
-    spark, folder, monkeypatch
-):
+def test_events_carry_on_between_versions_and_a_version_without_lexicon_stays(folder, monkeypatch):
     stage = '[cluster]\ninput = "en={}.jsonl"\nstart_from = "out"\n'
     with monkeypatch.context() as patch:  # as in a release that added no lexicon
         patch.setattr("mlptm_spark.pipeline.run.needs_lexicon", lambda *_: False)
         for day in ("monday", "tuesday"):
             write_jsonl(folder / f"{day}.jsonl", {day: "en2x1 en2x2 en2x3"})
             (folder / "pipeline.toml").write_text(PIPELINE + INPUT + stage.format(day))
-            result = refreshed(spark, folder, skip_gate=True)
+            result = refreshed(None, folder, skip_gate=True)
     events = rows(folder / f"out/versions/{result['version']:06}/cluster/clusters", "id")
     assert [row["id"] for row in events] == ["monday", "tuesday"]
     assert refreshed(None, folder)["status"] == "unchanged"

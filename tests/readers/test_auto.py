@@ -1,14 +1,11 @@
 """`auto=PATH`. The sentences are model-written."""
 
 import pytest
-from helpers import dump, page, write
+from helpers import dump, page, read_documents, write
 
 from mlptm_spark import InputError
-from mlptm_spark.readers.articles import read_articles
-from mlptm_spark.readers.formats.base import ReadOptions
-from mlptm_spark.storage.frames import JobScope
-from mlptm_spark.text.language_detection import declared_language, detected_language
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.languages.detection import declared_language, detected_language
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 SENTENCES = {
     "en": "The night train to the coast will run again from next summer.",
@@ -20,18 +17,16 @@ TOKENIZER = Tokenizer.create("auto", {"en": ["the"], "fr": ["le"], "ja": []})
 
 
 def read(spark, *paths):
-    with JobScope() as scope:
-        inputs = {"auto": list(map(str, paths))}
-        articles = read_articles(spark, inputs, TOKENIZER, scope, ReadOptions())
-        return {row.id: (row.lang, row.words) for row in articles.frame.collect()}, articles.notes
+    found, articles = read_documents(spark, {"auto": paths}, TOKENIZER)
+    return {row.id: (row.lang, row.words) for row in articles}, found.notes
 
 
-def test_a_rows_language_is_declared_or_detected_and_a_dumps_is_its_wikis(spark, tmp_path):
+def test_a_rows_language_is_declared_or_detected_and_a_dumps_is_its_wikis(tmp_path):
     lines = ["ID;Language;Text", *(f"{lang};;{text}" for lang, text in SENTENCES.items())]
     lines += ["declared;fr_CA;Le the", "empty;;"]
     table = write(tmp_path / "news.csv", "\r\n".join(lines).encode("utf-8-sig"))
     dumps = [write(tmp_path / f"{x}.xml", dump(x, page(7, "T", "Le mot"))) for x in ("fr", "de")]
-    found, notes = read(spark, table, *dumps)
+    found, notes = read(None, table, *dumps)
     expected = {
         x: (x, " ".join(TOKENIZER.tokenize(SENTENCES[x], x)[0])) for x in ("en", "fr", "ja")
     }
@@ -40,10 +35,10 @@ def test_a_rows_language_is_declared_or_detected_and_a_dumps_is_its_wikis(spark,
     assert notes["skipped_files"] == [str(dumps[1])]
 
 
-def test_a_file_with_none_of_the_languages_is_refused(spark, tmp_path):
+def test_a_file_with_none_of_the_languages_is_refused(tmp_path):
     table = write(tmp_path / "news.tsv", f"id\ttext\n1\t{SENTENCES['de']}\n".encode())
     with pytest.raises(InputError, match=r"no document is in en, fr, ja \(there are 1 in 'de'\)"):
-        read(spark, table)
+        read(None, table)
 
 
 @pytest.mark.parametrize("cell", ["fr", " FR ", "fr-CA", "fr_FR", "fra", "French", "français"])

@@ -4,8 +4,8 @@ import pytest
 from helpers import write
 
 from mlptm_spark import InputError
-from mlptm_spark.readers.user_words import read_stopwords, read_word_rows
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.readers.user_words import read_stopwords, read_words
+from mlptm_spark.storage.paths import locate
 
 
 def saved(tmp_path, content, name="words.txt"):
@@ -28,7 +28,7 @@ def saved(tmp_path, content, name="words.txt"):
         "['le', 'été', 'un']",
         " | Snowball's form\nle   | the\nété  | been\nun\n",
         "Stopword\r\nle\r\nété\r\nun\r\n",
-        "My stop words\nle\nété\nun\n",
+        "My stop words\nword\nle\nété\nun\n",
         ",word,count\n0,le,9\n1,été,5\n2,un,3\n",
         '"le",\n"été",\n"un"\n',
     ],
@@ -48,6 +48,7 @@ def test_a_stop_word_that_could_be_a_header_stays(tmp_path):
         ("le\nun".encode("utf-16"), "not UTF-8.*Save it as UTF-8"),
         ("le\nun".encode("utf-16-le"), "as UTF-16 does. Save it as UTF-8"),
         (b'{"fr": ["le"], "en": ["the"]}', "needs a list of words, and has the columns fr, en"),
+        (b"My stop words\nle\nun\nla", "a title, or stop words"),
         (b'["le", "un"', "line 1: this is not JSON"),
     ],
 )
@@ -57,15 +58,22 @@ def test_stop_words_that_cannot_be_read_are_refused(tmp_path, content, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    "text",
     [
-        ("source\nchat\n", [["source"], ["chat"]]),
-        ("source, chat", [["source", "chat"]]),
-        ("猫、犬", [["猫", "犬"]]),
-        (",0\n0,source\n1,chat\n", [["source"], ["chat"]]),
-        ("rank;Word\n1;source\n2;chat", [["source"], ["chat"]]),
-        ('{"mot": "source"}\n{"mot": "chat"}', [["source"], ["chat"]]),
+        "source\nchat\n",
+        "Word\r\nsource\r\n\r\nchat",
+        "source, chat",
+        "source、chat",
+        "source\tspring\nchat\tcat",
+        ",0\n0,source\n1,chat\n",
+        "rank;Word\n1;source\n2;chat",
+        '{"mot": "source"}\n{"mot": "chat"}',
     ],
 )
-def test_a_word_list_keeps_its_first_word_and_every_cell(tmp_path, text, expected):
-    assert read_word_rows(saved(tmp_path, text.encode()), "fr") == expected
+def test_words_to_translate_are_the_same_however_saved(tmp_path, text):
+    assert read_words(saved(tmp_path, text.encode()), "fr") == ["source", "chat"]
+
+
+def test_columns_of_words_without_a_header_are_refused(tmp_path):
+    with pytest.raises(InputError, match="line 1: is 'chien' a word to translate, or a note"):
+        read_words(saved(tmp_path, b"chat,chien\nlapin,loup"), "fr")

@@ -9,7 +9,7 @@ from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql.functions import lit
 
 import mlptm_spark as mlptm
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 only_second = pytest.mark.parametrize("stored", ["3d8f4e8"], indirect=True)
 

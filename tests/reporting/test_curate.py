@@ -21,7 +21,7 @@ def labels(model, lang="fr"):
 
 
 def test_labels_and_hiding_keep_the_fingerprint_and_reach_the_outputs(
-    spark, planted, planted_model, tmp_path
+    planted, planted_model, tmp_path
 ):
     model = curated(planted_model, tmp_path, EDITS)
     assert manifest(model)["fingerprint"] == manifest(planted_model)["fingerprint"]
@@ -33,7 +33,7 @@ def test_labels_and_hiding_keep_the_fingerprint_and_reach_the_outputs(
     assert {x["label"] for x in lines if x["lang"] == "fr"} == {"'=Zero", "Un", expected[2]}
 
     inputs = {"fr": planted / "fr.jsonl"}
-    mlptm.infer(spark, mlptm.InferSettings(model=model, input=inputs, output=tmp_path / "i"))
+    mlptm.infer(None, mlptm.InferSettings(model=model, input=inputs, output=tmp_path / "i"))
     assert {k for row in rows(tmp_path / "i/doc_topics") for k in row["topics"]} == {0, 1, 2}
     named = {x["topic"]: x["label"] for x in rows(tmp_path / "i/topic_labels") if x["lang"] == "fr"}
     assert named == expected
@@ -46,7 +46,7 @@ def test_labels_and_hiding_keep_the_fingerprint_and_reach_the_outputs(
 
 
 def test_a_merge_adds_up_counts_priors_and_weights(tmp_path):
-    stored = ROOT / "tests/stored/format-1/model"
+    stored = ROOT / "tests/stored/ad0301f/model"
     model = curated(stored, tmp_path, 'merge = [[4, 1]]\n[labels]\n1 = "Both"')
     assert manifest(model)["fingerprint"] != manifest(stored)["fingerprint"]
     assert labels(model)[4] == "Both"
@@ -77,7 +77,7 @@ def test_a_model_that_starts_from_a_curated_one_keeps_its_edits(planted, planted
     assert labels(tmp_path / "next") == {0: "=Zero", 1: "Un"}
 
 
-def test_edits_survive_a_refresh(spark, tmp_path):
+def test_edits_survive_a_refresh(tmp_path):
     inputs = write_planted(tmp_path)
     (tmp_path / "edits.toml").write_text(f"merge = [[0, 2]]\n{EDITS}")
     (config := tmp_path / "pipeline.toml").write_text(
@@ -87,7 +87,7 @@ def test_edits_survive_a_refresh(spark, tmp_path):
     )
     seen = []
     for version in (1, 2):
-        assert mlptm.refresh(spark, mlptm.RefreshSettings(config=config))["version"] == version
+        assert mlptm.refresh(None, mlptm.RefreshSettings(config=config))["version"] == version
         assert labels(tmp_path / "out") == {0: "=Zero", 1: "Un"}
         listing = manifest(tmp_path / f"out/versions/{version:06}/topics")["topics"]
         seen.append({x["label"]: {word[2] for word in x["words"]["en"]} - {"a"} for x in listing})
@@ -95,13 +95,13 @@ def test_edits_survive_a_refresh(spark, tmp_path):
     assert seen[0] == seen[1]
 
 
-def test_run_makes_again_what_shows_a_changed_label(spark, planted_model, tmp_path):
+def test_run_makes_again_what_shows_a_changed_label(planted_model, tmp_path):
     (config := tmp_path / "a.toml").write_text(
         f'[curate]\nmodel = "{planted_model}"\nedits = "edits.toml"\n[topics]\n'
     )
     for label in ("Old", "Newer"):
         (tmp_path / "edits.toml").write_text(f'[labels]\n0 = "{label}"')
-        mlptm.run(spark, mlptm.RunSettings(config=config, output=tmp_path / "out", overwrite=True))
+        mlptm.run(None, mlptm.RunSettings(config=config, output=tmp_path / "out", overwrite=True))
         assert label in {row["label"] for row in rows(tmp_path / "out/topics/top_words")}
 
 

@@ -9,7 +9,7 @@ from helpers import write_model
 from untidy import topic_with
 
 from mlptm_spark import ReportSettings, TrainSettings, load, report, train
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="install Chromium to test the report")
 MARKUP = "<a/href=x><img/src=x>"
@@ -52,7 +52,7 @@ def visit(browser):
 
 
 @pytest.fixture(scope="module")
-def real(spark, untidy, tmp_path_factory):
+def real(untidy, tmp_path_factory):
     """A symmetric model that goes on from the untidy corpus's, and its report."""
     folder = tmp_path_factory.mktemp("report")
     paths = {
@@ -61,7 +61,7 @@ def real(spark, untidy, tmp_path_factory):
         "start_from": untidy / "model",
     }
     train(None, TrainSettings(**paths, kind="symcorrlda", sweeps=10))
-    report(spark, ReportSettings(model=folder / "model", output=folder / "report.html", top=8))
+    report(None, ReportSettings(model=folder / "model", output=folder / "report.html", top=8))
     return folder / "report.html"
 
 

@@ -9,19 +9,19 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from mlptm_spark import InputError, ReportSettings, RunSettings, report, run
-from mlptm_spark.kinds import open_model
-from mlptm_spark.reporting.disagreements import disagreements
-from mlptm_spark.reporting.topic_facts import positions
+from mlptm_spark.kinds.opening import open_model
+from mlptm_spark.reporting.report.disagreements import disagreements
+from mlptm_spark.reporting.report.topic_facts import positions
 
-STORED = ROOT / "tests/stored/format-1"
+STORED = ROOT / "tests/stored/ad0301f"
 
 
 def data_of(page):
     return json.loads(re.search('id="data">(.*?)</script>', page.read_text("utf-8"))[1])
 
 
-def test_a_moved_model_finds_the_corpus_beside_it_and_its_top_articles(spark, tmp_path):
-    result = report(spark, ReportSettings(model=STORED / "model", output=tmp_path / "r.html"))
+def test_a_moved_model_finds_the_corpus_beside_it_and_its_top_articles(tmp_path):
+    result = report(None, ReportSettings(model=STORED / "model", output=tmp_path / "r.html"))
     assert (result["notes"], result["flagged"]) == ([], [])
     weights = {}
     english = {row["group_id"] for row in rows(STORED / "corpus/documents") if row["lang"] == "en"}
@@ -33,11 +33,11 @@ def test_a_moved_model_finds_the_corpus_beside_it_and_its_top_articles(spark, tm
         assert shown == sorted(weights[topic["id"]], reverse=True)[:2]
 
 
-def test_passages_can_be_left_out(spark, untidy, tmp_path):
+def test_passages_can_be_left_out(untidy, tmp_path):
     settings = ReportSettings(
         model=untidy / "model", output=tmp_path / "r.html", skip_passages=True
     )
-    assert report(spark, settings)["counts"]["passages"] == 0
+    assert report(None, settings)["counts"]["passages"] == 0
     page = (tmp_path / "r.html").read_text("utf-8")
     assert " est avec le " not in page
     assert "https://example.org/fr/" in page
@@ -53,18 +53,18 @@ def test_a_topic_of_untranslated_text_is_flagged_and_an_odd_language_is_named_on
     ]
 
 
-def test_topics_whose_languages_disagree_are_flagged(spark, tmp_path):
+def test_topics_whose_languages_disagree_are_flagged(tmp_path):
     """The French sides of two topics change places, and a third loses its Spanish."""
     model, counts = open_model(None, str(STORED / "model"))[0], {}
     for lang in model.vocabulary.languages:
         own = model.counts[model.vocabulary.span(lang)].toarray()
         own = own[:, [1, 0, 2, 3, 4, 5]] if lang == "fr" else own
-        own[:, 5] *= 0.01 if lang == "es" else 1
+        own[:, 5] *= 0.01 if lang == "en" else 1
         counts[lang] = dict(zip(model.vocabulary.words_of(lang).to_pylist(), own, strict=True))
     changed = write_model(tmp_path / "model", counts, doc_topics=STORED / "model/doc_topics")
     settings = ReportSettings(model=changed, corpus=STORED / "corpus", output=tmp_path / "r.html")
-    assert report(spark, settings)["flagged"] == [0, 1, 5]
-    assert all(len(topic["examples"]) == 3 for topic in data_of(tmp_path / "r.html")["topics"])
+    assert report(None, settings)["flagged"] == [0, 1, 5]
+    assert all(len(topic["examples"]) == 2 for topic in data_of(tmp_path / "r.html")["topics"])
 
 
 def test_topics_that_share_words_lie_together():
@@ -94,8 +94,8 @@ def test_another_corpus_is_refused(planted, tmp_path):
         report(None, ReportSettings(**paths))
 
 
-def test_run_skips_a_page_that_is_up_to_date(spark, tmp_path):
+def test_run_skips_a_page_that_is_up_to_date(tmp_path):
     shutil.copytree(STORED / "model", tmp_path / "model")
     (config := tmp_path / "a.toml").write_text('[report]\nmodel = "model"\noutput = "r.html"')
     for status in ("done", "skipped"):
-        assert run(spark, RunSettings(config=config))["stages"]["report"]["status"] == status
+        assert run(None, RunSettings(config=config))["stages"]["report"]["status"] == status

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from layouts import LANGUAGES, WORDS, any_groups, as_dense, fits, lay_out, priors_of, recount, seeds
 
 from mlptm_spark.sampling import reference
-from mlptm_spark.sampling.correspondence import initial_flags
+from mlptm_spark.sampling.by_group.correspondence import initial_flags
 from mlptm_spark.sampling.diagonals import Grid, equal_partitions, equal_slices, sweep_diagonals
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import TOPIC_TYPE, Sample

@@ -6,7 +6,7 @@ from scipy.special import gammaln
 from scipy.stats import dirichlet_multinomial
 
 from mlptm_spark.sampling import priors
-from mlptm_spark.sampling.flags import flag_histogram
+from mlptm_spark.sampling.by_group.flags import flag_histogram
 from mlptm_spark.sampling.state import FLAG_TYPE
 
 

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from mlptm_spark.sampling.duplicates import find_originals
-from mlptm_spark.sampling.rebalancing import Splits, apply_splits, choose_splits, propose_splits
+from mlptm_spark.sampling.moves.duplicates import find_originals
+from mlptm_spark.sampling.moves.rebalancing import (
+    Splits,
+    apply_splits,
+    choose_splits,
+    propose_splits,
+)
 from mlptm_spark.sampling.state import TOPIC_TYPE, Layout
 
 WORDS = 50  # of each subject, in each language

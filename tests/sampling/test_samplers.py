@@ -24,9 +24,10 @@ from layouts import (
 from scipy.special import gammaln, softmax
 from scipy.stats import ttest_ind
 
-from mlptm_spark.sampling import group_lists, reference, topic_lists
-from mlptm_spark.sampling.correspondence import initial_flags
-from mlptm_spark.sampling.flags import flags_by_side, flags_by_topic, own_counts
+from mlptm_spark.sampling import reference, topic_lists
+from mlptm_spark.sampling.by_group import group_lists
+from mlptm_spark.sampling.by_group.correspondence import initial_flags
+from mlptm_spark.sampling.by_group.flags import flags_by_side, flags_by_topic, own_counts
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import FLAG_TYPE, TOPIC_TYPE, Sample
 

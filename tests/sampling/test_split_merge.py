@@ -6,7 +6,7 @@ from layouts import WORDS, lay_out, priors_of, recount
 from scipy.sparse import csr_array
 from scipy.special import gammaln
 
-from mlptm_spark.sampling.split_merge import (
+from mlptm_spark.sampling.moves.split_merge import (
     best_merges,
     group_statistics,
     merge_gains,

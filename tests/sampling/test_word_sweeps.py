@@ -20,10 +20,10 @@ from layouts import (
 )
 
 from mlptm_spark.sampling import reference, topic_lists
+from mlptm_spark.sampling.by_word.word_sweeps import place_by_words
 from mlptm_spark.sampling.diagonals import Grid, equal_partitions
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import TOPIC_TYPE, Sample
-from mlptm_spark.sampling.word_sweeps import place_by_words
 
 every_variant = pytest.mark.parametrize(
     ("name", "options"),

@@ -12,13 +12,13 @@ from mlptm_spark.cli.main import main
 from mlptm_spark.storage import claims
 from mlptm_spark.storage.claims import claimed
 from mlptm_spark.storage.drafts import replacing
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.storage.paths import locate
 
 HOLD = """
 import sys
 from mlptm_spark.storage.claims import claimed
-from mlptm_spark.storage.locations import locate
+from mlptm_spark.storage.paths import locate
 with claimed(locate(None, sys.argv[1])):
     print(flush=True)
     input()

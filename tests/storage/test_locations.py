@@ -7,8 +7,9 @@ from helpers import manifest, prepare_all, write
 
 from mlptm_spark import InputError, TrainSettings, train
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.locations import Location, locate
+from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.storage.paths import locate
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,11 @@ import mlptm_spark as mlptm
 from mlptm_spark import InputError
 from mlptm_spark.cli.main import main
 from mlptm_spark.storage import locations
-from mlptm_spark.storage.drafts import Draft, replacing
+from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.locations import locate, without_passwords
+from mlptm_spark.storage.locations import without_passwords
 from mlptm_spark.storage.outputs import find_output, open_output
+from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.versions import Versions
 
 
@@ -29,10 +30,10 @@ class Killed(BaseException):
 def moves(monkeypatch):
     """Makes the disk count as an object store, and lists the files that are moved."""
     moved = []
-    move_to = locations._Local.move_to
-    monkeypatch.setattr(locations._Local, "is_on_object_store", True)
+    move_to = locations.LocalPath.move_to
+    monkeypatch.setattr(locations.LocalPath, "is_on_object_store", True)
     monkeypatch.setattr(
-        locations._Local, "move_to", lambda file, to: (moved.append(to.name), move_to(file, to))
+        locations.LocalPath, "move_to", lambda file, to: (moved.append(to.name), move_to(file, to))
     )
     return moved
 
@@ -77,7 +78,7 @@ def test_a_first_write_that_is_cut_at_any_step_is_whole_or_unseen(tmp_path, move
         steps = itertools.count()
         with monkeypatch.context() as patch:
             for name in ("write", "delete"):
-                patch.setattr(locations._Local, name, dying(getattr(locations._Local, name)))
+                patch.setattr(locations.LocalPath, name, dying(getattr(locations.LocalPath, name)))
             try:
                 publish(folder, 1)
                 break
@@ -112,14 +113,6 @@ def test_an_input_in_an_unfinished_output_stays(tmp_path, moves):
     with pytest.raises(InputError, match="which the job empties"):
         mlptm.export(None, mlptm.ExportSettings(model=model, output=tmp_path / "out"))
     assert manifest(model)
-
-
-def test_a_text_file_is_the_same_as_on_a_disk(spark, tmp_path, request):
-    lines = spark.createDataFrame([("q1 Q0 é",), ("q2 Q0 日",)], "line string").coalesce(1)
-    Draft(locate(None, str(tmp_path / "disk")), "search").write_lines("run.trec", lines)
-    request.getfixturevalue("moves")
-    Draft(locate(None, str(tmp_path / "store")), "search").write_lines("run.trec", lines)
-    assert (tmp_path / "store/run.trec").read_bytes() == (tmp_path / "disk/run.trec").read_bytes()
 
 
 @pytest.mark.parametrize(

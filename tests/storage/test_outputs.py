@@ -12,10 +12,12 @@ from helpers import manifest, write
 
 from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
 from mlptm_spark.cli.main import main
+from mlptm_spark.engine.batches import write_batches
+from mlptm_spark.engine.spark.runner import SparkRunner
 from mlptm_spark.storage import locations
 from mlptm_spark.storage.drafts import replacing
-from mlptm_spark.storage.locations import locate
-from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.storage.outputs import open_output, read_parts
+from mlptm_spark.storage.paths import locate
 
 
 @pytest.fixture
@@ -92,7 +94,7 @@ def test_after_a_kill_at_any_step_the_next_reader_gets_the_old_or_the_new(tmp_pa
         publish(folder, 1)
         with monkeypatch.context() as patch:
             for name in ("write", "move_to", "delete"):
-                patch.setattr(locations._Local, name, dying(getattr(locations._Local, name)))
+                patch.setattr(locations.LocalPath, name, dying(getattr(locations.LocalPath, name)))
             try:
                 publish(folder, 2, tables=["a", "c"])
                 break
@@ -153,8 +155,8 @@ def test_a_full_disk_keeps_the_previous_output(planted_model, tmp_path, monkeypa
 
     command = ["topics", "--model", str(planted_model), "--output", str(tmp_path / "out")]
     assert main(command) == 0
-    before, original = manifest(tmp_path / "out"), locations._Local.write
-    monkeypatch.setattr(locations._Local, "write", write)
+    before, original = manifest(tmp_path / "out"), locations.LocalPath.write
+    monkeypatch.setattr(locations.LocalPath, "write", write)
     assert main([*command, "--top", "2", "--overwrite"]) == 1
     assert "No space left on device, for the output" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
@@ -163,6 +165,9 @@ def test_a_full_disk_keeps_the_previous_output(planted_model, tmp_path, monkeypa
 
 
 def test_a_table_is_written_over_what_a_failed_write_left(spark, tmp_path):
-    with replacing(locate(None, str(tmp_path / "out")), "infer", False) as draft:
+    spark.conf.set("fs.viewfs.mounttable.again.link./data", tmp_path.as_uri())
+    numbers = pa.record_batch({"n": [1, 2, 3]})
+    with replacing(locate(spark, "viewfs://again/data/out"), "infer", False) as draft:
         (draft.folder / "numbers/_temporary/0/part-0.parquet").write(b"of a straggler")
-        assert draft.write_frame("numbers", spark.range(3)).count() == 3
+        write_batches(draft, "numbers", SparkRunner(spark).distribute([numbers]), numbers.schema)
+        assert len(read_parts(list((draft.folder / "numbers").files()))) == 3

@@ -4,7 +4,7 @@ from helpers import ROOT, write
 from mlptm_spark import ClassifySettings
 from mlptm_spark.storage.provenance import differences, provenance
 
-MODELS = [ROOT / "tests/stored" / name / "model" for name in ("format-1", "ad0301f")]
+MODELS = [ROOT / "tests/stored" / name / "model" for name in ("3d8f4e8", "ad0301f")]
 
 
 def origin(folder, models=MODELS):

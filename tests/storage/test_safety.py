@@ -11,8 +11,8 @@ import mlptm_spark as mlptm
 from mlptm_spark import InputError
 from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.input_paths import find_files
-from mlptm_spark.storage.locations import locate
 from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.storage.paths import locate
 
 STORED = ROOT / "tests/stored/ad0301f"
 

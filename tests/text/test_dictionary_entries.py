@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 from helpers import slow
 
-from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.text.written_words import written_words
+from mlptm_spark.text.words.tokenizer import Tokenizer
+from mlptm_spark.text.words.written_words import written_words
 
 HEADER_BYTES = 72
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.text.cleaning import clean, clean_all
-from mlptm_spark.text.html_text import page_text
-from mlptm_spark.text.stopwords import default_stopwords
-from mlptm_spark.text.tokenizer import RULES, Tokenizer
+from mlptm_spark.text.html.pages import page_text
+from mlptm_spark.text.languages.stopwords import default_stopwords
+from mlptm_spark.text.words.cleaning import clean, clean_all
+from mlptm_spark.text.words.tokenizer import RULES, Tokenizer
 
 OWN = "Boiler leaks again"
 EARLIER = "A plumber will visit.\nKeep the valve shut."

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from mlptm_spark.text.html_text import page_text
+from mlptm_spark.text.html.pages import page_text
 
 PAGE = """\ufeff<?xml version="1.0" encoding="latin-1"?><!DOCTYPE html>
 <html><head><meta charset="latin-1"><title> Café &amp;

@@ -2,11 +2,12 @@
 
 import re
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.text.masking import MASK, masked, public_link
+from mlptm_spark.text.masking import MASK, masked, masked_texts, public_link
 
 
 @pytest.mark.parametrize(
@@ -68,3 +69,11 @@ def test_a_link_keeps_only_what_names_the_page(url, public):
 @given(st.from_regex(r"[0-9]{4}([ -]?[0-9]{4}){3}", fullmatch=True), st.text("ab :,\n", max_size=5))
 def test_no_card_number_is_left(number, around):
     assert not any(map(str.isdigit, masked(f"{around}{number}{around}")))
+
+
+PIECES = "password|token| is |: |\n| |otter42|eyJhbGciOiJIUzI1|Bearer |abcdefghijklmnopq|a@b.c"
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES.split("|")), max_size=9).map("".join), max_size=4))
+def test_many_texts_are_masked_as_each_would_be(texts):
+    assert masked_texts(pa.array(texts, pa.string())).to_pylist() == list(map(masked, texts))

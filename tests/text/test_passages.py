@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.text.foreign_passages import foreign_mask
-from mlptm_spark.text.function_words import found_function_words, stray_english_words
+from mlptm_spark.text.languages.foreign_passages import foreign_mask
+from mlptm_spark.text.languages.function_words import found_function_words, stray_english_words
+from mlptm_spark.text.languages.stopwords import default_stopwords, listed_languages
 from mlptm_spark.text.passages import boilerplate_mask, openings, repeated_passages, split_passages
-from mlptm_spark.text.phrases import find_phrases, usual_spellings
-from mlptm_spark.text.stopwords import default_stopwords, listed_languages
-from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.text.written_words import written_words
+from mlptm_spark.text.words.phrases import find_phrases, usual_spellings
+from mlptm_spark.text.words.tokenizer import Tokenizer
+from mlptm_spark.text.words.written_words import written_words
 
 TOKENIZER = Tokenizer.create("auto", {x: default_stopwords(x) for x in listed_languages()})
 ANALYSING = Tokenizer.create("auto", {"ja": [], "ko": []}, analysed=frozenset(("ja", "ko")))

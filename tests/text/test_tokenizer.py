@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlptm_spark.text.stopwords import default_stopwords
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.text.languages.stopwords import default_stopwords
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 AUTO = Tokenizer.create("auto", {})
 
@@ -99,8 +99,8 @@ def test_many_texts_at_once_read_as_each_alone(texts, lang, rules, kind):
 
 
 def test_a_stored_tokenizer_keeps_its_rules_and_tells_changed_libraries():
-    first = {"kind": "auto", "rules": 1, "stopwords": {}}
-    assert Tokenizer.from_record(first).tokenize("ドイツの首都", "ja")[0] == ["ドイツの首都"]
+    first = {"kind": "auto", "rules": 2, "stopwords": {}}
+    assert Tokenizer.from_record(first).tokenize("one<br>two", "en")[0] == ["one", "br", "two"]
     assert Tokenizer.from_record(first).record() == first
     record = Tokenizer.create("auto", {"zh": []}).record()
     assert Tokenizer.from_record(record).changed_libraries() == []

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.text.page_marks import wikitext_mark
-from mlptm_spark.text.wiki_names import WikiNames
-from mlptm_spark.text.wikitext import Stripper
+from mlptm_spark.text.wiki.page_marks import wikitext_mark
+from mlptm_spark.text.wiki.wiki_names import WikiNames
+from mlptm_spark.text.wiki.wikitext import Stripper
 
 strip = Stripper(WikiNames.of(["de", "zh"])).prose
 

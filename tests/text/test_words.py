@@ -9,10 +9,10 @@ import pyarrow as pa
 import pytest
 import regex
 
-from mlptm_spark.text.stopwords import default_stopwords
-from mlptm_spark.text.tokenizer import Tokenizer
-from mlptm_spark.text.wiki_names import WikiNames
-from mlptm_spark.text.wikitext import Stripper
+from mlptm_spark.text.languages.stopwords import default_stopwords
+from mlptm_spark.text.wiki.wiki_names import WikiNames
+from mlptm_spark.text.wiki.wikitext import Stripper
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 AUTO = Tokenizer.create("auto", {})
 

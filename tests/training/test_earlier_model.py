@@ -4,10 +4,10 @@ from helpers import prepare_all, rows, write_jsonl
 from watching import run_on
 
 from mlptm_spark import InputError, TrainSettings, train
-from mlptm_spark.training.chain import Chain
+from mlptm_spark.training.gibbs.chain import Chain
 
 
-def corpus_of(spark, folder, subjects):
+def corpus_of(folder, subjects):
     """Each group has one subject, whose words are such as `en2x5`."""
     folder.mkdir()
     random, inputs = np.random.default_rng(0), {}
@@ -18,7 +18,7 @@ def corpus_of(spark, folder, subjects):
             for n in range(30)
         }
         inputs[lang] = write_jsonl(folder / f"{lang}.jsonl", documents)
-    prepare_all(spark, inputs, folder / "corpus", align="id")
+    prepare_all(None, inputs, folder / "corpus", align="id")
     return folder / "corpus"
 
 
@@ -32,17 +32,17 @@ def topic_of_subject(model):
 
 
 @pytest.fixture(scope="module")
-def changed(spark, tmp_path_factory):
+def changed(tmp_path_factory):
     """A model of the subjects 0 to 3, and a corpus in which 4 has taken the place of 0."""
     folder = tmp_path_factory.mktemp("inheritance")
-    corpus = corpus_of(spark, folder / "old", range(4))
+    corpus = corpus_of(folder / "old", range(4))
     options = {"topics": 4, "sweeps": 30, "first_new_topic": 10}
-    train(spark, TrainSettings(corpus=corpus, output=folder / "model", **options))
-    return {"start_from": folder / "model", "corpus": corpus_of(spark, folder / "new", range(1, 5))}
+    train(None, TrainSettings(corpus=corpus, output=folder / "model", **options))
+    return {"start_from": folder / "model", "corpus": corpus_of(folder / "new", range(1, 5))}
 
 
-def test_a_learned_number_of_topics_gives_a_new_subject_a_new_id(spark, changed, tmp_path):
-    result = train(spark, TrainSettings(**changed, kind="npsymcorrlda", output=tmp_path / "m"))
+def test_a_learned_number_of_topics_gives_a_new_subject_a_new_id(changed, tmp_path):
+    result = train(None, TrainSettings(**changed, kind="npsymcorrlda", output=tmp_path / "m"))
     before, after = topic_of_subject(changed["start_from"]), topic_of_subject(tmp_path / "m")
     assert [after[k] for k in (1, 2, 3)] == [before[k] for k in (1, 2, 3)]
     assert result["next_topic"] > after[4] >= 14
@@ -54,9 +54,9 @@ def test_a_learned_number_of_topics_gives_a_new_subject_a_new_id(spark, changed,
     assert {row["topic"] for row in rows(tmp_path / "m/topic_pivots")} >= set(after.values())
 
 
-def test_a_fixed_number_keeps_its_ids_and_resumes_alike(spark, changed, tmp_path, monkeypatch):
+def test_a_fixed_number_keeps_its_ids_and_resumes_alike(changed, tmp_path, monkeypatch):
     def trained(name, **options):
-        return train(spark, TrainSettings(**changed, sweeps=20, output=tmp_path / name, **options))
+        return train(None, TrainSettings(**changed, sweeps=20, output=tmp_path / name, **options))
 
     def dying(chain):
         if chain.state.sweeps:
@@ -75,9 +75,9 @@ def test_a_fixed_number_keeps_its_ids_and_resumes_alike(spark, changed, tmp_path
     assert resumed["fingerprint"] == whole["fingerprint"]
 
 
-def test_another_number_of_topics_is_refused(spark, changed, tmp_path):
+def test_another_number_of_topics_is_refused(changed, tmp_path):
     with pytest.raises(InputError, match=r"--topics is 5, and .* has 4"):
-        train(spark, TrainSettings(**changed, topics=5, output=tmp_path / "m"))
+        train(None, TrainSettings(**changed, topics=5, output=tmp_path / "m"))
 
 
 def test_a_warm_start_on_spark_gives_what_one_process_gives(spark, changed, tmp_path, monkeypatch):

@@ -8,9 +8,9 @@ from helpers import PLANTED_LANGUAGES, PLANTED_TOPICS, rows
 from watching import watch_rounds
 
 from mlptm_spark import TrainSettings, train
-from mlptm_spark.training.requests import SplitAtRandom
-from mlptm_spark.training.topic_count_search import TopicCountSearch
-from mlptm_spark.training.topic_learning_chain import TopicLearningChain
+from mlptm_spark.training.gibbs.requests import SplitAtRandom
+from mlptm_spark.training.topic_count.chain import TopicLearningChain
+from mlptm_spark.training.topic_count.search import TopicCountSearch
 
 SETTINGS = {"kind": "npsymcorrlda", "topics": 40, "sweeps": 150, "sweeps_per_round": 5}
 
@@ -21,12 +21,12 @@ def train_planted(spark, planted, output, **options):
 
 
 @pytest.fixture(scope="module")
-def watched(spark, planted, tmp_path_factory):
+def watched(planted, tmp_path_factory):
     """A run from too many topics, and its rounds."""
     folder = tmp_path_factory.mktemp("grown") / "model"
     with pytest.MonkeyPatch.context() as patch:
         rounds = watch_rounds(patch)
-        return folder, train_planted(spark, planted, folder), rounds
+        return folder, train_planted(None, planted, folder), rounds
 
 
 def test_shards_agree_with_the_replicas_through_splits_merges_and_births(watched):
@@ -59,7 +59,7 @@ def test_pivot_shares_add_up_for_each_group_and_topic(watched, planted):
 
 
 def test_a_run_resumes_to_the_same_model_from_the_search_and_from_sampling(
-    spark, planted, watched, tmp_path, monkeypatch
+    planted, watched, tmp_path, monkeypatch
 ):
     synchronize, stops = TopicLearningChain.synchronize, [40, 95]
 
@@ -72,18 +72,18 @@ def test_a_run_resumes_to_the_same_model_from_the_search_and_from_sampling(
     monkeypatch.setattr(TopicLearningChain, "synchronize", failing)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            train_planted(spark, planted, tmp_path / "model", checkpoint_seconds=0)
-    manifest = train_planted(spark, planted, tmp_path / "model")
+            train_planted(None, planted, tmp_path / "model", checkpoint_seconds=0)
+    manifest = train_planted(None, planted, tmp_path / "model")
     assert manifest["training"]["resumed_from"] > 75
     assert manifest["fingerprint"] == watched[1]["fingerprint"]
 
 
 def test_reaching_max_topics_is_reported_and_given_concentrations_are_kept(
-    spark, planted, tmp_path, caplog
+    planted, tmp_path, caplog
 ):
     given = {"alpha": 2.0, "gamma": 3.0, "sigma": 4.0}
     options = {"topics": 1, "max_topics": 2, "sweeps": 120, **given}
-    manifest = train_planted(spark, planted, tmp_path / "model", **options)
+    manifest = train_planted(None, planted, tmp_path / "model", **options)
     assert max(point["topics"] for point in manifest["training"]["history"]) == 2
     assert manifest["training"]["search"]["reached_max_topics"]
     assert "reached --max-topics 2" in caplog.text

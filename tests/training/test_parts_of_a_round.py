@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.model import matrix_parts
 from mlptm_spark.model.mixtures import top_topics, top_topics_of_counts
-from mlptm_spark.training import averaging
-from mlptm_spark.training.pieces import Pieces, renumbered
+from mlptm_spark.training.gibbs import averaging
+from mlptm_spark.training.gibbs.pieces import Pieces, renumbered
 
 matrices = arrays(np.int32, (5, 4), elements=st.sampled_from([0, 0, 0, 1, -2, 2**15, -(2**20)]))
 

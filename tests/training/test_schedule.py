@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptm_spark.sampling.state import Priors
-from mlptm_spark.training.schedule import Division, Schedule, default_sweeps_per_round
+from mlptm_spark.training.planning.schedule import Division, Schedule, default_sweeps_per_round
 
 
 def follow(schedule, likelihood):

@@ -8,10 +8,10 @@ import pytest
 from mlptm_spark import InputError, RunSettings, TrainSettings, run, train
 from mlptm_spark.cli.main import main
 from mlptm_spark.corpus.training_corpus import CorpusSize
-from mlptm_spark.deployment.cluster import Cluster
-from mlptm_spark.training import sizing
-from mlptm_spark.training.cost_model import CostModel
-from mlptm_spark.training.planning import fits_in_process, plan_run
+from mlptm_spark.engine.runner import Cluster
+from mlptm_spark.training.planning import sizing
+from mlptm_spark.training.planning.cost_model import CostModel
+from mlptm_spark.training.planning.plan import fits_in_process, plan_run
 
 LAPTOP = Cluster(1, 2, is_local=True)
 LARGE = Cluster(16, 8)

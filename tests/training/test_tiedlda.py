@@ -20,9 +20,9 @@ def model(unaligned, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def lexicon(spark, unaligned, model):
+def lexicon(unaligned, model):
     paths = {"model": model, "corpus": unaligned / "corpus", "output": model.with_name("lexicon")}
-    mlptm.lexicon(spark, mlptm.LexiconSettings(**paths))
+    mlptm.lexicon(None, mlptm.LexiconSettings(**paths))
     return paths["output"]
 
 
@@ -60,22 +60,22 @@ def test_its_lexicon_has_the_dictionary_and_serves_as_one(unaligned, lexicon, tm
     assert subjects_of_topics(tmp_path / "model") == [{0}, {1}, {2}, {3}]
 
 
-def test_the_applications_work(spark, model, lexicon, tmp_path):
+def test_the_applications_work(model, lexicon, tmp_path):
     texts = write_stories(tmp_path, "pairs", PAIRS)
     given = {"model": model, "lexicon": lexicon}
     sides = {"source": {"en": texts["en"]}, "target": {"fr": texts["fr"]}, "gold": "same-id"}
     matching = mlptm.MatchSettings(**given, **sides, output=tmp_path / "matches")
-    assert mlptm.match(spark, matching)["metrics"]["mrr"] > 0.7
+    assert mlptm.match(None, matching)["metrics"]["mrr"] > 0.7
     mlptm.index(
-        spark, mlptm.IndexSettings(**given, input={"en": texts["en"]}, output=tmp_path / "i")
+        None, mlptm.IndexSettings(**given, input={"en": texts["en"]}, output=tmp_path / "i")
     )
     hit = mlptm.open_index(tmp_path / "i").search(PAIRS["fr"][5]["text"], "fr")[0]
     assert int(hit.title.split()[-1]) % SUBJECTS == 5 % SUBJECTS
-    report = mlptm.report(spark, mlptm.ReportSettings(model=model, output=tmp_path / "r.html"))
+    report = mlptm.report(None, mlptm.ReportSettings(model=model, output=tmp_path / "r.html"))
     assert report["flagged"] == []
 
 
-def test_a_refresh_keeps_the_topics_and_follows_the_dictionary(spark, unaligned, tmp_path):
+def test_a_refresh_keeps_the_topics_and_follows_the_dictionary(unaligned, tmp_path):
     lines = (unaligned / "fr-en.tsv").read_text().splitlines(keepends=True)
     (tmp_path / "tied.toml").write_text(
         f"""[prepare]
@@ -90,7 +90,7 @@ def test_a_refresh_keeps_the_topics_and_follows_the_dictionary(spark, unaligned,
     paths = {"config": tmp_path / "tied.toml", "output": tmp_path / "versions"}
     for kept in (lines[:-2], lines):
         (tmp_path / "fr-en.tsv").write_text("".join(kept))
-        result = mlptm.refresh(spark, mlptm.RefreshSettings(**paths, skip_report=True))
+        result = mlptm.refresh(None, mlptm.RefreshSettings(**paths, skip_report=True))
     assert (result["version"], result["reasons"]) == (2, ["[train] --dictionary has changed"])
     assert result["gate"]["checks"][-1]["name"] == "shared_topics"
     assert result["gate"]["checks"][-1]["new"] == 1

@@ -22,14 +22,15 @@ from helpers import (
 from watching import run_on, watch_rounds
 
 from mlptm_spark import InputError, TopicsSettings, TrainSettings, topics, train
-from mlptm_spark.cli import session
 from mlptm_spark.cli.main import main
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.engine.local import LocalRunner
+from mlptm_spark.engine.spark import session
 from mlptm_spark.sampling.samplers import SAMPLERS
-from mlptm_spark.training import schedule
-from mlptm_spark.training.chain import Chain
-from mlptm_spark.training.replicas import Replicas
-from mlptm_spark.training.schedule import Scope
+from mlptm_spark.training.gibbs.chain import Chain
+from mlptm_spark.training.gibbs.replicas import Replicas
+from mlptm_spark.training.planning import schedule
+from mlptm_spark.training.planning.schedule import Scope
 
 ALIGNED_KINDS = [kind for kind in SAMPLERS if kind != "tiedlda"]
 SETTINGS = {"topics": 40, "sweeps": 24, "partitions": 2, "sweeps_per_round": 3, "seed": 5}
@@ -206,8 +207,8 @@ def test_a_run_that_goes_word_by_word_finds_the_topics(spark, planted, tmp_path,
     rounds = watch_rounds(monkeypatch)
     run_on(monkeypatch, "process")
     monkeypatch.setattr("mlptm_spark.sampling.counting._MAX_DENSE_TOPICS", 0)
-    monkeypatch.setattr("mlptm_spark.training.rounds.prefers_words", lambda *_: True)
-    monkeypatch.delattr("mlptm_spark.training.rounds.initial_topics")  # places group by group
+    monkeypatch.setattr("mlptm_spark.training.gibbs.rounds.prefers_words", lambda *_: True)
+    monkeypatch.delattr("mlptm_spark.training.gibbs.rounds.initial_topics")  # places group by group
     options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2, "pilot_tokens": 10**6}
     train_planted(spark, planted, tmp_path / "model", **options, sweeps=12)
     assert all(agree for _, agree in rounds)
@@ -265,7 +266,7 @@ def test_a_corpus_knows_its_size_from_its_manifest(spark, tmp_path):
     prepare_all(spark, write_planted(tmp_path), tmp_path / "corpus", **withheld)
     sides = [row for row in rows(tmp_path / "corpus/documents") if row["split"] == "train"]
     groups, tokens = {row["group_id"] for row in sides}, sum(len(row["tokens"]) for row in sides)
-    size = TrainingCorpus.open(None, str(tmp_path / "corpus")).size
+    size = TrainingCorpus.open(LocalRunner(), str(tmp_path / "corpus")).size
     assert size == (len(groups), len(sides), tokens)
 
 

@@ -4,15 +4,15 @@ import codecs
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pyspark.sql import DataFrame, SparkSession
-
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.readers.files import InputFile
+from mlptm_spark.readers.records import Record, Records
 from mlptm_spark.readers.text_lines import refuse_misdeclared_utf8
 from mlptm_spark.settings.base import ReadingSettings, as_entries
-from mlptm_spark.text.tokenizer import RULES
+from mlptm_spark.text.words.tokenizer import RULES
 
 ARTICLE = "article"
 REDIRECT = "redirect"
@@ -60,7 +60,7 @@ class ReadOptions:
     # Or several, each of which gives one of `Page.extra_values`; see `joined_cell`.
     grouping_columns: tuple[str, ...] = ()
     keeps_text: bool = False
-    strips_at_once: bool = False  # whether articles that are not tokenized yet hold their prose
+    strips_at_once: bool = True  # or else an article keeps its source text until it is tokenized
     queries: bool = False
     for_searching: bool = False  # if so, a document's title is a part of its text
     may_keep_none: bool = False  # whether all documents may be empty, or in other languages
@@ -156,11 +156,12 @@ class Format(ABC):
         return None
 
     def is_unsplittable(self, file: InputFile) -> bool:
-        """Whether one task must read all of the file."""
-        return file.compression == "gz"
+        """Whether one of Spark's tasks must read all of the file."""
+        hadoop_splits = file.location.name.endswith(".bz2") and file.location.spark_opens
+        return bool(file.compression) and not hadoop_splits
 
     @abstractmethod
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
         """The files cut into records, by one of the functions in `readers/records.py`."""
 
     @abstractmethod
@@ -172,15 +173,18 @@ class Format(ABC):
         """What a reader sees of an article's source text."""
         return text
 
-    def first_fault(self, records: DataFrame) -> str:
+    def first_fault(self, records: Records) -> str:
         """The place and cause of one file's first invalid record."""
-        numbered = records.rdd.zipWithIndex()
-        faults = numbered.flatMap(
-            lambda pair: [
-                (pair[1] + 1, page.text)
-                for page in self.parse(bytes(pair[0].record))
-                if page.kind == INVALID
-            ]
-        )
-        number, cause = faults.first()
-        return f"{self.record_name} {number}: {cause}"
+
+        def faults(batch: list[Record]) -> tuple[int, list[tuple[int, str]]]:
+            pages = (
+                (n, page) for n, record in enumerate(batch, 1) for page in self.parse(record[2])
+            )
+            return len(batch), [*islice(((n, x.text) for n, x in pages if x.kind == INVALID), 1)]
+
+        before = 0
+        for size, found in records.map(faults).collect():
+            for number, cause in found:
+                return f"{self.record_name} {before + number}: {cause}"
+            before += size
+        return "it changed while it was read"

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
-
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
@@ -13,13 +12,14 @@ from mlptm_spark.readers.formats.base import (
     REDIRECT,
     TO_SECTION,
     UNREADABLE,
+    Format,
     Page,
     ReadOptions,
 )
 from mlptm_spark.readers.formats.json_lines import JsonLines
-from mlptm_spark.readers.records import read_records
+from mlptm_spark.readers.records import Records, read_records
 from mlptm_spark.readers.titles import redirect_target
-from mlptm_spark.text.page_marks import template_mark
+from mlptm_spark.text.wiki.page_marks import template_mark
 
 _ACTION = re.compile(rb'\s*\{"index"\s*:\s*\{')
 _PAGE_ID = re.compile(rb'"_id"\s*:\s*"?(\d+)')
@@ -44,11 +44,11 @@ class Cirrus(JsonLines):
         return named[1] if named else None
 
     def is_unsplittable(self, file: InputFile) -> bool:
-        return file.compression == "gz"
+        return Format.is_unsplittable(self, file)
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
         # Older dumps have the page id in the action line alone, so the two must stay together.
-        return read_records(spark, files, separator='\n{"index"')
+        return read_records(runner, files, separator='\n{"index"')
 
     def parse(self, record: bytes) -> Iterator[Page]:
         action, _, body = record.strip().partition(b"\n")

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
-
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import parse_list_cell
 from mlptm_spark.readers.files import InputFile
@@ -15,7 +14,7 @@ from mlptm_spark.readers.foreign_formats import unsplittable_json
 from mlptm_spark.readers.formats.base import HEADER, Page, ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
 from mlptm_spark.readers.formats.rows import ROW_PLACE, missing_columns
-from mlptm_spark.readers.records import assemble_records
+from mlptm_spark.readers.records import Records, assemble_records
 from mlptm_spark.readers.text_lines import text_lines
 from mlptm_spark.readers.text_tables import (
     HEADER_LINES,
@@ -50,9 +49,9 @@ class Delimited(JsonLines):
     def is_unsplittable(self, file: InputFile) -> bool:
         return True
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
         self.options.check_encoding(files)
-        return assemble_records(spark, files, "\n", self._assemble)
+        return assemble_records(runner, files, "\n", self._assemble)
 
     def rows(self, name: str, lines: Iterator[str]) -> NumberedRows:
         first = list(islice(lines, HEADER_LINES))

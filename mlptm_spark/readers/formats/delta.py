@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
 
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
 from mlptm_spark.readers.formats.parquet import json_record, wanted_names
 from mlptm_spark.readers.formats.rows import ROW_PLACE, cell_of
-from mlptm_spark.readers.records import share_out, unpack_files
+from mlptm_spark.readers.records import Records, shared_out, unpack_files
 from mlptm_spark.storage.table_folders import is_commit
+
+_EXPANSION = 4  # of Parquet, about
 
 
 class Delta(JsonLines):
@@ -36,7 +38,7 @@ class Delta(JsonLines):
     def is_unsplittable(self, file: InputFile) -> bool:
         return False  # `records` shares the rows out
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
         columns = {}
         size = 0
         for commit in map(str, files):
@@ -46,10 +48,13 @@ class Delta(JsonLines):
             needed, optional = wanted_names(_folder(commit), names, self.options)
             wanted = {x for name in (*needed, *optional) for x in (name, name.partition(".")[0])}
             columns[commit] = [name for name in names if name.strip().lower() in wanted]
-        return share_out(unpack_files(spark, files, partial(self._rows, columns)), size)
+        runner.admit(_EXPANSION * size)
+        return shared_out(
+            unpack_files(runner, files, partial(self._rows, columns)), _EXPANSION * size
+        )
 
     def _rows(
-        self, columns: dict[str, list[str]], commit: str, _: bytes
+        self, columns: dict[str, list[str]], commit: str, _: BinaryIO
     ) -> Iterator[tuple[int, bytes]]:
         names = [name.strip().lower() for name in columns[commit]]
         has_ids = self.options.columns_among(names, needs_id=True)

@@ -4,12 +4,11 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from pyspark.sql import DataFrame, SparkSession
-
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Format, Page, ReadOptions
 from mlptm_spark.readers.formats.rows import wiki_of_url
-from mlptm_spark.readers.records import read_records
+from mlptm_spark.readers.records import Records, read_records
 
 _DOCUMENT = re.compile(r'id="(\d+)"(?: revid="\d*")? url="([^"]*)" title="(.*)">\r?\n')
 
@@ -28,8 +27,8 @@ class WikiExtractorXml(Format):
         start = _DOCUMENT.search(file.head.decode(errors="replace"))
         return wiki_of_url(start[2]) if start else None
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        return read_records(spark, files, separator="\n<doc ")
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
+        return read_records(runner, files, separator="\n<doc ")
 
     def parse(self, record: bytes) -> Iterator[Page]:
         if record.strip():

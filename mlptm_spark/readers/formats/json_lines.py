@@ -5,16 +5,15 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 from pydantic_core import from_json
-from pyspark.sql import DataFrame, SparkSession
 
+from mlptm_spark.engine.runner import Runner, union
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import INVALID, UNREADABLE, Format, Page, ReadOptions
 from mlptm_spark.readers.formats.rows import ROW_PLACE, row_page
-from mlptm_spark.readers.records import assemble_records, read_records
+from mlptm_spark.readers.records import Records, assemble_records, read_records
 from mlptm_spark.readers.text_lines import text_lines
 
 _HAS_FIELDS = re.compile(rb'\{\s*".*\}\Z', re.DOTALL)
@@ -48,20 +47,20 @@ class JsonLines(Format):
         is_streamed = self._needs_decoding([file]) or self._lacks_ids(file)
         return is_streamed or super().is_unsplittable(file)
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        frames = []
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
+        found = []
         if with_ids := [file for file in files if not self._lacks_ids(file)]:
-            frames.append(self.lines(spark, with_ids))
+            found.append(self.lines(runner, with_ids))
         if without := [file for file in files if self._lacks_ids(file)]:
             self.options.check_encoding(without)
-            frames.append(assemble_records(spark, without, "\n", self._numbered))
-        return reduce(DataFrame.union, frames)
+            found.append(assemble_records(runner, without, "\n", self._numbered))
+        return union(found)
 
-    def lines(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+    def lines(self, runner: Runner, files: Sequence[InputFile]) -> Records:
         if not self._needs_decoding(files):
-            return read_records(spark, files)
+            return read_records(runner, files)
         self.options.check_encoding(files)
-        return assemble_records(spark, files, "\n", self._decoded)
+        return assemble_records(runner, files, "\n", self._decoded)
 
     def parse(self, record: bytes) -> Iterator[Page]:
         if record.strip():
@@ -94,8 +93,14 @@ class JsonLines(Format):
     def _numbered(self, name: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
         rows = ((line, row.strip()) for line, row in self._decoded(name, pieces) if row.strip())
         for number, (line, row) in enumerate(rows, 1):
-            place = json.dumps({ROW_PLACE: f"{self.short_names[name]}:{number}"}).encode()
-            yield line, b"%s,%s" % (row[:-1], place[1:]) if _HAS_FIELDS.match(row) else row
+            yield line, with_place(row, f"{self.short_names[name]}:{number}")
+
+
+def with_place(row: bytes, place: str) -> bytes:
+    """A JSON object with the further column `ROW_PLACE`."""
+    if not _HAS_FIELDS.match(row):
+        return row
+    return b"%s,%s" % (row[:-1], json.dumps({ROW_PLACE: place}).encode()[1:])
 
 
 def _first_names(file: InputFile, options: ReadOptions) -> list[str]:

@@ -1,43 +1,36 @@
 """Parquet: the user's, and Hugging Face's copies of Wikipedia."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime
-from functools import partial, reduce
+from datetime import UTC, datetime
+from itertools import starmap
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
+from mlptm_spark.engine.batches import with_columns
+from mlptm_spark.engine.files import TASK_BYTES
+from mlptm_spark.engine.runner import Runner, union
+from mlptm_spark.engine.runs import in_runs
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.compression import PARQUET_MAGIC
-from mlptm_spark.readers.files import InputFile, damaged, file_name
+from mlptm_spark.readers.files import InputFile, damaged
 from mlptm_spark.readers.formats.base import ReadOptions
-from mlptm_spark.readers.formats.json_lines import JsonLines
+from mlptm_spark.readers.formats.json_lines import JsonLines, with_place
 from mlptm_spark.readers.formats.rows import (
     LANGUAGE_COLUMNS,
-    ROW_PLACE,
     WIKI_COLUMNS,
     missing_columns,
 )
-from mlptm_spark.readers.records import unpack_files, with_file
+from mlptm_spark.readers.records import Numbered, Record, Records, in_batches, unpack_files
+from mlptm_spark.storage.locations import is_local
 
 _LARGEST_FOOTER = 1 << 28
 _ROWS_AT_ONCE = 1000
-_SPARK_TYPES: dict[str, T.DataType] = {
-    **dict.fromkeys(("string", "large_string", "string_view"), T.StringType()),
-    **dict.fromkeys(("int8", "int16", "int32", "uint8", "uint16"), T.IntegerType()),
-    **dict.fromkeys(("int64", "uint32"), T.LongType()),
-    "uint64": T.DecimalType(20),
-    "float": T.FloatType(),
-    "double": T.DoubleType(),
-    "bool": T.BooleanType(),
-    "date32[day]": T.DateType(),
-    **dict.fromkeys(("timestamp[ms]", "timestamp[us]"), T.TimestampNTZType()),
-    "timestamp": T.TimestampType(),
-}
+_LARGEST_SPLIT_GROUP = 64 << 20  # the rows of a larger row group are shared out
+_READABLE_TYPE = re.compile(r"(?:large_)?string|u?int|float|double|bool|date32|timestamp")
 
 
 class Parquet(JsonLines):
@@ -53,21 +46,23 @@ class Parquet(JsonLines):
         return bool(options.columns_among(map(_folded, columns_of(file).names)))
 
     def is_unsplittable(self, file: InputFile) -> bool:
-        return not _spark_reads(file, self._wanted_columns(file))
+        if not (is_local(file.location.uri) or _spark_reads(file, self._wanted_columns(file))):
+            return True
+        return any(group.total_byte_size > _LARGEST_SPLIT_GROUP for group in _row_groups(file))
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        by_schema: dict[T.StructType, list[InputFile]] = {}
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
+        by_schema: dict[pa.Schema, list[InputFile]] = {}
         for file in files:
             by_schema.setdefault(self._wanted_columns(file), []).append(file)
-        frames = []
+        found = []
         for schema, own in by_schema.items():
             has_ids = self.options.columns_among(map(_folded, schema.names), needs_id=True)
-            frames.append(json_rows(spark, schema, own, None if has_ids else self.short_names))
-        return reduce(DataFrame.union, frames)
+            found.append(json_rows(runner, schema, own, {} if has_ids else self.short_names))
+        return union(found)
 
-    def _wanted_columns(self, file: InputFile) -> T.StructType:
+    def _wanted_columns(self, file: InputFile) -> pa.Schema:
         columns = columns_of(file)
-        return spark_columns(file, columns, *wanted_names(str(file), columns.names, self.options))
+        return chosen_columns(file, columns, *wanted_names(str(file), columns.names, self.options))
 
 
 def wanted_names(
@@ -81,7 +76,7 @@ def wanted_names(
 
 
 def json_record(row: Mapping[str, object]) -> bytes:
-    return json.dumps(row, default=_date_text).encode()
+    return json.dumps(row, ensure_ascii=False, default=_date_text).encode()
 
 
 def _folded(name: str) -> str:
@@ -109,26 +104,24 @@ def _footer(file: InputFile) -> pq.FileMetaData:
         raise damaged(str(file), "it has no readable Parquet footer") from None
 
 
-def _spark_reads(file: InputFile, wanted: T.StructType) -> bool:
-    """Spark comes without a codec for Brotli, and refuses times in nanoseconds."""
+def _row_groups(file: InputFile) -> list[pq.RowGroupMetaData]:
     footer = _footer(file)
-    too_fine = (x.path for x in footer.schema if "nanoseconds" in str(x.logical_type))
-    if not file.spark_opens or any({x, x.partition(".")[0]} & {*wanted.names} for x in too_fine):
-        return False
-    columns = range(footer.num_columns if footer.num_row_groups else 0)
-    return all(footer.row_group(0).column(number).compression != "BROTLI" for number in columns)
+    return list(map(footer.row_group, range(footer.num_row_groups)))
 
 
-def spark_columns(
+def _spark_reads(file: InputFile, wanted: pa.Schema) -> bool:
+    """Spark comes without a codec for Brotli, and refuses times in nanoseconds."""
+    codecs = (x.column(n).compression for x in _row_groups(file)[:1] for n in range(x.num_columns))
+    too_fine = (x.path for x in _footer(file).schema if "nanoseconds" in str(x.logical_type))
+    is_too_fine = any({x, x.partition(".")[0]} & {*wanted.names} for x in too_fine)
+    return file.location.spark_opens and not is_too_fine and "BROTLI" not in codecs
+
+
+def chosen_columns(
     file: InputFile, columns: pa.Schema, needed: Collection[str], optional: Collection[str]
-) -> T.StructType:
+) -> pa.Schema:
     """`a.b` names a nested field."""
-    return T.StructType(list(_fields(file, columns, needed, optional)))
-
-
-def _fields(
-    file: InputFile, columns: pa.Schema, needed: Collection[str], optional: Collection[str]
-) -> Iterator[T.StructField]:
+    chosen = []
     for column in columns:
         name = _folded(column.name)
         dtype = column.type
@@ -138,68 +131,89 @@ def _fields(
             [x.removeprefix(f"{name}.") for x in names if x.startswith(f"{name}.")]
             for names in (needed, optional)
         ]
-        known = _SPARK_TYPES.get(str(dtype)) or _SPARK_TYPES.get(str(dtype).partition("[")[0])
+        is_readable = bool(_READABLE_TYPE.match(str(dtype)))
         if pa.types.is_struct(dtype) and any(inner):
-            known = spark_columns(file, pa.schema(list(dtype)), *inner)
-        if known and (name in needed or name in optional or any(inner)):
-            yield T.StructField(column.name, T.ArrayType(known) if listed else known)
+            dtype = pa.struct(chosen_columns(file, pa.schema(list(dtype)), *inner))
+            is_readable = dtype.num_fields > 0
+        if is_readable and (name in needed or name in optional or any(inner)):
+            chosen.append((column.name, pa.list_(dtype) if listed else dtype))
         elif name in needed:
             raise InputError(
                 f"{file}: the column {column.name} holds {dtype}, not text, numbers or dates."
             )
+    return pa.schema(chosen)
+
+
+class _Span(NamedTuple):
+    """Some row groups of a file."""
+
+    name: str
+    groups: list[int] | None  # None for all
+    first: int  # the number of its first row
 
 
 def json_rows(
-    spark: SparkSession,
-    schema: T.StructType,
-    files: Sequence[InputFile],
-    short_names: Mapping[str, str] | None = None,
-) -> DataFrame:
-    """As JSON, files with different columns and types become one frame.
+    runner: Runner, columns: pa.Schema, files: Sequence[InputFile], short_names: Mapping[str, str]
+) -> Records:
+    """As JSON, files with different columns and types are alike.
 
     With the files' `short_names`, each row gets its `ROW_PLACE`.
     """
-    by_spark = [file for file in files if _spark_reads(file, schema)]
-    by_arrow = [file for file in files if not _spark_reads(file, schema)]
-    frames = [_rows_by_spark(spark, schema, by_spark, short_names)] if by_spark else []
-    if by_arrow:
-        unpack = partial(_rows_by_arrow, schema.names, short_names)
-        frames.append(unpack_files(spark, by_arrow, unpack))
-    return reduce(DataFrame.union, frames)
+
+    def record(name: str, number: int, row: bytes) -> Record:
+        return name, 0, with_place(row, f"{short_names[name]}:{number}") if short_names else row
+
+    def records(span: _Span, content: str | BinaryIO) -> Iterator[Record]:
+        rows = enumerate(_rows(span, content, columns.names), span.first)
+        return (record(span.name, number, row) for number, row in rows)
+
+    def unpack(name: str, content: BinaryIO) -> Numbered:
+        return (each[1:] for each in records(_Span(name, None, 1), content))
+
+    remote = [file for file in files if not is_local(file.location.uri)]
+    spans = [span for file in files if is_local(file.location.uri) for span in _spans(file)]
+    found = [runner.distribute(spans).flat_map(lambda span: in_batches(records(span, span.name)))]
+    if whole := [file for file in remote if not _spark_reads(file, columns)]:
+        found.append(unpack_files(runner, whole, unpack))
+    if sparks := [file.location for file in remote if _spark_reads(file, columns)]:
+        from mlptm_spark.engine.spark.hadoop_files import read_parquet  # it loads Spark
+
+        def read(rows: Iterator[tuple[str, int, bytes]]) -> Iterator[list[Record]]:
+            return in_batches(starmap(record, rows))
+
+        found.append(read_parquet(runner, sparks, columns, read, TASK_BYTES))
+    return union(found)
 
 
-def _rows_by_arrow(
-    columns: list[str], short_names: Mapping[str, str] | None, name: str, content: bytes
-) -> Iterator[tuple[int, bytes]]:
+def _spans(file: InputFile) -> Iterator[_Span]:
+    first = 1
+    for run in in_runs(enumerate(_row_groups(file)), lambda x: x[1].total_byte_size, TASK_BYTES):
+        yield _Span(str(file), [number for number, _ in run], first)
+        first += sum(group.num_rows for _, group in run)
+
+
+def _rows(span: _Span, content: str | BinaryIO, columns: list[str]) -> Iterator[bytes]:
     try:
-        batches = pq.ParquetFile(pa.BufferReader(content)).iter_batches(
-            _ROWS_AT_ONCE, None, columns
-        )
-        for number, row in enumerate((row for x in batches for row in x.to_pylist()), 1):
-            place = {ROW_PLACE: f"{short_names[name]}:{number}"} if short_names else {}
-            yield 0, json_record(row | place)
+        with pq.ParquetFile(content, coerce_int96_timestamp_unit="us") as file:
+            for batch in file.iter_batches(_ROWS_AT_ONCE, span.groups, columns):
+                yield from map(json_record, _with_short_floats(batch).to_pylist())
+    except FileNotFoundError:
+        raise
+    except UnicodeDecodeError as error:
+        raise InputError(f"{span.name}: the text {error.object!r:.60} is not UTF-8.") from None
     except (pa.ArrowException, OSError) as error:
-        raise damaged(name, str(error)) from None
+        raise damaged(span.name, str(error)) from None
 
 
-def _date_text(value: date) -> str:
-    """A time with a zone is given in UTC, as Spark gives it."""
-    return str(value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value)
+def _with_short_floats(rows: pa.RecordBatch) -> pa.RecordBatch:
+    """As a float32, 0.1 would become 0.10000000149011612."""
+    narrow = (x.name for x in rows.schema if x.type == pa.float32())
+    return with_columns(rows, **{x: rows[x].cast(pa.string()).cast(pa.float64()) for x in narrow})
 
 
-def _rows_by_spark(
-    spark: SparkSession,
-    schema: T.StructType,
-    files: Sequence[InputFile],
-    short_names: Mapping[str, str] | None,
-) -> DataFrame:
-    table = spark.read.schema(schema).parquet(*(file.location.as_glob for file in files))
-    cells = [F.col(f"`{name}`") for name in schema.names]
-    if short_names:
-        name_of = F.udf(lambda uri: short_names[file_name(uri)])
-        place = (name_of("_metadata.file_path"), F.col("_metadata.row_index") + 1)
-        cells.append(F.concat_ws(":", *place).alias(ROW_PLACE))
-    record = F.to_json(F.struct(*cells), {"ignoreNullFields": "false", "timeZone": "UTC"}).cast(
-        "binary"
-    )
-    return with_file(table.withColumn("record", record)).select("file", "record", "line")
+def _date_text(value: object) -> str:
+    """As Spark writes it, which gives a time with a zone in UTC."""
+    if not isinstance(value, datetime):
+        return str(value)
+    time = value.astimezone(UTC) if value.tzinfo else value
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlptm_spark.readers.cell_parsing import as_id, cell_strings, joined_cell
 from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Page, ReadOptions
-from mlptm_spark.text.languages import wiki_code
+from mlptm_spark.text.languages.codes import wiki_code
 
 WIKI_COLUMNS = ("url", "revid")
 LANGUAGE_COLUMNS = ("lang", "language")

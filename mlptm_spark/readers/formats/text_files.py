@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import ClassVar
+from typing import BinaryIO, ClassVar
 
-from pyspark.sql import DataFrame, SparkSession
-
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers import splitting
 from mlptm_spark.readers.compression import ENDING
@@ -15,10 +14,10 @@ from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import binary_format
 from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Format, Page, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import Metadata
-from mlptm_spark.readers.records import unpack_files
+from mlptm_spark.readers.records import Records, unpack_files
 from mlptm_spark.readers.text_lines import content_lines
-from mlptm_spark.text.cleaning import markdown_as_html
-from mlptm_spark.text.html_text import page_text
+from mlptm_spark.text.html.pages import page_text
+from mlptm_spark.text.words.cleaning import markdown_as_html
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\s*?\n(\w+ ?[:=].*?)\n\1\s", re.DOTALL)
 _DECLARED_TITLE = re.compile(r"""^title ?[:=] *["']?(.+?)["']?\s*$""", re.MULTILINE)
@@ -40,12 +39,12 @@ class TextFiles(Format):
         is_index = "index" in file.plain_name and _DUMP_INDEX.match(file.head)
         return is_text(file, TextFiles.endings) and not is_index
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
         self.options.check_encoding(files)
         for file in files:
             if file.size > splitting.LARGEST_RECORD:
                 raise self._too_large(str(file))
-        return unpack_files(spark, files, self._document)
+        return unpack_files(runner, files, self._document)
 
     def parse(self, record: bytes) -> Iterator[Page]:
         identifier, content, (given_title, given_values) = json.loads(record)
@@ -65,10 +64,10 @@ class TextFiles(Format):
         """Raises ValueError for a file that is not what its name says."""
         return None, content
 
-    def _document(self, name: str, content: bytes) -> Iterator[tuple[int, bytes]]:
+    def _document(self, name: str, content: BinaryIO) -> Iterator[tuple[int, bytes]]:
         lines = []
         size = 0
-        for line in content_lines(name, content, self.options.encoding):
+        for line in content_lines(name, content.read(), self.options.encoding):
             lines.append(line)
             size += len(line)
             if size > splitting.LARGEST_RECORD:

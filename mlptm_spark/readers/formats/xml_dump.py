@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from pyspark.sql import DataFrame, SparkSession
-
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
@@ -19,11 +18,11 @@ from mlptm_spark.readers.formats.base import (
     Page,
     ReadOptions,
 )
-from mlptm_spark.readers.records import assemble_records, read_records
+from mlptm_spark.readers.records import Records, assemble_records, read_records
 from mlptm_spark.readers.titles import redirect_target
-from mlptm_spark.text.page_marks import wikitext_mark
-from mlptm_spark.text.wiki_names import WikiNames
-from mlptm_spark.text.wikitext import Stripper
+from mlptm_spark.text.wiki.page_marks import wikitext_mark
+from mlptm_spark.text.wiki.wiki_names import WikiNames
+from mlptm_spark.text.wiki.wikitext import Stripper
 
 _FILE_KEY = "6"
 _CATEGORY_KEY = "14"
@@ -70,8 +69,8 @@ class XmlDump(Format):
         found = _DATABASE.search(file.head)
         return found[1].decode() if found else None
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        return read_records(spark, files, separator="</page>")
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
+        return read_records(runner, files, separator="</page>")
 
     def parse(self, record: bytes) -> Iterator[Page]:
         before, opening, page = record.partition(b"<page>")
@@ -125,8 +124,8 @@ class XmlHistory(XmlDump):
     def is_unsplittable(self, file: InputFile) -> bool:
         return True
 
-    def records(self, spark: SparkSession, files: Sequence[InputFile]) -> DataFrame:
-        return assemble_records(spark, files, "</revision>", newest_revisions)
+    def records(self, runner: Runner, files: Sequence[InputFile]) -> Records:
+        return assemble_records(runner, files, "</revision>", newest_revisions)
 
 
 def newest_revisions(_: str, pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -4,11 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
-from pyspark.sql import DataFrame, Row, SparkSession
-from pyspark.sql import functions as F
+import pyarrow as pa
 
+from mlptm_spark.engine.batches import Batches, only, rows_of, summed
+from mlptm_spark.engine.runner import Runner, union
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.checksums import checksum_faults, is_checksum_file
 from mlptm_spark.readers.files import InputFile, open_files, read_or_name_damage, refuse_or_note
@@ -19,8 +19,8 @@ from mlptm_spark.readers.links.sql_tables import FOOTERS, PAGE_PROPS, UNCLOSED, 
 from mlptm_spark.readers.links.user_table import UserLinkTable
 from mlptm_spark.readers.sources import FileNotes
 from mlptm_spark.settings.base import split_language
-from mlptm_spark.storage.frames import JobScope
-from mlptm_spark.text.page_marks import DISAMBIGUATION
+from mlptm_spark.storage.driver import Session
+from mlptm_spark.text.wiki.page_marks import DISAMBIGUATION
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +31,13 @@ LinkTables = list[tuple[InputFile, SqlLinks | UserLinkTable]]
 
 @dataclass(frozen=True)
 class Links:
-    frame: DataFrame  # of `LinkRow`
-    kinds: set[str]  # that the frame has
+    batches: Batches  # of `LinkRow`
+    kinds: set[str]  # that the rows have
     counts: Counter[str]  # `rows`, and those dropped by reason
 
 
 def open_links(
-    spark: SparkSession,
+    spark: Session,
     entries: Sequence[str],
     wikis: Wikis,
     options: ReadOptions,
@@ -76,19 +76,20 @@ def page_props_languages(tables: LinkTables) -> set[str] | None:
     return {str(table.lang) for table in sql} if len(sql) == len(tables) else None
 
 
-def read_links(
-    spark: SparkSession, tables: LinkTables, options: ReadOptions, notes: FileNotes, scope: JobScope
-) -> Links:
-    def read() -> tuple[DataFrame, list[Row]]:
-        frames = (t.read(spark, file).withColumn("file", F.lit(str(file))) for file, t in tables)
-        rows = scope.persist(reduce(DataFrame.union, frames))
-        return rows, rows.groupBy("file", "kind").agg(F.sum("times"), F.min("key")).collect()
+def read_links(runner: Runner, tables: LinkTables, options: ReadOptions, notes: FileNotes) -> Links:
+    def read() -> list[Batches]:
+        return [table.read(runner, file).keep() for file, table in tables]
 
     files = [file for file, _ in tables]
     allowed = options.allow_incomplete
-    rows, sums = read_or_name_damage(read, files, allowed, notes.incomplete)
-    counted = {(name, kind): times for name, kind, times, _ in sums}
-    faults = {name: cause for name, kind, _, cause in sums if kind == FAULT}
+    rows = read_or_name_damage(runner, read, files, allowed, notes.incomplete)
+    counted = Counter[tuple[str, str]]()
+    faults: dict[str, str] = {}
+    for file, own in zip(files, rows, strict=True):
+        for by_kind, causes in own.map(_totals).collect():
+            counted.update({(str(file), kind): count for kind, count in by_kind.items()})
+            if causes:
+                faults.setdefault(str(file), min(causes))
     for file, table in tables:
         cause = faults.get(str(file))
         if not cause and counted.get((str(file), UNCLOSED)):
@@ -104,4 +105,10 @@ def read_links(
             counts["rows"] += times
         if kind not in (UNCLOSED, FOOTERS, FAULT, LINK, MEMBER):
             counts["other_properties" if kind == DISAMBIGUATION else kind] += times
-    return Links(rows, {kind for _, kind in counted}, counts)
+    return Links(union(rows), {kind for _, kind in counted}, counts)
+
+
+def _totals(rows: pa.RecordBatch) -> tuple[dict[str, int], list[str]]:
+    """The rows' `times` by kind, and the causes of their faults."""
+    times = dict(rows_of(summed(rows, ["kind"], "times"), "kind", "times"))
+    return times, only(rows, kind=FAULT)["key"].to_pylist()

@@ -4,22 +4,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
 from typing import Self
 
-import pyarrow as pa
-from pyspark.sql import DataFrame, Row, SparkSession
-
+from mlptm_spark.engine.batches import Batches, batch_of_rows
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import TO_SECTION
 from mlptm_spark.readers.links.rows import FAULT, LINK, LINK_ROWS, MEMBER, LinkRow, counted_rows
 from mlptm_spark.readers.links.sql_dump import FOOTER, SqlTable, open_statements, unquote
-from mlptm_spark.readers.records import read_records, repartition_unsplit
+from mlptm_spark.readers.records import read_records, shared_out
 from mlptm_spark.readers.titles import title_key
-from mlptm_spark.storage.frames import batch_of_rows, frame_of_batches
-from mlptm_spark.text.languages import all_codes, code_of_database, wiki_code, wikipedia_of
-from mlptm_spark.text.page_marks import DISAMBIGUATION
+from mlptm_spark.text.languages.codes import all_codes, code_of_database, wiki_code, wikipedia_of
+from mlptm_spark.text.wiki.page_marks import DISAMBIGUATION
 
 LANGLINKS = "langlinks"
 PAGE_PROPS = "page_props"
@@ -33,7 +30,6 @@ _COLUMNS = {
     PAGE_PROPS: ("pp_page", "pp_propname", "pp_value"),
     ITEMS_PER_SITE: ("ips_item_id", "ips_site_id", "ips_site_page"),
 }
-_BATCH = 50_000
 _MAX_SELECTORS = 4096  # more than Wikimedia has languages or sites
 
 
@@ -75,16 +71,11 @@ class SqlLinks:
         lang = None if kind == ITEMS_PER_SITE else _language(file, table, given, wikis)
         return cls(table, kind, lang, wikis)
 
-    def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
-        """By way of an RDD, whose batches are bounded in bytes: a line may hold a megabyte."""
-        unsplittable = [file] if file.compression == "gz" else []
-        lines = repartition_unsplit(read_records(spark, [file]), unsplittable)
-        return frame_of_batches(lines.select("record").rdd.mapPartitions(self._batches), LINK_ROWS)
-
-    def _batches(self, lines: Iterable[Row]) -> Iterator[pa.RecordBatch]:
-        rows = self.parse(bytes(line[0]) for line in lines)
-        while batch := list(islice(rows, _BATCH)):
-            yield batch_of_rows(batch, LINK_ROWS)
+    def read(self, runner: Runner, file: InputFile) -> Batches:
+        lines = read_records(runner, [file])
+        if file.compression == "gz":
+            lines = shared_out(lines, file.text_size)
+        return lines.map(lambda own: batch_of_rows(self.parse(x[2] for x in own), LINK_ROWS))
 
     def parse(self, lines: Iterable[bytes]) -> Iterator[LinkRow]:
         number_at, selector_at, value_at = map(self.table.columns.index, _COLUMNS[self.kind])

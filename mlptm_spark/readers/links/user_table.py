@@ -10,24 +10,24 @@ from dataclasses import dataclass
 from typing import Self
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
 
+from mlptm_spark.engine.batches import Batches, batch_of_rows
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.readers.cell_parsing import cell_strings
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
 from mlptm_spark.readers.formats.base import Page, ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
-from mlptm_spark.readers.formats.parquet import Parquet, columns_of, json_rows, spark_columns
+from mlptm_spark.readers.formats.parquet import Parquet, chosen_columns, columns_of, json_rows
 from mlptm_spark.readers.links.rows import FAULT, LINK_ROWS, MEMBER, LinkRow
-from mlptm_spark.readers.records import assemble_records
+from mlptm_spark.readers.records import Record, assemble_records
 from mlptm_spark.readers.text_lines import text_lines
 from mlptm_spark.readers.text_tables import TableShape, find_header, table_rows
 from mlptm_spark.readers.titles import title_key
-from mlptm_spark.storage.frames import batch_of_rows, map_batches
 from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.storage.table_folders import refuse_commit
-from mlptm_spark.text.languages import standard_code
+from mlptm_spark.text.languages.codes import standard_code
 
 _COLUMN = re.compile(r"(?:(id|title)[_ .-])?(.+?)(?:[_ .-](id|title))?")
 _JSON_KEY = re.compile(r'"([^"]+)"\s*:')
@@ -57,23 +57,23 @@ class UserLinkTable:
             )
         return table
 
-    def read(self, spark: SparkSession, file: InputFile) -> DataFrame:
+    def read(self, runner: Runner, file: InputFile) -> Batches:
         reader = JsonLines("", [file], self.options)
         if Parquet.recognises(file, self.options):
             columns = columns_of(file)
             wanted = [name.strip().lower() for name in columns.names if self._column(name)]
-            records = json_rows(spark, spark_columns(file, columns, wanted, ()), [file])
+            records = json_rows(runner, chosen_columns(file, columns, wanted, ()), [file], {})
         elif JsonLines.recognises(file, self.options):
-            records = reader.lines(spark, [file])
+            records = reader.lines(runner, [file])
         else:
             self.options.check_encoding([file])
-            records = assemble_records(spark, [file], "\n", self._delimited)
+            records = assemble_records(runner, [file], "\n", self._delimited)
 
-        def parse(batch: pa.RecordBatch) -> pa.RecordBatch:
-            rows = (record for record in batch["record"].to_pylist() if record.strip())
+        def parse(batch: list[Record]) -> pa.RecordBatch:
+            rows = (record for _, _, record in batch if record.strip())
             return batch_of_rows((m for row in rows for m in self._members(reader, row)), LINK_ROWS)
 
-        return map_batches(records, parse, LINK_ROWS)
+        return records.map(parse)
 
     @property
     def _shape(self) -> TableShape:

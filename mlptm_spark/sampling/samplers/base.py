@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mlptm_spark.sampling.correspondence import Pivots
+from mlptm_spark.sampling.by_group.correspondence import Pivots
 from mlptm_spark.sampling.reference import Conditional
 from mlptm_spark.sampling.state import Layout, Priors, Sweep
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mlptm_spark.sampling import shared_mixture
+from mlptm_spark.sampling.by_group import shared_mixture
+from mlptm_spark.sampling.by_word.word_sweeps import sweep_by_words
 from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Priors
-from mlptm_spark.sampling.word_sweeps import sweep_by_words
 
 
 def conditional(token: TokenContext, priors: Priors) -> np.ndarray:

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from mlptm_spark.sampling import correspondence
-from mlptm_spark.sampling.correspondence import Pivots
+from mlptm_spark.sampling.by_group import correspondence
+from mlptm_spark.sampling.by_group.correspondence import Pivots
 from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers import bilda
 from mlptm_spark.sampling.samplers.base import Sampler

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from mlptm_spark.sampling import correspondence
-from mlptm_spark.sampling.correspondence import Pivots
+from mlptm_spark.sampling.by_group import correspondence
+from mlptm_spark.sampling.by_group.correspondence import Pivots
 from mlptm_spark.sampling.reference import TokenContext
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import FLAG_TYPE, Layout, Priors

@@ -1,4 +1,4 @@
-"""What templates print by rules 1 and 2."""
+"""What templates print by rules 2."""
 
 import re
 from collections.abc import Callable

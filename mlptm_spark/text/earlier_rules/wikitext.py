@@ -1,9 +1,9 @@
-"""The passes over wikitext that are peculiar to rules 1 and 2."""
+"""The passes over wikitext that are peculiar to rules 2."""
 
 import re
 
 from mlptm_spark.text.earlier_rules.templates import printed
-from mlptm_spark.text.templates import expand
+from mlptm_spark.text.wiki.templates import expand
 
 _VARIANTS = re.compile(r"-\{([^{}]*+)\}-")
 _VARIANT = re.compile(r"(?:^|;)\s*+([a-z]{2,3}(?:-[a-zA-Z]++)?)\s*+:([^;]*+)")

@@ -1,11 +1,11 @@
-"""Finding words by rules 1 and 2. Rules 1 do not segment or respell."""
+"""Finding words by rules 2."""
 
 import unicodedata
 
 import regex
 
-from mlptm_spark.text.languages import named_language
-from mlptm_spark.text.segmenting import segment
+from mlptm_spark.text.languages.codes import named_language
+from mlptm_spark.text.words.segmenting import segment
 
 _DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
 _ADDRESS = regex.compile(r"https?://\S+")
@@ -28,22 +28,20 @@ _RESPELLINGS = {
 }
 
 
-def find_words(text: str, lang: str, rules: int) -> list[str]:
-    text = _ADDRESS.sub(" ", fold(text, lang, rules))
-    return list(WORD.findall(segment(text, named_language(lang)) if rules > 1 else text))
+def find_words(text: str, lang: str) -> list[str]:
+    return list(WORD.findall(segment(_ADDRESS.sub(" ", fold(text, lang)), named_language(lang))))
 
 
-def fold(text: str, lang: str, rules: int) -> str:
+def fold(text: str, lang: str) -> str:
     if not unicodedata.is_normalized("NFKC", text):
         text = unicodedata.normalize("NFKC", _PILED_MARKS.sub("", text))
     text = text.replace("\N{SOFT HYPHEN}", "").replace("İ", "i")
-    language = named_language(lang) if rules > 1 else lang
+    language = named_language(lang)
     if language in _DOTLESS_I_LANGUAGES:
         text = text.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}")
     text = text.casefold()
-    if rules > 1:
-        if "\u0301" in text or "\u0640" in text:
-            text = _ORNAMENTS.sub("", text)
-        if respelling := _RESPELLINGS.get(language):
-            text = respelling[0].sub(respelling[1], text)
+    if "\u0301" in text or "\u0640" in text:
+        text = _ORNAMENTS.sub("", text)
+    if respelling := _RESPELLINGS.get(language):
+        text = respelling[0].sub(respelling[1], text)
     return text

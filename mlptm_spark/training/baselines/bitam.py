@@ -36,7 +36,7 @@ from mlptm_spark.training.baselines.partitions import (
     require_two_languages,
 )
 from mlptm_spark.training.baselines.tables import counted_model, mixture_rows
-from mlptm_spark.training.schedule import INITIAL_BETA
+from mlptm_spark.training.planning.schedule import INITIAL_BETA
 
 log = logging.getLogger(__name__)
 

@@ -20,7 +20,11 @@ from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.training.baselines.partitions import Groups, Partitions, Sums
 from mlptm_spark.training.baselines.tables import counted_model, mixture_rows
-from mlptm_spark.training.schedule import INITIAL_ALPHA, INITIAL_BETA, default_sweeps_per_round
+from mlptm_spark.training.planning.schedule import (
+    INITIAL_ALPHA,
+    INITIAL_BETA,
+    default_sweeps_per_round,
+)
 
 SWEEPS = 200  # without --sweeps
 _FIXED_SWEEPS = 40  # before priors are learned

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from mlptm_spark.corpus.dictionary import Dictionary
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.model.dictionary_table import dictionary_table
 from mlptm_spark.settings.baselines import EntrySettings
@@ -11,6 +10,7 @@ from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.training.baselines.entry_chain import SWEEPS, EntryChain
 from mlptm_spark.training.baselines.partitions import partitioned, require_room
+from mlptm_spark.training.guidance.dictionary import Dictionary
 
 _LEAST_WEIGHT = 0.2  # an entry has no weight of its own, so a lexicon's unlikely pairs stay out
 

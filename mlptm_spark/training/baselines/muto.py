@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array, hstack
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from mlptm_spark.corpus.dictionary import Dictionary
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.model.dictionary_table import dictionary_table
 from mlptm_spark.settings.baselines import EntrySettings
@@ -20,6 +19,7 @@ from mlptm_spark.training.baselines.partitions import (
     require_room,
     require_two_languages,
 )
+from mlptm_spark.training.guidance.dictionary import Dictionary
 
 _MATCHINGS = 3  # after the first; with more, the matching fits the topics' chance
 

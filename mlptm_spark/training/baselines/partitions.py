@@ -15,15 +15,13 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.corpus.withholding import TRAIN
-from mlptm_spark.deployment.cluster import cluster_of
-from mlptm_spark.errors import InputError, NeedsSpark
+from mlptm_spark.engine.runner import Dataset, Runner, Shared
+from mlptm_spark.errors import InputError
 from mlptm_spark.settings.modelling import CommonTrainSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.training.corpus_sample import id_hashes
-from mlptm_spark.training.runners.base import Dataset, Runner, Shared
-from mlptm_spark.training.runners.in_process import InProcessRunner
-from mlptm_spark.training.runners.on_spark import SparkRunner
+from mlptm_spark.training.placement import training_runner
 
 _TOKENS_PER_PARTITION = (5_000_000, 50_000_000)  # by default, the fewest and the most
 _MOST_CELLS = 200_000_000  # of the parameters, which the driver holds and Spark sends as one record
@@ -73,7 +71,7 @@ class Partitions:
         """Take a step in every partition, and add up what they return, in a fixed order."""
         with ExitStack() as scope:
             shared = self._runner.share(parameters, scope)
-            results = self._states.map(partial(_stepped, step, shared)).keep(scope, 1)
+            results = self._states.map(partial(_stepped, step, shared)).hold(scope, 1)
             self._states = results.map(lambda result: result[:2])
             sums: Dataset[Any] = results.map(lambda result: result[::2])
             places = self.count
@@ -107,18 +105,12 @@ def partitioned(
     corpus: TrainingCorpus, settings: CommonTrainSettings, with_lines: bool = False
 ) -> Iterator[Partitions]:
     """A single partition on one machine needs no Spark."""
-    cluster = cluster_of(corpus.spark)
+    cluster = corpus.runner.cluster
     fewest, most = _TOKENS_PER_PARTITION
     tokens = corpus.size.tokens
     usual = max(min(cluster.executors * cluster.cores, tokens // fewest), ceil(tokens / most), 1)
     count = min(settings.partitions or usual, corpus.groups)
-    runner: Runner
-    if count == 1 and cluster.is_local:
-        runner = InProcessRunner(1)
-    elif corpus.spark:
-        runner = SparkRunner(corpus.spark, cluster)
-    else:
-        raise NeedsSpark(f"Training on {corpus.output.folder} needs a SparkSession.")
+    runner = training_runner(corpus, count == 1 and cluster.is_local)
     names = ["group_id", "split", "lang", "tokens", *["line_lengths"] * with_lines]
     schema = pa.schema(map(schemas.DOCUMENTS.field, names))
     vocabulary = corpus.vocabulary

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, diags_array
 
-from mlptm_spark.corpus.dictionary import Dictionary
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.model.dictionary_table import dictionary_table
 from mlptm_spark.model.topic_model import TopicModel
@@ -18,6 +17,7 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.training.baselines.partitions import partitioned, require_room
 from mlptm_spark.training.baselines.plsa import PlsaState, em_step, normalized, random_topics
 from mlptm_spark.training.baselines.tables import counted_model, mixture_rows
+from mlptm_spark.training.guidance.dictionary import Dictionary
 
 _SWEEPS = 100
 # The model has no priors. These only keep a new document's mixture and words possible.

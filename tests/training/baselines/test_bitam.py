@@ -12,7 +12,7 @@ from mlptm_spark.model.translation_tables import TranslationTables
 
 
 @pytest.fixture(scope="module")
-def corpus(spark, tmp_path_factory):
+def corpus(tmp_path_factory):
     """Word `e7` is `f7` in even groups and `g7` in odd ones. The last group has a line too many."""
     folder = tmp_path_factory.mktemp("bitam")
     random = np.random.default_rng(0)
@@ -23,7 +23,7 @@ def corpus(spark, tmp_path_factory):
         translated = (" ".join(f"{'fg'[group % 2]}{n}" for n in line[::-1]) for line in lines)
         texts["fr"][group] = "\r\n\r\n".join(translated) + "\nf1" * (group == 120)
     files = {lang: write_jsonl(folder / f"{lang}.jsonl", own) for lang, own in texts.items()}
-    prepare_all(spark, files, folder / "corpus", tokenizer="whitespace", test_fraction=0.15)
+    prepare_all(None, files, folder / "corpus", tokenizer="whitespace", test_fraction=0.15)
     return folder / "corpus"
 
 

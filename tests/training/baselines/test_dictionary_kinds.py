@@ -11,7 +11,7 @@ from scipy.special import gammaln
 from world import PAIRS, WORDS, subjects_of_topics, write_stories
 
 import mlptm_spark as mlptm
-from mlptm_spark.kinds import open_model
+from mlptm_spark.kinds.opening import open_model
 from mlptm_spark.sampling.entry_sweeps import sweep_entries
 from mlptm_spark.sampling.state import csr_arrays
 from mlptm_spark.training.baselines.jointlda import entries_of_words
@@ -75,8 +75,8 @@ def test_the_matching_gains_as_much_as_a_dense_assignment(seed):
         slow("jointlda", {"partitions": 5, "sweeps": 30}),
     ],
 )
-def test_planted_topics_are_shared(spark, unaligned, tmp_path, kind, options):
-    model = trained(spark, unaligned, tmp_path, kind, **options)
+def test_planted_topics_are_shared(unaligned, tmp_path, kind, options):
+    model = trained(None, unaligned, tmp_path, kind, **options)
     assert subjects_of_topics(model) == [{0}, {1}, {2}, {3}]
     assert len(rows(model / "doc_topics")) == manifest(model)["counts"]["groups"]
     opened = mlptm.load(model)
@@ -118,14 +118,14 @@ def test_pclsa_on_spark_equals_a_plain_em(spark, unaligned, tmp_path):
     assert stored.weights == pytest.approx(topics, abs=5e-6)
 
 
-def test_the_jobs_work_or_say_why_not(spark, unaligned, planted, tmp_path):
+def test_the_jobs_work_or_say_why_not(unaligned, planted, tmp_path):
     model = trained(None, unaligned, tmp_path, "muto", sweeps=40)
     texts = write_stories(tmp_path, "pairs", PAIRS)
-    (figures,) = mlptm.evaluate(spark, mlptm.EvaluateSettings(model=model, input=texts))["models"]
+    (figures,) = mlptm.evaluate(None, mlptm.EvaluateSettings(model=model, input=texts))["models"]
     assert figures["perplexity"]["all"] < 0.7 * len(WORDS["en"])
     sides = {"source": {"en": texts["en"]}, "target": {"fr": texts["fr"]}, "gold": "same-id"}
     matching = mlptm.MatchSettings(model=model, method="js", output=tmp_path / "m", **sides)
-    assert mlptm.match(spark, matching)["metrics"]["mrr"] > 0.3  # six events share a subject
+    assert mlptm.match(None, matching)["metrics"]["mrr"] > 0.3  # six events share a subject
     with pytest.raises(mlptm.InputError, match=r"report needs .* a muto model"):
         mlptm.report(None, mlptm.ReportSettings(model=model, output=tmp_path / "r.html"))
     with pytest.raises(mlptm.InputError, match="muto is for two languages"):

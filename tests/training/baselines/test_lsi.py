@@ -40,8 +40,8 @@ def texts(tmp_path):
     return write_stories(tmp_path, "pairs", PAIRS)
 
 
-def test_infer_writes_the_vectors_that_load_gives(spark, model, texts, tmp_path):
-    mlptm.infer(spark, mlptm.InferSettings(model=model, input=texts, output=tmp_path / "out"))
+def test_infer_writes_the_vectors_that_load_gives(model, texts, tmp_path):
+    mlptm.infer(None, mlptm.InferSettings(model=model, input=texts, output=tmp_path / "out"))
     first = rows(tmp_path / "out/doc_topics", "lang", "id")[0]
     assert first["vector"] == pytest.approx(mlptm.load(model).infer(PAIRS["en"][0]["text"], "en"))
     assert min(first["vector"]) < 0
@@ -49,21 +49,21 @@ def test_infer_writes_the_vectors_that_load_gives(spark, model, texts, tmp_path)
 
 
 @pytest.mark.parametrize("method", ["auto", "cosine"])
-def test_its_vectors_match_counterparts(spark, model, texts, tmp_path, method):
+def test_its_vectors_match_counterparts(model, texts, tmp_path, method):
     sides = {"source": {"en": texts["en"]}, "target": {"fr": texts["fr"]}, "gold": "same-id"}
     settings = mlptm.MatchSettings(model=model, method=method, output=tmp_path / "out", **sides)
-    assert mlptm.match(spark, settings)["metrics"]["mrr"] > 0.95
+    assert mlptm.match(None, settings)["metrics"]["mrr"] > 0.95
 
 
-def test_evaluate_gives_it_an_mrr_and_no_perplexity(spark, model):
-    (figures,) = mlptm.evaluate(spark, mlptm.EvaluateSettings(model=model))["models"]
+def test_evaluate_gives_it_an_mrr_and_no_perplexity(model):
+    (figures,) = mlptm.evaluate(None, mlptm.EvaluateSettings(model=model))["models"]
     assert figures["mrr"]["en>fr"] > 0.95
     assert figures["perplexity"] == {}
 
 
-def test_a_job_that_needs_more_says_so(spark, model, texts, tmp_path):
+def test_a_job_that_needs_more_says_so(model, texts, tmp_path):
     paths = {"model": model, "output": tmp_path / "out"}
     with pytest.raises(mlptm.InputError, match="search needs topics that give words probabilities"):
-        mlptm.search(spark, mlptm.SearchSettings(input={"en": texts["en"]}, **paths))
+        mlptm.search(None, mlptm.SearchSettings(input={"en": texts["en"]}, **paths))
     with pytest.raises(mlptm.InputError, match="export needs each topic's counts of words"):
         mlptm.export(None, mlptm.ExportSettings(**paths))

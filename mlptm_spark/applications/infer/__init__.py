@@ -1,0 +1,1 @@
+"""`infer`: each new document's mixture. The inference itself is the model's `encode`."""

@@ -1,1 +1,0 @@
-"""Counting topics in a collection: the `trends` job."""

@@ -1,1 +1,0 @@
-"""Where a job runs: its driver, its executors, and the kind of its session."""

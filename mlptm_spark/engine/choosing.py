@@ -1,0 +1,53 @@
+"""Where a job runs: in this process if it can, and otherwise on Spark."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from mlptm_spark.engine.local import LocalRunner
+from mlptm_spark.engine.memory import machine_memory
+from mlptm_spark.engine.runner import Runner
+from mlptm_spark.errors import NeedsSpark
+from mlptm_spark.storage.driver import Session
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+# Python reads text on one core at a time, so beyond this Spark's workers are worth their start.
+_MOST_BYTES = 256 << 20
+_MEMORY_PER_BYTE = 20
+
+
+def _own_session() -> AbstractContextManager[Session]:
+    from mlptm_spark.engine.spark.session import session  # it loads Spark
+
+    return session()
+
+
+# A command puts its own way here, which follows its options and its signals.
+session_starter = ContextVar[Callable[[], AbstractContextManager[Session]]](
+    "session_starter", default=_own_session
+)
+
+
+def with_spark_if_needed(spark: Session, work: Callable[[Session], Result]) -> Result:
+    """Without a session, work that raises NeedsSpark starts again in a new one."""
+    if spark is not None:
+        return work(spark)
+    try:
+        return work(None)
+    except NeedsSpark as reason:
+        log.debug("%s", reason)
+    with session_starter.get()() as started:
+        return work(started)
+
+
+def runner_of(spark: Session) -> Runner:
+    if spark is None:
+        return LocalRunner(min(_MOST_BYTES, machine_memory() / _MEMORY_PER_BYTE))
+    from mlptm_spark.engine.spark.runner import SparkRunner  # it loads Spark
+
+    return SparkRunner(spark)

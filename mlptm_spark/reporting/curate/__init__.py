@@ -1,0 +1,1 @@
+"""`curate`: reading a user's `edits`, and `merging` topics' tables."""

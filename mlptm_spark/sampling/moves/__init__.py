@@ -1,0 +1,1 @@
+"""Changes to whole topics between sweeps: splits, merges, and putting idle ones to use."""

@@ -1,0 +1,1 @@
+"""HTML to prose: whole `pages`, and `fragments` within other text."""

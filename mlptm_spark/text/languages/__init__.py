@@ -1,0 +1,1 @@
+"""Languages' `codes`, their `detection`, their `stopwords`, and passages in a foreign one."""

@@ -1,0 +1,98 @@
+"""The driver's state between rounds, which a checkpoint stores beside the tokens' topics."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mlptm_spark.training.planning.schedule import (
+    ALPHA_SUM_AFTER_PILOT,
+    INITIAL_ALPHA,
+    INITIAL_BETA,
+    HistoryPoint,
+    Schedule,
+)
+from mlptm_spark.training.topic_count.search import TopicCountSearch
+
+NO_ID = -1  # in `ChainState.inherited`, marks a topic that has no id yet
+
+
+class ModelOptions(NamedTuple):
+    """What the user and the kind have fixed of the model. A prior that is None is learned."""
+
+    alpha: float | None  # each topic's prior; if `learns_topics`, the sum over all topics
+    beta: float | None
+    gamma: float | None
+    sigma: float | None
+    eta: float
+    pivot: int  # the number of CorrLDA's pivot language
+    flags_by_length: bool
+    learns_topics: bool
+    max_topics: int
+    resolution: float
+    equal_alpha: bool = False  # whether a learned alpha is the same for all topics
+    earlier_ids: tuple[int, ...] = ()  # of the topics of the model that the run starts from
+
+    def initial_alpha(self, topic_count: int) -> np.ndarray:
+        """Each topic's prior until burn-in ends."""
+        if self.alpha and self.learns_topics:
+            return np.full(topic_count, self.alpha / topic_count)
+        return np.full(topic_count, self.alpha or INITIAL_ALPHA)
+
+
+@dataclass
+class ChainState:
+    """All that the driver needs to resume, but for the counts and their average.
+
+    The fields' names are the keys of a checkpoint's record, so they must not change.
+    """
+
+    schedule: Schedule
+    search: TopicCountSearch | None  # None unless the number of topics is learned
+    alpha: np.ndarray  # (topics,)
+    beta: np.ndarray  # (vocabularies,)
+    sigma: float  # the symmetric models' prior on flags
+    gamma: float  # the HDP's corpus-level concentration
+    samples: int = 0  # how many rounds' counts have been averaged
+    sampled_tokens: int = 0  # how many tokens have topics: fewer than all in burn-in and in a pilot
+    tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
+    sweeps: int = 0  # how many are done so far; `--sweeps` is the total
+    history: list[HistoryPoint] = field(default_factory=list)
+    # Each topic's id, if it is seeded or the model that the run started from has it.
+    inherited: list[int] | None = None
+
+    @classmethod
+    def initial(
+        cls, options: ModelOptions, topic_count: int, schedule: Schedule, vocabularies: int
+    ) -> Self:
+        """The state before the first sweep."""
+        alpha = options.initial_alpha(topic_count)
+        if schedule.pilot and not (options.alpha or options.learns_topics):
+            alpha = np.minimum(alpha, ALPHA_SUM_AFTER_PILOT / topic_count)
+        return cls(
+            schedule,
+            TopicCountSearch(options.max_topics) if options.learns_topics else None,
+            alpha=alpha,
+            beta=np.full(vocabularies, options.beta or INITIAL_BETA),
+            sigma=options.sigma or 1.0,
+            gamma=options.gamma or 1.0,
+        )
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        parsed: dict[str, Any] = {
+            "schedule": Schedule(**record["schedule"]),
+            "search": record["search"] and TopicCountSearch.from_record(record["search"]),
+            "alpha": np.array(record["alpha"]),
+            "beta": np.array(record["beta"]),
+        }
+        return cls(**record | parsed)
+
+    def record(self) -> dict[str, Any]:
+        """The state for JSON."""
+        return vars(self) | {
+            "schedule": asdict(self.schedule),
+            "search": self.search and self.search.record(),
+            "alpha": self.alpha.tolist(),
+            "beta": self.beta.tolist(),
+        }

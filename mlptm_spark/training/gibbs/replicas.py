@@ -1,0 +1,127 @@
+"""The executors' side of a run: the blocks, their samples and the shards, kept between rounds."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Self
+
+from mlptm_spark.engine.runner import Dataset, Runner, Shared
+from mlptm_spark.sampling.state import Sample
+from mlptm_spark.training.gibbs import requests, rounds, shards
+from mlptm_spark.training.gibbs.blocks import TokenBlock
+from mlptm_spark.training.gibbs.requests import RoundRequest, RunConfig
+from mlptm_spark.training.gibbs.review import Review, review_round
+from mlptm_spark.training.gibbs.rounds import ReplicaState
+from mlptm_spark.training.gibbs.shards import Shard
+from mlptm_spark.training.planning.schedule import Division, Scope
+
+LoadBlocks = Callable[[Division, ExitStack], Dataset[TokenBlock]]
+
+
+class Replicas:
+    """Runs rounds. Leaving the `with` block frees what the executors keep."""
+
+    states: Dataset[ReplicaState]  # after the last round
+
+    def __init__(
+        self,
+        runner: Runner,
+        config: Shared[RunConfig],
+        load_blocks: LoadBlocks,
+        first_shards: Dataset[Shard],
+        samples: Dataset[Sample] | None,
+    ) -> None:
+        """`samples` are those of a checkpoint, which the first round is to count."""
+        self.shards = first_shards
+        self._runner = runner
+        self._config = config
+        self._load_blocks = load_blocks
+        self._samples: Dataset[Any] | None = samples
+        self._blocks: dict[Scope, Dataset[TokenBlock]] = {}
+        self._blocks_scope = ExitStack()
+        self._thinned_scope = ExitStack()
+        self._round_scope = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for scope in (self._round_scope, self._thinned_scope, self._blocks_scope):
+            scope.close()
+
+    @property
+    def blocks(self) -> Dataset[TokenBlock]:
+        """Those of the whole corpus, once a round has used them."""
+        return self._blocks[Scope(in_pilot=False, thinned=False)]
+
+    def run_round(self, request: RoundRequest) -> Review:
+        config = self._config
+        division = request.state.schedule.division(request.scope)
+        inputs: dict[str, Dataset[Any]] = {"block": self._blocks_for(request.scope, division)}
+        if self._samples and not isinstance(request.step, requests.Place):
+            inputs["before"] = self._samples
+        with ExitStack() as scope:
+            shared = self._runner.share(request, scope)
+            if request.needs_counts:
+                hand_out = partial(_hand_out, config, shared)
+                inputs["counts"] = self.shards.send(hand_out, division.replicas, scope)
+            first, *others = inputs.values()
+            advanced = first.zip(*others).map(partial(_advance, config, shared, tuple(inputs)))
+            self._samples = self.states = advanced.hold(scope, division.partitions_of(0))
+            contributions = partial(_contributions, config)
+            received = self.states.send(contributions, config.value.pieces.shards, scope)
+            added = self.shards.zip(received).map(partial(_add_up, config, shared))
+            self.shards = added.hold(scope, self._runner.cluster.cores)
+            reports = self.shards.map(lambda shard: shard.report)
+            review = reports.combine(partial(_review, config, shared))
+            self._round_scope.close()
+            self._round_scope = scope.pop_all()
+        return review
+
+    def _blocks_for(self, scope: Scope, division: Division) -> Dataset[TokenBlock]:
+        """Load the scope's blocks when a round first needs them, and free those that are over."""
+        threads = division.partitions_of(0)
+        whole = scope._replace(thinned=False)
+        if not scope.thinned:
+            self._thinned_scope.close()
+        if whole not in self._blocks:
+            self._blocks_scope.close()
+            loaded = self._load_blocks(division, self._blocks_scope)
+            self._blocks = {whole: loaded.hold(self._blocks_scope, threads, cut_lineage=False)}
+        if scope not in self._blocks:
+            thinned = self._blocks[whole].map(TokenBlock.thinned)
+            self._blocks[scope] = thinned.hold(self._thinned_scope, threads, cut_lineage=False)
+        return self._blocks[scope]
+
+
+def _hand_out(config: Shared[RunConfig], request: Shared[RoundRequest], shard: Shard) -> Any:
+    return shards.hand_out(config.value, request.value, shard)
+
+
+def _advance(
+    config: Shared[RunConfig],
+    request: Shared[RoundRequest],
+    names: tuple[str, ...],
+    values: tuple[Any, ...],
+) -> ReplicaState:
+    inputs = dict(zip(names, values, strict=True))
+    before = inputs.get("before")
+    sample = before.sample if isinstance(before, ReplicaState) else before
+    _, messages = inputs.get("counts", (0, []))
+    counts = [piece for message in messages for piece in message]
+    return rounds.run_round(config.value, request.value, inputs["block"], sample, counts)
+
+
+def _contributions(config: Shared[RunConfig], state: ReplicaState) -> Any:
+    return shards.contributions(config.value, state)
+
+
+def _add_up(
+    config: Shared[RunConfig], request: Shared[RoundRequest], values: tuple[Any, ...]
+) -> Shard:
+    before, (_, received) = values
+    return shards.add_up(config.value, request.value, before, received)
+
+
+def _review(config: Shared[RunConfig], request: Shared[RoundRequest], reports: list[Any]) -> Review:
+    return review_round(config.value, request.value, reports)

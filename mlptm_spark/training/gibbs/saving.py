@@ -1,0 +1,125 @@
+"""Writing a finished run's tables. The tasks write all that grows with the corpus or the counts."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.engine.runner import Runner, Shared
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.sampling.samplers import SAMPLERS
+from mlptm_spark.settings.gibbs import AnyGibbsSettings
+from mlptm_spark.storage import schemas
+from mlptm_spark.storage.drafts import Draft
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.provenance import fingerprint
+from mlptm_spark.training.gibbs import results
+from mlptm_spark.training.gibbs.blocks import TokenBlock
+from mlptm_spark.training.gibbs.chain_state import NO_ID, ChainState
+from mlptm_spark.training.gibbs.loading import load_blocks
+from mlptm_spark.training.gibbs.model_tables import write_topic_words
+from mlptm_spark.training.gibbs.replicas import Replicas
+from mlptm_spark.training.gibbs.requests import RunConfig
+from mlptm_spark.training.gibbs.withheld_scores import write_withheld_scores
+from mlptm_spark.training.guidance.seeded_topics import Steering
+from mlptm_spark.training.warm_start import drift
+from mlptm_spark.training.warm_start.earlier_model import EarlierModel
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    runner: Runner
+    corpus: TrainingCorpus
+    config: Shared[RunConfig]
+    state: ChainState
+    replicas: Replicas
+    earlier: EarlierModel | None
+    steering: Steering
+
+    def save(self, draft: Draft, settings: AnyGibbsSettings) -> Manifest:
+        """Write the model's tables, and return their entries for the manifest."""
+        runner = self.runner
+        earlier = self.earlier
+        replicas = self.replicas
+        state = self.state
+        vocabulary = self.corpus.vocabulary
+        pieces = self.config.value.pieces
+        sampler = SAMPLERS[settings.kind]
+        inherited = state.inherited or [NO_ID] * len(state.alpha)
+        likeness = None
+        if earlier:
+            likeness = drift.compare_topics(runner, replicas.shards, pieces, earlier, inherited)
+        first_new = max(settings.first_new_topic, earlier.next_id if earlier else 0)
+        seeded = list(self.steering.curation.seeded.values())
+        first_new = max(first_new, max(seeded, default=-1) + 1)
+        cosines = None
+        if likeness and sampler.learns_topics:  # a seeded topic keeps its id, however it changes
+            cosines = np.where(np.isin(inherited, seeded), 1, likeness.cosines)
+        ids = drift.assign_topic_ids(inherited, cosines, first_new)
+
+        tokens, digest = write_topic_words(draft, runner, replicas.shards, pieces, self.corpus, ids)
+        draft.write_table("topics", pa.table([ids, state.alpha, tokens], schema=schemas.TOPICS))
+        samples = replicas.blocks.zip(replicas.states)
+        results.write_mixtures(draft, samples, ids, state.alpha, settings.mixture_mass)
+        if sampler.symmetric:
+            results.write_pivots(draft, samples, ids, vocabulary.languages)
+        if self.corpus.output.manifest["settings"]["test_tokens"]:
+            self._score_withheld_tokens(draft, ids)
+
+        record: Manifest = {
+            "kind": settings.kind,
+            "languages": list(vocabulary.languages),
+            "beta": self._betas,
+            "tokenizer": self.corpus.tokenizer.record(),
+        }
+        record |= {
+            "fingerprint": fingerprint(record, digest, state.alpha.tolist(), ids.tolist()),
+            "topics": len(ids),
+            "next_topic": max(first_new, int(ids.max()) + 1),
+            "counts": self._pivot_counts() if settings.pivot else {},
+            **self.steering.manifest_entries(ids),
+        }
+        if earlier and likeness:
+            draft.write_table("drift", changes := drift.topic_drift(ids, tokens, likeness, earlier))
+            record["drift"] = drift.drift_summary(runner, changes, earlier, replicas.blocks)
+        return record
+
+    @property
+    def _betas(self) -> dict[str, float]:
+        betas = self.state.beta[self.config.value.word_rows.vocabulary_of_language].tolist()
+        return dict(zip(self.corpus.vocabulary.languages, betas, strict=True))
+
+    def _score_withheld_tokens(self, draft: Draft, topic_ids: np.ndarray) -> None:
+        config = self.config.value
+        schedule = self.state.schedule
+        division = schedule.division(schedule.scope(self.state.sweeps))
+        without_counts = TopicModel(
+            kind=config.kind,
+            tokenizer=self.corpus.tokenizer,
+            vocabulary=self.corpus.vocabulary,
+            topic_ids=topic_ids,
+            counts=csr_array((0, len(topic_ids))),
+            alpha=self.state.alpha,
+            beta=self._betas,
+            one_vocabulary=config.shared_rows is not None,
+        )
+        priors = config.priors_at(self.state.sweeps, self.state)
+        with ExitStack() as scope:
+            source = (self.runner, self.corpus, self.config, schedule)
+            withheld = load_blocks(*source, division, scope, "test_tokens")
+            model = self.runner.share(without_counts, scope)
+            write_withheld_scores(draft, self.replicas, division.replicas, withheld, model, priors)
+
+    def _pivot_counts(self) -> dict[str, int]:
+        """For CorrLDA's manifest, count the groups that lack the pivot language."""
+        pivot = self.config.value.options.pivot
+
+        def count_pivots(block: TokenBlock) -> int:
+            layout = block.layout
+            return int(np.count_nonzero((layout.side_vocabularies == pivot) & (layout.lengths > 0)))
+
+        with_pivot = sum(self.replicas.blocks.map(count_pivots).collect())
+        return {"groups_without_pivot": self.corpus.groups - with_pivot}

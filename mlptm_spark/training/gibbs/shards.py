@@ -1,0 +1,179 @@
+"""What a shard does in a round: it hands out its counts, and adds up the replicas' new ones."""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mlptm_spark.jit.threads import in_threads
+from mlptm_spark.sampling.counting import column_sums
+from mlptm_spark.sampling.moves.split_merge import word_gains
+from mlptm_spark.sampling.packing import PackedCounts
+from mlptm_spark.sampling.priors import histogram_matrix
+from mlptm_spark.sampling.state import csr_arrays
+from mlptm_spark.training.gibbs import averaging
+from mlptm_spark.training.gibbs.group_statistics import GroupStatistics
+from mlptm_spark.training.gibbs.pieces import ByPiece, renumbered
+from mlptm_spark.training.gibbs.requests import GONE, RoundRequest, RunConfig
+from mlptm_spark.training.gibbs.rounds import ReplicaState
+
+# The earlier counts are multiplied by this. At 1, one new article can take over a small topic.
+_PRIOR_WEIGHT = 3
+
+
+class Piece(NamedTuple):
+    """Three matrices (the piece's words, topics)."""
+
+    counts: PackedCounts
+    sample_sum: PackedCounts  # the sum of the averaged rounds' counts
+    # A warm start's pseudo-counts, which keep the earlier topics in place. Replicas get them with
+    # the counts, but the model never has them. Its columns are the earlier model's.
+    prior: PackedCounts | None
+
+
+class WordStatistics(NamedTuple):
+    """What a round's review needs to know of some words."""
+
+    totals: np.ndarray  # int64 (languages, topics)
+    histogram: csr_array  # a `histogram_matrix` of the counts, with a row for each language
+    averaged: np.ndarray  # bool (topics,): which topics have tokens in the average
+
+
+class ShardReport(NamedTuple):
+    words: WordStatistics
+    groups: GroupStatistics | None  # of all replicas, in the first shard's report
+    merge_gains: csr_array | None  # the words' part, if merges are scored
+    # MixLDA's histogram is of rows, whose words lie in several shards, so the review needs these.
+    counts: list[PackedCounts]
+
+
+class Shard(NamedTuple):
+    pieces: dict[int, Piece]
+    report: ShardReport | None = None
+
+
+Contribution = tuple[list[PackedCounts], GroupStatistics | None]  # from a replica to a shard
+
+
+def first_shard(config: RunConfig, sums: ByPiece, earlier: ByPiece | None = None) -> Shard:
+    """A shard without counts. `earlier` has the counts of the model that the run starts from."""
+    pieces = {}
+    for number, summed in sums.items():
+        empty = PackedCounts.of(csr_array(summed.shape, dtype=np.int32))
+        prior = None if earlier is None else _warm_prior(earlier[number], config.seed, number)
+        pieces[number] = Piece(empty, PackedCounts.of(summed), prior)
+    return Shard(pieces)
+
+
+def hand_out(
+    config: RunConfig, request: RoundRequest, shard: Shard
+) -> Iterator[tuple[int, list[PackedCounts]]]:
+    """Yield each replica's message: the shard's counts as the request numbers its topics."""
+    topic_count = request.topic_count
+
+    def current(piece: Piece) -> PackedCounts:
+        if request.renumbering is None and piece.prior is None:
+            return piece.counts._replace(topic_count=topic_count)
+        counts = renumbered(piece.counts.matrix(), request.renumbering, topic_count)
+        if piece.prior:
+            inherited = enumerate(request.state.inherited or [])
+            number_of_id = {topic_id: number for number, topic_id in inherited}
+            numbers = np.array([number_of_id.get(x, GONE) for x in config.options.earlier_ids])
+            counts = counts + renumbered(piece.prior.matrix(), numbers, topic_count)
+        return PackedCounts.of(counts)
+
+    message = in_threads(current, shard.pieces.values(), config.threads)
+    for replica in range(request.state.schedule.division(request.scope).replicas):
+        yield replica, message
+
+
+def contributions(config: RunConfig, state: ReplicaState) -> Iterator[tuple[int, Contribution]]:
+    """Yield a replica's message for each shard."""
+    for shard in range(config.pieces.shards):
+        counts = [state.counts[piece] for piece in config.pieces.of_shard(shard)]
+        yield shard, (counts, None if shard else state.statistics)
+
+
+def add_up(
+    config: RunConfig, request: RoundRequest, before: Shard, received: list[Contribution]
+) -> Shard:
+    """The shard after the round."""
+    by_piece = zip(
+        before.pieces, zip(*(counts for counts, _ in received), strict=True), strict=True
+    )
+    updated = in_threads(
+        lambda each: _add_piece(config, request, each[0], before.pieces[each[0]], each[1]),
+        by_piece,
+        config.threads,
+    )
+    pieces = dict(zip(before.pieces, (piece for piece, _ in updated), strict=True))
+    groups = [statistics for _, statistics in received if statistics]
+    gains = None
+    if request.sweeps and request.sweeps.score_merges:
+        languages = (config.pieces.language(number, config.language_starts) for number in pieces)
+        matrices = (piece.counts.matrix() for piece in pieces.values())
+        betas = request.state.beta[list(languages)]
+        gains = word_gains(zip(matrices, betas, strict=True), request.topic_count)
+    needs_rows = config.shared_rows is not None and request.sweeps is not None
+    report = ShardReport(
+        summed_statistics([statistics for _, statistics in updated]),
+        reduce(add, groups) if groups else None,
+        gains,
+        [piece.counts for piece in pieces.values()] if needs_rows else [],
+    )
+    return Shard(pieces, report)
+
+
+def summed_statistics(several: list[WordStatistics]) -> WordStatistics:
+    return WordStatistics(*(reduce(add, field) for field in zip(*several, strict=True)))
+
+
+def mean_counts(shard: Shard) -> Iterator[tuple[int, csr_array]]:
+    """Yield each piece's number, and the model's counts: the mean of the averaged samples."""
+    for number, piece in shard.pieces.items():
+        frequencies = piece.counts.matrix().sum(axis=1)
+        yield number, averaging.rescaled_mean(piece.sample_sum.matrix(np.int64), frequencies)
+
+
+def _add_piece(
+    config: RunConfig,
+    request: RoundRequest,
+    number: int,
+    before: Piece,
+    parts: tuple[PackedCounts, ...],
+) -> tuple[Piece, WordStatistics]:
+    topic_count = request.topic_count
+    counts = _sum_of(parts)
+    summed = renumbered(before.sample_sum.matrix(np.int64), request.renumbering, topic_count)
+    if request.sweeps and request.sweeps.averaged:
+        summed = averaging.add_sample(summed, counts, config.pieces.size)
+    language = config.pieces.language(number, config.language_starts)
+    totals = np.zeros((len(config.language_starts) - 1, topic_count), np.int64)
+    totals[language] = column_sums(csr_arrays(counts), 0, counts.shape[0], topic_count)
+    histogram = histogram_matrix(np.full(counts.nnz, language, np.int32), counts.data, len(totals))
+    averaged = column_sums(csr_arrays(summed), 0, summed.shape[0], topic_count) > 0
+    packed = parts[0] if len(parts) == 1 else PackedCounts.of(counts)
+    piece = Piece(packed, PackedCounts.of(summed), before.prior)
+    return piece, WordStatistics(totals, histogram, averaged)
+
+
+def _sum_of(parts: tuple[PackedCounts, ...]) -> csr_array:
+    """By halves, so that no cell is copied more than a few times."""
+    if len(parts) == 1:
+        return parts[0].matrix()
+    return _sum_of(parts[: len(parts) // 2]) + _sum_of(parts[len(parts) // 2 :])
+
+
+def _warm_prior(earlier: csr_array, seed: int, piece: int) -> PackedCounts:
+    """Weight the earlier counts, and round them to the integers that the kernels need.
+
+    Rounding up or down at random keeps rare words' small counts, on average.
+    """
+    counts = earlier.sorted_indices() * float(_PRIOR_WEIGHT)
+    counts.data += np.random.default_rng([seed, piece]).random(counts.nnz)
+    counts = counts.astype(np.int32)
+    counts.eliminate_zeros()
+    return PackedCounts.of(counts)

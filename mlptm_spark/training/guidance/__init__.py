@@ -1,0 +1,1 @@
+"""What users tell a run beside the corpus: seed words, and a dictionary's ties."""

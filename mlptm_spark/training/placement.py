@@ -1,0 +1,15 @@
+"""Where a run's tasks go."""
+
+from math import inf
+
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.engine.local import LocalRunner
+from mlptm_spark.engine.runner import Runner
+
+
+def training_runner(corpus: TrainingCorpus, fits_in_process: bool) -> Runner:
+    """The plan, and not the corpus's bytes, says whether Spark's workers are worth their start."""
+    if not fits_in_process:
+        corpus.runner.admit(inf)
+        return corpus.runner
+    return corpus.runner.enter_context(LocalRunner())

@@ -1,0 +1,1 @@
+"""A run's `plan` and `schedule`, and its cost: `cost_model`, `sizing` and `dry_run`."""

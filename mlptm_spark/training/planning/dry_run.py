@@ -1,0 +1,84 @@
+"""`train --dry-run`: the plan of a run, what it should cost, and the Spark settings to use."""
+
+from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.engine.runner import Cluster
+from mlptm_spark.sampling.samplers import SAMPLERS
+from mlptm_spark.settings.gibbs import AnyGibbsSettings
+from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.storage.paths import locate
+from mlptm_spark.text.terminal_tables import aligned_columns
+from mlptm_spark.training.planning.cost_model import CostModel
+from mlptm_spark.training.planning.plan import plan_run
+from mlptm_spark.training.planning.sizing import spark_settings
+
+_USUAL_EXECUTOR_CORES = 8
+
+
+def estimate_run(corpus: TrainingCorpus, settings: AnyGibbsSettings) -> Manifest:
+    cluster = corpus.runner.cluster
+    if settings.executors or settings.executor_cores:
+        usual_cores = _USUAL_EXECUTOR_CORES if cluster.is_local else cluster.cores
+        executors = settings.executors or cluster.executors
+        cluster = Cluster(executors, settings.executor_cores or usual_cores)
+    topic_count = settings.topics
+    if SAMPLERS[settings.kind].learns_topics:
+        topic_count = settings.max_topics
+    elif settings.start_from:
+        earlier = open_output(locate(corpus.runner.spark, settings.start_from), "model")
+        topic_count = earlier.manifest["topics"]
+    schedule = plan_run(settings, corpus.size, cluster)
+    size = (corpus.frequencies, corpus.size, topic_count)
+    estimate = CostModel(settings.kind, *size, schedule, cluster).estimate()
+    return {
+        "dry_run": True,
+        "kind": settings.kind,
+        "topics": topic_count,
+        "counts": {"groups": corpus.groups, "tokens": corpus.token_total},
+        "cluster": cluster._asdict(),
+        "plan": {name: getattr(schedule, name) for name in ("partitions", "replicas", "pilot")},
+        "estimate": {name: round(value) for name, value in estimate._asdict().items()},
+        "spark_settings": spark_settings(estimate, cluster) if estimate.least_heap_bytes else {},
+    }
+
+
+def summary(result: Manifest) -> str:
+    cluster = result["cluster"]
+    plan = result["plan"]
+    estimate = result["estimate"]
+    where = "this machine" if cluster["is_local"] else f"{cluster['executors']:,} executors"
+    up_to = "up to " if SAMPLERS[result["kind"]].learns_topics else ""
+    pilot = ", burn-in being on a pilot" if plan["pilot"] else ""
+    rows = [
+        ["time", _duration(estimate["seconds"])],
+        ["  sampling", _duration(estimate["sampling_seconds"])],
+        ["  exchanging counts", _duration(estimate["exchange_seconds"])],
+        ["the driver's Python", _gigabytes(estimate["driver_bytes"])],
+    ]
+    if result["spark_settings"]:
+        rows += [
+            ["an executor's Python", _gigabytes(estimate["python_bytes"])],
+            ["an executor's heap, to spill nothing", _gigabytes(estimate["heap_bytes"])],
+            ["an executor's network traffic", _gigabytes(estimate["network_bytes"])],
+        ]
+    settings = [f"  --conf {name}={value}" for name, value in result["spark_settings"].items()]
+    return "\n".join(
+        [
+            f"An estimate for {result['kind']} with {up_to}{result['topics']:,} topics on "
+            f"{result['counts']['tokens']:,} tokens, on {where} with {cluster['cores']} cores.",
+            f"About {estimate['sweeps']:,} sweeps{pilot} "
+            f"(partitions: {plan['partitions']:,}, replicas: {plan['replicas']:,}).",
+            aligned_columns(rows),
+            "Settings for spark-submit:" if settings else "A run this small needs no Spark tasks.",
+            *settings,
+            "Nothing was trained or written.",
+        ]
+    )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:,.0f} s" if seconds < 180 else f"{seconds / 60:,.0f} min"
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB"

@@ -1,0 +1,1 @@
+"""Learning the number of topics: the `search`, and the `chain` that runs it."""
