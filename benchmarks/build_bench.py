@@ -54,7 +54,3 @@ def main() -> None:
         parser.error(f"{options.output} exists already")
     for lang in LANGUAGES:
         print(json.dumps({"lang": lang, **build(options.articles, options.output, lang)}))
-
-
-if __name__ == "__main__":
-    main()

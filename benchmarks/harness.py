@@ -3,8 +3,6 @@
 import argparse
 import itertools
 import json
-import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -26,13 +24,12 @@ from scoring import ALPHA, BETA, Figures, score_model
 
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.correspondence import initial_flags
 from mlptm_spark.sampling.counting import copy_for_sampling, count_topics
 from mlptm_spark.sampling.initialization import random_topics
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.sampling.state import Priors, Sample
-from mlptm_spark.training.blocks import make_block
-from mlptm_spark.training.schedule import default_sweeps_per_round
+from mlptm_spark.training.gibbs.blocks import make_block
+from mlptm_spark.training.planning.schedule import default_sweeps_per_round
 
 MLPTM = Path(sys.executable).with_name("mlptm")
 TOPICS = 100
@@ -40,26 +37,18 @@ GIVEN_PRIORS = ("--alpha", ALPHA, "--beta", BETA)
 KEEP_EVERY_TOKEN = "--tokenizer whitespace --stopwords none --min-df 1 --max-df 1.0 --min-tokens 1"
 
 
-def arguments(
-    description: str | None, data: str = "a folder with {train,test}.{en,fr}.jsonl.gz"
-) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help=data)
-    parser.add_argument("--work", type=Path, default=Path("output/benchmarks"))
+def arguments(needs_data: bool = True) -> argparse.ArgumentParser:
+    # Without abbreviations, since some benchmarks pass the options they do not know to `train`.
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    if needs_data:
+        parser.add_argument("data", type=Path, help="the folder of docs/benchmark-data.md")
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path("output/benchmarks"),
+        help="for corpora and models, which later runs use again; empty it when the code changes",
+    )
     return parser
-
-
-def parse_with_training_options(
-    parser: argparse.ArgumentParser,
-) -> tuple[argparse.Namespace, list[str]]:
-    """The script's own options, and the others, which are for `train`. Adds the option --code."""
-    parser.add_argument("--code", type=Path, help="a checkout of another version, to run instead")
-    options, of_train = parser.parse_known_args()
-    if options.code:
-        os.environ["PYTHONPATH"] = str(options.code.resolve())
-        # Or Spark's workers would import the package in the current folder first.
-        os.environ["PYTHONSAFEPATH"] = "1"
-    return options, of_train
 
 
 def timed(*command: object) -> tuple[float, subprocess.CompletedProcess[str]]:
@@ -87,8 +76,6 @@ class MemoryProfile(NamedTuple):
     worker: list[float]  # of the largest Python worker
     java: list[float]
     total: list[float]  # the proportional set size of all processes
-    peak: list[float]  # the most that any Python process has had
-    disk: list[float]  # Spark's scratch files
 
 
 def profiled(*options: object) -> MemoryProfile:
@@ -97,20 +84,13 @@ def profiled(*options: object) -> MemoryProfile:
     readings = []
     processor_seconds = {}
     started = time.perf_counter()
-    with (
-        tempfile.TemporaryFile() as stdout,
-        tempfile.TemporaryDirectory() as scratch,
-        subprocess.Popen(
-            command, stdout=stdout, env=os.environ | {"SPARK_LOCAL_DIRS": scratch}
-        ) as job,
-    ):
+    with tempfile.TemporaryFile() as stdout, subprocess.Popen(command, stdout=stdout) as job:
         while job.poll() is None:
             with suppress(psutil.Error, FileNotFoundError):
-                disk = sum(file.stat().st_size for file in Path(scratch).rglob("*"))
                 driver = psutil.Process(job.pid)
                 for process in (driver, *driver.children(recursive=True)):
                     processor_seconds[process.pid] = sum(process.cpu_times()[:2])
-                readings.append((*_memory(driver), disk))
+                readings.append(_memory(driver))
             with suppress(subprocess.TimeoutExpired):
                 job.wait(min(5, max(1, len(readings) / 200)))  # reading gigabytes takes time
         if job.returncode:
@@ -130,14 +110,7 @@ def _memory(driver: psutil.Process) -> tuple[int, ...]:
         return max((size.rss for name, size in sizes[1:] if name.startswith(program)), default=0)
 
     total = sum(size.pss for _, size in sizes)
-    peak = max(_peak(process) for process in processes if process.name() != "java")
-    return sizes[0][1].rss, largest_child("python"), largest_child("java"), total, peak
-
-
-def _peak(process: psutil.Process) -> int:
-    """Linux keeps the most that a process ever had, which a reading each second could miss."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-    return int(found[1]) << 10 if found else 0
+    return sizes[0][1].rss, largest_child("python"), largest_child("java"), total
 
 
 @dataclass(frozen=True)
@@ -173,15 +146,14 @@ class Bench:
         self,
         seed: int,
         streams: int | None = None,
-        kind: str = "bilda",
         topics: int = TOPICS,
         alpha: float = ALPHA,
     ) -> Iterator[tuple[float, Callable[[], csr_array]]]:
-        """Runs the kernel without Spark. Yields each sweep's seconds and a getter of the counts."""
+        """Runs bilda's kernel alone. Yields each sweep's seconds and a getter of the counts."""
         vocabulary = self.vocabulary()
         documents = pq.read_table(self.work / "corpus/documents")
         languages = pc.index_in(documents["lang"], pa.array(LANGUAGES))
-        word_rows = WordRows.of(vocabulary, one_vocabulary=kind == "mixlda")
+        word_rows = WordRows.of(vocabulary, one_vocabulary=False)
         sides = documents.append_column("language", languages)
         block = make_block(0, sides, vocabulary.starts, word_rows, partitions=1)
         random = np.random.default_rng(seed)
@@ -189,8 +161,6 @@ class Bench:
         layout = grid.layout
         sample = Sample(random_topics(layout, topics, seed))
         priors = Priors(np.full(topics, alpha), np.full(len(LANGUAGES), BETA), word_rows.sizes)
-        if pivots := SAMPLERS[kind].pivots:
-            sample = sample._replace(flags=initial_flags(layout, pivots(layout, priors)))
 
         def current_counts() -> csr_array:
             return count_topics(layout.token_rows, sample.topics, (len(rows), topics))
@@ -202,7 +172,7 @@ class Bench:
                     sparse, word_rows.totals(sparse).astype(np.int64), rows, tokens
                 )
             started = time.perf_counter()
-            SAMPLERS[kind].sweep(
+            SAMPLERS["bilda"].sweep(
                 layout, sample, counts, priors, int(random.integers(2**63)), streams
             )
             yield time.perf_counter() - started, current_counts

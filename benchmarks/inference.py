@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import tomotopy
 from data_files import read_documents
 from harness import GIVEN_PRIORS, Bench, arguments, show
 from scoring import ALPHA, BETA
 
-from mlptm_spark.kinds import open_topic_model
-from mlptm_spark.similarity.words import count_words
+from mlptm_spark.kinds.opening import open_topic_model
+from mlptm_spark.vectors.words import count_words
 
 STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100, 200)
 TRAINING_SWEEPS = 200
@@ -50,6 +49,8 @@ def ours(bench: Bench, topics: int, observed: Texts) -> Contender:
 
 
 def peer(bench: Bench, topics: int, observed: Texts) -> Contender:
+    import tomotopy  # not among the development tools
+
     model = tomotopy.LDAModel(k=topics, alpha=ALPHA, eta=BETA, seed=0)
     model.optim_interval = 0
     for text in read_tokens(bench.file("train", "en")):
@@ -76,29 +77,23 @@ def rate(name: str, contender: Contender, held_out: Texts) -> float:
         return float(np.exp(-np.average(np.log(probabilities), weights=counts.data)))
 
     perplexities = {steps: perplexity(steps) for steps in STEPS}
-    top_k = min(perplexities.values())
-    steps = next(steps for steps in STEPS if perplexities[steps] <= 1.01 * top_k)
+    best = min(perplexities.values())
+    steps = next(steps for steps in STEPS if perplexities[steps] <= 1.01 * best)
     documents_a_second = len(held_out) / min(infer(steps)[0] for _ in range(REPEATS))
-    show(name, steps=steps, perplexity=perplexities[steps], top_k=top_k, rate=documents_a_second)
+    show(name, steps=steps, perplexity=perplexities[steps], best=best, rate=documents_a_second)
     return documents_a_second
 
 
 def main() -> None:
-    parser = arguments(__doc__)
+    parser = arguments()
     parser.add_argument("--topics", type=int, nargs="+", default=[100, 400])
     options = parser.parse_args()
-    bench = Bench(options.data, options.work)
+    bench = Bench(options.data / "bench", options.work)
     bench.prepare()
     texts = [text for text in read_tokens(bench.file("test", "en")) if len(text) > 1]
     observed = [text[0::2] for text in texts]
     held_out = [text[1::2] for text in texts]
     for topics in options.topics:
         our_rate = rate(f"mlptm, K={topics}", ours(bench, topics, observed), held_out)
-        peer_rate = rate(
-            f"tomotopy ({tomotopy.isa}), K={topics}", peer(bench, topics, observed), held_out
-        )
+        peer_rate = rate(f"tomotopy, K={topics}", peer(bench, topics, observed), held_out)
         show(f"K={topics}", ratio=our_rate / peer_rate)
-
-
-if __name__ == "__main__":
-    main()

@@ -18,13 +18,17 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from data_files import LANGUAGES
 
-from mlptm_spark.applications.model_set import ModelSet
-from mlptm_spark.similarity.documents import IDF_PRIOR_DOCUMENTS, MATCHING, DocumentEmbedder
-from mlptm_spark.similarity.near_pairs import Effort, highest, proposed_pairs
-from mlptm_spark.similarity.ranking import top_k
-from mlptm_spark.similarity.sparse_vectors import SparseVectors, dot_products
-from mlptm_spark.similarity.words import WordFrequencies, count_words
-from mlptm_spark.text.tokenizer import Tokenizer
+from mlptm_spark.applications.common.embedding import (
+    IDF_PRIOR_DOCUMENTS,
+    MATCHING,
+    DocumentEmbedder,
+)
+from mlptm_spark.applications.common.model_set import ModelSet
+from mlptm_spark.text.words.tokenizer import Tokenizer
+from mlptm_spark.vectors.near_pairs import Effort, highest, proposed_pairs
+from mlptm_spark.vectors.ranking import top_k
+from mlptm_spark.vectors.sparse_vectors import SparseVectors, dot_products
+from mlptm_spark.vectors.words import WordFrequencies, count_words
 
 SOURCES = 1000  # that are sampled to measure the recall
 CANDIDATES = 200  # targets of each, with the highest bounds
@@ -38,7 +42,7 @@ _threads = ThreadPoolExecutor(os.cpu_count())
 
 def vectors(model: Path, lexicon: Path, pattern: Path) -> list[Side]:
     """Whole collections in one process, which the jobs never do."""
-    model_set = ModelSet.open(None, [str(model)], LANGUAGES)  # type: ignore[arg-type]
+    model_set = ModelSet.open(None, [str(model)], LANGUAGES)
     tokenizer = replace(model_set.models[0].tokenizer, keeps_numbers=True)
     blocks: dict[str, list[pa.Array]] = {}
     frequencies = {}

@@ -233,7 +233,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (OSError, ValueError) as error:
         raise SystemExit(f"{type(error).__name__}: {error}") from error
     print(json.dumps({name: round(figure, 4) for name, figure in figures.items()}))
-
-
-if __name__ == "__main__":
-    main()

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 from data_files import Document, read_documents, split_file
-from harness import arguments, mlptm, show
+from harness import arguments, show
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
+from tasks import Tasks
 
 from mlptm_spark import load
-from mlptm_spark.counting.shares import Sums, intervals, typical_weights
+from mlptm_spark.applications.trends.shares import Sums, intervals, typical_weights
 
 LABELS = 5
 SEEDS = 5
@@ -60,34 +61,20 @@ def coverage(mixtures: np.ndarray, size: int) -> float:
 
 
 def main() -> None:
-    parser = arguments(__doc__, "the folder wikipedia/en-ja")
+    parser = arguments()
     parser.add_argument("--topics", type=int, default=100)
     options = parser.parse_args()
-    corpus = options.work / "corpus-en-ja"
+    tasks = Tasks(options.data, options.work)
+    folder = options.data / "wikipedia/en-ja"
+    corpus = tasks.corpus("wikipedia/en-ja", ("en", "ja"))
     model = options.work / "seeded"
-    files = {lang: split_file(options.data, "train", lang) for lang in ("en", "ja")}
-    if not corpus.exists():
-        mlptm(
-            "prepare", "--input", *(f"{x}={file}" for x, file in files.items()), "--output", corpus
-        )
-    english = read_documents(files["en"])
+    english = read_documents(split_file(folder, "train", "en"))
     seeds = seed_words(english)
     show("seeds", **seeds)
     file = options.work / "seeds.toml"
     file.write_text("".join(f"[{x}]\nen = {json.dumps(words)}\n" for x, words in seeds.items()))
-    training = ("--seed-words", file, "--topics", options.topics, "--overwrite")
-    seeded = mlptm("train", "--corpus", corpus, "--output", model, *training)[1]["curation"][
-        "seeded"
-    ]
-    for split in ("train", "test"):
-        documents = read_documents(split_file(options.data, split, "ja"))
-        show(
-            f"seeded topics, {split}",
-            **accuracy(model, seeded, documents[:: 1 + len(documents) // 2000]),
-        )
+    trained = tasks.job("train", model.name, corpus=corpus, seed_words=file, topics=options.topics)
+    documents = read_documents(split_file(folder, "test", "ja"))
+    show("seeded topics", **accuracy(model, trained["curation"]["seeded"], documents))
     mixtures = load(model).infer([document["text"] for document in english], "en")
     show("coverage", **{str(size): coverage(mixtures, size) for size in (30, 100, 300, 1000)})
-
-
-if __name__ == "__main__":
-    main()

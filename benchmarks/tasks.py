@@ -1,31 +1,36 @@
-"""The applications on the public test sets, for the scripts that measure them."""
+"""The applications on the public test sets, for the benchmarks that measure them."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import scoring
 from data_files import LANGUAGES, split_file
-from pyspark.sql import SparkSession
 
 import mlptm_spark
 
-DATA_HELP = "a folder with bench/, wikipedia/ and tasks/"
+VERBATIM: dict[str, Any] = {
+    "tokenizer": "whitespace",
+    "stopwords": "none",
+    "min_df": 1,
+    "max_df": 1.0,
+    "min_tokens": 1,
+}
 
 
 @dataclass(frozen=True)
 class Tasks:
     """Each application's method runs its job, and returns the scorer's figure for the output."""
 
-    spark: SparkSession
     data: Path
     work: Path
 
     def job(self, job: str, output: str, **options: Any) -> Any:
         settings = getattr(mlptm_spark, f"{job.title()}Settings")
         values = {"output": self.work / output, "overwrite": True, **options}
-        return getattr(mlptm_spark, job)(self.spark, settings(**values))
+        return getattr(mlptm_spark, job)(None, settings(**values))
 
     def corpus(self, folder: str, languages: tuple[str, str], **options: Any) -> Path:
         name = f"corpus-{Path(folder).name}"
@@ -39,6 +44,23 @@ class Tasks:
         if not (self.work / name).exists():
             self.job("train", name, corpus=corpus, **options)
         return self.work / name
+
+    def model_and_lexicon(self, name: str, inputs: Mapping[str, Path]) -> dict[str, Path]:
+        """Made with the defaults and 400 topics, as the options that the applications take."""
+        corpus = self.work / f"corpus-{name}"
+        if not corpus.exists():
+            self.job("prepare", corpus.name, input=inputs)
+        model = self.model(f"model-{name}", corpus, topics=400)
+        lexicon = self.work / f"lexicon-{name}"
+        if not lexicon.exists():
+            self.job("lexicon", lexicon.name, model=model, corpus=corpus)
+        return {"model": model, "lexicon": lexicon}
+
+    def from_pairs(self, lang: str) -> dict[str, Path]:
+        """The model and lexicon of the Wikipedia pairs of English and `lang`."""
+        folder = self.data / f"wikipedia/en-{lang}"
+        inputs = {own: split_file(folder, "train", own) for own in ("en", lang)}
+        return self.model_and_lexicon(folder.name, inputs)
 
     def match(self, source: tuple[str, Path], target: tuple[str, Path], **options: Any) -> float:
         """The source and the target are each a language and a file."""

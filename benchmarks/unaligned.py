@@ -1,28 +1,26 @@
-"""How well a classifier of one language's mixtures labels the other's, with no counterparts.
+"""Topics of texts that have few counterparts, or none."""
 
-An SVM with scikit-learn's defaults learns from 5,000 training documents of one language, and is
-scored on up to 5,000 test documents of the other. No topic model sees a label.
-"""
-
+import random
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-from data_files import read_documents, split_file
-from harness import arguments, parse_with_training_options, show
+from data_files import LANGUAGES, read_documents, split_file, training_texts, write_documents
+from harness import TOPICS, arguments, show
 from sklearn.svm import SVC
-from tasks import Tasks
+from tasks import VERBATIM, Tasks
 
 from mlptm_spark import load
 from mlptm_spark.cli.options import parse
-from mlptm_spark.cli.session import session
 
-TOPICS = 50
 DOCUMENTS = 5000
 SHARED = 0.2  # of a topic's tokens, which each language must have
-VERBATIM = {"tokenizer": "whitespace", "stopwords": "none", "min_df": 1, "max_df": 1.0}
+PAIRS = 500
+TUNING_PAIRS = 366
+RUNS = [("bilda", "pairs"), ("tiedlda", "alone"), ("bilda", "both"), ("tiedlda", "both")]
+BASELINES = [("lsi", "pairs"), ("pclsa", "both"), ("muto", "both"), ("jointlda", "both")]
 
 
 def sample(folder: Path, split: str, lang: str) -> tuple[list[str], list[str]]:
@@ -51,29 +49,82 @@ def shared_topics(model: Path) -> int:
 
 
 def main() -> None:
-    parser = arguments(__doc__, "a set of DATA/unaligned; further options go to train")
+    """An SVM learns labels from one language's mixtures, and is scored on the other's.
+
+    It has scikit-learn's defaults. No topic model sees a label. Unknown options go to `train`.
+    """
+    parser = arguments()
+    parser.add_argument("set", help="a folder in DATA/unaligned, such as reviews-en-ja")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--tuning", action="store_true", help="score on training documents")
-    options, of_train = parse_with_training_options(parser)
-    folder = options.data
+    options, of_train = parser.parse_known_args()
+    folder = options.data / "unaligned" / options.set
     (dictionary,) = folder.glob("*.tsv")
     model = options.work / f"model-{folder.name}"
-    with session(light=True) as spark:
-        tasks = Tasks(spark, folder.parent, options.work)
-        other, english = dictionary.stem.split("-")
-        corpus = tasks.corpus(folder.name, (english, other), align="none", min_tokens=1, **VERBATIM)
-        command = ["train", f"--corpus={corpus}", f"--output={model}", f"--topics={TOPICS}"]
-        settings = parse([*command, f"--dictionary={dictionary.stem}={dictionary}", *of_train])[1]
-        given = settings.model_dump(exclude_unset=True, exclude={"output"})
-        runs: list[dict[str, Any]] = []
-        for seed in range(options.seeds):
-            seconds = tasks.job("train", model.name, **given, seed=seed)["seconds"]["total"]
-            across = accuracy_across(model, folder, "tuning" if options.tuning else "test")
-            runs.append({"across": across, "shared": shared_topics(model), "seconds": seconds})
+    tasks = Tasks(folder.parent, options.work)
+    other, english = dictionary.stem.split("-")
+    corpus = tasks.corpus(folder.name, (english, other), align="none", **VERBATIM)
+    command = ["train", f"--corpus={corpus}", f"--output={model}", "--topics=50"]
+    settings = parse([*command, f"--dictionary={dictionary.stem}={dictionary}", *of_train])[1]
+    given = settings.model_dump(exclude_unset=True, exclude={"output"})
+    runs: list[dict[str, Any]] = []
+    for seed in range(options.seeds):
+        seconds = tasks.job("train", model.name, **given, seed=seed)["seconds"]["total"]
+        across = accuracy_across(model, folder, "tuning" if options.tuning else "test")
+        runs.append({"across": across, "shared": shared_topics(model), "seconds": seconds})
     means = {name: float(mean(run[name] for run in runs)) for name in runs[0]}
     by_seed = [(round(run["across"], 3), run["shared"]) for run in runs]
     show(" ".join([folder.name, *of_train]), **means, by_seed=by_seed)
 
 
-if __name__ == "__main__":
-    main()
+def write_parts(tasks: Tasks, is_tuning: bool) -> dict[str, dict[str, Path]]:
+    """The files of `pairs`, `alone` and `test`, by language."""
+    articles = tasks.data / "wikipedia/en-fr"
+    texts = {lang: training_texts(articles, lang) for lang in LANGUAGES}
+    ids = list(texts["en"])
+    random.Random(0).shuffle(ids)
+    end = len(ids) - TUNING_PAIRS * is_tuning
+    files: dict[str, dict[str, Path]] = {"pairs": {}, "alone": {}, "test": {}}
+    for number, lang in enumerate(LANGUAGES):
+        parts = {"pairs": ids[:PAIRS], "alone": ids[PAIRS + number : end : 2], "test": ids[end:]}
+        for name, own in parts.items():
+            files[name][lang] = split_file(tasks.work, name, lang)
+            write_documents(files[name][lang], ({"id": x, "text": texts[lang][x]} for x in own))
+    if not is_tuning:
+        files["test"] = {lang: split_file(articles, "test", lang) for lang in LANGUAGES}
+    return files
+
+
+def write_corpora_and_lexicon(tasks: Tasks, files: dict[str, dict[str, Path]]) -> None:
+    both = {lang: [files["pairs"][lang], files["alone"][lang]] for lang in LANGUAGES}
+    tasks.job("prepare", "pairs", input=files["pairs"])
+    tasks.job("prepare", "alone", input=files["alone"], min_languages=1)
+    tasks.job("prepare", "both", input=both, min_languages=1)
+    model = tasks.model("for-lexicon", tasks.work / "pairs", topics=TOPICS)
+    tasks.job("lexicon", "lexicon", model=model, corpus=tasks.work / "pairs")
+
+
+def few_counterparts() -> None:
+    """Of the English-French training pairs, 500 give a lexicon.
+
+    Half of the others keep their English side, and the rest their French side.
+    """
+    parser = arguments()
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--tuning", action="store_true", help="test on training pairs")
+    parser.add_argument("--baselines", action="store_true", help="run the other kinds instead")
+    options = parser.parse_args()
+    tasks = Tasks(options.data, options.work / f"few-counterparts{'-tuning' * options.tuning}")
+    files = write_parts(tasks, options.tuning)
+    lexicon = tasks.work / "lexicon"
+    if not lexicon.exists():
+        write_corpora_and_lexicon(tasks, files)
+    for kind, corpus in BASELINES if options.baselines else RUNS:
+        training = {"corpus": tasks.work / corpus, "kind": kind, "topics": TOPICS}
+        training |= {"dictionary": [lexicon]} if kind not in ("bilda", "lsi") else {}
+        figures = []
+        for seed in range(options.seeds):
+            tasks.job("train", "model", **training, seed=seed)
+            result = tasks.job("evaluate", "mrr", model=tasks.work / "model", input=files["test"])
+            figures.append(round(mean(result["models"][0]["mrr"].values()), 4))
+        show(kind, corpus=corpus, mrr=mean(figures), by_seed=figures)

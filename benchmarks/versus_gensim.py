@@ -16,9 +16,8 @@ from gensim.corpora import MmCorpus, WikiCorpus
 from harness import arguments, profiled, show
 
 SAMPLE_BUILDER = Path(__file__).resolve().parent.parent / "data-samples/build.py"
-NOT_PROSE = re.compile(
-    r"[^\w.,;()'’-]+"
-)  # what is left of the source's own markup would break ours
+# What is left of the source's own markup would break ours.
+NOT_PROSE = re.compile(r"[^\w.,;()'’-]+")
 
 
 def dump_of(folder: Path, lang: str) -> Path:
@@ -92,18 +91,15 @@ def peer(folder: Path, work: Path) -> float:
 
 
 def main() -> None:
-    parser = arguments(__doc__, "a folder with train.{en,fr}.jsonl.gz, as raw articles")
+    parser = arguments()
     parser.add_argument(
         "--copies", type=int, default=10, help="of each article, in the large dumps"
     )
     options = parser.parse_args()
-    small = write_dumps(options.data, options.work / "dumps-1", 1)
-    large = write_dumps(options.data, options.work / f"dumps-{options.copies}", options.copies)
+    articles = options.data / "wikipedia/en-fr"
+    small = write_dumps(articles, options.work / "dumps-1", 1)
+    large = write_dumps(articles, options.work / f"dumps-{options.copies}", options.copies)
     ours(small, options.work)
     our_seconds = ours(large, options.work)
     peer_seconds = peer(large, options.work)
     show("gensim", seconds=peer_seconds, ratio=peer_seconds / our_seconds)
-
-
-if __name__ == "__main__":
-    main()

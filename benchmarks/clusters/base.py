@@ -17,8 +17,8 @@ import psutil
 import pyspark
 
 from clusters.downloads import SPARK
-from mlptm_spark.cli.java import java_home
 from mlptm_spark.cli.packing import pack
+from mlptm_spark.engine.spark.java import java_home
 
 ROOT = Path(__file__).resolve().parents[2]
 HOST = "127.0.0.1"
