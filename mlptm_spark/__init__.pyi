@@ -3,11 +3,11 @@ from typing import Any
 
 from mlptm_spark.api.local_model import LocalModel as LocalModel
 from mlptm_spark.api.local_model import load as load
-from mlptm_spark.api.ml_estimator import MultilingualLDA as MultilingualLDA
-from mlptm_spark.api.ml_model import MultilingualLDAModel as MultilingualLDAModel
-from mlptm_spark.applications.local_index import Hit as Hit
-from mlptm_spark.applications.local_index import LocalIndex as LocalIndex
-from mlptm_spark.applications.local_index import open_index as open_index
+from mlptm_spark.api.spark_ml.estimator import MultilingualLDA as MultilingualLDA
+from mlptm_spark.api.spark_ml.model import MultilingualLDAModel as MultilingualLDAModel
+from mlptm_spark.applications.search.local_index import Hit as Hit
+from mlptm_spark.applications.search.local_index import LocalIndex as LocalIndex
+from mlptm_spark.applications.search.local_index import open_index as open_index
 from mlptm_spark.errors import BusyError as BusyError
 from mlptm_spark.errors import InputError as InputError
 from mlptm_spark.settings.applications import ClassifySettings as ClassifySettings

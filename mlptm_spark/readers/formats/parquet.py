@@ -195,14 +195,21 @@ def _spans(file: InputFile) -> Iterator[_Span]:
 def _rows(span: _Span, content: str | BinaryIO, columns: list[str]) -> Iterator[bytes]:
     try:
         with pq.ParquetFile(content, coerce_int96_timestamp_unit="us") as file:
+            instants = {x.path for x in file.schema if x.physical_type == "INT96"}
             for batch in file.iter_batches(_ROWS_AT_ONCE, span.groups, columns):
-                yield from map(json_record, _with_short_floats(batch).to_pylist())
+                yield from map(json_record, _in_utc(_with_short_floats(batch), instants).to_pylist())
     except FileNotFoundError:
         raise
     except UnicodeDecodeError as error:
         raise InputError(f"{span.name}: the text {error.object!r:.60} is not UTF-8.") from None
     except (pa.ArrowException, OSError) as error:
         raise damaged(span.name, str(error)) from None
+
+
+def _in_utc(rows: pa.RecordBatch, instants: set[str]) -> pa.RecordBatch:
+    """Spark's older type of time does not name its zone."""
+    names = instants.intersection(rows.schema.names)
+    return with_columns(rows, **{x: rows[x].cast(pa.timestamp("us", "UTC")) for x in names})
 
 
 def _with_short_floats(rows: pa.RecordBatch) -> pa.RecordBatch:
