@@ -10,7 +10,7 @@ BENCHMARKS = {
     "speed": ("speed.training", "Training beside MALLET, tomotopy and Spark's LDA"),
     "inference": ("inference.main", "Inference beside tomotopy"),
     "dumps": ("versus_gensim.main", "`prepare` on dumps, beside gensim"),
-    "jobs": ("jobs_beside_release.main", "Whole commands, beside an earlier release"),
+    "jobs": ("every_job.main", "Every job and Python call, beside a release and its floor"),
     "large": ("large.main", "Time and memory of the jobs on a large generated corpus"),
     "estimate": ("large.estimate", "The cost model's estimate for two whole Wikipedias"),
     "scale": ("scale.main", "Time, memory and recall of the applications on many documents"),

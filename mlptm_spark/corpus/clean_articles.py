@@ -19,7 +19,7 @@ from mlptm_spark.text.languages.foreign_passages import foreign_mask
 from mlptm_spark.text.languages.stopwords import default_stopwords, listed_languages
 from mlptm_spark.text.passages import boilerplate_mask, openings, split_passages
 from mlptm_spark.text.words.cleaning import clean_all
-from mlptm_spark.text.words.tokenizer import SplitTexts, Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -109,16 +109,14 @@ def _cleaned_columns(
         is_foreign = foreign_mask(passages.texts, split, lang, cleaner.function_words, expected)
     dropped = {"boilerplate": is_boilerplate, "foreign": is_foreign & ~is_boilerplate}
     is_kept = ~(is_boilerplate | is_foreign)
-    lengths = np.diff(split.starts)
+    lengths = split.lengths
 
     def by_document(values: np.ndarray) -> np.ndarray:
         return np.bincount(passages.documents, values, len(texts)).astype(np.int32)
 
     filled = np.flatnonzero(lengths)
     line_openers = filled[np.diff(passages.lines[filled], prepend=-1) > 0]
-    kept_before = np.r_[0, np.cumsum(lengths * is_kept)]
-    starts = kept_before[np.r_[line_openers, len(lengths)]]
-    lines = SplitTexts(split.words, split.codes[np.repeat(is_kept, lengths)], starts)
+    lines = split.emptied(~is_kept).merged(np.r_[line_openers, len(lengths)])
     first_lines = np.searchsorted(passages.documents[line_openers], np.arange(len(texts) + 1))
     tokenized = tokenizer.kept_words(lines, first_lines, lang)
     columns = {

@@ -20,12 +20,12 @@ from mlptm_spark.corpus.selection import (
     CountsByLanguage,
     Selection,
     article_fates,
-    in_sampled_groups,
+    promising_articles,
     require_groups,
 )
 from mlptm_spark.corpus.withholding import TRAIN, withhold_tokens
 from mlptm_spark.corpus.word_counts import WordLimits, choose_words
-from mlptm_spark.engine.batches import Batches, counted, only, write_batches
+from mlptm_spark.engine.batches import Batches, only, write_batches
 from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.vocabulary import Vocabulary
@@ -67,9 +67,8 @@ def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
         selection = Selection.of(settings, articles.from_wiki, tokenizer.judges_passages)
         with draft.timing("tokenize"):
             log.info("Finding the words")
-            if selection.sample < 1:
-                articles = in_sampled_groups(articles, alignment.members, selection)
-            articles, tokenizer = _tokenized(articles, tokenizer, settings)
+            articles, sizes = promising_articles(articles, alignment.members, selection)
+            articles, tokenizer = _tokenized(articles, sizes, tokenizer, settings)
         with draft.timing("select"):
             fates = article_fates(articles, alignment.members, selection)
             require_groups(fates.counts, alignment, selection)
@@ -108,21 +107,19 @@ def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
 
 
 def _read_options(settings: PrepareSettings) -> ReadOptions:
-    """Of a sample's articles, only those that are kept lose their markup."""
+    """Where many articles may be dropped, only the others lose their markup."""
     skips = {DISAMBIGUATION: settings.skip_disambiguation, STUB: settings.skip_stubs}
     marks = tuple(mark for mark, skip in skips.items() if skip)
-    return ReadOptions.of(settings, marks=marks, strips_at_once=settings.sample == 1)
+    keeps_most = settings.sample == 1 and not settings.links
+    return ReadOptions.of(settings, marks=marks, strips_at_once=keeps_most)
 
 
 def _tokenized(
-    articles: Articles, tokenizer: Tokenizer, settings: PrepareSettings
+    articles: Articles, sizes: dict[str, int], tokenizer: Tokenizer, settings: PrepareSettings
 ) -> tuple[Articles, Tokenizer]:
     """The tokenizer may gain stop words, except where the user has given a list."""
     if not tokenizer.judges_passages:
         return tokenize_articles(articles, tokenizer), tokenizer
-    sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
-    if settings.sample < 1:
-        sizes |= {lang: count for (lang,), count in counted(articles.batches, "lang").items()}
     listed = {split_language(entry)[0] for entry in settings.stopwords}
     open_lists = set() if "none" in settings.stopwords else sizes.keys() - listed
     keeps = (settings.keep_foreign, settings.keep_boilerplate)

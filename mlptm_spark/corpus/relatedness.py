@@ -7,8 +7,10 @@ texts that resemble each other have counterparts that do so too, which needs no 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.feature_extraction.text import TfidfVectorizer
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from mlptm_spark.vectors.words import count_words
 
 LEAST_PAIRS = 20  # among fewer, true counterparts often show no sign
 _SHUFFLES = 200
@@ -30,9 +32,7 @@ def evidence(first: Sequence[str], second: Sequence[str]) -> float:
     It is infinite if shuffling changes nothing, since such texts cannot tell.
     """
     size = len(first)
-    vectors = TfidfVectorizer(analyzer=str.split, sublinear_tf=True).fit_transform(
-        [*first, *second]
-    )
+    vectors = _tf_idf([*first, *second])
     cosines = (vectors @ vectors.T).toarray()
     np.fill_diagonal(cosines, 0)
     # Roots, or a few near copies would outweigh all other pairs.
@@ -42,11 +42,11 @@ def evidence(first: Sequence[str], second: Sequence[str]) -> float:
     )
     for among in (among_first, among_second):
         np.fill_diagonal(among, 0)
-    lengths = [rankdata([text.count(" ") for text in side]) for side in (first, second)]
+    lengths = [_ranks([text.count(" ") for text in side]) for side in (first, second)]
     rows = np.arange(size)
 
     def signs(order: np.ndarray) -> tuple[float, float, float]:
-        resemblance = np.vdot(among_first, among_second[order][:, order])
+        resemblance = np.vdot(among_first, among_second.take(order, 0).take(order, 1))
         return shared[rows, order].sum(), lengths[0] @ lengths[1][order], float(resemblance)
 
     random = np.random.default_rng(0)
@@ -57,6 +57,21 @@ def evidence(first: Sequence[str], second: Sequence[str]) -> float:
         return np.inf
     scores = (signs(rows) - by_chance.mean(axis=0))[varies] / spread[varies]
     return float(max(scores.max(), scores.sum() / np.sqrt(len(scores))))
+
+
+def _tf_idf(texts: list[str]) -> csr_array:
+    """Rows of length 1. Importing scikit-learn for this would take longer than all the rest."""
+    counts = count_words(pa.array(texts))
+    columns = counts.matrix.indices
+    idf = 1 + np.log((1 + len(texts)) / (1 + np.bincount(columns)))
+    weights = counts.with_values((1 + np.log(counts.matrix.data)) * idf[columns])
+    return weights.normalized().matrix.astype(float)
+
+
+def _ranks(values: list[int]) -> np.ndarray:
+    """Equal values share their mean rank."""
+    ordered = np.sort(values)
+    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2
 
 
 def _centred(matrix: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from mlptm_spark.engine.batches import (
     Batches,
     by_key,
     counted,
-    hashes,
+    filtered,
     key_numbers,
     places_for,
     ranked_within,
@@ -27,6 +27,8 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.parsing import PAGES
 from mlptm_spark.settings.modelling import PrepareSettings
+from mlptm_spark.strings.keys import string_keys
+from mlptm_spark.strings.spans import Spans
 
 CountsByLanguage = defaultdict[str, Counter[str]]
 
@@ -76,8 +78,10 @@ class Fates(NamedTuple):
     lengths: dict[str, Counter[int]]  # by language, how many training documents have each
 
 
-def in_sampled_groups(articles: Articles, members: Batches, selection: Selection) -> Articles:
-    """The articles that may be kept, whatever their words."""
+def promising_articles(
+    articles: Articles, members: Batches, selection: Selection
+) -> tuple[Articles, dict[str, int]]:
+    """Those that may be kept, whatever their words, and how many each language has."""
 
     def chosen(own: pa.RecordBatch) -> pa.RecordBatch:
         own = own.filter(pc.and_(own["mark"].is_null(), own["group_id"].is_valid()))
@@ -86,12 +90,19 @@ def in_sampled_groups(articles: Articles, members: Batches, selection: Selection
         own = own.filter(is_whole & is_sampled(own["group_id"], selection.sample))
         return with_columns(own, split=pa.repeat("", len(own)))
 
-    groups = by_key(members, MEMBERS, ["group_id"], _places(articles))
-    return replace(articles, batches=_only_chosen(articles.batches, groups.map(chosen)).keep())
+    sizes = {lang: counts["articles"] for lang, counts in articles.counts.items()}
+    if selection.sample == selection.min_languages == 1:
+        return articles, sizes
+    promising = by_key(members, MEMBERS, ["group_id"], _places(articles)).map(chosen).keep()
+    left = counted(promising, "lang")
+    if left.total() == sum(sizes.values()):
+        return articles, sizes
+    batches = _only_chosen(articles.batches, promising)
+    return replace(articles, batches=batches), {lang: left[lang,] for lang in sizes}
 
 
 def article_fates(articles: Articles, members: Batches, selection: Selection) -> Fates:
-    """The `articles` are tokenized, and may be just those of the sampled groups."""
+    """The `articles` are tokenized, and may be just the promising ones."""
     places = _places(articles)
     measured = members.zip(articles.batches).map(_with_lengths).keep()
     if selection.drops_copies:
@@ -119,7 +130,7 @@ def _places(articles: Articles) -> int:
 
 
 def _only_chosen(articles: Batches, chosen: Batches) -> Batches:
-    return with_answers(articles, chosen, _CHOSEN).map(lambda x: x.filter(x["split"].is_valid()))
+    return with_answers(articles, chosen, _CHOSEN).map(lambda x: filtered(x, x["split"].is_valid()))
 
 
 def _with_lengths(both: tuple[pa.RecordBatch, ...]) -> pa.RecordBatch:
@@ -127,7 +138,7 @@ def _with_lengths(both: tuple[pa.RecordBatch, ...]) -> pa.RecordBatch:
     members, articles = both
     rows = pc.index_in(members["address"], articles["address"])
     is_short = np.asarray(articles["length"]) < _SHORTEST_COPY
-    texts = pa.array(hashes(articles, "words"), mask=is_short)
+    texts = pa.array(string_keys(*Spans.of(articles["words"])).view(np.int64), mask=is_short)
     return with_columns(members, length=articles["length"].take(rows), text=texts.take(rows))
 
 

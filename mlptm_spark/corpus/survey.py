@@ -19,7 +19,7 @@ from mlptm_spark.text.languages.foreign_passages import foreign_mask
 from mlptm_spark.text.languages.function_words import found_function_words, stray_english_words
 from mlptm_spark.text.passages import boilerplate_mask, repeated_passages, split_passages
 from mlptm_spark.text.words.cleaning import clean_all
-from mlptm_spark.text.words.tokenizer import SplitTexts, Tokenizer
+from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ _BOILERPLATE_SHARE = 0.005
 _MISLABELLED_SHARE = 0.8  # of foreign tokens, at which the language's code is more likely wrong
 
 
-_TEXTS = pa.schema(map(PAGES.field, ("lang", "id", "file", "format_index", "words")))
+_TEXTS = pa.schema(map(PAGES.field, ("lang", "id", "file", "words")))
 
 
 class Survey(NamedTuple):
@@ -51,8 +51,9 @@ def survey(
 ) -> dict[str, Survey]:
     """`articles` are not tokenized yet, and `sizes` counts them. `function_words` are bundled."""
     rates = {lang: _DOCUMENTS / max(1, size) for lang, size in sizes.items()}
-    examine = partial(_surveyed, articles.formats, tokenizer, function_words)
-    found = examine_samples(articles.batches, _TEXTS, rates, "survey", examine, _ends)
+    examine = partial(_surveyed, tokenizer, function_words)
+    ends = partial(naming_failures, partial(_ends, articles.formats))
+    found = examine_samples(articles.batches, _TEXTS, rates, "survey", examine, ends)
     for lang in sorted(lang for lang, each in found.items() if each.is_mislabelled):
         log.warning("most of the %s text seems to be in another language; all is kept", lang)
     nothing = Survey(pa.array([], pa.string()), frozenset(), frozenset(), False)
@@ -65,24 +66,25 @@ def expected_languages(tokenizer: Tokenizer) -> frozenset[str]:
 
 
 def _surveyed(
-    formats: Sequence[Format],
     tokenizer: Tokenizer,
     function_words: Mapping[str, frozenset[str]],
     lang: str,
     articles: pa.RecordBatch,
 ) -> Survey:
     def read(own: pa.RecordBatch) -> Survey:
-        texts = clean_all(prose_of(formats, own), tokenizer.rules)
+        texts = clean_all(own["words"], tokenizer.rules)
         return _survey(texts, lang, tokenizer, function_words)
 
     return naming_failures(read, articles)
 
 
-def _ends(articles: pa.RecordBatch) -> pa.RecordBatch:
-    end = _END_CHARACTERS
-    texts = articles["words"].to_pylist()
-    cut = [f"{text[:end]}\n{text[-end:]}" if len(text) > 2 * end else text for text in texts]
-    return with_columns(articles, words=pa.array(cut, pa.string()))
+def _ends(formats: Sequence[Format], articles: pa.RecordBatch) -> pa.RecordBatch:
+    """With the two ends of their prose."""
+    texts = prose_of(formats, articles)
+    is_long = pc.greater(pc.utf8_length(texts), 2 * _END_CHARACTERS)
+    ends = (pc.utf8_slice_codeunits(texts, *x) for x in ((0, _END_CHARACTERS), (-_END_CHARACTERS,)))
+    cut = pc.if_else(is_long, pc.binary_join_element_wise(*ends, "\n"), texts)
+    return with_columns(articles, words=cut)
 
 
 def _survey(
@@ -97,14 +99,14 @@ def _survey(
     read = passages.texts.filter(is_read)
     split = tokenizer.split_batch(read, lang)
     language = written_language(lang)
-    lengths = np.diff(split.starts)
+    lengths = split.lengths
     found: frozenset[str] = frozenset()
     if language not in lists:  # only English is ruled out, since a close relative may have a list
         is_english = foreign_mask(read, split, lang, {"en": lists["en"]}, frozenset(["en"]))
-        rows = np.repeat(passages.documents[is_read], lengths * ~is_english)
-        starts = np.r_[np.flatnonzero(np.diff(rows, prepend=-1)), len(rows)]
-        codes = split.codes[np.repeat(~is_english, lengths)]
-        found = frozenset(found_function_words(SplitTexts(split.words, codes, starts)))
+        own = split.emptied(is_english)
+        filled = np.flatnonzero(own.lengths)
+        openers = filled[np.diff(passages.documents[is_read][filled], prepend=-1) > 0]
+        found = frozenset(found_function_words(own.merged(np.r_[openers, len(read)])))
         lists = {**lists, language: found}
     is_foreign = foreign_mask(read, split, lang, lists, expected_languages(tokenizer))
     is_mislabelled = bool(lengths[is_foreign].sum() > _MISLABELLED_SHARE * lengths.sum())

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mlptm_spark.engine.batches import with_columns
+from mlptm_spark.strings.spans import between_spaces
 
 TRAIN = "train"
 TEST = "test"
@@ -29,7 +29,7 @@ def is_withheld(group_ids: pa.Array, fraction: float) -> np.ndarray:
 
 def is_sampled(group_ids: pa.Array, fraction: float) -> np.ndarray:
     """Whether `--sample` keeps each group."""
-    return hashed(group_ids, "sample") < fraction
+    return hashed(group_ids, "sample") < fraction if fraction < 1 else np.ones(len(group_ids), bool)
 
 
 def _shares(texts: Iterable[str]) -> np.ndarray:
@@ -41,22 +41,16 @@ def withhold_tokens(fraction: float, batch: pa.RecordBatch) -> pa.RecordBatch:
     """Move that share of each training document's `words` to `test_words`, but never all."""
     if not (fraction and len(batch)):
         return with_columns(batch, test_words=pa.repeat("", len(batch)))
-    words = pc.split_pattern(batch["words"], " ")
-    starts = np.asarray(words.offsets)
+    words, starts = between_spaces(batch["words"])
     withheld = np.zeros(starts[-1], bool)
     for row, document in enumerate(batch.select(["split", "lang", "id"]).to_pylist()):
-        if document["split"] == TRAIN:
+        if document["split"] == TRAIN and starts[row + 1] > starts[row]:
             random = np.random.default_rng(zlib.crc32("{lang}:{id}".format(**document).encode()))
             length = starts[row + 1] - starts[row]
             # Rounded at random, or short documents would give up too few or too many.
             count = min(int(fraction * length + random.random()), length - 1)
             withheld[starts[row] + random.choice(length, count, replace=False)] = True
-    parts = [
-        pa.ListArray.from_arrays(
-            np.r_[0, np.cumsum(chosen)][starts].astype(np.int32), words.flatten().filter(chosen)
-        )
-        for chosen in (~withheld, withheld)
-    ]
-    seen, unseen = (pc.binary_join(part, " ") for part in parts)
+    parts = (np.flatnonzero(chosen) for chosen in (~withheld, withheld))
+    seen, unseen = (words.joined(rows, np.searchsorted(rows, starts)) for rows in parts)
     no_lines = pa.nulls(len(batch), batch["line_lengths"].type)
     return with_columns(batch, words=seen, test_words=unseen, line_lengths=no_lines)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.general_words import COMMON_SHARE, is_general
 from mlptm_spark.corpus.selection import CountsByLanguage
@@ -25,6 +24,7 @@ from mlptm_spark.engine.batches import (
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
+from mlptm_spark.strings.tokens import Tokens
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 KEPT = "kept"
@@ -137,20 +137,14 @@ def _count(tokenizer: Tokenizer, batch: pa.RecordBatch) -> pa.RecordBatch:
     """
     batches = []
     for lang in batch["lang"].unique().to_pylist():
-        texts = batch["words"].filter(pc.equal(batch["lang"], lang))
-        words = pc.split_pattern(texts.filter(pc.not_equal(texts, "")), " ")
-        distinct = words.flatten().dictionary_encode()
-        size = len(distinct.dictionary)
-        codes = np.asarray(distinct.indices)
-        stems = distinct.dictionary
-        firsts = np.arange(size, dtype=np.int32)
+        tokens = Tokens.split(only(batch.select(["lang", "words"]), lang=lang)["words"])
+        size = len(tokens.words)
+        stems = tokens.words
+        by_stem = tokens
         if lang in tokenizer.stemmed:
-            stems = pa.array(tokenizer.stems(distinct.dictionary.to_pylist(), lang), pa.string())
-            firsts = np.asarray(pc.index_in(stems, stems))
-        cells = (np.ones(len(codes), bool), firsts[codes], np.asarray(words.offsets))
-        found = csr_array(cells, shape=(len(words), size)).tocsc()
-        found.sum_duplicates()
-        counts = (np.bincount(codes, minlength=size), np.diff(found.indptr).astype(np.int64))
-        columns = [pa.repeat(lang, size), distinct.dictionary, stems, *counts]
+            stems = pa.array(tokenizer.stems(tokens.words.to_pylist(), lang), pa.string())
+            by_stem = tokens.renumbered(np.asarray(pc.index_in(stems, stems)), stems)
+        counts = (np.bincount(x, minlength=size) for x in (tokens.codes, by_stem.counts().indices))
+        columns = [pa.repeat(lang, size), tokens.words, stems, *counts]
         batches.append(pa.record_batch(columns, schema=_COUNTS))
     return joined(batches, _COUNTS)

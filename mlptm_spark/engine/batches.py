@@ -43,8 +43,14 @@ def with_columns(batch: pa.RecordBatch, **columns: Any) -> pa.RecordBatch:
 def only(batch: pa.RecordBatch, **values: Any) -> pa.RecordBatch:
     """The rows that have these values in these columns."""
     for name, value in values.items():
-        batch = batch.filter(pc.equal(batch[name], value))
+        batch = filtered(batch, pc.equal(batch[name], value))
     return batch
+
+
+def filtered(batch: pa.RecordBatch, is_kept: pa.Array | np.ndarray) -> pa.RecordBatch:
+    """Arrow would copy the rows even if all are kept."""
+    mask = pa.array(is_kept)
+    return batch if mask.true_count == len(batch) else batch.filter(mask)
 
 
 def rows_of(batch: pa.RecordBatch, *names: str) -> Iterator[tuple[Any, ...]]:

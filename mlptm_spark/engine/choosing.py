@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import TypeVar
 
+import joblib
+
 from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.engine.memory import machine_memory
 from mlptm_spark.engine.runner import Runner
@@ -16,8 +18,10 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-# Python reads text on one core at a time, so beyond this Spark's workers are worth their start.
-_MOST_BYTES = 256 << 20
+# A part of the work holds Python's lock, so the more cores there are, the sooner Spark's workers
+# are worth their start.
+_MOST_BYTES_TIMES_CORES = 16 << 30
+_MOST_IN_MEMORY = 1 << 30
 _MEMORY_PER_BYTE = 20
 
 
@@ -47,7 +51,10 @@ def with_spark_if_needed(spark: Session, work: Callable[[Session], Result]) -> R
 
 def runner_of(spark: Session) -> Runner:
     if spark is None:
-        return LocalRunner(min(_MOST_BYTES, machine_memory() / _MEMORY_PER_BYTE))
+        return LocalRunner(
+            _MOST_BYTES_TIMES_CORES / joblib.cpu_count(),
+            min(_MOST_IN_MEMORY, machine_memory() / _MEMORY_PER_BYTE),
+        )
     from mlptm_spark.engine.spark.runner import SparkRunner  # it loads Spark
 
     return SparkRunner(spark)

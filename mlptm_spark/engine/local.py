@@ -1,4 +1,4 @@
-"""Running the tasks in this process: a loop over the values, on a thread for each core."""
+"""Running the tasks in this process: a loop over them, on a thread for each core."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +15,7 @@ import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
 from mlptm_spark.engine.runner import Cluster, Dataset, Other, Route, Runner, Shared, Value
+from mlptm_spark.engine.scratch import Scratch
 from mlptm_spark.engine.table_files import row_groups, write_place
 from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.storage.locations import Location, is_local
@@ -22,6 +23,8 @@ from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.upgrades import upgraded_table
 
 _MEMORY_PER_PARQUET_BYTE = 3
+_STREAMED_TASKS = 4  # at once, for each core
+_GOLDEN_RATIO = 0.618034
 
 
 class _OneBlasThread:
@@ -59,55 +62,84 @@ class _Held(Generic[Value]):
     value: Value
 
 
+Task = Callable[[], Iterable[Value]]  # gives some of a place's values
+
+
 class _Values(Dataset[Value]):
+    """As on Spark, functions run when their results are needed, one after another on each value."""
+
     runner: "LocalRunner"
 
-    def __init__(self, runner: "LocalRunner", by_place: Iterable[list[Value]]) -> None:
+    def __init__(self, runner: "LocalRunner", by_place: Iterable[list[Task[Value]]]) -> None:
         self.runner = runner
-        self._by_place = list(by_place)
+        self.tasks_by_place = list(by_place)
 
     @property
     def places(self) -> int:
-        return len(self._by_place)
+        return len(self.tasks_by_place)
+
+    @property
+    def tasks(self) -> list[Task[Value]]:
+        return list(chain.from_iterable(self.tasks_by_place))
 
     def flat_map(self, function: Callable[[Value], Iterable[Other]]) -> Dataset[Other]:
-        results = iter(self.runner.run(lambda value: list(function(value)), self.collect()))
-        by_place = (chain.from_iterable(islice(results, len(own))) for own in self._by_place)
-        return _Values(self.runner, map(list, by_place))
+        def results(task: Task[Value]) -> Iterator[Other]:
+            return chain.from_iterable(map(function, task()))
+
+        return _Values(
+            self.runner, ([partial(results, x) for x in own] for own in self.tasks_by_place)
+        )
 
     def by_place(self) -> Dataset[tuple[int, list[Value]]]:
-        return self.runner.distribute(list(enumerate(self._by_place)))
+        def placed(place: int) -> list[tuple[int, list[Value]]]:
+            return [(place, _values_of(self.tasks_by_place[place]))]
+
+        return _Values(self.runner, ([partial(placed, place)] for place in range(self.places)))
 
     def union(self, *others: Dataset[Value]) -> Dataset[Value]:
-        placed = (own for each in (self, *others) for _, own in each.by_place().collect())
-        return _Values(self.runner, placed)
+        return _Values(
+            self.runner, (x for each in (self, *others) for x in _own(each).tasks_by_place)
+        )
 
     def zip(self, *others: Dataset[Any]) -> Dataset[tuple[Any, ...]]:
-        sides = [each.collect() for each in (self, *others)]
-        return self.runner.distribute(list(zip(*sides, strict=True)))
+        sides = [_own(each).tasks_by_place for each in (self, *others)]
+        return _Values(self.runner, ([partial(_zipped, own)] for own in zip(*sides, strict=True)))
 
     def pairs(self, other: Dataset[Other]) -> Dataset[tuple[Value, Other]]:
-        return self.runner.distribute(list(product(self.collect(), other.collect())))
+        both = product(_own(self.keep()).tasks, _own(other.keep()).tasks)
+        return _Values(self.runner, ([partial(_zipped, [[x], [y]])] for x, y in both))
 
     def send(
         self, route: Route[Value, Other], places: int, scope: ExitStack | None = None
     ) -> Dataset[tuple[int, list[Other]]]:
-        received: list[list[Other]] = [[] for _ in range(places)]
-        for place, message in self.flat_map(route).stream():
+        store = self.runner.storing()
+        received: list[list[Task[Other]]] = [[] for _ in range(places)]
+        for place, message in self.flat_map(route).map(lambda x: (x[0], store(x[1]))).collect():
             received[place].append(message)
         return _Values(self.runner, received).by_place()
 
     def keep(self, scope: ExitStack | None = None) -> Dataset[Value]:
-        return self
+        return self._stored(self.runner.storing())
 
     def hold(self, scope: ExitStack, threads: int, cut_lineage: bool = True) -> Dataset[Value]:
-        return self
+        return self._stored(_in_memory)
+
+    def _stored(self, store: Callable[[Value], Task[Value]]) -> Dataset[Value]:
+        results = iter(self.runner.run(lambda task: list(map(store, task())), self.tasks))
+        by_place = (chain.from_iterable(islice(results, len(own))) for own in self.tasks_by_place)
+        return _Values(self.runner, map(list, by_place))
 
     def collect(self) -> list[Value]:
-        return list(self.stream())
+        return self._collected(self.tasks)
 
     def stream(self) -> Iterator[Value]:
-        return chain.from_iterable(self._by_place)
+        tasks = self.tasks
+        step = _STREAMED_TASKS * self.runner.slots
+        for first in range(0, len(tasks), step):
+            yield from self._collected(tasks[first : first + step])
+
+    def _collected(self, tasks: list[Task[Value]]) -> list[Value]:
+        return list(chain.from_iterable(self.runner.run(lambda task: list(task()), tasks)))
 
     def reduce(self, function: Callable[[Value, Value], Value]) -> Value:
         return reduce(function, self.stream())
@@ -115,16 +147,49 @@ class _Values(Dataset[Value]):
     def write(
         self, table: Location, parts: Callable[[Value], Iterable[pa.Table]], schema: pa.Schema
     ) -> None:
-        self.runner.run(partial(write_place, table, parts, schema), self.by_place().collect())
+        self.by_place().map(partial(write_place, table, parts, schema)).collect()
+
+
+def _own(dataset: Dataset[Value]) -> _Values[Value]:
+    assert isinstance(dataset, _Values)
+    return dataset
+
+
+def _in_memory(value: Value) -> Task[Value]:
+    return lambda: (value,)
+
+
+def _in_scratch(scratch: Scratch, value: Value) -> Task[Value]:
+    load = scratch.store(value)
+    return lambda: (load(),)
+
+
+def _values_of(tasks: Iterable[Task[Value]]) -> list[Value]:
+    return [value for task in tasks for value in task()]
+
+
+def _zipped(sides: Iterable[list[Task[Any]]]) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(_values_of, sides), strict=True)
+
+
+def one_in_each_place(dataset: Dataset[Value]) -> Dataset[Value]:
+    """For a dataset of this process, whose values need not move."""
+    kept = _own(dataset.keep())
+    return _Values(kept.runner, [[task] for task in kept.tasks] or [[]])
 
 
 class LocalRunner(Runner):
     spark = None
 
-    def __init__(self, capacity: float = inf) -> None:
-        """`capacity` is the bytes that a job may read before Spark, if there is one, takes it."""
+    def __init__(self, capacity: float = inf, most_in_memory: float = inf) -> None:
+        """Both are bytes that a job reads. Beyond `most_in_memory`, what it keeps goes to the disk.
+
+        Beyond `capacity`, Spark takes the job, if there is Java.
+        """
         super().__init__()
         self._capacity = capacity
+        self._most_in_memory = most_in_memory
+        self._admitted = 0.0
 
     @cached_property
     def cluster(self) -> Cluster:
@@ -140,12 +205,20 @@ class LocalRunner(Runner):
                 return list(map(task, values))
             pool = ThreadPoolExecutor(self.slots)
             try:
-                return list(pool.map(task, values))
+                # Neighbours are alike, and some kinds hold Python's lock, so they are kept apart.
+                order = sorted(range(len(values)), key=lambda x: x * _GOLDEN_RATIO % 1)
+                futures = {x: pool.submit(task, values[x]) for x in order}
+                return [futures[x].result() for x in range(len(values))]
             finally:
                 pool.shutdown(cancel_futures=True)
 
+    def storing(self) -> Callable[[Value], Task[Value]]:
+        if self._admitted > self._most_in_memory:
+            return partial(_in_scratch, Scratch())
+        return _in_memory
+
     def distribute(self, values: Sequence[Value]) -> Dataset[Value]:
-        return _Values(self, [[value] for value in values] or [[]])
+        return _Values(self, [[_in_memory(value)] for value in values] or [[]])
 
     def share(self, value: Value, scope: ExitStack | None = None) -> Shared[Value]:
         return _Held(value)
@@ -158,11 +231,10 @@ class LocalRunner(Runner):
         return self.distribute(row_groups(files)).map(lambda group: group.read(schema))
 
     def admit(self, size: float) -> None:
-        if size > self._capacity:
+        self._admitted += size
+        if self._admitted > self._capacity:
             from mlptm_spark.engine.spark.java import has_java  # it loads Spark
 
             if has_java():
                 raise NeedsSpark("The job is too large for one process.")
             self._capacity = inf
-        elif self._capacity < inf:
-            self._capacity -= size

@@ -24,6 +24,7 @@ LANES = 16
 CACHE_LINE = 64  # bytes
 _INT16 = ir.IntType(16)
 _INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT32, LANES)
 _VECTOR_TYPES = {
@@ -93,6 +94,28 @@ def store(_typing: Any, array: Any, _offset: Any, _value: Any) -> Any:
         builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
 
     return (types.void(array, types.intp, _vector), emit) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def load_bytes(_typing: Any, array: Any, _offset: Any) -> Any:
+    """Read eight elements of a uint8 array as one number, of which the first is the lowest byte."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), _INT64.as_pointer())
+        return builder.load(address, align=1, typ=_INT64)
+
+    return types.uint64(array, types.intp), emit
+
+
+@intrinsic
+def store_bytes(_typing: Any, array: Any, _offset: Any, _value: Any) -> Any:
+    """The reverse of `load_bytes`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(address, _INT64.as_pointer()), align=1)
+
+    return types.void(array, types.intp, types.uint64), emit
 
 
 @intrinsic

@@ -9,6 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlptm_spark.strings.keys import KeyNumbers, string_keys
+from mlptm_spark.strings.spans import Spans
+from mlptm_spark.strings.tokens import Tokens
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 
@@ -58,6 +61,18 @@ class Vocabulary:
     def _ids(self) -> dict[str, dict[str, int]]:
         return {}
 
+    def find(self, lang: str, words: pa.Array) -> np.ndarray:
+        """(words,): their ids, or -1."""
+        if lang not in self._numbers:
+            numbers = KeyNumbers()
+            numbers.add(string_keys(*Spans.of(self.words_of(lang))))
+            self._numbers[lang] = numbers
+        return self._numbers[lang].find(string_keys(*Spans.of(words)))
+
+    @cached_property
+    def _numbers(self) -> dict[str, KeyNumbers]:
+        return {}
+
     def has_same_ids(self, other: "Vocabulary") -> bool:
         """Whether each of the other's languages has the same words and ids in this one."""
         return all(self.words_of(lang).equals(other.words_of(lang)) for lang in other.languages)
@@ -83,7 +98,8 @@ class Vocabulary:
 
         A tokenizer that stems gives each word its known form first.
         """
-        return _known(self._ids_of_all(langs, texts, tokenizer))
+        tokens = self._indexed(langs, texts, tokenizer)
+        return _known(tokens).lists()
 
     def to_word_ids_in_lines(
         self,
@@ -93,49 +109,40 @@ class Vocabulary:
         tokenizer: Tokenizer | None = None,
     ) -> tuple[pa.ListArray, pa.ListArray]:
         """`to_word_ids`, and the `line_lengths` without the unknown words. Null lengths stay."""
-        ids = self._ids_of_all(langs, texts, tokenizer)
+        tokens = self._indexed(langs, texts, tokenizer)
         lengths = np.asarray(line_lengths.flatten())
         first_lines = np.asarray(line_lengths.offsets) - line_lengths.offsets[0].as_py()
         before = np.r_[0, np.cumsum(lengths)]
-        shifts = np.asarray(ids.offsets) - before[first_lines]  # an empty text has one empty word
+        shifts = tokens.starts - before[first_lines]  # a text with null lengths has tokens too
         starts = before[:-1] + np.repeat(shifts[:-1], np.diff(first_lines))
-        known_before = np.r_[0, np.cumsum(np.asarray(ids.values) >= 0)].astype(np.int32)
-        known = known_before[starts + lengths] - known_before[starts]
-        return _known(ids), pa.ListArray.from_arrays(
-            first_lines, known, mask=line_lengths.is_null()
-        )
+        unknown = np.flatnonzero(tokens.codes < 0)
+        lost = np.searchsorted(unknown, starts + lengths) - np.searchsorted(unknown, starts)
+        known = (lengths - lost).astype(np.int32)
+        lines = pa.ListArray.from_arrays(first_lines, known, mask=line_lengths.is_null())
+        return _known(tokens).lists(), lines
 
-    def _ids_of_all(
-        self, langs: pa.Array, texts: pa.Array, tokenizer: Tokenizer | None
-    ) -> pa.ListArray:
-        """An unknown word has -1."""
-        words = pc.split_pattern(texts, " ")
-        documents = np.asarray(pc.list_parent_indices(words))
-        distinct = words.flatten().dictionary_encode()
+    def _indexed(self, langs: pa.Array, texts: pa.Array, tokenizer: Tokenizer | None) -> Tokens:
+        """Its codes are word ids, or -1 for an unknown word."""
+        tokens = Tokens.split(texts)
         numbers = self.language_indices(langs)
-        codes = np.asarray(distinct.indices)
-        ids = np.full((len(self.languages), len(distinct.dictionary)), -1, np.int32)
+        ids = np.full((len(self.languages), len(tokens.words)), -1, np.int32)
         for number in np.unique(numbers):
             lang = self.languages[number]
-            forms = distinct.dictionary
-            if tokenizer and lang in tokenizer.word_of_stem:
-                forms = pa.array(tokenizer.known_forms(forms.to_pylist(), lang), pa.string())
-            ids[number] = pc.index_in(forms, self.words_of(lang)).fill_null(-1)
-        return pa.ListArray.from_arrays(words.offsets, ids[numbers[documents], codes])
+            forms = tokenizer.all_known_forms(tokens.words, lang) if tokenizer else tokens.words
+            ids[number] = self.find(lang, forms)
+        return tokens._replace(codes=ids[np.repeat(numbers, tokens.lengths), tokens.codes])
 
     def to_texts(self, langs: pa.Array, tokens: pa.ListArray) -> pa.Array:
         """The reverse of `to_word_ids`."""
         lengths = np.asarray(pc.list_value_length(tokens))
         indices = np.repeat(self.starts[self.language_indices(langs)], lengths) + tokens.flatten()
-        offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
-        return pc.binary_join(pa.ListArray.from_arrays(offsets, self.words.take(indices)), " ")
+        return Spans.of(self.words).joined(indices, np.r_[0, np.cumsum(lengths)])
 
 
-def _known(ids: pa.ListArray) -> pa.ListArray:
-    tokens = np.asarray(ids.values)
-    offsets = np.asarray(ids.offsets)
-    unknown_before = np.searchsorted(np.flatnonzero(tokens < 0), offsets).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets - unknown_before, tokens[tokens >= 0])
+def _known(tokens: Tokens) -> Tokens:
+    is_known = tokens.codes >= 0
+    unknown_before = np.searchsorted(np.flatnonzero(~is_known), tokens.starts).astype(np.int32)
+    return Tokens(tokens.words, tokens.codes[is_known], tokens.starts - unknown_before)
 
 
 def shared_words(vocabularies: Sequence[Vocabulary], languages: Sequence[str]) -> Vocabulary:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.engine.batches import key_numbers, rows_of, with_columns
+from mlptm_spark.engine.batches import filtered, key_numbers, rows_of, with_columns
 from mlptm_spark.readers.formats.base import END, INVALID, UNREADABLE
 
 _KEYS = ["lang", "kind", "wiki", "named"]
@@ -35,7 +35,7 @@ def page_totals(pages: pa.RecordBatch) -> list[PageTotal]:
     numbers = key_numbers(keys, *_KEYS)
     totals = []
     for number in np.unique(numbers):
-        own = pages.filter(numbers == number)
+        own = filtered(pages, numbers == number)
         lang, kind, wiki = next(rows_of(own[:1], *_KEYS[:3]))
         faults = rows_of(
             own if kind in (UNREADABLE, INVALID) else own[:0], "line", "title", "words"

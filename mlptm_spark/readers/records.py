@@ -11,6 +11,7 @@ from itertools import chain, pairwise
 from typing import BinaryIO
 
 from mlptm_spark.engine.files import TASK_BYTES, read_files
+from mlptm_spark.engine.local import one_in_each_place
 from mlptm_spark.engine.runner import Dataset, Runner, union
 from mlptm_spark.engine.runs import in_runs
 from mlptm_spark.errors import DamagedFileError
@@ -84,8 +85,8 @@ def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 def shared_out(records: Records, size: int) -> Records:
     """For all executors to parse what few tasks had to read. `size` is that of the records."""
-    if records.runner.spark is None:  # no batch need move
-        return records.runner.distribute(records.collect())
+    if records.runner.spark is None:
+        return one_in_each_place(records)
     if size <= 2 * TASK_BYTES:
         return records
     places = max(records.runner.slots, size // TASK_BYTES)

@@ -25,13 +25,19 @@ def split_records(file: str, stream: io.BufferedIOBase, separator: str | None) -
         if separator:
             *records, rest = text.split(separator.encode())
         else:
-            *lines, rest = text.splitlines(keepends=True) or [b""]
-            records = [line.rstrip(b"\r\n") for line in lines]
+            *records, rest = _lines(text)
         if len(longest := max([*records, rest], key=len)) > LARGEST_RECORD:
             raise too_large(file, longest)
         yield from records
     if rest:
         yield rest if separator else rest.rstrip(b"\r\n")
+
+
+def _lines(text: bytes) -> list[bytes]:
+    """The last keeps its end, which may be half of one."""
+    # Line feeds alone are found ten times as fast.
+    lines = text.splitlines(keepends=True) if b"\r" in text else io.BytesIO(text).readlines()
+    return [*(line.rstrip(b"\r\n") for line in lines[:-1]), *(lines[-1:] or [b""])]
 
 
 def _chunks(stream: io.BufferedIOBase) -> Iterator[bytes]:

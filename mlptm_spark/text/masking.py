@@ -4,13 +4,12 @@ Where a pattern cannot be sure, it hides too much.
 """
 
 import re
-from collections.abc import Callable
 from functools import partial
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 import pyarrow as pa
 
-from mlptm_spark.text.hints import changed_where
+from mlptm_spark.text.hints import changed_in_lines, changed_where
 
 MASK = "•••"  # without a letter, so that it is no word
 
@@ -65,15 +64,16 @@ _NUMBER = re.compile(
 )
 _ROUND_AMOUNT = re.compile(r"[1-9]\d?(?:[\s.]\d{3}){2}|[1-9]\d{0,2}(?:[\s.]\d{3})+(?:[\s.]000){2}")
 _SHORTEST_NUMBER = 7  # digits, of a local telephone number
+# A number that is long enough lies in such a run, which is found far sooner.
+_FIGURES = re.compile(r"[\d+(][\d\s()./–‑+-]{6,}+")
+_CONTACT_HINT = r"[@＠]|at[\])]|\p{Nd}(?:[\s\pZ\pC()./–‑-]{0,3}\p{Nd}){6}"
 # The parameters that say which page a link leads to. Any other may be a secret.
 _PAGE_PARAMETER = re.compile(r"(?:id|curid|oldid|p|page|v|title|article|item|lang)=[^&]*")
 
 
-_CREDENTIALS: list[tuple[str, Callable[[str], str]]] = [
-    (_KNOWN_SHAPE_HINT, partial(_KNOWN_SHAPE.sub, MASK)),
-    (_LABELLED_HINT, partial(_LABELLED.sub, rf"\1{MASK}")),
-    (_RUN_HINT, partial(_RUN.sub, lambda run: MASK if _is_random(run[0]) else run[0])),
-]
+_without_known_shapes = partial(_KNOWN_SHAPE.sub, MASK)
+_without_labelled = partial(_LABELLED.sub, rf"\1{MASK}")
+_without_random_runs = partial(_RUN.sub, lambda run: MASK if _is_random(run[0]) else run[0])
 
 
 def masked(text: str) -> str:
@@ -83,8 +83,8 @@ def masked(text: str) -> str:
 
 def masked_texts(texts: pa.Array) -> pa.Array:
     """`masked` for many long texts."""
-    linked = pa.array(map(_with_public_links, texts.to_pylist()), texts.type)
-    return pa.array(map(_without_contacts, all_without_credentials(linked).to_pylist()), texts.type)
+    plain = all_without_credentials(changed_in_lines(texts, r"://|\?[^\s=]+=", _with_public_links))
+    return changed_where(plain, _CONTACT_HINT, _without_contacts)
 
 
 def masked_words(words: pa.Array) -> pa.Array:
@@ -94,15 +94,13 @@ def masked_words(words: pa.Array) -> pa.Array:
 
 def without_credentials(text: str) -> str:
     """Passwords, keys and tokens, and IBANs, would otherwise be words."""
-    for _, change in _CREDENTIALS:
-        text = change(text)
-    return text
+    return _without_random_runs(_without_labelled(_without_known_shapes(text)))
 
 
 def all_without_credentials(texts: pa.Array) -> pa.Array:
-    for hint, change in _CREDENTIALS:
-        texts = changed_where(texts, hint, change)
-    return texts
+    texts = changed_where(texts, _KNOWN_SHAPE_HINT, _without_known_shapes)
+    texts = changed_in_lines(texts, _LABELLED_HINT, _without_labelled)
+    return changed_in_lines(texts, _RUN_HINT, _without_random_runs)
 
 
 def _with_public_links(text: str) -> str:
@@ -112,7 +110,8 @@ def _with_public_links(text: str) -> str:
 
 
 def _without_contacts(text: str) -> str:
-    return _NUMBER.sub(_masked_number, _without_mail_addresses(text))
+    text = _without_mail_addresses(text)
+    return _FIGURES.sub(lambda figures: _NUMBER.sub(_masked_number, figures[0]), text)
 
 
 def public_link(url: str) -> str | None:

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlptm_spark.strings.spans import Spans, cut_after
+
 _SENTENCE_ENDS = (". ", "! ", "? ", "。", "। ", "؟ ")
 _SHORTEST_SENTENCE = 25  # characters; a shorter part of a line may be a name after an initial
 
@@ -14,16 +16,14 @@ class Passages(NamedTuple):
     texts: pa.Array  # none is empty
     documents: np.ndarray  # (passages,): the row of each one's text, ascending
     lines: np.ndarray  # (passages,): each one's line, counted through all texts
+    characters: np.ndarray  # (passages,)
     may_be_boilerplate: np.ndarray  # bool (passages,)
 
 
 def split_passages(texts: pa.Array) -> Passages:
-    by_document = pc.split_pattern(texts, "\n")
-    lines = pc.utf8_trim_whitespace(by_document.flatten())
-    for end in _SENTENCE_ENDS:
-        lines = pc.replace_substring(lines, end, f"{end.strip()}\n")
-    by_line = pc.split_pattern(lines, "\n")
-    passages = pc.utf8_trim_whitespace(by_line.flatten())
+    by_document = cut_after(texts, "\n")
+    by_line = cut_after(by_document.values, _SENTENCE_ENDS)
+    passages = pc.utf8_trim_whitespace(by_line.values)
     lengths = np.asarray(pc.utf8_length(passages))
     is_filled = lengths > 0
     line_of_passage = np.asarray(by_line.value_parent_indices())[is_filled]
@@ -32,6 +32,7 @@ def split_passages(texts: pa.Array) -> Passages:
         passages.filter(is_filled),
         np.asarray(by_document.value_parent_indices())[line_of_passage],
         line_of_passage,
+        lengths[is_filled],
         is_whole_line | (lengths[is_filled] >= _SHORTEST_SENTENCE),
     )
 
@@ -47,6 +48,8 @@ def repeated_passages(passages: Passages, least_documents: int) -> pa.Array:
 
 def boilerplate_mask(passages: Passages, repeated: pa.Array) -> np.ndarray:
     """A text that has nothing else is a document that occurs often, and keeps its passages."""
+    if not len(repeated):
+        return np.zeros(len(passages.texts), bool)
     is_repeated = np.asarray(pc.is_in(passages.texts, repeated)) & passages.may_be_boilerplate
     has_other = np.bincount(passages.documents, ~is_repeated) > 0
     return np.asarray(is_repeated & has_other[passages.documents])
@@ -54,10 +57,10 @@ def boilerplate_mask(passages: Passages, repeated: pa.Array) -> np.ndarray:
 
 def openings(passages: Passages, kept: np.ndarray, height: int, characters: int) -> pa.Array:
     """(height,): the start of each text, with one of its `kept` passages in each line."""
-    lengths = np.asarray(pc.utf8_length(passages.texts), np.int64) * kept
+    lengths = passages.characters.astype(np.int64) * kept
     before = np.cumsum(lengths) - lengths
     firsts = np.searchsorted(passages.documents, passages.documents)
     chosen = kept & (before - before[firsts] < characters)
-    starts = np.searchsorted(passages.documents[chosen], np.arange(height + 1)).astype(np.int32)
-    joined = pc.binary_join(pa.ListArray.from_arrays(starts, passages.texts.filter(chosen)), "\n")
+    starts = np.searchsorted(passages.documents[chosen], np.arange(height + 1))
+    joined = Spans.of(passages.texts).joined(np.flatnonzero(chosen), starts, "\n")
     return pc.utf8_slice_codeunits(joined, 0, 2 * characters)  # a text may have no sentences

@@ -9,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlptm_spark.strings.tokens import Tokens
 from mlptm_spark.vectors.sparse_vectors import SparseVectors, index_in
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 _STEM_LETTERS = 5
 _LEAD_DECAY = 30  # words, over which the boost of a text's start falls to 1/e
+_BOOSTED_TOKENS = 20 * _LEAD_DECAY  # a later one's boost would be lost in rounding
 
 
 def count_words(texts: pa.Array, lead_boost: float = 0.0) -> SparseVectors:
@@ -21,11 +23,11 @@ def count_words(texts: pa.Array, lead_boost: float = 0.0) -> SparseVectors:
 
     A text's first token counts `1 + lead_boost`, and the boost decays exponentially from there.
     """
-    lists = pc.split_pattern(pc.if_else(pc.equal(texts, ""), None, texts), " ")
-    rows = np.asarray(pc.list_parent_indices(lists))
-    positions = np.arange(len(rows)) - np.asarray(lists.offsets)[rows]
-    weights = 1 + lead_boost * np.exp(np.float32(positions) / -_LEAD_DECAY)
-    return SparseVectors.of(len(texts), rows, lists.flatten(), weights)
+    tokens = Tokens.split(texts)
+    positions = np.arange(_BOOSTED_TOKENS if lead_boost else 0, dtype=np.float32)
+    return SparseVectors(
+        tokens.words, tokens.counts(1 + lead_boost * np.exp(positions / -_LEAD_DECAY))
+    )
 
 
 def strip_accents(words: pa.Array) -> pa.Array:

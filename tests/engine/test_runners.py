@@ -88,7 +88,7 @@ def test_a_job_that_outgrows_the_process_goes_to_spark_if_there_is_java(
     spark, planted_model, tmp_path, monkeypatch, has_java
 ):
     sessions = []
-    monkeypatch.setattr(choosing, "_MOST_BYTES", 10)
+    monkeypatch.setattr(choosing, "_MOST_BYTES_TIMES_CORES", 10)
     monkeypatch.setattr("mlptm_spark.engine.spark.java.has_java", lambda: has_java)
     monkeypatch.setattr(
         "mlptm_spark.pipeline.job_calls.runner_of", lambda x: sessions.append(x) or runner_of(x)

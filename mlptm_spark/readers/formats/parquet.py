@@ -197,7 +197,9 @@ def _rows(span: _Span, content: str | BinaryIO, columns: list[str]) -> Iterator[
         with pq.ParquetFile(content, coerce_int96_timestamp_unit="us") as file:
             instants = {x.path for x in file.schema if x.physical_type == "INT96"}
             for batch in file.iter_batches(_ROWS_AT_ONCE, span.groups, columns):
-                yield from map(json_record, _in_utc(_with_short_floats(batch), instants).to_pylist())
+                yield from map(
+                    json_record, _in_utc(_with_short_floats(batch), instants).to_pylist()
+                )
     except FileNotFoundError:
         raise
     except UnicodeDecodeError as error:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+import numpy as np
 from langcodes import Language
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from mlptm_spark.text.html.fragments import without_html
 from mlptm_spark.text.languages.codes import known_language, standard_code, written_language
+from mlptm_spark.text.languages.detector import detector
 from mlptm_spark.text.words.addresses import without_addresses
 from mlptm_spark.text.words.mail import own_text
 
@@ -57,7 +58,9 @@ def detected_language(
     sample = without_addresses(_middle(own_text(visible)))
     if not any(map(str.isalpha, sample)):
         return expected[0] if only_expected else UNDETERMINED, False
-    chances = dict(_detector().rank(sample))
+    chances = dict(
+        zip(detector().labels, detector().probabilities([sample])[0].tolist(), strict=True)
+    )
 
     def chance(lang: str) -> tuple[float, float]:
         """That of its family, and then its own."""
@@ -65,7 +68,7 @@ def detected_language(
         own = chances.get(code, 0) * _DIALECT_WEIGHT.get(code, 1)
         return sum(chances.get(x, 0) for x in _FAMILY.get(code, [code])), own
 
-    likeliest = max(relatives(next(iter(chances))), key=chance)
+    likeliest = max(relatives(max(chances, key=chances.__getitem__)), key=chance)
     is_sure = chance(likeliest)[0] >= _SURE
     if expected:
         # Of a word such as "ok" the detector says only how common each language is.
@@ -82,13 +85,13 @@ def relatives(lang: str) -> list[str]:
     return _FAMILY.get(code := _detector_code(lang), [code])
 
 
-@lru_cache(1 << 14)
-def probability_of_language(text: str, lang: str) -> float | None:
-    """That the text is in this language or a relative; None if the detector does not know it."""
-    if _detector_code(lang) not in _detector().labels:
+def probabilities_of_language(texts: Sequence[str], lang: str) -> np.ndarray | None:
+    """That each is in this language or a relative; None if the detector does not know it."""
+    labels = detector().labels
+    if _detector_code(lang) not in labels:
         return None
-    chances = dict(_detector().rank(text[:_SAMPLED_CHARACTERS]))
-    return float(sum(chances[code] for code in relatives(lang)))
+    chances = detector().probabilities([text[:_SAMPLED_CHARACTERS] for text in texts])
+    return np.asarray(chances[:, list(map(labels.index, relatives(lang)))].sum(axis=1))
 
 
 def undetectable(languages: Sequence[str]) -> list[str]:
@@ -97,7 +100,7 @@ def undetectable(languages: Sequence[str]) -> list[str]:
     return [
         lang
         for place, (lang, code) in enumerate(zip(languages, codes, strict=True))
-        if code not in _detector().labels or code in codes[:place]
+        if code not in detector().labels or code in codes[:place]
     ]
 
 
@@ -115,8 +118,3 @@ def _middle(text: str) -> str:
 def _detector_code(lang: str) -> str:
     code = written_language(lang)
     return _DETECTOR_CODES.get(code, code)
-
-
-@cache
-def _detector() -> LanguageIdentifier:
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,10 +1,9 @@
 """Function words that a sample of a corpus shows, beyond those of the bundled lists."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from mlptm_spark.strings.tokens import Tokens, is_among
 from mlptm_spark.text.words.analysers import LEFT_OUT
-from mlptm_spark.text.words.tokenizer import SplitTexts
 
 _LEAST_TOKENS = 20_000  # in a sample, for its counts to tell anything
 _LEAST_DOCUMENTS = 100
@@ -31,14 +30,12 @@ def spread(
     return np.asarray(documents / (-np.expm1(np.outer(-shares, lengths)) @ weights))
 
 
-def found_function_words(documents: SplitTexts) -> set[str]:
+def found_function_words(documents: Tokens) -> set[str]:
     """For a language that has no list."""
-    lengths = np.diff(documents.starts)
+    lengths = documents.lengths
     if len(lengths) < _LEAST_DOCUMENTS or lengths.sum() < _LEAST_TOKENS:
         return set()
-    cells = (np.ones(len(documents.codes), np.float32), documents.codes, documents.starts)
-    counts = csr_array(cells, shape=(len(lengths), len(documents.words))).tocsc()
-    counts.sum_duplicates()
+    counts = documents.counts().tocsc()
     shares = counts.sum(axis=0) / lengths.sum()
     common = np.flatnonzero(shares >= _LEAST_SHARE)
     spreads = spread(shares[common], np.diff(counts.indptr)[common], lengths, np.ones(len(lengths)))
@@ -47,21 +44,19 @@ def found_function_words(documents: SplitTexts) -> set[str]:
     # A word that a document would seldom have twice cannot show bursts, so it must be shorter.
     may_burst = shares[common] * (lengths**2).sum() / lengths.sum() >= _LEAST_REPEATS
     longest = np.where(may_burst, _LONGEST, _LONGEST_IN_SHORT_TEXTS)
-    words = zip((documents.words[code] for code in common), longest, strict=True)
+    words = zip(documents.words.take(common).to_pylist(), longest, strict=True)
     return set([x for x, most in words if len(x) <= most and not x.isdecimal()][:_MOST_WORDS])
 
 
-def stray_english_words(
-    sample: SplitTexts, own: frozenset[str], english: frozenset[str]
-) -> set[str]:
+def stray_english_words(sample: Tokens, own: frozenset[str], english: frozenset[str]) -> set[str]:
     """English function words that a language has only in names and quotations.
 
     French keeps `but` and `or`, which are its own nouns, and loses `the` and `you`.
     """
     if own and not any(word.isascii() for word in own):  # it has another script
         return set(english)
-    is_own = np.array([word in own or word == LEFT_OUT for word in sample.words], bool)
-    is_english = np.array([word in english for word in sample.words], bool)
+    is_own = is_among(sample.words, own | {LEFT_OUT})
+    is_english = is_among(sample.words, english)
     marks = (is_own & ~is_english)[sample.codes]
     if len(marks) < _LEAST_TOKENS or not marks.any():
         return set()
@@ -70,4 +65,4 @@ def stray_english_words(
     counts = np.bincount(sample.codes, minlength=len(sample.words))
     in_company = np.bincount(sample.codes, has_company, len(sample.words))
     is_stray = (counts >= _LEAST_OCCURRENCES) & (in_company < _LEAST_COMPANY * usual * counts)
-    return {sample.words[code] for code in np.flatnonzero(is_stray & is_english & ~is_own)}
+    return set(sample.words.filter(is_stray & is_english & ~is_own).to_pylist())

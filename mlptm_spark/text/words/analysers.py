@@ -4,11 +4,11 @@ An analyser keeps content words, in their dictionary form. Particles and endings
 So do verbs and adjectives if the words are wanted `as_written`.
 """
 
+import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, partial
 from importlib import import_module
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import regex
@@ -16,9 +16,11 @@ import regex
 LEFT_OUT = "\N{LATIN LETTER DENTAL CLICK}"  # one letter, so a tokenizer counts it and drops it
 
 _CACHED_MORPHEMES = 1 << 18
-_KOREAN_RUN = regex.compile(r"([^\s\p{Hangul}]?)(\p{Hangul}{1,999}+)(?=([.?]?))")
-_NOUN_TAKEN_FOR_VERB = regex.compile(r"V[VA]\+ETM(?=\S+ J)")  # no particle follows this ending
-_VERB_TAKEN_FOR_NOUN = regex.compile(r"NN[GP](?=,\S,\S* \S+,니다,)")  # no noun has this ending
+_KOREAN_RUN = regex.compile(r"(\p{Hangul}{1,999}+)")
+_BRACKETS = frozenset(")]")
+_STOPS = frozenset(".?")
+_NOUN_TAKEN_FOR_VERB = re.compile(r"V[VA]\+ETM(?=\S+ J)")  # no particle follows this ending
+_VERB_TAKEN_FOR_NOUN = re.compile(r"NN[GP](?=,\S,\S* \S+,니다,)")  # no noun has this ending
 _KATAKANA = regex.compile(r"[\p{Katakana}ー]{2,}|\p{Katakana}")
 _SPACE_IN_KATAKANA = regex.compile(r" (?<=[\p{Katakana}ー] )(?=[\p{Katakana}ー])")
 _JAPANESE_LIGHT_VERBS = frozenset(
@@ -42,7 +44,6 @@ def _japanese_word(morpheme: str, as_written: bool) -> str:
     return form if part == "接頭詞" and subclass == "名詞接続" and len(form) > 1 else LEFT_OUT
 
 
-@lru_cache(_CACHED_MORPHEMES)
 def _korean_word(morpheme: str, as_written: bool) -> str:
     """From its tags, its form in the text and, if it is contracted, its parts."""
     tags, form, parts = morpheme.split(",")
@@ -76,40 +77,49 @@ def packages(language: str) -> list[str]:
 
 def japanese_words(runs: list[str], as_written: bool) -> list[str]:
     """Each run of letters as words between spaces. A loanword in katakana always stays whole."""
-    word_of = _japanese_reader(as_written)
+    word_of = _reader(_japanese_word, as_written)
     distinct = dict.fromkeys(runs)
-    lines = "\n".join([" ".join(map(word_of, _analysis("ja", run).split())) for run in distinct])
+    analyses = _analyses("ja", distinct).split("\n")
+    lines = "\n".join([" ".join(map(word_of, analysis.split())) for analysis in analyses])
     words = dict(zip(distinct, _SPACE_IN_KATAKANA.sub("", lines).split("\n"), strict=True))
     return [words[run] for run in runs]
 
 
 @cache
-def _japanese_reader(as_written: bool) -> Callable[[str], str]:
+def _reader(word_of: Callable[..., str], as_written: bool) -> Callable[[str], str]:
     """A cache is several times as quick if its only argument is a string."""
-    return lru_cache(_CACHED_MORPHEMES)(partial(_japanese_word, as_written=as_written))
+    return lru_cache(_CACHED_MORPHEMES)(partial(word_of, as_written=as_written))
 
 
 def with_korean_analysed(text: str, as_written: bool) -> str:
-    return str(_KOREAN_RUN.sub(partial(_korean_words, as_written), text))
-
-
-def _korean_words(as_written: bool, found: Any) -> str:
     """A run is analysed alone, so that it need be analysed only once.
 
     A Latin letter stands for a word that it is attached to, and a digit for the next word. That
     finds 98% of the words that whole sentences give, and the bare run 96%.
     """
-    before, run, after = found.groups()
-    is_attached = before.isalnum() or before in (")", "]")
-    analysis = _analysis("ko", f"{'a' * is_attached}{run}{after or ' 1'}")
-    analysis = _VERB_TAKEN_FOR_NOUN.sub("EP", analysis)
-    morphemes = _NOUN_TAKEN_FOR_VERB.sub("NNG", analysis).split()[is_attached:-1]
-    return f"{before} {' '.join(map(_korean_word, morphemes, repeat(as_written)))} "
+    parts = _KOREAN_RUN.split(text)  # the runs are at the odd places
+    asked = [
+        ("a" if before[-1:].isalnum() or before[-1:] in _BRACKETS else "")
+        + run
+        + (after[0] if after[:1] in _STOPS else " 1")
+        for before, run, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False)
+    ]
+    distinct = list(dict.fromkeys(asked))
+    analyses = _NOUN_TAKEN_FOR_VERB.sub(
+        "NNG", _VERB_TAKEN_FOR_NOUN.sub("EP", _analyses("ko", distinct))
+    )
+    word_of = _reader(_korean_word, as_written)
+    words = {
+        run: " ".join(map(word_of, analysis.split()[run[0] == "a" : -1]))
+        for run, analysis in zip(distinct, analyses.split("\n"), strict=False)
+    }
+    parts[1::2] = map(words.__getitem__, asked)
+    return " ".join(parts)
 
 
-def _analysis(language: str, text: str) -> str:
-    """The morphemes, with spaces between them. Some entries of a dictionary have a space too."""
-    return str(_tagger(language).parse(text)).replace(" ", "").replace("\t", " ")
+def _analyses(language: str, texts: Iterable[str]) -> str:
+    """A line of morphemes for each, between spaces. Some of a dictionary's have a space too."""
+    return "\n".join(map(_tagger(language).parse, texts)).replace(" ", "").replace("\t", " ")
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 from itertools import compress
 from string import ascii_lowercase
@@ -17,9 +17,13 @@ import regex
 import Stemmer
 
 from mlptm_spark.errors import InputError
+from mlptm_spark.strings.memo import Memo
+from mlptm_spark.strings.spans import as_lines, cut_after
+from mlptm_spark.strings.tokens import Tokens, is_among
 from mlptm_spark.text.earlier_rules import words as earlier
 from mlptm_spark.text.languages.codes import named_language, written_language
 from mlptm_spark.text.words import analysers
+from mlptm_spark.text.words.chunks import bare_chunks
 from mlptm_spark.text.words.cleaning import clean, clean_all
 from mlptm_spark.text.words.folding import WORD, WORD_OR_SIGNED, fold
 from mlptm_spark.text.words.segmenting import CHINESE, dictionary_spelling, segment
@@ -30,6 +34,7 @@ RULES = 5
 OLDEST_RULES = 2
 
 _LONGEST_WORD = 50
+_REMEMBERED_LANGUAGES = 16
 _SPACED = re.compile(r"\S+|\n")
 # The code point from which a single character can be a word, as in Han and Hangul.
 _FIRST_SYLLABIC = "\u3100"
@@ -38,14 +43,6 @@ _NAMELESS_LETTER = regex.compile(
     r"(?<![\p{L}\p{M}\p{N}])(?:[a-zA-Z](?=['’]\p{L})|(?:(?<=[\p{L}\p{N}]['’])[a-zA-Z]|[aeiouyI])"
     r"(?![\p{L}\p{M}\p{N}+#]))"
 )
-
-
-class SplitTexts(NamedTuple):
-    """All words of some texts, stop words and numbers too."""
-
-    words: list[str]  # distinct
-    codes: np.ndarray  # (tokens,): places in `words`
-    starts: np.ndarray  # (texts + 1,): each text's first token
 
 
 class TokenizedTexts(NamedTuple):
@@ -173,6 +170,11 @@ class Tokenizer:
             return words
         return list(map(self.word_of_stem[lang].get, self.stems(words, lang), words))
 
+    def all_known_forms(self, words: pa.Array, lang: str) -> pa.Array:
+        if lang not in self.word_of_stem:
+            return words
+        return pa.array(self.known_forms(words.to_pylist(), lang), pa.string())
+
     def folded(self, words: list[str], lang: str) -> list[str]:
         """Single words as the text's would be folded, but neither divided nor stemmed."""
         if self.kind == "whitespace" or not words:
@@ -198,49 +200,33 @@ class Tokenizer:
         if self._cleans:
             text = clean(text, self.rules)
         found = self._find_words(text.replace("\n", " "), lang)
-        kept = list(compress(found, self._keep_mask(found, lang)))
+        kept = list(compress(found, self._keep_mask(pa.array(found, pa.string()), lang)))
         return self.known_forms(kept, lang), len(found) - len(kept)
 
     def tokenize_batch(self, texts: pa.Array, lang: str) -> TokenizedTexts:
         """`tokenize` for many texts."""
-        lines = pc.split_pattern(clean_all(texts, self.rules) if self._cleans else texts, "\n")
-        split = self.split_batch(lines.flatten(), lang)
-        filled = np.flatnonzero(np.diff(split.starts))
+        lines = cut_after(clean_all(texts, self.rules) if self._cleans else texts, "\n")
+        split = self.split_batch(lines.values, lang)
+        filled = np.flatnonzero(split.lengths)
         first_lines = np.searchsorted(filled, np.asarray(lines.offsets))
-        starts = np.r_[split.starts[filled], len(split.codes)]
-        return self.kept_words(split._replace(starts=starts), first_lines, lang)
+        return self.kept_words(split.merged(np.r_[filled, len(lines.values)]), first_lines, lang)
 
-    def split_batch(self, texts: pa.Array, lang: str) -> SplitTexts:
-        """Of texts that need no `clean`. Each distinct chunk between spaces is read only once."""
-        chunks = pc.ascii_split_whitespace(texts)
-        distinct = chunks.flatten().dictionary_encode()
-        # ASCII needs little folding, so it is read apart from the rest.
-        is_ascii = np.asarray(pc.string_is_ascii(distinct.dictionary))
-        found = ["\n"]  # so that a line break has the code 0
-        for part in (is_ascii, ~is_ascii):
-            lines = distinct.dictionary.filter(part).to_pylist()
-            found += self._find_words("\n".join([*lines, ""]), lang)
-        places = np.where(is_ascii, np.cumsum(is_ascii), is_ascii.sum() + np.cumsum(~is_ascii)) - 1
-        encoded = pa.array(found, pa.string()).dictionary_encode()
-        codes = np.asarray(encoded.indices)
-        breaks = np.flatnonzero(codes == 0)
-        firsts = (breaks - np.arange(len(breaks))).astype(np.int32)
-        by_chunk = pa.ListArray.from_arrays(firsts, codes[codes > 0] - 1)
-        tokens = by_chunk.take(places).take(distinct.indices)
-        starts = np.asarray(tokens.offsets)[np.asarray(chunks.offsets)]
-        return SplitTexts(encoded.dictionary[1:].to_pylist(), np.asarray(tokens.flatten()), starts)
+    def split_batch(self, texts: pa.Array, lang: str) -> Tokens:
+        """All words of texts that need no `clean`, stop words and numbers too."""
+        analyses = lang in self.analysed
+        chunks = bare_chunks(texts, analyses) if self.kind == "auto" else Tokens.split(texts)
+        words_of = _chunk_reader(self.kind, self.rules, lang, analyses, self.keeps_letters)
+        return chunks.replaced(Tokens.split(words_of(chunks.words)))
 
-    def kept_words(self, lines: SplitTexts, first_lines: np.ndarray, lang: str) -> TokenizedTexts:
+    def kept_words(self, lines: Tokens, first_lines: np.ndarray, lang: str) -> TokenizedTexts:
         """`first_lines` (texts + 1,) says which of the `lines` make up each text."""
-        kept = np.flatnonzero(np.array(self._keep_mask(lines.words, lang), bool)[lines.codes])
-        line_starts = np.searchsorted(kept, lines.starts).astype(np.int32)
-        starts = line_starts[first_lines]
-        words = pa.array(self.known_forms(lines.words, lang), pa.string()).take(lines.codes[kept])
+        kept = lines.where(self._keep_mask(lines.words, lang))
+        texts = kept.merged(first_lines)._replace(words=self.all_known_forms(lines.words, lang))
         return TokenizedTexts(
-            _join(starts, words),
-            np.diff(starts),
-            np.diff(lines.starts[first_lines] - starts),
-            pa.ListArray.from_arrays(first_lines.astype(np.int32), np.diff(line_starts)),
+            texts.joined(),
+            texts.lengths,
+            lines.merged(first_lines).lengths - texts.lengths,
+            pa.ListArray.from_arrays(first_lines.astype(np.int32), kept.lengths),
         )
 
     @property
@@ -268,20 +254,19 @@ class Tokenizer:
         word = WORD_OR_SIGNED if self.rules > 4 or self.keeps_letters else WORD
         return list(word.findall(segment(folded, language, lang in self.analysed)))
 
-    def _keep_mask(self, words: list[str], lang: str) -> list[bool]:
+    def _keep_mask(self, words: pa.Array, lang: str) -> np.ndarray:
         stopwords = self.stopwords.get(lang, frozenset())
+        if self.kind == "whitespace" and stopwords:
+            words = pa.array([self._fold(word, lang) for word in words.to_pylist()], pa.string())
+        is_kept = ~is_among(words, stopwords)
         if self.kind == "whitespace":
-            return [not stopwords or self._fold(word, lang) not in stopwords for word in words]
-        letters = ascii_lowercase if self.keeps_letters else ""
-        return [
-            word not in stopwords
-            and (
-                1 < len(word) <= _LONGEST_WORD
-                or (len(word) == 1 and (word >= _FIRST_SYLLABIC or word in letters))
-            )
-            and (self.keeps_numbers or not word.isdecimal())
-            for word in words
-        ]
+            return is_kept
+        lengths = np.asarray(pc.utf8_length(words))
+        may_be_alone = np.asarray(pc.greater_equal(words, _FIRST_SYLLABIC))
+        if self.keeps_letters:
+            may_be_alone |= is_among(words, frozenset(ascii_lowercase))
+        is_kept &= ((lengths > 1) | may_be_alone) & (lengths <= _LONGEST_WORD)
+        return is_kept if self.keeps_numbers else is_kept & ~np.asarray(pc.utf8_is_decimal(words))
 
     def _fold(self, text: str, lang: str) -> str:
         # The whitespace tokenizer folds only to find stop words, and has not changed since rules 2.
@@ -290,8 +275,21 @@ class Tokenizer:
         return fold(text, self.language(lang), self.rules)
 
 
-def _join(starts: np.ndarray, words: pa.Array) -> pa.Array:
-    return pc.binary_join(pa.ListArray.from_arrays(starts.astype(np.int32), words), " ")
+@lru_cache(_REMEMBERED_LANGUAGES)
+def _chunk_reader(kind: str, rules: int, lang: str, analyses: bool, keeps_letters: bool) -> Memo:
+    """Gives each chunk's words, between spaces. A process reads a distinct chunk only once."""
+    analysed = frozenset([lang] * analyses)
+    tokenizer = Tokenizer(kind, {}, rules=rules, keeps_letters=keeps_letters, analysed=analysed)
+
+    def words_of(chunks: pa.Array) -> pa.Array:
+        # ASCII needs little folding, so it is read apart from the rest.
+        is_ascii = np.asarray(pc.string_is_ascii(chunks))
+        parts = (as_lines(chunks.filter(own)) for own in (is_ascii, ~is_ascii))
+        found = "".join(" ".join(tokenizer._find_words(part, lang)) for part in parts)
+        order = np.where(is_ascii, np.cumsum(is_ascii), is_ascii.sum() + np.cumsum(~is_ascii)) - 1
+        return cut_after(pa.array([found]), "\n").values.take(order)
+
+    return Memo(words_of)
 
 
 @cache

@@ -1,0 +1,59 @@
+"""Values that wait in a temporary file, so that a large job's memory does not follow its input."""
+
+import mmap
+import os
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+_SMALLEST = 16 << 10  # bytes; a smaller value stays in memory
+# A larger value is mapped, so only the columns that a task touches are read. Each map takes one of
+# the files that a process may have open.
+_LARGEST_READ = 4 << 20
+_ALIGNMENT = 64
+
+
+class Scratch:
+    """The file has no name, and goes with the last of its values."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._size = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def store(self, value: Any) -> Callable[[], Any]:
+        """Returns the function that loads it."""
+        buffers: list[pickle.PickleBuffer] = []
+        parts = [memoryview(pickle.dumps(value, 5, buffer_callback=buffers.append))]
+        parts += (buffer.raw() for buffer in buffers)
+        starts = [0, *accumulate(_rounded(len(part), _ALIGNMENT) for part in parts)]
+        if starts[-1] < _SMALLEST:
+            return lambda: value
+        spans = [slice(at, at + len(part)) for at, part in zip(starts, parts, strict=False)]
+        with self._lock:
+            offset = self._size
+            self._size += _rounded(starts[-1], mmap.ALLOCATIONGRANULARITY)
+            for start, part in zip(starts, parts, strict=False):
+                self._file.seek(offset + start)
+                self._file.write(part)
+            self._file.truncate(self._size)
+        return partial(self._load, offset, spans)
+
+    def _load(self, offset: int, spans: list[slice]) -> Any:
+        size = spans[-1].stop
+        file = self._file.fileno()
+        if size > _LARGEST_READ:
+            content = memoryview(mmap.mmap(file, size, access=mmap.ACCESS_COPY, offset=offset))
+        else:
+            os.preadv(file, [content := memoryview(bytearray(size))], offset)
+        return pickle.loads(content[spans[0]], buffers=[content[span] for span in spans[1:]])
+
+
+def _rounded(size: int, step: int) -> int:
+    return -(-size // step) * step

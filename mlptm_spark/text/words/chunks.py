@@ -1,0 +1,50 @@
+"""Texts as *chunks*: the runs between spaces, whose words depend on nothing around them."""
+
+import string
+
+import numpy as np
+import pyarrow as pa
+
+from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.strings.spans import between_spaces
+from mlptm_spark.strings.tokens import Tokens
+
+_SIGN = 1
+_OPENS = 2
+_CLOSES = 4
+
+
+def _classes(closing: str) -> np.ndarray:
+    classes = np.zeros(256, np.uint8)
+    for flag, signs in ((_SIGN, string.punctuation), (_OPENS, '("'), (_CLOSES, closing)):
+        classes[list(signs.encode())] |= flag
+    return classes
+
+
+def bare_chunks(texts: pa.Array, keeps_stops: bool) -> Tokens:
+    """Without the punctuation around them, where that changes no word. It halves the distinct ones.
+
+    A chunk with a sign inside may be an address, and stays whole. An analyser reads full stops.
+    """
+    spans, starts = between_spaces(texts)
+    _strip(*spans, _classes(')",;' if keeps_stops else ')",;.'))
+    return Tokens.of_spans(spans, starts)
+
+
+@kernel
+def _strip(content: np.ndarray, starts: np.ndarray, ends: np.ndarray, classes: np.ndarray) -> None:
+    for chunk in range(len(starts)):
+        start = np.int64(starts[chunk])
+        end = np.int64(ends[chunk])
+        first, last = classes[content[np.uint64(start)]], classes[content[np.uint64(end - 1)]]
+        if first & _OPENS | last & _CLOSES:
+            while start < end and classes[content[start]] & _OPENS:
+                start += 1
+            while start < end and classes[content[end - 1]] & _CLOSES:
+                end -= 1
+            inside = 0
+            for at in range(np.uint64(start), np.uint64(end)):
+                inside |= classes[content[at]]
+            if start < end and not inside:
+                starts[chunk] = start
+                ends[chunk] = end
