@@ -1,24 +1,26 @@
 """Tokenizing a corpus's articles without their boilerplate and their foreign passages."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from mlptm_spark.corpus.survey import Survey, expected_languages, survey
+from mlptm_spark.corpus.survey import SURVEYED_DOCUMENTS, Survey, expected_languages, survey
+from mlptm_spark.engine.batches import Batches
 from mlptm_spark.engine.runner import Shared
 from mlptm_spark.readers.articles import Articles, with_words
 from mlptm_spark.readers.formats.base import Format
-from mlptm_spark.readers.parsing import TOKENIZED, prose_of
+from mlptm_spark.readers.parsing import TOKENIZED, by_language, prose_of
 from mlptm_spark.text.languages.codes import written_language
 from mlptm_spark.text.languages.foreign_passages import foreign_mask
 from mlptm_spark.text.languages.stopwords import default_stopwords, listed_languages
 from mlptm_spark.text.passages import boilerplate_mask, openings, split_passages
-from mlptm_spark.text.words.cleaning import clean_all
+from mlptm_spark.text.words.cleaning import clean
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,11 @@ PASSAGE_REASONS = ("boilerplate", "foreign")
 EXCERPT_CHARACTERS = 3000  # about
 _COUNTS = ("passages", *(f"{x}_{y}" for x in PASSAGE_REASONS for y in ("passages", "tokens")))
 _CLEANED = pa.schema([*TOKENIZED, *(pa.field(name, pa.int32()) for name in _COUNTS)])
+_WORDS = pa.schema([TOKENIZED.field("words")])
+# With fewer documents a language, the survey would clean much of the text a second time.
+_CLEANED_FIRST = 4 * SURVEYED_DOCUMENTS
+
+Prose = Callable[[pa.RecordBatch], pa.Array]  # articles' texts, which need no more `clean`
 
 
 class _Cleaner(NamedTuple):
@@ -49,10 +56,15 @@ def clean_articles(
 
     The stop words of the languages in `open_lists` gain the function words that the corpus shows.
     """
-    surveys, lists = _surveys_and_function_words(articles, sizes, tokenizer)
+    prose: Prose = partial(_clean_prose, articles.formats, tokenizer.rules)
+    if sum(sizes.values()) < _CLEANED_FIRST * len(sizes):
+        first = partial(by_language, partial(_as_words, prose), _WORDS)
+        articles = replace(articles, batches=articles.batches.map(first).keep())
+        prose = itemgetter("words")
+    surveys, lists = _surveys_and_function_words(articles.batches, prose, sizes, tokenizer)
     tokenizer = _with_found_stopwords(tokenizer, surveys, open_lists)
     cleaner = _Cleaner(tokenizer, lists, surveys, keeps_foreign, keeps_boilerplate)
-    return _tokenized(articles, cleaner), tokenizer
+    return _tokenized(articles, prose, cleaner), tokenizer
 
 
 def without_foreign_passages(articles: Articles, tokenizer: Tokenizer) -> Articles:
@@ -61,19 +73,27 @@ def without_foreign_passages(articles: Articles, tokenizer: Tokenizer) -> Articl
     return clean_articles(articles, sizes, tokenizer, (), False, keeps_boilerplate=True)[0]
 
 
+def _clean_prose(formats: Sequence[Format], rules: int, articles: pa.RecordBatch) -> pa.Array:
+    return clean(prose_of(formats, articles), rules)
+
+
+def _as_words(prose: Prose, _lang: str, articles: pa.RecordBatch) -> dict[str, Any]:
+    return {"words": prose(articles)}
+
+
 def _surveys_and_function_words(
-    articles: Articles, sizes: Mapping[str, int], tokenizer: Tokenizer
+    articles: Batches, prose: Prose, sizes: Mapping[str, int], tokenizer: Tokenizer
 ) -> tuple[dict[str, Survey], dict[str, frozenset[str]]]:
     bundled = {language: default_stopwords(language) for language in listed_languages()}
     lists = dict(Tokenizer.create("auto", bundled).stopwords)
-    surveys = survey(articles, sizes, tokenizer, lists)
+    surveys = survey(articles, prose, sizes, tokenizer, lists)
     found = {written_language(lang): each.function_words for lang, each in surveys.items()}
     return surveys, found | lists
 
 
-def _tokenized(articles: Articles, cleaner: _Cleaner) -> Articles:
-    clean = partial(_cleaned_columns, articles.batches.runner.share(cleaner), articles.formats)
-    cleaned = with_words(articles, clean, _CLEANED, _COUNTS)
+def _tokenized(articles: Articles, prose: Prose, cleaner: _Cleaner) -> Articles:
+    read = partial(_cleaned_columns, articles.batches.runner.share(cleaner), prose)
+    cleaned = with_words(articles, read, _CLEANED, _COUNTS)
     for counts in cleaned.counts.values():
         counts["tokens"] += sum(counts[f"{reason}_tokens"] for reason in PASSAGE_REASONS)
     return cleaned
@@ -94,11 +114,11 @@ def _with_found_stopwords(
 
 
 def _cleaned_columns(
-    shared: Shared[_Cleaner], formats: Sequence[Format], lang: str, articles: pa.RecordBatch
+    shared: Shared[_Cleaner], prose: Prose, lang: str, articles: pa.RecordBatch
 ) -> dict[str, Any]:
     cleaner = shared.value
     tokenizer = cleaner.tokenizer
-    texts = clean_all(prose_of(formats, articles), tokenizer.rules)
+    texts = prose(articles)
     found = cleaner.surveys[lang]
     passages = split_passages(texts)
     split = tokenizer.split_batch(passages.texts, lang)

@@ -15,7 +15,7 @@ from mlptm_spark.engine.batches import Batches, only, rows_of, summed, with_colu
 from mlptm_spark.engine.runner import Shared
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
-from mlptm_spark.text.masking import masked, masked_texts, public_link
+from mlptm_spark.text.masking import masked, public_link
 from mlptm_spark.text.words.phrases import find_phrases, usual_spellings
 from mlptm_spark.text.words.tokenizer import Tokenizer
 from mlptm_spark.text.words.written_words import written_words
@@ -45,9 +45,9 @@ def excerpts_of(documents: Batches, groups: int) -> Batches:
 
 def _masked(excerpts: pa.RecordBatch) -> pa.RecordBatch:
     columns = {name: excerpts[name] for name in schemas.EXCERPTS.names}
-    for name, mask in (("title", masked), ("url", public_link)):
-        columns[name] = [x and mask(x) for x in excerpts[name].to_pylist()]
-    return pa.record_batch(columns | {"text": masked_texts(excerpts["text"])}, schemas.EXCERPTS)
+    columns |= {name: masked(excerpts[name]) for name in ("title", "text")}
+    columns["url"] = [x and public_link(x) for x in excerpts["url"].to_pylist()]
+    return pa.record_batch(columns, schemas.EXCERPTS)
 
 
 def with_wording(

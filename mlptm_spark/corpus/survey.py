@@ -1,7 +1,7 @@
 """What a sample of each language's documents shows, before any is cleaned."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -10,20 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlptm_spark.corpus.language_samples import examine_samples
-from mlptm_spark.engine.batches import with_columns
-from mlptm_spark.readers.articles import Articles
-from mlptm_spark.readers.formats.base import Format
-from mlptm_spark.readers.parsing import PAGES, naming_failures, prose_of
+from mlptm_spark.engine.batches import Batches, with_columns
+from mlptm_spark.readers.parsing import PAGES, naming_failures
 from mlptm_spark.text.languages.codes import written_language
 from mlptm_spark.text.languages.foreign_passages import foreign_mask
 from mlptm_spark.text.languages.function_words import found_function_words, stray_english_words
 from mlptm_spark.text.passages import boilerplate_mask, repeated_passages, split_passages
-from mlptm_spark.text.words.cleaning import clean_all
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
-_DOCUMENTS = 5000  # of each language
+SURVEYED_DOCUMENTS = 5000  # of each language
 _END_CHARACTERS = 5000  # of a longer document, only so many at each end are read
 _WORD_BYTES = 2_000_000  # of the sample, whose words are counted
 _ANALYSED_BYTES = 300_000  # instead, since an analyser is slow and leaves no function word to find
@@ -44,20 +41,21 @@ class Survey(NamedTuple):
 
 
 def survey(
-    articles: Articles,
+    articles: Batches,
+    prose: Callable[[pa.RecordBatch], pa.Array],
     sizes: Mapping[str, int],
     tokenizer: Tokenizer,
     function_words: Mapping[str, frozenset[str]],
 ) -> dict[str, Survey]:
-    """`articles` are not tokenized yet, and `sizes` counts them. `function_words` are bundled."""
-    rates = {lang: _DOCUMENTS / max(1, size) for lang, size in sizes.items()}
+    """`prose` gives the `articles`' clean texts, and `sizes` counts them by language."""
+    rates = {lang: SURVEYED_DOCUMENTS / max(1, size) for lang, size in sizes.items()}
     examine = partial(_surveyed, tokenizer, function_words)
-    ends = partial(naming_failures, partial(_ends, articles.formats))
-    found = examine_samples(articles.batches, _TEXTS, rates, "survey", examine, ends)
+    ends = partial(naming_failures, partial(_ends, prose))
+    found = examine_samples(articles, _TEXTS, rates, "survey", examine, ends)
     for lang in sorted(lang for lang, each in found.items() if each.is_mislabelled):
         log.warning("most of the %s text seems to be in another language; all is kept", lang)
     nothing = Survey(pa.array([], pa.string()), frozenset(), frozenset(), False)
-    return dict.fromkeys(articles.counts, nothing) | found
+    return dict.fromkeys(sizes, nothing) | found
 
 
 def expected_languages(tokenizer: Tokenizer) -> frozenset[str]:
@@ -72,15 +70,14 @@ def _surveyed(
     articles: pa.RecordBatch,
 ) -> Survey:
     def read(own: pa.RecordBatch) -> Survey:
-        texts = clean_all(own["words"], tokenizer.rules)
-        return _survey(texts, lang, tokenizer, function_words)
+        return _survey(own["words"], lang, tokenizer, function_words)
 
     return naming_failures(read, articles)
 
 
-def _ends(formats: Sequence[Format], articles: pa.RecordBatch) -> pa.RecordBatch:
+def _ends(prose: Callable[[pa.RecordBatch], pa.Array], articles: pa.RecordBatch) -> pa.RecordBatch:
     """With the two ends of their prose."""
-    texts = prose_of(formats, articles)
+    texts = prose(articles)
     is_long = pc.greater(pc.utf8_length(texts), 2 * _END_CHARACTERS)
     ends = (pc.utf8_slice_codeunits(texts, *x) for x in ((0, _END_CHARACTERS), (-_END_CHARACTERS,)))
     cut = pc.if_else(is_long, pc.binary_join_element_wise(*ends, "\n"), texts)

@@ -1,9 +1,10 @@
 """Counting words, and choosing each language's vocabulary."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import partial
 from math import inf
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +14,16 @@ from mlptm_spark.corpus.general_words import COMMON_SHARE, is_general
 from mlptm_spark.corpus.selection import CountsByLanguage
 from mlptm_spark.engine.batches import (
     Batches,
-    by_key,
     joined,
-    key_numbers,
     only,
-    ranked_within,
-    summed,
+    regrouped,
     with_columns,
 )
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage import schemas
+from mlptm_spark.strings.keys import KeyNumbers, first_places, string_keys
+from mlptm_spark.strings.spans import Spans
 from mlptm_spark.strings.tokens import Tokens
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
@@ -32,9 +32,9 @@ _COUNTS = pa.schema(
     [(name, pa.string()) for name in ("lang", "word", "stem")]
     + [(name, pa.int64()) for name in ("count", "doc_count")]
 )
-
-
-_TOKENS_PER_PLACE = 20_000_000
+_COMMONEST_FIRST = [("count", "descending"), ("word", "ascending")]
+_TOKENS_PER_PLACE = 5_000_000
+_LARGE_PRIME = 2**31 - 1  # so that all of a key's bytes decide its place
 
 
 class WordLimits(NamedTuple):
@@ -65,17 +65,16 @@ def choose_words(
     tokens = sum(length * count for own in lengths.values() for length, count in own.items())
     sizes = {lang: own.total() for lang, own in lengths.items()}
     counts = training.map(partial(_count, tokenizer))
-    by_stem = by_key(counts, _COUNTS, ["lang", "stem"], 1 + tokens // _TOKENS_PER_PLACE)
-    found = by_stem.map(partial(_candidates, sizes, limits)).collect()
+    places = max(training.runner.slots, tokens // _TOKENS_PER_PLACE)
+    by_stem = regrouped(counts, _COUNTS, partial(_place_of_stem, places), places)
+    found = by_stem.flat_map(partial(_candidates, sizes, limits, tokenizer.stemmed)).collect()
     candidates = joined((own for own, _ in found), _COUNTS)
     verdicts: CountsByLanguage = defaultdict(Counter)
-    for (lang, verdict), count in sum((dropped for _, dropped in found), Counter()).items():
+    for (lang, verdict), count in sum((x for _, x in found), Counter[tuple[str, str]]()).items():
         verdicts[lang][verdict] = count
     kept = []
     for lang in sorted(sizes):
-        words = only(candidates, lang=lang).sort_by(
-            [("count", "descending"), ("word", "ascending")]
-        )
+        words = only(candidates, lang=lang).sort_by(_COMMONEST_FIRST)
         own = _verdicts(words, lengths[lang], limits.max_df[lang], limits)
         verdicts[lang].update(own.tolist())
         if not (found_here := verdicts[lang])[KEPT]:
@@ -89,32 +88,42 @@ def choose_words(
     return pa.Table.from_batches([joined(kept, schemas.VOCABULARY)]), verdicts
 
 
+def _place_of_stem(places: int, counts: pa.RecordBatch) -> np.ndarray:
+    return np.asarray(string_keys(*Spans.of(counts["stem"])) % _LARGE_PRIME % places, np.int32)
+
+
 def _candidates(
-    sizes: dict[str, int], limits: WordLimits, counts: pa.RecordBatch
-) -> tuple[pa.RecordBatch, Counter[tuple[Any, ...]]]:
-    """The words that the driver must judge, and the others' numbers by language and verdict.
+    sizes: dict[str, int], limits: WordLimits, stemmed: frozenset[str], counts: pa.RecordBatch
+) -> Iterator[tuple[pa.RecordBatch, Counter[tuple[str, str]]]]:
+    """Each language's words that the driver must judge, and the others' numbers by verdict.
 
     A stem is shown as its commonest word.
     """
-    order = {"count": "descending", "word": "ascending"}
-    words = summed(counts, ["lang", "stem", "word"], "count", "doc_count")
-    words, ranks = ranked_within(words, ["lang", "stem"], **order)
-    stems = key_numbers(words, "lang", "stem")
-    sums = {x: np.bincount(stems, words[x]).astype(np.int64) for x in ("count", "doc_count")}
-    words, ranks = ranked_within(with_columns(words.filter(ranks == 0), **sums), ["lang"], **order)
-    documents = np.asarray(words["doc_count"])
-    common = {lang: min(COMMON_SHARE, limits.max_df[lang]) * size for lang, size in sizes.items()}
-    is_rare = documents < limits.min_df
-    # Such a word is kept if there is room, so the driver needs no more of them than would fit.
-    is_plain = ~is_rare & (documents < [common[lang] - 1 for lang in words["lang"].to_pylist()])
-    before: np.ndarray = np.cumsum(is_plain) - is_plain
-    is_beyond = is_plain & (
-        before - before[np.arange(len(words)) - ranks] >= (limits.max_words or inf)
-    )
-    dropped = Counter[tuple[Any, ...]]()
-    for verdict, holds in (("below_min_df", is_rare), ("beyond_max_words", is_beyond)):
-        dropped.update((lang, verdict) for lang in words["lang"].filter(holds).to_pylist())
-    return words.filter(~is_rare & ~is_beyond), dropped
+    for lang, size in sizes.items():
+        words = _summed(only(counts, lang=lang), "word")
+        if lang in stemmed:
+            words = _summed(words.sort_by(_COMMONEST_FIRST), "stem")
+        often = words.filter(np.asarray(words["doc_count"]) >= limits.min_df).sort_by(
+            _COMMONEST_FIRST
+        )
+        # Such a word is kept if there is room, so the driver needs no more of them than would fit.
+        is_plain = (
+            np.asarray(often["doc_count"]) < min(COMMON_SHARE, limits.max_df[lang]) * size - 1
+        )
+        is_beyond = is_plain & (np.cumsum(is_plain) > (limits.max_words or inf))
+        dropped = {
+            "below_min_df": len(words) - len(often),
+            "beyond_max_words": int(is_beyond.sum()),
+        }
+        yield often.filter(~is_beyond), Counter({(lang, x): count for x, count in dropped.items()})
+
+
+def _summed(counts: pa.RecordBatch, key: str) -> pa.RecordBatch:
+    """Each key's first row, with the sums of all its rows."""
+    numbers = KeyNumbers()
+    own = numbers.add(string_keys(*Spans.of(counts[key])))
+    sums = {x: np.bincount(own, counts[x]).astype(np.int64) for x in ("count", "doc_count")}
+    return with_columns(counts.take(first_places(own, numbers.size)), **sums)
 
 
 def _verdicts(

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import TypeVar
 
-import joblib
+import loky
 
 from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.engine.memory import machine_memory
@@ -52,7 +52,7 @@ def with_spark_if_needed(spark: Session, work: Callable[[Session], Result]) -> R
 def runner_of(spark: Session) -> Runner:
     if spark is None:
         return LocalRunner(
-            _MOST_BYTES_TIMES_CORES / joblib.cpu_count(),
+            _MOST_BYTES_TIMES_CORES / loky.cpu_count(),
             min(_MOST_IN_MEMORY, machine_memory() / _MEMORY_PER_BYTE),
         )
     from mlptm_spark.engine.spark.runner import SparkRunner  # it loads Spark

@@ -1,5 +1,6 @@
 """Running the tasks in this process: a loop over them, on a thread for each core."""
 
+import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import chain, islice, product
 from math import inf
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
-import joblib
+import loky
 import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
@@ -18,12 +19,14 @@ from mlptm_spark.engine.runner import Cluster, Dataset, Other, Route, Runner, Sh
 from mlptm_spark.engine.scratch import Scratch
 from mlptm_spark.engine.table_files import row_groups, write_place
 from mlptm_spark.errors import NeedsSpark
+from mlptm_spark.jit.threads import helper
 from mlptm_spark.storage.locations import Location, is_local
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.upgrades import upgraded_table
 
 _MEMORY_PER_PARQUET_BYTE = 3
 _STREAMED_TASKS = 4  # at once, for each core
+_IDLE_SECONDS = 60  # after which a helper ends, even if this process was killed
 _GOLDEN_RATIO = 0.618034
 
 
@@ -190,10 +193,11 @@ class LocalRunner(Runner):
         self._capacity = capacity
         self._most_in_memory = most_in_memory
         self._admitted = 0.0
+        self._starting = threading.Lock()
 
     @cached_property
     def cluster(self) -> Cluster:
-        return Cluster(1, joblib.cpu_count(), is_local=True)
+        return Cluster(1, loky.cpu_count(), is_local=True)
 
     @property
     def slots(self) -> int:
@@ -203,7 +207,7 @@ class LocalRunner(Runner):
         with _ONE_BLAS_THREAD:
             if len(values) < 2:
                 return list(map(task, values))
-            pool = ThreadPoolExecutor(self.slots)
+            pool = ThreadPoolExecutor(self.slots, initializer=helper.set, initargs=(self._help,))
             try:
                 # Neighbours are alike, and some kinds hold Python's lock, so they are kept apart.
                 order = sorted(range(len(values)), key=lambda x: x * _GOLDEN_RATIO % 1)
@@ -211,6 +215,21 @@ class LocalRunner(Runner):
                 return [futures[x].result() for x in range(len(values))]
             finally:
                 pool.shutdown(cancel_futures=True)
+
+    def _help(self, function: Callable[..., Other], *arguments: object) -> Other:
+        with self._starting:
+            helpers = self._helpers
+        return cast(Other, helpers.submit(function, *arguments).result())
+
+    @cached_property
+    def _helpers(self) -> Any:
+        """Processes that, unlike the standard library's, do not run the user's script again."""
+        ignoring = (signal.SIGINT, signal.SIG_IGN)  # this process reports an interrupt
+        helpers = loky.ProcessPoolExecutor(
+            self.slots, timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=ignoring
+        )
+        self.callback(helpers.shutdown, kill_workers=True)
+        return helpers
 
     def storing(self) -> Callable[[Value], Task[Value]]:
         if self._admitted > self._most_in_memory:

@@ -119,6 +119,16 @@ def store_bytes(_typing: Any, array: Any, _offset: Any, _value: Any) -> Any:
 
 
 @intrinsic
+def bit_count(_typing: Any, value: Any) -> Any:
+    """How many bits of an integer are set, in the same type."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return value(value), emit
+
+
+@intrinsic
 def prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
     """Fetch an element's cache line into the L2 cache ahead of its use. L1 has too few buffers."""
 

@@ -1,14 +1,15 @@
 """Compressed files. The ending of a file's name says how it is compressed, as in Hadoop."""
 
 import bz2
-import gzip
 import io
 import re
 import zlib
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
+
+from isal import igzip, isal_zlib
 
 ENDING = re.compile(r"\.(gz|bz2)$", re.IGNORECASE)
-DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error)
+DECOMPRESSION_ERRORS: tuple[Any, ...] = (OSError, EOFError, zlib.error, isal_zlib.error)
 PARQUET_MAGIC = b"PAR1"
 
 
@@ -27,7 +28,9 @@ def decompressed(name: str, content: bytes) -> io.BufferedIOBase:
 def decompressing(name: str, stream: BinaryIO) -> io.BufferedIOBase:
     match compression_of(name):
         case "gz":
-            return gzip.GzipFile(fileobj=stream)
+            return cast(
+                io.BufferedIOBase, igzip.IGzipFile(fileobj=stream)
+            )  # thrice as fast as zlib
         case "bz2":
             return bz2.BZ2File(stream)
     return cast(io.BufferedIOBase, stream)

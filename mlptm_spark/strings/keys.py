@@ -61,13 +61,13 @@ class KeyNumbers:
 
 
 @kernel
-def first_places(numbers: np.ndarray, least: int, size: int) -> np.ndarray:
-    """Where `KeyNumbers.add` first gave each of the numbers from `least` to `size`."""
-    places = np.empty(size - least + 1, np.int32)
+def first_places(numbers: np.ndarray, size: int) -> np.ndarray:
+    """Where `KeyNumbers.add` first gave each of its `size` numbers."""
+    places = np.empty(size + 1, np.int32)
     found = 0
     for place in range(len(numbers)):
         places[np.uint64(found)] = place
-        found += numbers[place] == least + found
+        found += numbers[place] == found
     return places[:-1]
 
 

@@ -27,7 +27,13 @@ class Tokens(NamedTuple):
     def of_spans(cls, spans: Spans, starts: np.ndarray) -> Self:
         numbers = KeyNumbers()
         codes = numbers.add(string_keys(*spans))
-        return cls(spans.take(first_places(codes, 0, numbers.size)).strings(), codes, starts)
+        return cls(spans.take(first_places(codes, numbers.size)).strings(), codes, starts)
+
+    @classmethod
+    def of_lists(cls, lists: pa.ListArray, size: int) -> Self:
+        """From lists of codes below `size`, whose words do not matter."""
+        starts = np.r_[0, np.cumsum(lists.value_lengths())].astype(np.int32)
+        return cls(pa.nulls(size), np.array(lists.flatten(), np.int32), starts)
 
     @property
     def lengths(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit, urlunsplit
 
 import pyarrow as pa
 
-from mlptm_spark.text.hints import changed_in_lines, changed_where
+from mlptm_spark.text.hints import Texts, changed_in_sentences, changed_where, narrowed
 
 MASK = "•••"  # without a letter, so that it is no word
 
@@ -46,13 +46,15 @@ _KNOWN_SHAPE_HINT = (
     rf"PRIVATE KEY-|\b(?:eyJ|{_PREFIXES})[\w-]{{8}}|-[0-9a-fA-F]{{12}}"
     r"|\b[A-Z]{2}[0-9]{2} ?[A-Z0-9]{4}"
 )
-_RUN_HINT = r"[\w+/=-]{20}"
+_RUN_HINT = r"[a-zA-Z0-9]{20}|(?:(?:[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][a-zA-Z])[\w+/=-]*){3}"
+CREDENTIAL_HINT = "|".join((_KNOWN_SHAPE_HINT, _LABELLED_HINT, _RUN_HINT))
 _UNBROKEN = re.compile(r"(?=[a-zA-Z]{0,99}[0-9])(?=[0-9]{0,99}[a-zA-Z])[a-zA-Z0-9]{20}")
 _CHANGE_OF_CLASS = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[a-zA-Z])")
 _CHARACTERS_PER_CHANGE = 4  # at most, in a random string
 
 _WEB_ADDRESS = re.compile(r"(?<![a-z])[a-z][a-z0-9+]{1,15}+://[!#-;=?-~]++", re.IGNORECASE)
 _QUERY = re.compile(r"(?<=[\w/])\?[\w.-]{1,40}+=[!-~]++")  # of an address without a scheme
+_LINK_HINT = r"://|\?[^\s=]+="
 _MAIL_ADDRESS = re.compile(
     r"[\w.%+'-]{1,64}+(?:[@＠]| ?[\[(]at[\])] ?)[^\W_][\w-]*+(?>(?:\.[\w-]++)*)", re.IGNORECASE
 )
@@ -66,41 +68,31 @@ _ROUND_AMOUNT = re.compile(r"[1-9]\d?(?:[\s.]\d{3}){2}|[1-9]\d{0,2}(?:[\s.]\d{3}
 _SHORTEST_NUMBER = 7  # digits, of a local telephone number
 # A number that is long enough lies in such a run, which is found far sooner.
 _FIGURES = re.compile(r"[\d+(][\d\s()./–‑+-]{6,}+")
-_CONTACT_HINT = r"[@＠]|at[\])]|\p{Nd}(?:[\s\pZ\pC()./–‑-]{0,3}\p{Nd}){6}"
+_CONTACT_HINT = r"[@＠]|at[\])]|\p{Nd}(?:[\x00-\x20\x85\pZ()./–‑-]{0,3}\p{Nd}){6}"
 # The parameters that say which page a link leads to. Any other may be a secret.
 _PAGE_PARAMETER = re.compile(r"(?:id|curid|oldid|p|page|v|title|article|item|lang)=[^&]*")
 
 
-_without_known_shapes = partial(_KNOWN_SHAPE.sub, MASK)
-_without_labelled = partial(_LABELLED.sub, rf"\1{MASK}")
-_without_random_runs = partial(_RUN.sub, lambda run: MASK if _is_random(run[0]) else run[0])
-
-
-def masked(text: str) -> str:
-    """For a text that is quoted or stored."""
-    return _without_contacts(without_credentials(_with_public_links(text)))
-
-
-def masked_texts(texts: pa.Array) -> pa.Array:
-    """`masked` for many long texts."""
-    plain = all_without_credentials(changed_in_lines(texts, r"://|\?[^\s=]+=", _with_public_links))
+def masked(texts: Texts) -> Texts:
+    """For what is quoted or stored."""
+    plain = narrowed(texts, f"{_LINK_HINT}|{CREDENTIAL_HINT}", _without_secrets)
     return changed_where(plain, _CONTACT_HINT, _without_contacts)
 
 
 def masked_words(words: pa.Array) -> pa.Array:
     """`masked` for a vocabulary or its phrases, of which few need it."""
-    return changed_where(words, r"@|://|\d.*\d|[:=]", masked)
+    return narrowed(words, r"@|://|\d.*\d|[:=]", masked)
 
 
-def without_credentials(text: str) -> str:
+def without_credentials(texts: Texts) -> Texts:
     """Passwords, keys and tokens, and IBANs, would otherwise be words."""
-    return _without_random_runs(_without_labelled(_without_known_shapes(text)))
+    texts = changed_in_sentences(texts, _KNOWN_SHAPE_HINT, partial(_KNOWN_SHAPE.sub, MASK))
+    texts = changed_in_sentences(texts, _LABELLED_HINT, partial(_LABELLED.sub, rf"\1{MASK}"))
+    return changed_in_sentences(texts, _RUN_HINT, partial(_RUN.sub, _masked_run))
 
 
-def all_without_credentials(texts: pa.Array) -> pa.Array:
-    texts = changed_where(texts, _KNOWN_SHAPE_HINT, _without_known_shapes)
-    texts = changed_in_lines(texts, _LABELLED_HINT, _without_labelled)
-    return changed_in_lines(texts, _RUN_HINT, _without_random_runs)
+def _without_secrets(texts: Texts) -> Texts:
+    return without_credentials(changed_in_sentences(texts, _LINK_HINT, _with_public_links))
 
 
 def _with_public_links(text: str) -> str:
@@ -138,6 +130,10 @@ def _is_public(part: str) -> bool:
 def _without_mail_addresses(text: str) -> str:
     has_sign = "@" in text or "＠" in text or "at]" in text or "at)" in text
     return _MAIL_ADDRESS.sub(MASK, text) if has_sign else text
+
+
+def _masked_run(run: re.Match[str]) -> str:
+    return MASK if _is_random(run[0]) else run[0]
 
 
 def _is_random(run: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.compiler import inlined, kernel
 
 
 class Ranking(NamedTuple):
@@ -42,40 +42,59 @@ class Ranking(NamedTuple):
 
 def top_k(tile: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's highest scores and their columns, best first. Both are (rows, top) at most."""
-    scores, columns = _top_k_heaps(np.ascontiguousarray(tile, np.float32), min(top, tile.shape[1]))
-    order = np.lexsort((columns, -scores))
-    return np.take_along_axis(scores, order, 1), np.take_along_axis(columns, order, 1)
+    return best_first(
+        *_top_k_heaps(np.ascontiguousarray(tile, np.float32), min(top, tile.shape[1]))
+    )
+
+
+@kernel
+def best_first(heaps: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort each row's heap, in place."""
+    for row in range(len(heaps)):
+        heap = heaps[row]
+        own = columns[row]
+        for last in range(len(heap) - 1, 0, -1):
+            worst = (heap[0], own[0])
+            replace_worst(heap[:last], own[:last], heap[last], own[last])
+            heap[last], own[last] = worst
+    return heaps, columns
 
 
 @kernel
 def _top_k_heaps(tile: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
-    """As `top_k`, but each row is left as a min-heap, whose root is the score to beat."""
     heaps = np.full((len(tile), top), -np.inf, np.float32)
     columns = np.zeros((len(tile), top), np.int32)
-    for row in range(len(tile)):
+    for row in range(len(tile) if top else 0):
         scores = tile[row]
         heap = heaps[row]
         heap_columns = columns[row]
         worst = np.float32(-np.inf)
         for column in range(len(scores)):
-            score = scores[column]
-            if score > worst:
-                parent = 0
-                child = 1
-                while child < top:
-                    # Follow the worse child: the lower score, or of equals the later column.
-                    if child + 1 < top and (heap[child + 1], heap_columns[child]) < (
-                        heap[child],
-                        heap_columns[child + 1],
-                    ):
-                        child += 1
-                    if heap[child] >= score:
-                        break
-                    heap[parent] = heap[child]
-                    heap_columns[parent] = heap_columns[child]
-                    parent = child
-                    child = 2 * child + 1
-                heap[parent] = score
-                heap_columns[parent] = column
+            if scores[column] > worst:
+                replace_worst(heap, heap_columns, scores[column], np.int32(column))
                 worst = heap[0]
     return heaps, columns
+
+
+@inlined
+def replace_worst(heap: np.ndarray, columns: np.ndarray, score: float, column: np.int32) -> None:
+    """The heap's root is its worst: the lowest score, or of equals the latest column."""
+    parent = np.uint64(0)
+    child = np.uint64(1)
+    size = np.uint64(len(heap))
+    while child < size:
+        other = min(child + np.uint64(1), size - np.uint64(1))
+        child += np.uint64(_is_worse(heap[other], columns[other], heap[child], columns[child]))
+        if not _is_worse(heap[child], columns[child], score, column):
+            break
+        heap[parent] = heap[child]
+        columns[parent] = columns[child]
+        parent = child
+        child += child + np.uint64(1)
+    heap[parent] = score
+    columns[parent] = column
+
+
+@inlined
+def _is_worse(score: float, column: np.int32, other: float, other_column: np.int32) -> bool:
+    return bool((score < other) | (score == other) & (column > other_column))

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack, vstack
 
-from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.compiler import inlined, kernel
 from mlptm_spark.vectors.largest_cells import Arrays, largest_of_product, largest_of_rows
 
 _TILE_CELLS = 1 << 20  # 4 MB of scores
+_ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uint64)
 
 
 @dataclass(frozen=True)
@@ -149,16 +150,33 @@ def dense_product(left: csr_array, right: csr_array) -> np.ndarray:
 @kernel
 def _accumulate(tile: np.ndarray, left: Arrays, right: Arrays) -> None:
     """Add the product of two CSR matrices, each given as (data, indices, indptr), to the tile."""
+    for row in range(len(tile)):
+        add_product(tile[row], left, row, right)
+
+
+@inlined
+def add_product(sums: np.ndarray, left: Arrays, row: int, right: Arrays) -> None:
+    """The same for one row of `left`."""
     weights, terms, starts = left
     values, others, other_starts = right
-    for row in range(len(tile)):
-        sums = tile[row]
-        for cell in range(starts[row], starts[row + 1]):
-            weight = weights[cell]
-            term = terms[cell]
-            # Unsigned indices spare numba its test for negative ones.
-            for at in range(np.uint64(other_starts[term]), np.uint64(other_starts[term + 1])):
-                sums[np.uint32(others[at])] += weight * values[at]
+    for cell in range(starts[row], starts[row + 1]):
+        weight = weights[cell]
+        # Unsigned indices spare numba its test for negative ones.
+        at = np.uint64(other_starts[terms[cell]])
+        end = np.uint64(other_starts[terms[cell] + 1])
+        # A row's columns differ, so four sums can be read before any is written.
+        while at + _FOUR <= end:
+            a, b = np.uint32(others[at]), np.uint32(others[at + _ONE])
+            c, d = np.uint32(others[at + _TWO]), np.uint32(others[at + _THREE])
+            sums[a], sums[b], sums[c], sums[d] = (
+                sums[a] + weight * values[at],
+                sums[b] + weight * values[at + _ONE],
+                sums[c] + weight * values[at + _TWO],
+                sums[d] + weight * values[at + _THREE],
+            )
+            at += _FOUR
+        for last in range(at, end):
+            sums[np.uint32(others[last])] += weight * values[last]
 
 
 def _with_used_columns(names: pa.Array, cells: Arrays) -> SparseVectors:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mlptm_spark.applications.lexicon import context_sampling
-from mlptm_spark.applications.lexicon.context_sampling import corrected, sampling_rates
+from mlptm_spark.applications.lexicon.context_sampling import correction, sampling_rates
 
 ZIPF = 1e7 / np.arange(1, 50_001)
 
@@ -32,4 +32,6 @@ def test_corrected_cosines_of_samples_are_near_those_of_all_groups():
         return np.float32(units[:2] @ units[2:].T)
 
     of_samples = cosines(words * (random.random(200_000) < rates[:, None]))
-    assert corrected(of_samples, rates[:2], rates[2:]) == pytest.approx(cosines(words), abs=0.02)
+    roots = np.sqrt(rates, dtype=np.float32)
+    factors = [[correction(a, b) for b in roots[2:]] for a in roots[:2]]
+    assert of_samples * factors == pytest.approx(cosines(words), abs=0.02)

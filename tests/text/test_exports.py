@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mlptm_spark.text.html.pages import page_text
 from mlptm_spark.text.languages.stopwords import default_stopwords
-from mlptm_spark.text.words.cleaning import clean, clean_all
+from mlptm_spark.text.words.cleaning import clean
 from mlptm_spark.text.words.tokenizer import RULES, Tokenizer
 
 OWN = "Boiler leaks again"
@@ -149,4 +149,4 @@ PIECES = (
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_the_quick_check_passes_over_no_text_that_cleaning_would_change(text):
-    assert clean_all(pa.array([text]), RULES)[0].as_py().split() == clean(text, RULES).split()
+    assert clean(pa.array([text]), RULES)[0].as_py().split() == clean(text, RULES).split()

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlptm_spark.text.masking import MASK, masked, masked_texts, public_link
+from mlptm_spark.text.masking import MASK, masked, public_link
 
 
 @pytest.mark.parametrize(
@@ -76,4 +76,4 @@ PIECES = "password|token| is |: |\n| |otter42|eyJhbGciOiJIUzI1|Bearer |abcdefghi
 
 @given(st.lists(st.lists(st.sampled_from(PIECES.split("|")), max_size=9).map("".join), max_size=4))
 def test_many_texts_are_masked_as_each_would_be(texts):
-    assert masked_texts(pa.array(texts, pa.string())).to_pylist() == list(map(masked, texts))
+    assert masked(pa.array(texts, pa.string())).to_pylist() == list(map(masked, texts))

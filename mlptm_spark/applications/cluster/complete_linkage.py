@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
-import regex
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from mlptm_spark.text.patterns import Pattern
 from mlptm_spark.text.words.tokenizer import Tokenizer
 from mlptm_spark.vectors.sparse_vectors import SparseVectors
 
 MAX_DOCUMENTS = 5000  # a matrix of their distances takes 200 MB
 _NAME_PRIOR = 0.01  # added to every name's count in every document
-_CAPITALIZED = regex.compile(r"(?<![\p{L}\p{M}\p{N}])\p{Lu}[\p{L}\p{M}\p{N}]*+")
+_CAPITALIZED = Pattern(r"(?<![\p{L}\p{M}\p{N}])\p{Lu}[\p{L}\p{M}\p{N}]*+")
 _NAME_SHARE = 0.8  # a name has a capital in at least this share of its uses in a language
 
 

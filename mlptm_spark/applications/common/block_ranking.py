@@ -25,6 +25,8 @@ class ScoringBlock(NamedTuple):
 
 
 ScoringBlocks = Dataset[tuple[int, ScoringBlock]]  # keyed by block number, at most one in a place
+# The numbers of a left and a right block, the left one's ids, and what they found in the right one.
+RankedPart = tuple[int, tuple[int, tuple[pa.Array, Ranking]]]
 
 
 def joined_blocks(
@@ -46,8 +48,13 @@ def rank_blocks(
 
     One task scores one pair of blocks, so a task's memory does not grow with the collections.
     """
-    parts = left.pairs(right).map(partial(_rank, tiles, top))
-    return gathered(parts, left.places).map(partial(_merge, top))
+    return merged_rankings(left.pairs(right).map(partial(_rank, tiles, top)), left.places, top)
+
+
+def merged_rankings(
+    parts: Dataset[RankedPart], places: int, top: int
+) -> Dataset[tuple[pa.Array, Ranking]]:
+    return gathered(parts, places).map(partial(_merge, top))
 
 
 def gathered(
@@ -80,9 +87,7 @@ def _converted(
     return first + numbered[0], convert(lang, numbered[1])
 
 
-def _rank(
-    tiles: Scorer, top: int, pair: tuple[tuple[int, ScoringBlock], ...]
-) -> tuple[int, tuple[int, tuple[pa.Array, Ranking]]]:
+def _rank(tiles: Scorer, top: int, pair: tuple[tuple[int, ScoringBlock], ...]) -> RankedPart:
     (left_number, left), (right_number, right) = pair
     ranking = Ranking.of(tiles(left.content, right.content), right.row_keys, top)
     return left_number, (right_number, (left.row_keys, ranking))

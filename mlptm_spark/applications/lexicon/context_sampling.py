@@ -9,10 +9,13 @@ from bisect import bisect_right
 
 import numpy as np
 
+from mlptm_spark.jit.compiler import inlined
+
 MAX_CELLS = 50_000_000  # of a language: a cell is one word in one group
 _MIN_GROUPS = 300  # a word keeps about this many at least, however large the vocabulary is
 # Words whose rates differ more are hardly translations, and a few lucky groups would mislead.
 _MAX_RATE_RATIO = 4.0
+_MAX_CORRECTION = np.float32(_MAX_RATE_RATIO**0.5)
 
 
 def sampling_rates(group_counts: np.ndarray) -> np.ndarray:
@@ -26,15 +29,10 @@ def sampling_rates(group_counts: np.ndarray) -> np.ndarray:
     return np.asarray(limit / np.maximum(group_counts, limit))
 
 
-def corrected(cosines: np.ndarray, left_rates: np.ndarray, right_rates: np.ndarray) -> np.ndarray:
-    """A tile of the cosines of samples, as estimates of the cosines over all groups.
+@inlined
+def correction(root: np.float32, other_root: np.float32) -> np.float32:
+    """What makes the cosine of two samples estimate that over all groups, from their rates' roots.
 
     The groups that only the higher rate keeps add to one vector's length, but not to the product.
     """
-    if left_rates.min() == right_rates.min() == 1:
-        return cosines
-    factors = np.outer(np.sqrt(left_rates, dtype=np.float32), np.float32(right_rates**-0.5))
-    np.maximum(factors, 1 / factors, out=factors)
-    np.minimum(factors, np.float32(_MAX_RATE_RATIO**0.5), out=factors)
-    factors *= cosines
-    return factors
+    return min(max(root, other_root) / min(root, other_root), _MAX_CORRECTION)

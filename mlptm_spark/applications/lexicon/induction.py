@@ -9,29 +9,18 @@ prototype, whose variants were picked while looking at the test dictionary. Coun
 lead apart did better on held-out training articles.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from rapidfuzz.distance import Indel
-from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
-from mlptm_spark.applications.lexicon.context_sampling import corrected
 from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.vectors.largest_cells import Arrays, best_of_rows
 from mlptm_spark.vectors.neighbours import to_csls
-from mlptm_spark.vectors.sparse_vectors import SparseVectors, dot_products
-from mlptm_spark.vectors.words import WordFrequencies, strip_accents
 
 SHORTLIST = 40  # candidates of each word that are rescored by CSLS
 MAX_TRANSLATIONS = 8  # of each word, that the other jobs use
-_SPELLING_WEIGHT = 0.25  # of the spelling similarity that exceeds the threshold
-_SPELLING_THRESHOLD = 0.3  # unrelated words share some letters too
-_FREQUENCY_PENALTY = 0.02  # times the difference of the two words' log frequencies
 _CSLS_NEIGHBOURS = 5
-_LEAD_TOKENS = 80  # an article's first tokens, which also count as a context of their own
 _TEMPERATURE = 0.04  # of the softmax that turns CSLS scores into probabilities
 _NO_TRANSLATION = 0.02  # the score, in that softmax, of "none of these"
 
@@ -55,92 +44,44 @@ class WordPairs(NamedTuple):
 
     def distinct(self) -> "WordPairs":
         """Each pair once, with its highest score."""
-        ordered = self.where(np.argsort(-self.scores, kind="stable"))
-        keys = ordered.sources.astype(np.int64) << 32 | ordered.targets
-        return ordered.where(np.unique(keys, return_index=True)[1])
+        ordered = self.reversed().by_source()[0].reversed().by_source()[0]
+        is_new = (np.diff(ordered.sources, prepend=-1) | np.diff(ordered.targets, prepend=-1)) != 0
+        firsts = np.flatnonzero(is_new)
+        return ordered.where(firsts)._replace(scores=np.maximum.reduceat(ordered.scores, firsts))
+
+    def by_source(self) -> tuple["WordPairs", np.ndarray]:
+        """Sorted by source, and otherwise in the same order, with each source's first pair."""
+        starts = np.r_[0, np.cumsum(np.bincount(self.sources))]
+        if (np.diff(self.sources) >= 0).all():
+            return self, starts
+        columns = (np.array(self.sources, np.int32), np.array(self.targets, np.int32))
+        return WordPairs(*_sorted(*columns, np.array(self.scores, float), starts.copy())), starts
 
     def top_k(self, top: int) -> tuple["WordPairs", np.ndarray]:
         """Each source's `top` best pairs, sorted by source and score, and their ranks from 1."""
-        ordered = self.where(np.lexsort((-self.scores, self.sources)))
-        sizes = np.bincount(ordered.sources)
-        ranks = np.arange(len(self.sources)) - (np.cumsum(sizes) - sizes)[ordered.sources] + 1
-        return ordered.where(ranks <= top), ranks[ranks <= top].astype(np.int32)
-
-
-def occurrences(sides: pa.ListArray, scales: np.ndarray | float = 1.0) -> SparseVectors:
-    """(sides, word ids): log(1 + scale * count), with a scale for each side.
-
-    A side is a group's article in one language, as a list of word ids.
-    """
-    rows = np.asarray(sides.value_parent_indices())
-    counts = SparseVectors.of(len(sides), rows, sides.flatten(), np.ones(len(rows))).scaled(scales)
-    return counts.with_values(np.log1p(counts.matrix.data))
-
-
-def damped_occurrences(sides: pa.ListArray, other_lengths: np.ndarray) -> SparseVectors:
-    """(2 * sides, word ids): `occurrences` of the whole sides, then of their leads.
-
-    A side that is longer than its counterpart, whose length is in `other_lengths`, has its counts
-    scaled down to that length. Leads get rows of their own since articles agree most in how they
-    start.
-    """
-    scales = np.minimum(1, other_lengths / np.asarray(sides.value_lengths()))
-    both = pa.concat_arrays([sides, pc.list_slice(sides, 0, _LEAD_TOKENS)])
-    return occurrences(both, np.r_[scales, np.ones(len(sides))])
-
-
-class WordFeatures(NamedTuple):
-    """A block of one language's words, with all that `word_similarities` compares them by."""
-
-    vectors: SparseVectors  # (words, contexts or topics), of length 1
-    spellings: list[str]  # without accents
-    log_frequencies: np.ndarray  # (words,): of each word's share of the language's tokens
-    rates: np.ndarray  # (words,): the share of each word's groups that its vector has
-
-    @classmethod
-    def of(
-        cls,
-        vectors: SparseVectors,
-        ids: np.ndarray,
-        frequencies: WordFrequencies,
-        rates: np.ndarray,
-    ) -> Self:
-        """`ids` names each vector's word. `frequencies` and `rates` are by word id."""
-        logs = np.log(frequencies.counts[ids] / frequencies.total, dtype=np.float32)
-        return cls(
-            vectors, strip_accents(frequencies.words.take(ids)).to_pylist(), logs, rates[ids]
-        )
-
-
-def word_similarities(left: WordFeatures, right: WordFeatures) -> Iterator[np.ndarray]:
-    """Tiles of cosines, raised by similar spelling and lowered by different frequency."""
-    for chunk, cosines in dot_products(left.vectors, right.vectors):
-        tile = corrected(cosines, left.rates[chunk], right.rates)
-        spelling = cdist(left.spellings[chunk], right.spellings, scorer=Indel.normalized_similarity)
-        _adjust(tile, spelling, left.log_frequencies[chunk], right.log_frequencies)
-        yield tile
+        ordered, starts = self.by_source()
+        places, starts = best_of_rows(ordered.scores, starts, top)
+        best = ordered.where(places)
+        return best, (np.arange(1, len(places) + 1) - starts[best.sources]).astype(np.int32)
 
 
 @kernel
-def _adjust(tile: np.ndarray, spelling: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """Adjust a tile of cosines in place. Words that never occur together get -inf.
-
-    `spelling` has the tile's shape. `left` and `right` are the log frequencies of its rows' and
-    columns' words.
-    """
-    for row in range(len(left)):
-        for column in range(len(right)):
-            cosine = tile[row, column]
-            score = cosine + _SPELLING_WEIGHT * max(spelling[row, column] - _SPELLING_THRESHOLD, 0)
-            score -= _FREQUENCY_PENALTY * abs(left[row] - right[column])
-            tile[row, column] = score if cosine > 0 else -np.inf
+def _sorted(
+    sources: np.ndarray, targets: np.ndarray, scores: np.ndarray, starts: np.ndarray
+) -> Arrays:
+    """By counting. It uses up the `starts`."""
+    columns = (np.empty_like(sources), np.empty_like(targets), np.empty_like(scores))
+    for pair, source in enumerate(sources):
+        columns[0][starts[source]] = source
+        columns[1][starts[source]] = targets[pair]
+        columns[2][starts[source]] = scores[pair]
+        starts[source] += 1
+    return columns
 
 
 def rescore_by_csls(forward: WordPairs, backward: WordPairs) -> WordPairs:
     """Every pair that either direction shortlisted, once, from source to target, scored by CSLS."""
-    both = WordPairs.joined(forward, backward.reversed())
-    keys = both.sources.astype(np.int64) << 32 | both.targets
-    pairs = both.where(np.unique(keys, return_index=True)[1])
+    pairs = WordPairs.joined(forward, backward.reversed()).distinct()
     scores = to_csls(pairs.scores.astype(float), _hubness(pairs), _hubness(pairs.reversed()))
     return pairs._replace(scores=scores)
 

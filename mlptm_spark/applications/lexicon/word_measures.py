@@ -14,13 +14,13 @@ Measure = Callable[[slice], np.ndarray]  # from a chunk of the source words to i
 
 _TI_WEIGHT = 0.1  # in ti+cue; the paper's value
 _MIN_COUNT = 0.5  # a word counts as in a topic if its mean count there is at least this
-BLOCK_WORDS = 16_000  # the most words in a block
+_BLOCK_WORDS = 16_000  # the most words in a block
 _BLOCK_CELLS = 16_000_000  # the most words times topics in a block: 64 MB
 
 
 def word_id_blocks(model: Encoder, words: np.ndarray) -> list[np.ndarray]:
     """Divide word ids into blocks that are small enough for a dense (words, topics) array."""
-    size = min(BLOCK_WORDS, _BLOCK_CELLS // len(model.topic_ids))
+    size = min(_BLOCK_WORDS, _BLOCK_CELLS // len(model.topic_ids))
     return np.array_split(words.astype(np.int32), -(-len(words) // size))
 
 

@@ -3,37 +3,42 @@
 import logging
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlptm_spark.applications.common.block_ranking import (
+    RankedPart,
     Scorer,
     ScoringBlock,
     ScoringBlocks,
     collect_pairs,
+    merged_rankings,
     rank_blocks,
 )
 from mlptm_spark.applications.common.model_set import ModelSet
 from mlptm_spark.applications.lexicon.induction import (
     SHORTLIST,
-    WordFeatures,
     WordPairs,
     rescore_by_csls,
     score_of_odds,
-    word_similarities,
 )
 from mlptm_spark.applications.lexicon.word_measures import Words, topic_tiles
+from mlptm_spark.applications.lexicon.word_scores import WordFeatures, best_of_both
 from mlptm_spark.applications.lexicon.word_vectors import (
     id_blocks,
     occurrence_vectors,
     select_words,
     topic_vectors,
 )
-from mlptm_spark.engine.runner import Runner, Shared
+from mlptm_spark.engine.runner import Dataset, Runner, Shared
 from mlptm_spark.model.dictionary_table import GIVEN, pairs_between
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.settings.applications import LexiconSettings
+from mlptm_spark.vectors.ranking import Ranking
 from mlptm_spark.vectors.sparse_vectors import SparseVectors, dot_products, index_in
 from mlptm_spark.vectors.words import WordFrequencies
 
@@ -42,6 +47,8 @@ log = logging.getLogger(__name__)
 # Of a translation against none, for a pair of the user's dictionary, and one of similar contexts.
 _GIVEN_ODDS = 100.0
 _FOUND_ODDS = 1.0
+
+Placed = tuple[int, WordFeatures]
 
 
 def by_csls(
@@ -64,9 +71,67 @@ def by_csls(
         if sampled := np.count_nonzero(rates < 1):
             log.info("%s common %s words use a sample of their groups", f"{sampled:,}", lang)
     source, target = features
-    forward = _best_pairs(source, target, word_similarities, max(SHORTLIST, top))
-    backward = _best_pairs(target, source, word_similarities, max(SHORTLIST, top))
+    sizes = [len(model.value.vocabulary.words_of(lang)) for lang in languages]
+    forward, backward = _shortlists(source, target, sizes, max(SHORTLIST, top))
     return _with_dictionary(rescore_by_csls(forward, backward), model_set, languages)
+
+
+def _shortlists(
+    source: Dataset[Placed], target: Dataset[Placed], sizes: list[int], top: int
+) -> list[WordPairs]:
+    """Each word's best, in both directions. `sizes` counts the words of both languages.
+
+    First each block meets one of the other language. In the others it then seeks only what is
+    better than the worst that it found there, which is far quicker.
+    """
+    runner = source.runner
+    places = (source.places, target.places)
+    firsts = {(x % places[0], x % places[1]) for x in range(max(places))}
+    floors = [np.full(size, -np.inf, np.float32) for size in sizes]
+    pairs = source.pairs(target)
+    early = pairs.flat_map(partial(_compared, firsts, runner.share(floors), top)).keep()
+    floors = [own.copy() for own in floors]
+    for side, ids, worst in early.map(lambda x: (x.side, x.ids, x.ranking.scores[:, -1])).stream():
+        floors[side][ids] = np.maximum(floors[side][ids], worst)
+    others = set(product(*map(range, places))) - firsts
+    late = pairs.flat_map(partial(_compared, others, runner.share(floors), top))
+    found = early.union(late.keep())
+    return [
+        WordPairs(
+            *collect_pairs(merged_rankings(found.flat_map(partial(_of_side, side)), count, top))
+        )
+        for side, count in enumerate(places)
+    ]
+
+
+class _Found(NamedTuple):
+    """What a block of one `side`, 0 or 1, found in a block of the other."""
+
+    side: int
+    place: int
+    other_place: int
+    ids: np.ndarray
+    ranking: Ranking
+
+
+def _compared(
+    chosen: set[tuple[int, int]],
+    floors: Shared[list[np.ndarray]],
+    top: int,
+    pair: tuple[Placed, Placed],
+) -> Iterator[_Found]:
+    places, (left, right) = zip(*pair, strict=True)
+    if places in chosen:
+        rankings = best_of_both(
+            left, right, (floors.value[0][left.ids], floors.value[1][right.ids]), top
+        )
+        for side, (place, block) in enumerate(pair):
+            yield _Found(side, place, places[1 - side], block.ids, rankings[side])
+
+
+def _of_side(side: int, found: _Found) -> Iterator[RankedPart]:
+    if found.side == side:
+        yield found.place, (found.other_place, (pa.array(found.ids), found.ranking))
 
 
 def _with_dictionary(
@@ -85,10 +150,9 @@ def _with_dictionary(
 
 def _word_features(
     shared: Shared[tuple[WordFrequencies, np.ndarray]], numbered: tuple[int, ScoringBlock]
-) -> tuple[int, ScoringBlock]:
+) -> Placed:
     number, block = numbered
-    features = WordFeatures.of(block.content, np.asarray(block.row_keys), *shared.value)
-    return number, ScoringBlock(block.row_keys, features)
+    return number, WordFeatures.of(block.content, np.asarray(block.row_keys), *shared.value)
 
 
 def by_cosine(

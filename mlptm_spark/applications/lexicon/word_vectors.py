@@ -10,22 +10,28 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array, vstack
 
 from mlptm_spark.applications.common.block_ranking import ScoringBlock, ScoringBlocks
 from mlptm_spark.applications.common.collection import BLOCK_TOKENS
 from mlptm_spark.applications.lexicon import context_sampling
-from mlptm_spark.applications.lexicon.induction import damped_occurrences, occurrences
-from mlptm_spark.applications.lexicon.word_measures import BLOCK_WORDS, word_id_blocks
+from mlptm_spark.applications.lexicon.word_measures import word_id_blocks
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.engine.batches import by_key, hashes, only, places_for, with_columns
 from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder, require_mixtures
 from mlptm_spark.storage import schemas
+from mlptm_spark.strings.tokens import Tokens
 from mlptm_spark.vectors.sparse_vectors import SparseVectors, index_in
 
+BLOCK_WORDS = 25_000  # at most, in a block of vectors over groups
 _SIDES = pa.schema(map(schemas.DOCUMENTS.field, ("group_id", "lang", "tokens")))
-Cells = tuple[np.ndarray, pa.DictionaryArray, np.ndarray]  # each cell's word id, context, weight
+_LEAD_TOKENS = 80  # an article's first tokens, which also count as a context of their own
+
+Piece = tuple[
+    np.ndarray, csr_array
+]  # the numbers of some contexts, and (contexts, a block's words)
 
 
 class WordVectors(NamedTuple):
@@ -45,7 +51,7 @@ def occurrence_vectors(
     """For each language, blocks of unit vectors of (words, contexts), under the model's word ids.
 
     A context is a training group, of the corpus at `path`, that has both languages. If `damped`,
-    each group's lead is a further context (see `damped_occurrences`), and a large corpus is
+    each group's lead is a further context (see `_damped_occurrences`), and a large corpus is
     sampled (see `context_sampling`).
     """
     corpus = TrainingCorpus.open(runner, path)
@@ -66,11 +72,11 @@ def occurrence_vectors(
             articles = counts[lang]["kept"]["articles"] - counts[lang]["kept"]["test_articles"]
             rates = context_sampling.sampling_rates(group_counts * paired / articles)
         sampled_parts = int(parts[lang] * np.average(rates, weights=group_counts))
-        blocks = max(sampled_parts // 4, ceil(len(known) / BLOCK_WORDS))
+        blocks = max(sampled_parts // 8, ceil(len(known) / BLOCK_WORDS))
         # Transpose from (groups, words) to (words, groups).
         split = partial(_split_by_word, index_in(own_words, known), rates, blocks, damped)
-        sides = groups.map(partial(_with_counterparts, lang, other))
-        by_word = sides.send(split, blocks).flat_map(_join_pieces)
+        sides = groups.map(partial(_with_counterparts, lang, other)).by_place()
+        by_word = sides.send(split, blocks).flat_map(partial(_join_pieces, blocks))
         vectors.append(WordVectors(by_word, rates[index_in(known, own_words)]))
     return vectors
 
@@ -137,45 +143,71 @@ def _with_counterparts(lang: str, other: str, groups: pa.RecordBatch) -> pa.Reco
     return sides.filter(places.is_valid()).sort_by("group_id")
 
 
+def _occurrences(sides: pa.ListArray, width: int, scales: np.ndarray | float = 1.0) -> csr_array:
+    """(sides, word ids): log(1 + scale * count), with a scale for each side.
+
+    A side is a group's article in one language, as a list of word ids.
+    """
+    counts = Tokens.of_lists(sides, width).counts()
+    by_cell = np.repeat(np.broadcast_to(scales, len(sides)), np.diff(counts.indptr))
+    counts.data = np.log1p((counts.data * by_cell).astype(np.float32))
+    return counts
+
+
+def _damped_occurrences(sides: pa.ListArray, width: int, other_lengths: np.ndarray) -> csr_array:
+    """(2 * sides, word ids): `_occurrences` of the whole sides, then of their leads.
+
+    A side that is longer than its counterpart, whose length is in `other_lengths`, has its counts
+    scaled down to that length. Leads get rows of their own since articles agree most in how they
+    start.
+    """
+    scales = np.minimum(1, other_lengths / np.asarray(sides.value_lengths()))
+    both = pa.concat_arrays([sides, pc.list_slice(sides, 0, _LEAD_TOKENS)])
+    return _occurrences(both, width, np.r_[scales, np.ones(len(sides))])
+
+
 def _split_by_word(
     model_ids: np.ndarray,
     rates: np.ndarray,
     blocks: int,
     damped: bool,
-    sides: pa.RecordBatch,
-) -> Iterator[tuple[int, Cells]]:
-    """Count one place's sides. For each block of words, yield its number and its cells.
+    placed: tuple[int, list[pa.RecordBatch]],
+) -> Iterator[tuple[int, Piece]]:
+    """Count one place's sides. For each block of words, yield its number and its piece.
 
     `model_ids` maps the corpus's word ids to the model's, or to -1, and `rates` to their sampling
-    rates. A word's block is its id modulo `blocks`.
+    rates. A word's block is its id modulo `blocks`. Both languages have a place's groups in the
+    same order, so a context has the same number in both.
     """
+    place, (sides,) = placed
     if not len(sides):
         return
-    draws = hashes(sides, "group_id") % 2**32 / 2**32  # for `context_sampling`
     tokens = sides["tokens"]
     others = np.asarray(sides["counterpart_length"])
-    counts = damped_occurrences(tokens, others) if damped else occurrences(tokens)
-    names = pa.concat_arrays(
-        [pc.binary_join_element_wise(part, sides["group_id"], " ") for part in ("all", "opening")]
-    )
-    contexts = counts.row_of_cell
-    corpus_ids = np.asarray(counts.name_of_cell)
-    is_sampled = draws[contexts % len(sides)] < rates[corpus_ids]
-    words = np.where(is_sampled, model_ids[corpus_ids], -1)
-    weights = counts.matrix.data
-    block_of_cell = np.where(words < 0, -1, words % blocks)
-    for block in np.unique(block_of_cell[block_of_cell >= 0]).tolist():
-        cells = np.flatnonzero(block_of_cell == block)
-        named = pa.DictionaryArray.from_arrays(contexts[cells], names)
-        yield block, (words[cells], named, weights[cells].astype(np.float32))
+    width = len(model_ids)
+    counts = _damped_occurrences(tokens, width, others) if damped else _occurrences(tokens, width)
+    words = model_ids[counts.indices]
+    if rates.min() < 1:
+        draws = np.resize(hashes(sides, "group_id") % 2**32 / 2**32, counts.shape[0])
+        words[np.repeat(draws, np.diff(counts.indptr)) >= rates[counts.indices]] = -1
+    block_of_cell = np.where(words < 0, -1, words % blocks).astype(np.int16)
+    contexts = (place << 32) + np.arange(counts.shape[0])
+    shape = (len(contexts), model_ids.max() // blocks + 1)
+    for block in range(blocks):
+        if len(cells := np.flatnonzero(block_of_cell == block)):
+            starts = np.searchsorted(cells, counts.indptr).astype(np.int32)
+            piece = csr_array((counts.data[cells], words[cells] // blocks, starts), shape)
+            yield block, (contexts, piece)
 
 
-def _join_pieces(received: tuple[int, list[Cells]]) -> Iterator[tuple[int, ScoringBlock]]:
-    """One block's vectors from all places' cells."""
-    if not received[1]:
-        return
-    words, contexts, weights = zip(*received[1], strict=True)
-    ids, rows = np.unique(np.concatenate(words), return_inverse=True)
-    names = pa.concat_arrays(list(contexts))
-    vectors = SparseVectors.of(len(ids), rows, names, np.concatenate(weights))
-    yield received[0], ScoringBlock(pa.array(ids), vectors.normalized())
+def _join_pieces(
+    blocks: int, received: tuple[int, list[Piece]]
+) -> Iterator[tuple[int, ScoringBlock]]:
+    """One block's vectors from all places' pieces."""
+    block, pieces = received
+    if pieces:
+        contexts, parts = zip(*pieces, strict=True)
+        by_word = vstack(parts, "csr").T.tocsr()
+        rows = np.flatnonzero(np.diff(by_word.indptr)).astype(np.int32)
+        vectors = SparseVectors(pa.array(np.concatenate(contexts)), by_word[rows])
+        yield block, ScoringBlock(pa.array(rows * blocks + block), vectors.normalized())

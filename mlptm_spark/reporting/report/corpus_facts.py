@@ -27,7 +27,7 @@ from mlptm_spark.reporting.report.marked_passages import MarkedPassage, marked_p
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, Examples
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
-from mlptm_spark.text.masking import masked, masked_texts, public_link
+from mlptm_spark.text.masking import masked, public_link
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 _EXAMPLES = 2  # of a topic, in each language
@@ -119,7 +119,7 @@ def _examples(
         if shows_passages and rows and rows[0]["text"] is not None:
             weights = [topic_words[row["topics"], lang] for row in rows]
             # An earlier release stored them unmasked.
-            texts = masked_texts(pa.array(row["text"] for row in rows)).to_pylist()
+            texts = masked(pa.array(row["text"] for row in rows)).to_pylist()
             passages = [*marked_passages(texts, weights, lang, tokenizer)]
         for row, passage in zip(rows, passages, strict=True):
             example = {

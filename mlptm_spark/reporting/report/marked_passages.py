@@ -6,13 +6,14 @@ from typing import NamedTuple
 import pyarrow as pa
 import regex
 
+from mlptm_spark.text.patterns import Pattern
 from mlptm_spark.text.words.folding import WORD
 from mlptm_spark.text.words.segmenting import UNSPACED_LETTERS
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 _CHARACTERS = 260  # of a passage, at most
 _UNSPACED_CHARACTERS = 130
-_HAS_PARTS = regex.compile(rf"[{UNSPACED_LETTERS}\p{{Hangul}}]")  # a run of these holds words
+_HAS_PARTS = Pattern(rf"[{UNSPACED_LETTERS}\p{{Hangul}}]")  # a run of these holds words
 
 
 class MarkedPassage(NamedTuple):

@@ -2,22 +2,21 @@
 
 import unicodedata
 
-import regex
-
 from mlptm_spark.text.languages.codes import named_language
+from mlptm_spark.text.patterns import Pattern
 from mlptm_spark.text.words.segmenting import segment
 
 _DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
-_ADDRESS = regex.compile(r"https?://\S+")
+_ADDRESS = Pattern(r"https?://\S+")
 # Joiners belong inside Persian and Indic words. A line break divides the texts of a batch.
-WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:[\u200c\u200d][\p{L}\p{M}\p{N}]++)*+|\n")
+WORD = Pattern(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:[\u200c\u200d][\p{L}\p{M}\p{N}]++)*+|\n")
 # Normalization sorts a run of marks in quadratic time. No language piles up 31.
-_PILED_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{31,}")
+_PILED_MARKS = Pattern(r"[\p{M}\uff9e\uff9f]{31,}")
 # Stress on a Cyrillic vowel, and the stroke that stretches an Arabic word.
-_ORNAMENTS = regex.compile(r"\u0301(?<=\p{Cyrillic}.)|\u0640")
+_ORNAMENTS = Pattern(r"\u0301(?<=\p{Cyrillic}.)|\u0640")
 _APOSTROPHE = "\N{MODIFIER LETTER APOSTROPHE}"  # which counts as a letter
 _RESPELLINGS = {
-    lang: (regex.compile(pattern), replacement)
+    lang: (Pattern(pattern), replacement)
     for languages, pattern, replacement in (
         ("fr it", _APOSTROPHE, "'"),
         ("uk be", r"(?<=\p{L})['’](?=\p{L})", _APOSTROPHE),
@@ -28,8 +27,8 @@ _RESPELLINGS = {
 }
 
 
-def find_words(text: str, lang: str) -> list[str]:
-    return list(WORD.findall(segment(_ADDRESS.sub(" ", fold(text, lang)), named_language(lang))))
+def spaced(text: str, lang: str) -> str:
+    return segment(_ADDRESS.sub(" ", fold(text, lang)), named_language(lang))
 
 
 def fold(text: str, lang: str) -> str:

@@ -4,6 +4,7 @@ import re
 
 import regex
 
+from mlptm_spark.text.patterns import Pattern
 from mlptm_spark.text.words.segmenting import UNSPACED_LETTERS
 
 _UNSPACED_LETTER = rf"[{UNSPACED_LETTERS}\p{{Hangul}}]"
@@ -26,7 +27,7 @@ _COUNTRIES = (
 # Without a path, only these obvious endings tell a domain from two sentences that lack a space.
 _OBVIOUS = rf"(?:com?|org|net|edu|gov|ac|or|ne|go|gouv)\.(?:{_COUNTRIES})|com|org|net|edu|gov"
 _ENDINGS = f"{_OBVIOUS}|{_COUNTRIES}|info|biz|int|mil|app|dev|xyz|news|shop|blog|site|online|wiki"
-_ADDRESS = regex.compile(
+_ADDRESS = Pattern(
     rf"(?:(?i:https?|s?ftps?)|(?<![a-zA-Z])[a-z][a-z0-9]{{1,9}}+(?<!https?|ftp))://{_HOST}{_PATH}"
     rf"|(?<!{_LATIN})(?:(?i:www)[0-9]?\.(?={_LETTER}){_HOST}{_PATH}"
     rf"|(?:mailto:)?{_LATIN}[{_LATIN}._%+\-]{{0,63}}+@{_LABELS}[a-zA-Z]{{2,24}}+{_PATH}"

@@ -11,18 +11,18 @@ from functools import cache, lru_cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import regex
+from mlptm_spark.text.patterns import Pattern
 
 LEFT_OUT = "\N{LATIN LETTER DENTAL CLICK}"  # one letter, so a tokenizer counts it and drops it
 
 _CACHED_MORPHEMES = 1 << 18
-_KOREAN_RUN = regex.compile(r"(\p{Hangul}{1,999}+)")
+_KOREAN_RUN = Pattern(r"(\p{Hangul}{1,999}+)")
 _BRACKETS = frozenset(")]")
 _STOPS = frozenset(".?")
 _NOUN_TAKEN_FOR_VERB = re.compile(r"V[VA]\+ETM(?=\S+ J)")  # no particle follows this ending
 _VERB_TAKEN_FOR_NOUN = re.compile(r"NN[GP](?=,\S,\S* \S+,니다,)")  # no noun has this ending
-_KATAKANA = regex.compile(r"[\p{Katakana}ー]{2,}|\p{Katakana}")
-_SPACE_IN_KATAKANA = regex.compile(r" (?<=[\p{Katakana}ー] )(?=[\p{Katakana}ー])")
+_KATAKANA = Pattern(r"[\p{Katakana}ー]{2,}|\p{Katakana}")
+_SPACE_IN_KATAKANA = Pattern(r" (?<=[\p{Katakana}ー] )(?=[\p{Katakana}ー])")
 _JAPANESE_LIGHT_VERBS = frozenset(
     "する ある いる なる できる 出来る いう 言う よる 行う 行なう おく くる いく ない よい".split()
 )

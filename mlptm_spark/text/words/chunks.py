@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from mlptm_spark.jit.compiler import kernel
-from mlptm_spark.strings.spans import between_spaces
+from mlptm_spark.strings.spans import Spans, between_spaces
 from mlptm_spark.strings.tokens import Tokens
 
 _SIGN = 1
 _OPENS = 2
 _CLOSES = 4
+# A chunk's highest byte says roughly: ASCII, Latin, other alphabets, South Asia, Vietnamese, signs,
+# Chinese and Japanese, Korean.
+_SCRIPT_BYTES = (0x80, 0xCC, 0xE0, 0xE1, 0xE2, 0xE3, 0xEA)
 
 
 def _classes(closing: str) -> np.ndarray:
@@ -29,6 +32,12 @@ def bare_chunks(texts: pa.Array, keeps_stops: bool) -> Tokens:
     spans, starts = between_spaces(texts)
     _strip(*spans, _classes(')",;' if keeps_stops else ')",;.'))
     return Tokens.of_spans(spans, starts)
+
+
+def by_script(chunks: pa.Array) -> np.ndarray:
+    """A number for each, none of which is empty. Like ones can skip the same rules of folding."""
+    content, starts, ends = Spans.of(chunks)
+    return np.searchsorted(_SCRIPT_BYTES, np.maximum.reduceat(content[: ends[-1]], starts), "right")
 
 
 @kernel

@@ -4,18 +4,16 @@ import re
 from functools import cache, partial
 from typing import Any
 
-import pyarrow as pa
-
 from mlptm_spark.text import masking
-from mlptm_spark.text.hints import changed_where
+from mlptm_spark.text.hints import Texts, changed_again, changed_where, narrowed
 from mlptm_spark.text.html.fragments import without_html
 from mlptm_spark.text.words import line_ends, mail
 
 _SOFT_HYPHEN = "\N{SOFT HYPHEN}"
 _BROKEN_WORD = re.compile(rf"{_SOFT_HYPHEN}[ \t]*+[\r\n\f\x85\u2028]\s*+")
 # A link's target, in its place or defined on a line of its own. `a[i](x)` is none.
-_MARKDOWN_HINT = r"\]\([^)\s]*[./#]|(?m:^ {0,3}\[[^\]\n]{1,99}\]: *[^\s]*[./#][^\s])"
-_MARKDOWN_LINK = re.compile(_MARKDOWN_HINT.replace("]*", "]{0,999}"))
+_MARKDOWN_HINT = r"\]\([^)\s]*[./#]|(?m:^ {0,3}\[[^\]\n]+\]: *[^\s]*[./#][^\s])"
+_MARKDOWN_LINK = re.compile(_MARKDOWN_HINT.replace("]*", "]{0,999}").replace("]+", "]{1,99}"))
 # A user's name as Twitter, Mastodon, Slack and Reddit write it, and the mark of a retweet.
 _MENTION = re.compile(
     r"(?:\bRT:? *+)?(?<![\w.@/+-])(?:@\w[\w.@-]{0,80}+(?:\|[\w .-]{1,40}>)?|/?u/[\w-]{3,20}+):?",
@@ -28,27 +26,33 @@ _MARKUP_HINT = "|".join((_HTML_HINT, _MARKDOWN_HINT, line_ends.ESCAPE_HINT, mail
 _BREAK_HINT = "|".join((_SOFT_HYPHEN, _MENTION_HINT, line_ends.WRAP_HINT))
 
 
-def clean(text: str, rules: int) -> str:
+def clean(texts: Texts, rules: int) -> Texts:
     """By that version of the tokenizer's rules, which is 3 or later."""
     if rules < 5:
-        return _without_soft_breaks(without_html(text, ends_unseen=False))
-    return _without_mentions_and_breaks(masking.without_credentials(_without_markup(text)))
+        plain = changed_where(texts, _HTML_HINT, partial(without_html, ends_unseen=False))
+        return changed_where(plain, _SOFT_HYPHEN, _without_soft_breaks)
+    return narrowed(texts, f"{_MARKUP_HINT}|{masking.CREDENTIAL_HINT}|{_BREAK_HINT}", _cleaned)
 
 
-def clean_all(texts: pa.Array, rules: int) -> pa.Array:
-    """`clean` for many texts, of which most need nothing."""
-    if rules < 5:
-        return changed_where(texts, f"{_HTML_HINT}|{_SOFT_HYPHEN}", partial(clean, rules=rules))
-    plain = masking.all_without_credentials(changed_where(texts, _MARKUP_HINT, _without_markup))
+def _cleaned(texts: Texts) -> Texts:
+    plain = narrowed(texts, _MARKUP_HINT, _without_markup)
+    plain = narrowed(plain, masking.CREDENTIAL_HINT, masking.without_credentials)
     return changed_where(plain, _BREAK_HINT, _without_mentions_and_breaks)
 
 
-def _without_markup(text: str) -> str:
-    marked_up = mail.own_text(line_ends.unescaped(text))
-    if "]" in marked_up and _MARKDOWN_LINK.search(marked_up):
-        marked_up = markdown_as_html(marked_up)
-    text = without_html(marked_up, ends_unseen=True)
-    return text if text == marked_up else mail.own_text(text)
+def _without_markup(texts: Texts) -> Texts:
+    own = _own_texts(changed_where(texts, line_ends.ESCAPE_HINT, line_ends.unescaped))
+    marked_up = changed_where(own, _MARKDOWN_HINT, _without_markdown)
+    plain = changed_where(marked_up, _HTML_HINT, partial(without_html, ends_unseen=True))
+    return changed_again(plain, marked_up, _own_texts)
+
+
+def _own_texts(texts: Texts) -> Texts:
+    return changed_where(texts, mail.HINT, mail.own_text)
+
+
+def _without_markdown(text: str) -> str:
+    return markdown_as_html(text) if "]" in text and _MARKDOWN_LINK.search(text) else text
 
 
 def _without_mentions_and_breaks(text: str) -> str:

@@ -3,25 +3,23 @@
 import unicodedata
 from typing import Literal
 
-import numpy as np
-import regex
-
+from mlptm_spark.text.patterns import Pattern, alphabet_of
 from mlptm_spark.text.words.addresses import without_addresses
 from mlptm_spark.text.words.respelling import Respelling, respellings
 
 # Joiners belong inside Persian and Indic words, geresh and gershayim inside Hebrew ones. A line
 # break divides the texts of a batch.
-WORD = regex.compile(
+WORD = Pattern(
     r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:[\u200c\u200d\u05f3\u05f4][\p{L}\p{M}\p{N}]++)*+\u05f3?|\n"
 )
 
 # From rules 5 on, a letter keeps the signs that make it a name: C++, F#.
-WORD_OR_SIGNED = regex.compile(rf"[a-zA-Z](?:\+\+|#)(?![\p{{L}}+#])|{WORD.pattern}")
+WORD_OR_SIGNED = Pattern(rf"[a-zA-Z](?:\+\+|#)(?![\p{{L}}+#])|{WORD.pattern}")
 
 _DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
 # Normalization sorts a run of marks in quadratic time. No language piles up 31.
-_PILED_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{31,}")
-_MARK = regex.compile(r"[\p{M}\uff9e\uff9f]")
+_PILED_MARKS = Pattern(r"[\p{M}\uff9e\uff9f]{31,}")
+_MARK = Pattern(r"[\p{M}\uff9e\uff9f]")
 
 # The zero-width space divides words, and the joiners are judged by their script.
 _IGNORABLE = r"[\p{Default_Ignorable_Code_Point}--[\u200b-\u200d]]"
@@ -44,7 +42,7 @@ _WIDE_PUNCTUATION = "，；！（）…"
 
 def fold(text: str, language: str, rules: int, drop_addresses: bool = False) -> str:
     """Nothing here looks across a space, so a text may be folded piece by piece."""
-    alphabet = _alphabet(text)
+    alphabet = alphabet_of(text)
     for respelling in _BEFORE_NORMALIZING:
         text = respelling.apply(text, alphabet)
     if drop_addresses:
@@ -57,7 +55,7 @@ def fold(text: str, language: str, rules: int, drop_addresses: bool = False) -> 
     if language in _DOTLESS_I_LANGUAGES:
         text = text.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}")
     text = text.casefold()
-    alphabet = _alphabet(text)
+    alphabet = alphabet_of(text)
     for respelling in respellings(language, rules):
         text = respelling.apply(text, alphabet)
     # Case folding takes letters such as ΐ apart.
@@ -66,7 +64,7 @@ def fold(text: str, language: str, rules: int, drop_addresses: bool = False) -> 
 
 def _normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Line by line, since few lines need it."""
-    if text.isascii():
+    if unicodedata.is_normalized(form, text):
         return text
     lines = text.split("\n")
     return "\n".join(
@@ -77,13 +75,3 @@ def _normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
             for line in lines
         ]
     )
-
-
-def _alphabet(text: str) -> str:
-    """Each character of the text once, which tells quickly whether a respelling can apply."""
-    if len(text) < 1000:
-        return text
-    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    present = np.zeros(codes.max() + 1, bool)
-    present[codes] = True
-    return "".join(map(chr, np.flatnonzero(present).tolist()))

@@ -3,8 +3,7 @@
 import re
 import unicodedata
 
-import regex
-
+from mlptm_spark.text.patterns import Pattern
 from mlptm_spark.text.words.segmenting import UNSPACED_LETTERS
 
 # For Arrow's RE2: what a text has if `unescaped` changes it, and if `unwrapped` does.
@@ -17,7 +16,7 @@ _PATH_OR_FORMULA = re.compile(r"\b[A-Za-z]:\\|\\(?![nrt]|u[0-9a-fA-F]{4})[A-Za-z
 _CHARACTERS = {"n": "\n", "r": " ", "t": " "}
 
 _UNSPACED = rf"[{UNSPACED_LETTERS}]"
-_BROKEN = regex.compile(
+_BROKEN = Pattern(
     rf"\r?\n(?:(?<={_UNSPACED}\p{{M}}{{0,3}}\r?\n)(?={_UNSPACED})|(?<=\p{{Ll}}-\r?\n)(?=\p{{Ll}}))"
 )
 # A line was broken for lack of room if it is about as wide as the widest, or wide in any case.

@@ -18,13 +18,14 @@ _DEVICES = (
     "|inviato da i|enviado do meu|verstuurd vanaf mijn"
 )
 _SIGNATURE_START = rf"(?:--|(?:{_CLOSINGS})[,.!]?) *\r?$|{_DEVICES}"
-# For Python and for Arrow's RE2: what a text has if anything here changes it.
-HINT = (
+_SIGN = (
     rf"(?im:^(?:>|\*?(?:from|von|de|van|från|от кого) ?:|{_SIGNATURE_START})"
     r"|(?:@|\d:\d\d)[^\n]{0,99}(?:\n[^\n]{0,12})?:\r?$)"
 )
 
-_HINT = re.compile(HINT)
+# For Arrow's RE2, whose automaton would grow with every count: what a text has that changes here.
+HINT = re.sub(r"\{0,\d+\}", "*", _SIGN)
+_SIGN_OF_MAIL = re.compile(_SIGN)
 _LONGEST = 200_000  # characters of a mail; the library's time grows faster than the text
 _ADDRESS_OR_TIME = re.compile(r"@|\d:\d\d")
 _FORWARDED = re.compile(
@@ -44,7 +45,7 @@ _SIGNATURE = re.compile(
 
 def own_text(text: str) -> str:
     """A forwarded mail stays, and so does a text that has nothing but a quotation."""
-    if "\n" not in text or len(text) > _LONGEST or not _HINT.search(text):
+    if "\n" not in text or len(text) > _LONGEST or not _SIGN_OF_MAIL.search(text):
         return text
     own = _without_earlier_mail(text.replace("\r\n", "\n"))
     own, headers = _ABOVE_QUOTE.subn("", own)

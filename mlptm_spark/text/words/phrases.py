@@ -4,8 +4,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from mlptm_spark.strings.keys import KeyNumbers
 from mlptm_spark.text.words.written_words import BREAK, JOINTS, WrittenTexts
 
 # One of these may stand between two words of a phrase, as in "base de données".
@@ -16,6 +18,7 @@ _LEAST_DOCUMENTS = 2
 _LEAST_LIFT = 8  # times as common as chance would make it
 _LEAST_SHARE = 0.03  # of the tokens of its rarest word
 _ABSORBED_SHARE = 0.7  # two words with so many of their tokens in a phrase of three are no phrase
+_VOTERS = 12  # about so many occurrences, at most, decide how a phrase is written
 _MOST_PHRASES = 100_000
 
 
@@ -79,29 +82,49 @@ class _Sample(NamedTuple):
     def phrases(self, places: np.ndarray) -> list[Phrase]:
         """From the places of each candidate's words, (candidates, words)."""
         words = self.ids[places]
-        columns = list(range(words.shape[1]))
-        keys = np.asarray(pd.DataFrame(words).groupby(columns, sort=False).ngroup())
+        keys = words[:, 0]
+        for column in words.T[1:]:
+            keys = KeyNumbers().add(((keys.astype(np.int64) + 1) << 32 | column).view(np.uint64))
+        common = np.bincount(keys)[keys] >= _LEAST_COUNT
+        places, words, keys = places[common], words[common], keys[common]
         counts = np.bincount(keys)
         is_distinct = (words != np.roll(words, 1, axis=1)).all(axis=1)
         observed = counts[keys] / max(1, int(np.sum(self.ids >= 0)))
         shares = self.shares[words]
-        is_kept = is_distinct & (counts[keys] >= _LEAST_COUNT)
-        is_kept &= observed >= _LEAST_LIFT * shares.prod(axis=1)
+        is_kept = is_distinct & (observed >= _LEAST_LIFT * shares.prod(axis=1))
         is_kept &= observed >= _LEAST_SHARE * shares.min(axis=1, initial=1)
         kept = np.flatnonzero(is_kept)
         kept = kept[np.argsort(keys[kept], kind="stable")]
-        found = []
-        for own in np.split(kept, np.flatnonzero(np.diff(keys[kept])) + 1) if len(kept) else ():
-            if len(set(self.documents[places[own, 0]].tolist())) >= _LEAST_DOCUMENTS:
-                text = self._usual_text(places[own[:: 1 + len(own) // 12]])
-                found.append(Phrase(text, tuple(words[own[0]].tolist()), len(own)))
-        return found
+        is_first = np.diff(keys[kept], prepend=-1) > 0
+        firsts = np.flatnonzero(is_first)
+        phrase = np.cumsum(is_first) - 1
+        sizes = np.bincount(phrase)
+        in_new_document = is_first | (np.diff(self.documents[places[kept, 0]], prepend=-1) != 0)
+        is_spread = np.bincount(phrase, in_new_document) >= _LEAST_DOCUMENTS
+        ranks = np.arange(len(kept)) - firsts[phrase]
+        votes = is_spread[phrase] & (ranks % (1 + sizes // _VOTERS)[phrase] == 0)
+        texts = self._usual_texts(places[kept[votes]], phrase[votes])
+        ids = map(tuple, words[kept[firsts[is_spread]]].tolist())
+        return list(map(Phrase, texts, ids, sizes[is_spread].tolist()))
 
-    def _usual_text(self, occurrences: np.ndarray) -> str:
+    def _usual_texts(self, occurrences: np.ndarray, phrases: np.ndarray) -> list[str]:
+        """For each of the `phrases`, which ascend, the way in which most of its own are written."""
         forms, codes, joints, _ = self.written
-        votes: defaultdict[str, float] = defaultdict(float)
-        for first, *_, last in occurrences.tolist():
-            later = (JOINTS[joints[at]] + forms[codes[at]] for at in range(first + 1, last + 1))
-            text = forms[codes[first]] + "".join(later)
-            votes[text] += _weight(text)
-        return max(sorted(votes), key=votes.__getitem__)
+        lengths = occurrences[:, -1] - occurrences[:, 0] + 1
+        starts = np.r_[0, np.cumsum(lengths)].astype(np.int32)
+        tokens = np.repeat(occurrences[:, 0] - starts[:-1], lengths) + np.arange(starts[-1])
+        own_joints = joints[tokens]
+        own_joints[starts[:-1]] = JOINTS.index("")
+        pieces = (
+            pa.array(JOINTS).take(own_joints),
+            pa.array(forms, pa.string()).take(codes[tokens]),
+        )
+        lists = pa.ListArray.from_arrays(starts, pc.binary_join_element_wise(*pieces, ""))
+        cast = pa.table({"phrase": phrases, "text": pc.binary_join(lists, "")})
+        tally = cast.group_by(cast.schema.names, use_threads=False).aggregate([([], "count_all")])
+        votes = (
+            np.array(list(map(_weight, tally["text"].to_pylist()))) * tally["count_all"].to_numpy()
+        )
+        order = [("phrase", "ascending"), ("votes", "descending"), ("text", "ascending")]
+        ranked = tally.append_column("votes", pa.array(votes)).sort_by(order)
+        return list(ranked["text"].filter(np.diff(ranked["phrase"], prepend=-1) > 0).to_pylist())

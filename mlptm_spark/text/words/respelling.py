@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import regex
 
+from mlptm_spark.text.patterns import Pattern
+
 
 class Respelling(NamedTuple):
     trigger: Any  # a pattern of one character, without which nothing is replaced
@@ -16,8 +18,8 @@ class Respelling(NamedTuple):
     @classmethod
     def of(cls, trigger: str, replacement: str | Callable[[Any], str], pattern: str = "") -> Self:
         """Without a pattern, the trigger itself is replaced."""
-        compiled = regex.compile(pattern or trigger, regex.VERSION1)
-        return cls(regex.compile(trigger, regex.VERSION1), compiled, replacement)
+        compiled = Pattern(pattern or trigger, regex.VERSION1)
+        return cls(Pattern(trigger, regex.VERSION1), compiled, replacement)
 
     def apply(self, text: str, alphabet: str) -> str:
         """`alphabet` holds every character of the text."""

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import regex
 import Stemmer
 
 from mlptm_spark.errors import InputError
@@ -22,9 +21,10 @@ from mlptm_spark.strings.spans import as_lines, cut_after
 from mlptm_spark.strings.tokens import Tokens, is_among
 from mlptm_spark.text.earlier_rules import words as earlier
 from mlptm_spark.text.languages.codes import named_language, written_language
+from mlptm_spark.text.patterns import Pattern
 from mlptm_spark.text.words import analysers
-from mlptm_spark.text.words.chunks import bare_chunks
-from mlptm_spark.text.words.cleaning import clean, clean_all
+from mlptm_spark.text.words.chunks import bare_chunks, by_script
+from mlptm_spark.text.words.cleaning import clean
 from mlptm_spark.text.words.folding import WORD, WORD_OR_SIGNED, fold
 from mlptm_spark.text.words.segmenting import CHINESE, dictionary_spelling, segment
 
@@ -39,7 +39,7 @@ _SPACED = re.compile(r"\S+|\n")
 # The code point from which a single character can be a word, as in Han and Hangul.
 _FIRST_SYLLABIC = "\u3100"
 # A letter that is no name: one beside an apostrophe, or a vowel that is a word of many languages.
-_NAMELESS_LETTER = regex.compile(
+_NAMELESS_LETTER = Pattern(
     r"(?<![\p{L}\p{M}\p{N}])(?:[a-zA-Z](?=['’]\p{L})|(?:(?<=[\p{L}\p{N}]['’])[a-zA-Z]|[aeiouyI])"
     r"(?![\p{L}\p{M}\p{N}+#]))"
 )
@@ -205,7 +205,7 @@ class Tokenizer:
 
     def tokenize_batch(self, texts: pa.Array, lang: str) -> TokenizedTexts:
         """`tokenize` for many texts."""
-        lines = cut_after(clean_all(texts, self.rules) if self._cleans else texts, "\n")
+        lines = cut_after(clean(texts, self.rules) if self._cleans else texts, "\n")
         split = self.split_batch(lines.values, lang)
         filled = np.flatnonzero(split.lengths)
         first_lines = np.searchsorted(filled, np.asarray(lines.offsets))
@@ -243,16 +243,27 @@ class Tokenizer:
         return frozenset(WORD.findall(dictionary_spelling(text, self.language(lang))))
 
     def _find_words(self, text: str, lang: str) -> list[str]:
+        return list(self._word.findall(self._spaced(text, lang)))
+
+    def _spaced(self, text: str, lang: str) -> str:
+        """Folded, and with a space between words that are written without one."""
         if self.kind == "whitespace":
-            return _SPACED.findall(text)
+            return text
         if self.rules < 3:
-            return earlier.find_words(text, lang)
+            return earlier.spaced(text, lang)
         language = self.language(lang)
         if self.keeps_letters:
             text = _NAMELESS_LETTER.sub(analysers.LEFT_OUT, text)
         folded = fold(text, language, self.rules, drop_addresses=True)
-        word = WORD_OR_SIGNED if self.rules > 4 or self.keeps_letters else WORD
-        return list(word.findall(segment(folded, language, lang in self.analysed)))
+        return segment(folded, language, lang in self.analysed)
+
+    @property
+    def _word(self) -> Any:
+        if self.kind == "whitespace":
+            return _SPACED
+        if self.rules < 3:
+            return earlier.WORD
+        return WORD_OR_SIGNED if self.rules > 4 or self.keeps_letters else WORD
 
     def _keep_mask(self, words: pa.Array, lang: str) -> np.ndarray:
         stopwords = self.stopwords.get(lang, frozenset())
@@ -282,14 +293,21 @@ def _chunk_reader(kind: str, rules: int, lang: str, analyses: bool, keeps_letter
     tokenizer = Tokenizer(kind, {}, rules=rules, keeps_letters=keeps_letters, analysed=analysed)
 
     def words_of(chunks: pa.Array) -> pa.Array:
-        # ASCII needs little folding, so it is read apart from the rest.
-        is_ascii = np.asarray(pc.string_is_ascii(chunks))
-        parts = (as_lines(chunks.filter(own)) for own in (is_ascii, ~is_ascii))
-        found = "".join(" ".join(tokenizer._find_words(part, lang)) for part in parts)
-        order = np.where(is_ascii, np.cumsum(is_ascii), is_ascii.sum() + np.cumsum(~is_ascii)) - 1
-        return cut_after(pa.array([found]), "\n").values.take(order)
+        kinds = by_script(chunks)
+        parts = (as_lines(chunks.filter(kinds == kind)) for kind in np.unique(kinds))
+        lines = _lines("".join(tokenizer._spaced(part, lang) for part in parts))
+        # A run of letters and digits is a word as it stands, and most lines have only such.
+        has_signs = pc.invert(pc.utf8_is_alnum(pc.replace_substring(lines, " ", "")))
+        found = " ".join(tokenizer._word.findall(as_lines(lines.filter(has_signs))))
+        words = pc.replace_with_mask(lines, has_signs, _lines(found))
+        return words.take(np.argsort(np.argsort(kinds, kind="stable")))
 
     return Memo(words_of)
+
+
+def _lines(text: str) -> pa.Array:
+    """Of a text whose every line has its end."""
+    return pc.split_pattern(pa.array([text]), "\n").values[:-1]
 
 
 @cache
