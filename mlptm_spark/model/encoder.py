@@ -67,6 +67,10 @@ class MixtureEncoder(Encoder):
     def prior_mixture(self) -> np.ndarray:
         """The mixture to expect of a document whose words are not known."""
 
+    def tokens_by_document(self, mixtures: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """(documents, topics): how many of each document's tokens each topic explains."""
+        return np.asarray(mixtures * lengths[:, None])
+
     @abstractmethod
     def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         """P(word | topic), as (words, topics)."""

@@ -7,28 +7,35 @@ from scipy.sparse import csr_array
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.sampling.state import CsrArrays, csr_arrays
 from mlptm_spark.storage import schemas
+from mlptm_spark.vectors.largest_cells import best_of_rows
 
 
-def top_topics(weights: np.ndarray, topic_ids: np.ndarray, mass: float) -> tuple[np.ndarray, ...]:
-    """The ids and shares of the fewest topics whose shares add up to `mass`, largest first."""
-    order = _heaviest_first(weights)
-    weights = weights / weights.sum(dtype=np.float64)
-    if mass < 1:
-        order = order[: np.searchsorted(np.cumsum(weights[order]), mass) + 1]
-    return topic_ids[order].astype(np.int32), weights[order]
+def main_topics(mixtures: np.ndarray, tokens: np.ndarray, mass: float) -> np.ndarray:
+    """bool (documents, topics): the fewest topics that explain this share of each one's tokens.
+
+    `tokens` has how many each topic explains. The others have little but the prior's weight.
+    """
+    if mass == 1:
+        return np.broadcast_to(mixtures.any(axis=1, keepdims=True), mixtures.shape)
+    ascending = np.sort(tokens, axis=1)
+    sums = np.cumsum(ascending, axis=1)
+    spared = np.count_nonzero(sums[:, :-1] <= (1 - mass) * sums[:, -1:], axis=1)
+    return np.asarray((tokens >= ascending[np.arange(len(tokens)), spared, None]) & (mixtures > 0))
 
 
-def _heaviest_first(weights: np.ndarray) -> np.ndarray:
-    """Ties keep their order. Sorting keys is many times quicker than a stable `argsort`."""
-    bits = weights.astype(np.float32).view(np.int32)  # they order as weights of 0 or more do
-    keys = (-bits.astype(np.int64) << 32) + np.arange(len(weights))
-    return np.asarray(np.sort(keys) & 0xFFFFFFFF)
+def heaviest_first(mixtures: np.ndarray, is_kept: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows' offsets (rows + 1,), and their kept topics' columns and shares, end to end."""
+    rows, columns = np.nonzero(is_kept)
+    starts = np.searchsorted(rows, np.arange(len(mixtures) + 1)).astype(np.int32)
+    shares = mixtures[is_kept] / mixtures.sum(axis=1, dtype=float)[rows]
+    best, _ = best_of_rows(shares, starts, np.diff(starts).max(initial=0))
+    return starts, columns[best], shares[best]
 
 
 def top_topics_of_counts(
     counts: csr_array, alpha: np.ndarray, mass: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`top_topics` of each row of `counts + alpha`, without sorting all topics for each.
+    """The fewest topics whose shares of each row of `counts + alpha` add up to `mass`.
 
     Returns the rows' offsets (rows + 1,), and their topics' numbers and shares, end to end.
     """

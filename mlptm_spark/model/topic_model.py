@@ -12,8 +12,8 @@ from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in, fold_in_all, word_probabilities
-from mlptm_spark.sampling.state import csr_arrays
+from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in_all, word_probabilities
+from mlptm_spark.sampling.state import CsrArrays, csr_arrays
 from mlptm_spark.vectors.largest_cells import best_by_row
 
 
@@ -42,16 +42,25 @@ class TopicModel(MixtureEncoder):
 
     def encode_document(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         words, frequencies = np.unique(word_ids, return_counts=True)
-        probabilities = self._probabilities(lang, words)
-        return fold_in(probabilities, frequencies, self.alpha, self.inference_steps)
+        starts = np.array([0, len(words)])
+        return np.asarray(
+            self._mixtures(lang, (frequencies, words, starts), self.inference_steps)[0]
+        )
 
     def encode(self, lang: str, counts: csr_array, steps: int | None = None) -> np.ndarray:
         steps = self.inference_steps if steps is None else steps
-        counts = counts.sorted_indices()
-        rows = self.word_rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
-        documents = (counts.data.astype(np.int64), rows, counts.indptr)
+        return self._mixtures(lang, csr_arrays(counts.sorted_indices()), steps)
+
+    def _mixtures(self, lang: str, counts: CsrArrays, steps: int) -> np.ndarray:
+        frequencies, words, starts = counts
+        rows = self.word_rows.row_of_index[self.vocabulary.span(lang)][words]
+        documents = (frequencies.astype(np.int64), rows, starts.astype(np.int64))
         cells = csr_arrays(self._row_counts)
         return fold_in_all(documents, cells, self.beta[lang], self._scales[lang], self.alpha, steps)
+
+    def tokens_by_document(self, mixtures: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        alpha = self.alpha.astype(np.float32)
+        return np.asarray(np.maximum(mixtures * (lengths[:, None] + alpha.sum()) - alpha, 0))
 
     def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         return self._probabilities(lang, word_ids)[:, : len(self.alpha)]

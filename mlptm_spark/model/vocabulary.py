@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
 from mlptm_spark.strings.keys import KeyNumbers, string_keys
 from mlptm_spark.strings.spans import Spans
@@ -90,6 +91,11 @@ class Vocabulary:
     def language_indices(self, langs: pa.Array) -> np.ndarray:
         """The position of each language code in `languages`."""
         return np.asarray(pc.index_in(langs, pa.array(self.languages, pa.string())))
+
+    def counts(self, lang: str, texts: pa.Array) -> csr_array:
+        """(texts, word ids), from texts whose words are joined by spaces."""
+        tokens = Tokens.split(texts)
+        return tokens.renumbered(self.find(lang, tokens.words), self.words_of(lang)).counts()
 
     def to_word_ids(
         self, langs: pa.Array, texts: pa.Array, tokenizer: Tokenizer | None = None

@@ -4,8 +4,9 @@ Each step shares every token among the topics in proportion to `mixture[k] * P(w
 the mixture to `(shares[k] + alpha[k]) / (tokens + sum(alpha))`, until it converges. Nothing is
 random, so a mixture depends on its document alone.
 
-With many topics, most soon have next to no share. Most steps then leave those out. The last step
-always covers all topics, so the mixture meets the same test of convergence.
+With many topics, a word has counts in few, and most topics soon have next to no share. So a few
+steps go over the counts, and the others over the topics that are left, with momentum. The last step
+always covers all topics, so none that should grow is missed.
 """
 
 from typing import Any
@@ -14,17 +15,21 @@ import numpy as np
 from numpy import float32
 
 from mlptm_spark.jit.compiler import inlined, kernel
-from mlptm_spark.jit.simd import LANES, last_lane, load, prefix_sum, splat, store
+from mlptm_spark.jit.simd import LANES, last_lane, load, prefetch, prefix_sum, splat, store
 from mlptm_spark.sampling.state import CsrArrays
 
 MAX_STEPS = 50
 _TOLERANCE = 1e-3  # the mixture has converged when a step changes it by less, in the L1 norm
 _MIN_PRUNED_WIDTH = 512
 _WHOLE_STEPS = 3  # before the first pruning
-_PRUNED_STEPS = 24  # at most, between two steps over all topics
-_MIN_ACTIVE_TOKENS = 0.1
+_PRUNED_STEPS = 20  # at most, between two steps over all topics
+_MIN_ACTIVE_TOKENS = 0.05
 _GROWING = 0.9  # a topic stays active if a step multiplies its weight by over this
-_MAX_ACTIVE_SHARE = 0.3  # with more, pruning saves less than it costs
+_MOMENTUM = 0.8
+# After steps that have converged, a step over all topics may change that much. Most of it is the
+# topics that were left out, which settle at once.
+_CHECKED_TOLERANCE = 3e-3
+_AHEAD = 2  # words, whose counts are fetched before they are needed
 
 
 @kernel
@@ -66,15 +71,9 @@ def fold_in(
     mixture[:topic_count] = 1 / topic_count
     background = np.zeros(len(frequencies), float32)
     total = frequencies.sum() + alpha.sum()
-    step = 0
-    while step < steps:
-        change = _step(phi, frequencies, alpha, total, background, mixture, gradient)
-        step += 1
-        if change < _TOLERANCE:
+    for _ in range(steps):
+        if _step(phi, frequencies, alpha, total, background, mixture, gradient) < _TOLERANCE:
             break
-        if width >= _MIN_PRUNED_WIDTH and step >= _WHOLE_STEPS:
-            allowed = min(_PRUNED_STEPS, steps - step - 1)
-            step += _pruned_steps(phi, frequencies, alpha, mixture, gradient, allowed)
     return mixture[:topic_count]
 
 
@@ -102,6 +101,11 @@ def _step(
         weight = splat(float32(frequencies[word]) / probability)
         for k in range(0, width, LANES):
             store(gradient, k, load(gradient, k) + weight * load(phi, word * width + k))
+    return _update(mixture, gradient, alpha, total)
+
+
+@inlined
+def _update(mixture: np.ndarray, gradient: np.ndarray, alpha: np.ndarray, total: float) -> float:
     change = 0.0
     for k in range(len(alpha)):
         updated = (mixture[k] * gradient[k] + alpha[k]) / total
@@ -148,48 +152,149 @@ def _word_weight(lanes: Any, frequencies: np.ndarray, background: np.ndarray, wo
 
 
 @kernel
-def _pruned_steps(
+def _fold_in_pruned(
+    counts: CsrArrays,
+    words: np.ndarray,
+    frequencies: np.ndarray,
+    beta: float,
+    scales: np.ndarray,
+    alpha: np.ndarray,
+    steps: int,
+) -> np.ndarray:
+    """`fold_in` for many topics."""
+    mixture = np.full(len(alpha), 1 / len(alpha), float32)
+    total = frequencies.sum() + alpha.sum()
+    tolerance = _TOLERANCE
+    step = 0
+    while step < steps:
+        gradient = _gradient(counts, words, frequencies, beta, scales, mixture)
+        step += 1
+        if _update(mixture, gradient, alpha, total) < tolerance:
+            break
+        allowed = min(_PRUNED_STEPS, steps - step - 1)
+        if step < _WHOLE_STEPS and allowed == _PRUNED_STEPS:
+            _update(mixture, gradient, alpha, total)  # the first gradients change little
+            mixture /= mixture.sum()
+        if step >= _WHOLE_STEPS and allowed > 1:
+            is_active = (mixture * gradient > _MIN_ACTIVE_TOKENS) | (gradient > _GROWING * total)
+            active = np.flatnonzero(is_active)
+            own = mixture[active]
+            mixture[active] = 0
+            phi, background = _active_probabilities(counts, words, beta, scales, mixture, active)
+            made = _quick_steps(phi, frequencies, alpha[active], total, background, own, allowed)
+            for _ in range(made):  # the other topics follow their last gradient
+                for k in range(len(alpha)):
+                    mixture[k] = (mixture[k] * gradient[k] + alpha[k]) / total
+            mixture[active] = own
+            step += made
+            tolerance = _CHECKED_TOLERANCE if made < allowed else _TOLERANCE
+    return mixture
+
+
+@kernel
+def _gradient(
+    counts: CsrArrays,
+    words: np.ndarray,
+    frequencies: np.ndarray,
+    beta: float,
+    scales: np.ndarray,
+    mixture: np.ndarray,
+) -> np.ndarray:
+    """That of `_step`, from the counts that are not 0."""
+    data, indices, indptr = counts
+    scaled = mixture.astype(np.float64) * scales[: len(mixture)]
+    unseen = beta * scaled.sum()
+    sums = np.zeros(len(mixture))
+    weights = 0.0
+    for place, word in enumerate(words):
+        ahead = indptr[words[min(place + _AHEAD, len(words) - 1)]]
+        prefetch(data, ahead)
+        prefetch(indices, ahead)
+        first = np.uint64(indptr[word])
+        end = np.uint64(indptr[word + 1])
+        weight = frequencies[place] / (unseen + _row_dot(counts, first, end, scaled))
+        weights += weight
+        for cell in range(first, end):
+            sums[np.uint32(indices[cell])] += weight * data[cell]
+    return ((sums + beta * weights) * scales[: len(mixture)]).astype(float32)
+
+
+@inlined
+def _row_dot(counts: CsrArrays, first: np.uint64, end: np.uint64, by_topic: np.ndarray) -> float:
+    """In two sums, so that an addition need not wait for the one before."""
+    data, indices, _ = counts
+    one = np.uint64(1)
+    even = odd = 0.0
+    while first + one < end:
+        even += data[first] * by_topic[np.uint32(indices[first])]
+        odd += data[first + one] * by_topic[np.uint32(indices[first + one])]
+        first += one + one
+    if first < end:
+        even += data[first] * by_topic[np.uint32(indices[first])]
+    return even + odd
+
+
+@kernel
+def _active_probabilities(
+    counts: CsrArrays,
+    words: np.ndarray,
+    beta: float,
+    scales: np.ndarray,
+    others: np.ndarray,
+    active: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`word_probabilities` of the active topics, and each word's probability from the others.
+
+    `others` is the mixture, with 0 for the active topics.
+    """
+    data, indices, indptr = counts
+    width = (len(active) // LANES + 1) * LANES  # so that the last column is spare
+    columns = np.full(len(others), width - 1, np.uint32)
+    own_scales = np.zeros(width, float32)
+    for column, topic in enumerate(active):
+        columns[topic] = column
+        own_scales[column] = scales[topic]
+    scaled = others.astype(np.float64) * scales[: len(others)]
+    unseen = beta * scaled.sum()
+    phi = np.zeros((len(words), width), float32)
+    background = np.empty(len(words), float32)
+    for place, word in enumerate(words):
+        first = np.uint64(indptr[word])
+        end = np.uint64(indptr[word + 1])
+        background[place] = unseen + _row_dot(counts, first, end, scaled)
+        for cell in range(first, end):
+            phi[place, columns[np.uint32(indices[cell])]] = data[cell]
+        for k in range(0, width, LANES):
+            smoothed = load(phi, place * width + k) + splat(float32(beta))
+            store(phi, place * width + k, smoothed * load(own_scales, k))
+    return phi, background
+
+
+@kernel
+def _quick_steps(
     phi: np.ndarray,
     frequencies: np.ndarray,
     alpha: np.ndarray,
+    total: float,
+    background: np.ndarray,
     mixture: np.ndarray,
-    gradient: np.ndarray,
     steps: int,
 ) -> int:
-    """Make up to `steps` steps for only the topics that have tokens or are growing.
-
-    Returns how many it made. The other topics follow their last gradient.
-    """
-    total = frequencies.sum() + alpha.sum()
-    shares = (mixture * gradient)[: len(alpha)]
-    is_active = (shares > _MIN_ACTIVE_TOKENS) | (gradient[: len(alpha)] > _GROWING * total)
-    active = np.flatnonzero(is_active)
-    if steps < 2 or len(active) > _MAX_ACTIVE_SHARE * len(alpha):
-        return 0
-    width = -(-len(active) // LANES) * LANES
-    own_mixture = np.zeros(width, float32)
-    own_mixture[: len(active)] = mixture[active]
-    mixture[active] = 0
-    own_phi = np.zeros((len(frequencies), width), float32)
-    background = np.empty(len(frequencies), float32)
-    for word in range(len(frequencies)):
-        background[word] = _dot(mixture, phi, word)
-        for position in range(len(active)):
-            own_phi[word, position] = phi[word, np.uint64(active[position])]
-    own_gradient = np.zeros(width, float32)
-    own_alpha = alpha[active]
-    made = 0
-    change = 1.0
-    while made < steps and change >= _TOLERANCE:
-        change = _step(
-            own_phi, frequencies, own_alpha, total, background, own_mixture, own_gradient
-        )
-        made += 1
-    for _ in range(made):
-        for k in range(len(alpha)):
-            mixture[k] = (mixture[k] * gradient[k] + alpha[k]) / total
-    mixture[active] = own_mixture[: len(active)]
-    return made
+    """Up to so many steps with Nesterov's momentum. Returns how many it made."""
+    ahead = np.zeros(phi.shape[1], float32)
+    gradient = np.zeros(phi.shape[1], float32)
+    for k in range(len(mixture)):
+        ahead[k] = mixture[k]
+    for step in range(1, steps + 1):
+        change = _step(phi, frequencies, alpha, total, background, ahead, gradient)
+        for k in range(len(mixture)):
+            updated = ahead[k]
+            # In proportion where a weight falls, so that it stays above 0.
+            ahead[k] += _MOMENTUM * (updated - mixture[k]) * min(updated / mixture[k], 1)
+            mixture[k] = updated
+        if change < _TOLERANCE:
+            return step
+    return steps
 
 
 @inlined
@@ -220,7 +325,10 @@ def fold_in_all(
     for document in range(len(mixtures)):
         first = starts[document]
         last = starts[document + 1]
-        if first < last:
+        if first < last and len(scales) >= _MIN_PRUNED_WIDTH:
+            own = (words[first:last], frequencies[first:last])
+            mixtures[document] = _fold_in_pruned(counts, *own, beta, scales, alpha, steps)
+        elif first < last:
             phi = word_probabilities(counts, words[first:last], beta, scales)
             mixtures[document] = fold_in(phi, frequencies[first:last], alpha, steps)
     return mixtures

@@ -11,7 +11,7 @@ from mlptm_spark.jit.compiler import inlined, kernel
 
 Arrays = tuple[np.ndarray, ...]
 
-_MOST_INSERTED = 200  # cells of a row; more are quicker to sort
+_MOST_INSERTED = 500  # cells of a row; more are quicker to sort
 
 
 @inlined
@@ -128,7 +128,7 @@ def best_of_rows(scores: np.ndarray, starts: np.ndarray, count: int) -> Arrays:
     A tie goes to the earlier cell.
     """
     if count <= _MOST_INSERTED:
-        return _by_insertion(np.asarray(scores, float), np.asarray(starts, np.int64), count)
+        return _by_insertion(np.array(scores, float), np.array(starts, np.int64), int(count))
     rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     order = np.lexsort((-scores[: len(rows)], rows))
     kept_starts = np.r_[0, np.minimum(np.diff(starts), count).cumsum()]

@@ -77,7 +77,9 @@ def _top_k_heaps(tile: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @inlined
-def replace_worst(heap: np.ndarray, columns: np.ndarray, score: float, column: np.int32) -> None:
+def replace_worst(
+    heap: np.ndarray, columns: np.ndarray, score: np.float32, column: np.int32
+) -> None:
     """The heap's root is its worst: the lowest score, or of equals the latest column."""
     parent = np.uint64(0)
     child = np.uint64(1)
@@ -96,5 +98,7 @@ def replace_worst(heap: np.ndarray, columns: np.ndarray, score: float, column: n
 
 
 @inlined
-def _is_worse(score: float, column: np.int32, other: float, other_column: np.int32) -> bool:
+def _is_worse(
+    score: np.float32, column: np.int32, other: np.float32, other_column: np.int32
+) -> bool:
     return bool((score < other) | (score == other) & (column > other_column))

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from mlptm_spark.model import matrix_parts
-from mlptm_spark.model.mixtures import top_topics, top_topics_of_counts
+from mlptm_spark.model.mixtures import top_topics_of_counts
 from mlptm_spark.training.gibbs import averaging
 from mlptm_spark.training.gibbs.pieces import Pieces, renumbered
 
@@ -66,6 +66,11 @@ def test_every_word_lies_in_one_piece_of_one_shard_and_language(frequencies, sha
 def test_the_mixtures_of_counts_are_those_of_a_full_sort(dense, alpha, mass):
     starts, topics, shares = top_topics_of_counts(csr_array(dense), np.array(alpha), mass)
     for row, start, end in zip(dense, starts, starts[1:], strict=False):
-        expected = top_topics(row + np.array(alpha), np.arange(6), mass)
+        shares_of_all = (row + np.array(alpha)) / (row.sum() + sum(alpha))
+        order = np.argsort(-shares_of_all, kind="stable")
+        order = order[
+            : np.searchsorted(np.cumsum(shares_of_all[order]), mass) + 1 if mass < 1 else 6
+        ]
+        expected = (order, shares_of_all[order])
         assert topics[start:end].tolist() == expected[0].tolist()
         assert shares[start:end] == pytest.approx(expected[1])

@@ -97,10 +97,10 @@ def test_an_unknown_form_is_translated_as_a_known_one_with_another_ending():
     assert found.name_of_cell.to_pylist() == ["planet", "planet", "sea"]
 
 
-@pytest.mark.parametrize("count", [0, 1, 7, 250])
+@pytest.mark.parametrize("count", [0, 1, 7, 550])
 def test_the_best_of_each_row_are_those_that_sorting_finds(count):
     random = np.random.default_rng(count)
-    starts = np.r_[0, np.cumsum([0, 3, 400, 1, 0, 90])]
+    starts = np.r_[0, np.cumsum([0, 3, 800, 1, 0, 90])]
     scores = random.integers(0, 30, starts[-1]).astype(np.float32)
     for best, (start, end) in zip(
         best_by_row(scores, starts, count), pairwise(starts), strict=True

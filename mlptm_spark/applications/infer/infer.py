@@ -4,18 +4,17 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.engine.batches import Batches, batch_of_rows, only, write_batches
+from mlptm_spark.engine.batches import Batches, only, write_batches
 from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds.opening import open_model
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
-from mlptm_spark.model.mixtures import top_topics
+from mlptm_spark.model.mixtures import heaviest_first, main_topics
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
@@ -25,6 +24,7 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
+from mlptm_spark.vectors.sparse_vectors import row_chunks
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def infer(runner: Runner, settings: InferSettings) -> Manifest:
         with draft.timing("infer"):
             shared = runner.share(model)
             encode = partial(_encode, shared, presentation.is_shown, settings.mixture_mass)
-            mixtures = articles.batches.map(encode).keep()
+            mixtures = articles.batches.flat_map(encode).keep()
             languages = _language_counts(mixtures, articles, as_entries(settings.input))
             write_batches(draft, "doc_topics", mixtures, _schema(model))
         draft.write_table("topic_labels", presentation.label_table())
@@ -57,30 +57,30 @@ def _schema(model: Encoder) -> pa.Schema:
 
 def _encode(
     shared: Shared[Encoder], is_shown: np.ndarray, mass: float, batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    """Rows of `doc_topics`. A mixture keeps its heaviest topics, up to `mass` of its weight.
+) -> Iterator[pa.RecordBatch]:
+    """Rows of `doc_topics`. A mixture keeps the topics that explain `mass` of its tokens.
 
-    Hidden topics are then left out, and the others keep their weights.
+    Hidden topics are then left out, and the others keep their weights. The prior alone would look
+    like an answer, so a text with no known word gets none.
     """
     model = shared.value
-    rows = []
-    gives_mixtures = isinstance(model, MixtureEncoder)
-    encoded = model.vocabulary.to_word_ids(batch["lang"], batch["words"])
-    documents = batch.select(["lang", "id", "title", "length"]).to_pylist()
-    for document, ids in zip(documents, encoded, strict=True):
-        lang, identifier, title, length = document.values()
-        tokens = np.asarray(ids.values)
-        # The prior alone would look like an answer, so a text with no known word gets none.
-        stored: tuple[Any, ...] = ([], []) if gives_mixtures else ([],)
-        if len(tokens):
-            vector = model.encode_document(lang, tokens)
-            stored = (vector,)
-            if gives_mixtures:
-                columns, weights = top_topics(vector, np.arange(len(vector)), mass)
-                kept = is_shown[columns]
-                stored = (model.topic_ids[columns[kept]], weights[kept])
-        rows.append((lang, identifier, title, *stored, len(tokens), length - len(tokens)))
-    return batch_of_rows(rows, _schema(model))
+    for lang in batch["lang"].unique().to_pylist():
+        own = only(batch, lang=lang)
+        for documents in (own[chunk] for chunk in row_chunks(len(own), len(model.topic_ids))):
+            counts = model.vocabulary.counts(lang, documents["words"])
+            known = counts.sum(axis=1)
+            vectors = model.encode(lang, counts)
+            if isinstance(model, MixtureEncoder):
+                is_main = main_topics(vectors, model.tokens_by_document(vectors, known), mass)
+                starts, columns, weights = heaviest_first(vectors, is_main & is_shown)
+                cells = [model.topic_ids[columns], weights]
+            else:
+                starts = np.r_[0, np.cumsum(known > 0)].astype(np.int32) * vectors.shape[1]
+                cells = [vectors[known > 0].ravel()]
+            lists = (pa.ListArray.from_arrays(starts, x) for x in cells)
+            names = documents.select(["lang", "id", "title"]).columns
+            row = [*names, *lists, known, np.asarray(documents["length"]) - known]
+            yield pa.record_batch(row, _schema(model).names).cast(_schema(model))
 
 
 def _language_counts(mixtures: Batches, articles: Articles, inputs: list[str]) -> Manifest:

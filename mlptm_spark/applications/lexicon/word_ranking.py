@@ -93,7 +93,7 @@ def _shortlists(
     floors = [own.copy() for own in floors]
     for side, ids, worst in early.map(lambda x: (x.side, x.ids, x.ranking.scores[:, -1])).stream():
         floors[side][ids] = np.maximum(floors[side][ids], worst)
-    others = set(product(*map(range, places))) - firsts
+    others = set(product(range(places[0]), range(places[1]))) - firsts
     late = pairs.flat_map(partial(_compared, others, runner.share(floors), top))
     found = early.union(late.keep())
     return [
@@ -120,7 +120,8 @@ def _compared(
     top: int,
     pair: tuple[Placed, Placed],
 ) -> Iterator[_Found]:
-    places, (left, right) = zip(*pair, strict=True)
+    (first, left), (second, right) = pair
+    places = (first, second)
     if places in chosen:
         rankings = best_of_both(
             left, right, (floors.value[0][left.ids], floors.value[1][right.ids]), top

@@ -63,8 +63,9 @@ def best_of_both(
     heaps = [(own, np.full(own.shape, -1, np.int32)) for own in scores]
     rows = left.vectors.reindexed(right.vectors.columns)
     postings = right.vectors.matrix.T.tocsr()
-    cells = ((x.data, x.indices, x.indptr) for x in (rows, postings))
-    _compare(*cells, *words, 1 + max(own.max(initial=0) for own in letters), *heaps)
+    cells = [(x.data, x.indices, x.indptr) for x in (rows, postings)]
+    alphabet = 1 + max(own.max(initial=0) for own in letters)
+    _compare(cells[0], cells[1], words[0], words[1], alphabet, heaps[0], heaps[1])
     rankings = []
     for heap, other in zip(heaps, (right, left), strict=True):
         best, places = best_first(*heap)
@@ -119,7 +120,7 @@ def _common_letters(places_of_letter: np.ndarray, letters: np.ndarray) -> float3
 def _mark_chances(
     scores: np.ndarray, own: tuple[float32, ...], own_set: uint32, others: Arrays, marks: np.ndarray
 ) -> None:
-    """Make `scores` of the cosines, without spelling. Mark those that spelling could lift enough."""
+    """Turn cosines into scores without spelling, and mark those that it could lift enough."""
     log, root, length, worst = own
     logs, roots, lengths, sets, worsts = others
     for at in range(len(scores)):
