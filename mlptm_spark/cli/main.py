@@ -5,6 +5,8 @@ The slow imports wait until the command runs, so that a signal or failure in the
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Iterator
@@ -23,12 +25,17 @@ from mlptm_spark.storage.locations import is_local
 
 log = logging.getLogger(__name__)
 
+_OBJECTS_PER_COLLECTION = 200_000
 _STATUS_NAMES = {BAD_INPUT: "bad_input", BUSY: "busy"}
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one job, and return the exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # the process is ours
+        arguments = sys.argv[1:]
+        # Walking the libraries' objects would take a third of a short command, also as it ends.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     options = CommonOptions.find(arguments)
     with Interruptions() as interruptions, terminal.logging_to_terminal(options.verbose):
         return _Command(options, interruptions).run(arguments)

@@ -12,12 +12,22 @@ from operator import add
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
-from mlptm_spark.engine.batches import Batches, by_key, key_numbers, places_for, with_columns
+from mlptm_spark.engine.batches import (
+    Batches,
+    by_key,
+    joined,
+    key_numbers,
+    only,
+    places_for,
+    with_columns,
+)
 from mlptm_spark.engine.runner import Shared
+from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.simd import bit_count
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.storage import schemas
+from mlptm_spark.strings.tokens import Tokens
 
 TOP = 10  # words of a topic in each language; as slots count from 0, also the pseudo-word's slot
 # A topic has a slot for each top word of a language, and a last one for a pseudo-word that every
@@ -26,7 +36,7 @@ _SLOTS = TOP + 1
 # If few documents have counterparts, nearly every pair of words would score -1. They get no score.
 _FEW_SHARED_GROUPS = 300
 _FEW_SHARED_SHARE = 0.1
-_GROUPS_AT_ONCE = 5000
+_GROUPS_AT_ONCE = 4096
 _SIDES = pa.schema(map(schemas.DOCUMENTS.field, ("group_id", "lang", "tokens")))
 
 
@@ -66,16 +76,16 @@ def _top_words_of(
 ) -> pa.RecordBatch:
     """Rows of `_SIDES` with just the distinct words that have a slot, the pseudo-word included."""
     languages, slots = shared.value
-    has_slot = np.zeros((len(languages), slots.max() + 2), bool)  # the last is for the id -1
-    has_slot[np.arange(len(languages))[:, None], slots] = True
-    language = np.asarray(pc.index_in(sides["lang"], languages))
-    rows = np.r_[sides["tokens"].value_parent_indices(), np.arange(len(sides))]
-    ids = np.r_[sides["tokens"].flatten(), slots[0, language, TOP]]
-    kept = has_slot[language[rows], ids]
-    cells = (np.ones(kept.sum(), bool), (rows[kept], ids[kept]))
-    found = csr_array(cells, shape=(len(sides), has_slot.shape[1]))
-    words = pa.ListArray.from_arrays(np.int32(found.indptr), np.int32(found.indices))
-    return with_columns(sides, tokens=words).select(_SIDES.names)
+    found = []
+    for number, lang in enumerate(languages.to_pylist()):
+        own = only(sides.select(_SIDES.names), lang=lang)
+        pseudo_word = slots[0, number, TOP]
+        is_top = np.isin(np.arange(pseudo_word), slots[:, number])
+        counts = Tokens.of_lists(own["tokens"], pseudo_word).where(is_top).counts()
+        ids = np.insert(counts.indices, counts.indptr[1:], pseudo_word).astype(np.int32)
+        starts = (counts.indptr + np.arange(len(own) + 1)).astype(np.int32)
+        found.append(with_columns(own, tokens=pa.ListArray.from_arrays(starts, ids)))
+    return joined(found, _SIDES)
 
 
 def _count_pairs(shared: Shared[tuple[pa.Array, np.ndarray]], sides: pa.RecordBatch) -> np.ndarray:
@@ -84,20 +94,41 @@ def _count_pairs(shared: Shared[tuple[pa.Array, np.ndarray]], sides: pa.RecordBa
     The slots are (topics, languages, _SLOTS) word ids, with -1 for an empty one.
     """
     languages, slots = shared.value
-    stride = slots.max() + 2  # so that the id -1 names a column that stays empty
-    columns = (np.arange(len(languages))[:, None] * stride + slots + 1).reshape(len(slots), -1)
-    together = np.zeros((len(slots), columns.shape[1], columns.shape[1]), np.int64)
+    stride = slots.max() + 2  # so that the id -1 names a word that no group has
+    keys = np.arange(len(languages))[:, None] * stride + slots + 1
+    distinct, numbers = np.unique(keys, return_inverse=True)
+    number_of_key = np.zeros(len(languages) * stride, np.int32)
+    number_of_key[distinct] = np.arange(len(distinct))
     groups = key_numbers(sides, "group_id")
-    side = np.asarray(sides["tokens"].value_parent_indices())
-    language = np.asarray(pc.index_in(sides["lang"], languages), np.int64)
-    cells = (groups[side], language[side] * stride + np.asarray(sides["tokens"].flatten()) + 1)
-    shape = (groups.max(initial=0) + 1, len(languages) * stride)
-    contains = csr_array((np.ones(len(side), np.float32), cells), shape=shape)
-    for first in range(0, shape[0], _GROUPS_AT_ONCE):
-        own = contains[first : first + _GROUPS_AT_ONCE].tocsc()
-        for topic, chosen in enumerate(columns):
-            dense = own[:, chosen].toarray()
-            together[topic] += (dense.T @ dense).astype(np.int64)
+    order = np.argsort(groups)
+    own = sides.take(order)
+    lengths = np.asarray(own["tokens"].value_lengths())
+    firsts = np.asarray(pc.index_in(own["lang"], languages), np.int32) * stride + 1
+    words = number_of_key[np.repeat(firsts, lengths) + np.asarray(own["tokens"].flatten())]
+    return _together(np.repeat(groups[order], lengths), words, numbers.reshape(len(slots), -1))
+
+
+@kernel
+def _together(groups: np.ndarray, words: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """From cells that are sorted by group. For some groups at a time, a word has a bit for each."""
+    together = np.zeros((len(slots), slots.shape[1], slots.shape[1]), np.int64)
+    bits = np.zeros((slots.max() + 1, _GROUPS_AT_ONCE // 64), np.uint64)
+    cell = 0
+    while cell < len(groups):
+        bits[:] = 0
+        first = groups[cell]
+        while cell < len(groups) and groups[cell] - first < _GROUPS_AT_ONCE:
+            group = groups[cell] - first
+            bits[words[cell], group >> 6] |= np.uint64(1) << np.uint64(group & 63)
+            cell += 1
+        for topic in range(len(slots)):
+            for a in range(slots.shape[1]):
+                for b in range(a + 1):
+                    one, other = bits[slots[topic, a]], bits[slots[topic, b]]
+                    both = np.int64(0)
+                    for at in range(len(one)):
+                        both += np.int64(bit_count(one[at] & other[at]))
+                    together[topic, b, a] = together[topic, a, b] = together[topic, a, b] + both
     return together
 
 

@@ -8,7 +8,6 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.spatial.distance import cdist
 
 from mlptm_spark.engine.batches import Batches, by_key, hashes, rows_of
 from mlptm_spark.engine.runner import Shared
@@ -16,6 +15,7 @@ from mlptm_spark.evaluation.paired_scores import PairedScores
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
 from mlptm_spark.vectors.divergence import jensen_shannon
 
+_ROUNDING = 1e-3
 _GROUPS = pa.schema([("group_id", pa.string())])
 
 
@@ -28,12 +28,27 @@ def reciprocal_ranks(
     counterpart. Mixtures are compared by Jensen-Shannon divergence, and other vectors by cosine.
     """
     if are_mixtures:
-        divergences = np.array([jensen_shannon(mixture, second) for mixture in first])
+        divergences = _close_divergences(first, second)
     else:
-        divergences = cdist(first, second, "cosine")
-        divergences[np.isnan(divergences)] = np.inf
+        with np.errstate(invalid="ignore"):
+            units = [x / np.linalg.norm(x, axis=1, keepdims=True) for x in (first, second)]
+        divergences = np.nan_to_num(-np.einsum("ik,jk->ij", *units, dtype=float), nan=np.inf)
     own = np.diag(divergences)
     return 1 / (divergences <= own[:, None]).sum(1), 1 / (divergences <= own).sum(0)
+
+
+def _close_divergences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Infinite where it is surely above those of both documents' counterparts.
+
+    It is at least ln 2 times the squared Hellinger distance, which a matrix product gives.
+    """
+    own = jensen_shannon(first, second)
+    least = np.log(2) * (1 - np.sqrt(first) @ np.sqrt(second).T) - _ROUNDING
+    divergences = np.full(least.shape, np.inf)
+    for row, mixture in enumerate(first):
+        close = np.flatnonzero(least[row] <= np.maximum(own, own[row]))
+        divergences[row, close] = jensen_shannon(mixture, second[close])
+    return divergences
 
 
 def counterpart_ranks(

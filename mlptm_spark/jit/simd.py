@@ -119,6 +119,32 @@ def store_bytes(_typing: Any, array: Any, _offset: Any, _value: Any) -> Any:
 
 
 @intrinsic
+def space_bits(_typing: Any, array: Any, _offset: Any) -> Any:
+    """A bit for each of 64 elements of a uint8 array, which is set if it is ASCII white space."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), 64)
+        address = builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+        content = builder.load(address, align=1, typ=vector)
+        tab, controls, space = (ir.Constant(vector, [x] * 64) for x in (9, 5, 32))
+        is_control = builder.icmp_unsigned("<", builder.sub(content, tab), controls)
+        is_space = builder.or_(is_control, builder.icmp_unsigned("==", content, space))
+        return builder.bitcast(is_space, _INT64)
+
+    return types.uint64(array, types.intp), emit
+
+
+@intrinsic
+def lowest_bit(_typing: Any, _value: Any) -> Any:
+    """The place of the lowest bit that is set in a uint64."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
 def bit_count(_typing: Any, value: Any) -> Any:
     """How many bits of an integer are set, in the same type."""
 

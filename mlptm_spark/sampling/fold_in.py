@@ -216,7 +216,8 @@ def _gradient(
         weights += weight
         for cell in range(first, end):
             sums[np.uint32(indices[cell])] += weight * data[cell]
-    return ((sums + beta * weights) * scales[: len(mixture)]).astype(float32)
+    gradient: np.ndarray = (sums + beta * weights) * scales[: len(mixture)]
+    return gradient.astype(float32)
 
 
 @inlined

@@ -213,7 +213,12 @@ class InferSettings(ReadingSettings):
     model: Model
     input: Inputs = Field(min_length=1)
     output: Destination
-    mixture_mass: MixtureMass = 0.99
+    mixture_mass: Annotated[float, Usage("F")] = option(
+        "store only the topics that explain this share of a document's words; 1 stores all",
+        default=0.99,
+        gt=0,
+        le=1,
+    )
 
 
 class EvaluateSettings(ReadingSettings):

@@ -60,9 +60,14 @@ def job_output(spark: Session, settings: Settings, folder_kind: str) -> Iterator
         yield draft
 
 
+_LONG_TEXT = 200  # bytes
+
+
 def parquet_bytes(table: pa.Table) -> bytes:
     content = pa.BufferOutputStream()
-    pq.write_table(table, content, write_page_checksum=True)
+    # On long texts a dictionary takes three times as long as the rest, and saves nothing.
+    has_texts = any(x.type == pa.string() and x.nbytes > _LONG_TEXT * len(x) for x in table.columns)
+    pq.write_table(table, content, write_page_checksum=True, use_dictionary=not has_texts)
     return bytes(content.getvalue())
 
 

@@ -13,6 +13,7 @@ from mlptm_spark.strings.spans import eight_bytes
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)
 _HASHED = np.uint64(1 << 63)
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _AHEAD = 16  # keys, whose slots are fetched before they are needed
 
 
@@ -24,14 +25,19 @@ def string_keys(content: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np
         at = np.int64(starts[span])
         length = ends[span] - at
         mixed = np.uint64(length)
-        for _ in range(length >> 3):
+        left = length
+        while left > 16:
             mixed = _mixed(mixed * _ODD ^ eight_bytes(content, at))
             at += 8
-        rest = eight_bytes(content, at) & (
-            (np.uint64(1) << np.uint64(8 * (length & 7))) - np.uint64(1)
-        )
-        short = rest | np.uint64(length + 1) << np.uint64(56)
-        keys[span] = short if length < 8 else _mixed(mixed * _ODD ^ rest) | _HASHED
+            left -= 8
+        # Nearly every word fits in two numbers, which spares a branch that is hard to predict.
+        front = eight_bytes(content, at) & _FIRST_BYTES[np.uint64(min(left, 8))]
+        back = eight_bytes(content, at + 8) & _FIRST_BYTES[np.uint64(max(left - 8, 0))]
+        hashed = _mixed(_mixed(mixed * _ODD ^ front) ^ back) | _HASHED
+        is_short = -np.uint64(length < 8)
+        keys[span] = (
+            front | np.uint64(length + 1) << np.uint64(56)
+        ) & is_short | hashed & ~is_short
     return keys
 
 

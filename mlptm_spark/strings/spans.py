@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mlptm_spark.jit.compiler import inlined, kernel
-from mlptm_spark.jit.simd import load_bytes, store_bytes
+from mlptm_spark.jit.simd import load_bytes, lowest_bit, space_bits, store_bytes
 
 _LARGEST = 2**31 - 1  # bytes of one array
 
@@ -94,22 +94,32 @@ def eight_bytes(content: np.ndarray, at: int | np.int64) -> np.uint64:
 
 @kernel
 def _split(content: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Every place is written, and kept only where a run starts or ends, so there is no branch."""
-    borders = np.empty((ends - starts).sum() + len(starts) + 2, np.int32)
+    """64 bytes at a time. A run starts or ends where a byte is unlike the one before it."""
+    room = ((ends - starts).sum() + len(starts)) // 2 + 1
+    borders = np.empty((2, room), np.int32)
     firsts = np.zeros(len(starts) + 1, np.int32)
+    tail = np.zeros(64, np.uint8)
+    one = np.uint64(1)
     found = np.uint64(0)
     for text in range(len(starts)):
-        was_space = True
-        for at in range(np.uint64(starts[text]), np.uint64(ends[text])):
-            byte = content[at]
-            is_space = (byte == 32) | (np.uint8(byte - 9) < 5)
-            borders[found] = at
-            found += np.uint64(is_space != was_space)
-            was_space = is_space
-        borders[found] = ends[text]
-        found += np.uint64(not was_space)
-        firsts[text + 1] = found >> np.uint64(1)
-    return borders[0 : np.int64(found) : 2].copy(), borders[1 : np.int64(found) : 2].copy(), firsts
+        was_space = one
+        for at in range(starts[text], ends[text] + 1, 64):
+            if at + 64 <= len(content):
+                spaces = space_bits(content, at)
+            else:
+                for place in range(at, len(content)):
+                    tail[place - at] = content[place]
+                spaces = space_bits(tail, 0)
+            if ends[text] - at < 64:
+                spaces |= ~np.uint64(0) << np.uint64(ends[text] - at)
+            changes = spaces ^ (spaces << one | was_space)
+            was_space = spaces >> np.uint64(63)
+            while changes:
+                borders[found & one, found >> one] = at + lowest_bit(changes)
+                changes &= changes - one
+                found += one
+        firsts[text + 1] = found >> one
+    return borders[0, : firsts[-1]], borders[1, : firsts[-1]], firsts
 
 
 @kernel

@@ -8,14 +8,16 @@ import re
 import unicodedata
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 from anyascii import anyascii
 
 _SOUND_RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"[^a-z]|gh(?![aeiouy])", ""),
+        (r"[^a-z\n]|gh(?![aeiouy])", ""),
         (r"ph", "f"),
         (r"t?[cs]h|sch|t[szh]|d?j|zh?|[cg](?=[eiy])|t(?=ion)", "s"),
         (r"x", "ks"),
@@ -24,7 +26,7 @@ _SOUND_RULES = [
     )
 ]
 _CONFUSED_LETTERS = str.maketrans("cqvlyw", "kkbriu")
-_REPEATED_CONSONANT = re.compile(r"([^aeiou])\1+")
+_REPEATED_CONSONANT = re.compile(r"([^aeiou\n])\1+")
 _WITHOUT_VOWELS = str.maketrans("", "", "aeiou")
 _SHORTEST_SKELETON = 2
 _SCRIPT_SAMPLE = 200  # the commonest words, which tell a language's script
@@ -32,14 +34,45 @@ _SCRIPT_SAMPLE = 200  # the commonest words, which tell a language's script
 _NOT_BY_SOUND = regex.compile(r"[\p{Han}\p{Hiragana}\d]")
 
 
+class _Latin(dict[int, str]):
+    """By code point, for `str.translate`."""
+
+    def __missing__(self, point: int) -> str:
+        self[point] = anyascii(chr(point)).replace("\n", "")
+        return self[point]
+
+
+_LATIN = _Latin()
+
+
 def sound(word: str) -> str:
     """Empty for a word that is not written by sound."""
-    if _NOT_BY_SOUND.search(word):
-        return ""
-    found = anyascii(unicodedata.normalize("NFC", word)).lower()
+    return "" if _NOT_BY_SOUND.search(word) else _sounds(_in_latin(word))
+
+
+def skeletons(words: pa.Array) -> pa.Array:
+    """The `skeleton` of each one's `sound`."""
+    written = np.flatnonzero(~np.asarray(pc.match_substring_regex(words, r"\d")))
+    lines = [
+        x if x.isascii() else "" if _NOT_BY_SOUND.search(x) else _in_latin(x)
+        for x in words.take(written).to_pylist()
+    ]
+    found = np.full(len(words), "", object)
+    consonants = _sounds("\n".join(lines)).translate(_WITHOUT_VOWELS).split("\n")
+    found[written] = consonants[: len(written)]
+    own = pa.array(found, pa.string())
+    return pc.if_else(pc.less(pc.binary_length(own), _SHORTEST_SKELETON), "", own)
+
+
+def _in_latin(word: str) -> str:
+    return unicodedata.normalize("NFC", word).translate(_LATIN)
+
+
+def _sounds(lines: str) -> str:
+    found = lines.lower()
     for pattern, replacement in _SOUND_RULES:
         found = pattern.sub(replacement, found)
-    return _REPEATED_CONSONANT.sub(r"\1", found.translate(_CONFUSED_LETTERS))
+    return "".join(_REPEATED_CONSONANT.split(found.translate(_CONFUSED_LETTERS)))
 
 
 def skeleton(of_sound: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlptm_spark.strings.spans import Spans
 from mlptm_spark.strings.tokens import Tokens
 from mlptm_spark.vectors.sparse_vectors import SparseVectors, index_in
 
@@ -32,7 +34,11 @@ def count_words(texts: pa.Array, lead_boost: float = 0.0) -> SparseVectors:
 
 def strip_accents(words: pa.Array) -> pa.Array:
     """Remove accents, since languages put different ones on the same name."""
-    return pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), _ACCENT.pattern, "")
+    may_have = pc.invert(pc.string_is_ascii(words))
+    apart = pc.utf8_normalize(words.filter(may_have), "NFD")
+    return pc.replace_with_mask(
+        words, may_have, pc.replace_substring_regex(apart, _ACCENT.pattern, "")
+    )
 
 
 def without_accents(word: str) -> str:
@@ -70,9 +76,14 @@ class WordFrequencies:
         return cls(counts.columns, frequencies, frequencies.sum())
 
     def __add__(self, other: Self) -> "WordFrequencies":
-        distinct = pa.concat_arrays([self.words, other.words]).dictionary_encode()
-        counts = np.bincount(distinct.indices, np.concatenate([self.counts, other.counts]))
-        return WordFrequencies(distinct.dictionary, counts, self.total + other.total)
+        return WordFrequencies.summed([self, other])
+
+    @classmethod
+    def summed(cls, parts: Sequence[Self]) -> Self:
+        words = pa.concat_arrays([part.words for part in parts])
+        distinct = Tokens.of_spans(Spans.of(words), np.array([0, len(words)], np.int32))
+        counts = np.bincount(distinct.codes, np.concatenate([part.counts for part in parts]))
+        return cls(distinct.words, counts, sum(part.total for part in parts))
 
     def __neg__(self) -> "WordFrequencies":
         return WordFrequencies(self.words, -self.counts, -self.total)

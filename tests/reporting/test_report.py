@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from helpers import ROOT, rows, write_model
 from scipy.sparse import csr_array
-from sklearn.preprocessing import normalize
 
 from mlptm_spark import InputError, ReportSettings, RunSettings, report, run
 from mlptm_spark.kinds.opening import open_model
 from mlptm_spark.reporting.report.disagreements import disagreements
-from mlptm_spark.reporting.report.topic_facts import positions
+from mlptm_spark.reporting.report.topic_map import topic_map
 
 STORED = ROOT / "tests/stored/ad0301f"
 
@@ -70,7 +69,7 @@ def test_topics_whose_languages_disagree_are_flagged(tmp_path):
 def test_topics_that_share_words_lie_together():
     random, family = np.random.default_rng(0), np.arange(30) % 3
     counts = np.array([random.integers(1, 9, 30) * (family == n % 3) for n in range(90)])
-    coordinates = positions(csr_array(normalize(counts.T)))
+    coordinates = topic_map(csr_array(counts**2)).positions
     distances = np.linalg.norm(coordinates[:, None] - coordinates, axis=2) + np.diag([np.inf] * 30)
     assert list(family[distances.argmin(axis=1)]) == list(family)
 

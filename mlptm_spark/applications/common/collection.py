@@ -198,7 +198,7 @@ def _statistics(
 ) -> _Statistics:
     number, block = numbered
     counts = count_words(block["words"])
-    known = np.diff(counts.reindexed(model.value.vocabulary.words_of(lang)).indptr)
+    known = counts.matrix @ (model.value.vocabulary.find(lang, counts.columns) >= 0)
     unknown = block["id"].filter(known == 0)
     example_ids = [pc.min(unknown).as_py()] if len(unknown) else []
     with_extra = np.count_nonzero(block["values"].value_lengths())

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array, diags_array
 
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder
-from mlptm_spark.vectors.sounds import skeleton, sound, usual_script
+from mlptm_spark.vectors.sounds import skeletons, usual_script
 from mlptm_spark.vectors.sparse_vectors import SparseVectors, dense_product, index_in
 from mlptm_spark.vectors.translations import Translations
 from mlptm_spark.vectors.words import WordFrequencies, count_words, prefix_stems, strip_accents
@@ -137,9 +137,9 @@ class DocumentEmbedder:
 
 def _sound_terms(words: pa.Array) -> SparseVectors:
     """(words, terms): each one's skeleton, if long enough, after a space that no other has."""
-    skeletons = pa.array([f" {skeleton(sound(word))}" for word in words.to_pylist()], pa.string())
-    rows = np.flatnonzero(np.asarray(pc.utf8_length(skeletons)) > _SHORTEST_SKELETON)
-    return SparseVectors.of(len(words), rows, skeletons.take(rows), np.ones(len(rows)))
+    terms = pc.binary_join_element_wise("", skeletons(words), " ")
+    rows = np.flatnonzero(np.asarray(pc.utf8_length(terms)) > _SHORTEST_SKELETON)
+    return SparseVectors.of(len(words), rows, terms.take(rows), np.ones(len(rows)))
 
 
 def encode_counts(model: Encoder, lang: str, counts: SparseVectors) -> np.ndarray:

@@ -15,7 +15,7 @@ from numpy import float32, uint32, uint64
 
 from mlptm_spark.applications.lexicon.context_sampling import correction
 from mlptm_spark.jit.compiler import inlined, kernel
-from mlptm_spark.jit.simd import bit_count, load_bytes
+from mlptm_spark.jit.simd import bit_count, load_bytes, lowest_bit
 from mlptm_spark.vectors.largest_cells import Arrays
 from mlptm_spark.vectors.ranking import Ranking, best_first, replace_worst
 from mlptm_spark.vectors.sparse_vectors import SparseVectors, add_product
@@ -166,9 +166,8 @@ def _compare(
             for eight in range(0, _STRIDE, 8):
                 bits = load_bytes(marks, eight)
                 while bits:
-                    lowest = bits & -bits
-                    bits ^= lowest
-                    at = first + eight + (np.int64(bit_count(lowest - uint64(1))) >> 3)
+                    at = first + eight + (lowest_bit(bits) >> 3)
+                    bits &= bits - uint64(1)
                     common = _common_letters(places_of_letter, letters[starts[at] : starts[at + 1]])
                     score = _score(scores[at], common, length + lengths[at])
                     if score > heap[0]:

@@ -13,7 +13,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from mlptm_spark.storage import schemas
-from mlptm_spark.vectors.sounds import script, skeleton, sound
+from mlptm_spark.vectors.sounds import script, skeleton, skeletons, sound
 from mlptm_spark.vectors.sparse_vectors import index_in
 from mlptm_spark.vectors.words import WordFrequencies, count_words, strip_accents
 
@@ -47,11 +47,12 @@ def words_table(tokens: Mapping[str, WordFrequencies], earlier: pa.Table | None 
         counts = summed.counts.round().astype(np.int64)
         words = summed.words.filter(counts > 0)
         places = index_in(words, old_words)
-        new = [skeleton(sound(word)) for word in words.filter(places < 0).to_pylist()]
-        skeletons = pa.concat_arrays([old["skeleton"].combine_chunks(), pa.array(new, pa.string())])
+        known = pa.concat_arrays(
+            [old["skeleton"].combine_chunks(), skeletons(words.filter(places < 0))]
+        )
         places = np.where(places < 0, len(old) + np.cumsum(places < 0) - 1, places)
         columns = [pa.repeat(lang, len(words)), words, counts[counts > 0], strip_accents(words)]
-        tables.append(pa.table([*columns, skeletons.take(places)], schema=schemas.INDEX_WORDS))
+        tables.append(pa.table([*columns, known.take(places)], schema=schemas.INDEX_WORDS))
     order = [(name, "ascending") for name in ("lang", "unaccented", "word")]
     return pa.concat_tables(tables).sort_by(order)
 
@@ -88,8 +89,8 @@ class CollectionWords:
         own_sound = sound(word)
         if not (consonants := skeleton(own_sound)):
             return
-        skeletons, order = self._by_skeleton
-        alike = order[bisect_left(skeletons, consonants) : bisect_right(skeletons, consonants)]
+        ordered, order = self._by_skeleton
+        alike = order[bisect_left(ordered, consonants) : bisect_right(ordered, consonants)]
         sureness = min(1, (len(consonants) - 1) / (_SURE_SKELETON - 1))
         own_script = script(word)
         others = {

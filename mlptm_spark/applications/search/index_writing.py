@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from operator import add
 from pathlib import Path
@@ -13,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlptm_spark.applications.common.collection import Collection
-from mlptm_spark.applications.common.embedding import encode_counts
 from mlptm_spark.applications.common.model_set import ModelSet
 from mlptm_spark.applications.search.collection_words import token_counts, words_table
 from mlptm_spark.applications.search.index_folder import (
@@ -37,7 +37,6 @@ from mlptm_spark.storage.manifests import MANIFEST, Manifest
 from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.storage.sharing import shareable
 from mlptm_spark.storage.swapping import CACHE
-from mlptm_spark.vectors.words import count_words
 
 CHANGING_TABLES = ("documents", "words", "removed")  # in subfolders, one for each update
 _SUBFOLDER = re.compile(r"\d{6,}-[0-9a-f]{8}")
@@ -65,10 +64,13 @@ def write_index(
     shared = runner.share(model)
     tokens = {each.lang: each.rows().map(token_counts).reduce(add) for each in collections}
     records = []
-    for each in collections:
-        count = segment_count(each.counts["documents"], int(tokens[each.lang].total))
-        records += write_segments(draft, subfolder, each.lang, indexed_rows(shared, each), count)
-    draft.write_table(f"words/{subfolder}", words := words_table(tokens))
+    with ThreadPoolExecutor(1) as beside:
+        listing = beside.submit(words_table, tokens)
+        for each in collections:
+            count = segment_count(each.counts["documents"], int(tokens[each.lang].total))
+            rows = indexed_rows(shared, each)
+            records += write_segments(draft, subfolder, each.lang, rows, count)
+    draft.write_table(f"words/{subfolder}", words := listing.result())
     tables = (words, translations, pivots_of(lexicons))
     stored = StoredIndex(draft.folder, model, model_set.outputs[0], records, *tables)
     complete_cache(runner, stored)
@@ -104,7 +106,7 @@ def indexed_rows(model: Shared[MixtureEncoder], collection: Collection) -> Batch
     """A collection as rows of `documents`."""
 
     def rows(lang: str, block: pa.RecordBatch) -> pa.RecordBatch:
-        mixtures = encode_counts(model.value, lang, count_words(block["words"]))
+        mixtures = model.value.encode(lang, model.value.vocabulary.counts(lang, block["words"]))
         return segment_rows(lang, block, mixtures, model.value.topic_ids)
 
     return collection.each_block(rows)

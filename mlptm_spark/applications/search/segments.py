@@ -12,6 +12,7 @@ from scipy.sparse import vstack
 
 from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.storage import schemas
+from mlptm_spark.strings.spans import between_spaces
 from mlptm_spark.vectors.ranking import top_k
 from mlptm_spark.vectors.words import count_words
 
@@ -35,7 +36,7 @@ def segment_rows(
     starts = np.r_[0, np.cumsum(kept.sum(axis=1))].astype(np.int32)
     topics = pa.ListArray.from_arrays(starts, topic_ids[places[kept]].astype(np.int32))
     words = block["words"]
-    tokens = pc.if_else(pc.equal(words, ""), 0, pc.add(pc.count_substring(words, " "), 1))
+    tokens = np.diff(between_spaces(words)[1])
     mixture = [topics, pa.ListArray.from_arrays(starts, weights[kept])]
     columns = [pa.repeat(lang, len(block)), block["id"], block["title"], words, tokens, *mixture]
     return pa.record_batch(columns, schemas.INDEX_DOCUMENTS.names).cast(schemas.INDEX_DOCUMENTS)

@@ -1,12 +1,12 @@
 """What the report reads from the training corpus: coherence, and examples of each topic."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +14,7 @@ from mlptm_spark.engine.batches import (
     Batches,
     by_key,
     joined,
+    key_numbers,
     only,
     places_for,
     ranked_within,
@@ -23,12 +24,13 @@ from mlptm_spark.engine.batches import (
 from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.evaluation.coherence import coherences
 from mlptm_spark.model.topic_model import TopicModel
-from mlptm_spark.reporting.report.marked_passages import MarkedPassage, marked_passages
+from mlptm_spark.reporting.report.marked_passages import Passage, best_passages, marked
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, Examples
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.text.masking import masked, public_link
 from mlptm_spark.text.words.tokenizer import Tokenizer
+from mlptm_spark.vectors.largest_cells import best_of_rows
 
 _EXAMPLES = 2  # of a topic, in each language
 _CANDIDATES = 5  # articles, of which those with the best passages become the examples
@@ -40,6 +42,15 @@ _SIDES = pa.schema(map(schemas.EXCERPTS.field, ("group_id", "lang")))
 _CANDIDATE = pa.schema([*_SIDES, ("topics", pa.int32()), ("weights", pa.float64())])
 
 TopicWords = dict[tuple[int, str], dict[str, float]]  # by topic id and language, their weights
+
+
+class _Example(NamedTuple):
+    negated_score: float
+    group_id: str
+    topic: int
+    lang: str
+    shown: dict[str, Any]
+    passage: Passage | None
 
 
 def corpus_facts(
@@ -57,9 +68,16 @@ def corpus_facts(
     shared = runner.share((model.tokenizer, _topic_words(model), _candidates(output, articles)))
     found = articles.flat_map(partial(_examples, shared, shows_passages)).collect()
     examples: dict[int, Examples] = defaultdict(dict)
-    for _, example, topic, lang in sorted(found):
-        if len(own := examples[topic].setdefault(lang, [])) < _EXAMPLES:
-            own.append(json.loads(example))
+    quoted = defaultdict(list)
+    for each in sorted(found, key=lambda x: (x.negated_score, x.group_id)):
+        if len(own := examples[each.topic].setdefault(each.lang, [])) < _EXAMPLES:
+            own.append(each.shown)
+            if each.passage:
+                quoted[each.lang].append(each)
+    for lang, chosen in quoted.items():
+        passages = marked([each.passage for each in chosen if each.passage], lang, model.tokenizer)
+        for each, pieces in zip(chosen, passages, strict=True):
+            each.shown["passage"] = pieces
     return CorpusFacts(coherence, dict(examples))
 
 
@@ -87,8 +105,15 @@ def _cells(both: tuple[pa.RecordBatch, ...]) -> pa.RecordBatch:
 
 
 def _best(cells: pa.RecordBatch) -> pa.RecordBatch:
-    order = {"weights": "descending", "group_id": "ascending"}
-    rows, ranks = ranked_within(cells, ["topics", "lang"], **order)
+    order = np.argsort(keys := key_numbers(cells, "topics", "lang"))
+    # Few cells can be among the best, and only those are sorted.
+    starts = np.r_[0, np.cumsum(np.bincount(keys))]
+    weights = np.asarray(cells["weights"])
+    best, firsts = best_of_rows(weights[order], starts, _CANDIDATES)
+    close = cells.filter(weights >= weights[order[best[firsts[1:] - 1]]][keys])
+    rows, ranks = ranked_within(
+        close, ["topics", "lang"], weights="descending", group_id="ascending"
+    )
     return rows.filter(ranks < _CANDIDATES)
 
 
@@ -106,8 +131,7 @@ def _examples(
     shared: Shared[tuple[Tokenizer, TopicWords, pa.RecordBatch]],
     shows_passages: bool,
     articles: pa.RecordBatch,
-) -> Iterator[tuple[float, str, int, str]]:
-    """Each as its negated score, its JSON, its topic and its language."""
+) -> Iterator[_Example]:
     tokenizer, topic_words, candidates = shared.value
     for lang in articles["lang"].unique().to_pylist():
         own = only(articles, lang=lang)
@@ -115,20 +139,21 @@ def _examples(
         places = pc.index_in(wanted["group_id"], own["group_id"])
         found = with_columns(own.take(places), topics=wanted["topics"], weights=wanted["weights"])
         rows = found.filter(places.is_valid()).to_pylist()
-        passages = [MarkedPassage(1, [])] * len(rows)
+        passages: Sequence[Passage | None] = [None] * len(rows)
         if shows_passages and rows and rows[0]["text"] is not None:
             weights = [topic_words[row["topics"], lang] for row in rows]
             # An earlier release stored them unmasked.
             texts = masked(pa.array(row["text"] for row in rows)).to_pylist()
-            passages = [*marked_passages(texts, weights, lang, tokenizer)]
+            passages = [*best_passages(texts, weights, lang, tokenizer)]
         for row, passage in zip(rows, passages, strict=True):
             example = {
                 "title": masked((row["title"] or "").strip() or row["id"])[:_LONGEST_TITLE],
                 "weight": round(row["weights"], 3),
                 "url": _link(row),
-                "passage": passage.pieces,
+                "passage": [],
             }
-            yield -passage.score * row["weights"], json.dumps(example), row["topics"], lang
+            score = (passage.score if passage else 1) * row["weights"]
+            yield _Example(-score, row["group_id"], row["topics"], lang, example, passage)
 
 
 def _link(article: dict[str, Any]) -> str | None:

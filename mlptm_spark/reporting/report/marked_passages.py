@@ -1,10 +1,10 @@
 """The passage of an excerpt that shows a topic best, with the topic's words marked."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import pyarrow as pa
-import regex
 
 from mlptm_spark.text.patterns import Pattern
 from mlptm_spark.text.words.folding import WORD
@@ -14,45 +14,59 @@ from mlptm_spark.text.words.tokenizer import Tokenizer
 _CHARACTERS = 260  # of a passage, at most
 _UNSPACED_CHARACTERS = 130
 _HAS_PARTS = Pattern(rf"[{UNSPACED_LETTERS}\p{{Hangul}}]")  # a run of these holds words
+_RUNS = Pattern(f"({WORD.pattern})")
 
 
-class MarkedPassage(NamedTuple):
+class Passage(NamedTuple):
     score: float  # the summed weights of its distinct words
-    pieces: list[str]  # its text; those at odd places are marked
+    text: str
+    words: set[str]  # those of the topic
 
 
-def marked_passages(
+def best_passages(
     excerpts: Sequence[str], weights: Sequence[Mapping[str, float]], lang: str, tokenizer: Tokenizer
-) -> Iterator[MarkedPassage]:
+) -> Iterator[Passage]:
     """One for each excerpt. `weights` has, for each, the words of its topic."""
-    windows = [_windows(excerpt) for excerpt in excerpts]
-    texts = pa.array([text for own in windows for text in own], pa.string())
+    windows = {excerpt: _windows(excerpt) for excerpt in dict.fromkeys(excerpts)}
+    texts = pa.array([text for own in windows.values() for text in own], pa.string())
     tokenized = iter(tokenizer.tokenize_batch(texts, lang).words.to_pylist())
-    chosen = []
-    for own, own_weights in zip(windows, weights, strict=True):
-        found = [own_weights.keys() & next(tokenized).split() for _ in own]
-        scores = [sum(map(own_weights.__getitem__, sorted(words))) for words in found]
+    words = {excerpt: list(islice(tokenized, len(own))) for excerpt, own in windows.items()}
+    for excerpt, own_weights in zip(excerpts, weights, strict=True):
+        found = [own_weights.keys() & own.split() for own in words[excerpt]]
+        scores = [sum(map(own_weights.__getitem__, sorted(own))) for own in found]
         best = scores.index(max(scores))
-        chosen.append((scores[best], own[best], found[best]))
-    runs = sorted({run for _, text, _ in chosen for run in WORD.findall(text)})
+        yield Passage(scores[best], windows[excerpt][best], found[best])
+
+
+def marked(passages: Sequence[Passage], lang: str, tokenizer: Tokenizer) -> Iterator[list[str]]:
+    """Each one's text in pieces, of which those at odd places are its words."""
+    split = [_RUNS.split(passage.text) for passage in passages]  # the runs are at the odd places
+    runs = sorted({run for parts in split for run in parts[1::2]})
     words_of_runs = tokenizer.tokenize_batch(pa.array(runs, pa.string()), lang).words.to_pylist()
     words_of_run = dict(zip(runs, map(str.split, words_of_runs), strict=True))
-    for score, text, words in chosen:
+    with_parts = list(filter(_HAS_PARTS.search, runs))
+    folded = dict(zip(with_parts, tokenizer.folded(with_parts, lang), strict=True))
+    for (_, text, words), parts in zip(passages, split, strict=True):
         borders = [0]
-        for run in WORD.finditer(text):
-            if own_words := words.intersection(words_of_run[run[0]]):
-                spans = _spans(run[0], own_words, lang, tokenizer)
-                borders += (run.start() + border for span in spans for border in span)
-        ends = [*borders[1:], len(text)]
-        yield MarkedPassage(score, [text[a:b] for a, b in zip(borders, ends, strict=True)])
+        for run, start in zip(parts[1::2], [*accumulate(map(len, parts))][::2], strict=False):
+            if not words.isdisjoint(words_of_run[run]):
+                own = _borders(run, folded.get(run), words.intersection(words_of_run[run]))
+                borders += (start + border for border in own)
+        yield [text[a:b] for a, b in pairwise([*borders, len(text)])]
 
 
-def _spans(run: str, words: set[str], lang: str, tokenizer: Tokenizer) -> list[tuple[int, int]]:
-    if not _HAS_PARTS.search(run):
-        return [(0, len(run))]
-    folded = tokenizer.folded([run], lang)[0]
-    pattern = "|".join(map(regex.escape, sorted(words, key=lambda word: (-len(word), word))))
-    return [x.span() for x in regex.finditer(pattern, folded if len(folded) == len(run) else run)]
+def _borders(run: str, folded: str | None, words: set[str]) -> Iterator[int]:
+    """Where each of the words starts and ends. A run that is not `folded` is marked whole."""
+    if folded is None:
+        yield from (0, len(run))
+        return
+    letters = folded if len(folded) == len(run) else run
+    at = 0
+    while at < len(run):
+        length = max((len(word) for word in words if letters.startswith(word, at)), default=0)
+        if length:
+            yield from (at, at + length)
+        at += length or 1
 
 
 def _windows(excerpt: str) -> list[str]:
@@ -60,7 +74,7 @@ def _windows(excerpt: str) -> list[str]:
     is_unspaced = excerpt.count(" ") * 20 < len(excerpt)
     most = _UNSPACED_CHARACTERS if is_unspaced else _CHARACTERS
     windows = [""]
-    for passage in (" ".join(line.split()) for line in excerpt.split("\n")):
+    for passage in map(" ".join, map(str.split, excerpt.split("\n"))):
         if len(passage) > most:
             start = passage[:most]
             passage = f"{start if is_unspaced else start.rpartition(' ')[0] or start}…"

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from typing import Any
+
+import numpy as np
 
 from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
@@ -16,6 +19,7 @@ from mlptm_spark.pages.templates import filled_page
 from mlptm_spark.reporting.report.corpus_facts import corpus_facts
 from mlptm_spark.reporting.report.report_words import report_words
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, topic_facts
+from mlptm_spark.reporting.report.topic_map import topic_map
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest, manifest_header
@@ -40,7 +44,10 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
             f"{_MAX_TOPICS:,}. Use topics or export, and in a pipeline file skip_report."
         )
     presentation = Presentation.of(model, output)
-    facts = _read_corpus(runner, model, output, settings)
+    with ThreadPoolExecutor(1) as beside:
+        drawing = beside.submit(topic_map, model.counts[:, np.flatnonzero(presentation.is_shown)])
+        facts = _read_corpus(runner, model, output, settings)
+        words = report_words(model, presentation, settings.top)
     notes = []
     if facts is None:
         notes.append(
@@ -48,8 +55,7 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
             "Give it with --corpus."
         )
         log.warning("%s", notes[0])
-    topics = topic_facts(model, presentation, output, facts)
-    words = report_words(model, presentation, settings.top)
+    topics = topic_facts(model, presentation, output, facts, drawing.result())
     examples = (x for topic in topics for own in topic["examples"].values() for x in own)
     passages = sum(any(example["passage"]) for example in examples)
     flagged = [topic["id"] for topic in topics if topic["flags"]]

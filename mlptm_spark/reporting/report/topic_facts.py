@@ -3,22 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.manifold import TSNE
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.report.disagreements import disagreements
+from mlptm_spark.reporting.report.topic_map import TopicMap
 from mlptm_spark.storage.outputs import Output
-from mlptm_spark.vectors.sparse_vectors import row_chunks
 
-_SVD_DIMENSIONS = 50  # to which topics are reduced before t-SNE
-_TSNE_PERPLEXITY = 20
 _JUDGED_WORDS = 10
-_RELATED = 5
-_LEAST_RELATED_COSINE = 0.05
 
 Examples = dict[str, list[dict[str, Any]]]  # of one topic, by language
 
@@ -29,7 +21,11 @@ class CorpusFacts(NamedTuple):
 
 
 def topic_facts(
-    model: TopicModel, presentation: Presentation, output: Output, corpus: CorpusFacts | None
+    model: TopicModel,
+    presentation: Presentation,
+    output: Output,
+    corpus: CorpusFacts | None,
+    layout: TopicMap,
 ) -> list[dict[str, Any]]:
     """The page's record of each topic that is not hidden, in the order of the model's columns."""
     languages = model.vocabulary.languages
@@ -42,9 +38,8 @@ def topic_facts(
     drift = {row["topic"]: row for row in _rows(output, "drift")}
     listing = {each["topic"]: each for each in presentation.listing(_JUDGED_WORDS)}
     shown = np.flatnonzero(presentation.is_shown)
-    roots = normalize(model.counts[:, shown].T.astype(np.float32).sqrt())
     facts = []
-    for k, at, related in zip(shown, positions(roots).round(2), _related(roots), strict=True):
+    for k, at, related in zip(shown, layout.positions.round(2), layout.related, strict=True):
         topic = int(model.topic_ids[k])
         own = {lang: float(tokens[lang][k]) for lang in languages}
         npmi = {x: round(float(y[k]), 3) for x, y in corpus.coherence.items() if np.isfinite(y[k])}
@@ -66,32 +61,6 @@ def topic_facts(
             }
         )
     return facts
-
-
-def _related(roots: csr_array) -> list[list[int]]:
-    """For each topic, the places of those that share most words with it."""
-    by_word = roots.T.tocsr()
-    related = []
-    for chunk in row_chunks(roots.shape[0], roots.shape[0]):
-        for place, cosines in enumerate((roots[chunk] @ by_word).toarray(), chunk.start):
-            cosines[place] = 0
-            best = np.argsort(-cosines, kind="stable")[:_RELATED]
-            related.append(best[cosines[best] >= _LEAST_RELATED_COSINE].tolist())
-    return related
-
-
-def positions(roots: csr_array) -> np.ndarray:
-    """(topics, 2): the map's coordinates, by t-SNE. Topics that share words lie near each other.
-
-    `roots` (topics, words) has the square roots of the counts, in rows of length 1.
-    """
-    topic_count = roots.shape[0]
-    if topic_count < 3:
-        return np.column_stack([np.arange(topic_count), np.zeros(topic_count)])
-    left, singular_values, _ = randomized_svd(roots, _SVD_DIMENSIONS, n_iter=2, random_state=0)
-    perplexity = min(_TSNE_PERPLEXITY, (topic_count - 1) / 2)
-    layout = TSNE(perplexity=perplexity, init="random", random_state=0)
-    return np.asarray(layout.fit_transform(normalize(left * singular_values)), float)
 
 
 def _rows(output: Output, table: str) -> list[dict[str, Any]]:
