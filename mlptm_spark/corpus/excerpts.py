@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from mlptm_spark.corpus.language_samples import examine_samples
 from mlptm_spark.corpus.withholding import TRAIN, hashed
-from mlptm_spark.engine.batches import Batches, only, rows_of, summed, with_columns
+from mlptm_spark.engine.batches import Batches, filtered, only, rows_of, summed, with_columns
 from mlptm_spark.engine.runner import Shared
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
+from mlptm_spark.strings.tokens import is_among
 from mlptm_spark.text.masking import masked, public_link
 from mlptm_spark.text.words.phrases import find_phrases, usual_spellings
 from mlptm_spark.text.words.tokenizer import Tokenizer
@@ -37,8 +38,8 @@ def excerpts_of(documents: Batches, groups: int) -> Batches:
     """The table `excerpts`: of a sample of the training `groups`."""
 
     def sampled(batch: pa.RecordBatch) -> pa.RecordBatch:
-        own = only(batch, split=TRAIN)
-        return own.filter(hashed(own["group_id"], "excerpt") < _EXCERPTED_GROUPS / groups)
+        own = only(batch.select([*schemas.EXCERPTS.names, "split"]), split=TRAIN)
+        return filtered(own, hashed(own["group_id"], "excerpt") < _EXCERPTED_GROUPS / groups)
 
     return documents.map(sampled).map(_masked).keep()
 
@@ -93,14 +94,13 @@ def _wording(
     written = written_words(passages.flatten(), lang, tokenizer)
     folded = tokenizer.folded(written.forms, lang)
     known = tokenizer.known_forms(folded, lang)
-    stopwords = tokenizer.stopwords[lang]
-    id_of_word = vocabulary.ids_of(lang)
-    pairs = list(zip(folded, known, strict=True))
-    ids = np.array([-1 if x in stopwords else id_of_word.get(word, -1) for x, word in pairs], int)
+    words = vocabulary.words_of(lang).to_pylist()
+    ids = vocabulary.find(lang, pa.array(known, pa.string()))
+    ids[is_among(pa.array(folded, pa.string()), tokenizer.stopwords[lang])] = -1
     forms = defaultdict(set)
-    for (form, word), word_id in zip(pairs, ids.tolist(), strict=True):
-        if word_id >= 0 and form != word:
-            forms[word].add(form)
+    for place in np.flatnonzero(ids >= 0).tolist() if lang in tokenizer.stemmed else ():
+        if folded[place] != known[place]:
+            forms[known[place]].add(folded[place])
     scale = tokens[lang] / max(1, int(np.sum(ids[written.codes] >= 0)))
     phrases = [
         {"lang": lang, "phrase": x.text, "word_ids": x.word_ids, "count": round(x.tokens * scale)}
@@ -108,7 +108,7 @@ def _wording(
     ]
     spellings = usual_spellings(written, folded)
     return _Wording(
-        [spellings.get(word, word) for word in id_of_word],
-        [sorted(forms.get(word, ())) for word in id_of_word],
+        [spellings.get(word, word) for word in words],
+        [sorted(forms.get(word, ())) for word in words],
         pa.Table.from_pylist(phrases, schemas.PHRASES),
     )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlptm_spark.corpus.withholding import hashed
-from mlptm_spark.engine.batches import Batches, hashes, regrouped
+from mlptm_spark.engine.batches import Batches, filtered, hashes, regrouped
 
 Finding = TypeVar("Finding")
 
@@ -32,7 +32,7 @@ def examine_samples(
         return np.asarray(pc.index_in(batch["lang"], languages).fill_null(-1))
 
     def sampled(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return shorten(batch.filter(hashed(batch["id"], salt) < by_place[place_of(batch)]))
+        return shorten(filtered(batch, hashed(batch["id"], salt) < by_place[place_of(batch)]))
 
     def examined(rows: pa.RecordBatch) -> Iterator[tuple[str, Finding]]:
         if len(rows):

@@ -80,7 +80,9 @@ def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
         documents = fates.documents.map(partial(withhold_tokens, settings.test_tokens))
         with draft.timing("vocabulary"):
             log.info("Counting words")
-            training = documents.map(partial(only, split=TRAIN))
+            training = documents.map(
+                lambda x: only(x.select(["lang", "split", "words"]), split=TRAIN)
+            )
             words, verdicts = choose_words(training, fates.lengths, tokenizer, limits)
         with draft.timing("write"):
             log.info("Writing the corpus")

@@ -130,13 +130,16 @@ class Vocabulary:
     def _indexed(self, langs: pa.Array, texts: pa.Array, tokenizer: Tokenizer | None) -> Tokens:
         """Its codes are word ids, or -1 for an unknown word."""
         tokens = Tokens.split(texts)
+        if not len(tokens.codes):
+            return tokens
         numbers = self.language_indices(langs)
         ids = np.full((len(self.languages), len(tokens.words)), -1, np.int32)
         for number in np.unique(numbers):
             lang = self.languages[number]
             forms = tokenizer.all_known_forms(tokens.words, lang) if tokenizer else tokens.words
             ids[number] = self.find(lang, forms)
-        return tokens._replace(codes=ids[np.repeat(numbers, tokens.lengths), tokens.codes])
+        rows = np.repeat(numbers, tokens.lengths) if np.ptp(numbers) else numbers[0]
+        return tokens._replace(codes=ids[rows, tokens.codes])
 
     def to_texts(self, langs: pa.Array, tokens: pa.ListArray) -> pa.Array:
         """The reverse of `to_word_ids`."""

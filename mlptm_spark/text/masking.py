@@ -47,7 +47,6 @@ _KNOWN_SHAPE_HINT = (
     r"|\b[A-Z]{2}[0-9]{2} ?[A-Z0-9]{4}"
 )
 _RUN_HINT = r"[a-zA-Z0-9]{20}|(?:(?:[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][a-zA-Z])[\w+/=-]*){3}"
-CREDENTIAL_HINT = "|".join((_KNOWN_SHAPE_HINT, _LABELLED_HINT, _RUN_HINT))
 _UNBROKEN = re.compile(r"(?=[a-zA-Z]{0,99}[0-9])(?=[0-9]{0,99}[a-zA-Z])[a-zA-Z0-9]{20}")
 _CHANGE_OF_CLASS = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[a-zA-Z])")
 _CHARACTERS_PER_CHANGE = 4  # at most, in a random string
@@ -75,7 +74,7 @@ _PAGE_PARAMETER = re.compile(r"(?:id|curid|oldid|p|page|v|title|article|item|lan
 
 def masked(texts: Texts) -> Texts:
     """For what is quoted or stored."""
-    plain = narrowed(texts, f"{_LINK_HINT}|{CREDENTIAL_HINT}", _without_secrets)
+    plain = without_credentials(changed_in_sentences(texts, _LINK_HINT, _with_public_links))
     return changed_where(plain, _CONTACT_HINT, _without_contacts)
 
 
@@ -86,13 +85,13 @@ def masked_words(words: pa.Array) -> pa.Array:
 
 def without_credentials(texts: Texts) -> Texts:
     """Passwords, keys and tokens, and IBANs, would otherwise be words."""
-    texts = changed_in_sentences(texts, _KNOWN_SHAPE_HINT, partial(_KNOWN_SHAPE.sub, MASK))
-    texts = changed_in_sentences(texts, _LABELLED_HINT, partial(_LABELLED.sub, rf"\1{MASK}"))
+    texts = narrowed(texts, f"{_KNOWN_SHAPE_HINT}|{_LABELLED_HINT}", _without_named)
     return changed_in_sentences(texts, _RUN_HINT, partial(_RUN.sub, _masked_run))
 
 
-def _without_secrets(texts: Texts) -> Texts:
-    return without_credentials(changed_in_sentences(texts, _LINK_HINT, _with_public_links))
+def _without_named(texts: Texts) -> Texts:
+    texts = changed_in_sentences(texts, _KNOWN_SHAPE_HINT, partial(_KNOWN_SHAPE.sub, MASK))
+    return changed_in_sentences(texts, _LABELLED_HINT, partial(_LABELLED.sub, rf"\1{MASK}"))
 
 
 def _with_public_links(text: str) -> str:

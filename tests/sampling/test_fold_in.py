@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.jit.simd import padded
 from mlptm_spark.sampling import reference
-from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in, word_probabilities
+from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in, fold_in_all, word_probabilities
 from mlptm_spark.sampling.state import csr_arrays
 
 
@@ -24,3 +24,6 @@ def test_the_kernel_agrees_with_its_reference(topics):
     assert rows[:, :topics] == pytest.approx(phi[words], rel=1e-5)
     expected = reference.fold_in(phi[words], frequencies, alpha, MAX_STEPS)
     assert fold_in(rows, frequencies, alpha) == pytest.approx(expected, abs=0.003)
+    document = (frequencies, words, np.array([0, len(words)]))
+    (mixture,) = fold_in_all(document, csr_arrays(sparse), 0.01, scales, alpha, MAX_STEPS)
+    assert mixture == pytest.approx(expected, abs=0.003)

@@ -24,6 +24,7 @@ from mlptm_spark.vectors.words import WordFrequencies, strip_accents
 _SPELLING_WEIGHT = float32(0.25)  # of the spelling similarity that exceeds the threshold
 _SPELLING_THRESHOLD = float32(0.3)  # unrelated words share some letters too
 _FREQUENCY_PENALTY = float32(0.02)  # times the difference of the two words' log frequencies
+_ROUNDING = float32(1e-4)
 _LETTERS = 64  # of a word, that are compared; each has a bit
 _MARKED_LETTERS = 31  # that have a bit of their own in a word's set of letters
 _STRIDE = 256  # words, after which a row's worst score is looked up again
@@ -121,14 +122,19 @@ def _mark_chances(
     scores: np.ndarray, own: tuple[float32, ...], own_set: uint32, others: Arrays, marks: np.ndarray
 ) -> None:
     """Turn cosines into scores without spelling, and mark those that it could lift enough."""
-    log, root, length, worst = own
-    logs, roots, lengths, sets, worsts = others
+    log, length, repeats, worst = own
+    logs, lengths, all_repeats, sets, worsts = others
     for at in range(len(scores)):
         cosine = scores[at]
-        score = cosine * correction(root, roots[at]) - _FREQUENCY_PENALTY * abs(log - logs[at])
-        most = min(length - _count(own_set & ~sets[at]), lengths[at] - _count(sets[at] & ~own_set))
-        best = _score(score, most, length + lengths[at])
-        marks[at] = (cosine > 0) & (best > min(worst, worsts[at]))
+        score = cosine - _FREQUENCY_PENALTY * abs(log - logs[at])
+        shared = _count(own_set & sets[at])
+        most = shared + (repeats if repeats < all_repeats[at] else all_repeats[at])
+        gap = (worst if worst < worsts[at] else worsts[at]) - score
+        # As `_score` has it, but without its slow division.
+        needed = (gap + _SPELLING_WEIGHT * _SPELLING_THRESHOLD) * (length + lengths[at])
+        marks[at] = (cosine > 0) & (
+            (gap < 0) | (needed < _SPELLING_WEIGHT * (most + most) + _ROUNDING)
+        )
         scores[at] = score
 
 
@@ -145,6 +151,10 @@ def _compare(
     logs, roots, lengths, sets, letters, starts = right
     heaps, places = right_heaps
     worsts = heaps[:, 0].copy()
+    repeats = lengths - np.array(
+        [_count(own) for own in sets]
+    )  # letters without a bit of their own
+    is_sampled = min(left[1].min(), roots.min()) < 1
     scores = np.zeros(len(logs), float32)
     marks = np.zeros(_STRIDE, np.uint8)
     places_of_letter = np.zeros(alphabet, uint64)
@@ -157,10 +167,12 @@ def _compare(
             places_of_letter[letter] |= uint64(1) << uint64(place)
         scores[:] = 0
         add_product(scores, rows, row, postings)
+        for at in range(len(scores) if is_sampled else 0):
+            scores[at] *= correction(left[1][row], roots[at])
         for first in range(0, len(scores), _STRIDE):
             span = slice(first, first + _STRIDE)
-            own = (left[0][row], left[1][row], length, heap[0])
-            others = (logs[span], roots[span], lengths[span], sets[span], worsts[span])
+            own = (left[0][row], length, length - _count(left[3][row]), heap[0])
+            others = (logs[span], lengths[span], repeats[span], sets[span], worsts[span])
             marks[len(scores) - first :] = 0
             _mark_chances(scores[span], own, left[3][row], others, marks)
             for eight in range(0, _STRIDE, 8):

@@ -17,7 +17,7 @@ from mlptm_spark.applications.common.collection import BLOCK_TOKENS
 from mlptm_spark.applications.lexicon import context_sampling
 from mlptm_spark.applications.lexicon.word_measures import word_id_blocks
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
-from mlptm_spark.engine.batches import by_key, hashes, only, places_for, with_columns
+from mlptm_spark.engine.batches import by_key, filtered, hashes, only, places_for, with_columns
 from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.encoder import Encoder, require_mixtures
@@ -59,7 +59,7 @@ def occurrence_vectors(
         raise InputError(f"The corpus {path} has no language {', '.join(sorted(missing))}.")
     counts = corpus.output.manifest["counts"]["languages"]
     parts = {lang: ceil(counts[lang]["kept"]["tokens"] / BLOCK_TOKENS) for lang in languages}
-    of_both = corpus.sides().map(lambda x: x.filter(pc.is_in(x["lang"], pa.array(languages))))
+    of_both = corpus.sides().map(lambda x: filtered(x, pc.is_in(x["lang"], pa.array(languages))))
     groups = by_key(of_both, _SIDES, ["group_id"], max(parts.values())).keep()
     vectors = []
     for lang, other in (languages, languages[::-1]):
@@ -136,11 +136,16 @@ def _topic_vectors(
 
 def _with_counterparts(lang: str, other: str, groups: pa.RecordBatch) -> pa.RecordBatch:
     """The sides of this language that have tokens in the other too, and how many."""
-    filled = groups.filter(np.asarray(groups["tokens"].value_lengths()) > 0)
-    sides, others = (only(filled, lang=x) for x in (lang, other))
+    lengths = np.asarray(groups["tokens"].value_lengths())
+    keys = with_columns(groups.select(["group_id", "lang"]), row=np.arange(len(groups)))
+    sides, others = (
+        only(keys.filter(lengths > 0), lang=x).sort_by("group_id") for x in (lang, other)
+    )
     places = pc.index_in(sides["group_id"], others["group_id"])
-    sides = with_columns(sides, counterpart_length=others["tokens"].value_lengths().take(places))
-    return sides.filter(places.is_valid()).sort_by("group_id")
+    rows = sides["row"].filter(places.is_valid())
+    return with_columns(
+        groups.take(rows), counterpart_length=lengths[others["row"].take(places.drop_null())]
+    )
 
 
 def _occurrences(sides: pa.ListArray, width: int, scales: np.ndarray | float = 1.0) -> csr_array:

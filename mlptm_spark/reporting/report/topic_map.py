@@ -13,6 +13,7 @@ from mlptm_spark.vectors.sparse_vectors import SparseVectors, dot_products
 _PERPLEXITY = 20
 _NEIGHBOURS = 3 * _PERPLEXITY
 _BISECTIONS = 40
+_LEAST_SPREAD = 1e-4
 # Of t-SNE's two phases: the steps, the exaggeration of the attraction, and the momentum.
 _PHASES = ((150, 12.0, 0.5), (350, 1.0, 0.8))
 _RELATED = 5
@@ -41,7 +42,7 @@ def _positions(closeness: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     if (size := len(neighbours)) < 3:
         return np.column_stack([np.arange(size), np.zeros(size)])
     affinities = _affinities(closeness, min(_PERPLEXITY, (size - 1) / 2)) / (2 * size)
-    points = np.random.default_rng(0).normal(0, 1e-4, (2, size)).astype(np.float32)
+    points = np.random.default_rng(0).normal(0, _LEAST_SPREAD, (2, size)).astype(np.float32)
     rate = max(size / 12, 50)
     for steps, exaggeration, momentum in _PHASES:
         velocity = np.zeros_like(points)
@@ -51,6 +52,9 @@ def _positions(closeness: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
             gains = np.where(forces * velocity > 0, gains + 0.2, np.maximum(0.8 * gains, 0.01))
             velocity = momentum * velocity + rate * gains * forces
             points += velocity
+            # While the attraction is exaggerated, all could shrink to one point for good.
+            points -= points.mean(axis=1, keepdims=True)
+            points *= np.maximum(1, _LEAST_SPREAD / points.std(axis=1, keepdims=True))
     return points.T.astype(float)
 
 

@@ -21,7 +21,7 @@ _NOT_DISPLAYED = re.compile(r"display\s*+:\s*+none", re.IGNORECASE)
 # The parser drops an end tag that has no start tag, which a piece of a page often has.
 _BLOCK_END = re.compile(r"</(?=(?ai:p|br|div|li|t[dhr]|h[1-6]|blockquote|ref)\s*+>)")
 _UP_TO_TAG_END = re.compile(rb"[^>]*+>|[^>]++")
-_MAY_HIDE = re.compile(rb"(?i)</(?:noscript|template|datalist|svg|r[tp]|annotation)|hidden|none")
+_MAY_HIDE = b"</noscript </template </datalist </svg </rt </rp </annotation hidden none".split()
 _LAST_END_TAG = re.compile(rb"</([\w-]++)\s*+>\Z")
 _BLANK_LINES = re.compile(r"\n\s++")
 # The parser searches all open elements at each stray tag, so at this depth a new one takes over.
@@ -38,7 +38,8 @@ def page_text(html: str, ends_unseen: bool = True) -> tuple[str | None, str]:
     markup = _BLOCK_END.sub("\n</", with_plain_superscripts(html.removeprefix("\ufeff")))
     content = markup.encode(errors="replace")
     parser = _parser(reader)
-    if content.count(b"<") <= _DEEPEST and not (ends_unseen and _MAY_HIDE.search(content)):
+    may_hide = ends_unseen and any(map(content.lower().__contains__, _MAY_HIDE))
+    if content.count(b"<") <= _DEEPEST and not may_hide:
         parser.feed(content)
     else:
         for piece in _UP_TO_TAG_END.finditer(content):

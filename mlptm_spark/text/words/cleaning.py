@@ -22,7 +22,8 @@ _MENTION = re.compile(
 _MENTION_HINT = r"(?:^|[^\w.@+-])(?:@|u/)\w"
 
 _HTML_HINT = "<[a-zA-Z/!?]|&[a-zA-Z#]"
-_MARKUP_HINT = "|".join((_HTML_HINT, _MARKDOWN_HINT, line_ends.ESCAPE_HINT, mail.HINT))
+_BEFORE_HTML_HINT = "|".join((_MARKDOWN_HINT, line_ends.ESCAPE_HINT, mail.HINT))
+_MARKUP_HINT = f"{_HTML_HINT}|{_BEFORE_HTML_HINT}"
 _BREAK_HINT = "|".join((_SOFT_HYPHEN, _MENTION_HINT, line_ends.WRAP_HINT))
 
 
@@ -31,18 +32,12 @@ def clean(texts: Texts, rules: int) -> Texts:
     if rules < 5:
         plain = changed_where(texts, _HTML_HINT, partial(without_html, ends_unseen=False))
         return changed_where(plain, _SOFT_HYPHEN, _without_soft_breaks)
-    return narrowed(texts, f"{_MARKUP_HINT}|{masking.CREDENTIAL_HINT}|{_BREAK_HINT}", _cleaned)
-
-
-def _cleaned(texts: Texts) -> Texts:
-    plain = narrowed(texts, _MARKUP_HINT, _without_markup)
-    plain = narrowed(plain, masking.CREDENTIAL_HINT, masking.without_credentials)
+    plain = masking.without_credentials(narrowed(texts, _MARKUP_HINT, _without_markup))
     return changed_where(plain, _BREAK_HINT, _without_mentions_and_breaks)
 
 
 def _without_markup(texts: Texts) -> Texts:
-    own = _own_texts(changed_where(texts, line_ends.ESCAPE_HINT, line_ends.unescaped))
-    marked_up = changed_where(own, _MARKDOWN_HINT, _without_markdown)
+    marked_up = changed_where(texts, _BEFORE_HTML_HINT, _own_as_html)
     plain = changed_where(marked_up, _HTML_HINT, partial(without_html, ends_unseen=True))
     return changed_again(plain, marked_up, _own_texts)
 
@@ -51,8 +46,9 @@ def _own_texts(texts: Texts) -> Texts:
     return changed_where(texts, mail.HINT, mail.own_text)
 
 
-def _without_markdown(text: str) -> str:
-    return markdown_as_html(text) if "]" in text and _MARKDOWN_LINK.search(text) else text
+def _own_as_html(text: str) -> str:
+    own = mail.own_text(line_ends.unescaped(text))
+    return markdown_as_html(own) if "]" in own and _MARKDOWN_LINK.search(own) else own
 
 
 def _without_mentions_and_breaks(text: str) -> str:

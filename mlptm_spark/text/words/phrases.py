@@ -31,10 +31,12 @@ class Phrase(NamedTuple):
 def usual_spellings(written: WrittenTexts, folded: list[str]) -> dict[str, str]:
     """By folded word. `folded` has that of each of the `written` forms."""
     counts = np.bincount(written.codes, minlength=len(written.forms))
-    best: dict[str, tuple[float, str]] = {}
-    for form, word, count in zip(written.forms, folded, counts.tolist(), strict=True):
-        best[word] = max(best.get(word, (0, "")), (count * _weight(form), form))
-    return {word: form for word, (_, form) in best.items()}
+    votes = counts * np.array(list(map(_weight, written.forms)))
+    order = pc.sort_indices(
+        pa.table({"votes": votes, "form": pa.array(written.forms, pa.string())}),
+        [("votes", "ascending"), ("form", "ascending")],
+    )
+    return {folded[place]: written.forms[place] for place in order.to_numpy().tolist()}
 
 
 def find_phrases(
