@@ -41,6 +41,8 @@ class TopicModel(MixtureEncoder):
         return np.asarray(self.alpha / self.alpha.sum())
 
     def encode_document(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
+        if not len(word_ids):
+            return self.prior_mixture.astype(np.float32)
         words, frequencies = np.unique(word_ids, return_counts=True)
         starts = np.array([0, len(words)])
         return np.asarray(

@@ -1,15 +1,14 @@
 """Compressed files. The ending of a file's name says how it is compressed, as in Hadoop."""
 
 import bz2
+import gzip
 import io
 import re
 import zlib
-from typing import Any, BinaryIO, cast
-
-from isal import igzip, isal_zlib
+from typing import BinaryIO, cast
 
 ENDING = re.compile(r"\.(gz|bz2)$", re.IGNORECASE)
-DECOMPRESSION_ERRORS: tuple[Any, ...] = (OSError, EOFError, zlib.error, isal_zlib.error)
+DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error)
 PARQUET_MAGIC = b"PAR1"
 
 
@@ -28,9 +27,7 @@ def decompressed(name: str, content: bytes) -> io.BufferedIOBase:
 def decompressing(name: str, stream: BinaryIO) -> io.BufferedIOBase:
     match compression_of(name):
         case "gz":
-            return cast(
-                io.BufferedIOBase, igzip.IGzipFile(fileobj=stream)
-            )  # thrice as fast as zlib
+            return gzip.GzipFile(fileobj=stream)
         case "bz2":
             return bz2.BZ2File(stream)
     return cast(io.BufferedIOBase, stream)

@@ -94,7 +94,7 @@ def test_samples_are_independent_of_the_test_split(untidy, tmp_path, monkeypatch
     size = sum(len(row["text"]) for row in rows(untidy / "corpus/excerpts") if row["lang"] == "en")
     for bound in ("_LEAST_BYTES", "_MOST_BYTES"):  # a sample smaller than the withheld share
         monkeypatch.setattr(excerpts, bound, size // 6)
-    monkeypatch.setattr(survey, "_DOCUMENTS", 30)
+    monkeypatch.setattr(survey, "SURVEYED_DOCUMENTS", 30)
     inputs = {"en": untidy / "en.jsonl"}
     prepare(None, PrepareSettings(input=inputs, test_fraction=0.4, output=tmp_path / "corpus"))
     assert "olive oil" in {row["phrase"] for row in rows(tmp_path / "corpus/phrases")}

@@ -1,5 +1,6 @@
 """Both runners keep the interface's promises."""
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from helpers import rows, write_jsonl
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 import mlptm_spark as mlptm
 from mlptm_spark.corpus.documents import row_hashes
-from mlptm_spark.engine import choosing
+from mlptm_spark.engine import choosing, scratch
 from mlptm_spark.engine.batches import (
     addressed,
     by_key,
@@ -23,8 +24,11 @@ from mlptm_spark.engine.runs import in_runs
 WORDS = pa.schema([("word", pa.string())])
 
 
-@pytest.fixture(params=["local", "spark"])
-def runner(request):
+@pytest.fixture(params=["local", "on disk", "spark"])
+def runner(request, monkeypatch):
+    if request.param == "on disk":
+        monkeypatch.setattr(choosing, "_MOST_IN_MEMORY", -1)
+        monkeypatch.setattr(scratch, "_SMALLEST", 0)
     with runner_of(request.getfixturevalue("spark") if request.param == "spark" else None) as own:
         yield own
 
@@ -54,6 +58,17 @@ def test_what_is_found_out_elsewhere_comes_back_to_its_rows(runner):
     together = by_key(words, WORDS.append(pa.field("address", pa.int64())), ["word"], 2)
     found = with_answers(words, together.map(later_copies), pa.schema([("rank", pa.int64())]))
     assert [x["rank"].to_pylist() for x in found.collect()] == [[None, None, 1], [], [None, 2, 1]]
+
+
+def test_kept_values_of_any_size_come_back_whole(runner):
+    def made(size):
+        return np.arange(size), pa.record_batch([map(str, range(size))], schema=WORDS)
+
+    sizes = [0, 3, 5000, 700_000]
+    kept = runner.distribute(sizes).map(made).keep()
+    for size, (numbers, words) in zip(sizes, kept.stream(), strict=True):
+        assert np.array_equal(numbers, np.arange(size))
+        assert words == made(size)[1]
 
 
 def test_a_tasks_refusal_reaches_the_driver_whole(runner):

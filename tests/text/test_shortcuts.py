@@ -13,7 +13,8 @@ from mlptm_spark.vectors.sounds import skeleton, skeletons, sound
 
 PIECES = [
     *"(\"),;.?:/'+#-_@ \n    ",
-    *"I İ ß C www com http :// a 7 é ́ σ ΟΔΟΣ hòa qùa 학교 에서 합니다 셀 東京 です ไทย צה ל ™ ½".split(),
+    *"I İ ß C www com http :// a 7 é ́ σ ΟΔΟΣ hòa qùa".split(),
+    *"학교 에서 합니다 셀 東京 です ไทย צה ל ™ ½".split(),
 ]
 
 
