@@ -4,5 +4,5 @@ from mlptm_spark.text.words.tokenizer import Tokenizer
 
 
 class FailingTokenizer(Tokenizer):
-    def _find_words(self, text, lang):
-        return 1 / 0 if "lift" in text else super()._find_words(text, lang)
+    def split_batch(self, texts, lang):
+        return 1 / 0 if "lift" in texts.to_pylist() else super().split_batch(texts, lang)

@@ -64,7 +64,7 @@ def align(articles: Articles, method: str, link_paths: Sequence[str]) -> Alignme
     for note in notes.incomplete:
         log.warning("%s", note)
     may_collide = method == "none" and not alone
-    members = articles.batches.map(partial(_grouped_by_id, may_collide))
+    members = articles.heads.map(partial(_grouped_by_id, may_collide))
     counts = Counter[str]()
     if links or method == "links":
         from mlptm_spark.corpus.links.groups import LinkJoins  # it loads Spark

@@ -15,16 +15,13 @@ from mlptm_spark.corpus.relatedness import LEAST_PAIRS, are_related
 from mlptm_spark.corpus.withholding import hashed
 from mlptm_spark.engine.batches import (
     Batches,
-    by_key,
     key_numbers,
-    places_for,
     ranked_within,
     rows_of,
     with_columns,
 )
 from mlptm_spark.engine.runner import Shared
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.parsing import PAGES
 from mlptm_spark.vectors.words import without_accents
 
 _SAMPLED = 400  # documents of each language
@@ -32,13 +29,10 @@ _CHARACTERS = 10_000  # of each one's words
 _NUMBER = re.compile(r"\d+")
 
 
-_KEYS = pa.schema(map(PAGES.field, ("lang", "id")))
-
-
-def require_related_pairs(documents: Batches, count: int) -> None:
-    """Of `count` tokenized documents, those with equal ids are counterparts."""
+def require_related_pairs(documents: Batches, members: Batches) -> None:
+    """Tokenized documents with equal ids are counterparts. Their `members` share a place."""
     runner = documents.runner
-    keys = by_key(documents, _KEYS, ["id"], places_for(runner, count))
+    keys = members.map(lambda own: own.select(["lang", "id"]))
     drawn = _first_drawn(pa.concat_batches(keys.map(_drawn_pairs).collect()))
     texts: dict[str, dict[str, str]] = defaultdict(dict)
     found = documents.flat_map(partial(_texts_of, runner.share(drawn["id"].unique())))

@@ -74,9 +74,7 @@ def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
             require_groups(fates.counts, alignment, selection)
         if alignment.method == "id" and settings.align == "auto":
             with draft.timing("compare"):
-                require_related_pairs(
-                    fates.documents, sum(x.total() for x in fates.counts.values())
-                )
+                require_related_pairs(fates.documents, fates.members)
         documents = fates.documents.map(partial(withhold_tokens, settings.test_tokens))
         with draft.timing("vocabulary"):
             log.info("Counting words")

@@ -73,6 +73,7 @@ class Fates(NamedTuple):
     """What becomes of the articles: each gets its split, or the reason why it is dropped."""
 
     documents: Batches  # the kept articles, with their `group_id` and `split`
+    members: Batches  # the same without their words, in the places of their groups
     counts: CountsByLanguage
     groups: dict[str, int]  # by split
     lengths: dict[str, Counter[int]]  # by language, how many training documents have each
@@ -121,7 +122,7 @@ def article_fates(articles: Articles, members: Batches, selection: Selection) ->
         if fate == TRAIN:
             lengths[lang][length] += count
     kept = fates.map(lambda own: own.filter(pc.is_in(own["split"], pa.array([TRAIN, TEST]))))
-    return Fates(_only_chosen(articles.batches, kept), counts, groups, lengths)
+    return Fates(_only_chosen(articles.batches, kept), kept, counts, groups, lengths)
 
 
 def _places(articles: Articles) -> int:

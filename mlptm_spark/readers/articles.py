@@ -1,4 +1,4 @@
-"""Every job's way from `LANG=PATH` to tokenized articles,."""
+"""Every job's way from `LANG=PATH` to tokenized articles."""
 
 import logging
 from collections import Counter
@@ -15,7 +15,8 @@ from mlptm_spark.engine.batches import Batches, addressed, counted, only, summed
 from mlptm_spark.engine.files import TASK_BYTES
 from mlptm_spark.engine.runner import Runner, union
 from mlptm_spark.errors import InputError
-from mlptm_spark.readers.duplicates import without_duplicates
+from mlptm_spark.jit.threads import beside_other_threads
+from mlptm_spark.readers.duplicates import count_copies, without_duplicates
 from mlptm_spark.readers.files import read_or_name_damage, refuse_or_note
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
@@ -29,7 +30,7 @@ from mlptm_spark.readers.formats.base import (
     Format,
     ReadOptions,
 )
-from mlptm_spark.readers.page_totals import PageTotal, page_totals
+from mlptm_spark.readers.page_totals import PageTotal, head_of, page_totals
 from mlptm_spark.readers.parsing import (
     PAGES,
     TOKENIZED,
@@ -46,13 +47,16 @@ from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
+_WORTH_PROCESSES = 200 << 20  # bytes to parse; each process takes a second to start
 _SHOWN = 5  # of the other languages, in a message
 
 
 @dataclass(frozen=True)
 class Articles:
     batches: Batches  # one in each place: the articles' rows of `parsing.PAGES`, with an address
-    pages: Batches  # of all kinds, as they were parsed
+    # The same rows without their texts, which are slow to pass through Spark.
+    heads: Batches
+    pages: Batches  # of all kinds, as they were parsed, but without the articles' texts
     formats: list[Format]  # by the column `format_index`
     wikis: dict[str, str | None]  # each language's database name, where its files give one
     from_wiki: set[str]  # the languages whose ids are page ids
@@ -84,7 +88,7 @@ def read_texts(
         for source in find_sources(runner.spark, lang, inputs[lang], options, notes)
     ]
     formats = [source.format for source in sources]
-    pages, totals = _read_pages(runner, sources, notes)
+    pages, heads, totals = _read_pages(runner, sources, notes)
     counts = _counts(inputs, totals)
     others = _other_languages(inputs[AUTO], sources, totals) if AUTO in inputs else {}
     headers = sum(row.pages for row in totals if row.kind == HEADER)
@@ -96,10 +100,14 @@ def read_texts(
     wikis = {lang: _wiki(lang, totals) for lang in counts}
     case_sensitive = {form.lang for form in formats if form.case_sensitive}
     size = sum(row.size for row in totals)
-    articles = without_duplicates(pages.map(partial(only, kind=ARTICLE)), formats, counts, size)
+    articles, own_heads = (each.map(partial(only, kind=ARTICLE)) for each in (pages, heads))
+    if copies := count_copies(own_heads, sum(own["articles"] for own in counts.values())):
+        articles = without_duplicates(articles, copies, formats, counts, size).keep()
+        own_heads = articles.map(head_of)
     return Articles(
         batches=addressed(articles, PAGES),
-        pages=pages,
+        heads=addressed(own_heads, PAGES),
+        pages=heads,
         formats=formats,
         wikis=wikis,
         from_wiki={row.lang for row in totals if row.from_wiki},
@@ -138,13 +146,17 @@ def count_languages(
 ) -> Counter[tuple[Any, ...]]:
     """The documents of `auto=PATH` by language and mark: none, `DETECTED` or `GUESSED`."""
     notes = FileNotes([], [])
-    pages, _ = _read_pages(runner, find_sources(runner.spark, AUTO, paths, options, notes), notes)
-    return counted(pages.map(partial(only, kind=ARTICLE)), "lang", "mark")
+    _, heads, _ = _read_pages(
+        runner, find_sources(runner.spark, AUTO, paths, options, notes), notes
+    )
+    return counted(heads.map(partial(only, kind=ARTICLE)), "lang", "mark")
 
 
 def _read_pages(
     runner: Runner, sources: list[FileSet], notes: FileNotes
-) -> tuple[Batches, list[PageTotal]]:
+) -> tuple[Batches, Batches, list[PageTotal]]:
+    """The pages, the same without the articles' texts, and their totals."""
+
     def read() -> Batches:
         return union(_pages(runner, source, number) for number, source in enumerate(sources)).keep()
 
@@ -152,19 +164,22 @@ def _read_pages(
     runner.admit(sum(file.text_size for file in files))
     options = sources[0].format.options
     pages = read_or_name_damage(runner, read, files, options.allow_incomplete, notes.incomplete)
-    totals = pages.flat_map(page_totals).collect()
+    heads = pages.map(head_of).keep()
+    totals = heads.flat_map(page_totals).collect()
     _check_files(runner, sources, totals, notes)
     _check_text_columns(options, totals)
-    return pages, totals
+    return pages, heads, totals
 
 
 def _pages(runner: Runner, source: FileSet, number: int) -> Batches:
     _, form, files = source
     records = form.records(runner, files)
+    size = sum(file.text_size for file in files)
     large = (file for file in files if file.text_size > 2 * TASK_BYTES)
     if any(runner.spark is None or form.is_unsplittable(file) for file in large):
-        records = shared_out(records, sum(file.text_size for file in files))
-    return records.map(partial(parse_pages, form, number))
+        records = shared_out(records, size)
+    parse = partial(parse_pages, form, number)
+    return records.map(partial(beside_other_threads, parse) if size > _WORTH_PROCESSES else parse)
 
 
 def _check_files(

@@ -32,19 +32,25 @@ _KEYS = pa.schema(map(PAGES.field, ("lang", "id")))
 _PLACE_BYTES = 32 << 20
 
 
+def count_copies(articles: Batches, count: int) -> Counter[tuple[Any, ...]]:
+    """By language, how many of so many articles repeat another's id."""
+    places = places_for(articles.runner, count)
+    return counted(by_key(articles, _KEYS, _KEYS.names, places).map(_copies), "lang")
+
+
 def without_duplicates(
-    articles: Batches, formats: Sequence[Format], counts: dict[str, Counter[str]], size: int
+    articles: Batches,
+    copies: Counter[tuple[Any, ...]],
+    formats: Sequence[Format],
+    counts: dict[str, Counter[str]],
+    size: int,
 ) -> Batches:
     """A row that is repeated counts once, and so does a wiki's page, in its newest revision. Any
     other repeated id is an error.
 
-    The copies move from each language's `articles` in `counts` to its `duplicates`. `size`
+    The `copies` move from each language's `articles` in `counts` to its `duplicates`. `size`
     is the articles' bytes.
     """
-    places = places_for(articles.runner, sum(own["articles"] for own in counts.values()))
-    copies = counted(by_key(articles, _KEYS, _KEYS.names, places).map(_copies), "lang")
-    if not copies:
-        return articles
     together = by_key(articles, PAGES, _KEYS.names, ceil(size / _PLACE_BYTES))
     dumps = {number for number, form in enumerate(formats) if form.is_dump}
     if found := together.flat_map(partial(_different_documents, dumps)).collect():

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlptm_spark.engine.batches import filtered, key_numbers, rows_of, with_columns
-from mlptm_spark.readers.formats.base import END, INVALID, UNREADABLE
+from mlptm_spark.readers.formats.base import ARTICLE, END, INVALID, UNREADABLE
 
 _KEYS = ["lang", "kind", "wiki", "named"]
 
@@ -28,7 +28,16 @@ class PageTotal(NamedTuple):
     size: int  # in bytes
 
 
+def head_of(pages: pa.RecordBatch) -> pa.RecordBatch:
+    """Without the articles' texts, and with the further column `size`, in bytes."""
+    others = pc.not_equal(pages["kind"], ARTICLE)
+    blank = pa.repeat("", len(pages))
+    words = pc.replace_with_mask(blank, others, pages["words"].filter(others))
+    return with_columns(pages, words=words, size=pc.binary_length(pages["words"]))
+
+
 def page_totals(pages: pa.RecordBatch) -> list[PageTotal]:
+    """From their `head_of`."""
     # A folder may have a file for each document, so only what is reported is told apart by file.
     is_named = pc.is_in(pages["kind"], pa.array([UNREADABLE, INVALID, END]))
     keys = with_columns(pages, named=pc.if_else(is_named, pages["file"], None))
@@ -47,7 +56,7 @@ def page_totals(pages: pa.RecordBatch) -> list[PageTotal]:
                 pc.any(own["from_wiki"]).as_py(),
                 int(np.bitwise_and.reduce(np.asarray(own["absent_texts"]))),
                 min(((line, title or "", x) for line, title, x in faults), default=(0, "", "")),
-                own.nbytes,
+                own.nbytes + (pc.sum(own["size"]).as_py() or 0),
             )
         )
     return totals

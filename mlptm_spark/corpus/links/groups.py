@@ -33,7 +33,7 @@ class LinkJoins:
         redirects = runner.to_frame(articles.pages.map(partial(only, kind=REDIRECT)), _REDIRECTS)
         to_section = F.col("mark").isNotNull().alias("to_section")
         self._pages = Pages(
-            self._cached(runner.to_frame(articles.batches, _ARTICLES)),
+            self._cached(runner.to_frame(articles.heads, _ARTICLES)),
             self._cached(
                 redirects.select("lang", "key", F.col("words").alias("target"), to_section)
             ),
