@@ -62,7 +62,7 @@ def test_what_is_found_out_elsewhere_comes_back_to_its_rows(runner):
 
 def test_kept_values_of_any_size_come_back_whole(runner):
     def made(size):
-        return np.arange(size), pa.record_batch([map(str, range(size))], schema=WORDS)
+        return np.arange(size), pa.record_batch([list(map(str, range(size)))], schema=WORDS)
 
     sizes = [0, 3, 5000, 700_000]
     kept = runner.distribute(sizes).map(made).keep()

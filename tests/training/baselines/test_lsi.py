@@ -43,7 +43,8 @@ def texts(tmp_path):
 def test_infer_writes_the_vectors_that_load_gives(model, texts, tmp_path):
     mlptm.infer(None, mlptm.InferSettings(model=model, input=texts, output=tmp_path / "out"))
     first = rows(tmp_path / "out/doc_topics", "lang", "id")[0]
-    assert first["vector"] == pytest.approx(mlptm.load(model).infer(PAIRS["en"][0]["text"], "en"))
+    expected = mlptm.load(model).infer(PAIRS["en"][0]["text"], "en")
+    assert first["vector"] == pytest.approx(expected, abs=1e-6)  # the job sums in float32
     assert min(first["vector"]) < 0
     assert len(mlptm.topics(None, mlptm.TopicsSettings(model=model))["topics"]) == 100
 
