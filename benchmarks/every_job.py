@@ -6,7 +6,6 @@ come, so a run can resume. Nothing else may run, since processor time is the who
 """
 
 import argparse
-import gzip
 import json
 import os
 import sys
@@ -21,6 +20,9 @@ from typing import Any, NamedTuple
 
 import psutil
 import pyarrow.parquet as pq
+from versus_gensim import dump_options, write_dumps
+
+from mlptm_spark.readers.compression import decompressing
 
 ROOT = Path(__file__).resolve().parent.parent
 _MAIN = "import sys; from mlptm_spark.cli.main import main; sys.exit(main())"
@@ -77,10 +79,10 @@ def floor_of(job: Job) -> float:
     started = time.perf_counter()
     for path in (Path(str(option).rpartition("=")[2]) for option in job[1:]):
         if path.is_absolute() and path.is_dir():
-            for file in path.rglob("*.parquet"):
-                pq.ParquetFile(file).read(use_threads=False)
+            for table in path.rglob("*.parquet"):
+                pq.ParquetFile(table).read(use_threads=False)
         elif path.is_absolute():
-            with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as content:
+            with path.open("rb") as file, decompressing(path.name, file) as content:
                 while content.read(1 << 20):
                     pass
     return time.perf_counter() - started
@@ -138,6 +140,7 @@ def large_jobs(wikipedia: Path, work: Path) -> dict[str, Job]:
     return {name: [name, *own] for name, own in options.items()} | {
         "query": ["search", "--index", work / "index", "--query", "kings of the Joseon dynasty"],
         "prepare-all": ["prepare", *everything],
+        "prepare-dumps": ["prepare", *dump_options(work / "dumps")],
     }
 
 
@@ -147,13 +150,14 @@ def saved(file: Path, measure: Callable[[], Any]) -> Any:
     return json.loads(file.read_text())
 
 
-def job_usage(code: Path, way: str, job: Job, output: Path, is_small: bool) -> Usage:
-    """A small job runs twice, so that the kernels of both sizes are compiled when it is timed."""
+def job_usage(code: Path, way: str, job: Job, output: Path) -> Usage:
+    """A run that compiled kernels is repeated."""
     command = by_command(job) if way == "command" else by_spark_submit(code, job)
-    written = None if "--query" in job else output
-    if is_small and way == "command" and job[0] != "train":
-        usage_of(code, command, written)
-    return usage_of(code, command, written)
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    compiled = set(cache.rglob("*.nbc"))
+    measure = partial(usage_of, code, command, None if "--query" in job else output)
+    usage = measure()
+    return measure() if set(cache.rglob("*.nbc")) - compiled else usage
 
 
 def python_calls(code: Path, work: Path, texts: Path) -> dict[str, float]:
@@ -193,9 +197,11 @@ def main() -> None:
                 figures(
                     f"{size}/{earlier}/command", partial(usage, size, earlier, "command"), "release"
                 )
+        if name == "prepare-dumps" and not (work / size / "dumps").exists():
+            write_dumps(data / "wikipedia/en-fr", work / size / "dumps", copies=10)
         is_kept = name in _STORED and (way, version) == ("command", "release")
         output = work / size / (_STORED[name] if is_kept else f"{version}-{name}")
-        return job_usage(code, way, jobs[name], output, size == "small")
+        return job_usage(code, way, jobs[name], output)
 
     print("| Row | Floor | Release | Here | Times as fast | Share of processor time | GB |")
     print("|---|--:|--:|--:|--:|--:|--:|")

@@ -76,6 +76,7 @@ class MemoryProfile(NamedTuple):
     worker: list[float]  # of the largest Python worker
     java: list[float]
     total: list[float]  # the proportional set size of all processes
+    scratch: list[float]  # the growth of the temporary folder's disk
 
 
 def profiled(*options: object) -> MemoryProfile:
@@ -83,6 +84,8 @@ def profiled(*options: object) -> MemoryProfile:
     command = [str(part) for part in (MLPTM, *options, "--json")]
     readings = []
     processor_seconds = {}
+    disk = tempfile.gettempdir()
+    used_before = psutil.disk_usage(disk).used
     started = time.perf_counter()
     with tempfile.TemporaryFile() as stdout, subprocess.Popen(command, stdout=stdout) as job:
         while job.poll() is None:
@@ -90,7 +93,7 @@ def profiled(*options: object) -> MemoryProfile:
                 driver = psutil.Process(job.pid)
                 for process in (driver, *driver.children(recursive=True)):
                     processor_seconds[process.pid] = sum(process.cpu_times()[:2])
-                readings.append(_memory(driver))
+                readings.append((*_memory(driver), psutil.disk_usage(disk).used - used_before))
             with suppress(subprocess.TimeoutExpired):
                 job.wait(min(5, max(1, len(readings) / 200)))  # reading gigabytes takes time
         if job.returncode:

@@ -10,6 +10,8 @@ BENCHMARKS = {
     "speed": ("speed.training", "Training beside MALLET, tomotopy and Spark's LDA"),
     "inference": ("inference.main", "Inference beside tomotopy"),
     "dumps": ("versus_gensim.main", "`prepare` on dumps, beside gensim"),
+    "topics": ("whole_tasks.topics", "From files to printed topics, beside tomotopy"),
+    "search": ("whole_tasks.search", "`index` and queries in one language, beside bm25s"),
     "jobs": ("every_job.main", "Every job and Python call, beside a release and its floor"),
     "large": ("large.main", "Time and memory of the jobs on a large generated corpus"),
     "estimate": ("large.estimate", "The cost model's estimate for two whole Wikipedias"),

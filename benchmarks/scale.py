@@ -62,7 +62,7 @@ def write_collections(data: Path, folder: Path, size: int) -> None:
 
 def measured(name: str, *options: object) -> None:
     run = profiled(*options)
-    memory = {"gigabytes": max(run.total), "driver": max(run.driver), "java": max(run.java)}
+    memory = {"gigabytes": max(run.total), "scratch_gigabytes": max(run.scratch)}
     steps = {} if "--update" in options else {"steps": run.result["seconds"]}
     show(name, seconds=run.seconds, **memory, **steps, **run.result.get("metrics", {}))
 

@@ -54,10 +54,13 @@ def write_dumps(articles: Path, folder: Path, copies: int) -> Path:
     return folder
 
 
+def dump_options(folder: Path) -> list[object]:
+    inputs = (f"{lang}={dump_of(folder, lang)}" for lang in LANGUAGES)
+    return ["--input", *inputs, "--links", links_of(folder)]
+
+
 def ours(folder: Path, work: Path) -> float:
-    inputs = [f"{lang}={dump_of(folder, lang)}" for lang in LANGUAGES]
-    output = ("--output", work / "prepared", "--overwrite")
-    run = profiled("prepare", "--input", *inputs, "--links", links_of(folder), *output)
+    run = profiled("prepare", *dump_options(folder), "--output", work / "prepared", "--overwrite")
     show(
         f"prepare, {folder.name}",
         seconds=run.seconds,

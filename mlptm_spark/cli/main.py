@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from importlib.abc import MetaPathFinder
 
 from mlptm_spark.cli import terminal
 from mlptm_spark.cli.common_options import CommonOptions
@@ -31,18 +32,41 @@ _STATUS_NAMES = {BAD_INPUT: "bad_input", BUSY: "busy"}
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one job, and return the exit status."""
-    if arguments is None:  # the process is ours
+    owns_process = arguments is None
+    if arguments is None:
         arguments = sys.argv[1:]
         # Walking the libraries' objects would take a third of a short command, also as it ends.
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         atexit.register(gc.freeze)
     options = CommonOptions.find(arguments)
     with Interruptions() as interruptions, terminal.logging_to_terminal(options.verbose):
-        return _Command(options, interruptions).run(arguments)
+        return _Command(options, interruptions, owns_process).run(arguments)
+
+
+def _keep_arrow_from_pandas() -> None:
+    """Arrow's first array would import pandas, for 0.2 s, only to see that it is no Series.
+
+    It looks just once, and still imports pandas when a table is converted.
+    """
+    import pyarrow as pa
+
+    class NoPandas(MetaPathFinder):
+        def find_spec(self, name: str, *_: object, **__: object) -> None:
+            if name == "pandas":
+                raise ImportError(name)
+
+    sys.meta_path.insert(0, finder := NoPandas())
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(finder)
 
 
 class _Command:
-    def __init__(self, options: CommonOptions, interruptions: Interruptions) -> None:
+    def __init__(
+        self, options: CommonOptions, interruptions: Interruptions, owns_process: bool
+    ) -> None:
+        self._owns_process = owns_process
         self._options = options
         self._interruptions = interruptions
         self._result_file: ResultFile | None = None
@@ -81,6 +105,8 @@ class _Command:
             parsed, settings = parse(
                 arguments, self._lasting_session.enter_context(self._session())
             )
+        if self._owns_process:
+            _keep_arrow_from_pandas()
         from mlptm_spark.cli.execution import execute  # only now, so that --help is quick
 
         job = JOBS[parsed.job]

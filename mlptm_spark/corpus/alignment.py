@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlptm_spark.engine.batches import ADDRESS, Batches, with_answers, with_columns
+from mlptm_spark.engine.choosing import spark_for_a_step
 from mlptm_spark.engine.runner import Runner
-from mlptm_spark.errors import InputError, NeedsSpark
+from mlptm_spark.errors import InputError
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.links.link_files import (
     LinkTables,
@@ -42,10 +43,12 @@ class Alignment:
     notes: FileNotes
 
 
-def require_spark_for_links(runner: Runner, link_paths: Sequence[str]) -> None:
-    """Before the articles are read, which would otherwise be done twice."""
+def require_java_for_links(runner: Runner, link_paths: Sequence[str]) -> None:
+    """Before the articles are read, which may take long."""
     if link_paths and runner.spark is None:
-        raise NeedsSpark("Joining links needs a SparkSession.")
+        from mlptm_spark.engine.spark.java import java_home  # it loads Spark
+
+        java_home()
 
 
 def align(articles: Articles, method: str, link_paths: Sequence[str]) -> Alignment:
@@ -69,15 +72,16 @@ def align(articles: Articles, method: str, link_paths: Sequence[str]) -> Alignme
     if links or method == "links":
         from mlptm_spark.corpus.links.groups import LinkJoins  # it loads Spark
 
-        joins = LinkJoins(articles, links)
-        if links and DISAMBIGUATION in links.kinds.intersection(options.marks):
-            members = with_answers(members, joins.marks(), _MARK)
-        if method == "links":
-            groups, counts = joins.groups()
-            members = with_answers(members, groups, _GROUP)
-            counts += links.counts if links else Counter()
-            # So far `rows` counts the link files' rows. The manifest's is the sum of all outcomes.
-            counts["rows"] = counts.total() - counts["rows"]
+        with spark_for_a_step(runner) as spark:
+            joins = LinkJoins(spark, articles, links)
+            if links and DISAMBIGUATION in links.kinds.intersection(options.marks):
+                members = with_answers(members, joins.marks(), _MARK)
+            if method == "links":
+                groups, counts = joins.groups()
+                members = with_answers(members, groups, _GROUP)
+                counts += links.counts if links else Counter()
+                # So far `rows` counts the link files' rows. The manifest's sums all outcomes.
+                counts["rows"] = counts.total() - counts["rows"]
     return Alignment(method, members.keep(), counts, notes)
 
 

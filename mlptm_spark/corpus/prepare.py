@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mlptm_spark.corpus.accounts import language_counts
 from mlptm_spark.corpus.accounts import summary as summary
-from mlptm_spark.corpus.alignment import Alignment, align, require_spark_for_links
+from mlptm_spark.corpus.alignment import Alignment, align, require_java_for_links
 from mlptm_spark.corpus.chance_pairs import require_related_pairs
 from mlptm_spark.corpus.clean_articles import clean_articles
 from mlptm_spark.corpus.documents import write_documents
@@ -57,7 +57,7 @@ def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
     limits = WordLimits.of(settings, tokenizer)
     with job_output(runner.spark, given, "corpus") as draft:
         if len(settings.input) > 1 or settings.skip_disambiguation:
-            require_spark_for_links(runner, settings.links)
+            require_java_for_links(runner, settings.links)
         with draft.timing("read"):
             log.info("Reading %s", ", ".join(settings.input))
             articles = read_texts(runner, given.input, tokenizer, _read_options(settings))

@@ -176,3 +176,13 @@ def write_batches(draft: Draft, table: str, batches: Batches, schema: pa.Schema)
             yield pa.Table.from_batches([batch])
 
     batches.by_place().write(draft.table_folder(table), parts, schema)
+
+
+def moved(batches: Batches, schema: pa.Schema, runner: Runner) -> Batches:
+    """The schema's columns on that runner. If it is another, they pass through this process."""
+    if batches.runner is runner:
+        return batches
+    rows = joined(batches.map(lambda x: x.select(schema.names).cast(schema)).collect(), schema)
+    # A slice would be pickled with all of its parent's bytes.
+    parts = np.array_split(np.arange(len(rows)), runner.slots)
+    return runner.distribute(list(map(rows.take, parts)))

@@ -1,8 +1,8 @@
 """Where a job runs: in this process if it can, and otherwise on Spark."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -58,3 +58,13 @@ def runner_of(spark: Session) -> Runner:
     from mlptm_spark.engine.spark.runner import SparkRunner  # it loads Spark
 
     return SparkRunner(spark)
+
+
+@contextmanager
+def spark_for_a_step(runner: Runner) -> Iterator[Runner]:
+    """The runner if it is Spark's, or else one in a session that lasts as long as the step."""
+    if runner.spark is not None:
+        yield runner
+    else:
+        with session_starter.get()() as started, runner_of(started) as own:
+            yield own

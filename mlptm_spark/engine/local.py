@@ -1,5 +1,6 @@
 """Running the tasks in this process: a loop over them, on a thread for each core."""
 
+import multiprocessing
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -212,11 +213,14 @@ class LocalRunner(Runner):
                 # Neighbours are alike, and some kinds hold Python's lock, so they are kept apart.
                 order = sorted(range(len(values)), key=lambda x: x * _GOLDEN_RATIO % 1)
                 futures = {x: pool.submit(task, values[x]) for x in order}
-                return [futures[x].result() for x in range(len(values))]
+                results = {x: future.result() for x, future in futures.items()}
+                return [results[x] for x in range(len(values))]
             finally:
                 pool.shutdown(cancel_futures=True)
 
     def _help(self, function: Callable[..., Other], *arguments: object) -> Other:
+        if multiprocessing.current_process().daemon:  # such as a pool's worker: it may start none
+            return function(*arguments)
         with self._starting:
             helpers = self._helpers
         return cast(Other, helpers.submit(function, *arguments).result())

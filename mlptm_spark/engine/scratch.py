@@ -34,15 +34,19 @@ class Scratch:
         parts += (buffer.raw() for buffer in buffers)
         starts = [0, *accumulate(_rounded(len(part), _ALIGNMENT) for part in parts)]
         if starts[-1] < _SMALLEST:
-            return lambda: value
+            return partial(pickle.loads, pickle.dumps(value, 5))  # it may be a view of a large one
         spans = [slice(at, at + len(part)) for at, part in zip(starts, parts, strict=False)]
-        with self._lock:
-            offset = self._size
-            self._size += _rounded(starts[-1], mmap.ALLOCATIONGRANULARITY)
-            for start, part in zip(starts, parts, strict=False):
-                self._file.seek(offset + start)
-                self._file.write(part)
-            self._file.truncate(self._size)
+        try:
+            with self._lock:
+                offset = self._size
+                self._size += _rounded(starts[-1], mmap.ALLOCATIONGRANULARITY)
+                for start, part in zip(starts, parts, strict=False):
+                    self._file.seek(offset + start)
+                    self._file.write(part)
+                self._file.truncate(self._size)
+        except OSError as error:
+            error.filename = f"a temporary file in {tempfile.gettempdir()}, which TMPDIR can move"
+            raise
         return partial(self._load, offset, spans)
 
     def _load(self, offset: int, spans: list[slice]) -> Any:

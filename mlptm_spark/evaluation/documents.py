@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlptm_spark.corpus.alignment import align, require_spark_for_links
+from mlptm_spark.corpus.alignment import align, require_java_for_links
 from mlptm_spark.corpus.withholding import TEST
 from mlptm_spark.engine.batches import Batches, batch_of_rows, read_batches, summed, with_columns
 from mlptm_spark.engine.runner import Runner, Shared
@@ -71,7 +71,7 @@ def read_documents(
         return corpus_documents(runner, _corpus(runner.spark, settings, model_output))
     tokenizer, _ = read_tokenizer_and_vocabulary(model_output)
     if len(settings.input) > 1 or AUTO in settings.input:
-        require_spark_for_links(runner, settings.links)
+        require_java_for_links(runner, settings.links)
     articles = read_articles(runner, settings.input, tokenizer, ReadOptions.of(settings))
     members = align(articles, settings.align, settings.links).members
     return EvaluationDocuments(articles.batches.zip(members).map(_as_tests), list(articles.counts))

@@ -12,6 +12,7 @@ import pyarrow as pa
 from mlptm_spark.engine.batches import batch_of_rows, joined, only, with_columns
 from mlptm_spark.engine.runner import Shared
 from mlptm_spark.errors import InputError
+from mlptm_spark.jit.threads import beside_other_threads
 from mlptm_spark.readers.formats.base import (
     ARTICLE,
     DETECTED,
@@ -34,6 +35,7 @@ Result = TypeVar("Result")
 # Spark's `partitionBy("lang")` moves that column into the folders' names.
 _LANGUAGE_FOLDER = re.compile(r"/lang(?:uage)?(?:=|%3D)([^/]+)/", re.IGNORECASE)
 _LARGEST_BATCH = 16 << 20  # working on a batch of text takes up to 20 times its size
+_WORTH_A_PROCESS = 2 << 20  # bytes of markup
 _TEXT_COLUMNS = ("lang", "file", "kind", "id", "title", "key", "wiki", "item", "mark", "url")
 PAGES = pa.schema(
     [
@@ -129,7 +131,12 @@ def prose_of(forms: Sequence[Format], articles: pa.RecordBatch) -> pa.Array:
     """Of articles that are not tokenized yet."""
     if forms[0].options.strips_at_once:
         return articles["words"]
-    sources = zip(articles["format_index"].to_pylist(), articles["words"].to_pylist(), strict=True)
+    strip = partial(_stripped, forms, articles["format_index"].to_pylist(), articles["words"])
+    return beside_other_threads(strip) if articles["words"].nbytes > _WORTH_A_PROCESS else strip()
+
+
+def _stripped(forms: Sequence[Format], numbers: list[int], texts: pa.Array) -> pa.Array:
+    sources = zip(numbers, texts.to_pylist(), strict=True)
     return pa.array((forms[number].prose(text) for number, text in sources), pa.string())
 
 

@@ -18,6 +18,7 @@ from mlptm_spark.errors import DamagedFileError
 from mlptm_spark.readers import splitting
 from mlptm_spark.readers.compression import DECOMPRESSION_ERRORS, decompressed, decompressing
 from mlptm_spark.readers.files import InputFile
+from mlptm_spark.readers.multistream import records_of_streams, stream_starts
 from mlptm_spark.readers.splitting import split_records, too_large
 from mlptm_spark.storage.locations import Location, is_local
 
@@ -49,6 +50,9 @@ def read_records(
             ends = [0, *_record_ends(file, separator, TASK_BYTES), file.size]
             read = partial(_records_between, file.location, separator)
             found.append(runner.distribute(list(pairwise(ends))).map(read))
+        elif is_here and separator and (starts := stream_starts(file)):
+            spans = runner.distribute(list(pairwise([*starts, file.size])))
+            found.append(spans.flat_map(partial(_records_of_streams, file.location, separator)))
         elif runner.spark and _suits_hadoop(file) and (not is_here or file.compression == "bz2"):
             hadoops.append(file)
         else:
@@ -107,6 +111,16 @@ def _records_between(file: Location, separator: str | None, span: tuple[int, int
     name = str(file)
     content = io.BytesIO(file.read(span[1] - span[0], start=span[0]))
     return [(name, 0, record) for record in split_records(name, content, separator)]
+
+
+def _records_of_streams(
+    file: Location, separator: str, span: tuple[int, int]
+) -> Iterator[list[Record]]:
+    name = str(file)
+    try:
+        yield from in_batches((name, 0, x) for x in records_of_streams(file, separator, *span))
+    except DECOMPRESSION_ERRORS as error:
+        raise DamagedFileError(name, str(error)) from None
 
 
 def _by_our_tasks(

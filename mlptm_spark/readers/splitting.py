@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from mlptm_spark.errors import InputError
 
 LARGEST_RECORD = 64 << 20  # a page or a row. MediaWiki allows 2 MB a revision.
+_FIRST_CHUNK = 32 << 10  # a caller may want only the first record
 _CHUNK = 8 << 20
 
 
@@ -44,14 +45,16 @@ def _chunks(stream: io.BufferedIOBase) -> Iterator[bytes]:
     """Of a stream that is cut short, all that precedes the cut comes before the error."""
     pieces: list[bytes] = []
     size = 0
+    wanted = min(_FIRST_CHUNK, _CHUNK)
     try:
-        while piece := stream.read1(_CHUNK):
+        while piece := stream.read1(wanted):
             pieces.append(piece)
             size += len(piece)
-            if size >= _CHUNK:
+            if size >= wanted:
                 yield b"".join(pieces)
                 pieces.clear()
                 size = 0
+                wanted = min(2 * wanted, _CHUNK)
     except Exception:
         yield b"".join(pieces)
         raise

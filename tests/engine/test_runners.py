@@ -1,6 +1,10 @@
 """Both runners keep the interface's promises."""
 
+import multiprocessing
+import os
+
 import numpy as np
+import psutil
 import pyarrow as pa
 import pytest
 from helpers import rows, write_jsonl
@@ -19,7 +23,9 @@ from mlptm_spark.engine.batches import (
     with_columns,
 )
 from mlptm_spark.engine.choosing import runner_of
+from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.engine.runs import in_runs
+from mlptm_spark.jit.threads import beside_other_threads
 
 WORDS = pa.schema([("word", pa.string())])
 
@@ -112,3 +118,22 @@ def test_a_job_that_outgrows_the_process_goes_to_spark_if_there_is_java(
     mlptm.infer(None, mlptm.InferSettings(model=planted_model, input=text, output=tmp_path / "out"))
     assert sessions == [None, spark][: 1 + has_java]
     assert [row["known_tokens"] for row in rows(tmp_path / "out/doc_topics")] == [2]
+
+
+def test_a_small_value_does_not_hold_the_file_of_the_large_one_that_it_came_from():
+    def large(_):
+        return pa.record_batch({"id": ["a"], "text": ["x" * 5_000_000]})
+
+    with LocalRunner(most_in_memory=-1) as runner:
+        batches = runner.distribute(range(8)).map(large).keep()
+        files = psutil.Process().num_fds()
+        ids = batches.map(lambda batch: batch.select(["id"])).keep()
+        assert psutil.Process().num_fds() <= files + 1
+        assert [batch["id"][0].as_py() for batch in ids.collect()] == ["a"] * 8
+
+
+def test_a_daemon_does_the_work_of_helpers_itself(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    with LocalRunner() as runner:
+        found = runner.distribute([1, 2]).map(lambda _: beside_other_threads(os.getpid)).collect()
+    assert found == [os.getpid()] * 2

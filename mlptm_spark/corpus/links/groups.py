@@ -8,7 +8,8 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from mlptm_spark.corpus.links.resolution import USED, Pages, node, resolve_links, resolve_members
-from mlptm_spark.engine.batches import ADDRESS, Batches, batch_of_rows, only
+from mlptm_spark.engine.batches import ADDRESS, Batches, batch_of_rows, moved, only
+from mlptm_spark.engine.runner import Runner
 from mlptm_spark.engine.spark.runner import on_spark
 from mlptm_spark.readers.articles import Articles
 from mlptm_spark.readers.formats.base import REDIRECT
@@ -24,16 +25,18 @@ _GROUPED = pa.schema([ADDRESS, ("group_id", pa.string())])
 
 
 class LinkJoins:
-    def __init__(self, articles: Articles, links: Links | None) -> None:
-        self._runner = runner = on_spark(articles.batches.runner, "Joining links")
+    """Its answers are on the runner of the articles, which need not be `spark`."""
+
+    def __init__(self, spark: Runner, articles: Articles, links: Links | None) -> None:
+        self._runner = on_spark(spark, "Joining links")
         self._articles = articles
         self._kinds = links.kinds if links else set()
-        rows = links.batches if links else runner.distribute([batch_of_rows([], LINK_ROWS)])
-        self._links = runner.to_frame(rows, LINK_ROWS)
-        redirects = runner.to_frame(articles.pages.map(partial(only, kind=REDIRECT)), _REDIRECTS)
+        rows = links.batches if links else spark.distribute([batch_of_rows([], LINK_ROWS)])
+        self._links = self._frame(rows, LINK_ROWS)
+        redirects = self._frame(articles.pages.map(partial(only, kind=REDIRECT)), _REDIRECTS)
         to_section = F.col("mark").isNotNull().alias("to_section")
         self._pages = Pages(
-            self._cached(runner.to_frame(articles.heads, _ARTICLES)),
+            self._cached(self._frame(articles.heads, _ARTICLES)),
             self._cached(
                 redirects.select("lang", "key", F.col("words").alias("target"), to_section)
             ),
@@ -44,9 +47,7 @@ class LinkJoins:
         """Each article's `address` and `mark`, with the pages that page_props calls ambiguous."""
         listed = self._of_kind(DISAMBIGUATION).select("lang", "id", "kind").distinct()
         pages = self._pages.articles.join(listed, ["lang", "id"], "left")
-        return self._runner.from_frame(
-            pages.withColumn("mark", F.coalesce("kind", "mark")), _MARKED
-        )
+        return self._answers(pages.withColumn("mark", F.coalesce("kind", "mark")), _MARKED)
 
     def groups(self) -> tuple[Batches, Counter[str]]:
         """Each article's `address` and `group_id`, and how many links had each outcome."""
@@ -62,7 +63,7 @@ class LinkJoins:
         counts.update({USED: -outvoted, "conflict": outvoted})
         pages = self._pages.articles.select("address", "lang", "id")
         frame = _components(pages, pairs.where("chosen"), len(self._articles.counts))
-        return self._runner.from_frame(frame, _GROUPED), counts
+        return self._answers(frame, _GROUPED), counts
 
     def _resolved(self) -> DataFrame:
         """All links and items' members as pairs of articles. There may be none."""
@@ -83,6 +84,12 @@ class LinkJoins:
 
     def _of_kind(self, kind: str) -> DataFrame:
         return self._links.where(F.col("kind") == kind)
+
+    def _frame(self, batches: Batches, schema: pa.Schema) -> DataFrame:
+        return self._runner.to_frame(moved(batches, schema, self._runner), schema)
+
+    def _answers(self, frame: DataFrame, schema: pa.Schema) -> Batches:
+        return moved(self._runner.from_frame(frame, schema), schema, self._articles.heads.runner)
 
     def _cached(self, frame: DataFrame) -> DataFrame:
         self._runner.callback(frame.unpersist)

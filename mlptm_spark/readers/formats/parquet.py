@@ -1,6 +1,5 @@
 """Parquet: the user's, and Hugging Face's copies of Wikipedia."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -9,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic_core import to_json
 
 from mlptm_spark.engine.batches import with_columns
 from mlptm_spark.engine.files import TASK_BYTES
@@ -76,7 +76,15 @@ def wanted_names(
 
 
 def json_record(row: Mapping[str, object]) -> bytes:
-    return json.dumps(row, ensure_ascii=False, default=_date_text).encode()
+    return to_json(_with_dates_as_text(row), fallback=str)
+
+
+def _with_dates_as_text(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _with_dates_as_text(own) for name, own in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_dates_as_text, value))
+    return _time_text(value) if isinstance(value, datetime) else value
 
 
 def _folded(name: str) -> str:
@@ -220,9 +228,7 @@ def _with_short_floats(rows: pa.RecordBatch) -> pa.RecordBatch:
     return with_columns(rows, **{x: rows[x].cast(pa.string()).cast(pa.float64()) for x in narrow})
 
 
-def _date_text(value: object) -> str:
+def _time_text(value: datetime) -> str:
     """As Spark writes it, which gives a time with a zone in UTC."""
-    if not isinstance(value, datetime):
-        return str(value)
     time = value.astimezone(UTC) if value.tzinfo else value
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
