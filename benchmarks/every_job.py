@@ -160,10 +160,10 @@ def job_usage(code: Path, way: str, job: Job, output: Path) -> Usage:
     return measure() if set(cache.rglob("*.nbc")) - compiled else usage
 
 
-def python_calls(code: Path, work: Path, texts: Path) -> dict[str, float]:
+def python_calls(code: Path, work: Path, index: Path, texts: Path) -> dict[str, float]:
     script = Path(__file__).with_name("python_calls.py")
     for _ in range(2):  # the first compiles
-        usage_of(code, [sys.executable, script, work, texts, work / "calls.json"])
+        usage_of(code, [sys.executable, script, work, index, texts, work / "calls.json"])
     return dict(json.loads((work / "calls.json").read_text()))
 
 
@@ -184,28 +184,36 @@ def main() -> None:
     def is_chosen(row: str) -> bool:
         return any(fnmatch(row, pattern) for pattern in options.rows)
 
-    def figures(row: str, measure: Callable[[Path, str], Any], version: str) -> Any:
+    def figures(
+        row: str, measure: Callable[[Path, str], Any], version: str, anew: bool = True
+    ) -> Any:
         file = work / f"{row.replace('/', '.')}.{version}.json"
-        if options.again and version == "here":
+        if anew and options.again and version == "here":
             file.unlink(missing_ok=True)
         return saved(file, partial(measure, ROOT if version == "here" else release, version))
 
+    def made(size: str, name: str, version: str) -> Path:
+        """The job's output. An index has a cache that only its own version reads quickly."""
+        version = version if name == "index" else "release"
+        figures(f"{size}/{name}/command", partial(usage, size, name, "command"), version, False)
+        return Path(work, size, _STORED[name] if version == "release" else f"{version}-{name}")
+
     def usage(size: str, name: str, way: str, code: Path, version: str) -> Usage:
-        jobs = sizes[size][0]
-        for earlier, folder in _STORED.items():
-            if work / size / folder in jobs[name]:
-                figures(
-                    f"{size}/{earlier}/command", partial(usage, size, earlier, "command"), "release"
-                )
+        makers: dict[object, str] = {work / size / folder: job for job, folder in _STORED.items()}
+        job = sizes[size][0][name]
+        job = [made(size, makers[x], version) if x in makers else x for x in job]
         if name == "prepare-dumps" and not (work / size / "dumps").exists():
             write_dumps(data / "wikipedia/en-fr", work / size / "dumps", copies=10)
         is_kept = name in _STORED and (way, version) == ("command", "release")
         output = work / size / (_STORED[name] if is_kept else f"{version}-{name}")
-        return job_usage(code, way, jobs[name], output)
+        return job_usage(code, way, job, output)
+
+    def calls(size: str, code: Path, version: str) -> dict[str, float]:
+        return python_calls(code, work / size, made(size, "index", version), sizes[size][1])
 
     print("| Row | Floor | Release | Here | Times as fast | Share of processor time | GB |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    for size, (jobs, texts) in sizes.items():
+    for size, (jobs, _) in sizes.items():
         (work / size).mkdir(parents=True, exist_ok=True)
         for name, way in ((x, y) for x in jobs for y in ("command", "spark-submit")):
             if is_chosen(row := f"{size}/{name}/{way}"):
@@ -219,12 +227,7 @@ def main() -> None:
                     flush=True,
                 )
         if is_chosen(row := f"{size}/python"):
-            figures(f"{size}/index/command", partial(usage, size, "index", "command"), "release")
-
-            def calls(code: Path, _: str, own: tuple[Path, Path] = (work / size, texts)) -> Any:
-                return python_calls(code, *own)
-
-            old, new = (figures(row, calls, x) for x in ("release", "here"))
+            old, new = (figures(row, partial(calls, size), x) for x in ("release", "here"))
             for call, seconds in new.items():
                 ratio = old[call] / seconds
                 print(f"| {row}/{call} | | {old[call]:.3f} | {seconds:.3f} | {ratio:.1f} | | |")

@@ -11,7 +11,7 @@ from typing import Any
 import mlptm_spark
 
 
-def main(work: Path, articles: Path, result: Path) -> None:
+def main(work: Path, indexed: Path, articles: Path, result: Path) -> None:
     with (gzip.open if articles.suffix == ".gz" else open)(articles, "rb") as lines:
         texts = [json.loads(line)["text"] for line in lines]
     openings = [text[:80] for text in texts[:100]]
@@ -31,7 +31,7 @@ def main(work: Path, articles: Path, result: Path) -> None:
     timed("100 compare", lambda: [model.compare(text, text, "en") for text in texts[:100]])
     timed("topics", model.topics)
     timed("100 translate", lambda: [model.translate("war", "en", other) for _ in range(100)])
-    index = timed("open_index", lambda: mlptm_spark.open_index(work / "index"))
+    index = timed("open_index", lambda: mlptm_spark.open_index(indexed))
     (hit, *_) = timed("first search", lambda: index.search("war", "en"))
     timed("100 search", lambda: [index.search(text, "en") for text in openings])
     timed("similar", lambda: index.similar(hit.id, hit.lang))

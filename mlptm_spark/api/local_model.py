@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from mlptm_spark.applications.lexicon.word_measures import topic_tiles, word_id_blocks
 from mlptm_spark.errors import InputError
+from mlptm_spark.jit.threads import in_threads
 from mlptm_spark.kinds.opening import model_at
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
 from mlptm_spark.model.model_folder import require_made_with
@@ -27,6 +28,9 @@ log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 Texts = str | Iterable[str]
+
+_FEW_TEXTS = 20  # fewer are quicker one by one
+_TEXTS_AT_ONCE = 250
 
 
 def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> "LocalModel":
@@ -63,6 +67,8 @@ class LocalModel:
         self._model = model
         self._presentation = presentation or Presentation(model)
         self._lexicons = lexicons
+        if changed := model.tokenizer.changed_libraries():
+            log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
 
     def __repr__(self) -> str:
         topics = len(self.topic_ids)
@@ -96,11 +102,17 @@ class LocalModel:
         listed = (
             list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
         )
-        mixtures = np.zeros((len(listed), len(self._model.topic_ids)))
         for number, text in enumerate(listed):
             if not isinstance(text, str):
                 raise InputError(f"Text {number} is {text!r:.60}, not a string.")
-            mixtures[number] = self._mixture(text, lang)
+        mixtures = np.zeros((len(listed), len(self._model.topic_ids)))
+
+        def fill(first: int) -> None:
+            part = slice(first, first + _TEXTS_AT_ONCE)
+            mixtures[part] = self._mixtures(listed[part], lang)
+
+        firsts = range(0, len(listed), _TEXTS_AT_ONCE)
+        in_threads(fill, firsts, max(1, min(len(firsts), os.cpu_count() or 1)))
         if len(blank := np.flatnonzero(~mixtures.any(axis=1))):
             log.warning(
                 "%s of %s %s texts, such as %r, have no word that the model knows: "
@@ -184,15 +196,29 @@ class LocalModel:
         best = np.argsort(-scores, kind="stable")[:top]
         return list(zip(words.take(best).to_pylist(), scores[best].tolist(), strict=True))
 
+    def _mixtures(self, texts: list[str], lang: str) -> np.ndarray:
+        if len(texts) < _FEW_TEXTS:
+            return np.array([self._mixture(text, lang) for text in texts])
+        model = self._model
+        encoded = pa.array([text.encode(errors="replace") for text in texts], pa.string())
+        counts = model.vocabulary.counts(lang, model.tokenizer.tokenize_batch(encoded, lang).words)
+        mixtures = self._normalized(model.encode(lang, counts))
+        mixtures[counts.sum(axis=1) == 0] = 0
+        return mixtures
+
+    def _normalized(self, weights: np.ndarray) -> np.ndarray:
+        weights = weights.astype(np.float64)
+        if isinstance(self._model, MixtureEncoder):
+            weights /= np.maximum(weights.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
+        return weights
+
     def _mixture(self, text: str, lang: str) -> np.ndarray:
         ids = self._ids[lang]
         words, _ = self._model.tokenizer.tokenize(text, lang)
         tokens = [ids[word] for word in words if word in ids]
         if not tokens:
             return np.zeros(len(self._model.topic_ids))
-        weights = self._model.encode_document(lang, np.array(tokens, np.int32))
-        total = weights.sum(dtype=np.float64) if isinstance(self._model, MixtureEncoder) else 1
-        return np.asarray(weights / total, np.float64)
+        return self._normalized(self._model.encode_document(lang, np.array(tokens, np.int32)))
 
     def _language(self, lang: str) -> str:
         """The model's own spelling of a language code, which it must have."""
@@ -205,8 +231,6 @@ class LocalModel:
     @cached_property
     def _ids(self) -> dict[str, dict[str, int]]:
         """Word ids by language and word."""
-        if changed := self._model.tokenizer.changed_libraries():
-            log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
         return {lang: self._model.vocabulary.ids_of(lang) for lang in self.languages}
 
 

@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-# A part of the work holds Python's lock, so the more cores there are, the sooner Spark's workers
-# are worth their start.
+# A part of the work holds Python's lock, so the more cores wait for it, the sooner Spark's
+# workers are worth their start.
 _MOST_BYTES_TIMES_CORES = 16 << 30
 _MOST_IN_MEMORY = 1 << 30
 _MEMORY_PER_BYTE = 20
@@ -52,7 +52,7 @@ def with_spark_if_needed(spark: Session, work: Callable[[Session], Result]) -> R
 def runner_of(spark: Session) -> Runner:
     if spark is None:
         return LocalRunner(
-            _MOST_BYTES_TIMES_CORES / loky.cpu_count(),
+            _MOST_BYTES_TIMES_CORES / max(1, loky.cpu_count() - 1),
             min(_MOST_IN_MEMORY, machine_memory() / _MEMORY_PER_BYTE),
         )
     from mlptm_spark.engine.spark.runner import SparkRunner  # it loads Spark

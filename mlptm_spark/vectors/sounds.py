@@ -7,8 +7,9 @@ Its *skeleton* is the sound's consonants.
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
+from functools import cache
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import regex
@@ -45,34 +46,31 @@ class _Latin(dict[int, str]):
 _LATIN = _Latin()
 
 
-def sound(word: str) -> str:
+def sounds(words: Sequence[str]) -> list[str]:
     """Empty for a word that is not written by sound."""
-    return "" if _NOT_BY_SOUND.search(word) else _sounds(_in_latin(word))
+    lines = [x if x.isalpha() and x.isascii() else _in_latin(x) for x in words]
+    found = "\n".join(lines).lower()
+    for pattern, replacement in _SOUND_RULES:
+        found = pattern.sub(replacement, found)
+    single = "".join(_REPEATED_CONSONANT.split(found.translate(_CONFUSED_LETTERS)))
+    return single.split("\n")[: len(words)]
+
+
+def sound(word: str) -> str:
+    return sounds([word])[0]
 
 
 def skeletons(words: pa.Array) -> pa.Array:
     """The `skeleton` of each one's `sound`."""
-    written = np.flatnonzero(~np.asarray(pc.match_substring_regex(words, r"\d")))
-    lines = [
-        x if x.isascii() else "" if _NOT_BY_SOUND.search(x) else _in_latin(x)
-        for x in words.take(written).to_pylist()
-    ]
-    found = np.full(len(words), "", object)
-    consonants = _sounds("\n".join(lines)).translate(_WITHOUT_VOWELS).split("\n")
-    found[written] = consonants[: len(written)]
-    own = pa.array(found, pa.string())
-    return pc.if_else(pc.less(pc.binary_length(own), _SHORTEST_SKELETON), "", own)
+    found = pa.array(sounds(words.to_pylist()), pa.string())
+    consonants = pc.replace_substring_regex(found, "[aeiou]+", "")
+    return pc.if_else(pc.less(pc.binary_length(consonants), _SHORTEST_SKELETON), "", consonants)
 
 
 def _in_latin(word: str) -> str:
+    if _NOT_BY_SOUND.search(word):
+        return ""
     return unicodedata.normalize("NFC", word).translate(_LATIN)
-
-
-def _sounds(lines: str) -> str:
-    found = lines.lower()
-    for pattern, replacement in _SOUND_RULES:
-        found = pattern.sub(replacement, found)
-    return "".join(_REPEATED_CONSONANT.split(found.translate(_CONFUSED_LETTERS)))
 
 
 def skeleton(of_sound: str) -> str:
@@ -83,7 +81,12 @@ def skeleton(of_sound: str) -> str:
 
 def script(word: str) -> str:
     """The first word of its first letter's name in Unicode, such as LATIN or KATAKANA."""
-    return unicodedata.name(word[:1] or " ", "").partition(" ")[0]
+    return _script_of(word[:1] or " ")
+
+
+@cache
+def _script_of(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def usual_script(words: pa.Array) -> str:

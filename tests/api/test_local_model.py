@@ -34,6 +34,8 @@ def test_mixtures_are_those_of_the_infer_job(spark, model, tmp_path, caplog):
     assert expected.sum(axis=1) == pytest.approx([1, 1, 0, 0])
     assert "2 of 4 fr texts, such as 'zzz'" in caplog.text
     assert model.infer(TEXTS["a"], "fr") == pytest.approx(expected[0])
+    many = model.infer([*TEXTS.values()] * 70 + ["\ud800 " + TEXTS["a"]], "fr")  # in batches
+    assert many == pytest.approx(np.vstack([expected] * 70 + [expected[:1]]), abs=1e-9)
     assert model.infer([], "fr").shape == (0, 6)
 
 

@@ -13,7 +13,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from mlptm_spark.storage import schemas
-from mlptm_spark.vectors.sounds import script, skeleton, skeletons, sound
+from mlptm_spark.vectors.sounds import script, skeleton, skeletons, sound, sounds
 from mlptm_spark.vectors.sparse_vectors import index_in
 from mlptm_spark.vectors.words import WordFrequencies, count_words, strip_accents
 
@@ -89,17 +89,25 @@ class CollectionWords:
         own_sound = sound(word)
         if not (consonants := skeleton(own_sound)):
             return
-        ordered, order = self._by_skeleton
-        alike = order[bisect_left(ordered, consonants) : bisect_right(ordered, consonants)]
         sureness = min(1, (len(consonants) - 1) / (_SURE_SKELETON - 1))
-        own_script = script(word)
-        others = {
-            index: sound(self._unaccented[index])
-            for index in alike.tolist()
-            if script(self._unaccented[index]) != own_script
-        }
+        others = self._sounds_with(consonants, script(word))
         for index, closeness in _closest(own_sound, others, _MIN_SOUND_SIMILARITY):
             yield index, sureness * closeness
+
+    def _sounds_with(self, consonants: str, other_than: str) -> dict[int, str]:
+        """By index, those of the words that have this skeleton and another script."""
+        if (found := self._sounds.get((consonants, other_than))) is None:
+            ordered, order = self._by_skeleton
+            alike = order[bisect_left(ordered, consonants) : bisect_right(ordered, consonants)]
+            others = [x for x in alike.tolist() if script(self._unaccented[x]) != other_than]
+            found = dict(zip(others, sounds([self._unaccented[x] for x in others]), strict=True))
+            if len(alike):  # so it cannot outgrow the collection
+                self._sounds[consonants, other_than] = found
+        return found
+
+    @cached_property
+    def _sounds(self) -> dict[tuple[str, str], dict[int, str]]:
+        return {}
 
     def _similar(self, word: str, start: str, other_than: str | None) -> Found:
         if not _COMPARABLE.fullmatch(word):
