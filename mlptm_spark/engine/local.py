@@ -131,7 +131,7 @@ class _Values(Dataset[Value]):
     def _stored(self, store: Callable[[Value], Task[Value]]) -> Dataset[Value]:
         results = iter(self.runner.run(lambda task: list(map(store, task())), self.tasks))
         by_place = (chain.from_iterable(islice(results, len(own))) for own in self.tasks_by_place)
-        return _Values(self.runner, map(list, by_place))
+        return _Kept(self.runner, map(list, by_place))
 
     def collect(self) -> list[Value]:
         return self._collected(self.tasks)
@@ -152,6 +152,11 @@ class _Values(Dataset[Value]):
         self, table: Location, parts: Callable[[Value], Iterable[pa.Table]], schema: pa.Schema
     ) -> None:
         self.by_place().map(partial(write_place, table, parts, schema)).collect()
+
+
+class _Kept(_Values[Value]):
+    def keep(self, scope: ExitStack | None = None) -> Dataset[Value]:
+        return self
 
 
 def _own(dataset: Dataset[Value]) -> _Values[Value]:

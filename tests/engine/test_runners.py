@@ -132,6 +132,15 @@ def test_a_small_value_does_not_hold_the_file_of_the_large_one_that_it_came_from
         assert [batch["id"][0].as_py() for batch in ids.collect()] == ["a"] * 8
 
 
+def test_pairs_of_kept_values_take_no_more_of_the_disk():
+    with LocalRunner(most_in_memory=-1) as runner:
+        values = runner.distribute(range(3)).map(lambda n: bytes([n]) * 100_000).keep()
+        files = psutil.Process().num_fds()
+        pairs = values.pairs(values)
+        assert psutil.Process().num_fds() <= files
+        assert pairs.map(lambda both: 3 * both[0][0] + both[1][0]).collect() == list(range(9))
+
+
 def test_a_daemon_does_the_work_of_helpers_itself(monkeypatch):
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     with LocalRunner() as runner:

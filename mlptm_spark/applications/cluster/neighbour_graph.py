@@ -73,8 +73,12 @@ def neighbour_graph(
     hubness_samples = runner.share(_hubness_samples(heads, sizes))
 
     offsets = bundle_offsets(collections, _EFFORT.candidates // 5)
-    embedded = embed_in_bundles(blocks, offsets, partial(_embed, embedder))
-    bundles = embedded.map(partial(_measured, hubness_samples)).keep()
+    # In one step, since a name for the first dataset would keep its values on the disk.
+    bundles = (
+        embed_in_bundles(blocks, offsets, partial(_embed, embedder))
+        .map(partial(_measured, hubness_samples))
+        .keep()
+    )
     sample_size = min(cuts.SAMPLE_PER_LANGUAGE, ceil(cuts.SAMPLE_IN_ALL / len(new)))
     sample = [
         with_hubness(head.head(sample_size), hubness_samples.value, _HUBNESS_NEIGHBOURS)
