@@ -40,12 +40,12 @@ def topics() -> None:
 
 def search() -> None:
     """English queries on English articles. A query is the first words of an article."""
-    import bm25s
-
     parser = arguments(needs_data=False)
     parser.add_argument("articles", type=Path, help="English JSON Lines")
     parser.add_argument("--model", type=Path, required=True)
     options = parser.parse_args()
+    import bm25s  # not among the development tools
+
     ours, theirs = (options.work / f"whole-{name}" for name in ("index", "bm25s"))
     given = ("--model", options.model, "--input", f"en={options.articles}")
     indexing, _ = mlptm("index", *given, "--output", ours, "--overwrite")

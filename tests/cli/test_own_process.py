@@ -117,7 +117,7 @@ def test_every_stage_works_with_code_generation_and_adaptive_execution(start, tm
 )
 def test_a_signal_to_the_process_group_gives_one_line(start, tmp_path, number, word):
     process = start("refresh", "pipeline.toml", "--output", "out", "--json")
-    assert any(line.startswith("Reading") for line in process.stderr)
+    assert "Forming groups\n" in process.stderr  # the step that starts Spark
     leader = psutil.Process(process.pid)
     while len(leader.children(recursive=True)) < 3:  # Java, Spark's daemon and a worker
         time.sleep(0.1)
@@ -137,7 +137,7 @@ def test_ctrl_c_while_spark_starts_leaves_no_java(start):
         with suppress(psutil.NoSuchProcess):
             launched = [child for child in leader.children() if "pyspark-shell" in child.cmdline()]
     os.killpg(process.pid, signal.SIGINT)
-    assert process.communicate()[1].endswith("[prepare]\nerror: interrupted\n")
+    assert process.communicate()[1].endswith("Forming groups\nerror: interrupted\n")
     with suppress(psutil.NoSuchProcess):
         assert launched[0].status() == psutil.STATUS_ZOMBIE
 
