@@ -28,7 +28,8 @@ _SOUND_RULES = [
 ]
 _CONFUSED_LETTERS = str.maketrans("cqvlyw", "kkbriu")
 _REPEATED_CONSONANT = re.compile(r"([^aeiou\n])\1+")
-_WITHOUT_VOWELS = str.maketrans("", "", "aeiou")
+_VOWELS = "aeiou"
+_WITHOUT_VOWELS = str.maketrans("", "", _VOWELS)
 _SHORTEST_SKELETON = 2
 _SCRIPT_SAMPLE = 200  # the commonest words, which tell a language's script
 # Han writes meanings, and Hiragana writes no foreign words.
@@ -63,7 +64,7 @@ def sound(word: str) -> str:
 def skeletons(words: pa.Array) -> pa.Array:
     """The `skeleton` of each one's `sound`."""
     found = pa.array(sounds(words.to_pylist()), pa.string())
-    consonants = pc.replace_substring_regex(found, "[aeiou]+", "")
+    consonants = pc.replace_substring_regex(found, f"[{_VOWELS}]+", "")
     return pc.if_else(pc.less(pc.binary_length(consonants), _SHORTEST_SKELETON), "", consonants)
 
 
