@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from mlptm_spark.corpus.withholding import TRAIN
-from mlptm_spark.engine.batches import Batches, only, read_batches
+from mlptm_spark.engine.batches import Batches, by_key, key_numbers, only, places_for, read_batches
 from mlptm_spark.engine.runner import Runner
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output, open_output
 from mlptm_spark.storage.paths import locate
 from mlptm_spark.text.words.tokenizer import Tokenizer
+
+_LENGTHS = pa.schema([("group_id", pa.string()), ("length", pa.int32())])
 
 
 class CorpusSize(NamedTuple):
@@ -67,6 +69,20 @@ class TrainingCorpus:
         tokens = sum(each["tokens"] - each["test_tokens"] for each in kept)
         return CorpusSize(self.groups, sides, tokens)
 
+    @cached_property
+    def linked_size(self) -> CorpusSize:
+        """Of the groups that have several sides. It reads the documents if only some do."""
+        size = self.size
+        manifest = self.output.manifest
+        if not self.has_counterparts:
+            return CorpusSize(0, 0, 0)
+        is_full = size.sides == size.groups * len(manifest["languages"])
+        if is_full or manifest["settings"]["min_languages"] != 1:
+            return size
+        lengths = self.sides().map(_lengths)
+        by_group = by_key(lengths, _LENGTHS, ["group_id"], places_for(self.runner, size.sides))
+        return CorpusSize(*by_group.map(_linked_size).reduce(np.add).tolist())
+
     @property
     def has_counterparts(self) -> bool:
         return self.size.sides > self.groups
@@ -82,3 +98,18 @@ class TrainingCorpus:
             self.runner, self.output, "documents", schemas.DOCUMENTS, *names, "split"
         )
         return rows.map(lambda batch: only(batch, split=TRAIN).select(names))
+
+
+def _lengths(sides: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.record_batch(
+        {"group_id": sides["group_id"], "length": sides["tokens"].value_lengths()}
+    )
+
+
+def _linked_size(sides: pa.RecordBatch) -> np.ndarray:
+    groups = key_numbers(sides, "group_id")
+    sizes = np.bincount(groups)
+    is_linked = sizes[groups] > 1
+    return np.array(
+        [(sizes > 1).sum(), is_linked.sum(), np.asarray(sides["length"])[is_linked].sum()]
+    )

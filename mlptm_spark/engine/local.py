@@ -126,10 +126,10 @@ class _Values(Dataset[Value]):
         return self._stored(self.runner.storing())
 
     def hold(self, scope: ExitStack, threads: int, cut_lineage: bool = True) -> Dataset[Value]:
-        return self._stored(_in_memory)
+        return self._stored(_in_memory, threads)
 
-    def _stored(self, store: Callable[[Value], Task[Value]]) -> Dataset[Value]:
-        results = iter(self.runner.run(lambda task: list(map(store, task())), self.tasks))
+    def _stored(self, store: Callable[[Value], Task[Value]], threads: int = 1) -> Dataset[Value]:
+        results = iter(self.runner.run(lambda task: list(map(store, task())), self.tasks, threads))
         by_place = (chain.from_iterable(islice(results, len(own))) for own in self.tasks_by_place)
         return _Kept(self.runner, map(list, by_place))
 
@@ -209,11 +209,13 @@ class LocalRunner(Runner):
     def slots(self) -> int:
         return self.cluster.cores
 
-    def run(self, task: Callable[[Any], Other], values: list[Any]) -> list[Other]:
+    def run(self, task: Callable[[Any], Other], values: list[Any], threads: int = 1) -> list[Other]:
+        """Each task uses so many `threads`."""
         with _ONE_BLAS_THREAD:
-            if len(values) < 2:
+            if len(values) < 2 or 1 < threads >= self.slots:
                 return list(map(task, values))
-            pool = ThreadPoolExecutor(self.slots, initializer=helper.set, initargs=(self._help,))
+            at_once = self.slots // max(1, threads)
+            pool = ThreadPoolExecutor(at_once, initializer=helper.set, initargs=(self._help,))
             try:
                 # Neighbours are alike, and some kinds hold Python's lock, so they are kept apart.
                 order = sorted(range(len(values)), key=lambda x: x * _GOLDEN_RATIO % 1)

@@ -46,11 +46,6 @@ class GibbsKind(Kind):
             f"{manifest['seconds']['total']:.1f} s; log-likelihood "
             f"{training['history'][-1]['log_likelihood']:.3f} per token."
         ]
-        if pilot := training.get("pilot"):
-            lines.append(
-                f"The first {training['burn_in']:,} were on a pilot: up to {pilot['max_length']} "
-                f"tokens of each side, in {pilot['share']:.0%} of the groups."
-            )
         if (search := training["search"]) and not manifest.get("drift"):
             course = [manifest["settings"]["topics"], *search["topics_after_cycles"]]
             state = "steady" if search["stopped_by"] == "steady" else "not steady"

@@ -130,12 +130,11 @@ class _Refresh:
         model = run_stage(spark, "train", training)["result"]
         log.info("[gate]")
         current = self.versions.folder() if self.versions else None
-        schedule = model.get("training", {})
         report = {
             "previous": self.versions and self.versions.current,
             "reasons": reasons,
             "from_scratch": not model["inputs"]["start_from"],
-            "sweeps": schedule.get("end", 0) + schedule.get("placing", 0),
+            "sweeps": model.get("training", {}).get("end", 0),
             "drift": model.get("drift"),
             "gate": with_spark_if_needed(
                 spark, partial(gate.judge, current, folder, self.settings)

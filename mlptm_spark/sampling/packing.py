@@ -4,6 +4,7 @@ A cell is the gap from the row's previous topic, and its count. Each takes one b
 does not fit has the byte 255, and is stored in an array of wider numbers.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,6 +52,13 @@ def stacked(parts: list[PackedCounts], dtype: DTypeLike = np.int32) -> csr_array
     matrix = csr_array((data, indices, starts), shape=(len(starts) - 1, parts[0].topic_count))
     matrix.has_canonical_format = True
     return matrix
+
+
+def summed(parts: Sequence[PackedCounts], dtype: DTypeLike = np.int32) -> csr_array:
+    """By halves, so that no cell is copied more than a few times."""
+    if len(parts) == 1:
+        return parts[0].matrix(dtype)
+    return summed(parts[: len(parts) // 2], dtype) + summed(parts[len(parts) // 2 :], dtype)
 
 
 @kernel

@@ -7,14 +7,11 @@ sweeps are also several times cheaper.
 import numpy as np
 
 from mlptm_spark.jit.compiler import kernel
-from mlptm_spark.sampling.counting import count_runs
-from mlptm_spark.sampling.draw_buffers import new_buffers
-from mlptm_spark.sampling.initialization import draw_unassigned
-from mlptm_spark.sampling.state import Counts, Layout, Priors
+from mlptm_spark.sampling.state import Layout
 
 _MIN_KEPT = 50  # tokens of a side, so that a very short counterpart does not starve it
-_MAX_KEPT = 300  # tokens of a side
-# `_MAX_KEPT` rises to this share of the sides' mean length, so books keep more than articles.
+MAX_KEPT = 300  # tokens of a side
+# `MAX_KEPT` rises to this share of the sides' mean length, so books keep more than articles.
 _MAX_KEPT_SHARE = 0.4
 
 
@@ -26,29 +23,13 @@ def thin(layout: Layout) -> tuple[np.ndarray, Layout]:
     """
     lengths = layout.lengths
     sides = np.diff(layout.group_starts)
-    max_kept = max(_MAX_KEPT, int(_MAX_KEPT_SHARE * len(layout.token_rows) / max(1, len(lengths))))
+    max_kept = max(MAX_KEPT, int(_MAX_KEPT_SHARE * len(layout.token_rows) / max(1, len(lengths))))
     ranked = lengths[np.lexsort((-lengths, layout.group_of_side))]
     second_longest = ranked[layout.group_starts[:-1] + (sides > 1)]
     kept = np.minimum(lengths, np.repeat(np.clip(second_longest, _MIN_KEPT, max_kept), sides))
     starts = np.r_[0, np.cumsum(kept)]
     positions = evenly_spaced(layout.side_starts, starts)
     return positions, layout._replace(token_rows=layout.token_rows[positions], side_starts=starts)
-
-
-def draw_left_out(
-    layout: Layout,
-    topics: np.ndarray,
-    left_out: np.ndarray,
-    counts: Counts,
-    priors: Priors,
-    seed: int,
-) -> None:
-    """Draw the `topics` of the tokens that burn-in `left_out`, given the others."""
-    starts = layout.side_starts[layout.group_starts]
-    kept_starts = starts - np.searchsorted(np.flatnonzero(left_out), starts)
-    by_group = count_runs(topics[~left_out], kept_starts, len(priors.alpha))
-    buffers = new_buffers(1, counts, seed, unroll=False)
-    draw_unassigned(layout, topics, left_out, by_group, counts, priors, buffers)
 
 
 @kernel

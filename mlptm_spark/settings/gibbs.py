@@ -55,15 +55,15 @@ class GibbsSettings(CommonTrainSettings):
         le=100_000,
     )
     pilot_tokens: int | None = option(
-        "burn in on a sample of about this many tokens, then make --sweeps or a few over all; "
-        "0 runs until converged instead (default: 80,000 for each topic, if the corpus is large)",
+        "burn in on at most about this many tokens; with 0, no phase takes a sample for the sake "
+        "of speed (default: 80,000 for each topic, and at least 10 million)",
         default=None,
         ge=0,
         le=10**15,
     )
     sweeps_per_round: int | None = option(
-        "the sweeps that a replica makes before it gets the others' counts (default: 1 to 5, by "
-        "the number of replicas)",
+        "the sweeps that a replica makes before it gets the others' counts (default: 1 to 10, by "
+        "the phase and the number of replicas)",
         default=None,
         ge=1,
     )

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 _LATER_VERSIONS = {
-    "checkpoint": 4,
+    "checkpoint": 5,
     **dict.fromkeys(("classify", "cluster", "corpus", "index", "lexicon", "model"), 2),
     "search": 3,
 }

@@ -20,6 +20,7 @@ _FIRST_FEATURE_WEIGHTS = {
     "max_terms": 300,
     "max_topics": 100,
 }
+_MOST_OLD_SWEEPS = 2000  # that a run of format 3 or 4 sampled without converging
 
 
 def upgraded_manifest(manifest: Manifest) -> Manifest:
@@ -35,13 +36,45 @@ def upgraded_manifest(manifest: Manifest) -> Manifest:
     elif kind == "cluster" and "documents" not in (counts := manifest["counts"]):
         counts["documents"] = {lang: own["documents"] for lang, own in counts["languages"].items()}
     elif kind == "checkpoint":
-        manifest["estimate"]["schedule"].pop("balanced", None)
+        if "phases" not in (state := manifest["estimate"])["schedule"]:
+            state["schedule"] = _schedule_in_phases(state["schedule"])
+            del state["samples"]  # the model now comes from the last sample alone
     elif kind == "index":
         manifest.pop("superseded", None)
     elif kind == "topics":
         for topic in manifest["topics"]:
             topic |= {"spellings": topic["words"], "phrases": {}, "label": ""} | topic
     return manifest
+
+
+def _schedule_in_phases(old: Manifest) -> Manifest:
+    """From a checkpoint of format 3 or 4. Each sweep keeps its tokens and their division."""
+    replicas = old.get("replicas") or old["partitions"]
+    whole = {"partitions": old["partitions"], "replicas": replicas}
+    whole["by_buckets"] = not old.get("replicas")
+    thinned = whole | {"thinned": True}
+    if pilot := old.get("pilot"):
+        thinned |= {name: pilot[name] for name in ("share", "max_length", "replicas")}
+        thinned["partitions"] = pilot["replicas"] * -(-old["partitions"] // replicas)
+    searched = old["burn_in"] if old["searched"] is None else old["searched"]
+    cooled = old["burn_in"] + old.get("cooling", 0)
+    ends = {"search": searched} if searched else {}
+    ends |= {"burn-in": old["burn_in"], "cooling": cooled}
+    ends["sampling"] = old["end"] or cooled + _MOST_OLD_SWEEPS
+    if searched or not old["burn_in"]:  # to a kind that keeps its topics, merging is sampling
+        ends["merging"] = ends["sampling"]
+        ends["sampling"] -= old["averaged"]
+    phases = [
+        {
+            "name": name,
+            "sweeps": end - start,
+            "scope": thinned if name in ("search", "burn-in") else whole,
+            "sweeps_per_round": old["sweeps_per_round"],
+            "rebalancing": [x - start for x in old.get("rebalancing", []) if start < x <= end],
+        }
+        for start, (name, end) in zip([0, *ends.values()], ends.items(), strict=False)
+    ]
+    return {"phases": phases, "stopped_by": old["stopped_by"]}
 
 
 def upgraded_table(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -4,7 +4,12 @@ from math import inf
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.engine.local import LocalRunner
-from mlptm_spark.engine.runner import Runner
+from mlptm_spark.engine.runner import Cluster, Runner
+
+
+def fits_in_process(cluster: Cluster) -> bool:
+    """On one machine, the Gibbs sampler's threads use every core, and Spark would only copy."""
+    return cluster.is_local
 
 
 def training_runner(corpus: TrainingCorpus, fits_in_process: bool) -> Runner:

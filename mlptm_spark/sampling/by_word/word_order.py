@@ -9,7 +9,7 @@ from mlptm_spark.jit.compiler import kernel
 from mlptm_spark.jit.simd import prefetch
 from mlptm_spark.sampling.state import TOPIC_TYPE, Layout
 
-LOOKAHEAD = 16  # tokens: `WordOrder.groups` has so many zeros at its end, for prefetching
+LOOKAHEAD = 32  # tokens: `WordOrder.groups` has so many zeros at its end, for prefetching
 
 
 class WordOrder(NamedTuple):

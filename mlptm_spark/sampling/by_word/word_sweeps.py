@@ -22,13 +22,12 @@ from mlptm_spark.sampling.counting import count_by_group
 from mlptm_spark.sampling.diagonals import Grid
 from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
 
-_MIN_CELLS = 4_000_000  # smaller counts stay in the cache
-_TOPICS_PER_TOKEN = 14  # a visit to a word handles all topics; each of its tokens pays for so many
+_TOPICS_PER_TOKEN = 30  # a visit to a word handles all topics; each of its tokens pays for so many
 
 
-def prefers_words(tokens: float, words: int, partitions: int, cells: float, topics: int) -> bool:
-    """Whether to sweep a replica's topic lists word by word. `cells` are the non-zero counts."""
-    return cells >= _MIN_CELLS and tokens * _TOPICS_PER_TOKEN >= words * partitions * topics
+def prefers_words(tokens: float, words: int, partitions: int, topics: int) -> bool:
+    """Whether to sweep a replica's topic lists word by word."""
+    return tokens * _TOPICS_PER_TOKEN >= words * partitions * topics
 
 
 def sweep_by_words(
@@ -46,15 +45,8 @@ def sweep_by_words(
     by_language = sweeps[0][0].own_side_weight != 1
     assert sweeps[0][0].own_side_weight in (1, 0.5)
     cut = grid.cut(sample)
-
-    def prepare(partition: tuple[Layout, Sample]) -> tuple[WordOrder, GroupCounts]:
-        layout, own = partition
-        by_group = count_by_group(layout, own.topics, len(sweeps[0][0].alpha))
-        groups = new_group_counts(layout, by_group, weight=1 + by_language)
-        positions = positions_of(layout, groups, own.topics)
-        return order_by_word(layout, positions, grid.slice_starts[-1]), groups
-
-    partitions = in_threads(prepare, cut, threads)
+    sizes = (len(sweeps[0][0].alpha), grid.slice_starts[-1], 1 + by_language)
+    partitions = in_threads(lambda each: arranged(each[0], each[1].topics, *sizes), cut, threads)
     size = len(partitions)
     languages = list(range(len(counts.totals))) if by_language else [None]
 
@@ -62,7 +54,7 @@ def sweep_by_words(
         priors: Priors, seeds: np.ndarray, language: int | None, step: int, number: int
     ) -> np.ndarray:
         order, groups = partitions[number]
-        visits = [_visits(order, grid.rows_of(each), language) for each in grid.partitions]
+        visits = [visits_of(order, grid.rows_of(each), language) for each in grid.partitions]
         if by_language and step == 0:
             for each in visits:
                 reweigh(order, each.start, each.stop, groups, -1)
@@ -109,12 +101,20 @@ def place_by_words(
     _copy_topics(order, groups, layout, topics)
 
 
+def arranged(
+    layout: Layout, topics: np.ndarray, topic_count: int, row_count: int, weight: int = 1
+) -> tuple[WordOrder, GroupCounts]:
+    """A partition's tokens by word, and its groups' counts, in which a token has this `weight`."""
+    groups = new_group_counts(layout, count_by_group(layout, topics, topic_count), weight)
+    return order_by_word(layout, positions_of(layout, groups, topics), row_count), groups
+
+
 def _copy_topics(order: WordOrder, groups: GroupCounts, layout: Layout, topics: np.ndarray) -> None:
     copy_back(order, layout, topics)
     turn_into_topics(layout, groups, topics)
 
 
-def _visits(order: WordOrder, rows: tuple[int, int], language: int | None) -> range:
+def visits_of(order: WordOrder, rows: tuple[int, int], language: int | None = None) -> range:
     """Those of one slice, and of one language if it is given. A slice has its languages in turn."""
     first, end = np.searchsorted(order.rows, rows)
     if language is None:

@@ -24,8 +24,9 @@ _SMOOTHING = 0.5  # added to each count of a word in a half
 _TABLE_SIZE = 4096  # logarithms are tabulated for counts below this
 _UNITS_PER_NAT = 16  # an anchor's weight is a small integer, so sums of them are exact
 _MAX_TOKENS = 40_000  # of a topic: more would cost time, and tell no more
-_IDLE_SHARE = 0.3  # a topic is idle only if it has under this share of the mean topic's tokens
-_LOSS_PER_IDLE_TOKEN = 2.0  # nats that a split must gain for each token of the topic that it takes
+_IDLE_SHARE = 0.7  # a topic is idle only if it has under this share of the mean topic's tokens
+_ORIGINAL_SHARE = 0.3  # and with under this share it is too small to have duplicates
+_LOSS_PER_IDLE_TOKEN = 0.7  # nats that a split must gain for each token of the topic that it takes
 _LOSS_PER_DUPLICATE_TOKEN = 0.4  # the same for a topic whose original takes its tokens
 
 
@@ -86,9 +87,10 @@ def choose_splits(
     stay, and sampling moves them elsewhere.
     """
     numbers = np.arange(len(tokens))
-    is_idle = tokens < _IDLE_SHARE * tokens.mean()
-    is_duplicate = (originals != numbers) & ~is_idle[originals]
-    is_spare = is_idle | is_duplicate
+    is_duplicate = (originals != numbers) & (tokens[originals] >= _ORIGINAL_SHARE * tokens.mean())
+    is_spare = tokens < _IDLE_SHARE * tokens.mean()
+    is_spare[originals[is_duplicate]] = False
+    is_spare |= is_duplicate
     losses = tokens * np.where(is_duplicate, _LOSS_PER_DUPLICATE_TOKEN, _LOSS_PER_IDLE_TOKEN)
     gains = proposed.gains * tokens[proposed.topics] * ~is_spare[proposed.topics]
     best = np.lexsort((proposed.topics, -gains))[: is_spare.sum()]

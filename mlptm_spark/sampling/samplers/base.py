@@ -14,5 +14,6 @@ class Sampler:
     conditional: Conditional  # the sweep's conditional in plain Python, as the paper has it
     pivots: Callable[[Layout, Priors], Pivots] | None = None  # set where tokens have flags
     symmetric: bool = False  # whether a flag may name any side
+    draws_languages: bool = False  # whether a topic also draws its tokens' language
     learns_topics: bool = False  # whether the number of topics changes
     by_words: Callable[..., None] | None = None  # `sweep_by_words`, if the kind can be swept so

@@ -21,5 +21,6 @@ def conditional(token: TokenContext, priors: Priors) -> np.ndarray:
 SAMPLER = Sampler(
     partial(shared_mixture.sweep, switch=True),
     conditional,
+    draws_languages=True,
     by_words=partial(sweep_by_words, switch=True),
 )

@@ -42,16 +42,19 @@ class TokenBlock:
         grid = self.grid._replace(layout=layout, partition_starts=starts)
         return replace(self, frequencies=frequencies, grid=grid)
 
-    def sampler_view(self, word_rows: WordRows) -> tuple[np.ndarray, np.ndarray, Grid]:
+    def sampler_view(
+        self, word_rows: WordRows, merges_rows: bool = True
+    ) -> tuple[np.ndarray, np.ndarray, Grid]:
         """Translate the block from words and languages to the model's rows and vocabularies.
 
         Returns the rows of the global counts that the block needs, each one's number of tokens in
-        the block, and a grid whose rows are positions among those.
+        the block, and a grid whose rows are positions among those. Unless it `merges_rows`, words
+        that share a row each get their own copy of it.
         """
         vocabularies = word_rows.vocabulary_of_language[self.layout.side_vocabularies]
         layout = self.layout._replace(side_vocabularies=vocabularies)
         rows = word_rows.row_of_index[self.word_indices]
-        if not word_rows.has_shared_rows:
+        if not (merges_rows and word_rows.has_shared_rows):
             return rows, self.frequencies, self.grid._replace(layout=layout)
         slices = np.repeat(self.grid.partitions, np.diff(self.grid.slice_starts))
         keys, local_rows = np.unique(slices << 32 | rows, return_inverse=True)

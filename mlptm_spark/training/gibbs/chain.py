@@ -12,6 +12,8 @@ from mlptm_spark.training.gibbs.review import Review
 
 log = logging.getLogger(__name__)
 
+_WARM_START_PASSES = 3  # that draw the first topics from the earlier model's counts
+
 
 class Chain:
     """The chain of a kind with a fixed number of topics. `TopicLearningChain` learns their number.
@@ -23,7 +25,7 @@ class Chain:
     def __init__(self, options: ModelOptions, state: ChainState) -> None:
         self.state = state
         self._options = options
-        self._scope = state.schedule.scope(state.sweeps)  # the tokens that have topics
+        self._scope = state.schedule.phase(state.sweeps).scope  # the tokens that have topics
         self._topic_tokens = np.zeros(len(state.alpha), np.int64)
         self._splits: requests.SplitByAnchors | None = None  # until a request has told the replicas
 
@@ -37,13 +39,16 @@ class Chain:
         if is_resumed:
             return self._request(requests.Recount())
         if self._options.earlier_ids:
-            return self._request(requests.Place(self.state.schedule.placing))
+            return self._request(requests.Place(_WARM_START_PASSES))
         return self._request(requests.RandomStart())
 
     def next_request(self) -> RoundRequest | None:
         """What the replicas are to do in the next round, or None when the run is over."""
         step = self._next_step()
         return None if step is None else self._request(step)
+
+    def last_request(self) -> RoundRequest:
+        return self._request(requests.Estimate())
 
     def synchronize(self, request: RoundRequest, review: Review) -> None:
         """Finish a round: take the fitted priors, record the likelihood, check for convergence."""
@@ -53,7 +58,6 @@ class Chain:
         if request.sweeps is None:
             return
         state.sweeps = request.sweeps.numbers[-1]
-        state.samples += request.sweeps.averaged
         for name, value in review.fitted.items():
             setattr(state, name, value)
         in_use = int(np.count_nonzero(review.topic_tokens))
@@ -77,14 +81,11 @@ class Chain:
         numbers = schedule.next_round(state.sweeps)
         if not numbers:
             return None
-        scope = schedule.scope(numbers[0])
+        scope = schedule.phase(numbers[0]).scope
         if scope != self._scope:
-            is_same_groups = scope.in_pilot == self._scope.in_pilot
             self._scope = scope
-            return requests.Extend() if is_same_groups else requests.Place(schedule.placing)
-        averaged = schedule.phase(numbers[-1]) == "averaging"
-        rebalances = any(sweep in numbers for sweep in schedule.rebalancing)
-        return requests.Sweeps(numbers, averaged, propose_splits=rebalances and not averaged)
+            return requests.Place(passes=1)
+        return requests.Sweeps(numbers, propose_splits=schedule.rebalances_after(numbers))
 
     def _request(self, step: Step) -> RoundRequest:
         snapshot = replace(self.state, schedule=replace(self.state.schedule), history=[])

@@ -1,12 +1,11 @@
 """The driver's state between rounds, which a checkpoint stores beside the tokens' topics."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from mlptm_spark.training.planning.schedule import (
-    ALPHA_SUM_AFTER_PILOT,
     INITIAL_ALPHA,
     INITIAL_BETA,
     HistoryPoint,
@@ -15,6 +14,12 @@ from mlptm_spark.training.planning.schedule import (
 from mlptm_spark.training.topic_count.search import TopicCountSearch
 
 NO_ID = -1  # in `ChainState.inherited`, marks a topic that has no id yet
+_MANY_TOPICS = 200
+
+
+def _prior_scale(topic_count: int) -> float:
+    """With many topics, learned priors start lower, or each group and word would spread too far."""
+    return min(1, _MANY_TOPICS / topic_count)
 
 
 class ModelOptions(NamedTuple):
@@ -37,12 +42,12 @@ class ModelOptions(NamedTuple):
         """Each topic's prior until burn-in ends."""
         if self.alpha and self.learns_topics:
             return np.full(topic_count, self.alpha / topic_count)
-        return np.full(topic_count, self.alpha or INITIAL_ALPHA)
+        return np.full(topic_count, self.alpha or INITIAL_ALPHA * _prior_scale(topic_count))
 
 
 @dataclass
 class ChainState:
-    """All that the driver needs to resume, but for the counts and their average.
+    """All that the driver needs to resume, but for the counts.
 
     The fields' names are the keys of a checkpoint's record, so they must not change.
     """
@@ -53,8 +58,7 @@ class ChainState:
     beta: np.ndarray  # (vocabularies,)
     sigma: float  # the symmetric models' prior on flags
     gamma: float  # the HDP's corpus-level concentration
-    samples: int = 0  # how many rounds' counts have been averaged
-    sampled_tokens: int = 0  # how many tokens have topics: fewer than all in burn-in and in a pilot
+    sampled_tokens: int = 0  # how many tokens have topics: in the early phases, fewer than all
     tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
     sweeps: int = 0  # how many are done so far; `--sweeps` is the total
     history: list[HistoryPoint] = field(default_factory=list)
@@ -66,14 +70,12 @@ class ChainState:
         cls, options: ModelOptions, topic_count: int, schedule: Schedule, vocabularies: int
     ) -> Self:
         """The state before the first sweep."""
-        alpha = options.initial_alpha(topic_count)
-        if schedule.pilot and not (options.alpha or options.learns_topics):
-            alpha = np.minimum(alpha, ALPHA_SUM_AFTER_PILOT / topic_count)
+        scale = 1 if options.learns_topics else _prior_scale(topic_count)
         return cls(
             schedule,
             TopicCountSearch(options.max_topics) if options.learns_topics else None,
-            alpha=alpha,
-            beta=np.full(vocabularies, options.beta or INITIAL_BETA),
+            alpha=options.initial_alpha(topic_count),
+            beta=np.full(vocabularies, options.beta or INITIAL_BETA * scale),
             sigma=options.sigma or 1.0,
             gamma=options.gamma or 1.0,
         )
@@ -81,7 +83,7 @@ class ChainState:
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
         parsed: dict[str, Any] = {
-            "schedule": Schedule(**record["schedule"]),
+            "schedule": Schedule.from_record(record["schedule"]),
             "search": record["search"] and TopicCountSearch.from_record(record["search"]),
             "alpha": np.array(record["alpha"]),
             "beta": np.array(record["beta"]),
@@ -91,7 +93,7 @@ class ChainState:
     def record(self) -> dict[str, Any]:
         """The state for JSON."""
         return vars(self) | {
-            "schedule": asdict(self.schedule),
+            "schedule": self.schedule.record(),
             "search": self.search and self.search.record(),
             "alpha": self.alpha.tolist(),
             "beta": self.beta.tolist(),

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,16 +18,13 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output, find_output, open_output
 from mlptm_spark.storage.provenance import differences
 from mlptm_spark.training.gibbs.chain_state import ChainState
-from mlptm_spark.training.gibbs.pieces import ByPiece, Cells, Pieces, read_by_piece
 from mlptm_spark.training.gibbs.rounds import ReplicaState
-from mlptm_spark.training.gibbs.shards import Shard
 
 # A replica's sample in its block's order, as little-endian 16-bit numbers.
 _ASSIGNMENTS = pa.schema(
     [("partition", pa.int32()), ("topics", pa.binary()), ("flags", pa.binary())]
 )
 _STORED_TYPE = "<u2"
-_SUMS = pa.schema([("index", pa.int32()), ("topic", pa.int32()), ("count", pa.int64())])
 
 
 class Checkpoint(NamedTuple):
@@ -36,14 +32,9 @@ class Checkpoint(NamedTuple):
     state: ChainState
 
     def samples(self, runner: Runner, scope: ExitStack) -> Dataset[Sample]:
-        schedule = self.state.schedule
-        replicas = schedule.division(schedule.scope(self.state.sweeps)).replicas
+        replicas = self.state.schedule.phase(self.state.sweeps).scope.replicas
         rows = runner.read(self.output, "assignments", _ASSIGNMENTS)
         return rows.send(_samples_by_replica, replicas, scope).map(lambda received: received[1][0])
-
-    def sums(self, runner: Runner, pieces: Pieces, scope: ExitStack) -> Dataset[ByPiece]:
-        tables = runner.read(self.output, "sums", _SUMS)
-        return read_by_piece(tables, _cells, pieces, len(self.state.alpha), scope)
 
 
 @dataclass(frozen=True)
@@ -52,19 +43,12 @@ class Checkpoints:
     provenance: Manifest  # the run's
     claim: Claim | None
 
-    def save(
-        self,
-        state: ChainState,
-        replicas: Dataset[ReplicaState],
-        shards: Dataset[Shard],
-        pieces: Pieces,
-    ) -> None:
+    def save(self, state: ChainState, replicas: Dataset[ReplicaState]) -> None:
         if self.claim:
             self.claim.confirm()
         draft = Draft(self.folder / f"sweep-{state.sweeps:09}", "checkpoint")
         draft.folder.delete()
         replicas.write(draft.folder / "assignments", _assignments, _ASSIGNMENTS)
-        shards.write(draft.folder / "sums", partial(_sums, pieces), _SUMS)
         # The stored key `estimate` holds the chain's state.
         draft.finish({**self.provenance, "estimate": state.record()})
         for older in self.folder.children():
@@ -83,8 +67,7 @@ class Checkpoints:
                     f"{output.folder} is the checkpoint of another run: {'; '.join(changes)}. "
                     "Repeat that run's command to resume it."
                 )
-            for table in ("sums", "assignments"):
-                output.files_of(table)
+            output.files_of("assignments")
         except InputError as error:
             raise InputError(*error.args, "To discard the checkpoint, add --restart.") from None
         return Checkpoint(output, ChainState.from_record(output.manifest["estimate"]))
@@ -99,17 +82,3 @@ def _samples_by_replica(table: pa.Table) -> Iterator[tuple[int, Sample]]:
     for row in table.to_pylist():
         parts = (np.frombuffer(row[name], _STORED_TYPE) for name in Sample._fields)
         yield row["partition"], Sample(*parts)
-
-
-def _sums(pieces: Pieces, shard: Shard) -> Iterator[pa.Table]:
-    for number, piece in shard.pieces.items():
-        cells = piece.sample_sum.matrix(np.int64).tocoo()
-        if cells.nnz:
-            yield pa.table(
-                [cells.row + pieces.words(number).start, cells.col, cells.data], _SUMS.names
-            )
-
-
-def _cells(table: pa.Table) -> Cells:
-    words, topics, counts = (column.to_numpy() for column in table.columns)
-    return words, topics, counts

@@ -1,4 +1,4 @@
-"""Writing the model's counts from the shards. `model/topic_tables.py` reads them."""
+"""Writing the model's counts, shard by shard. `model/topic_tables.py` reads them."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -15,8 +15,7 @@ from mlptm_spark.model.matrix_parts import in_parts
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.provenance import fingerprint
-from mlptm_spark.training.gibbs.pieces import Pieces
-from mlptm_spark.training.gibbs.shards import Shard, mean_counts
+from mlptm_spark.training.gibbs.pieces import ByPiece, Pieces
 
 _WORDS = pa.schema(map(schemas.VOCABULARY.field, ("lang", "word_id", "word")))
 _Summary = tuple[np.ndarray, str]  # each topic's tokens, and a digest of the counts
@@ -25,7 +24,7 @@ _Summary = tuple[np.ndarray, str]  # each topic's tokens, and a digest of the co
 def write_topic_words(
     draft: Draft,
     runner: Runner,
-    shards: Dataset[Shard],
+    counts: Dataset[ByPiece],
     pieces: Pieces,
     corpus: TrainingCorpus,
     topic_ids: np.ndarray,
@@ -37,7 +36,7 @@ def write_topic_words(
         # The tasks read the words themselves, so that none passes through the driver.
         words = runner.read(corpus.output, "vocabulary", _WORDS)
         by_shard = partial(_words_by_shard, pieces, languages, starts)
-        both = shards.zip(words.send(by_shard, pieces.shards, scope))
+        both = counts.zip(words.send(by_shard, pieces.shards, scope))
         parts = partial(_parts, pieces, languages, starts, topic_ids)
         both.write(draft.folder / "topic_words", parts, schemas.TOPIC_WORDS)
         return both.map(partial(_summaries, pieces)).combine(_summary)
@@ -55,11 +54,11 @@ def _words_by_shard(
 
 
 def _words_by_piece(
-    pieces: Pieces, shard: Shard, received: tuple[int, list[pa.Table]]
+    pieces: Pieces, shard: ByPiece, received: tuple[int, list[pa.Table]]
 ) -> dict[int, pa.Array]:
     words = pa.concat_tables(received[1]).sort_by("index")["word"].combine_chunks()
-    first = pieces.words(min(shard.pieces)).start
-    spans = {number: pieces.words(number) for number in shard.pieces}
+    first = pieces.words(min(shard)).start
+    spans = {number: pieces.words(number) for number in shard}
     return {number: words[span.start - first : span.stop - first] for number, span in spans.items()}
 
 
@@ -71,7 +70,7 @@ def _parts(
     both: tuple[Any, ...],
 ) -> Iterator[pa.Table]:
     words = _words_by_piece(pieces, *both)
-    for number, matrix in mean_counts(both[0]):
+    for number, matrix in both[0].items():
         language = pieces.language(number, language_starts)
         first_id = pieces.words(number).start - int(language_starts[language])
         for rows, topics, counts in in_parts(matrix):
@@ -83,7 +82,7 @@ def _parts(
 def _summaries(pieces: Pieces, both: tuple[Any, ...]) -> list[_Summary]:
     words = _words_by_piece(pieces, *both)
     summaries = []
-    for number, matrix in mean_counts(both[0]):
+    for number, matrix in both[0].items():
         integers = (np.ascontiguousarray(x, "<i4").data for x in (matrix.indptr, matrix.indices))
         counts = np.ascontiguousarray(matrix.data, "<f8").data
         digest = fingerprint(words[number].to_pylist(), counts, *integers)

@@ -19,8 +19,7 @@ _RECENT_ROUNDS = 10
 class Progress:
     """Shows the progress, and keeps each round's timings in `rounds` for the manifest."""
 
-    def __init__(self, first_sweep: int, tokens: int) -> None:
-        self._tokens = tokens  # of the whole corpus
+    def __init__(self, first_sweep: int) -> None:
         self._sampled = 0
         self.rounds: list[dict[str, float]] = []
         self._started = time.monotonic()
@@ -44,27 +43,22 @@ class Progress:
         self._sampled += (done - self._recent[-1][1]) * state.sampled_tokens
         then, sweeps_then, sampled_then = self._recent[0]
         self._recent.append((now, done, self._sampled))
-        if schedule.pilot and done == schedule.burn_in:  # the full sweeps have their own pace
-            self._recent = deque([self._recent[-1]], maxlen=_RECENT_ROUNDS)
         speed = (self._sampled - sampled_then) / (now - then)
-        end = schedule.expected_end(done)
+        end = schedule.least_end(done)
+        # The later phases have more tokens, and a sweep of those takes longer.
         left = (end - done) * (now - then) / (done - sweeps_then)
-        at_least = "at least " if schedule.end is None else ""
-        # Sweeps get longer when burn-in ends.
-        time_qualifier = "at least " if at_least or schedule.in_burn_in(done) else ""
-        in_pilot = schedule.scope(done).in_pilot
-        if in_pilot:
-            full_sweeps = schedule.cooling + schedule.averaged
-            left += full_sweeps * (self._tokens - state.sampled_tokens) / speed
-            time_qualifier = at_least or "about "
+        phase = schedule.phase(done)
+        at_least = "" if schedule.stopped_by else "at least "
+        time_qualifier = at_least if phase.scope == schedule.whole else "at least "
         topics = f"{len(state.alpha):,} topics, " if state.search else ""
-        pilot = " on a pilot" if in_pilot else ""
         line = (
-            f"Sweep {done} of {at_least}{end} ({schedule.phase(done)}{pilot}), {topics}"
+            f"Sweep {done} of {at_least}{end} ({phase.name}), {topics}"
             f"log-likelihood {state.history[-1]['log_likelihood']:.3f}, "
             f"{tqdm.format_sizeof(speed)} tokens/s, "
             f"{time_qualifier}{tqdm.format_interval(left)} left"
         )
+        if schedule.phase(done + 1).scope != phase.scope:  # the next phase has its own pace
+            self._recent = deque([self._recent[-1]], maxlen=_RECENT_ROUNDS)
         if not self._bar.disable:
             self._bar.n = done
             self._bar.total = end

@@ -3,25 +3,28 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from mlptm_spark.engine.runner import Dataset, Runner, Shared
 from mlptm_spark.sampling.state import Sample
-from mlptm_spark.training.gibbs import requests, rounds, shards
+from mlptm_spark.training.gibbs import estimation, requests, rounds, shards
 from mlptm_spark.training.gibbs.blocks import TokenBlock
+from mlptm_spark.training.gibbs.pieces import ByPiece
 from mlptm_spark.training.gibbs.requests import RoundRequest, RunConfig
 from mlptm_spark.training.gibbs.review import Review, review_round
 from mlptm_spark.training.gibbs.rounds import ReplicaState
 from mlptm_spark.training.gibbs.shards import Shard
-from mlptm_spark.training.planning.schedule import Division, Scope
+from mlptm_spark.training.planning.schedule import Scope
 
-LoadBlocks = Callable[[Division, ExitStack], Dataset[TokenBlock]]
+Result = TypeVar("Result")
+LoadBlocks = Callable[[Scope, ExitStack], Dataset[TokenBlock]]
 
 
 class Replicas:
     """Runs rounds. Leaving the `with` block frees what the executors keep."""
 
-    states: Dataset[ReplicaState]  # after the last round
+    blocks: Dataset[TokenBlock]  # of the last round
+    states: Dataset[ReplicaState]  # after it
 
     def __init__(
         self,
@@ -49,25 +52,12 @@ class Replicas:
         for scope in (self._round_scope, self._thinned_scope, self._blocks_scope):
             scope.close()
 
-    @property
-    def blocks(self) -> Dataset[TokenBlock]:
-        """Those of the whole corpus, once a round has used them."""
-        return self._blocks[Scope(in_pilot=False, thinned=False)]
-
     def run_round(self, request: RoundRequest) -> Review:
         config = self._config
-        division = request.state.schedule.division(request.scope)
-        inputs: dict[str, Dataset[Any]] = {"block": self._blocks_for(request.scope, division)}
-        if self._samples and not isinstance(request.step, requests.Place):
-            inputs["before"] = self._samples
         with ExitStack() as scope:
             shared = self._runner.share(request, scope)
-            if request.needs_counts:
-                hand_out = partial(_hand_out, config, shared)
-                inputs["counts"] = self.shards.send(hand_out, division.replicas, scope)
-            first, *others = inputs.values()
-            advanced = first.zip(*others).map(partial(_advance, config, shared, tuple(inputs)))
-            self._samples = self.states = advanced.hold(scope, division.partitions_of(0))
+            advanced = self._step(rounds.run_round, shared, scope)
+            self._samples = self.states = advanced.hold(scope, request.scope.partitions_of(0))
             contributions = partial(_contributions, config)
             received = self.states.send(contributions, config.value.pieces.shards, scope)
             added = self.shards.zip(received).map(partial(_add_up, config, shared))
@@ -78,20 +68,45 @@ class Replicas:
             self._round_scope = scope.pop_all()
         return review
 
-    def _blocks_for(self, scope: Scope, division: Division) -> Dataset[TokenBlock]:
+    def estimate(self, request: RoundRequest) -> Dataset[ByPiece]:
+        """The model's counts, by shard."""
+        scope = self._round_scope
+        expected = self._step(_expectations, self._runner.share(request, scope), scope)
+        messages = expected.hold(scope, request.scope.partitions_of(0))
+        received = messages.send(iter, self._config.value.pieces.shards, scope)
+        counts = self.shards.zip(received).map(partial(_model_counts, self._config))
+        return counts.hold(scope, self._runner.cluster.cores)
+
+    def _step(
+        self, step: Callable[..., Result], shared: Shared[RoundRequest], scope: ExitStack
+    ) -> Dataset[Result]:
+        """Each replica calls `step` with the arguments of `rounds.run_round`."""
+        request = shared.value
+        inputs: dict[str, Dataset[Any]] = {"block": self._blocks_for(request.scope)}
+        if self._samples and not isinstance(request.step, requests.Place):
+            inputs["before"] = self._samples
+        if request.needs_counts:
+            hand_out = partial(_hand_out, self._config, shared)
+            inputs["counts"] = self.shards.send(hand_out, request.scope.replicas, scope)
+        first, *others = inputs.values()
+        return first.zip(*others).map(partial(_advance, step, self._config, shared, tuple(inputs)))
+
+    def _blocks_for(self, scope: Scope) -> Dataset[TokenBlock]:
         """Load the scope's blocks when a round first needs them, and free those that are over."""
-        threads = division.partitions_of(0)
+        threads = scope.partitions_of(0)
         whole = scope._replace(thinned=False)
         if not scope.thinned:
             self._thinned_scope.close()
         if whole not in self._blocks:
             self._blocks_scope.close()
-            loaded = self._load_blocks(division, self._blocks_scope)
-            self._blocks = {whole: loaded.hold(self._blocks_scope, threads, cut_lineage=False)}
+            self._blocks = {}
+            loaded = self._load_blocks(whole, self._blocks_scope)
+            self._blocks[whole] = loaded.hold(self._blocks_scope, threads, cut_lineage=False)
         if scope not in self._blocks:
             thinned = self._blocks[whole].map(TokenBlock.thinned)
             self._blocks[scope] = thinned.hold(self._thinned_scope, threads, cut_lineage=False)
-        return self._blocks[scope]
+        self.blocks = self._blocks[scope]
+        return self.blocks
 
 
 def _hand_out(config: Shared[RunConfig], request: Shared[RoundRequest], shard: Shard) -> Any:
@@ -99,17 +114,27 @@ def _hand_out(config: Shared[RunConfig], request: Shared[RoundRequest], shard: S
 
 
 def _advance(
+    step: Callable[..., Result],
     config: Shared[RunConfig],
     request: Shared[RoundRequest],
     names: tuple[str, ...],
     values: tuple[Any, ...],
-) -> ReplicaState:
+) -> Result:
     inputs = dict(zip(names, values, strict=True))
     before = inputs.get("before")
     sample = before.sample if isinstance(before, ReplicaState) else before
     _, messages = inputs.get("counts", (0, []))
     counts = [piece for message in messages for piece in message]
-    return rounds.run_round(config.value, request.value, inputs["block"], sample, counts)
+    return step(config.value, request.value, inputs["block"], sample, counts)
+
+
+def _expectations(*arguments: Any) -> list[Any]:
+    return list(estimation.expectations(*arguments))
+
+
+def _model_counts(config: Shared[RunConfig], values: tuple[Any, ...]) -> ByPiece:
+    shard, (_, received) = values
+    return estimation.model_counts(config.value, shard, received)
 
 
 def _contributions(config: Shared[RunConfig], state: ReplicaState) -> Any:

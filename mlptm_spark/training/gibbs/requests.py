@@ -16,6 +16,10 @@ from mlptm_spark.training.guidance.seed_prior import SeedPrior
 from mlptm_spark.training.planning.schedule import Scope
 
 GONE = -1  # in a renumbering, marks a topic that has no new number
+# Purposes for `seed_for`, which give these steps random streams apart from the sweeps'.
+SPLITTING = 2
+PLACING = 3
+TYING = 4
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,18 @@ class RunConfig:
     def word_rows(self) -> WordRows:
         return self.shared_rows or WordRows.by_language(self.language_starts)
 
+    def seed_for(self, replica: int, *purpose: int) -> int:
+        """A seed that depends only on the run's seed, the replica, and a sweep and purpose."""
+        sequence = np.random.SeedSequence(self.seed, spawn_key=(replica, *purpose))
+        return int(sequence.generate_state(1, np.uint64)[0])
+
     def priors_at(self, sweep: int, state: ChainState) -> Priors:
-        """The priors that this sweep samples with: the state's, annealed by the schedule."""
+        """The priors that this sweep samples with."""
+        return state.schedule.annealed(sweep, self.target_priors(state), state.sampled_tokens)
+
+    def target_priors(self, state: ChainState) -> Priors:
         starts = self.shared_rows.starts if self.shared_rows else self.language_starts
-        target = Priors(
+        return Priors(
             state.alpha,
             state.beta,
             np.diff(starts),
@@ -49,8 +61,6 @@ class RunConfig:
             sigma=state.sigma,
             flags_by_length=self.options.flags_by_length,
         )
-        tokens = self.token_total * state.schedule.division(state.schedule.scope(sweep)).share
-        return state.schedule.annealed(sweep, target, tokens, state.sampled_tokens / tokens)
 
 
 @dataclass(frozen=True)
@@ -65,20 +75,19 @@ class Recount:
 
 @dataclass(frozen=True)
 class Place:
-    """Draw every token's first topic from the counts of an earlier model, or of the pilot."""
+    """Draw every token's first topic from the counts of an earlier model, or of the last phase."""
 
     passes: int
 
 
 @dataclass(frozen=True)
-class Extend:
-    """Draw the topics of the tokens that burn-in left out."""
+class Estimate:
+    """Turn the last sample into the model's counts."""
 
 
 @dataclass(frozen=True)
 class Sweeps:
     numbers: range  # they count from 1
-    averaged: bool  # whether the counts after the last are added to the average
     score_merges: bool = False
     propose_splits: bool = False
 
@@ -93,7 +102,7 @@ class SplitByAnchors(NamedTuple):
     heirs: np.ndarray  # (splits,): the topic that takes each target's own tokens
 
 
-Step = RandomStart | Recount | Place | Extend | Sweeps | SplitAtRandom | SplitByAnchors
+Step = RandomStart | Recount | Place | Estimate | Sweeps | SplitAtRandom | SplitByAnchors
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,7 @@ class RoundRequest:
 
     @property
     def needs_counts(self) -> bool:
-        return isinstance(self.step, Place | Extend | Sweeps)
+        return isinstance(self.step, Place | Estimate | Sweeps)
 
     @property
     def sweeps(self) -> Sweeps | None:

@@ -23,10 +23,9 @@ _FITTED = ("alpha", "beta", "sigma", "gamma", "tables")  # fields of `ChainState
 
 @dataclass(frozen=True)
 class Review:
-    """A round without sweeps has only the first two fields."""
+    """A round without sweeps has only the first field."""
 
     topic_tokens: np.ndarray  # int64 (topics,)
-    live: np.ndarray  # bool (topics,): whether a topic has tokens, now or in the average
     fitted: dict[str, object] = field(default_factory=dict)  # new values for the chain's state
     log_likelihood: float = 0.0  # per token
     merge_targets: np.ndarray | None = None  # (topics,): what each one merges into, or itself
@@ -38,10 +37,9 @@ def review_round(config: RunConfig, request: RoundRequest, reports: list[ShardRe
     """Refit the priors unless burn-in is still on, and score the sample, merges and splits."""
     words = summed_statistics([report.words for report in reports])
     topic_tokens = words.totals.sum(axis=0)
-    live = (topic_tokens > 0) | words.averaged
     groups = reports[0].groups
     if request.sweeps is None or groups is None:
-        return Review(topic_tokens, live)
+        return Review(topic_tokens)
 
     totals = words.totals
     histogram = words.histogram
@@ -67,7 +65,7 @@ def review_round(config: RunConfig, request: RoundRequest, reports: list[ShardRe
     if groups.pairs:
         gains = reduce(add, (report.merge_gains for report in reports))
         beta_sums = request.state.beta * sizes
-        targets = _merges(config.options, state, gains, totals, beta_sums, groups.pairs, live)
+        targets = _merges(config.options, state, gains, totals, beta_sums, groups.pairs)
     splits = None
     if groups.splits:
         proposed = Splits.joined(groups.splits)
@@ -80,7 +78,6 @@ def review_round(config: RunConfig, request: RoundRequest, reports: list[ShardRe
             )
     return Review(
         topic_tokens,
-        live,
         {name: getattr(state, name) for name in _FITTED},
         round(likelihood / state.sampled_tokens, 6),
         targets,
@@ -135,10 +132,10 @@ def _merges(
     totals: np.ndarray,
     beta_sums: np.ndarray,
     pairs: PairStatistics,
-    live: np.ndarray,
 ) -> np.ndarray:
     gains = merge_gains(word_gains, totals, beta_sums, pairs, state.alpha.sum(), state.gamma)
-    gains[~live] = gains[:, ~live] = -np.inf
+    is_empty = ~totals.any(axis=0)
+    gains[is_empty] = gains[:, is_empty] = -np.inf
     if state.inherited:  # users' labels refer to these ids, so two of them never merge
         inherited = np.array(state.inherited) != NO_ID
         gains[np.ix_(inherited, inherited)] = -np.inf

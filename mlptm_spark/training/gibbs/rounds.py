@@ -5,35 +5,27 @@ retried task cannot count twice and a run repeats exactly.
 """
 
 import time
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from mlptm_spark.jit.simd import padded
 from mlptm_spark.jit.threads import in_threads
 from mlptm_spark.sampling.by_group.correspondence import initial_flags
 from mlptm_spark.sampling.by_word.word_sweeps import place_by_words, prefers_words
-from mlptm_spark.sampling.counting import column_sums, copy_for_sampling, count_runs, topics_by_row
-from mlptm_spark.sampling.diagonals import Grid, sweep_diagonals
-from mlptm_spark.sampling.initialization import initial_topics, random_topics
+from mlptm_spark.sampling.counting import count_runs, topics_by_row
+from mlptm_spark.sampling.diagonals import sweep_diagonals
+from mlptm_spark.sampling.initialization import random_topics
 from mlptm_spark.sampling.moves.duplicates import find_originals
 from mlptm_spark.sampling.moves.rebalancing import Splits, apply_splits, propose_splits
 from mlptm_spark.sampling.moves.split_merge import split
 from mlptm_spark.sampling.packing import PackedCounts, stacked
 from mlptm_spark.sampling.samplers import SAMPLERS
-from mlptm_spark.sampling.state import TOPIC_TYPE, Counts, Layout, Sample, csr_arrays
-from mlptm_spark.sampling.thinning import draw_left_out, thin
-from mlptm_spark.sampling.ties import carried_counts
+from mlptm_spark.sampling.state import TOPIC_TYPE, Layout, Sample
 from mlptm_spark.training.gibbs import requests
 from mlptm_spark.training.gibbs.blocks import TokenBlock
+from mlptm_spark.training.gibbs.counts_view import counts_view
 from mlptm_spark.training.gibbs.group_statistics import GroupStatistics, measure_groups
-from mlptm_spark.training.gibbs.requests import RoundRequest, RunConfig
-
-_EXTENDING = 1  # purposes for `_seed`, which give these steps random streams apart from the sweeps'
-_SPLITTING = 2
-_PLACING = 3
-_TYING = 4
+from mlptm_spark.training.gibbs.requests import PLACING, SPLITTING, RoundRequest, RunConfig
 
 
 class ReplicaState(NamedTuple):
@@ -98,16 +90,13 @@ class _Round:
                 self._config.seeds.start_rich_groups(*tokens, request.state.inherited or [])
             case requests.Place(passes):
                 self._place(sample, passes)
-            case requests.Extend():
-                sample = self._extended(sample)
             case requests.Sweeps() as sweeps:
                 sample, statistics = self._swept(sample, sweeps)
             case requests.SplitAtRandom(parts):
-                seed = self._seed(self._done, _SPLITTING)
+                seed = self._seed(self._done, SPLITTING)
                 sample = Sample(split(self._block.layout, sample.topics, parts, seed))
             case requests.SplitByAnchors() as step:
                 self._split_by_anchors(sample, step)
-        self.__dict__.pop("_view", None)  # frees the copy of the counts
         counts = count_block(self._config, self._block, sample.topics, request.topic_count)
         if statistics:
             if statistics.splits and self._block.number == 0:
@@ -124,75 +113,26 @@ class _Round:
             return Sample(before.topics.copy(), before.flags.copy())
         return Sample(request.renumbering.astype(TOPIC_TYPE)[before.topics], before.flags.copy())
 
-    @cached_property
-    def _view(self) -> tuple[Grid, Counts]:
-        """The block in the model's rows, and the copy of their counts that the threads share."""
-        word_rows = self._config.word_rows
-        rows, tokens, grid = self._block.sampler_view(word_rows)
-        counts = word_rows.merge(stacked(self._received))
-        share = self._request.state.sampled_tokens / self._config.token_total or 1
-        if (ties := self._config.ties) is not None:
-            seed = self._seed(self._done, _TYING)
-            counts += carried_counts(ties * share, counts, seed, self._config.threads)
-        width = padded(self._request.topic_count)
-        bounds = zip(word_rows.starts, word_rows.starts[1:], strict=False)
-        totals = np.array([column_sums(csr_arrays(counts), *each, width) for each in bounds])
-        if self._config.seeds:  # in the totals, they would drive all other words from their topics
-            ids = self._request.state.inherited or []
-            counts += word_rows.merge(self._config.seeds.counts(ids, counts.shape[1], share))
-        counts.sort_indices()  # a draw depends on the order of a word's cells
-        if self._request.sweeps is None:  # no token will be added
-            tokens = np.zeros_like(tokens)
-        return grid, copy_for_sampling(counts, totals, rows, tokens)
-
-    @property
-    def _prefers_words(self) -> bool:
-        grid, counts = self._view
-        cells = sum(len(piece.counts) for piece in self._received)
-        size = (len(grid.layout.token_rows), grid.slice_starts[-1], len(grid.partitions), cells)
-        return counts.extents is not None and prefers_words(*size, self._request.topic_count)
-
     def _place(self, sample: Sample, passes: int) -> None:
-        grid, counts = self._view
-        priors = self._config.priors_at(self._done + 1, self._request.state)
+        grid, counts = counts_view(self._config, self._request, self._block, self._received)
+        priors = self._config.target_priors(self._request.state)
         partitions = grid.cut(sample)
-        by_words = self._prefers_words
 
         def place(number: int) -> None:
             layout, own = partitions[number]
-            seed = self._seed(self._done, _PLACING, number)
-            if by_words:
-                place_by_words(layout, own.topics, counts, priors, seed, passes)
-            else:
-                own.topics[:] = initial_topics(layout, counts, priors, seed, passes)
+            seed = self._seed(self._done, PLACING, number)
+            place_by_words(layout, own.topics, counts, priors, seed, passes)
 
         in_threads(place, grid.partitions, self._config.threads)
-
-    def _extended(self, thinned: Sample) -> Sample:
-        grid, counts = self._view
-        priors = self._config.priors_at(self._done + 1, self._request.state)
-        positions = thin(grid.layout)[0]
-        sample = Sample(np.zeros(len(grid.layout.token_rows), TOPIC_TYPE))
-        sample.topics[positions] = thinned.topics
-        left_out = np.ones(len(sample.topics), bool)
-        left_out[positions] = False
-        partitions = grid.cut(sample)
-        marks = grid.cut(Sample(left_out))
-
-        def extend(number: int) -> None:
-            layout, own = partitions[number]
-            seed = self._seed(self._done, _EXTENDING, number)
-            draw_left_out(layout, own.topics, marks[number][1].topics, counts, priors, seed)
-
-        in_threads(extend, grid.partitions, self._config.threads)
-        return sample
 
     def _swept(self, sample: Sample, sweeps: requests.Sweeps) -> tuple[Sample, GroupStatistics]:
         config = self._config
         state = self._request.state
-        grid, counts = self._view
-        # Every kind burns in as BiLDA.
-        sampler = SAMPLERS["bilda" if self._request.scope.thinned else config.kind]
+        grid, counts = counts_view(config, self._request, self._block, self._received)
+        sampler = SAMPLERS[config.kind]
+        if state.schedule.phase(sweeps.numbers[0]).is_bilda:
+            sampler = SAMPLERS["bilda"]
+            sample = Sample(sample.topics)
         priors = config.priors_at(sweeps.numbers[0], state)
         if sampler.pivots and not len(sample.flags):
             pivots = sampler.pivots(grid.layout, priors)
@@ -201,7 +141,9 @@ class _Round:
         planned = [(config.priors_at(sweep, state), self._seed(sweep)) for sweep in sweeps.numbers]
         # In burn-in the languages take turns, which they cannot if they share words.
         shares_rows = self._request.scope.thinned and config.shared_rows is not None
-        if sampler.by_words and self._prefers_words and not shares_rows:
+        size = (len(sample.topics), grid.slice_starts[-1], len(grid.partitions), len(state.alpha))
+        by_words = counts.extents is not None and prefers_words(*size) and not shares_rows
+        if sampler.by_words and by_words:
             sampler.by_words(grid, sample, counts, planned, config.threads)
         else:
             for priors, seed in planned:
@@ -219,9 +161,9 @@ class _Round:
         """The replicas share out the topics. Anchors are word indices."""
         block = self._block
         request = self._request
-        replicas = request.state.schedule.division(request.scope).replicas
+        replicas = request.scope.replicas
         candidates = np.arange(block.number, request.topic_count, replicas)
-        seed = self._seed(self._done, _SPLITTING)
+        seed = self._seed(self._done, SPLITTING)
         splits = propose_splits(block.layout, sample.topics, candidates, seed, self._config.threads)
         return splits._replace(anchors=block.word_indices[splits.anchors])
 
@@ -239,7 +181,4 @@ class _Round:
         in_threads(apply, self._block.grid.cut(sample), self._config.threads)
 
     def _seed(self, *purpose: int) -> int:
-        """A seed that depends only on the run's seed, the replica, and a sweep and purpose."""
-        key = (self._block.number, *purpose)
-        sequence = np.random.SeedSequence(self._config.seed, spawn_key=key)
-        return int(sequence.generate_state(1, np.uint64)[0])
+        return self._config.seed_for(self._block.number, *purpose)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
-from mlptm_spark.engine.runner import Runner, Shared
+from mlptm_spark.engine.runner import Dataset, Runner, Shared
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.settings.gibbs import AnyGibbsSettings
@@ -21,6 +21,7 @@ from mlptm_spark.training.gibbs.blocks import TokenBlock
 from mlptm_spark.training.gibbs.chain_state import NO_ID, ChainState
 from mlptm_spark.training.gibbs.loading import load_blocks
 from mlptm_spark.training.gibbs.model_tables import write_topic_words
+from mlptm_spark.training.gibbs.pieces import ByPiece
 from mlptm_spark.training.gibbs.replicas import Replicas
 from mlptm_spark.training.gibbs.requests import RunConfig
 from mlptm_spark.training.gibbs.withheld_scores import write_withheld_scores
@@ -36,6 +37,7 @@ class FinishedRun:
     config: Shared[RunConfig]
     state: ChainState
     replicas: Replicas
+    counts: Dataset[ByPiece]  # the model's, by shard
     earlier: EarlierModel | None
     steering: Steering
 
@@ -51,7 +53,7 @@ class FinishedRun:
         inherited = state.inherited or [NO_ID] * len(state.alpha)
         likeness = None
         if earlier:
-            likeness = drift.compare_topics(runner, replicas.shards, pieces, earlier, inherited)
+            likeness = drift.compare_topics(runner, self.counts, pieces, earlier, inherited)
         first_new = max(settings.first_new_topic, earlier.next_id if earlier else 0)
         seeded = list(self.steering.curation.seeded.values())
         first_new = max(first_new, max(seeded, default=-1) + 1)
@@ -60,7 +62,7 @@ class FinishedRun:
             cosines = np.where(np.isin(inherited, seeded), 1, likeness.cosines)
         ids = drift.assign_topic_ids(inherited, cosines, first_new)
 
-        tokens, digest = write_topic_words(draft, runner, replicas.shards, pieces, self.corpus, ids)
+        tokens, digest = write_topic_words(draft, runner, self.counts, pieces, self.corpus, ids)
         draft.write_table("topics", pa.table([ids, state.alpha, tokens], schema=schemas.TOPICS))
         samples = replicas.blocks.zip(replicas.states)
         results.write_mixtures(draft, samples, ids, state.alpha, settings.mixture_mass)
@@ -94,8 +96,6 @@ class FinishedRun:
 
     def _score_withheld_tokens(self, draft: Draft, topic_ids: np.ndarray) -> None:
         config = self.config.value
-        schedule = self.state.schedule
-        division = schedule.division(schedule.scope(self.state.sweeps))
         without_counts = TopicModel(
             kind=config.kind,
             tokenizer=self.corpus.tokenizer,
@@ -106,12 +106,12 @@ class FinishedRun:
             beta=self._betas,
             one_vocabulary=config.shared_rows is not None,
         )
-        priors = config.priors_at(self.state.sweeps, self.state)
+        priors = config.target_priors(self.state)
         with ExitStack() as scope:
-            source = (self.runner, self.corpus, self.config, schedule)
-            withheld = load_blocks(*source, division, scope, "test_tokens")
+            source = (self.runner, self.corpus, self.config, self.state.schedule.whole)
+            withheld = load_blocks(*source, scope, "test_tokens")
             model = self.runner.share(without_counts, scope)
-            write_withheld_scores(draft, self.replicas, division.replicas, withheld, model, priors)
+            write_withheld_scores(draft, self.replicas, self.counts, withheld, model, priors)
 
     def _pivot_counts(self) -> dict[str, int]:
         """For CorrLDA's manifest, count the groups that lack the pivot language."""

@@ -11,10 +11,9 @@ from scipy.sparse import csr_array
 from mlptm_spark.jit.threads import in_threads
 from mlptm_spark.sampling.counting import column_sums
 from mlptm_spark.sampling.moves.split_merge import word_gains
-from mlptm_spark.sampling.packing import PackedCounts
+from mlptm_spark.sampling.packing import PackedCounts, summed
 from mlptm_spark.sampling.priors import histogram_matrix
 from mlptm_spark.sampling.state import csr_arrays
-from mlptm_spark.training.gibbs import averaging
 from mlptm_spark.training.gibbs.group_statistics import GroupStatistics
 from mlptm_spark.training.gibbs.pieces import ByPiece, renumbered
 from mlptm_spark.training.gibbs.requests import GONE, RoundRequest, RunConfig
@@ -25,10 +24,9 @@ _PRIOR_WEIGHT = 3
 
 
 class Piece(NamedTuple):
-    """Three matrices (the piece's words, topics)."""
+    """Two matrices (the piece's words, topics)."""
 
     counts: PackedCounts
-    sample_sum: PackedCounts  # the sum of the averaged rounds' counts
     # A warm start's pseudo-counts, which keep the earlier topics in place. Replicas get them with
     # the counts, but the model never has them. Its columns are the earlier model's.
     prior: PackedCounts | None
@@ -39,7 +37,6 @@ class WordStatistics(NamedTuple):
 
     totals: np.ndarray  # int64 (languages, topics)
     histogram: csr_array  # a `histogram_matrix` of the counts, with a row for each language
-    averaged: np.ndarray  # bool (topics,): which topics have tokens in the average
 
 
 class ShardReport(NamedTuple):
@@ -58,13 +55,16 @@ class Shard(NamedTuple):
 Contribution = tuple[list[PackedCounts], GroupStatistics | None]  # from a replica to a shard
 
 
-def first_shard(config: RunConfig, sums: ByPiece, earlier: ByPiece | None = None) -> Shard:
+def first_shard(
+    config: RunConfig, topic_count: int, shard: int, earlier: ByPiece | None = None
+) -> Shard:
     """A shard without counts. `earlier` has the counts of the model that the run starts from."""
     pieces = {}
-    for number, summed in sums.items():
-        empty = PackedCounts.of(csr_array(summed.shape, dtype=np.int32))
+    for number in config.pieces.of_shard(shard):
+        words = config.pieces.words(number)
+        empty = PackedCounts.of(csr_array((words.stop - words.start, topic_count), dtype=np.int32))
         prior = None if earlier is None else _warm_prior(earlier[number], config.seed, number)
-        pieces[number] = Piece(empty, PackedCounts.of(summed), prior)
+        pieces[number] = Piece(empty, prior)
     return Shard(pieces)
 
 
@@ -86,7 +86,7 @@ def hand_out(
         return PackedCounts.of(counts)
 
     message = in_threads(current, shard.pieces.values(), config.threads)
-    for replica in range(request.state.schedule.division(request.scope).replicas):
+    for replica in range(request.scope.replicas):
         yield replica, message
 
 
@@ -131,13 +131,6 @@ def summed_statistics(several: list[WordStatistics]) -> WordStatistics:
     return WordStatistics(*(reduce(add, field) for field in zip(*several, strict=True)))
 
 
-def mean_counts(shard: Shard) -> Iterator[tuple[int, csr_array]]:
-    """Yield each piece's number, and the model's counts: the mean of the averaged samples."""
-    for number, piece in shard.pieces.items():
-        frequencies = piece.counts.matrix().sum(axis=1)
-        yield number, averaging.rescaled_mean(piece.sample_sum.matrix(np.int64), frequencies)
-
-
 def _add_piece(
     config: RunConfig,
     request: RoundRequest,
@@ -146,25 +139,13 @@ def _add_piece(
     parts: tuple[PackedCounts, ...],
 ) -> tuple[Piece, WordStatistics]:
     topic_count = request.topic_count
-    counts = _sum_of(parts)
-    summed = renumbered(before.sample_sum.matrix(np.int64), request.renumbering, topic_count)
-    if request.sweeps and request.sweeps.averaged:
-        summed = averaging.add_sample(summed, counts, config.pieces.size)
+    counts = summed(parts)
     language = config.pieces.language(number, config.language_starts)
     totals = np.zeros((len(config.language_starts) - 1, topic_count), np.int64)
     totals[language] = column_sums(csr_arrays(counts), 0, counts.shape[0], topic_count)
     histogram = histogram_matrix(np.full(counts.nnz, language, np.int32), counts.data, len(totals))
-    averaged = column_sums(csr_arrays(summed), 0, summed.shape[0], topic_count) > 0
     packed = parts[0] if len(parts) == 1 else PackedCounts.of(counts)
-    piece = Piece(packed, PackedCounts.of(summed), before.prior)
-    return piece, WordStatistics(totals, histogram, averaged)
-
-
-def _sum_of(parts: tuple[PackedCounts, ...]) -> csr_array:
-    """By halves, so that no cell is copied more than a few times."""
-    if len(parts) == 1:
-        return parts[0].matrix()
-    return _sum_of(parts[: len(parts) // 2]) + _sum_of(parts[len(parts) // 2 :])
+    return Piece(packed, before.prior), WordStatistics(totals, histogram)
 
 
 def _warm_prior(earlier: csr_array, seed: int, piece: int) -> PackedCounts:

@@ -6,13 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from copy import deepcopy
-from dataclasses import asdict
 from functools import cached_property, partial
-
-from scipy.sparse import csr_array
+from typing import Any
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
-from mlptm_spark.engine.runner import Dataset, Shared
+from mlptm_spark.engine.runner import Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.sampling.samplers import SAMPLERS
@@ -24,18 +22,19 @@ from mlptm_spark.training.gibbs.chain import Chain
 from mlptm_spark.training.gibbs.chain_state import NO_ID, ChainState, ModelOptions
 from mlptm_spark.training.gibbs.checkpoints import Checkpoint, Checkpoints
 from mlptm_spark.training.gibbs.loading import load_blocks
-from mlptm_spark.training.gibbs.pieces import ByPiece, Pieces
+from mlptm_spark.training.gibbs.pieces import Pieces
 from mlptm_spark.training.gibbs.progress import Progress
 from mlptm_spark.training.gibbs.replicas import Replicas
 from mlptm_spark.training.gibbs.requests import RunConfig
 from mlptm_spark.training.gibbs.saving import FinishedRun
+from mlptm_spark.training.gibbs.shards import Shard
 from mlptm_spark.training.guidance.seed_prior import SeedPrior
 from mlptm_spark.training.guidance.seeded_topics import Steering
 from mlptm_spark.training.guidance.word_ties import WordTies
-from mlptm_spark.training.placement import training_runner
+from mlptm_spark.training.placement import fits_in_process, training_runner
 from mlptm_spark.training.planning import sizing
 from mlptm_spark.training.planning.cost_model import CostModel, Estimate
-from mlptm_spark.training.planning.plan import fits_in_process, plan_run
+from mlptm_spark.training.planning.plan import plan_run
 from mlptm_spark.training.planning.schedule import Schedule
 from mlptm_spark.training.topic_count.chain import TopicLearningChain
 from mlptm_spark.training.warm_start.earlier_model import EarlierModel
@@ -103,9 +102,8 @@ class _Run:
         self._corpus = corpus
         self._settings = settings
         self._cluster = cluster = corpus.runner.cluster
-        tokens = corpus.size.tokens
-        self._schedule = resumed or plan_run(settings, corpus.size, cluster)
-        self.runner = training_runner(corpus, fits_in_process(self._schedule, tokens, cluster))
+        self._schedule = resumed or plan_run(settings, corpus.size, corpus.linked_size, cluster)
+        self.runner = training_runner(corpus, fits_in_process(cluster))
         self._options = ModelOptions(
             *(settings.alpha, settings.beta, settings.gamma, settings.sigma, settings.eta),
             pivot=_pivot_number(settings.pivot, corpus),
@@ -141,7 +139,7 @@ class _Run:
         return SeedPrior.of(seeds, self._steering.curation.seeded, self._corpus, self.runner)
 
     def await_executors(self) -> None:
-        self.runner.await_executors(self._schedule.replicas or self._schedule.partitions)
+        self.runner.await_executors(self._schedule.whole.replicas)
 
     def sample_and_save(
         self, draft: Draft, checkpoints: Checkpoints, checkpoint: Checkpoint | None, has_lost: bool
@@ -153,7 +151,6 @@ class _Run:
         settings = self._settings
         state = checkpoint.state if checkpoint else self._initial_state()
         resumed_from = state.sweeps
-        tokens = self._corpus.token_total
         estimate = self._check_size(state)
         if checkpoint:
             log.info("Resuming from the checkpoint at sweep %s", state.sweeps)
@@ -166,11 +163,13 @@ class _Run:
                 replicas = scope.enter_context(self._replicas(config, state, checkpoint, scope))
                 request = chain.first_request(is_resumed=checkpoint is not None)
                 chain.synchronize(request, replicas.run_round(request))
-            with draft.timing("sample"), closing(Progress(resumed_from, tokens)) as progress:
+            with draft.timing("sample"), closing(Progress(resumed_from)) as progress:
                 least = 0 if has_lost else _CHECKPOINT_SECONDS
-                save = partial(checkpoints.save, state, pieces=config.value.pieces)
+                save = partial(checkpoints.save, state)
                 _run_rounds(chain, replicas, save, progress, settings.checkpoint_seconds, least)
                 speed = progress.tokens_per_second()
+            with draft.timing("estimate"):
+                counts = replicas.estimate(chain.last_request())
             with draft.timing("save"):
                 finished = FinishedRun(
                     self.runner,
@@ -178,6 +177,7 @@ class _Run:
                     config,
                     state,
                     replicas,
+                    counts,
                     self._earlier,
                     self._steering,
                 )
@@ -191,9 +191,11 @@ class _Run:
             "estimated_bytes": sizing.estimated_bytes(estimate),
             "estimated_seconds": round(estimate.seconds),
             "training": {
-                **asdict(state.schedule),
+                **state.schedule.record(),
+                **state.schedule.outline(),
+                "burn_in": state.schedule.burn_in,
+                "end": state.schedule.end,
                 "search": state.search and state.search.outcome(),
-                "samples": state.samples,
                 "resumed_from": resumed_from,
                 "tokens_per_second": round(speed),
                 "history": state.history,
@@ -214,7 +216,7 @@ class _Run:
     def _config(self) -> RunConfig:
         corpus = self._corpus
         starts = corpus.vocabulary.starts
-        shard_count = min(self._cluster.executors, self._schedule.replicas or 1)
+        shard_count = min(self._cluster.executors, self._schedule.whole.replicas)
         return RunConfig(
             self._settings.kind,
             self._settings.seed,
@@ -237,28 +239,28 @@ class _Run:
     ) -> Replicas:
         runner = self.runner
         pieces = config.value.pieces
-        sums: Dataset[ByPiece]
-        if checkpoint:
-            sums = checkpoint.sums(runner, pieces, scope)
-        else:
-            numbers = runner.distribute(range(pieces.shards))
-            sums = numbers.map(partial(_empty_sums, pieces, len(state.alpha)))
         earlier = [self._earlier.counts(runner, pieces, scope)] if self._earlier else []
-        first = sums.zip(*earlier).map(lambda both: shards.first_shard(config.value, *both))
-        load = partial(load_blocks, runner, self._corpus, config, state.schedule)
+        numbers = runner.distribute(range(pieces.shards))
+        first = numbers.zip(*earlier).map(partial(_first_shard, config, len(state.alpha)))
+        load = partial(load_blocks, runner, self._corpus, config)
         samples = checkpoint and checkpoint.samples(runner, scope)
         return Replicas(runner, config, load, first, samples)
 
     def _check_size(self, state: ChainState) -> Estimate:
         """Log the run's size, and estimate its cost. Raises if it cannot fit."""
-        schedule = state.schedule
-        sizes = (len(state.alpha), self._corpus.token_total, schedule.partitions)
+        whole = state.schedule.whole
+        sizes = (len(state.alpha), self._corpus.token_total, whole.partitions, whole.replicas)
         log.info(
             "Training %s with %s topics on %s tokens (partitions: %s, replicas: %s)",
             self._settings.kind,
-            *(f"{size:,}" for size in (*sizes, schedule.replicas or schedule.partitions)),
+            *(f"{size:,}" for size in sizes),
         )
-        size = (self._corpus.frequencies, self._corpus.size, self._most_topics)
+        size = (
+            self._corpus.frequencies,
+            self._corpus.size,
+            self._corpus.linked_size,
+            self._most_topics,
+        )
         estimate = CostModel(self._settings.kind, *size, self._schedule, self._cluster).estimate()
         if not self._settings.skip_memory_check:
             sizing.require_memory(self._corpus.runner.spark, estimate, self._cluster)
@@ -269,11 +271,8 @@ class _Run:
         return self._options.max_topics if self._options.learns_topics else self._topic_count
 
 
-def _empty_sums(pieces: Pieces, topic_count: int, shard: int) -> ByPiece:
-    sizes = {
-        piece: len(range(*pieces.starts[piece : piece + 2])) for piece in pieces.of_shard(shard)
-    }
-    return {piece: csr_array((size, topic_count), dtype=int) for piece, size in sizes.items()}
+def _first_shard(config: Shared[RunConfig], topic_count: int, both: tuple[Any, ...]) -> Shard:
+    return shards.first_shard(config.value, topic_count, *both)
 
 
 def _run_rounds(
@@ -297,7 +296,7 @@ def _run_rounds(
         progress.show(chain.state, review.seconds)
         if time.monotonic() >= due and chain.can_checkpoint:
             started = time.monotonic()
-            save_checkpoint(replicas.states, replicas.shards)
+            save_checkpoint(replicas.states)
             usual = max(least_interval, (time.monotonic() - started) / _CHECKPOINT_SHARE)
             due = time.monotonic() + (usual if interval is None else interval)
 

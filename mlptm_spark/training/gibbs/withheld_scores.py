@@ -23,31 +23,31 @@ from mlptm_spark.sampling.state import Priors
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.training.gibbs.blocks import TokenBlock
+from mlptm_spark.training.gibbs.pieces import ByPiece
 from mlptm_spark.training.gibbs.replicas import Replicas
-from mlptm_spark.training.gibbs.shards import Shard, mean_counts
 
 
 def write_withheld_scores(
     draft: Draft,
     replicas: Replicas,
-    replica_count: int,
+    counts: Dataset[ByPiece],
     withheld: Dataset[TokenBlock],
     model: Shared[TopicModel],
     priors: Priors,
 ) -> None:
     """Score each side. `withheld` has the replicas' sides, but with their test tokens.
 
-    `model` lacks its counts, which come from the shards.
+    `model` lacks its `counts`.
     """
     with ExitStack() as scope:
-        counts = replicas.shards.send(partial(_to_all, replica_count), replica_count, scope)
-        inputs = replicas.blocks.zip(replicas.states, withheld, counts)
+        copies = counts.send(partial(_to_all, withheld.places), withheld.places, scope)
+        inputs = replicas.blocks.zip(replicas.states, withheld, copies)
         scores = partial(_scores, model, priors)
         inputs.write(draft.folder / "withheld_scores", scores, schemas.WITHHELD_SCORES)
 
 
-def _to_all(replicas: int, shard: Shard) -> Iterator[tuple[int, csr_array]]:
-    counts = vstack([matrix for _, matrix in mean_counts(shard)], format="csr")
+def _to_all(replicas: int, shard: ByPiece) -> Iterator[tuple[int, csr_array]]:
+    counts = vstack(list(shard.values()), format="csr")
     return ((replica, counts) for replica in range(replicas))
 
 

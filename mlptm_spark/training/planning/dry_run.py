@@ -27,16 +27,21 @@ def estimate_run(corpus: TrainingCorpus, settings: AnyGibbsSettings) -> Manifest
     elif settings.start_from:
         earlier = open_output(locate(corpus.runner.spark, settings.start_from), "model")
         topic_count = earlier.manifest["topics"]
-    schedule = plan_run(settings, corpus.size, cluster)
-    size = (corpus.frequencies, corpus.size, topic_count)
-    estimate = CostModel(settings.kind, *size, schedule, cluster).estimate()
+    schedule = plan_run(settings, corpus.size, corpus.linked_size, cluster)
+    size = (corpus.frequencies, corpus.size, corpus.linked_size, topic_count)
+    costs = CostModel(settings.kind, *size, schedule, cluster)
+    estimate = costs.estimate()
+    phases = [
+        each.phase.record() | {"tokens": each.tokens, "seconds": round(each.seconds)}
+        for each in costs.phases
+    ]
     return {
         "dry_run": True,
         "kind": settings.kind,
         "topics": topic_count,
         "counts": {"groups": corpus.groups, "tokens": corpus.token_total},
         "cluster": cluster._asdict(),
-        "plan": {name: getattr(schedule, name) for name in ("partitions", "replicas", "pilot")},
+        "plan": schedule.outline() | {"phases": phases},
         "estimate": {name: round(value) for name, value in estimate._asdict().items()},
         "spark_settings": spark_settings(estimate, cluster) if estimate.least_heap_bytes else {},
     }
@@ -48,7 +53,11 @@ def summary(result: Manifest) -> str:
     estimate = result["estimate"]
     where = "this machine" if cluster["is_local"] else f"{cluster['executors']:,} executors"
     up_to = "up to " if SAMPLERS[result["kind"]].learns_topics else ""
-    pilot = ", burn-in being on a pilot" if plan["pilot"] else ""
+    phases = [["phase", "sweeps", "tokens", "replicas", "partitions", "time"]]
+    for phase in plan["phases"]:
+        scope = phase["scope"]
+        numbers = (phase["sweeps"], phase["tokens"], scope["replicas"], scope["partitions"])
+        phases.append([phase["name"], *(f"{x:,}" for x in numbers), _duration(phase["seconds"])])
     rows = [
         ["time", _duration(estimate["seconds"])],
         ["  sampling", _duration(estimate["sampling_seconds"])],
@@ -66,10 +75,9 @@ def summary(result: Manifest) -> str:
         [
             f"An estimate for {result['kind']} with {up_to}{result['topics']:,} topics on "
             f"{result['counts']['tokens']:,} tokens, on {where} with {cluster['cores']} cores.",
-            f"About {estimate['sweeps']:,} sweeps{pilot} "
-            f"(partitions: {plan['partitions']:,}, replicas: {plan['replicas']:,}).",
+            aligned_columns(phases),
             aligned_columns(rows),
-            "Settings for spark-submit:" if settings else "A run this small needs no Spark tasks.",
+            "Settings for spark-submit:" if settings else "On one machine, train needs no Spark.",
             *settings,
             "Nothing was trained or written.",
         ]

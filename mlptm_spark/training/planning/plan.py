@@ -1,122 +1,140 @@
-"""Choosing a run's replicas, partitions and phases, from the corpus and the cluster."""
+"""Making a run's list of phases. Its time grows smoothly with the tokens and the topics."""
 
-import logging
 from math import ceil
 
 import numpy as np
 
 from mlptm_spark.corpus.training_corpus import CorpusSize
 from mlptm_spark.engine.runner import Cluster
-from mlptm_spark.errors import InputError
 from mlptm_spark.sampling.samplers import SAMPLERS
+from mlptm_spark.sampling.thinning import MAX_KEPT
 from mlptm_spark.settings.gibbs import AnyGibbsSettings
+from mlptm_spark.training.planning.division import divide
 from mlptm_spark.training.planning.schedule import (
-    Division,
-    Pilot,
+    Phase,
+    PhaseName,
     Schedule,
+    Scope,
     default_sweeps_per_round,
 )
 
-log = logging.getLogger(__name__)
+# Without --sweeps. The search and the sampling end sooner.
+_SWEEPS = {"search": 1000, "burn-in": 70, "cooling": 25, "sampling": 200, "merging": 5}
+_SWEEPS_AFTER_SEARCH = 30  # of burn-in
+# With under so many tokens a sweep learns less, so burn-in and cooling grow by this power.
+_AMPLE_TOKENS = 30_000_000
+_LENGTHENING_POWER = 0.2
+_MAX_LENGTHENING = 2.0
+# Of --sweeps. Sampling gets the rest.
+_SHARES = {"burn-in": 0.6, "cooling": 0.3}
+_SHARES_WITH_SEARCH = {"search": 0.6, "burn-in": 0.0, "cooling": 0.1, "merging": 0.15}
+_REBALANCING_SHARES = {"burn-in": (0.3, 0.5, 0.75), "cooling": (0.2, 0.4, 0.6)}
+_WARM_START_SWEEPS = 15
+_WARM_START_GROWING_SWEEPS = 36  # if new topics need time to grow apart and merge
 
-# By default each partition gets at least this many tokens, even if cores stay idle.
-_DEFAULT_MIN_TOKENS = 200_000
-# By default a further replica is added only if each partition still gets this many tokens.
-_DEFAULT_MIN_TOKENS_OF_SEVERAL = 1_000_000
-# By default each replica gets at most this many tokens, even if an executor then has several.
-_DEFAULT_MAX_TOKENS = 128_000_000
-# With --partitions alone. The model must not depend on the cluster then, so this is fixed.
-_PARTITIONS_PER_REPLICA = 8
-_ALWAYS_ALLOWED_PARTITIONS = 256  # beyond this many, each partition must have `_MIN_TOKENS`
-_MIN_TOKENS = 10_000  # far smaller partitions only slow a run down
-_MAX_TOKENS = 300_000_000  # of a replica: its block is one Spark record, which must stay under 2 GB
-_MIN_TOKENS_FOR_PILOT = 50_000_000  # a smaller corpus is quick enough without
-_MIN_TOKENS_PER_TOPIC_FOR_PILOT = 250_000
-_PILOT_TOKENS_PER_TOPIC = 80_000
-_MIN_PILOT_TOKENS = 10_000_000  # a smaller pilot would save little, and know too few rare words
-_MIN_PILOT_GROUPS = 100  # whatever --pilot-tokens says, or a hash might pick none
-_PILOT_LENGTH = 100  # tokens of a side: many short sides teach more than few long ones
-# After a pilot, the sweeps are as many as make this many draws for each topic, within bounds.
-_DRAWS_PER_TOPIC = 24_000_000
-_FULL_SWEEPS = (24, 96)
-_MAX_IN_PROCESS_TOKENS = 10_000_000
+# The most tokens that an early phase samples: the first number for each topic, or else the second.
+_PILOT_TOKENS = (80_000, 10_000_000)
+_COOLING_TOKENS = (200_000, 40_000_000)
+_MIN_GROUPS = 100  # whatever --pilot-tokens says, or a hash might pick none
+_MIN_LENGTH = 100  # tokens of a pilot's side: many short sides teach more than few long ones
+# Groups without counterparts join the early phases only to give each topic so many tokens.
+_LEAST_TOKENS_PER_TOPIC = 3000
+_LONG_ROUND_TOKENS = 25_000_000  # of a replica: its counts are then fresh enough for longer rounds
 
 
-def plan_run(settings: AnyGibbsSettings, size: CorpusSize, cluster: Cluster) -> Schedule:
-    tokens = size.tokens
-    division = _division(settings, tokens, size.groups, cluster)
+def plan_run(
+    settings: AnyGibbsSettings, size: CorpusSize, linked: CorpusSize, cluster: Cluster
+) -> Schedule:
+    """`linked` is the size of the groups that have counterparts."""
+    whole = divide(settings, size.tokens, size.groups, cluster)
     learns_topics = SAMPLERS[settings.kind].learns_topics
-    create = Schedule.warm_start if settings.start_from else Schedule.create
-    sweeps = None if settings.pilot_tokens else settings.sweeps  # with a pilot they follow burn-in
-    schedule = create(sweeps, division, settings.sweeps_per_round, learns_topics)
-    if settings.dictionary:  # without counterparts, the best split of a topic is by language
-        schedule.rebalancing = []
-    if sweeps or settings.start_from or settings.pilot_tokens == 0:
-        return schedule
+    if settings.dictionary or not linked.groups:
+        linked = size
+
+    def phase(name: PhaseName, sweeps: int, scope: Scope) -> Phase:
+        interval = default_sweeps_per_round(scope.replicas)
+        is_alone = scope.replicas == 1 and name == "burn-in"  # nothing is stale, nothing is fitted
+        if is_alone:
+            interval *= 2
+        elif not scope.thinned and size.tokens >= _LONG_ROUND_TOKENS * whole.replicas:
+            interval = min(2 * interval, default_sweeps_per_round(1))
+        # Without counterparts, the best split of a topic is by language. A search makes its own.
+        shares = () if settings.dictionary or learns_topics else _REBALANCING_SHARES.get(name, ())
+        rebalancing = sorted({int(sweeps * share) for share in shares})
+        return Phase(name, sweeps, scope, settings.sweeps_per_round or interval, rebalancing)
+
+    if settings.start_from:
+        usual = _WARM_START_GROWING_SWEEPS if learns_topics else _WARM_START_SWEEPS
+        only = phase("merging" if learns_topics else "sampling", settings.sweeps or usual, whole)
+        return Schedule((only,), "sweeps")
     topic_count = settings.max_topics if learns_topics else settings.topics
-    is_large = tokens >= max(_MIN_TOKENS_FOR_PILOT, _MIN_TOKENS_PER_TOPIC_FOR_PILOT * topic_count)
-    if not (is_large or settings.pilot_tokens):
-        return schedule
-    wanted = settings.pilot_tokens or max(_MIN_PILOT_TOKENS, _PILOT_TOKENS_PER_TOPIC * topic_count)
-    available = min(tokens, _PILOT_LENGTH * size.sides)
-    share = min(1.0, max(wanted / available, _MIN_PILOT_GROUPS / size.groups))
-    # A pilot gets its share of the replicas, since few of them need to exchange little.
-    replicas = ceil(division.replicas * share * available / tokens)
-    interval = settings.sweeps_per_round or default_sweeps_per_round(replicas)
-    pilot = Pilot(
-        share=share, max_length=_PILOT_LENGTH, replicas=replicas, sweeps_per_round=interval
+    pilot_tokens = settings.pilot_tokens or _budget(_PILOT_TOKENS, topic_count)
+    cooling_tokens = max(pilot_tokens, _budget(_COOLING_TOKENS, topic_count))
+    if settings.pilot_tokens == 0:
+        pilot_tokens = cooling_tokens = size.tokens
+    early = _without_lone_groups(whole, size, linked, topic_count)
+    pilot = _pilot(early, size, linked, pilot_tokens)
+    cooling = _sample(early, size, linked, cooling_tokens / linked.tokens)
+    scopes = {"search": pilot, "burn-in": pilot, "cooling": cooling}
+    lengths = _lengths(settings.sweeps, learns_topics, linked.tokens)
+    phases = (phase(name, sweeps, scopes.get(name, whole)) for name, sweeps in lengths.items())
+    return Schedule(tuple(phases), "sweeps" if settings.sweeps else None)
+
+
+def sampled_size(scope: Scope, size: CorpusSize, linked: CorpusSize) -> CorpusSize:
+    """About what the scope has. Thinning is taken to cut sides of equal lengths."""
+    lone_share = scope.share if scope.lone_share is None else scope.lone_share
+    groups, sides, tokens = (
+        scope.share * own + lone_share * (every - own)
+        for every, own in zip(size, linked, strict=True)
     )
-    full_sweeps = int(np.clip(round(_DRAWS_PER_TOPIC * topic_count / tokens), *_FULL_SWEEPS))
-    # A round's exchange costs about as much as two full sweeps, so rounds are longer.
-    longer = min(2 * schedule.sweeps_per_round, default_sweeps_per_round(1))
-    schedule.sweeps_per_round = settings.sweeps_per_round or longer
-    return schedule.with_pilot(pilot, settings.sweeps or full_sweeps)
+    if scope.thinned:
+        tokens = min(tokens, sides * min(scope.max_length or MAX_KEPT, MAX_KEPT))
+    return CorpusSize(ceil(groups), ceil(sides), ceil(tokens))
 
 
-def fits_in_process(schedule: Schedule, tokens: int, cluster: Cluster) -> bool:
-    """Whether the run has nothing to distribute, and is too short to be worth Spark's workers."""
-    return cluster.is_local and schedule.replicas == 1 and tokens <= _MAX_IN_PROCESS_TOKENS
+def _lengths(sweeps: int | None, learns_topics: bool, tokens: int) -> dict[PhaseName, int]:
+    names: list[PhaseName] = ["burn-in", "cooling", "sampling"]
+    if learns_topics:
+        names = ["search", *names, "merging"]
+    if sweeps:
+        shares = _SHARES_WITH_SEARCH if learns_topics else _SHARES
+        lengths = {name: int(sweeps * shares.get(name, 0)) for name in names}
+        return lengths | {"sampling": sweeps - sum(lengths.values())}
+    usual = _SWEEPS | ({"burn-in": _SWEEPS_AFTER_SEARCH} if learns_topics else {})
+    factor = np.clip((_AMPLE_TOKENS / max(1, tokens)) ** _LENGTHENING_POWER, 1, _MAX_LENGTHENING)
+    return {name: round(usual[name] * (factor if name in _SHARES else 1)) for name in names}
 
 
-def _division(settings: AnyGibbsSettings, tokens: int, groups: int, cluster: Cluster) -> Division:
-    if settings.partitions:
-        partitions = _useful_partitions(settings.partitions, tokens, groups)
-        by_size = ceil(tokens / _DEFAULT_MAX_TOKENS)
-        replicas = settings.replicas or max(by_size, ceil(partitions / _PARTITIONS_PER_REPLICA))
-    else:
-        replicas = settings.replicas or _default_replicas(tokens, cluster)
-        each = max(1, min(cluster.cores, tokens // (replicas * _DEFAULT_MIN_TOKENS)))
-        partitions = _useful_partitions(replicas * each, tokens, groups)
-    replicas = min(replicas, partitions)
-    if tokens > replicas * _MAX_TOKENS:
-        raise InputError(
-            f"{tokens:,} tokens do not fit in {replicas} replicas: one holds at most "
-            f"{_MAX_TOKENS:,}. Raise --partitions and --replicas, or leave them out."
-        )
-    if (
-        settings.partitions
-        and not settings.replicas
-        and replicas < min(cluster.executors, partitions)
-    ):
-        log.warning(
-            "with --partitions %s, %s of the %s executors will sample; to use more, add --replicas",
-            *(partitions, replicas, cluster.executors),
-        )
-    return Division(partitions, replicas)
+def _budget(tokens: tuple[int, int], topic_count: int) -> int:
+    return max(tokens[0] * topic_count, tokens[1])
 
 
-def _default_replicas(tokens: int, cluster: Cluster) -> int:
-    """One for each executor, fewer for a small corpus, and a multiple for a huge one."""
-    waves = ceil(tokens / (cluster.executors * _DEFAULT_MAX_TOKENS))
-    worthwhile = tokens // (cluster.cores * _DEFAULT_MIN_TOKENS_OF_SEVERAL)
-    return max(1, ceil(tokens / _DEFAULT_MAX_TOKENS), min(cluster.executors * waves, worthwhile))
+def _without_lone_groups(
+    whole: Scope, size: CorpusSize, linked: CorpusSize, topic_count: int
+) -> Scope:
+    """Topics that form among lone documents have one language, so those come in last."""
+    lacking = _LEAST_TOKENS_PER_TOPIC * topic_count - linked.tokens
+    lone_tokens = size.tokens - linked.tokens
+    if not lone_tokens or lacking >= lone_tokens:
+        return whole
+    return whole._replace(lone_share=max(0, lacking) / lone_tokens)
 
 
-def _useful_partitions(partitions: int, tokens: int, groups: int) -> int:
-    useful = min(groups, max(_ALWAYS_ALLOWED_PARTITIONS, tokens // _MIN_TOKENS))
-    if partitions > useful:
-        log.warning(
-            "using %s partitions, not %s: with %s groups and %s tokens, more would only wait",
-            *(f"{number:,}" for number in (useful, partitions, groups, tokens)),
-        )
-    return min(partitions, useful)
+def _pilot(early: Scope, size: CorpusSize, linked: CorpusSize, tokens: int) -> Scope:
+    """To keep within so many tokens, sides are shortened first, and then groups are left out."""
+    length = max(_MIN_LENGTH, tokens // linked.sides)
+    shortened = early._replace(thinned=True)
+    if length < MAX_KEPT and tokens < linked.tokens:
+        shortened = shortened._replace(max_length=length)
+    return _sample(shortened, size, linked, tokens / min(linked.tokens, _MIN_LENGTH * linked.sides))
+
+
+def _sample(scope: Scope, size: CorpusSize, linked: CorpusSize, share: float) -> Scope:
+    """A sample gets its share of the replicas, since few of them need to exchange little."""
+    scope = scope._replace(share=min(1.0, max(share, _MIN_GROUPS / linked.groups)))
+    if not scope.is_sample:
+        return scope
+    loaded = scope._replace(thinned=scope.max_length is not None)
+    replicas = ceil(scope.replicas * sampled_size(loaded, size, linked).tokens / size.tokens)
+    return scope._replace(partitions=replicas * scope.partitions_of(0), replicas=replicas)

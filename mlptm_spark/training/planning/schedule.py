@@ -1,55 +1,37 @@
-"""The phases of a run, and the annealing of the priors.
+"""A run as a list of phases, and the annealing of the priors. `plan` makes the list.
 
-- search: only where the number of topics is learned. It is the first part of burn-in.
-- burn-in: BiLDA on a thinned corpus, with priors that start high and fall.
-- cooling: all tokens are sampled, while beta falls once more.
-- sampling: the model as defined, until the likelihood stops rising.
-- averaging: the same, and each round's counts are averaged into the model.
+- search: only where the number of topics is learned; see `topic_count`.
+- burn-in: BiLDA on a thinned sample, with priors that start high and fall.
+- cooling: BiLDA on whole documents, while beta falls once more and the priors are learned.
+- sampling: the model as defined, on all tokens.
+- merging: the same, while topics that have not become distinct are merged.
 
-A large corpus burns in on a *pilot*: a few tokens from each side of a sample of its groups. The
-pilot's counts then give all tokens their topics, and a short cooling and averaging follow.
-
+When a phase has other tokens than the one before, their topics are drawn from that one's counts.
 The constants were chosen on a split of training data; docs/training.md gives the reasons.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self, TypedDict
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, Literal, NamedTuple, Self, TypedDict
 
 import numpy as np
 
 from mlptm_spark.sampling.state import Priors
 
-INITIAL_ALPHA = 0.1  # a learned alpha starts here when burn-in ends
-# After a pilot it sums to at most this. A higher one would spread each group over many topics,
-# which makes every draw slow, and the few sweeps that follow would not mend it.
-ALPHA_SUM_AFTER_PILOT = 10.0
-INITIAL_BETA = 0.01  # a learned beta starts here; it is also the value of Vulić et al.
+INITIAL_ALPHA = 0.1
+INITIAL_BETA = 0.01  # it is also the value of Vulić et al.
 _BURN_IN_ALPHA_SUM = 10.0  # burn-in starts with an alpha that sums to this
-_BURN_IN_BETA = 0.2  # and with this beta, times the share of the tokens that thinning keeps
-_OWN_SIDE_WEIGHT = 0.5  # `Priors.own_side_weight` during burn-in
-_COOLING_BETA = 0.1  # cooling starts with at most this beta
-_COOLING_BETA_SHARE = 0.2  # and with at most this share of a word's mean count in a topic
-_COOLING_BETA_SHARE_AFTER_PILOT = 0.4  # rare words' first topics must come loose in few sweeps
-_BURN_IN = 75  # sweeps, without --sweeps
-_BURN_IN_ON_PILOT = 60  # sweeps
-_COOLING = 54  # sweeps, without --sweeps
-_AVERAGED_SWEEPS = 66  # without --sweeps
-_MAX_SEARCH_SWEEPS = 1000  # without --sweeps
-_SWEEPS_AFTER_SEARCH = 90  # of burn-in, without --sweeps
+_OWN_SIDE_WEIGHT = 0.5  # `Priors.own_side_weight` on a thinned sample
+# A phase starts with a beta of this factor times a word's mean count in a topic to this power.
+_HOT_BETA_FACTOR = 0.22
+_HOT_BETA_POWER = 0.75
+_MAX_HOT_BETA = 0.3
 _SEARCH_TEMPERATURE = 0.3  # constant during the search; see `Schedule.annealed`
-_PHASE_SHARES = (0.35, 0.3, 0.35)  # of --sweeps, for burn-in, cooling and averaging
-_SEARCH_SHARES = (0.5, 0.0, 0.4)  # the same with a search, which needs a longer burn-in
-_WARM_START_PASSES = 6  # that draw the first topics from the earlier model's counts
-_WARM_START_SWEEPS = 24  # that follow them, without --sweeps
-_WARM_START_GROWING_SWEEPS = 48  # the same if new topics need time to grow apart and merge
-_PASSES_AFTER_PILOT = 2  # that draw the first topics from the pilot's counts
-_COOLING_SHARE_AFTER_PILOT = 0.65  # of the sweeps over all tokens; the others are averaged
-# Idle topics are put to use at these shares of the sweeps before sampling starts.
-_REBALANCING_SHARES = (0.4, 0.55, 0.7, 0.85)
-_CONVERGENCE_WINDOW = 20  # sweeps over which the likelihood's rise is measured
-_TOLERANCE = 0.0015  # a run has converged when that rise is at most this share of the likelihood
-_MAX_SWEEPS = 2000  # a run that has not converged by now starts averaging anyway
+_TOLERANCE = 0.0005  # a run has converged when a sweep raises the likelihood by at most this share
+LEAST_ROUNDS = 2  # of a sampling phase that runs until converged: a rise needs two points
+
+PhaseName = Literal["search", "burn-in", "cooling", "sampling", "merging"]
 
 
 class HistoryPoint(TypedDict):
@@ -61,29 +43,39 @@ class HistoryPoint(TypedDict):
 
 
 class Scope(NamedTuple):
-    """Which tokens a sweep samples."""
-
-    in_pilot: bool
-    thinned: bool
-
-
-class Division(NamedTuple):
-    """How the groups are divided: into replicas, and each replica's into partitions."""
+    """Which tokens a phase samples, and how its groups are divided among replicas and threads."""
 
     partitions: int  # of all replicas together
     replicas: int
-    share: float = 1.0  # of the corpus's groups
+    share: float = 1.0  # of the groups, chosen by a hash
+    lone_share: float | None = None  # the share of groups without counterparts, if it differs
     max_length: int | None = None  # the tokens that a side keeps
+    thinned: bool = False  # see `sampling/thinning.py`
+    by_buckets: bool = False  # see `old_partitions`
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether some tokens are not even loaded."""
+        return (self.share, self.lone_share, self.max_length) != (1, None, None)
 
     def partitions_of(self, replica: int) -> int:
         return len(range(replica, self.partitions, self.replicas))
 
 
-class Pilot(TypedDict):
-    share: float  # of the groups
-    max_length: int  # the tokens that a side keeps
-    replicas: int
+class Phase(NamedTuple):
+    name: PhaseName
+    sweeps: int  # the most, until a phase that can end early has done so
+    scope: Scope
     sweeps_per_round: int
+    rebalancing: Sequence[int] = ()  # after so many of its sweeps, spare topics are put to use
+
+    @property
+    def is_bilda(self) -> bool:
+        """Whether every kind is sampled as BiLDA, whose sweeps are the cheapest."""
+        return self.name in ("search", "burn-in", "cooling")
+
+    def record(self) -> dict[str, Any]:
+        return self._asdict() | {"scope": self.scope._asdict(), "rebalancing": [*self.rebalancing]}
 
 
 def default_sweeps_per_round(replicas: int) -> int:
@@ -91,189 +83,126 @@ def default_sweeps_per_round(replicas: int) -> int:
     return 5 if replicas == 1 else 3 if replicas <= 4 else 2 if replicas <= 16 else 1
 
 
-def _rebalancing_sweeps(last: int) -> list[int]:
-    return sorted({int(last * share) for share in _REBALANCING_SHARES})
+def hot_beta(priors: Priors, tokens: float) -> float:
+    """A beta under which words move freely between topics, in a sample of so many tokens."""
+    mean_count = tokens / (priors.vocabulary_sizes.sum() * len(priors.alpha))
+    return float(np.float32(min(_MAX_HOT_BETA, _HOT_BETA_FACTOR * mean_count**_HOT_BETA_POWER)))
 
 
 @dataclass
 class Schedule:
-    """Where a run's phases end. Sweeps count from 1, and `done` is how many have been made.
+    """Sweeps count from 1, through all phases, and `done` is how many have been made."""
 
-    The fields' names are keys in checkpoints and manifests, so they must not change.
-    """
-
-    partitions: int
-    sweeps_per_round: int
-    burn_in: int  # sweep number: the last of burn-in, the search included
-    averaged: int  # count: the sweeps at the end that are averaged
-    end: int | None  # sweep number: the run's last, once it is known
-    stopped_by: str | None  # what set `end`: sweeps, convergence, limit or pilot
-    searched: int | None  # sweep number: the search's last; 0 without one, None while it lasts
-    cooling: int = 0  # count: the sweeps after burn-in in which beta is still falling
-    placing: int = 0  # count: the passes of a warm start, or after a pilot, that draw first topics
-    replicas: int | None = None  # None in checkpoints of format 3; see `old_partitions`
-    rebalancing: list[int] = field(default_factory=list)  # sweep numbers: idle topics are used then
-    pilot: Pilot | None = None
+    phases: tuple[Phase, ...]
+    stopped_by: str | None  # sweeps, convergence or limit; None while sampling may still converge
 
     @classmethod
-    def create(
-        cls,
-        sweeps: int | None,
-        division: Division,
-        sweeps_per_round: int | None,
-        learns_topics: bool = False,
-    ) -> Self:
-        """The schedule of a run from a random start. Without `sweeps`, it runs until converged."""
-        interval = sweeps_per_round or default_sweeps_per_round(division.replicas)
-        searched = None if learns_topics else 0
-        if sweeps is None:
-            burn_in = _MAX_SEARCH_SWEEPS if learns_topics else _BURN_IN
-            cooling = 0 if learns_topics else _COOLING
-            averaged = _AVERAGED_SWEEPS
-        else:
-            shares = _SEARCH_SHARES if learns_topics else _PHASE_SHARES
-            burn_in, cooling, averaged = (int(sweeps * share) for share in shares)
-        stopped_by = None if sweeps is None else "sweeps"
-        # A search splits its topics by itself.
-        rebalancing = [] if learns_topics else _rebalancing_sweeps(burn_in + cooling)
-        return cls(
-            division.partitions,
-            interval,
-            burn_in,
-            max(1, averaged),
-            sweeps,
-            stopped_by,
-            searched,
-            cooling=cooling,
-            replicas=division.replicas,
-            rebalancing=rebalancing,
-        )
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        phases = (Phase(**x | {"scope": Scope(**x["scope"])}) for x in record["phases"])
+        return cls(tuple(phases), record["stopped_by"])
 
-    @classmethod
-    def warm_start(
-        cls,
-        sweeps: int | None,
-        division: Division,
-        sweeps_per_round: int | None,
-        learns_topics: bool,
-    ) -> Self:
-        """The schedule of a run from an earlier model: no burn-in, and every sweep is averaged."""
-        end = sweeps or (_WARM_START_GROWING_SWEEPS if learns_topics else _WARM_START_SWEEPS)
-        fresh = replace(cls.create(end, division, sweeps_per_round), rebalancing=[])
-        return replace(fresh, burn_in=0, placing=_WARM_START_PASSES, cooling=0, averaged=end)
+    def record(self) -> dict[str, Any]:
+        return {"phases": [phase.record() for phase in self.phases], "stopped_by": self.stopped_by}
 
-    def with_pilot(self, pilot: Pilot, full_sweeps: int) -> Self:
-        """The same run, but with burn-in on a pilot, and then so many sweeps over all tokens."""
-        cooling = int(_COOLING_SHARE_AFTER_PILOT * full_sweeps)
-        burn_in = self.burn_in if self.searched is None else _BURN_IN_ON_PILOT
-        piloted = replace(
-            self,
-            burn_in=burn_in,
-            pilot=pilot,
-            placing=_PASSES_AFTER_PILOT,
-            cooling=cooling,
-            averaged=full_sweeps - cooling,
-            rebalancing=_rebalancing_sweeps(burn_in) if self.rebalancing else [],
-        )
-        piloted._end_after_pilot()
-        return piloted
+    def outline(self) -> dict[str, Any]:
+        """The division of all tokens, and the *pilot*: the first phase's scope, if a sample."""
+        first = self.phases[0].scope
+        pilot = first._asdict() if first.is_sample else None
+        return {
+            "partitions": self.whole.partitions,
+            "replicas": self.whole.replicas,
+            "pilot": pilot,
+        }
 
-    def scope(self, sweep: int) -> Scope:
-        """The tokens that this sweep, or the start at 0, gives topics."""
-        thinned = self.in_burn_in(sweep)
-        return Scope(in_pilot=thinned and self.pilot is not None, thinned=thinned)
+    @property
+    def whole(self) -> Scope:
+        """The last phase's scope, which has every token."""
+        return self.phases[-1].scope
 
-    def division(self, scope: Scope) -> Division:
-        whole = Division(self.partitions, self.replicas or self.partitions)
-        if not (scope.in_pilot and (pilot := self.pilot)):
-            return whole
-        partitions = pilot["replicas"] * whole.partitions_of(0)
-        return Division(partitions, pilot["replicas"], pilot["share"], pilot["max_length"])
+    @property
+    def end(self) -> int:
+        """The last sweep, unless a phase ends early."""
+        return sum(phase.sweeps for phase in self.phases)
 
-    def end_search(self, done: int) -> None:
-        """Note that the search is over. Unless --sweeps was given, that sets the end of burn-in."""
-        if self.searched is None:
-            self.searched = min(done, self.burn_in)
-            if self.end is None:
-                self.burn_in = done + _SWEEPS_AFTER_SEARCH
-                self._end_after_pilot()
+    @property
+    def burn_in(self) -> int:
+        """The last sweep of a thinned sample."""
+        return sum(phase.sweeps for phase in self.phases if phase.scope.thinned)
+
+    def least_end(self, done: int) -> int:
+        """The last sweep or, while that is unknown, the earliest that it can be."""
+        if self.stopped_by:
+            return self.end
+        end = 0
+        for phase in self.phases:
+            least = {"search": 0, "sampling": LEAST_ROUNDS * phase.sweeps_per_round}
+            so_far = done - end + phase.sweeps_per_round
+            end += min(phase.sweeps, max(least.get(phase.name, phase.sweeps), so_far))
+        return end
+
+    def phase(self, sweep: int) -> Phase:
+        """That of this sweep. The start, at 0, belongs to the first sweep's."""
+        return self.phases[self._locate(sweep)[0]]
 
     def next_round(self, done: int) -> range:
         """The numbers of the next round's sweeps; empty when the run is over."""
-        last = done + self.sweeps_per_round
-        if done < self.burn_in:
-            last = done + self.pilot["sweeps_per_round"] if self.pilot else last
-            last = min(last, self.burn_in)
-        return range(done + 1, min(last, self.end or done + _MAX_SWEEPS) + 1)
+        number, sweeps = self._locate(done + 1)
+        return range(done + 1, min(done + 1 + self.phases[number].sweeps_per_round, sweeps.stop))
 
-    def in_burn_in(self, sweep: int) -> bool:
-        """Whether this sweep, or the random start at 0, belongs to burn-in."""
-        return sweep <= self.burn_in and self.burn_in > 0
+    def rebalances_after(self, numbers: range) -> bool:
+        number, sweeps = self._locate(numbers[0])
+        return any(sweeps.start - 1 + each in numbers for each in self.phases[number].rebalancing)
 
-    def annealed(self, sweep: int, target: Priors, tokens: float, share: float) -> Priors:
-        """The priors for this sweep: `target`, raised during burn-in and cooling.
+    def annealed(self, sweep: int, target: Priors, tokens: float) -> Priors:
+        """The priors for this sweep over so many tokens: `target`, raised in the early phases.
 
         High priors let tokens move freely. A prior is `target * (start / target) ** temperature`,
-        and never below its target. The temperature falls from 1 to 0 over burn-in, and again over
-        cooling. `share` is the part of the corpus's `tokens` that is being sampled.
+        and never below its target. The temperature falls from 1 to 0 over a phase.
         """
-        if not self.in_burn_in(sweep):
-            temperature = max(0, self.burn_in + self.cooling - sweep) / max(1, self.cooling)
-        elif self.searched is None:
+        number, sweeps = self._locate(sweep)
+        phase = self.phases[number]
+        if not phase.is_bilda:
+            return target
+        temperature = (sweeps[-1] - sweep) / len(sweeps)
+        if phase.name == "search":
             temperature = _SEARCH_TEMPERATURE
-        else:
-            temperature = (self.burn_in - sweep) / max(1, self.burn_in - self.searched)
 
         def raised(start: float, prior: np.ndarray) -> np.ndarray:
             factor = np.maximum(start / prior, 1) ** temperature
             return np.asarray(prior * factor.astype(np.float32))
 
-        if not self.in_burn_in(sweep):
-            mean_count = tokens / (target.vocabulary_sizes.sum() * len(target.alpha))
-            start_beta = min(_COOLING_BETA_SHARE * mean_count, _COOLING_BETA)
-            if self.pilot:
-                start_beta = _COOLING_BETA_SHARE_AFTER_PILOT * mean_count
-            return target._replace(beta=raised(start_beta, target.beta)) if temperature else target
-        start_alpha = _BURN_IN_ALPHA_SUM / len(target.alpha)
-        if self.pilot and self.searched == 0:  # many topics are found only under a high alpha
-            start_alpha = max(start_alpha, INITIAL_ALPHA)
-        alpha = raised(start_alpha, target.alpha)
-        beta = raised(_BURN_IN_BETA * share, target.beta)
-        return target._replace(alpha=alpha, beta=beta, own_side_weight=_OWN_SIDE_WEIGHT)
+        priors = target._replace(beta=raised(hot_beta(target, tokens), target.beta))
+        if not phase.scope.thinned:
+            return priors
+        alpha = raised(_BURN_IN_ALPHA_SUM / len(target.alpha), target.alpha)
+        return priors._replace(alpha=alpha, own_side_weight=_OWN_SIDE_WEIGHT)
 
-    def phase(self, done: int) -> str:
-        """The name of the phase that the run is in after `done` sweeps."""
-        if self.end is not None and done > self.end - self.averaged:
-            return "averaging"
-        if not self.in_burn_in(done):
-            return "cooling" if done < self.burn_in + self.cooling else "sampling"
-        return "search" if self.searched is None else "burn-in"
-
-    def expected_end(self, done: int) -> int:
-        """The last sweep or, while that is unknown, the earliest that it can be."""
-        burn_in = done + _SWEEPS_AFTER_SEARCH if self.searched is None else self.burn_in
-        converged = max(done + self.sweeps_per_round, burn_in + self.cooling + _CONVERGENCE_WINDOW)
-        return self.end or converged + self.averaged
+    def end_search(self, done: int) -> None:
+        """With --sweeps, burn-in gets the sweeps that the search has left."""
+        search, burn_in, *others = self.phases
+        left = (search.sweeps - done) * (self.stopped_by == "sweeps")
+        longer = burn_in._replace(sweeps=burn_in.sweeps + left)
+        self.phases = (search._replace(sweeps=done), longer, *others)
 
     def check_convergence(self, history: Sequence[HistoryPoint]) -> None:
-        """Set `end` once the likelihood has stopped rising, or the run has gone on too long."""
-        if self.end is not None:
-            return
+        """End the sampling phase once the likelihood has all but stopped rising."""
         now = history[-1]
-        cooled = self.burn_in + self.cooling
-        earlier = [p for p in history if cooled < p["sweep"] <= now["sweep"] - _CONVERGENCE_WINDOW]
-        if earlier:
-            rise = now["log_likelihood"] - earlier[-1]["log_likelihood"]
-            rise_per_window = rise * _CONVERGENCE_WINDOW / (now["sweep"] - earlier[-1]["sweep"])
-            if rise_per_window <= _TOLERANCE * abs(now["log_likelihood"]):
-                self.end = now["sweep"] + self.averaged
+        number, sweeps = self._locate(now["sweep"])
+        phase = self.phases[number]
+        if self.stopped_by or phase.name != "sampling":
+            return
+        if len(history) > 1 and (before := history[-2])["sweep"] in sweeps:
+            rise = now["log_likelihood"] - before["log_likelihood"]
+            if rise <= _TOLERANCE * abs(now["log_likelihood"]) * (now["sweep"] - before["sweep"]):
+                ended = phase._replace(sweeps=sweeps.index(now["sweep"]) + 1)
+                self.phases = (*self.phases[:number], ended, *self.phases[number + 1 :])
                 self.stopped_by = "convergence"
-        if self.end is None and now["sweep"] >= _MAX_SWEEPS:
-            self.end = now["sweep"] + self.averaged
+                return
+        if now["sweep"] == sweeps[-1]:
             self.stopped_by = "limit"
 
-    def _end_after_pilot(self) -> None:
-        """A run with a pilot has a fixed length, once its search is over."""
-        if self.pilot and self.searched is not None:
-            self.end = self.burn_in + self.cooling + self.averaged
-            self.stopped_by = "pilot"
+    def _locate(self, sweep: int) -> tuple[int, range]:
+        """The number of the sweep's phase, or of the last one, and that phase's sweeps."""
+        ends = list(accumulate(phase.sweeps for phase in self.phases))
+        number = min(sum(end < max(sweep, 1) for end in ends), len(ends) - 1)
+        return number, range(ends[number] - self.phases[number].sweeps + 1, ends[number] + 1)

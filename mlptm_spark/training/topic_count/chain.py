@@ -4,16 +4,14 @@ A topic is a column of the counts. Only the driver adds and removes columns, bet
 next request tells all tasks, so they agree on every topic's number. By the schedule's phase:
 
 - search: cycles of splits and merges, which `search` describes.
-- the rest of burn-in: no splits and no merges.
-- sampling: each round gets one empty topic, which is born if tokens take it. The first round gets
-  none, since the empty topic's weight needs the fitted table counts. After a pilot, no topic
-  is born.
-- averaging: no splits and no births. If topics may have been born, or the run is a warm start, each
-  round merges topics, until one finds nothing to merge.
+- burn-in and cooling: no splits and no merges.
+- sampling: each round gets one empty topic, which is born if tokens take it.
+- merging: if topics may have been born, or the run is a warm start, each round merges topics, until
+  one finds nothing to merge.
 
-In every phase a topic is retired after the round that empties it, unless an averaged sample has
-tokens in it. A warm start is all averaging: it starts with spare topics in place of births, merges
-from sweep 18 on, and never merges two inherited topics.
+In every phase a topic is retired after the round that empties it. A warm start is all merging: it
+starts with spare topics in place of births, merges from sweep 18 on, and never merges two inherited
+topics.
 """
 
 from dataclasses import replace
@@ -45,11 +43,16 @@ class TopicLearningChain(Chain):
             return
         state = self.state
         search = self._search
-        self._retire_or_merge(review.live, review.merge_targets)
-        if not search.stopped_by and state.sweeps >= state.schedule.burn_in:
+        self._retire_or_merge(review.topic_tokens > 0, review.merge_targets)
+        is_searching = state.schedule.phase(state.sweeps + 1).name == "search"
+        if not (search.stopped_by or is_searching):
             search.stopped_by = "sweeps"
-        if search.stopped_by:
+        if search.stopped_by and state.schedule.phase(state.sweeps).name == "search":
             state.schedule.end_search(state.sweeps)
+
+    @property
+    def _search_sweeps_left(self) -> int:
+        return self.state.schedule.phases[0].sweeps - self.state.sweeps
 
     @property
     def _search(self) -> TopicCountSearch:
@@ -69,12 +72,11 @@ class TopicLearningChain(Chain):
             return requests.Recount()
         if not isinstance(step, requests.Sweeps):
             return step
-        phase = schedule.phase(step.numbers[-1])
+        phase = schedule.phase(step.numbers[-1]).name
         if phase == "sampling":
-            if schedule.pilot is None:
-                self._open_new_topic()
+            self._open_new_topic()
             return step
-        due = phase in ("search", "averaging") and step.numbers[-1] >= search.merge_from_sweep
+        due = phase in ("search", "merging") and step.numbers[-1] >= search.merge_from_sweep
         return replace(step, score_merges=due and search.may_merge)
 
     def _request(self, step: Step) -> RoundRequest:
@@ -95,13 +97,11 @@ class TopicLearningChain(Chain):
 
     def _retire_or_merge(self, live: np.ndarray, merge_targets: np.ndarray | None) -> None:
         """Remove the topics that are not `live` and, if the round scored merges, make those."""
-        state = self.state
         topics = np.arange(len(live))
         targets = topics if merge_targets is None else merge_targets
         stays = live & (targets == topics)
         if merge_targets is not None:
-            sweeps_left = state.schedule.burn_in - state.sweeps
-            self._search.record_merges(int(live.sum()), int(stays.sum()), sweeps_left)
+            self._search.record_merges(int(live.sum()), int(stays.sum()), self._search_sweeps_left)
         if not stays.all():
             self._renumbering = np.where(live, (np.cumsum(stays) - 1)[targets], GONE)
             self._remap_topics(self._renumbering, int(stays.sum()))
@@ -116,7 +116,7 @@ class TopicLearningChain(Chain):
             ids = np.full(topic_count, NO_ID)
             np.maximum.at(ids, new, np.array(state.inherited)[old])
             state.inherited = ids.tolist()
-        if state.schedule.in_burn_in(state.sweeps):
+        if state.schedule.phase(state.sweeps).scope.thinned:
             state.alpha = self._options.initial_alpha(topic_count)
         else:
             state.alpha = np.bincount(new, state.alpha[old], topic_count)

@@ -1,4 +1,4 @@
-"""The search for the number of topics, with which burn-in begins. It runs in cycles:
+"""The search for the number of topics, with which a run begins. It runs in cycles:
 
 - Split the topics, to twice as many or to 32, whichever is more, but to `max_topics` at most. The
   first cycle takes the random initial topics in place of a split.
@@ -7,7 +7,7 @@
   cycle ends with the first round that merges at most 2% of the topics.
 
 The search ends when three cycles in a row end with about as many topics, after 20 cycles, or when
-burn-in has too few sweeps left for another. The constants were chosen on planted corpora and a
+it has too few sweeps left for another. The constants were chosen on planted corpora and a
 split of training data; see docs/models.md.
 """
 

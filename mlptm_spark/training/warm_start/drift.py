@@ -15,8 +15,7 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.training.corpus_sample import id_hashes
 from mlptm_spark.training.gibbs.blocks import TokenBlock
 from mlptm_spark.training.gibbs.chain_state import NO_ID
-from mlptm_spark.training.gibbs.pieces import Pieces
-from mlptm_spark.training.gibbs.shards import Shard, mean_counts
+from mlptm_spark.training.gibbs.pieces import ByPiece, Pieces
 from mlptm_spark.training.warm_start.earlier_model import EarlierModel
 
 _SAME_TOPIC = 0.9  # above this cosine with its earlier self, a topic is reported as kept
@@ -38,7 +37,7 @@ class Likeness(NamedTuple):
 
 def compare_topics(
     runner: Runner,
-    shards: Dataset[Shard],
+    shards: Dataset[ByPiece],
     pieces: Pieces,
     earlier: EarlierModel,
     inherited: list[int],
@@ -126,7 +125,7 @@ def _products(compared: list[bool], both: tuple[Any, ...]) -> tuple[csr_array, n
     shard, earlier = both
     products: Any = 0
     squares: Any = 0
-    for piece, counts in mean_counts(shard):
+    for piece, counts in shard.items():
         products = counts.T.tocsr() @ earlier[piece] + products
         squares = (
             compared[piece] * np.bincount(counts.indices, counts.data**2, counts.shape[1]) + squares
