@@ -26,7 +26,7 @@ def watch_rounds(monkeypatch):
         pieces = [piece for shard in self.shards.collect() for piece in shard.pieces.values()]
         kept = stacked([piece.counts for piece in pieces]).toarray()
         fresh = np.zeros_like(kept)
-        for block, state in self._blocks[request.scope].zip(self.states).collect():
+        for block, state in self.blocks.zip(self.states).collect():
             np.add.at(fresh, (block.word_indices[block.layout.token_rows], state.sample.topics), 1)
         agree = np.array_equal(kept, fresh) and np.array_equal(review.topic_tokens, fresh.sum(0))
         rounds.append((request, agree))

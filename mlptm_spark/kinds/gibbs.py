@@ -20,7 +20,7 @@ _ENDINGS = {
     "convergence": "converged",
     "sweeps": "as asked",
     "limit": "not converged",
-    "pilot": "as planned",
+    "planned": "as planned",
 }
 
 

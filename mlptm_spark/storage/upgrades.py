@@ -39,6 +39,8 @@ def upgraded_manifest(manifest: Manifest) -> Manifest:
         if "phases" not in (state := manifest["estimate"])["schedule"]:
             state["schedule"] = _schedule_in_phases(state["schedule"])
             del state["samples"]  # the model now comes from the last sample alone
+    elif kind == "model" and manifest.get("training", {}).get("stopped_by") == "pilot":
+        manifest["training"]["stopped_by"] = "planned"
     elif kind == "index":
         manifest.pop("superseded", None)
     elif kind == "topics":
@@ -74,7 +76,10 @@ def _schedule_in_phases(old: Manifest) -> Manifest:
         }
         for start, (name, end) in zip([0, *ends.values()], ends.items(), strict=False)
     ]
-    return {"phases": phases, "stopped_by": old["stopped_by"]}
+    return {
+        "phases": phases,
+        "stopped_by": {"pilot": "planned"}.get(old["stopped_by"], old["stopped_by"]),
+    }
 
 
 def upgraded_table(table: pa.Table, schema: pa.Schema) -> pa.Table:

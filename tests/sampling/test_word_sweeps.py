@@ -20,6 +20,7 @@ from layouts import (
 )
 
 from mlptm_spark.sampling import reference, topic_lists
+from mlptm_spark.sampling.by_word import expected_counts, word_draw
 from mlptm_spark.sampling.by_word.word_sweeps import place_by_words
 from mlptm_spark.sampling.diagonals import Grid, equal_partitions
 from mlptm_spark.sampling.samplers import SAMPLERS
@@ -87,6 +88,57 @@ def test_a_draw_from_a_long_list_and_many_topics_follows_the_reference():
 
 
 @every_variant
+@lists_or_rows
+def test_each_token_of_a_batch_is_drawn_from_its_conditional_at_the_batchs_start(
+    name, options, dense_share, monkeypatch
+):
+    monkeypatch.setattr(topic_lists, "_DENSE_SHARE", dense_share)
+    kind, priors = SAMPLERS[name], priors_of(np.linspace(0.05, 0.4, 20), **options)
+    layout = lay_out([{0: [0] * 3 + [1] * 40, 1: [0] * 9}, {0: [0, 0, 2]}])
+    start = random_sample(layout, 20)
+    background = np.random.default_rng(0).integers(9, size=(LANGUAGES * WORDS, 20))
+    stored = recount(layout, start.topics, 20, background, lists=True)
+    batch = np.flatnonzero(layout.token_rows == 0)
+    seen = np.zeros((len(batch), 20))
+    for seed in seeds(2000):
+        sample = copy_of(start)
+        kind.by_words(grid_of(layout), sample, copy_of(stored), [(priors, seed)], 1)
+        seen[range(len(batch)), sample.topics[batch]] += 1
+    counts = recount(layout, start.topics, 20, background)
+    for token, own in zip(batch, seen, strict=True):
+        weights = reference.conditional(kind.conditional, layout, start, counts, priors, token)
+        assert fits(own, weights[0])
+
+
+@pytest.mark.parametrize("name", ["bilda", "switchlda"])
+@settings(max_examples=40)
+@given(any_groups, st.sampled_from([1, 3, 40]), st.integers(1, 3))
+def test_the_expected_counts_are_the_sums_of_the_tokens_conditionals(
+    name, groups, topic_count, partitions
+):
+    layout = lay_out([{lang: sorted(words) for lang, words in x.items()} for x in groups])
+    kind, priors = SAMPLERS[name], priors_of(np.linspace(0.05, 0.4, topic_count))
+    sample = random_sample(layout, topic_count)
+    counts = recount(layout, sample.topics, topic_count)
+    sums = np.zeros((LANGUAGES * WORDS, topic_count))
+    for token, row in enumerate(layout.token_rows):
+        sums[row] += reference.conditional(kind.conditional, layout, sample, counts, priors, token)[
+            0
+        ]
+    inputs = (
+        grid_of(layout, partitions),
+        sample,
+        recount(layout, sample.topics, topic_count, lists=True),
+    )
+    found = expected_counts.expected_counts(*inputs, priors, 2, kind.draws_languages).toarray()
+    found = found / expected_counts.UNITS_PER_TOKEN
+    is_clear = sums > 0.1
+    assert found[is_clear] == pytest.approx(sums[is_clear], abs=0.01)
+    assert np.array_equal(found.any(axis=1), sums.any(axis=1))
+    assert not found[sums < 0.02].any()
+
+
+@every_variant
 @settings(max_examples=40)
 @given(any_groups, st.sampled_from([1, 20, 300]), st.integers(1, 4))
 def test_any_number_of_threads_gives_the_same_sample_and_true_counts(
@@ -117,6 +169,7 @@ def test_a_group_whose_count_needs_over_16_bits_keeps_its_topic():
 @lists_or_rows
 def test_placing_draws_each_token_given_the_rarer_words_before_it(dense_share, monkeypatch):
     monkeypatch.setattr(topic_lists, "_DENSE_SHARE", dense_share)
+    monkeypatch.setattr(word_draw, "_BATCH_SHARE", 0.0)
     layout, priors = lay_out([{0: [0, 0], 1: [1]}]), priors_of([0.2, 0.4, 0.1])
     earlier = np.random.default_rng(0).integers(6, size=(LANGUAGES, WORDS, 3))
     counts = recount(lay_out([]), np.zeros(0, int), 3, earlier.reshape(-1, 3), lists=True)

@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.model import matrix_parts
 from mlptm_spark.model.mixtures import top_topics_of_counts
-from mlptm_spark.training.gibbs import averaging
 from mlptm_spark.training.gibbs.pieces import Pieces, renumbered
 
 matrices = arrays(np.int32, (5, 4), elements=st.sampled_from([0, 0, 0, 1, -2, 2**15, -(2**20)]))
@@ -20,23 +19,6 @@ def test_a_matrix_comes_back_from_its_parts(dense, size):
         parts = list(matrix_parts.in_parts(csr_array(dense)))
     assert max(len(rows) for rows, _, _ in parts) < size + 4
     assert np.array_equal(matrix_parts.from_parts(parts, dense.shape).toarray(), dense)
-
-
-@pytest.mark.parametrize("budget", [10**6, 100])
-def test_the_mean_keeps_each_words_tokens_within_a_budget_of_cells(monkeypatch, budget):
-    monkeypatch.setattr(averaging, "CELL_BUDGET", budget)
-    random, tokens = np.random.default_rng(0), np.arange(1, 31)
-    probabilities = np.r_[0.8, np.full(199, 0.2 / 199)]
-    samples = [random.multinomial(tokens, probabilities).astype(np.int32) for _ in range(40)]
-    summed = csr_array((30, 200), dtype=np.int32)
-    for sample in samples:
-        summed = averaging.add_sample(summed, csr_array(sample))
-        assert summed.nnz <= budget + np.count_nonzero(sample)
-    mean = averaging.rescaled_mean(summed, tokens).toarray()
-    assert mean.sum(axis=1) == pytest.approx(tokens)
-    if budget > mean.size:
-        assert mean == pytest.approx(np.mean(samples, axis=0))
-    assert (mean.argmax(axis=1) == 0).all()
 
 
 @given(matrices, st.lists(st.integers(-1, 2), min_size=4, max_size=4))

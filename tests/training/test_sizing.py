@@ -11,7 +11,7 @@ from mlptm_spark.corpus.training_corpus import CorpusSize
 from mlptm_spark.engine.runner import Cluster
 from mlptm_spark.training.planning import sizing
 from mlptm_spark.training.planning.cost_model import CostModel
-from mlptm_spark.training.planning.plan import fits_in_process, plan_run
+from mlptm_spark.training.planning.plan import plan_run
 
 LAPTOP = Cluster(1, 2, is_local=True)
 LARGE = Cluster(16, 8)
@@ -23,13 +23,15 @@ def size_of(tokens):
 
 def plan(tokens, cluster, **options):
     settings = TrainSettings(corpus="corpus", output="model", **options)
-    return plan_run(settings, size_of(tokens), cluster)
+    return plan_run(settings, size_of(tokens), size_of(tokens), cluster)
 
 
 def estimate(frequencies, topics, cluster, kind="bilda", **options):
     tokens = frequencies.sum()
     schedule = plan(tokens, cluster, kind=kind, topics=topics, **options)
-    return CostModel(kind, frequencies, size_of(tokens), topics, schedule, cluster).estimate()
+    return CostModel(
+        kind, frequencies, *[size_of(tokens)] * 2, topics, schedule, cluster
+    ).estimate()
 
 
 @pytest.mark.parametrize(
@@ -47,8 +49,8 @@ def estimate(frequencies, topics, cluster, kind="bilda", **options):
 def test_by_default_an_executor_has_one_replica_at_a_time_on_all_its_cores(
     tokens, cluster, partitions, replicas
 ):
-    schedule = plan(tokens, cluster)
-    assert (schedule.partitions, schedule.replicas) == (partitions, replicas)
+    whole = plan(tokens, cluster).whole
+    assert (whole.partitions, whole.replicas) == (partitions, replicas)
 
 
 def test_given_partitions_give_the_same_plan_on_any_cluster_and_idle_executors_are_named(caplog):
@@ -56,33 +58,18 @@ def test_given_partitions_give_the_same_plan_on_any_cluster_and_idle_executors_a
     assert "8 of the 16 executors will sample; to use more, add --replicas" in caplog.text
 
 
-def test_only_a_large_corpus_that_runs_until_converged_gets_a_pilot():
-    assert plan(1e9, LAPTOP, topics=1000).pilot["share"] == pytest.approx(0.32)
-    assert plan(5e7, LAPTOP, topics=1000).pilot is None
-    assert plan(1e9, LAPTOP, sweeps=50).pilot is None
-    assert plan(1e9, LAPTOP, pilot_tokens=0).pilot is None
-    forced = plan(1e9, LAPTOP, sweeps=1, pilot_tokens=10**7)
-    assert (forced.end - forced.burn_in, forced.averaged) == (1, 1)
-    with pytest.raises(InputError, match="--start-from has no pilot"):
-        plan(1e9, LAPTOP, start_from="earlier", pilot_tokens=1000)
+@pytest.mark.parametrize("kind", ["bilda", "symcorrlda"])
+def test_a_tenth_more_tokens_or_topics_never_adds_a_quarter_to_the_estimate(kind):
+    shares = np.tile(1 / (np.arange(100_000) + 100), 2)
 
+    def seconds(tokens, topics):
+        frequencies = np.ceil(tokens * shares / shares.sum()).astype(np.int64)
+        return estimate(frequencies, int(topics), LAPTOP, kind).seconds
 
-def test_only_a_small_local_run_with_one_replica_stays_in_the_driver():
-    def stays(tokens, cluster, **options):
-        return fits_in_process(plan(tokens, cluster, **options), tokens, cluster)
-
-    assert stays(5e6, LAPTOP)
-    assert not stays(2e7, LAPTOP)
-    assert not stays(5e6, LAPTOP, partitions=32)
-    assert not stays(5e6, LARGE)
-
-
-def test_the_estimated_cells_are_those_of_a_random_start():
-    frequencies = np.random.default_rng(0).zipf(1.5, 2000).clip(max=10**4)
-    drawn = np.random.default_rng(1).multinomial(frequencies * 3 // 4, np.full(50, 1 / 50))
-    assert estimate(frequencies, 50, LAPTOP).cells == pytest.approx(
-        np.count_nonzero(drawn), rel=0.1
-    )
+    by_tokens = [seconds(5e6 * 1.1**step, 1000) for step in range(42)]
+    by_topics = [seconds(1e8, 50 * 1.1**step) for step in range(40)]
+    for times in (by_tokens, by_topics):
+        assert np.abs(np.diff(np.log(times))).max() < np.log(1.25)
 
 
 def test_the_drivers_memory_does_not_follow_the_topics_and_an_executors_not_its_cores():
@@ -100,7 +87,7 @@ def test_a_run_that_cannot_fit_is_refused_with_the_remedy(spark, planted, tmp_pa
 
 
 def test_a_heap_that_is_too_small_is_refused(spark):
-    needs = estimate(10**9 // np.arange(1, 1000), 100, LAPTOP)._replace(least_heap_bytes=1e13)
+    needs = estimate(10**8 // np.arange(1, 1000), 100, LAPTOP)._replace(least_heap_bytes=1e13)
     with pytest.raises(InputError, match=r"The tasks' JVM .* raise spark\.driver\.memory"):
         sizing.require_memory(spark, needs, LAPTOP)
 
@@ -110,6 +97,7 @@ def test_a_dry_run_prints_time_and_settings_and_writes_nothing(planted, tmp_path
     assert main([*command, "--output", str(tmp_path / "model")]) == 0
     printed = capsys.readouterr().out
     assert "on 4 executors with 8 cores" in printed
+    assert all(f"\n{phase} " in printed for phase in ("burn-in", "cooling", "sampling"))
     assert "--conf spark.executor.memory=1g" in printed
     assert not list(tmp_path.iterdir())
     assert main([*command, "--kind", "npsymcorrlda", "--max-topics", "700", "--json"]) == 0

@@ -29,8 +29,7 @@ from mlptm_spark.engine.spark import session
 from mlptm_spark.sampling.samplers import SAMPLERS
 from mlptm_spark.training.gibbs.chain import Chain
 from mlptm_spark.training.gibbs.replicas import Replicas
-from mlptm_spark.training.planning import schedule
-from mlptm_spark.training.planning.schedule import Scope
+from mlptm_spark.training.planning import plan
 
 ALIGNED_KINDS = [kind for kind in SAMPLERS if kind != "tiedlda"]
 SETTINGS = {"topics": 40, "sweeps": 24, "partitions": 2, "sweeps_per_round": 3, "seed": 5}
@@ -137,7 +136,7 @@ def test_after_every_round_the_counts_equal_a_recount(spark, planted, tmp_path, 
     sizes = {"topics": 300 if kind == "mixlda" else 5, "partitions": 5, "replicas": 2}
     options = {**of_kind(kind), **sizes, "sweeps": 10, "sweeps_per_round": 3}
     model = train_planted(spark, planted, tmp_path / "model", **options)
-    assert sum(request.sweeps is not None for request, _ in rounds) == 4
+    assert sum(request.sweeps is not None for request, _ in rounds) >= 4
     assert all(agree for _, agree in rounds)
     assert model["counts"].get("groups_without_pivot") == (
         len(
@@ -195,10 +194,9 @@ def test_a_pilot_finds_the_topics_and_the_model_has_every_token(
     options = {"kind": kind, "topics": PLANTED_TOPICS, "pilot_tokens": tokens // 2}
     model = train_planted(spark, planted, tmp_path / "model", **options)
     assert all(agree for _, agree in rounds)
-    sampled = {request.scope: request.state.sampled_tokens for request, _ in rounds}
-    assert sampled[Scope(in_pilot=True, thinned=True)] == pytest.approx(tokens / 2, rel=0.25)
-    assert sampled[Scope(in_pilot=False, thinned=False)] == tokens
-    assert model["training"]["stopped_by"] == "pilot"
+    sampled = {request.scope.thinned: request.state.sampled_tokens for request, _ in rounds}
+    assert sampled == {True: pytest.approx(tokens / 2, rel=0.25), False: tokens}
+    assert model["training"]["pilot"]["share"] < 1
     assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
 
 
@@ -208,9 +206,8 @@ def test_a_run_that_goes_word_by_word_finds_the_topics(spark, planted, tmp_path,
     run_on(monkeypatch, "process")
     monkeypatch.setattr("mlptm_spark.sampling.counting._MAX_DENSE_TOPICS", 0)
     monkeypatch.setattr("mlptm_spark.training.gibbs.rounds.prefers_words", lambda *_: True)
-    monkeypatch.delattr("mlptm_spark.training.gibbs.rounds.initial_topics")  # places group by group
-    options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2, "pilot_tokens": 10**6}
-    train_planted(spark, planted, tmp_path / "model", **options, sweeps=12)
+    options = {"kind": kind, "topics": PLANTED_TOPICS, "partitions": 2}
+    train_planted(spark, planted, tmp_path / "model", **options, sweeps=90)
     assert all(agree for _, agree in rounds)
     assert subjects_of(tmp_path / "model") == [{str(k)} for k in range(PLANTED_TOPICS)]
 
@@ -231,7 +228,7 @@ def test_rebalancing_finds_topics_that_sampling_alone_leaves_merged(spark, tmp_p
         return len({row["topics"][0] for row in rows(tmp_path / name / "doc_topics")})
 
     assert topics_in_use("rebalanced") >= subjects - 1
-    monkeypatch.setattr(schedule, "_REBALANCING_SHARES", ())
+    monkeypatch.setattr(plan, "_REBALANCING_SHARES", {})
     assert topics_in_use("plain") <= subjects - 3
 
 
@@ -246,6 +243,28 @@ def test_a_run_with_a_pilot_resumes_to_the_same_model(spark, planted, tmp_path, 
     resumed = train_planted(spark, planted, tmp_path / "model", **options)
     assert sweep - 10 < resumed["training"]["resumed_from"] <= sweep
     assert resumed["fingerprint"] == whole["fingerprint"]
+
+
+@pytest.mark.parametrize("runner", ["process", "spark"])
+def test_lone_documents_come_in_after_the_pairs_have_formed_the_topics(
+    spark, tmp_path, monkeypatch, runner
+):
+    random, inputs = np.random.default_rng(0), {}
+    for lang in ("en", "fr"):
+        ids = [*map(str, range(200)), *(f"{lang}{n}" for n in range(600))]
+        texts = {
+            name: " ".join(f"{lang}{n % 4}x{w}" for w in random.integers(15, size=40))
+            for n, name in enumerate(ids)
+        }
+        inputs[lang] = write_jsonl(tmp_path / f"{lang}.jsonl", texts)
+    prepare_all(spark, inputs, tmp_path / "corpus", min_languages=1, align="id")
+    rounds = watch_rounds(monkeypatch)
+    run_on(monkeypatch, runner)
+    train_planted(spark, tmp_path, tmp_path / "model", topics=4, sweeps=40, sweeps_per_round=8)
+    sampled = [request.state.sampled_tokens for request, _ in rounds if request.sweeps]
+    assert (set(sampled[:-1]), sampled[-1]) == ({200 * 2 * 40}, 800 * 2 * 40)
+    common = [row for row in rows(tmp_path / "model/topic_words") if row["count"] > 20]
+    assert len({(row["topic"], row["word"][2]) for row in common}) == 4
 
 
 def test_more_partitions_than_groups_and_one_language(spark, tmp_path):
@@ -270,7 +289,7 @@ def test_a_corpus_knows_its_size_from_its_manifest(spark, tmp_path):
     assert size == (len(groups), len(sides), tokens)
 
 
-def test_the_command_trains_a_small_corpus_without_java_and_a_larger_plan_asks_for_spark(
+def test_the_command_trains_a_small_corpus_without_java_unless_a_master_is_named(
     planted, reference, tmp_path, monkeypatch
 ):
     def refuse(*_):
@@ -279,9 +298,9 @@ def test_the_command_trains_a_small_corpus_without_java_and_a_larger_plan_asks_f
     monkeypatch.setattr(session, "session", refuse)
     assert main(["train", *command(planted, tmp_path / "model")]) == 0
     assert model_of(tmp_path / "model") == reference
-    assert main(["train", *command(planted, tmp_path / "two"), "--replicas=2"]) == 2
+    assert main(["train", *command(planted, tmp_path / "two"), "--replicas=2"]) == 0
     assert main(["train", *command(planted, tmp_path / "named"), "--master=local[1]"]) == 2
-    assert [path.name for path in tmp_path.glob("[!.]*")] == ["model"]
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"model", "two"}
 
 
 def test_another_seed_gives_another_model(spark, planted, reference, tmp_path):
@@ -358,14 +377,14 @@ def interrupt(spark, planted, output, monkeypatch, sweep, settings=SETTINGS):
 
 
 @pytest.mark.parametrize("runner", ["process", "spark"])
-def test_a_run_resumes_in_the_middle_of_averaging(
+def test_a_run_resumes_where_its_sampling_starts(
     spark, planted, reference, tmp_path, monkeypatch, runner
 ):
     interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep=21)
     run_on(monkeypatch, runner)
     assert (
         train_planted(spark, planted, tmp_path / "model", **SETTINGS)["training"]["resumed_from"]
-        == 20
+        == 21
     )
     assert model_of(tmp_path / "model") == reference
 

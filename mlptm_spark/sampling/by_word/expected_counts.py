@@ -5,7 +5,7 @@ samples. `word_weights` defines the terms.
 """
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import uint64
 from scipy.sparse import csr_array, vstack
 
 from mlptm_spark.jit.compiler import inlined, kernel
@@ -27,9 +27,10 @@ from mlptm_spark.sampling.by_word.word_weights import (
 )
 from mlptm_spark.sampling.diagonals import Grid
 from mlptm_spark.sampling.state import Counts, CsrArrays, Priors, Sample
+from mlptm_spark.sampling.topic_lists import ONE_TOKEN
 
 UNITS_PER_TOKEN = 64  # the result is in integers, which pack well and add up in any order
-_LEAST_COUNT = 0.04  # a smaller count would enlarge the model, and change no result
+_LEAST_COUNT = 0.08  # a smaller count would enlarge the model, and change no result
 _CELLS_AT_ONCE = 1 << 18
 
 
@@ -111,9 +112,13 @@ def _add_visits(
 
 @inlined
 def _add_list(groups: GroupCounts, entry: np.record, factor: float, sums: np.ndarray) -> None:
-    for position in range(entry.length):
-        topic, count = topic_and_count(groups, entry, position)
-        sums[uint64(topic)] += float32(count) * factor
+    cells = groups.cells[entry.start : entry.start + entry.length]
+    if entry.shift:
+        for cell in cells:
+            sums[uint64(cell % ONE_TOKEN)] += np.int32(cell // ONE_TOKEN) * factor
+    else:
+        for topic in range(len(cells)):
+            sums[topic] += np.int32(cells[topic]) * factor
 
 
 @kernel

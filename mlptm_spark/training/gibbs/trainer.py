@@ -324,10 +324,6 @@ def _concentrations(kind: str, options: ModelOptions, state: ChainState) -> dict
 
 def _warn_if_unfinished(state: ChainState) -> None:
     search = state.search
-    if state.schedule.stopped_by == "limit":
-        log.warning(
-            "the likelihood was still rising at sweep %s; give --sweeps to go further", state.sweeps
-        )
     if search and search.reached_max:
         log.warning(
             "the search reached --max-topics %s; raise it, or lower --resolution", search.max_topics

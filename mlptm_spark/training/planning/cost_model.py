@@ -149,11 +149,16 @@ class CostModel:
         )
 
     def _as_usual(self, phase: Phase) -> Phase:
-        """Most runs converge at the first chance."""
-        if self.schedule.stopped_by:
-            return phase
-        usual = {"search": _USUAL_SEARCH_SWEEPS, "sampling": LEAST_ROUNDS * phase.sweeps_per_round}
-        return phase._replace(sweeps=min(phase.sweeps, usual.get(phase.name, phase.sweeps)))
+        """Sampling converges at the first chance, unless its tokens or its flags are new."""
+        most = phase.sweeps
+        if not self.schedule.stopped_by and phase.name == "search":
+            most = _USUAL_SEARCH_SWEEPS
+        elif not self.schedule.stopped_by and phase.name == "sampling":
+            is_new = SAMPLERS[self.kind].pivots or any(
+                x.scope.is_sample for x in self.schedule.phases if x.name == "cooling"
+            )
+            most = most if is_new else LEAST_ROUNDS * phase.sweeps_per_round
+        return phase._replace(sweeps=min(phase.sweeps, most))
 
     def _phase_cost(self, phase: Phase, before: Scope | None, is_last: bool) -> PhaseCost:
         scope = phase.scope

@@ -18,8 +18,10 @@ from mlptm_spark.training.planning.schedule import (
     default_sweeps_per_round,
 )
 
-# Without --sweeps. The search and the sampling end sooner.
-_SWEEPS = {"search": 1000, "burn-in": 70, "cooling": 25, "sampling": 200, "merging": 5}
+# Without --sweeps. The search and the sampling may end sooner.
+_SWEEPS = {"search": 1000, "burn-in": 80, "cooling": 20, "sampling": 9, "merging": 3}
+_SAMPLING_WITH_FLAGS = 15  # which start when the sampling does
+_SHORT_ROUND = 3  # sweeps: the priors are still settling, and the run may end after any round
 _SWEEPS_AFTER_SEARCH = 30  # of burn-in
 # With under so many tokens a sweep learns less, so burn-in and cooling grow by this power.
 _AMPLE_TOKENS = 30_000_000
@@ -39,6 +41,8 @@ _MIN_GROUPS = 100  # whatever --pilot-tokens says, or a hash might pick none
 _MIN_LENGTH = 100  # tokens of a pilot's side: many short sides teach more than few long ones
 # Groups without counterparts join the early phases only to give each topic so many tokens.
 _LEAST_TOKENS_PER_TOPIC = 3000
+# Sweeps over those part the languages: the sampling has this many, over their share of the tokens.
+_LONE_SWEEPS = 2
 _LONG_ROUND_TOKENS = 25_000_000  # of a replica: its counts are then fresh enough for longer rounds
 
 
@@ -58,6 +62,8 @@ def plan_run(
             interval *= 2
         elif not scope.thinned and size.tokens >= _LONG_ROUND_TOKENS * whole.replicas:
             interval = min(2 * interval, default_sweeps_per_round(1))
+        if name in ("sampling", "merging") and not settings.start_from:
+            interval = min(interval, _SHORT_ROUND)
         # Without counterparts, the best split of a topic is by language. A search makes its own.
         shares = () if settings.dictionary or learns_topics else _REBALANCING_SHARES.get(name, ())
         rebalancing = sorted({int(sweeps * share) for share in shares})
@@ -77,6 +83,11 @@ def plan_run(
     cooling = _sample(early, size, linked, cooling_tokens / linked.tokens)
     scopes = {"search": pilot, "burn-in": pilot, "cooling": cooling}
     lengths = _lengths(settings.sweeps, learns_topics, linked.tokens)
+    if not settings.sweeps and SAMPLERS[settings.kind].pivots:
+        lengths["sampling"] = _SAMPLING_WITH_FLAGS
+    elif not settings.sweeps and early.lone_share is not None:
+        left_out = (1 - early.lone_share) * (1 - linked.tokens / size.tokens)
+        lengths["sampling"] = min(lengths["sampling"], round(_LONE_SWEEPS / left_out))
     phases = (phase(name, sweeps, scopes.get(name, whole)) for name, sweeps in lengths.items())
     return Schedule(tuple(phases), "sweeps" if settings.sweeps else None)
 

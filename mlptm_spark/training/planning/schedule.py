@@ -94,7 +94,7 @@ class Schedule:
     """Sweeps count from 1, through all phases, and `done` is how many have been made."""
 
     phases: tuple[Phase, ...]
-    stopped_by: str | None  # sweeps, convergence or limit; None while sampling may still converge
+    stopped_by: str | None  # sweeps, convergence or planned; None while sampling may still converge
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
@@ -199,7 +199,7 @@ class Schedule:
                 self.stopped_by = "convergence"
                 return
         if now["sweep"] == sweeps[-1]:
-            self.stopped_by = "limit"
+            self.stopped_by = "planned"
 
     def _locate(self, sweep: int) -> tuple[int, range]:
         """The number of the sweep's phase, or of the last one, and that phase's sweeps."""

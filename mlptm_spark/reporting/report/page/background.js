@@ -39,7 +39,7 @@ function showHeader() {
   if (!data.training) return byId("training").closest("section").remove();
   const { end, burn_in, stopped_by } = data.training;
   const reason = { convergence: "converged", sweeps: "as asked", limit: "not converged" };
-  reason.pilot = "as planned, with burn-in on a sample of the groups";
+  reason.planned = "as planned";
   byId("training").textContent =
     `A sweep is one pass over the text. There were ${whole(end)} (${reason[stopped_by]}). The first ` +
     `${whole(burn_in)}, which are shaded, are a warm-up on part of the text, so the curve may jump ` +
