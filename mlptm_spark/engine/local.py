@@ -125,7 +125,7 @@ class _Values(Dataset[Value]):
     def keep(self, scope: ExitStack | None = None) -> Dataset[Value]:
         return self._stored(self.runner.storing())
 
-    def hold(self, scope: ExitStack, threads: int, cut_lineage: bool = True) -> Dataset[Value]:
+    def hold(self, scope: ExitStack, threads: int, resident: bool = False) -> Dataset[Value]:
         return self._stored(_in_memory, threads)
 
     def _stored(self, store: Callable[[Value], Task[Value]], threads: int = 1) -> Dataset[Value]:

@@ -81,10 +81,11 @@ class Dataset(ABC, Generic[Value]):
         """Compute the values now, and store them."""
 
     @abstractmethod
-    def hold(self, scope: ExitStack, threads: int, cut_lineage: bool = True) -> "Dataset[Value]":
+    def hold(self, scope: ExitStack, threads: int, resident: bool = False) -> "Dataset[Value]":
         """`keep` for a loop: in memory, and by tasks that each use so many threads.
 
-        With `cut_lineage`, values that an executor loses are not computed again.
+        Values that an executor loses are not computed again. `resident` ones never leave their
+        executor, so a task that runs elsewhere fails as if they were lost.
         """
 
     @abstractmethod
@@ -148,5 +149,5 @@ class Runner(ExitStack, ABC):
         """Data that is loaded before they have come would crowd on the first."""
 
     def is_executor_loss(self, error: Exception) -> bool:
-        """Whether a job failed, and an executor has gone since this was last asked."""
+        """Whether a job failed for want of held values, or after an executor had gone."""
         return False

@@ -29,19 +29,15 @@ class Scratch:
 
     def store(self, value: Any) -> Callable[[], Any]:
         """Returns the function that loads it."""
-        buffers: list[pickle.PickleBuffer] = []
-        parts = [memoryview(pickle.dumps(value, 5, buffer_callback=buffers.append))]
-        parts += (buffer.raw() for buffer in buffers)
-        starts = [0, *accumulate(_rounded(len(part), _ALIGNMENT) for part in parts)]
-        if starts[-1] < _SMALLEST:
+        parts, spans = laid_out(value)
+        if spans[-1].stop < _SMALLEST:
             return partial(pickle.loads, pickle.dumps(value, 5))  # it may be a view of a large one
-        spans = [slice(at, at + len(part)) for at, part in zip(starts, parts, strict=False)]
         try:
             with self._lock:
                 offset = self._size
-                self._size += _rounded(starts[-1], mmap.ALLOCATIONGRANULARITY)
-                for start, part in zip(starts, parts, strict=False):
-                    self._file.seek(offset + start)
+                self._size += _rounded(spans[-1].stop, mmap.ALLOCATIONGRANULARITY)
+                for span, part in zip(spans, parts, strict=True):
+                    self._file.seek(offset + span.start)
                     self._file.write(part)
                 self._file.truncate(self._size)
         except OSError as error:
@@ -50,13 +46,25 @@ class Scratch:
         return partial(self._load, offset, spans)
 
     def _load(self, offset: int, spans: list[slice]) -> Any:
-        size = spans[-1].stop
-        file = self._file.fileno()
-        if size > _LARGEST_READ:
-            content = memoryview(mmap.mmap(file, size, access=mmap.ACCESS_COPY, offset=offset))
-        else:
-            os.preadv(file, [content := memoryview(bytearray(size))], offset)
-        return pickle.loads(content[spans[0]], buffers=[content[span] for span in spans[1:]])
+        return loaded(self._file.fileno(), offset, spans)
+
+
+def laid_out(value: Any) -> tuple[list[memoryview], list[slice]]:
+    """The value's pickle and its arrays, which are not copied, and their places in a file."""
+    buffers: list[pickle.PickleBuffer] = []
+    parts = [memoryview(pickle.dumps(value, 5, buffer_callback=buffers.append))]
+    parts += (buffer.raw() for buffer in buffers)
+    starts = [0, *accumulate(_rounded(len(part), _ALIGNMENT) for part in parts)]
+    return parts, [slice(at, at + len(part)) for at, part in zip(starts, parts, strict=False)]
+
+
+def loaded(file: int, offset: int, spans: list[slice]) -> Any:
+    size = spans[-1].stop
+    if size > _LARGEST_READ:
+        content = memoryview(mmap.mmap(file, size, access=mmap.ACCESS_COPY, offset=offset))
+    else:
+        os.preadv(file, [content := memoryview(bytearray(size))], offset)
+    return pickle.loads(content[spans[0]], buffers=[content[span] for span in spans[1:]])
 
 
 def _rounded(size: int, step: int) -> int:

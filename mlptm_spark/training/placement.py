@@ -5,6 +5,17 @@ from math import inf
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.engine.runner import Cluster, Runner
+from mlptm_spark.training.planning.schedule import Scope
+
+_MIN_RESIDENT_TOKENS = 5_000_000  # fewer are passed to Python sooner than their files are deleted
+
+
+def is_resident(scope: Scope, tokens: int, cluster: Cluster) -> bool:
+    """Whether the replicas' tokens stay in files on their executors. `tokens` are the corpus's.
+
+    If an executor had several replicas, another would take the last one when it fell idle.
+    """
+    return scope.replicas <= cluster.executors and tokens >= _MIN_RESIDENT_TOKENS * scope.replicas
 
 
 def fits_in_process(cluster: Cluster) -> bool:

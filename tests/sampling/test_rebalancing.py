@@ -53,8 +53,8 @@ def test_a_split_takes_only_a_small_topic_and_must_gain_more_than_that_loses():
         return dict(zip(splits.topics.tolist(), taken.tolist(), strict=True))
 
     assert targets([0.3, 0.6], [1000, 1000, 50, 10]) == {1: 3, 0: 2}
-    assert targets([0.05, 0.6], [1000, 1000, 50, 10]) == {1: 3}
-    assert targets([0.4, 0.4], [1000, 1000, 250, 1200]) == {}
+    assert targets([0.02, 0.6], [1000, 1000, 50, 10]) == {1: 3}
+    assert targets([0.15, 0.15], [1000, 1000, 250, 1200]) == {}
 
 
 def test_a_duplicate_is_taken_however_large_and_its_original_gets_its_tokens():

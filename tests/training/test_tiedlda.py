@@ -33,8 +33,9 @@ def test_a_dictionary_makes_languages_share_topics_that_they_otherwise_do_not(
     assert manifest(model)["dictionary"]["coverage"]["en"] == pytest.approx(1 / 3, abs=0.05)
     tokens = sum(row["count"] for row in rows(model / "topic_words"))
     assert tokens == pytest.approx(manifest(model)["counts"]["tokens"])
-    trained(None, unaligned, tmp_path / "bilda", dictionary=[], kind="bilda")
-    assert subjects_of_topics(tmp_path / "bilda") != [{0}, {1}, {2}, {3}]
+    for seed in "01":  # one run in 24 pairs the topics rightly by chance
+        trained(None, unaligned, tmp_path / seed, dictionary=[], kind="bilda", seed=int(seed))
+    assert any(subjects_of_topics(tmp_path / seed) != [{0}, {1}, {2}, {3}] for seed in "01")
 
 
 def test_neighbours_are_words_of_the_same_subject(model):

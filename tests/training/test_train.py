@@ -4,6 +4,7 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -359,6 +360,29 @@ def test_a_run_that_loses_its_samples_goes_back_to_its_checkpoint(
     run_on(monkeypatch, "spark")
     model = train_planted(spark, planted, tmp_path / "model", **SETTINGS, checkpoint_seconds=0)
     assert model["training"]["recoveries"] == 1
+    assert model_of(tmp_path / "model") == reference
+
+
+@pytest.mark.parametrize("goes_away", [False, True])
+def test_tokens_stay_in_files_on_their_executor_unless_a_task_runs_elsewhere(
+    spark, planted, reference, tmp_path, monkeypatch, goes_away
+):
+    local_dirs = spark.range(1).rdd.map(lambda _: os.environ["SPARK_LOCAL_DIRS"]).first()
+    folder, synchronize, kept = Path(local_dirs.split(",")[0]), Chain.synchronize, []
+
+    def counting(self, request, result):
+        synchronize(self, request, result)
+        kept.append(len(files := list(folder.glob("mlptm-*"))))
+        for file in files * (goes_away and len(kept) == 4):
+            file.unlink()
+
+    monkeypatch.setattr(Chain, "synchronize", counting)
+    monkeypatch.setattr("mlptm_spark.training.placement._MIN_RESIDENT_TOKENS", 0)
+    run_on(monkeypatch, "spark")
+    model = train_planted(spark, planted, tmp_path / "model", **SETTINGS, checkpoint_seconds=0)
+    assert model["training"]["recoveries"] == goes_away
+    assert kept[-1] == (0 if goes_away else 2)  # the block and its sample
+    assert not list(folder.glob("mlptm-*"))
     assert model_of(tmp_path / "model") == reference
 
 

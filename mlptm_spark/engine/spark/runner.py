@@ -2,10 +2,11 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any
+from uuid import uuid4
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -27,6 +28,7 @@ from mlptm_spark.engine.spark.cluster import (
 )
 from mlptm_spark.engine.spark.failures import carried_to_driver, raised_from_tasks
 from mlptm_spark.engine.spark.frames import batches_of_frame, frame_of_batches
+from mlptm_spark.engine.spark.resident import AWAY, delete_files, left_in_files
 from mlptm_spark.engine.table_files import row_groups, write_place
 from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.storage.locations import Location, is_local
@@ -51,6 +53,7 @@ class SparkRunner(Runner):
         self.spark = spark
         self._profiles: dict[int, ResourceProfile] = {}
         self._lost: set[str] = set()
+        self.tasks_stay = True  # with their resident values; once one has not, none are resident
 
     @cached_property
     def cluster(self) -> Cluster:
@@ -69,6 +72,9 @@ class SparkRunner(Runner):
             return False
         if self.spark.sparkContext._jsc.sc().isStopped():
             return False
+        if AWAY in str(error):
+            self.tasks_stay = False
+            return True
         earlier = self._lost
         self._lost = lost_executors(self.spark)
         # A task may miss a value before the driver has missed its executor.
@@ -174,12 +180,15 @@ class _Rdd(Dataset[Value]):
         self.runner.compute(rdd, 1)
         return _Rdd(self.runner, rdd)
 
-    def hold(self, scope: ExitStack, threads: int, cut_lineage: bool = True) -> Dataset[Value]:
-        rdd = _unbatched(self.rdd).persist(StorageLevel.MEMORY_AND_DISK_DESER)
+    def hold(self, scope: ExitStack, threads: int, resident: bool = False) -> Dataset[Value]:
+        name = f"mlptm-{uuid4().hex}" if resident and self.runner.tasks_stay else None
+        rdd = self.rdd.mapPartitions(partial(left_in_files, name)) if name else self.rdd
+        rdd = _unbatched(rdd).persist(StorageLevel.MEMORY_AND_DISK_DESER)
         scope.callback(rdd.unpersist)
-        if cut_lineage:  # that keeps every round as cheap as the first
-            rdd.localCheckpoint()
+        rdd.localCheckpoint()  # that keeps every round as cheap as the first
         self.runner.compute(rdd, threads)
+        if name:
+            scope.callback(_delete_files, rdd, name)
         return _Rdd(self.runner, rdd)
 
     def collect(self) -> list[Value]:
@@ -218,6 +227,11 @@ def on_spark(runner: Runner, purpose: str) -> SparkRunner:
 def _rdd_of(dataset: Dataset[Value]) -> RDD[Value]:
     assert isinstance(dataset, _Rdd)
     return dataset.rdd
+
+
+def _delete_files(rdd: RDD[Any], name: str) -> None:
+    with suppress(Exception):  # an executor or the session has gone, and the job will say so
+        rdd.foreachPartition(partial(delete_files, name))
 
 
 def _error_classes(error: Exception) -> Iterator[str | None]:

@@ -14,6 +14,7 @@ from mlptm_spark.training.gibbs.requests import RoundRequest, RunConfig
 from mlptm_spark.training.gibbs.review import Review, review_round
 from mlptm_spark.training.gibbs.rounds import ReplicaState
 from mlptm_spark.training.gibbs.shards import Shard
+from mlptm_spark.training.placement import is_resident
 from mlptm_spark.training.planning.schedule import Scope
 
 Result = TypeVar("Result")
@@ -57,7 +58,7 @@ class Replicas:
         with ExitStack() as scope:
             shared = self._runner.share(request, scope)
             advanced = self._step(rounds.run_round, shared, scope)
-            self._samples = self.states = advanced.hold(scope, request.scope.partitions_of(0))
+            self._samples = self.states = self._held(advanced, request.scope, scope)
             contributions = partial(_contributions, config)
             received = self.states.send(contributions, config.value.pieces.shards, scope)
             added = self.shards.zip(received).map(partial(_add_up, config, shared))
@@ -91,9 +92,12 @@ class Replicas:
         first, *others = inputs.values()
         return first.zip(*others).map(partial(_advance, step, self._config, shared, tuple(inputs)))
 
+    def _held(self, values: Dataset[Result], scope: Scope, stack: ExitStack) -> Dataset[Result]:
+        resident = is_resident(scope, self._config.value.token_total, self._runner.cluster)
+        return values.hold(stack, scope.partitions_of(0), resident)
+
     def _blocks_for(self, scope: Scope) -> Dataset[TokenBlock]:
         """Load the scope's blocks when a round first needs them, and free those that are over."""
-        threads = scope.partitions_of(0)
         whole = scope._replace(thinned=False)
         if not scope.thinned:
             self._thinned_scope.close()
@@ -101,10 +105,10 @@ class Replicas:
             self._blocks_scope.close()
             self._blocks = {}
             loaded = self._load_blocks(whole, self._blocks_scope)
-            self._blocks[whole] = loaded.hold(self._blocks_scope, threads, cut_lineage=False)
+            self._blocks[whole] = self._held(loaded, scope, self._blocks_scope)
         if scope not in self._blocks:
             thinned = self._blocks[whole].map(TokenBlock.thinned)
-            self._blocks[scope] = thinned.hold(self._thinned_scope, threads, cut_lineage=False)
+            self._blocks[scope] = self._held(thinned, scope, self._thinned_scope)
         self.blocks = self._blocks[scope]
         return self.blocks
 

@@ -78,7 +78,7 @@ def train_by_gibbs(
                     f"Training lost executors {losses[done]} times without reaching a checkpoint. "
                     "If they lack memory, raise spark.executor.memoryOverhead or --replicas."
                 ) from error
-            log.warning("an executor was lost with its sample; going back to the checkpoint")
+            log.warning("an executor's sample was lost; going back to the checkpoint")
             draft.clear()
             checkpoint = checkpoints.newest()
         else:

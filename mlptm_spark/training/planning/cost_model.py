@@ -15,7 +15,7 @@ from mlptm_spark.engine.runner import Cluster
 from mlptm_spark.sampling.by_word.word_sweeps import prefers_words
 from mlptm_spark.sampling.counting import prefers_lists
 from mlptm_spark.sampling.samplers import SAMPLERS
-from mlptm_spark.training.placement import fits_in_process
+from mlptm_spark.training.placement import fits_in_process, is_resident
 from mlptm_spark.training.planning.plan import sampled_size
 from mlptm_spark.training.planning.schedule import LEAST_ROUNDS, Phase, Schedule, Scope
 
@@ -42,18 +42,20 @@ _LOADING_PER_TOKEN = 20.0  # on one core of the executor
 _MOVING_PER_TOKEN = 12.0  # between the JVM and Python, in each round, on one core
 _MOVING_PER_TOKEN_OF_LARGE_BLOCK = 60.0  # each copy of such a block lands in fresh memory
 _LARGE_BLOCK_TOKENS = 50e6
+_MAPPING_PER_TOKEN = 4.0  # in place of moving, if the tokens stay in files
 _SAVING_PER_CELL = 300.0
 _THINNED_FACTOR = 1.25  # of a draw: few tokens repeat a word, and more of them move
 _FLAGS_FACTOR = 1.5  # the cost of a sweep with flags, beside BiLDA's
 _ESTIMATE_SWEEPS = 2.0  # the cost of the expected counts, in sweeps word by word
 
 _START_SECONDS = 1.5
-_SPARK_START_SECONDS = 14.0
-_ROUND_SECONDS = 0.3  # Spark's, for each round
+_SPARK_START_SECONDS = 20.0
+_ROUND_SECONDS = 0.4  # Spark's, for each round
 _WAVE_SECONDS = 0.25  # and for each replica that an executor runs in turn
 _NETWORK_BYTES_PER_SECOND = 10e9 / 8
 
 _BYTES_PER_CELL = 2.0  # packed, and compressed by Spark's shuffle
+IDLE_WORKERS = 2  # that Spark is told to keep
 _PROCESS_BYTES = 250e6  # Python, with numba and Arrow
 _TASK_BYTES = 350e6  # the same with the kernels loaded
 _DRIVER_BYTES_PER_WORD = 250
@@ -128,9 +130,12 @@ class CostModel:
         kept = kept_per_token * replica_tokens * self._waves(whole)
         if in_process:
             driver += kept + at_once * (task - _TASK_BYTES - kept_per_token * replica_tokens)
+        if is_resident(whole, self.size.tokens, self.cluster):
+            kept = replica_tokens = 0
         least_heap = _JAVA_BYTES + at_once * (12 * replica_tokens + 6 * _BYTES_PER_CELL * cells)
         # A replica's task has a second process that gathers its messages, and reading has more.
-        idle_workers = 2 * self.cluster.cores - at_once
+        workers = 2 * self.cluster.cores
+        python = at_once * task + min(IDLE_WORKERS, workers - at_once) * _PROCESS_BYTES
         return Estimate(
             seconds=start + saving + sum(each.seconds for each in self.phases),
             sampling_seconds=sum(each.sampling_seconds for each in self.phases),
@@ -139,7 +144,7 @@ class CostModel:
             driver_bytes=driver,
             result_bytes=1e5 + 200.0 * self.topic_count,
             task_bytes=task,
-            python_bytes=0 if in_process else at_once * task + idle_workers * _PROCESS_BYTES,
+            python_bytes=0 if in_process else max(python, workers * _PROCESS_BYTES),
             least_heap_bytes=0 if in_process else least_heap,
             heap_bytes=least_heap + kept,
             cells=model_cells,
@@ -180,7 +185,9 @@ class CostModel:
         in_process = fits_in_process(self.cluster)
         is_large = tokens > _LARGE_BLOCK_TOKENS
         moving = _MOVING_PER_TOKEN_OF_LARGE_BLOCK if is_large else _MOVING_PER_TOKEN
-        serial = _HANDLING_PER_CELL * cells + moving * tokens * (not in_process)
+        if in_process or is_resident(scope, self.size.tokens, self.cluster):
+            moving = _MAPPING_PER_TOKEN * (not in_process)
+        serial = _HANDLING_PER_CELL * cells + moving * tokens
         work = waves * (_COUNTING_PER_TOKEN * tokens / cores + serial / self._at_once(scope)) / 1e9
         executors = min(self.cluster.executors, scope.replicas)
         # An executor has one shard's share of the counts, and sends as much as it gets.

@@ -9,7 +9,7 @@ from mlptm_spark.engine.memory import machine_memory
 from mlptm_spark.engine.runner import Cluster
 from mlptm_spark.errors import InputError
 from mlptm_spark.storage.driver import Session
-from mlptm_spark.training.planning.cost_model import Estimate
+from mlptm_spark.training.planning.cost_model import IDLE_WORKERS, Estimate
 
 _MAX_CELLS = 2**30  # the counts' offsets have 32 bits
 _HEADROOM = 1.25  # of a suggested setting, over the estimate
@@ -48,6 +48,7 @@ def spark_settings(estimate: Estimate, cluster: Cluster) -> dict[str, str]:
         "spark.executor.memoryOverhead": gigabytes(beside_heap),
         "spark.driver.memory": "2g",
         "spark.driver.memoryOverhead": gigabytes(estimate.driver_bytes),
+        "spark.python.factory.idleWorkerMaxPoolSize": str(IDLE_WORKERS),
         "spark.dynamicAllocation.enabled": "false",
     }
 
