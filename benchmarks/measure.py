@@ -16,7 +16,7 @@ BENCHMARKS = {
     "large": ("large.main", "Time and memory of the jobs on a large generated corpus"),
     "estimate": ("large.estimate", "The cost model's estimate for two whole Wikipedias"),
     "scale": ("scale.main", "Time, memory and recall of the applications on many documents"),
-    "pilot": ("shortcuts.pilot", "What the schedule for large corpora costs in perplexity"),
+    "schedule": ("schedule.main", "Time and quality of the default `train`, beside a release"),
     "staleness": ("shortcuts.staleness", "What streams and replicas cost in perplexity"),
     "refresh": ("shortcuts.refresh", "`refresh` beside training from scratch"),
     "defaults": ("accuracy.defaults", "The applications' defaults, and without topics or lexicon"),

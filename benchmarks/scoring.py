@@ -10,6 +10,7 @@ import inspect
 import json
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -25,6 +26,8 @@ from scipy.spatial.distance import cdist
 ALPHA = 0.1
 BETA = 0.01
 INFERENCE_STEPS = 20
+LEAST_PAIRS = 100  # of two languages, for their MRR to count
+MOST_PAIRS = 500
 
 Figures = dict[str, float]
 
@@ -73,13 +76,55 @@ class Topics:
 
     def infer(self, tokens: np.ndarray, alpha: float) -> np.ndarray:
         """A document's topic mixture, by expectation-maximization with the topics held fixed."""
-        words, frequencies = np.unique(tokens, return_counts=True)
-        likelihoods = self.phi[words]
-        weights = np.ones(self.phi.shape[1])
-        for _ in range(INFERENCE_STEPS):
-            expected_counts = weights * (likelihoods.T @ (frequencies / (likelihoods @ weights)))
-            weights = expected_counts + alpha
-        return weights / float(weights.sum())
+        return _mixture(self.phi, tokens, alpha)
+
+
+def _mixture(phi: np.ndarray, tokens: np.ndarray, alpha: float | np.ndarray) -> np.ndarray:
+    words, frequencies = np.unique(tokens, return_counts=True)
+    likelihoods = phi[words]
+    weights = np.ones(phi.shape[1], phi.dtype)
+    for _ in range(INFERENCE_STEPS):
+        ratios = frequencies.astype(phi.dtype) / (likelihoods @ weights)
+        weights = (weights * (ratios @ likelihoods) + alpha).astype(phi.dtype)
+    return weights / float(weights.sum())
+
+
+def score_withheld(output: Path, corpus: Path) -> Figures:
+    """Perplexity and mean MRR on a corpus's withheld groups that have counterparts.
+
+    Half of each document predicts the rest, under the model's own priors.
+    """
+    topics = pq.read_table(output / "topics")
+    alpha = topics["alpha"].to_numpy()
+    sizes = Counter(pq.read_table(corpus / "vocabulary")["lang"].to_pylist())
+    phi = {}
+    for lang, beta in json.loads((output / "manifest.json").read_text())["beta"].items():
+        cells = pq.read_table(output / "topic_words", filters=pc.field("lang") == lang)
+        phi[lang] = own = np.full((sizes[lang], len(topics)), beta, np.float32)
+        places = (cells["word_id"], pc.index_in(cells["topic"], topics["topic"]))
+        own[tuple(x.to_numpy() for x in places)] += cells["count"].to_numpy()
+        own /= own.sum(axis=0, dtype=float)
+    documents = pq.read_table(corpus / "documents", filters=pc.field("split") == "test")
+    sides = Counter(documents["group_id"].to_pylist())
+    mixtures: dict[str, dict[str, np.ndarray]] = {lang: {} for lang in sorted(phi)}
+    log_probabilities = []
+    random = np.random.default_rng(0)
+    for row in documents.sort_by([("group_id", "ascending"), ("lang", "ascending")]).to_pylist():
+        if sides[row["group_id"]] < 2:
+            continue
+        own, tokens = phi[row["lang"]], np.array(row["tokens"], int)
+        if (observed := random.random(len(tokens)) < 0.5).any():
+            mixture = _mixture(own, tokens[observed], alpha)
+            log_probabilities.append(np.log(own[tokens[~observed]] @ mixture))
+            mixtures[row["lang"]][row["group_id"]] = _mixture(own, tokens, alpha)
+    reciprocal_ranks: list[float] = []
+    for one, other in combinations(mixtures.values(), 2):
+        shared = sorted(one.keys() & other.keys())[:MOST_PAIRS]
+        if len(shared) >= LEAST_PAIRS:
+            both = (np.array([own[group] for group in shared]) for own in (one, other))
+            reciprocal_ranks += counterpart_mrr(*both).values()
+    perplexity = float(np.exp(-np.concatenate(log_probabilities).mean(dtype=float)))
+    return {"perplexity": perplexity, "mrr": fmean(reciprocal_ranks)}
 
 
 def mallet_counts(state: Path) -> pa.Table:
@@ -222,6 +267,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     model = command(score_model, "data", help="a folder with {train,test}.{en,fr}.jsonl.gz")
     model.add_argument("--alpha", type=float, default=ALPHA, help="the prior of a mixture")
     model.add_argument("--beta", type=float, default=BETA, help="the prior of a topic's words")
+    command(score_withheld, "corpus", help="the corpus that the model was trained on")
     command(score_match, "sources", help="the source documents, as .jsonl.gz")
     command(score_cluster, "documents", nargs="+", help="the clustered documents, as .jsonl.gz")
     command(score_classify, "documents", help="the classified documents, as .jsonl.gz")

@@ -1,4 +1,4 @@
-"""What the ways of training sooner cost in perplexity: pilots, stale counts and `refresh`."""
+"""What the ways of training sooner cost in perplexity: stale counts and `refresh`."""
 
 import json
 import random
@@ -10,46 +10,12 @@ from statistics import mean
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from data_files import LANGUAGES, split_file, training_texts
+from data_files import LANGUAGES, training_texts
 from harness import GIVEN_PRIORS, Bench, arguments, mlptm, show
-from tasks import Tasks
-
-# As with 1,000 topics on a billion tokens, on one machine.
-TOKENS_PER_TOPIC = 1_000_000
-PILOT_TOKENS_PER_TOPIC = 80_000
-REPLICAS = 8
 
 SWEEPS = 150  # of the streams
 NEW_SHARE = 0.1
 REMOVED_SHARE = 0.05
-
-
-def pilot() -> None:
-    """Forces the schedule for large corpora on real text, by taking very few topics."""
-    parser = arguments()
-    parser.add_argument("--lang", default="fr", help="of the pairs, beside English")
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    folder = options.data / f"wikipedia/en-{options.lang}"
-    tasks = Tasks(options.data, options.work / "pilot")
-    train, test = (
-        {lang: split_file(folder, split, lang) for lang in ("en", options.lang)}
-        for split in ("train", "test")
-    )
-    counts = tasks.job("prepare", "corpus", input=train)["counts"]["languages"]
-    tokens = sum(each["kept"]["tokens"] for each in counts.values())
-    topics = max(2, round(tokens / TOKENS_PER_TOPIC))
-
-    def perplexity(**run: int) -> float:
-        tasks.job("train", "model", corpus=tasks.work / "corpus", topics=topics, **run)
-        result = tasks.job("evaluate", "evaluate", model=tasks.work / "model", input=test)
-        return round(float(result["models"][0]["perplexity"]["all"]))
-
-    forced = {"pilot_tokens": PILOT_TOKENS_PER_TOPIC * topics, "replicas": REPLICAS}
-    usual = [perplexity(seed=seed, pilot_tokens=0) for seed in range(options.seeds)]
-    piloted = [perplexity(seed=seed, **forced) for seed in range(options.seeds)]
-    cost = mean(piloted) / mean(usual) - 1
-    show(folder.name, tokens=tokens, topics=topics, usual=usual, piloted=piloted, cost=cost)
 
 
 def _sample_perplexity(bench: Bench, seed: int, streams: int | None) -> float:

@@ -172,7 +172,8 @@ class CommonTrainSettings(Settings):
         le=MAX_TOPICS,
     )
     sweeps: int | None = option(
-        "the number of passes over the corpus (default: until the model has converged)",
+        "the number of passes over the corpus or its sample, in all phases together (default: by "
+        "the size of the corpus, and by whether the model has converged)",
         default=None,
         ge=1,
     )

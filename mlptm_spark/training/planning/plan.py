@@ -57,9 +57,8 @@ def plan_run(
 
     def phase(name: PhaseName, sweeps: int, scope: Scope) -> Phase:
         interval = default_sweeps_per_round(scope.replicas)
-        is_alone = scope.replicas == 1 and name == "burn-in"  # nothing is stale, nothing is fitted
-        if is_alone:
-            interval *= 2
+        if scope.replicas == 1 and name == "burn-in" and not settings.dictionary:
+            interval *= 2  # nothing is stale, and nothing is fitted or carried between rounds
         elif not scope.thinned and size.tokens >= _LONG_ROUND_TOKENS * whole.replicas:
             interval = min(2 * interval, default_sweeps_per_round(1))
         if name in ("sampling", "merging") and not settings.start_from:
@@ -83,7 +82,9 @@ def plan_run(
     cooling = _sample(early, size, linked, cooling_tokens / linked.tokens)
     scopes = {"search": pilot, "burn-in": pilot, "cooling": cooling}
     lengths = _lengths(settings.sweeps, learns_topics, linked.tokens)
-    if not settings.sweeps and SAMPLERS[settings.kind].pivots:
+    if not settings.sweeps and settings.dictionary:  # its ties work through round after round
+        lengths["cooling"] *= 2
+    elif not settings.sweeps and SAMPLERS[settings.kind].pivots:
         lengths["sampling"] = _SAMPLING_WITH_FLAGS
     elif not settings.sweeps and early.lone_share is not None:
         left_out = (1 - early.lone_share) * (1 - linked.tokens / size.tokens)
