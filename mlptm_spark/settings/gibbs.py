@@ -56,7 +56,7 @@ class GibbsSettings(CommonTrainSettings):
     )
     pilot_tokens: int | None = option(
         "burn in on at most about this many tokens; with 0, no phase takes a sample for the sake "
-        "of speed (default: 80,000 for each topic, and at least 10 million)",
+        "of speed (default: 30,000 for each topic, and at least 10 million)",
         default=None,
         ge=0,
         le=10**15,

@@ -4,9 +4,11 @@ from math import inf
 
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
 from mlptm_spark.engine.local import LocalRunner
+from mlptm_spark.engine.memory import machine_memory
 from mlptm_spark.engine.runner import Cluster, Runner
 from mlptm_spark.training.planning.schedule import Scope
 
+_MEMORY_SHARE = 0.1  # a corpus that takes more waits on the disk while it becomes blocks
 _MIN_RESIDENT_TOKENS = 5_000_000  # fewer are passed to Python sooner than their files are deleted
 
 
@@ -28,4 +30,4 @@ def training_runner(corpus: TrainingCorpus, fits_in_process: bool) -> Runner:
     if not fits_in_process:
         corpus.runner.admit(inf)
         return corpus.runner
-    return corpus.runner.enter_context(LocalRunner())
+    return corpus.runner.enter_context(LocalRunner(most_in_memory=_MEMORY_SHARE * machine_memory()))

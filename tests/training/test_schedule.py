@@ -78,8 +78,8 @@ def test_the_early_phases_of_a_large_corpus_take_samples_on_fewer_replicas():
     size = pairs(1e9)
     scopes = [phase.scope for phase in plan(size, topics=1000).phases]
     tokens = [sampled_size(scope, size, size).tokens for scope in scopes]
-    assert tokens == pytest.approx([8e7, 2e8, 1e9], rel=0.01)
-    assert [scope.replicas for scope in scopes] == [1, 2, 8]
+    assert tokens == pytest.approx([3e7, 1e8, 1e9], rel=0.01)
+    assert [scope.replicas for scope in scopes] == [1, 1, 8]
     assert not any(phase.scope.is_sample for phase in plan(size, pilot_tokens=0).phases)
     with pytest.raises(InputError, match="--start-from has no pilot"):
         plan(size, start_from="earlier", pilot_tokens=1000)

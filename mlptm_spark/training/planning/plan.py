@@ -30,13 +30,14 @@ _MAX_LENGTHENING = 2.0
 # Of --sweeps. Sampling gets the rest.
 _SHARES = {"burn-in": 0.6, "cooling": 0.3}
 _SHARES_WITH_SEARCH = {"search": 0.6, "burn-in": 0.0, "cooling": 0.1, "merging": 0.15}
-_REBALANCING_SHARES = {"burn-in": (0.3, 0.5, 0.75), "cooling": (0.2, 0.4, 0.6)}
+# Early, since a topic that stays idle fills up with words that belong to no subject.
+_REBALANCING_SHARES = {"burn-in": (0.12, 0.25, 0.37, 0.5, 0.7), "cooling": (0.2, 0.4, 0.6)}
 _WARM_START_SWEEPS = 15
 _WARM_START_GROWING_SWEEPS = 36  # if new topics need time to grow apart and merge
 
 # The most tokens that an early phase samples: the first number for each topic, or else the second.
-_PILOT_TOKENS = (80_000, 10_000_000)
-_COOLING_TOKENS = (200_000, 40_000_000)
+_PILOT_TOKENS = (30_000, 10_000_000)
+_COOLING_TOKENS = (100_000, 40_000_000)
 _MIN_GROUPS = 100  # whatever --pilot-tokens says, or a hash might pick none
 _MIN_LENGTH = 100  # tokens of a pilot's side: many short sides teach more than few long ones
 # Groups without counterparts join the early phases only to give each topic so many tokens.
