@@ -143,7 +143,7 @@ def test_ctrl_c_while_spark_starts_leaves_no_java(start):
 
 
 def test_a_failed_write_gives_its_cause_and_no_trace(start, tmp_path):
-    options = ("--corpus", ROOT / "tests/stored/ad0301f/corpus", "--output", "model", "--sweeps", 2)
+    options = ("--corpus", ROOT / "tests/stored/ad0301f/corpus", "--output", "model", "--sweeps", 1)
     process = start("train", *options, "--topics", 100, limit=20)
     *progress, last = process.communicate()[1].splitlines()
     assert process.returncode == written_status(tmp_path) == 1

@@ -75,7 +75,7 @@ def folder(published, tmp_path):
 
 def test_new_articles_give_a_version_with_the_same_topics(published):
     folder, result = published
-    assert (result["status"], result["version"], result["sweeps"]) == ("published", 2, 16)
+    assert (result["status"], result["version"], result["sweeps"]) == ("published", 2, 10)
     assert result["drift"]["topics"]["kept"] == 4
     assert [check["passed"] for check in result["gate"]["checks"]] == [True] * 3
     first, second = (

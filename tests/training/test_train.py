@@ -416,7 +416,7 @@ def test_a_run_resumes_where_its_sampling_starts(
 def test_a_checkpoint_of_another_corpus_is_refused_until_restart(
     spark, planted, tmp_path, monkeypatch
 ):
-    interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep=3)
+    interrupt(spark, planted, tmp_path / "model", monkeypatch, sweep=21)
     prepare_all(spark, {"en": planted / "en.jsonl"}, tmp_path / "corpus")
     with pytest.raises(InputError, match="--corpus has changed"):
         train_planted(spark, tmp_path, tmp_path / "model", **SETTINGS)
