@@ -32,8 +32,8 @@ _SHARES = {"burn-in": 0.6, "cooling": 0.3}
 _SHARES_WITH_SEARCH = {"search": 0.6, "burn-in": 0.0, "cooling": 0.1, "merging": 0.15}
 # Early, since a topic that stays idle fills up with words that belong to no subject.
 _REBALANCING_SHARES = {"burn-in": (0.12, 0.25, 0.37, 0.5, 0.7), "cooling": (0.2, 0.4, 0.6)}
-_WARM_START_SWEEPS = 15
-_WARM_START_GROWING_SWEEPS = 36  # if new topics need time to grow apart and merge
+_WARM_START_SWEEPS = 24
+_WARM_START_GROWING_SWEEPS = 48  # if new topics need time to grow apart and merge
 
 # The most tokens that an early phase samples: the first number for each topic, or else the second.
 _PILOT_TOKENS = (30_000, 10_000_000)
