@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import IO, Any
 
 _SMALLEST = 16 << 10  # bytes; a smaller value stays in memory
 # A larger value is mapped, so only the columns that a task touches are read. Each map takes one of
@@ -36,9 +36,7 @@ class Scratch:
             with self._lock:
                 offset = self._size
                 self._size += _rounded(spans[-1].stop, mmap.ALLOCATIONGRANULARITY)
-                for span, part in zip(spans, parts, strict=True):
-                    self._file.seek(offset + span.start)
-                    self._file.write(part)
+                write_parts(self._file, offset, parts, spans)
                 self._file.truncate(self._size)
         except OSError as error:
             error.filename = f"a temporary file in {tempfile.gettempdir()}, which TMPDIR can move"
@@ -56,6 +54,12 @@ def laid_out(value: Any) -> tuple[list[memoryview], list[slice]]:
     parts += (buffer.raw() for buffer in buffers)
     starts = [0, *accumulate(_rounded(len(part), _ALIGNMENT) for part in parts)]
     return parts, [slice(at, at + len(part)) for at, part in zip(starts, parts, strict=False)]
+
+
+def write_parts(file: IO[bytes], offset: int, parts: list[memoryview], spans: list[slice]) -> None:
+    for part, span in zip(parts, spans, strict=True):
+        file.seek(offset + span.start)
+        file.write(part)
 
 
 def loaded(file: int, offset: int, spans: list[slice]) -> Any:

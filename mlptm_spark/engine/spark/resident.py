@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from mlptm_spark.engine.scratch import laid_out, loaded
+from mlptm_spark.engine.scratch import laid_out, loaded, write_parts
 
 AWAY = "The task ran away from the executor that has its data"
 
@@ -29,9 +29,7 @@ def left_in_files(name: str, values: Iterable[Any]) -> Iterator[Any]:
         parts, spans = laid_out(value)
         path = _folder() / f"{name}-{uuid4().hex}"
         with path.open("wb") as file:
-            for part, span in zip(parts, spans, strict=True):
-                file.seek(span.start)
-                file.write(part)
+            write_parts(file, 0, parts, spans)
             file.truncate(spans[-1].stop)
         yield _Record(str(path), spans)
 

@@ -30,7 +30,7 @@ from mlptm_spark.sampling.state import Counts, CsrArrays, Priors, Sample
 from mlptm_spark.sampling.topic_lists import ONE_TOKEN
 
 UNITS_PER_TOKEN = 64  # the result is in integers, which pack well and add up in any order
-_LEAST_COUNT = 0.08  # a smaller count would enlarge the model, and change no result
+_LEAST_COUNT = 0.08  # smaller counts would double the model, for about 0.3% of perplexity
 _CELLS_AT_ONCE = 1 << 18
 
 

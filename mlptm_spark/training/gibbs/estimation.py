@@ -1,7 +1,5 @@
 """From the last sample to the model's counts: what a replica expects, and what a shard adds up."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -24,8 +22,8 @@ def expectations(
     block: TokenBlock,
     sample: Sample,
     received: list[PackedCounts],
-) -> Iterator[tuple[int, list[PackedCounts]]]:
-    """Yield a replica's message for each shard: its tokens' expected counts, by piece."""
+) -> list[tuple[int, list[PackedCounts]]]:
+    """A replica's message for each shard: its tokens' expected counts, by piece."""
     grid, counts = counts_view(config, request, block, received)
     priors = config.target_priors(request.state)
     # A word then gets a little of the topics that it has not met but that its groups have, as it
@@ -40,8 +38,10 @@ def expectations(
     def packed(piece: int) -> PackedCounts:
         return PackedCounts.of(expected[rows[config.pieces.words(piece)]])
 
-    for shard in range(config.pieces.shards):
-        yield shard, in_threads(packed, config.pieces.of_shard(shard), config.threads)
+    return [
+        (shard, in_threads(packed, config.pieces.of_shard(shard), config.threads))
+        for shard in range(config.pieces.shards)
+    ]
 
 
 def model_counts(config: RunConfig, shard: Shard, received: list[list[PackedCounts]]) -> ByPiece:

@@ -72,7 +72,7 @@ class Replicas:
     def estimate(self, request: RoundRequest) -> Dataset[ByPiece]:
         """The model's counts, by shard."""
         scope = self._round_scope
-        expected = self._step(_expectations, self._runner.share(request, scope), scope)
+        expected = self._step(estimation.expectations, self._runner.share(request, scope), scope)
         messages = expected.hold(scope, request.scope.partitions_of(0))
         received = messages.send(iter, self._config.value.pieces.shards, scope)
         counts = self.shards.zip(received).map(partial(_model_counts, self._config))
@@ -130,10 +130,6 @@ def _advance(
     _, messages = inputs.get("counts", (0, []))
     counts = [piece for message in messages for piece in message]
     return step(config.value, request.value, inputs["block"], sample, counts)
-
-
-def _expectations(*arguments: Any) -> list[Any]:
-    return list(estimation.expectations(*arguments))
 
 
 def _model_counts(config: Shared[RunConfig], values: tuple[Any, ...]) -> ByPiece:
