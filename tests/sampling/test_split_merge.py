@@ -82,6 +82,8 @@ def test_ambiguity_is_the_surprise_at_each_tokens_topic_within_a_pair():
     for lists in (False, True):
         ambiguity = pair_ambiguity(layout, topics, recount(layout, topics, 3, lists=lists), priors)
         assert ambiguity / 1024 == pytest.approx(expected, abs=0.05)
+    sampled = pair_ambiguity(layout, topics, recount(layout, topics, 3), priors, stride=2)
+    assert sampled / 1024 == pytest.approx(expected, rel=0.25)
 
 
 def test_a_split_deals_each_topics_groups_among_its_own_new_ids():

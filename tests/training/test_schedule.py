@@ -91,6 +91,14 @@ def test_lone_documents_join_the_early_phases_only_if_the_pairs_are_too_few(topi
     assert [phase.scope.lone_share for phase in schedule.phases] == [lone_share, lone_share, None]
 
 
+@pytest.mark.parametrize(("lone_tokens", "sweeps"), [(1e5, 9), (2e6, 2), (2e7, 0)])
+def test_the_more_lone_documents_the_fewer_sweeps_they_get(lone_tokens, sweeps):
+    linked, lone = pairs(2e6), int(lone_tokens) // 400
+    schedule = plan(CorpusSize(*np.add(linked, [lone, lone, int(lone_tokens)]).tolist()), linked)
+    assert follow(schedule, lambda sweep: -30 + sweep / 20).count("sampling") == sweeps
+    assert schedule.stopped_by == "planned"
+
+
 def test_a_schedule_comes_back_from_its_record():
     schedule = plan(pairs(1e9), topics=1000)
     assert Schedule.from_record(json.loads(json.dumps(schedule.record()))) == schedule

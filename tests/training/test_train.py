@@ -252,7 +252,7 @@ def test_lone_documents_come_in_after_the_pairs_have_formed_the_topics(
 ):
     random, inputs = np.random.default_rng(0), {}
     for lang in ("en", "fr"):
-        ids = [*map(str, range(200)), *(f"{lang}{n}" for n in range(600))]
+        ids = [*map(str, range(200)), *(f"{lang}{n}" for n in range(1400))]
         texts = {
             name: " ".join(f"{lang}{n % 4}x{w}" for w in random.integers(15, size=40))
             for n, name in enumerate(ids)
@@ -263,9 +263,14 @@ def test_lone_documents_come_in_after_the_pairs_have_formed_the_topics(
     run_on(monkeypatch, runner)
     train_planted(spark, tmp_path, tmp_path / "model", topics=4, sweeps=40, sweeps_per_round=8)
     sampled = [request.state.sampled_tokens for request, _ in rounds if request.sweeps]
-    assert (set(sampled[:-1]), sampled[-1]) == ({200 * 2 * 40}, 800 * 2 * 40)
-    common = [row for row in rows(tmp_path / "model/topic_words") if row["count"] > 20]
-    assert len({(row["topic"], row["word"][2]) for row in common}) == 4
+    assert (set(sampled[:-1]), sampled[-1]) == ({200 * 2 * 40}, 1600 * 2 * 40)
+    run_on(monkeypatch, "process")
+    default = train_planted(spark, tmp_path, tmp_path / "default", topics=4, sweeps=None)
+    assert default["training"]["phases"][-1]["sweeps"] == 0
+    for name in ("model", "default"):
+        cells = rows(tmp_path / name / "topic_words")
+        assert sum(row["count"] for row in cells) == pytest.approx(1600 * 2 * 40)
+        assert len({(row["topic"], row["word"][2]) for row in cells if row["count"] > 40}) == 4
 
 
 def test_more_partitions_than_groups_and_one_language(spark, tmp_path):

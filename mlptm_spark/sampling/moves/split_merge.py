@@ -69,15 +69,17 @@ def word_gains(words: Iterable[tuple[csr_array, float]], topic_count: int) -> cs
 
 
 def pair_ambiguity(
-    layout: Layout, topics: np.ndarray, counts: Counts, priors: Priors
+    layout: Layout, topics: np.ndarray, counts: Counts, priors: Priors, stride: int = 1
 ) -> np.ndarray:
     """The ambiguity of each pair of topics a < b, as int64 (topics, topics), in units.
 
     It is the sum, over the tokens of a and b, of `-log P(its topic | a or b, all other tokens)`, by
     BiLDA's conditional. A topic that the token's group lacks is taken to have probability 0.
+    Every `stride`-th token stands for as many.
     """
     words = counts.words.ravel()
-    return _pair_ambiguity(layout, topics, words, counts.extents, counts.totals, priors)
+    arrays = (words, counts.extents, counts.totals)
+    return _pair_ambiguity(layout, topics, *arrays, priors, stride)
 
 
 @kernel
@@ -88,6 +90,7 @@ def _pair_ambiguity(
     extents: np.ndarray | None,
     all_totals: np.ndarray,
     priors: Priors,
+    stride: int,
 ) -> np.ndarray:
     """`words`, `extents` and `all_totals` are the arrays of `Counts`, with `words` flattened."""
     size = len(priors.alpha)
@@ -108,7 +111,8 @@ def _pair_ambiguity(
             beta = priors.beta[vocabulary]
             totals = all_totals[vocabulary, :size] + beta * priors.vocabulary_sizes[vocabulary]
             weights = (in_group + priors.alpha) / totals
-            for token in range(layout.side_starts[side], layout.side_starts[side + 1]):
+            start = layout.side_starts[side]
+            for token in range(start + -start % stride, layout.side_starts[side + 1], stride):
                 a = np.int64(topics[token])
                 row = int(layout.token_rows[token])
                 if row != last_row:
@@ -124,7 +128,7 @@ def _pair_ambiguity(
                     other = weights[b] * (in_word[b] + beta)
                     if b != a and other * 2 * _UNITS_PER_NAT > current:
                         units = int(log1p(other / current) * _UNITS_PER_NAT + 0.5)
-                        ambiguity[min(a, b), max(a, b)] += units
+                        ambiguity[min(a, b), max(a, b)] += units * stride
     return ambiguity
 
 

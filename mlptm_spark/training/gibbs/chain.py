@@ -79,12 +79,12 @@ class Chain:
             state.alpha[halves] = state.alpha[halves].mean(axis=0)
             return splits
         numbers = schedule.next_round(state.sweeps)
-        if not numbers:
-            return None
-        scope = schedule.phase(numbers[0]).scope
+        scope = schedule.phase(numbers[0]).scope if numbers else schedule.whole
         if scope != self._scope:
             self._scope = scope
             return requests.Place(passes=1)
+        if not numbers:
+            return None
         return requests.Sweeps(numbers, propose_splits=schedule.rebalances_after(numbers))
 
     def _request(self, step: Step) -> RoundRequest:

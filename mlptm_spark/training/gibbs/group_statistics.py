@@ -17,6 +17,8 @@ from mlptm_spark.sampling.priors import column_histograms
 from mlptm_spark.sampling.samplers.base import Sampler
 from mlptm_spark.sampling.state import Counts, Layout, Priors, Sample
 
+_AMBIGUITY_TOKENS = 1_500_000  # of the corpus, or up to twice as many, estimate a pair's ambiguity
+
 
 @dataclass(frozen=True)
 class GroupStatistics:
@@ -63,7 +65,9 @@ def measure_groups(
         if sampler.symmetric:
             flags = flag_histogram(layout, own.flags, len(priors.beta))
         if counts:
-            pairs = group_statistics(by_group, pair_ambiguity(layout, own.topics, counts, priors))
+            stride = max(1, int(counts.totals.sum()) // _AMBIGUITY_TOKENS)
+            ambiguity = pair_ambiguity(layout, own.topics, counts, priors, stride)
+            pairs = group_statistics(by_group, ambiguity)
         return GroupStatistics(column_histograms(by_group), own_histogram, flags, pairs)
 
     return reduce(add, in_threads(measure, grid.cut(sample), threads))

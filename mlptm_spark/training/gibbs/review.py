@@ -139,4 +139,5 @@ def _merges(
     if state.inherited:  # users' labels refer to these ids, so two of them never merge
         inherited = np.array(state.inherited) != NO_ID
         gains[np.ix_(inherited, inherited)] = -np.inf
-    return best_merges(gains, min_merge_gain(state.sampled_tokens, options.resolution))
+    is_thinned = state.schedule.phase(state.sweeps).scope.thinned
+    return best_merges(gains, min_merge_gain(state.sampled_tokens, options.resolution, is_thinned))

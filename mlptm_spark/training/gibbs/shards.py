@@ -16,7 +16,7 @@ from mlptm_spark.sampling.priors import histogram_matrix
 from mlptm_spark.sampling.state import csr_arrays
 from mlptm_spark.training.gibbs.group_statistics import GroupStatistics
 from mlptm_spark.training.gibbs.pieces import ByPiece, renumbered
-from mlptm_spark.training.gibbs.requests import GONE, RoundRequest, RunConfig
+from mlptm_spark.training.gibbs.requests import GONE, Estimate, RoundRequest, RunConfig
 from mlptm_spark.training.gibbs.rounds import ReplicaState
 
 # The earlier counts are multiplied by this. At 1, one new article can take over a small topic.
@@ -75,6 +75,8 @@ def hand_out(
     topic_count = request.topic_count
 
     def current(piece: Piece) -> PackedCounts:
+        if isinstance(request.step, Estimate):  # the prior would outweigh the estimate's beta
+            piece = piece._replace(prior=None)
         if request.renumbering is None and piece.prior is None:
             return piece.counts._replace(topic_count=topic_count)
         counts = renumbered(piece.counts.matrix(), request.renumbering, topic_count)

@@ -34,7 +34,7 @@ from mlptm_spark.training.guidance.word_ties import WordTies
 from mlptm_spark.training.placement import fits_in_process, training_runner
 from mlptm_spark.training.planning import sizing
 from mlptm_spark.training.planning.cost_model import CostModel, Estimate
-from mlptm_spark.training.planning.plan import plan_run
+from mlptm_spark.training.planning.plan import plan_run, taken_as_linked
 from mlptm_spark.training.planning.schedule import Schedule
 from mlptm_spark.training.topic_count.chain import TopicLearningChain
 from mlptm_spark.training.warm_start.earlier_model import EarlierModel
@@ -255,12 +255,9 @@ class _Run:
             self._settings.kind,
             *(f"{size:,}" for size in sizes),
         )
-        size = (
-            self._corpus.frequencies,
-            self._corpus.size,
-            self._corpus.linked_size,
-            self._most_topics,
-        )
+        corpus = self._corpus
+        linked = taken_as_linked(self._settings, corpus.size, corpus.linked_size)
+        size = (corpus.frequencies, corpus.size, linked, self._most_topics)
         estimate = CostModel(self._settings.kind, *size, self._schedule, self._cluster).estimate()
         if not self._settings.skip_memory_check:
             sizing.require_memory(self._corpus.runner.spark, estimate, self._cluster)

@@ -25,8 +25,8 @@ _USUAL_SEARCH_SWEEPS = 150
 _USUAL_ALPHA_SUM = 15.0
 
 # Nanoseconds of one core.
-_DENSE_DRAW = 20.0
-_DENSE_DRAW_PER_TOPIC = 0.16
+_DENSE_DRAW = 19.0
+_DENSE_DRAW_PER_TOPIC = 0.14
 _LIST_DRAW = 50.0
 _LIST_DRAW_PER_TOPIC = 0.4
 _WORD_DRAW = 30.0
@@ -43,9 +43,9 @@ _MOVING_PER_TOKEN = 12.0  # between the JVM and Python, in each round, on one co
 _MOVING_PER_TOKEN_OF_LARGE_BLOCK = 60.0  # each copy of such a block lands in fresh memory
 _LARGE_BLOCK_TOKENS = 50e6
 _MAPPING_PER_TOKEN = 4.0  # in place of moving, if the tokens stay in files
-_SAVING_PER_CELL = 300.0
-_THINNED_FACTOR = 1.25  # of a draw: few tokens repeat a word, and more of them move
-_FLAGS_FACTOR = 1.5  # the cost of a sweep with flags, beside BiLDA's
+_SAVING_PER_CELL = 400.0
+_SAVING_PER_WEIGHT = 15.0  # of a topic in a group
+_FLAGS_FACTOR = 2.2  # the cost of a sweep with flags, beside BiLDA's
 _ESTIMATE_SWEEPS = 2.0  # the cost of the expected counts, in sweeps word by word
 
 _START_SECONDS = 1.5
@@ -100,15 +100,16 @@ class CostModel:
     kind: str
     frequencies: np.ndarray  # each word's tokens
     size: CorpusSize
-    linked: CorpusSize  # of the groups with counterparts
+    linked: CorpusSize  # see `taken_as_linked`
     topic_count: int  # the most that the run may reach
     schedule: Schedule
     cluster: Cluster
 
     @cached_property
     def phases(self) -> list[PhaseCost]:
-        """Those that have sweeps. The last one includes the expected counts."""
-        planned = [self._as_usual(phase) for phase in self.schedule.phases if phase.sweeps]
+        """Those that have sweeps, and the last, which includes the expected counts."""
+        planned = [self._as_usual(phase) for phase in self.schedule.phases]
+        planned = [phase for phase in planned[:-1] if phase.sweeps] + planned[-1:]
         earlier = [None, *(phase.scope for phase in planned)]
         return [
             self._phase_cost(phase, before, is_last=phase is planned[-1])
@@ -122,7 +123,9 @@ class CostModel:
         model_cells = self._cells(1, _MODEL_EXPONENT)
         replica_tokens = self.size.tokens / whole.replicas
         at_once = self._at_once(whole)
-        saving = _SAVING_PER_CELL * model_cells / min(self.cluster.executors, whole.replicas) / 1e9
+        saving = _SAVING_PER_CELL * model_cells
+        saving += _SAVING_PER_WEIGHT * self.size.groups * self.topic_count
+        saving /= min(self.cluster.executors, whole.replicas) * 1e9
         start = _START_SECONDS + _SPARK_START_SECONDS * (not in_process)
         task = self._task_bytes(replica_tokens, cells)
         driver = _PROCESS_BYTES + _DRIVER_BYTES_PER_WORD * len(self.frequencies)
@@ -167,7 +170,7 @@ class CostModel:
 
     def _phase_cost(self, phase: Phase, before: Scope | None, is_last: bool) -> PhaseCost:
         scope = phase.scope
-        size = sampled_size(scope, self.size, self.linked if self.linked.groups else self.size)
+        size = sampled_size(scope, self.size, self.linked)
         share = size.tokens / self.size.tokens
         tokens = size.tokens / scope.replicas
         waves = self._waves(scope)
@@ -209,7 +212,7 @@ class CostModel:
         """Nanoseconds for a token: of each sweep, and of each round."""
         scope = phase.scope
         sampler = SAMPLERS["bilda" if phase.is_bilda else self.kind]
-        factor = _THINNED_FACTOR if scope.thinned else _FLAGS_FACTOR if sampler.pivots else 1
+        factor = _FLAGS_FACTOR if sampler.pivots else 1
         words = len(self.frequencies)
         slices = scope.partitions_of(0)
         if not prefers_lists(words, self.topic_count):

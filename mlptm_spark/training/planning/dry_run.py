@@ -9,7 +9,7 @@ from mlptm_spark.storage.outputs import open_output
 from mlptm_spark.storage.paths import locate
 from mlptm_spark.text.terminal_tables import aligned_columns
 from mlptm_spark.training.planning.cost_model import CostModel
-from mlptm_spark.training.planning.plan import plan_run
+from mlptm_spark.training.planning.plan import plan_run, taken_as_linked
 from mlptm_spark.training.planning.sizing import spark_settings
 
 _USUAL_EXECUTOR_CORES = 8
@@ -28,7 +28,8 @@ def estimate_run(corpus: TrainingCorpus, settings: AnyGibbsSettings) -> Manifest
         earlier = open_output(locate(corpus.runner.spark, settings.start_from), "model")
         topic_count = earlier.manifest["topics"]
     schedule = plan_run(settings, corpus.size, corpus.linked_size, cluster)
-    size = (corpus.frequencies, corpus.size, corpus.linked_size, topic_count)
+    linked = taken_as_linked(settings, corpus.size, corpus.linked_size)
+    size = (corpus.frequencies, corpus.size, linked, topic_count)
     costs = CostModel(settings.kind, *size, schedule, cluster)
     estimate = costs.estimate()
     phases = [

@@ -19,7 +19,7 @@ from mlptm_spark.training.planning.schedule import (
 )
 
 # Without --sweeps. The search and the sampling may end sooner.
-_SWEEPS = {"search": 1000, "burn-in": 80, "cooling": 20, "sampling": 9, "merging": 3}
+_SWEEPS = {"search": 1000, "burn-in": 80, "cooling": 20, "sampling": 9, "merging": 1}
 _SAMPLING_WITH_FLAGS = 15  # which start when the sampling does
 _SHORT_ROUND = 3  # sweeps: the priors are still settling, and the run may end after any round
 _SWEEPS_AFTER_SEARCH = 30  # of burn-in
@@ -27,6 +27,9 @@ _SWEEPS_AFTER_SEARCH = 30  # of burn-in
 _AMPLE_TOKENS = 30_000_000
 _LENGTHENING_POWER = 0.2
 _MAX_LENGTHENING = 2.0
+# With under so many topics each has more tokens to move, so cooling grows likewise.
+_AMPLE_TOPICS = 1000
+_FEWEST_TOPICS = 100  # fewer lengthen it no more
 # Of --sweeps. Sampling gets the rest.
 _SHARES = {"burn-in": 0.6, "cooling": 0.3}
 _SHARES_WITH_SEARCH = {"search": 0.6, "burn-in": 0.0, "cooling": 0.1, "merging": 0.15}
@@ -42,7 +45,7 @@ _MIN_GROUPS = 100  # whatever --pilot-tokens says, or a hash might pick none
 _MIN_LENGTH = 100  # tokens of a pilot's side: many short sides teach more than few long ones
 # Groups without counterparts join the early phases only to give each topic so many tokens.
 _LEAST_TOKENS_PER_TOPIC = 3000
-# Sweeps over those part the languages: the sampling has this many, over their share of the tokens.
+# Sweeps over those part the languages. Sampling has this many, times the other tokens over theirs.
 _LONE_SWEEPS = 2
 _LONG_ROUND_TOKENS = 25_000_000  # of a replica: its counts are then fresh enough for longer rounds
 
@@ -53,8 +56,7 @@ def plan_run(
     """`linked` is the size of the groups that have counterparts."""
     whole = divide(settings, size.tokens, size.groups, cluster)
     learns_topics = SAMPLERS[settings.kind].learns_topics
-    if settings.dictionary or not linked.groups:
-        linked = size
+    linked = taken_as_linked(settings, size, linked)
 
     def phase(name: PhaseName, sweeps: int, scope: Scope) -> Phase:
         interval = default_sweeps_per_round(scope.replicas)
@@ -82,16 +84,19 @@ def plan_run(
     pilot = _pilot(early, size, linked, pilot_tokens)
     cooling = _sample(early, size, linked, cooling_tokens / linked.tokens)
     scopes = {"search": pilot, "burn-in": pilot, "cooling": cooling}
-    lengths = _lengths(settings.sweeps, learns_topics, linked.tokens)
-    if not settings.sweeps and settings.dictionary:  # its ties work through round after round
-        lengths["cooling"] *= 2
-    elif not settings.sweeps and SAMPLERS[settings.kind].pivots:
-        lengths["sampling"] = _SAMPLING_WITH_FLAGS
-    elif not settings.sweeps and early.lone_share is not None:
-        left_out = (1 - early.lone_share) * (1 - linked.tokens / size.tokens)
-        lengths["sampling"] = min(lengths["sampling"], round(_LONE_SWEEPS / left_out))
+    if settings.sweeps:
+        lengths = _shared_out(settings.sweeps, learns_topics)
+    else:
+        late = size.tokens - sampled_size(early, size, linked).tokens
+        lengths = _usual_lengths(settings, topic_count, linked.tokens, late / size.tokens)
     phases = (phase(name, sweeps, scopes.get(name, whole)) for name, sweeps in lengths.items())
-    return Schedule(tuple(phases), "sweeps" if settings.sweeps else None)
+    stopped_by = "sweeps" if settings.sweeps else None if lengths["sampling"] else "planned"
+    return Schedule(tuple(phases), stopped_by)
+
+
+def taken_as_linked(settings: AnyGibbsSettings, size: CorpusSize, linked: CorpusSize) -> CorpusSize:
+    """All groups count as linked if a dictionary links them, or if none has a counterpart."""
+    return size if settings.dictionary or not linked.groups else linked
 
 
 def sampled_size(scope: Scope, size: CorpusSize, linked: CorpusSize) -> CorpusSize:
@@ -106,17 +111,39 @@ def sampled_size(scope: Scope, size: CorpusSize, linked: CorpusSize) -> CorpusSi
     return CorpusSize(ceil(groups), ceil(sides), ceil(tokens))
 
 
-def _lengths(sweeps: int | None, learns_topics: bool, tokens: int) -> dict[PhaseName, int]:
+def _phase_names(learns_topics: bool) -> list[PhaseName]:
     names: list[PhaseName] = ["burn-in", "cooling", "sampling"]
-    if learns_topics:
-        names = ["search", *names, "merging"]
-    if sweeps:
-        shares = _SHARES_WITH_SEARCH if learns_topics else _SHARES
-        lengths = {name: int(sweeps * shares.get(name, 0)) for name in names}
-        return lengths | {"sampling": sweeps - sum(lengths.values())}
-    usual = _SWEEPS | ({"burn-in": _SWEEPS_AFTER_SEARCH} if learns_topics else {})
-    factor = np.clip((_AMPLE_TOKENS / max(1, tokens)) ** _LENGTHENING_POWER, 1, _MAX_LENGTHENING)
-    return {name: round(usual[name] * (factor if name in _SHARES else 1)) for name in names}
+    return ["search", *names, "merging"] if learns_topics else names
+
+
+def _shared_out(sweeps: int, learns_topics: bool) -> dict[PhaseName, int]:
+    shares = _SHARES_WITH_SEARCH if learns_topics else _SHARES
+    lengths = {name: int(sweeps * shares.get(name, 0)) for name in _phase_names(learns_topics)}
+    return lengths | {"sampling": sweeps - sum(lengths.values())}
+
+
+def _usual_lengths(
+    settings: AnyGibbsSettings, topic_count: int, tokens: int, late_share: float
+) -> dict[PhaseName, int]:
+    """`late_share` of the tokens are of lone groups that only the sampling has."""
+    sampler = SAMPLERS[settings.kind]
+    sweeps: dict[str, float] = {**_SWEEPS}
+    if sampler.learns_topics:
+        sweeps["burn-in"] = _SWEEPS_AFTER_SEARCH
+    for_tokens = _lengthening(_AMPLE_TOKENS / max(1, tokens))
+    for_topics = _lengthening(_AMPLE_TOPICS / max(_FEWEST_TOPICS, topic_count))
+    sweeps["burn-in"] *= for_tokens
+    # A dictionary's ties work through round after round.
+    sweeps["cooling"] *= 2 * for_tokens if settings.dictionary else max(for_tokens, for_topics)
+    if sampler.pivots:
+        sweeps["sampling"] = _SAMPLING_WITH_FLAGS
+    elif late_share:
+        sweeps["sampling"] = min(sweeps["sampling"], _LONE_SWEEPS * (1 / late_share - 1))
+    return {name: round(sweeps[name]) for name in _phase_names(sampler.learns_topics)}
+
+
+def _lengthening(shortfall: float) -> float:
+    return float(np.clip(shortfall**_LENGTHENING_POWER, 1, _MAX_LENGTHENING))
 
 
 def _budget(tokens: tuple[int, int], topic_count: int) -> int:

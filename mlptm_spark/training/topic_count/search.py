@@ -24,15 +24,18 @@ _STEADY_CYCLES = 3  # the search is steady when this many cycles in a row agree
 _STEADY_WITHIN = 0.05  # cycles agree if their numbers of topics differ by at most this share
 _MAX_CYCLES = 20
 _LOSS_PER_TOKEN = 0.00025  # nats that a merge may cost for each sampled token, at resolution 1
+# Unthinned, one long article gains enough from a topic of its own, so each refresh would add some.
+_WHOLE_DOCUMENTS_FACTOR = 3
 # Nats in all: in a small corpus, chance alone separates parts by nearly as much.
 _MIN_ALLOWED_LOSS = 200
 # The keys under which checkpoints store these fields.
 _STORED_AS = {"merge_from_sweep": "ripe_at", "may_merge": "unmerged", "topics_after_cycles": "kept"}
 
 
-def min_merge_gain(tokens: int, resolution: float) -> float:
+def min_merge_gain(tokens: int, resolution: float, is_thinned: bool) -> float:
     """The least gain in log-probability at which two topics merge. It is negative."""
-    return -max(tokens * _LOSS_PER_TOKEN, _MIN_ALLOWED_LOSS) / resolution
+    per_token = _LOSS_PER_TOKEN * (1 if is_thinned else _WHOLE_DOCUMENTS_FACTOR)
+    return -max(tokens * per_token, _MIN_ALLOWED_LOSS) / resolution
 
 
 @dataclass
