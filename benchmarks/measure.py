@@ -17,6 +17,7 @@ BENCHMARKS = {
     "estimate": ("large.estimate", "The cost model's estimate for two whole Wikipedias"),
     "scale": ("scale.main", "Time, memory and recall of the applications on many documents"),
     "schedule": ("schedule.main", "Time and quality of the default `train`, beside a release"),
+    "race": ("race.main", "Perplexity against time, beside MALLET, tomotopy, topica and BigARTM"),
     "staleness": ("shortcuts.staleness", "What streams and replicas cost in perplexity"),
     "refresh": ("shortcuts.refresh", "`refresh` beside training from scratch"),
     "defaults": ("accuracy.defaults", "The applications' defaults, and without topics or lexicon"),

@@ -95,14 +95,23 @@ def score_withheld(output: Path, corpus: Path) -> Figures:
     Half of each document predicts the rest, under the model's own priors.
     """
     topics = pq.read_table(output / "topics")
-    alpha = topics["alpha"].to_numpy()
-    sizes = Counter(pq.read_table(corpus / "vocabulary")["lang"].to_pylist())
+    sizes = vocabulary_sizes(corpus)
     phi = {}
     for lang, beta in json.loads((output / "manifest.json").read_text())["beta"].items():
         cells = pq.read_table(output / "topic_words", filters=pc.field("lang") == lang)
         phi[lang] = own = np.full((sizes[lang], len(topics)), beta, np.float32)
         places = (cells["word_id"], pc.index_in(cells["topic"], topics["topic"]))
         own[tuple(x.to_numpy() for x in places)] += cells["count"].to_numpy()
+    return score_topics(phi, topics["alpha"].to_numpy(), corpus)
+
+
+def vocabulary_sizes(corpus: Path) -> dict[str, int]:
+    return Counter(sorted(pq.read_table(corpus / "vocabulary")["lang"].to_pylist()))
+
+
+def score_topics(phi: dict[str, np.ndarray], alpha: np.ndarray, corpus: Path) -> Figures:
+    """As `score_withheld`, from each language's weights (words, topics), which it normalizes."""
+    for own in phi.values():
         own /= own.sum(axis=0, dtype=float)
     documents = pq.read_table(corpus / "documents", filters=pc.field("split") == "test")
     sides = Counter(documents["group_id"].to_pylist())
