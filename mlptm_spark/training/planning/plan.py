@@ -23,13 +23,13 @@ _SWEEPS = {"search": 1000, "burn-in": 80, "cooling": 20, "sampling": 9, "merging
 _SAMPLING_WITH_FLAGS = 15  # which start when the sampling does
 _SHORT_ROUND = 3  # sweeps: the priors are still settling, and the run may end after any round
 _SWEEPS_AFTER_SEARCH = 30  # of burn-in
-# With under so many tokens a sweep learns less, so burn-in and cooling grow by this power.
+# With under so many tokens a sweep learns less, and with under so many topics each has more tokens
+# to move. So burn-in and cooling grow by this power of the larger shortfall.
 _AMPLE_TOKENS = 30_000_000
+_AMPLE_TOPICS = 1000
+_FEWEST_TOPICS = 150  # fewer lengthen them no more
 _LENGTHENING_POWER = 0.2
 _MAX_LENGTHENING = 2.0
-# With under so many topics each has more tokens to move, so cooling grows likewise.
-_AMPLE_TOPICS = 1000
-_FEWEST_TOPICS = 100  # fewer lengthen it no more
 # Of --sweeps. Sampling gets the rest.
 _SHARES = {"burn-in": 0.6, "cooling": 0.3}
 _SHARES_WITH_SEARCH = {"search": 0.6, "burn-in": 0.0, "cooling": 0.1, "merging": 0.15}
@@ -130,20 +130,15 @@ def _usual_lengths(
     sweeps: dict[str, float] = {**_SWEEPS}
     if sampler.learns_topics:
         sweeps["burn-in"] = _SWEEPS_AFTER_SEARCH
-    for_tokens = _lengthening(_AMPLE_TOKENS / max(1, tokens))
-    for_topics = _lengthening(_AMPLE_TOPICS / max(_FEWEST_TOPICS, topic_count))
-    sweeps["burn-in"] *= for_tokens
-    # A dictionary's ties work through round after round.
-    sweeps["cooling"] *= 2 * for_tokens if settings.dictionary else max(for_tokens, for_topics)
+    shortfall = max(_AMPLE_TOKENS / max(1, tokens), _AMPLE_TOPICS / max(_FEWEST_TOPICS, topic_count))
+    factor = float(np.clip(shortfall**_LENGTHENING_POWER, 1, _MAX_LENGTHENING))
+    sweeps["burn-in"] *= factor
+    sweeps["cooling"] *= factor * (2 if settings.dictionary else 1)  # ties work round by round
     if sampler.pivots:
         sweeps["sampling"] = _SAMPLING_WITH_FLAGS
     elif late_share:
         sweeps["sampling"] = min(sweeps["sampling"], _LONE_SWEEPS * (1 / late_share - 1))
     return {name: round(sweeps[name]) for name in _phase_names(sampler.learns_topics)}
-
-
-def _lengthening(shortfall: float) -> float:
-    return float(np.clip(shortfall**_LENGTHENING_POWER, 1, _MAX_LENGTHENING))
 
 
 def _budget(tokens: tuple[int, int], topic_count: int) -> int:
