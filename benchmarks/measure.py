@@ -11,6 +11,8 @@ BENCHMARKS = {
     "inference": ("inference.main", "Inference beside tomotopy"),
     "dumps": ("versus_gensim.main", "`prepare` on dumps, beside gensim"),
     "topics": ("whole_tasks.topics", "From files to printed topics, beside tomotopy"),
+    "notebook": ("notebook.main", "`fit` and `transform` in a fresh process, beside tomotopy"),
+    "connect": ("connect.main", "Spark ML's `fit` over Spark Connect, beside a classic session"),
     "search": ("whole_tasks.search", "`index` and queries in one language, beside bm25s"),
     "jobs": ("every_job.main", "Every job and Python call, beside a release and its floor"),
     "large": ("large.main", "Time and memory of the jobs on a large generated corpus"),

@@ -1,4 +1,4 @@
-"""For `whole_tasks`: the programs that a peer's user would write. Each imports only its peer."""
+"""The programs that a peer's user would write. Each imports only its peer."""
 
 import gzip
 import json
@@ -27,6 +27,19 @@ def tomotopy_topics(topics: str, sweeps: str, stopwords: str, *files: str) -> No
     for topic in range(model.k):
         print(*(word for word, _ in model.get_topic_words(topic)))
     print(model.num_words)
+
+
+def tomotopy_rows(topics: str, sweeps: str, stopwords: str, file: str) -> None:
+    """Each row's top topic, as the training left it."""
+    import pandas
+    import tomotopy
+
+    dropped = set(stopwords.split())
+    model = tomotopy.LDAModel(k=int(topics), min_df=3, seed=0)
+    for text in pandas.read_parquet(file)["text"]:
+        model.add_doc([word for word in _WORD.findall(text.lower()) if word not in dropped])
+    model.train(int(sweeps), workers=0)
+    print(len([document.get_topic_dist().argmax() for document in model.docs]))
 
 
 def bm25s_index(file: str, folder: str) -> None:

@@ -119,7 +119,7 @@ def score_topics(phi: dict[str, np.ndarray], alpha: np.ndarray, corpus: Path) ->
     log_probabilities = []
     random = np.random.default_rng(0)
     for row in documents.sort_by([("group_id", "ascending"), ("lang", "ascending")]).to_pylist():
-        if sides[row["group_id"]] < 2:
+        if sides[row["group_id"]] < min(2, len(phi)):
             continue
         own, tokens = phi[row["lang"]], np.array(row["tokens"], int)
         if (observed := random.random(len(tokens)) < 0.5).any():
@@ -133,7 +133,9 @@ def score_topics(phi: dict[str, np.ndarray], alpha: np.ndarray, corpus: Path) ->
             both = (np.array([own[group] for group in shared]) for own in (one, other))
             reciprocal_ranks += counterpart_mrr(*both).values()
     perplexity = float(np.exp(-np.concatenate(log_probabilities).mean(dtype=float)))
-    return {"perplexity": perplexity, "mrr": fmean(reciprocal_ranks)}
+    return {"perplexity": perplexity} | (
+        {"mrr": fmean(reciprocal_ranks)} if reciprocal_ranks else {}
+    )
 
 
 def mallet_counts(state: Path) -> pa.Table:

@@ -13,6 +13,9 @@ from mlptm_spark.pipeline.jobs import JOBS as _JOBS
 _MODULE_OF_NAME = {
     "BusyError": "errors",
     "InputError": "errors",
+    "fit": "api.fitting",
+    "TopicVectorizer": "api.vectorizer",
+    **dict.fromkeys(("Report", "Trends"), "api.pages"),
     "load": "api.local_model",
     "LocalModel": "api.local_model",
     **dict.fromkeys(("open_index", "LocalIndex", "Hit"), "applications.search.local_index"),

@@ -1,10 +1,14 @@
 # scripts/generate_reference.py writes this file.
 from typing import Any
 
+from mlptm_spark.api.fitting import fit as fit
 from mlptm_spark.api.local_model import LocalModel as LocalModel
 from mlptm_spark.api.local_model import load as load
+from mlptm_spark.api.pages import Report as Report
+from mlptm_spark.api.pages import Trends as Trends
 from mlptm_spark.api.spark_ml.estimator import MultilingualLDA as MultilingualLDA
 from mlptm_spark.api.spark_ml.model import MultilingualLDAModel as MultilingualLDAModel
+from mlptm_spark.api.vectorizer import TopicVectorizer as TopicVectorizer
 from mlptm_spark.applications.search.local_index import Hit as Hit
 from mlptm_spark.applications.search.local_index import LocalIndex as LocalIndex
 from mlptm_spark.applications.search.local_index import open_index as open_index

@@ -1,72 +1,81 @@
-"""A model in this process: its topics, mixtures and translations, without Spark or Java."""
+"""A model in this process, as `fit` and `load` give it. Each call runs the jobs' own code."""
+
+from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 from math import log as ln
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from mlptm_spark.applications.lexicon.word_measures import topic_tiles, word_id_blocks
+from mlptm_spark.api.model_folders import ModelFolders, as_toml
+from mlptm_spark.api.pages import Report, Trends
+from mlptm_spark.api.rows import Names, Rows, column_named
+from mlptm_spark.api.scratch import Snapshot, scratch
+from mlptm_spark.api.spark_ml.shipping import Shipper
+from mlptm_spark.api.translation import by_lexicon, by_topics, read_lexicons
 from mlptm_spark.errors import InputError
-from mlptm_spark.jit.threads import in_threads
 from mlptm_spark.kinds.opening import model_at
-from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
-from mlptm_spark.model.model_folder import require_made_with
+from mlptm_spark.model.assignments import Assigner, Texts, in_parts, mixtures_of
+from mlptm_spark.model.encoder import Encoder, require_mixtures
+from mlptm_spark.model.model_folder import find_corpus, require_made_with
 from mlptm_spark.model.presentation import Presentation
+from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.pipeline.job_calls import job_function
+from mlptm_spark.pipeline.jobs import JOBS
+from mlptm_spark.readers.formats.rows import LANGUAGE_COLUMNS
 from mlptm_spark.settings.base import AUTO, as_entries
-from mlptm_spark.storage.arrow_locations import locate_for_reading
+from mlptm_spark.settings.presenting import split_period
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.language_codes import matching_code
-from mlptm_spark.storage.outputs import open_output
+from mlptm_spark.storage.outputs import Output, open_output
+from mlptm_spark.storage.paths import locate, locate_for_reading
+from mlptm_spark.text.languages.detection import declared_language
 from mlptm_spark.vectors.divergence import jensen_shannon
+
+if TYPE_CHECKING:
+    from mlptm_spark.applications.search.local_index import LocalIndex
 
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-Texts = str | Iterable[str]
+Strings = str | Iterable[str]
 
-_FEW_TEXTS = 20  # fewer are quicker one by one
-_TEXTS_AT_ONCE = 250
+_SHOWN_TOPICS = 50  # in a notebook
+_ORDER = "mlptm order"
 
 
-def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> "LocalModel":
+def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> LocalModel:
     """Open a model or refresh folder, and any lexicons made with it. Each may be a URL."""
     model, output = model_at(locate_for_reading(os.fspath(path)))
-    forward = {}
-    backward = {}
-    for folder in as_entries(lexicon or []):
-        saved = open_output(locate_for_reading(folder), "lexicon")
+    lexicons = [open_output(locate_for_reading(x), "lexicon") for x in as_entries(lexicon or [])]
+    for saved in lexicons:
         require_made_with(saved, [output.manifest["fingerprint"]])
-        columns = ["source_word", "target_word", "score"]
-        if "directions" in saved.manifest:  # each is one part
-            for part in filter(len, saved.parts("lexicon")):
-                direction = (part["source_lang"][0].as_py(), part["target_lang"][0].as_py())
-                forward[direction] = part.select(columns)
-            continue
-        source, target = saved.manifest["languages"]
-        forward[source, target] = saved.table("lexicon").select(columns)
-        weighted = saved.table("translations").filter(pc.field("source_lang") == target)
-        backward[target, source] = weighted.select([*columns[:2], "weight"]).rename_columns(columns)
-    # A lexicon made for a direction beats the reversal of one made for the other.
-    return LocalModel(model, backward | forward, Presentation.of(model, output))
+    corpus = None
+    with suppress(InputError):  # only the report needs it, and says so
+        corpus = find_corpus(None, output)
+    return LocalModel(model, output, ModelFolders(output, corpus, [*lexicons]), lexicons)
 
 
 class LocalModel:
-    """What `load` returns. Bad arguments raise InputError."""
+    """What `fit` and `load` return. Bad arguments raise InputError.
+
+    `data`, `text` and `lang` are as for `fit`, whose columns the model remembers.
+    """
 
     def __init__(
-        self,
-        model: Encoder,
-        lexicons: dict[tuple[str, str], pa.Table],
-        presentation: Presentation | None = None,
+        self, model: Encoder, output: Output, folders: ModelFolders, lexicons: Iterable[Output] = ()
     ) -> None:
         self._model = model
-        self._presentation = presentation or Presentation(model)
-        self._lexicons = lexicons
+        self._presentation = Presentation.of(model, output)
+        self._folders = folders
+        self._lexicons = read_lexicons(lexicons)
         if changed := model.tokenizer.changed_libraries():
             log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
 
@@ -74,6 +83,16 @@ class LocalModel:
         topics = len(self.topic_ids)
         languages = ", ".join(self.languages)
         return f"<{self._model.kind} with {topics:,} topics in {languages}>"
+
+    def _repr_html_(self) -> str:
+        table = self.topic_table()
+        shown = table.head(_SHOWN_TOPICS).to_html(
+            index=False, formatters={"share": "{:.1%}".format}
+        )
+        more = f" The {_SHOWN_TOPICS} largest:" * (len(table) > _SHOWN_TOPICS)
+        # The classes keep a notebook from reading text between dollar signs as a formula.
+        classes = "tex2jax_ignore mathjax_ignore"
+        return f'<div class="{classes}"><p>{repr(self)[1:-1]}.{more}</p>{shown}</div>'
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -93,7 +112,68 @@ class LocalModel:
         """
         return self._presentation.listing(_positive(top))
 
-    def infer(self, texts: Texts, lang: str) -> np.ndarray:
+    def topic_table(self, top: int = 10) -> Any:
+        """The same in pandas: `topic`, `label`, `share`, and `words` or each `words_LANG`."""
+        import pandas as pd
+
+        def row(own: dict[str, Any]) -> dict[str, Any]:
+            words = own["spellings"]
+            named = {"words" + f"_{x}" * (len(words) > 1): ", ".join(words[x]) for x in words}
+            return {name: own[name] for name in ("topic", "label", "share")} | named
+
+        return pd.DataFrame(map(row, self.topics(top)))
+
+    def transform(self, data: Any, text: Names | None = None, lang: str | None = None) -> Any:
+        """The table with the columns `topic`, `label`, `weight`, `fit`, `topics`, `weights`.
+
+        A list gives a table of pandas. A column of yours with one of those names becomes
+        `input_NAME`. A row without known words, or in another language, has a null topic.
+        """
+        rows = self._rows(data, text, lang)
+        if rows.spark:
+            from mlptm_spark.api.spark_ml.columns import with_assignments  # it loads Spark
+
+            return with_assignments(rows, self._shipper.on_workers(rows.spark))
+        assigner = self._shipper.assigner
+        results = pa.Table.from_batches(in_parts(lambda x: assigner.assign(x)[0], rows.texts()))
+        if without := results["topic"].null_count:
+            log.warning(
+                "%s of %s rows have no topic: they are empty, in another language than %s, or have "
+                "no known word%s",
+                *(f"{without:,}", f"{len(results):,}", " or ".join(self.languages)),
+                " outside the hidden topics" * bool(self._presentation.curation.hidden),
+            )
+        return rows.with_results(results)
+
+    def typical(self, data: Any, topic: int, top: int = 10, **columns: Any) -> Any:
+        """The `top` rows of `transform` that have this topic, by weight times fit."""
+        self._column(topic)
+        rows = nw.from_native(self.transform(data, **columns)).filter(nw.col("topic") == topic)
+        scored = rows.with_columns((nw.col("weight") * nw.col("fit")).alias(_ORDER))
+        return scored.sort(_ORDER, descending=True).head(_positive(top)).drop(_ORDER).to_native()
+
+    def unexplained(self, data: Any, top: int = 10, **columns: Any) -> Any:
+        """The `top` rows of `transform` with the lowest fit, but for empty ones."""
+        rows = nw.from_native(self.transform(data, **columns))
+        return rows.drop_nulls("fit").sort("fit").head(_positive(top)).to_native()
+
+    def perplexity(self, data: Any, text: Names | None = None, lang: str | None = None) -> float:
+        """Of the texts' known words, each half given the other half. Lower is better."""
+        from mlptm_spark.evaluation.perplexity import text_scores
+
+        rows = self._rows(data, text, lang)
+        if rows.spark:
+            from mlptm_spark.api.spark_ml.columns import summed_scores  # it loads Spark
+
+            likelihood, tokens = summed_scores(rows, self._shipper.on_workers(rows.spark))
+        else:
+            score = partial(text_scores, require_mixtures(self._model, "perplexity"))
+            likelihood, tokens = np.vstack(in_parts(score, rows.texts())).sum(axis=0)
+        if not tokens:
+            raise InputError("No text has a word that the model knows.")
+        return float(np.exp(-likelihood / tokens))
+
+    def infer(self, texts: Strings, lang: str) -> np.ndarray:
         """A row of topic weights for each text, or one row for a single string.
 
         A text with no word that the model knows gets zeros.
@@ -105,14 +185,7 @@ class LocalModel:
         for number, text in enumerate(listed):
             if not isinstance(text, str):
                 raise InputError(f"Text {number} is {text!r:.60}, not a string.")
-        mixtures = np.zeros((len(listed), len(self._model.topic_ids)))
-
-        def fill(first: int) -> None:
-            part = slice(first, first + _TEXTS_AT_ONCE)
-            mixtures[part] = self._mixtures(listed[part], lang)
-
-        firsts = range(0, len(listed), _TEXTS_AT_ONCE)
-        in_threads(fill, firsts, max(1, min(len(firsts), os.cpu_count() or 1)))
+        mixtures = self._mixtures_of(Texts(listed, [lang] * len(listed)))
         if len(blank := np.flatnonzero(~mixtures.any(axis=1))):
             log.warning(
                 "%s of %s %s texts, such as %r, have no word that the model knows: "
@@ -125,10 +198,10 @@ class LocalModel:
     def compare(self, text: str, other: str, lang: str, other_lang: str | None = None) -> float: ...
     @overload
     def compare(
-        self, text: Texts, other: Texts, lang: str, other_lang: str | None = None
+        self, text: Strings, other: Strings, lang: str, other_lang: str | None = None
     ) -> float | np.ndarray: ...
     def compare(
-        self, text: Texts, other: Texts, lang: str, other_lang: str | None = None
+        self, text: Strings, other: Strings, lang: str, other_lang: str | None = None
     ) -> float | np.ndarray:
         """The similarity of two texts, from 0 to 1.
 
@@ -147,91 +220,234 @@ class LocalModel:
         shaped = similarities.clip(0, 1).reshape(left.shape[:-1] + right.shape[:-1])
         return shaped if shaped.ndim else float(shaped)
 
-    def _mixtures_to_compare(self, texts: Texts, lang: str) -> np.ndarray:
-        """As `infer`, but a single text with no known word is an error."""
-        if not isinstance(texts, str):
-            return self.infer(texts, lang)
-        mixture = self._mixture(texts, self._language(lang))
-        if not mixture.any():
-            raise InputError(f"{texts[:60]!r} has no {lang} word that the model knows.")
-        return mixture
-
     def translate(
         self, word: str, source: str, target: str, top: int = 5
     ) -> list[tuple[str, float]]:
         """The word's `top` translations with their scores, best first.
 
-        They come from the lexicon of these two languages. Without one, the words' topics are
-        compared by the method `ti+cue`, which is much less accurate.
+        They come from the lexicon of these two languages, which a model that was fitted on
+        counterparts makes at the first call. Without one, the words' topics are compared by the
+        method `ti+cue`, which is much less accurate.
         """
         source = self._language(source)
         target = self._language(target)
         top = _positive(top)
+        ids = self._model.vocabulary.ids_of(source)
         spelled = self._model.tokenizer.spelling(word.strip(), source)
-        if spelled not in self._ids[source]:
+        if spelled not in ids:
             raise InputError(f"The model has no {source} word {word!r}.")
+        self._make_lexicon()
         if (pairs := self._lexicons.get((source, target))) is None:
-            return self._by_topics((source, np.array([self._ids[source][spelled]])), target, top)
-        found = pairs.filter(pc.field("source_word") == spelled).sort_by([("score", "descending")])
-        if not len(found):
+            return by_topics(self._model, ids[spelled], source, target, top)
+        if not (found := by_lexicon(pairs, spelled, top)):
             log.warning("the %s-%s lexicon has no translation of %r", source, target, word)
-        return [(row["target_word"], row["score"]) for row in found[:top].to_pylist()]
+        return found
 
-    def _by_topics(
-        self, asked: tuple[str, np.ndarray], target: str, top: int
-    ) -> list[tuple[str, float]]:
-        model = require_mixtures(self._model, "translate without a lexicon")
-        log.warning(
-            "no lexicon for %s and %s: only topics link them, which is much less accurate. "
-            "Make one with mlptm lexicon --corpus, and give it to load.",
-            *(asked[0], target),
-        )
-        words = self._model.vocabulary.words_of(target)
-        scores = np.concatenate(
-            [
-                next(topic_tiles(model, "ti+cue", None, top, asked, (target, ids)))[0]
-                for ids in word_id_blocks(self._model, np.arange(len(words)))
-            ]
-        )
-        best = np.argsort(-scores, kind="stable")[:top]
-        return list(zip(words.take(best).to_pylist(), scores[best].tolist(), strict=True))
+    def rename(self, labels: Mapping[int, str | Mapping[str, str]]) -> Self:
+        """Give topics, by id, a label or one for each language. This changes the model."""
+        return self._edit("rename", labels=dict(labels))
 
-    def _mixtures(self, texts: list[str], lang: str) -> np.ndarray:
-        if len(texts) < _FEW_TEXTS:
-            return np.array([self._mixture(text, lang) for text in texts])
-        model = self._model
-        encoded = pa.array([text.encode(errors="replace") for text in texts], pa.string())
-        counts = model.vocabulary.counts(lang, model.tokenizer.tokenize_batch(encoded, lang).words)
-        mixtures = self._normalized(model.encode(lang, counts))
-        mixtures[counts.sum(axis=1) == 0] = 0
-        return mixtures
+    def merge(self, *topics: int) -> Self:
+        """The first of these topics takes in the others. This changes the model."""
+        return self._edit("merge", merge=[_flat(topics)])
 
-    def _normalized(self, weights: np.ndarray) -> np.ndarray:
-        weights = weights.astype(np.float64)
-        if isinstance(self._model, MixtureEncoder):
-            weights /= np.maximum(weights.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
-        return weights
+    def hide(self, *topics: int) -> Self:
+        """Leave these topics out of all results. This changes the model."""
+        return self._edit("hide", hide=_flat(topics))
 
-    def _mixture(self, text: str, lang: str) -> np.ndarray:
-        ids = self._ids[lang]
-        words, _ = self._model.tokenizer.tokenize(text, lang)
-        tokens = [ids[word] for word in words if word in ids]
-        if not tokens:
-            return np.zeros(len(self._model.topic_ids))
-        return self._normalized(self._model.encode_document(lang, np.array(tokens, np.int32)))
+    def show(self, *topics: int) -> Self:
+        """Undo `hide` for these topics."""
+        return self._edit("show", show=_flat(topics))
+
+    def trends(
+        self,
+        data: Any,
+        by: Names,
+        text: Names | None = None,
+        lang: str | None = None,
+        work_dir: PathLike | None = None,
+        **settings: Any,
+    ) -> Trends:
+        """Each topic's share by the columns `by`, such as `["source", "date:month"]`."""
+        rows = self._rows(data, text, lang)
+        names = (split_period(entry)[0] for entry in as_entries(by))
+        further = [column_named(x, rows.names) for x in names if x not in LANGUAGE_COLUMNS]
+        settings |= rows.for_jobs(further=further) | {"by": by}
+        with scratch(rows.spark, work_dir) as work:
+            model = self._folders.model_in(work, rows.spark)
+            _run("trends", rows.spark, model=model, output=(work / "trends").uri, **settings)
+            return Trends(open_output(work / "trends"))
+
+    def index(
+        self,
+        data: Any,
+        text: Names | None = None,
+        lang: str | None = None,
+        path: PathLike | None = None,
+        overwrite: bool = False,
+    ) -> LocalIndex:
+        """An index of the rows, to search. It is also saved if you give a `path`, as Spark needs.
+
+        A hit's id is its row's `id`, or else its index or position.
+        """
+        from mlptm_spark.applications.search.local_index import open_index
+
+        rows = self._rows(data, text, lang)
+        settings = rows.for_jobs(ids := rows.own_ids())
+        if not (ids or rows.spark):
+            ((code, table),) = settings["input"].items()
+            settings["input"] = {code: table.append_column("id", rows.row_names())}
+        if rows.spark and not path:
+            raise InputError("An index of a table of Spark's needs a path, which all nodes share.")
+        self._make_lexicon()
+        target = locate(rows.spark, os.fspath(path)) if path else None
+        with scratch(rows.spark, target.parent.uri if target and rows.spark else None) as work:
+            settings["model"] = self._folders.model_in(work, rows.spark)
+            settings["lexicon"] = self._folders.lexicons_in(work, rows.spark)
+            output = (target or work / "index").uri
+            _run("index", rows.spark, output=output, overwrite=overwrite, **settings)
+            return open_index(output)
+
+    def report(self, top: int = 15, skip_passages: bool = False) -> Report:
+        """The web page for exploring the topics."""
+        with scratch() as work:
+            paths = {"model": self._folders.model_in(work), "corpus": self._folders.corpus_in(work)}
+            page = work / "report.html"
+            _run("report", None, output=page.uri, top=top, skip_passages=skip_passages, **paths)
+            return Report(page.read())
+
+    def topic_chart(self, top: int = 30) -> Any:
+        """A Bokeh figure of the `top` topics' shares."""
+        from mlptm_spark.api.charts import bar_chart  # it loads Bokeh
+
+        listed = self.topics(1)[: _positive(top)]
+        names = [f"{own['topic']} {own['label']}" for own in listed]
+        return bar_chart("Topics", names, [own["share"] for own in listed])
+
+    def word_chart(self, topic: int, lang: str | None = None, top: int = 15) -> Any:
+        """A Bokeh figure of a topic's `top` words, by default in the first language."""
+        from mlptm_spark.api.charts import bar_chart
+
+        lang = self._language(lang or self.languages[0])
+        column = self._column(topic)
+        ids, shares = self._model.top_words(lang, _positive(top))[column]
+        title = f"{topic} {self._presentation.labels(lang)[column]}"
+        return bar_chart(title, self._presentation.spellings(lang).take(ids).to_pylist(), shares)
+
+    def map_chart(self) -> Any:
+        """A Bokeh figure of the report's map, on which near topics share words."""
+        from mlptm_spark.api.charts import map_chart
+        from mlptm_spark.reporting.report.topic_map import topic_map
+
+        if not isinstance(model := self._model, TopicModel):
+            raise InputError(f"A model of the kind {model.kind} has no map.")
+        shown = np.flatnonzero(self._presentation.is_shown)
+        names = [f"{model.topic_ids[k]} {self._presentation.main_labels[k]}" for k in shown]
+        positions = topic_map(model.counts[:, shown]).positions
+        return map_chart(positions, names, model.topic_shares[shown])
+
+    def training_chart(self, topics: bool = False) -> Any:
+        """A Bokeh figure of the log-likelihood by sweep, or of the number of `topics` in use."""
+        from mlptm_spark.api.charts import training_chart
+
+        if not (history := self._folders.model.manifest.get("training", {}).get("history")):
+            raise InputError(f"A model of the kind {self._model.kind} has no such curve.")
+        return training_chart(history, "topics" if topics else "log_likelihood")
+
+    def save(
+        self,
+        path: PathLike,
+        overwrite: bool = False,
+        examples: bool = True,
+        corpus: PathLike | None = None,
+    ) -> None:
+        """Write a folder that every job and `load` read.
+
+        With `examples`, it holds the report's passages of your texts, two for each topic and
+        language. `corpus` is a further folder for the corpus, which `evaluate` and `lexicon` read.
+        """
+        self._folders.save(locate(None, os.fspath(path)), overwrite, examples, corpus)
+
+    @cached_property
+    def _shipper(self) -> Shipper:
+        return Shipper(Assigner.of(self._presentation))
+
+    def _rows(self, data: Any, text: Names | None, lang: str | None) -> Rows:
+        rows = Rows.of(data, text, lang, self._folders.model.manifest.get("columns", {}))
+        rows.lang = rows.lang and self._language(rows.lang)
+        return rows
+
+    def _mixtures(self, data: Any) -> np.ndarray:
+        return self._mixtures_of(self._rows(data, None, None).texts())
+
+    def _mixtures_of(self, texts: Texts) -> np.ndarray:
+        return np.vstack(in_parts(partial(mixtures_of, self._model), texts))
+
+    def _mixtures_to_compare(self, texts: Strings, lang: str) -> np.ndarray:
+        """As `infer`, but a single text with no known word is an error."""
+        if not isinstance(texts, str):
+            return self.infer(texts, lang)
+        (mixture,) = self._mixtures_of(Texts([texts], [self._language(lang)]))
+        if not mixture.any():
+            raise InputError(f"{texts[:60]!r} has no {lang} word that the model knows.")
+        return np.asarray(mixture)
+
+    def _edit(self, name: str, **edits: Any) -> Self:
+        with scratch() as work:
+            (file := work / name).write(as_toml(edits))
+            paths = {"model": self._folders.model_in(work), "output": (work / "edited").uri}
+            _run("curate", None, edits=file.uri, **paths)
+            model, output = model_at(work / "edited")
+            folders = ModelFolders(Snapshot.of(output), self._folders.corpus)
+            if len(model.topic_ids) == len(self.topic_ids):  # a merge outdates the lexicons
+                folders.lexicons = self._folders.lexicons
+            self._model, self._folders = model, folders
+            self._presentation = Presentation.of(model, output)
+        vars(self).pop("_shipper", None)
+        return self
+
+    def _make_lexicon(self) -> None:
+        """From a corpus in memory that has counterparts."""
+        folders = self._folders
+        corpus = folders.corpus
+        if folders.lexicons or not isinstance(corpus, Snapshot):
+            return
+        if corpus.manifest["aligned_by"] != "none":
+            with scratch() as work:
+                paths = {"model": folders.model_in(work), "corpus": folders.corpus_in(work)}
+                _run("lexicon", None, output=(work / "lexicon").uri, **paths)
+                output = open_output(work / "lexicon")
+                self._lexicons = read_lexicons([output])
+                folders.lexicons = [Snapshot.of(output)]
+
+    def _forget_corpus(self) -> None:
+        self._folders.corpus = None
+
+    def _column(self, topic: int) -> int:
+        if topic not in (ids := self._model.topic_ids.tolist()):
+            raise InputError(f"The model has no topic {topic!r}. topic_table() lists their ids.")
+        return int(ids.index(topic))
 
     def _language(self, lang: str) -> str:
         """The model's own spelling of a language code, which it must have."""
         code = matching_code(str(lang).strip().lower(), self.languages)
         if code == AUTO:
             raise InputError(f"Give one of the languages {', '.join(self.languages)}, not auto.")
+        code = code if code in self.languages else declared_language(code, self.languages) or code
         self._model.require_languages([code], repr(self))
         return code
 
-    @cached_property
-    def _ids(self) -> dict[str, dict[str, int]]:
-        """Word ids by language and word."""
-        return {lang: self._model.vocabulary.ids_of(lang) for lang in self.languages}
+
+def _run(job: str, spark: Session, **settings: Any) -> None:
+    job_function(job)(spark, JOBS[job].settings(**settings))
+
+
+def _flat(topics: tuple[Any, ...]) -> list[Any]:
+    """Ids may also come as one list."""
+    is_list = (
+        len(topics) == 1 and isinstance(topics[0], Iterable) and not isinstance(topics[0], str)
+    )
+    return list(topics[0] if is_list else topics)
 
 
 def _positive(top: int) -> int:

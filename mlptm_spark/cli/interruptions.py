@@ -19,7 +19,7 @@ class Interruptions(ExitStack):
         super().__init__()
         self.received: signal.Signals | None = None
         self._raising = True
-        self._cancel_jobs: Callable[[], None] | None = None
+        self._cancel_jobs: Callable[[], object] | None = None
         self._handled: list[signal.Signals] = []
         self._earlier_hook = sys.unraisablehook
 
@@ -32,7 +32,7 @@ class Interruptions(ExitStack):
             self.callback(signal.signal, number, signal.signal(number, self._handle))
         return self
 
-    def reinstall_handlers(self, cancel_jobs: Callable[[], None]) -> None:
+    def reinstall_handlers(self, cancel_jobs: Callable[[], object]) -> None:
         """Call this once Spark has started, since PySpark installs a handler of its own."""
         self._cancel_jobs = cancel_jobs
         for number in self._handled:

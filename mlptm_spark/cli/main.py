@@ -21,7 +21,7 @@ from mlptm_spark.cli.outcomes import BAD_INPUT, BUSY, DONE, FAILED, Outcome
 from mlptm_spark.cli.result_file import ResultFile
 from mlptm_spark.errors import BusyError, InputError, NeedsSpark
 from mlptm_spark.pipeline.jobs import JOBS
-from mlptm_spark.storage.driver import Session, in_cluster_mode
+from mlptm_spark.storage.driver import Session, has_jvm, in_cluster_mode
 from mlptm_spark.storage.locations import is_local
 
 log = logging.getLogger(__name__)
@@ -125,7 +125,8 @@ class _Command:
         job = JOBS.get(options.job or "")
         needs = (job.light_jvm, job.caches_on_disk) if job else (False, False)
         with session(options.master, options.verbose, *needs) as spark:
-            self._interruptions.reinstall_handlers(spark.sparkContext.cancelAllJobs)
+            cancel = spark.sparkContext.cancelAllJobs if has_jvm(spark) else spark.interruptAll
+            self._interruptions.reinstall_handlers(cancel)
             yield spark
 
     def _report_failure(self, error: BaseException) -> Outcome:

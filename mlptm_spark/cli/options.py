@@ -47,7 +47,8 @@ def parse(arguments: list[str], spark: Session = None) -> tuple[argparse.Namespa
         )
     if options.master and not MASTER.fullmatch(options.master):
         raise InputError(
-            f"--master {options.master}: give local[N], spark://HOST:PORT, yarn or k8s://ADDRESS."
+            f"--master {options.master}: give local[N], spark://HOST:PORT, yarn, k8s://ADDRESS "
+            "or sc://HOST:PORT."
         )
     settings = JOBS[options.job].settings
     values = {name: value for name, value in vars(options).items() if name in settings.model_fields}

@@ -11,7 +11,7 @@ from mlptm_spark.readers.formats.base import GUESSED, ReadOptions
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.language_codes import matching_code
-from mlptm_spark.text.languages.detection import UNDETERMINED, relatives
+from mlptm_spark.text.languages.detection import UNDETERMINED, declared_language, relatives
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +28,32 @@ def with_found_languages(runner: Runner, settings: PrepareSettings) -> PrepareSe
     if AUTO not in settings.input:
         return settings
     paths = settings.input[AUTO]
-    found = _languages(count_languages(runner, paths, ReadOptions.of(settings)), settings.min_df)
-    if not found:
-        raise InputError(f"{', '.join(paths)}: no language was found. Check the text column.")
+    found = [_code(lang) for entry in settings.languages for lang in entry.split(",")]
+    found = found or list(found_languages(runner, settings))
     log.info("%s has the languages %s", ", ".join(paths), ", ".join(found))
     inputs = {lang: list(own) for lang, own in settings.input.items() if lang != AUTO}
     for lang in found:
         inputs.setdefault(matching_code(lang, inputs), []).extend(paths)
-    values: dict[str, Any] = dict(settings) | {"input": inputs}
+    values: dict[str, Any] = dict(settings) | {"input": inputs, "languages": []}
     return PrepareSettings(**values)
 
 
-def _languages(counts: Counter[tuple[str, str | None]], min_df: int) -> list[str]:
+def found_languages(runner: Runner, settings: PrepareSettings) -> dict[str, int]:
+    """Those of `auto=PATH` that are no strays, with their numbers of documents."""
+    paths = settings.input[AUTO]
+    counts = count_languages(runner, paths, ReadOptions.of(settings))
+    if not (found := _languages(counts, settings.min_df)):
+        raise InputError(f"{', '.join(paths)}: no language was found. Check the text column.")
+    return found
+
+
+def _code(typed: str) -> str:
+    if not (code := declared_language(typed, ())):
+        raise InputError(f"--languages {typed}: that is no language's code or name.")
+    return code
+
+
+def _languages(counts: Counter[tuple[str, str | None]], min_df: int) -> dict[str, int]:
     """From the documents by language and mark. One with under `min_df` would have no word."""
     sure = Counter[str]()
     every = Counter[str]()
@@ -51,7 +65,7 @@ def _languages(counts: Counter[tuple[str, str | None]], min_df: int) -> list[str
     least = max(_LEAST_SHARE * every.total(), min_df)
     guessed = max(_LEAST_GUESSED_SHARE * every.total(), min_df)
     found = [lang for lang in every if sure[lang] >= least or every[lang] >= guessed]
-    return sorted(found or (lang for lang, _ in every.most_common(1)))
+    return {lang: every[lang] for lang in sorted(found)} or dict(every.most_common(1))
 
 
 def _main_relative(lang: str, counts: Counter[tuple[str, str | None]]) -> str:

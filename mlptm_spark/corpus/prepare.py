@@ -34,6 +34,7 @@ from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.user_words import read_stopwords
 from mlptm_spark.settings.base import split_language
 from mlptm_spark.settings.modelling import PrepareSettings
+from mlptm_spark.settings.tables import is_table
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft, job_output
 from mlptm_spark.storage.driver import Session
@@ -183,6 +184,6 @@ def _notes(
     offered = Counter(
         name
         for paths in (options if skipped else [])
-        for name in {str(file) for path in paths for file in find_files(spark, path)}
+        for name in {str(file) for x in paths if not is_table(x) for file in find_files(spark, x)}
     )
     return notes | {"skipped_files": [name for name, n in skipped.items() if n >= offered[name]]}

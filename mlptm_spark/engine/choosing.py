@@ -12,7 +12,8 @@ from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.engine.memory import machine_memory
 from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import NeedsSpark
-from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.driver import Session, is_connect
+from mlptm_spark.storage.paths import locate
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +50,17 @@ def with_spark_if_needed(spark: Session, work: Callable[[Session], Result]) -> R
         return work(started)
 
 
-def runner_of(spark: Session) -> Runner:
+def runner_of(spark: Session, beside: str = "") -> Runner:
+    """Over Spark Connect, the job's values wait `beside` this path."""
     if spark is None:
         return LocalRunner(
             _MOST_BYTES_TIMES_CORES / max(1, loky.cpu_count() - 1),
             min(_MOST_IN_MEMORY, machine_memory() / _MEMORY_PER_BYTE),
         )
+    if is_connect(spark):
+        from mlptm_spark.engine.spark.connect import ConnectRunner  # it loads Spark
+
+        return ConnectRunner.checked(spark, locate(spark, beside))
     from mlptm_spark.engine.spark.runner import SparkRunner  # it loads Spark
 
     return SparkRunner(spark)

@@ -21,6 +21,7 @@ from mlptm_spark.engine.scratch import Scratch
 from mlptm_spark.engine.table_files import row_groups, write_place
 from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.jit.threads import helper
+from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.locations import Location, is_local
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.upgrades import upgraded_table
@@ -58,7 +59,7 @@ class _OneBlasThread:
                 self._limit.restore_original_limits()
 
 
-_ONE_BLAS_THREAD = _OneBlasThread()
+ONE_BLAS_THREAD = _OneBlasThread()
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,9 @@ class _Values(Dataset[Value]):
         )
 
     def by_place(self) -> Dataset[tuple[int, list[Value]]]:
-        def placed(place: int) -> list[tuple[int, list[Value]]]:
-            return [(place, _values_of(self.tasks_by_place[place]))]
-
-        return _Values(self.runner, ([partial(placed, place)] for place in range(self.places)))
+        return _Values(
+            self.runner, ([partial(_placed, *x)] for x in enumerate(self.tasks_by_place))
+        )
 
     def union(self, *others: Dataset[Value]) -> Dataset[Value]:
         return _Values(
@@ -116,17 +116,17 @@ class _Values(Dataset[Value]):
     def send(
         self, route: Route[Value, Other], places: int, scope: ExitStack | None = None
     ) -> Dataset[tuple[int, list[Other]]]:
-        store = self.runner.storing()
+        store = self.runner.storing(scope)
         received: list[list[Task[Other]]] = [[] for _ in range(places)]
         for place, message in self.flat_map(route).map(lambda x: (x[0], store(x[1]))).collect():
             received[place].append(message)
         return _Values(self.runner, received).by_place()
 
     def keep(self, scope: ExitStack | None = None) -> Dataset[Value]:
-        return self._stored(self.runner.storing())
+        return self._stored(self.runner.storing(scope))
 
     def hold(self, scope: ExitStack, threads: int, resident: bool = False) -> Dataset[Value]:
-        return self._stored(_in_memory, threads)
+        return self._stored(self.runner.holding(scope), threads)
 
     def _stored(self, store: Callable[[Value], Task[Value]], threads: int = 1) -> Dataset[Value]:
         results = iter(self.runner.run(lambda task: list(map(store, task())), self.tasks, threads))
@@ -177,18 +177,27 @@ def _values_of(tasks: Iterable[Task[Value]]) -> list[Value]:
     return [value for task in tasks for value in task()]
 
 
+def _placed(place: int, tasks: list[Task[Value]]) -> list[tuple[int, list[Value]]]:
+    return [(place, _values_of(tasks))]
+
+
 def _zipped(sides: Iterable[list[Task[Any]]]) -> Iterator[tuple[Any, ...]]:
     return zip(*map(_values_of, sides), strict=True)
 
 
+def dataset_of_tasks(runner: "LocalRunner", by_place: list[list[Task[Value]]]) -> Dataset[Value]:
+    """Each task loads a value that is stored."""
+    return _Kept(runner, by_place)
+
+
 def one_in_each_place(dataset: Dataset[Value]) -> Dataset[Value]:
-    """For a dataset of this process, whose values need not move."""
+    """For a dataset of a `LocalRunner`, whose values need not move."""
     kept = _own(dataset.keep())
     return _Values(kept.runner, [[task] for task in kept.tasks] or [[]])
 
 
 class LocalRunner(Runner):
-    spark = None
+    spark: Session = None
 
     def __init__(self, capacity: float = inf, most_in_memory: float = inf) -> None:
         """Both are bytes that a job reads. Beyond `most_in_memory`, what it keeps goes to the disk.
@@ -211,7 +220,7 @@ class LocalRunner(Runner):
 
     def run(self, task: Callable[[Any], Other], values: list[Any], threads: int = 1) -> list[Other]:
         """Each task uses so many `threads`."""
-        with _ONE_BLAS_THREAD:
+        with ONE_BLAS_THREAD:
             if len(values) < 2 or 1 < threads >= self.slots:
                 return list(map(task, values))
             at_once = self.slots // max(1, threads)
@@ -242,7 +251,10 @@ class LocalRunner(Runner):
         self.callback(helpers.shutdown, kill_workers=True)
         return helpers
 
-    def storing(self) -> Callable[[Value], Task[Value]]:
+    def holding(self, scope: ExitStack) -> Callable[[Value], Task[Value]]:
+        return _in_memory
+
+    def storing(self, scope: ExitStack | None = None) -> Callable[[Value], Task[Value]]:
         if self._admitted > self._most_in_memory:
             return partial(_in_scratch, Scratch())
         return _in_memory

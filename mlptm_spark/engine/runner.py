@@ -1,8 +1,4 @@
-"""What a job needs from the engine that runs its tasks.
-
-Each method has a counterpart in Spark's DataFrame API too: a dataset is rows of a place and a
-pickled value, `send` groups them by place, and `zip` and `pairs` are joins.
-"""
+"""What a job needs from the engine that runs its tasks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 
+from mlptm_spark.errors import NeedsSpark
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.outputs import Output
@@ -141,6 +138,10 @@ class Runner(ExitStack, ABC):
     @abstractmethod
     def read(self, output: Output, table: str, schema: pa.Schema) -> Dataset[pa.Table]:
         """The schema's columns of a table, in any number of parts."""
+
+    def from_frame(self, frame: Any, schema: pa.Schema) -> Dataset[pa.RecordBatch]:
+        """The schema's columns of a DataFrame of this runner's session."""
+        raise NeedsSpark("Reading a DataFrame of Spark's needs its session.")
 
     def admit(self, size: float) -> None:
         """A job is about to read so many bytes. Raises NeedsSpark if it has outgrown the runner."""

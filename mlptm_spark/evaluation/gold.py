@@ -14,6 +14,7 @@ from mlptm_spark.readers.formats.rows import language_cell
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableRow, TableShape
 from mlptm_spark.settings.base import AUTO, split_language
+from mlptm_spark.settings.tables import is_table
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
@@ -101,7 +102,8 @@ def read_answers(
     Under `auto` it is that of the model's `languages` which the row declares. Otherwise it is None,
     and the answers hold for that id in any language.
     """
-    given = {str(f): x for x, paths in inputs.items() for p in paths for f in find_files(spark, p)}
+    paths = ((lang, path) for lang, own in inputs.items() for path in own if not is_table(path))
+    given = {str(file): lang for lang, path in paths for file in find_files(spark, path)}
     answers: dict[LanguageAndId, list[str]] = {}
     for lang, path in map(split_language, entries):
         for file in find_files(spark, path):

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from mlptm_spark.engine.batches import (
     with_columns,
 )
 from mlptm_spark.engine.runner import Runner, Shared
+from mlptm_spark.model.assignments import Texts, counted
 from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
@@ -42,6 +44,18 @@ def completion_score(
         model.log_likelihood(lang, tokens[~seen], model.encode_document(lang, tokens[seen]))
         for seen in (first, ~first)
     )
+
+
+def text_scores(model: MixtureEncoder, texts: Texts) -> np.ndarray:
+    """(texts, 2): each one's `completion_score`, and its number of known tokens."""
+    scores = np.zeros((len(texts.texts), 2))
+    for lang, rows, counts, _ in counted(model, texts):
+        counts = counts.sorted_indices()
+        for row, (first, end) in zip(rows, pairwise(counts.indptr), strict=True):
+            tokens = np.repeat(counts.indices[first:end], counts.data[first:end].astype(int))
+            if len(tokens):
+                scores[row] = completion_score(model, lang, str(tokens.sum()), tokens), len(tokens)
+    return scores
 
 
 def completion_scores(documents: Batches, models: Shared[list[MixtureEncoder]]) -> Batches:

@@ -75,6 +75,11 @@ class MixtureEncoder(Encoder):
     def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         """P(word | topic), as (words, topics)."""
 
+    def token_probabilities(self, lang: str, counts: csr_array, mixtures: np.ndarray) -> np.ndarray:
+        """For each cell of `counts` (documents, word ids), its word's under its row's mixture."""
+        rows = zip(np.split(counts.indices, counts.indptr[1:-1]), mixtures, strict=True)
+        return np.concatenate([self.word_probabilities(lang, ids) @ own for ids, own in rows])
+
     @abstractmethod
     def topic_counts(self, lang: str, word_ids: np.ndarray) -> csr_array:
         """How much of each word's training text each topic accounts for, as (words, topics)."""

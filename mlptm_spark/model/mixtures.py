@@ -5,6 +5,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.sampling.state import CsrArrays, csr_arrays
 from mlptm_spark.storage import schemas
 from mlptm_spark.vectors.largest_cells import best_of_rows
@@ -30,6 +31,21 @@ def heaviest_first(mixtures: np.ndarray, is_kept: np.ndarray) -> tuple[np.ndarra
     shares = mixtures[is_kept] / mixtures.sum(axis=1, dtype=float)[rows]
     best, _ = best_of_rows(shares, starts, np.diff(starts).max(initial=0))
     return starts, columns[best], shares[best]
+
+
+def shown_topics(
+    model: MixtureEncoder,
+    mixtures: np.ndarray,
+    known: np.ndarray,
+    is_shown: np.ndarray,
+    mass: float,
+) -> tuple[np.ndarray, ...]:
+    """`heaviest_first` of the topics that explain `mass` of each text's `known` tokens.
+
+    Hidden topics are then left out, and the others keep their weights.
+    """
+    is_main = main_topics(mixtures, model.tokens_by_document(mixtures, known), mass)
+    return heaviest_first(mixtures, is_main & is_shown)
 
 
 def top_topics_of_counts(

@@ -12,7 +12,7 @@ from mlptm_spark.jit.simd import padded
 from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
-from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in_all, word_probabilities
+from mlptm_spark.sampling.fold_in import MAX_STEPS, fold_in_all, mixed_counts, word_probabilities
 from mlptm_spark.sampling.state import CsrArrays, csr_arrays
 from mlptm_spark.vectors.largest_cells import best_by_row
 
@@ -66,6 +66,13 @@ class TopicModel(MixtureEncoder):
 
     def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         return self._probabilities(lang, word_ids)[:, : len(self.alpha)]
+
+    def token_probabilities(self, lang: str, counts: csr_array, mixtures: np.ndarray) -> np.ndarray:
+        rows = self.word_rows.row_of_index[self.vocabulary.span(lang)][counts.indices]
+        shares = np.maximum(mixtures @ self._language_shares[lang], 1e-30)
+        scaled = mixtures * self._scales[lang][: len(self.alpha)] / shares[:, None]
+        cells = csr_arrays(self._row_counts)
+        return mixed_counts(cells, rows, counts.indptr.astype(np.int64), self.beta[lang], scaled)
 
     def topic_counts(self, lang: str, word_ids: np.ndarray) -> csr_array:
         return self._row_counts[self.word_rows.row_of_index[self.vocabulary.span(lang)][word_ids]]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from mlptm_spark.jit.simd import padded
+from mlptm_spark.model.encoder import MixtureEncoder
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import read_topic_model, write_topic_model
 from mlptm_spark.model.vocabulary import Vocabulary
@@ -42,6 +43,8 @@ class WeightedModel(TopicModel):
     def word_probabilities(self, lang: str, word_ids: np.ndarray) -> np.ndarray:
         """Given that the word is of this language."""
         return np.asarray(self._weights_of(lang, word_ids) / self._language_shares[lang])
+
+    token_probabilities = MixtureEncoder.token_probabilities
 
     def log_likelihood(self, lang: str, word_ids: np.ndarray, mixture: np.ndarray) -> float:
         words, frequencies = np.unique(word_ids, return_counts=True)

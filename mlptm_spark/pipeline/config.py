@@ -9,6 +9,7 @@ from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import Settings, as_entries, as_path, split_language
+from mlptm_spark.settings.tables import is_table
 from mlptm_spark.storage.driver import Session, in_cluster_mode, may_have_hadoop
 from mlptm_spark.storage.locations import Location, has_scheme, is_local
 from mlptm_spark.storage.paths import locate
@@ -79,7 +80,7 @@ def _anchored(settings: type[Settings], key: str, value: Any, folder: _Folder) -
         if entry in usage.keywords:
             return entry
         lang, path = split_language(entry) if usage.role == "files" else (None, entry)
-        if not has_scheme(path):
+        if not (has_scheme(path) or is_table(path)):
             path = folder.resolve(path, is_input=usage.role != "destination")
         return f"{lang}={path}" if lang else path
 

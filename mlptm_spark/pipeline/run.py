@@ -18,6 +18,8 @@ from mlptm_spark.readers.toml_files import read_toml
 from mlptm_spark.settings.base import AUTO, Settings, as_entries, split_language
 from mlptm_spark.settings.modelling import PrepareSettings, RunSettings
 from mlptm_spark.settings.operating import DownloadSettings
+from mlptm_spark.settings.tables import is_table
+from mlptm_spark.storage.catalog import table_rows
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import matching_code
@@ -43,7 +45,9 @@ def run(spark: Session, settings: RunSettings) -> Manifest:
         for name, entries in stage.having_role("files").items():
             for entry in set(as_entries(entries or [])).difference(stage.usage(name).keywords):
                 path = split_language(entry)[1]
-                if not (stage.usage(name).output_kind and locate(spark, path).exists()):
+                if is_table(path):
+                    table_rows(spark, path)
+                elif not (stage.usage(name).output_kind and locate(spark, path).exists()):
                     find_files(spark, path)
     check_toml_files(spark, stages)
     for job, stage in stages.items():

@@ -30,6 +30,7 @@ from mlptm_spark.readers.formats.base import (
     Format,
     ReadOptions,
 )
+from mlptm_spark.readers.formats.tables import TableRows
 from mlptm_spark.readers.page_totals import PageTotal, head_of, page_totals
 from mlptm_spark.readers.parsing import (
     PAGES,
@@ -42,6 +43,7 @@ from mlptm_spark.readers.records import shared_out
 from mlptm_spark.readers.sources import FileNotes, FileSet, find_sources, require_one_wiki
 from mlptm_spark.readers.titles import is_case_sensitive
 from mlptm_spark.settings.base import AUTO
+from mlptm_spark.storage.driver import has_jvm
 from mlptm_spark.text.languages.detection import undetectable
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
@@ -176,7 +178,7 @@ def _pages(runner: Runner, source: FileSet, number: int) -> Batches:
     records = form.records(runner, files)
     size = sum(file.text_size for file in files)
     large = (file for file in files if file.text_size > 2 * TASK_BYTES)
-    if any(runner.spark is None or form.is_unsplittable(file) for file in large):
+    if any(not has_jvm(runner.spark) or form.is_unsplittable(file) for file in large):
         records = shared_out(records, size)
     parse = partial(parse_pages, form, number)
     return records.map(partial(beside_other_threads, parse) if size > _WORTH_PROCESSES else parse)
@@ -189,6 +191,8 @@ def _check_files(
     latest_first = sorted(totals, key=lambda row: row.first, reverse=True)
     faults = {row.file: row.first for row in latest_first if row.kind == INVALID}
     for _, form, files in sources:
+        if isinstance(form, TableRows) and (fault := faults.get(form.path)):
+            raise InputError(f"{form.path}, row {fault[0]}: {fault[2]}.")
         for file in files:
             if fault := faults.get(str(file)):
                 line, _, cause = fault

@@ -11,7 +11,7 @@ from typing import TypeVar
 from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import DamagedFileError, InputError
 from mlptm_spark.readers.compression import ENDING, PARQUET_MAGIC, compression_of
-from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.driver import Session, has_jvm
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.paths import locate
@@ -135,7 +135,7 @@ def read_or_name_damage(
     while True:
         intact = {str(file): file for file in files if not file.is_damaged}
         try:
-            if runner.spark is None:
+            if not has_jvm(runner.spark):
                 return read()
             from mlptm_spark.engine.spark.hadoop_files import naming_damage  # it loads Spark
 

@@ -20,6 +20,7 @@ from mlptm_spark.readers.compression import DECOMPRESSION_ERRORS, decompressed, 
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.multistream import records_of_streams, stream_starts
 from mlptm_spark.readers.splitting import split_records, too_large
+from mlptm_spark.storage.driver import has_jvm
 from mlptm_spark.storage.locations import Location, is_local
 
 Record = tuple[str, int, bytes]  # its file's name, the line on which it starts or 0, its content
@@ -44,6 +45,7 @@ def read_records(
     found = []
     whole = []
     hadoops = []
+    splits_bzip2 = has_jvm(runner.spark)
     for file in files:
         is_here = is_local(file.location.uri)
         if is_here and not file.compression and file.size > TASK_BYTES:
@@ -53,7 +55,7 @@ def read_records(
         elif is_here and separator and (starts := stream_starts(file)):
             spans = runner.distribute(list(pairwise([*starts, file.size])))
             found.append(spans.flat_map(partial(_records_of_streams, file.location, separator)))
-        elif runner.spark and _suits_hadoop(file) and (not is_here or file.compression == "bz2"):
+        elif _suits_hadoop(file) and (not is_here or (splits_bzip2 and file.compression == "bz2")):
             hadoops.append(file)
         else:
             whole.append(file)
@@ -89,7 +91,7 @@ def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 def shared_out(records: Records, size: int) -> Records:
     """For all executors to parse what few tasks had to read. `size` is that of the records."""
-    if records.runner.spark is None:
+    if not has_jvm(records.runner.spark):
         return one_in_each_place(records)
     if size <= 2 * TASK_BYTES:
         return records

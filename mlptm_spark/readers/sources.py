@@ -13,8 +13,10 @@ from mlptm_spark.readers.foreign_formats import binary_format, unsplittable_json
 from mlptm_spark.readers.formats import FORMATS, QUERY_FORMATS, Formats
 from mlptm_spark.readers.formats.base import Format, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import is_metadata, read_metadata
+from mlptm_spark.readers.formats.tables import TableRows
 from mlptm_spark.readers.formats.text_files import MarkdownFiles, TextFiles
 from mlptm_spark.settings.base import AUTO
+from mlptm_spark.settings.tables import is_table
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.text.languages.codes import code_of_database, wiki_code
 from mlptm_spark.text.languages.detection import declared_language
@@ -41,6 +43,14 @@ class FileNotes(NamedTuple):
 
 
 def find_sources(
+    spark: Session, lang: str, paths: Sequence[str], options: ReadOptions, notes: FileNotes
+) -> list[FileSet]:
+    tables = [FileSet(lang, TableRows(lang, x, options), []) for x in paths if is_table(x)]
+    others = [path for path in paths if not is_table(path)]
+    return tables + (_of_files(spark, lang, others, options, notes) if others else [])
+
+
+def _of_files(
     spark: Session, lang: str, paths: Sequence[str], options: ReadOptions, notes: FileNotes
 ) -> list[FileSet]:
     outputs: list[str] = []

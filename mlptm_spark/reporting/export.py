@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import csv
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +12,12 @@ from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.topics import top_word_rows
 from mlptm_spark.settings.presenting import ExportSettings
-from mlptm_spark.storage.drafts import job_output
+from mlptm_spark.storage.drafts import job_output, written_locally
 from mlptm_spark.storage.driver import Session
-from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
+from mlptm_spark.text.spreadsheets import ENCODING, as_cell
 from mlptm_spark.text.terminal_tables import aligned_columns
 
-# A spreadsheet would take a word that starts so for a formula, unless an apostrophe precedes it.
-_FORMULA_STARTS = tuple("=+-@\t\r\n＝＋－＠")
 _MAX_CELLS = 25_000_000  # of pyLDAvis's dense matrix, which it copies several times
 
 
@@ -35,11 +30,11 @@ def export(spark: Session, settings: ExportSettings) -> Manifest:
     counts = {}
     with job_output(spark, settings, "export") as draft:
         if "csv" in settings.format:
-            with _written_locally(draft.folder / "topic_words.csv") as file:
+            with written_locally(draft.folder / "topic_words.csv") as file:
                 counts["topic_words.csv"] = {"rows": _write_csv(presentation, settings.top, file)}
         if "word2vec" in settings.format:
             words = {x: _commonest_words(model, x, settings.max_words) for x in languages}
-            with _written_locally(draft.folder / "vectors.txt") as file:
+            with written_locally(draft.folder / "vectors.txt") as file:
                 _write_word2vec(model, words, file)
             written = sum(map(len, words.values()))
             counts["vectors.txt"] = {"rows": written, "left_out": len(model.vocabulary) - written}
@@ -47,7 +42,7 @@ def export(spark: Session, settings: ExportSettings) -> Manifest:
             limit = settings.max_words or max(1, _MAX_CELLS // len(model.alpha))
             ids = _commonest_words(model, lang, limit)
             name = f"pyldavis.{lang}.npz"
-            with _written_locally(draft.folder / name) as file:
+            with written_locally(draft.folder / name) as file:
                 _write_pyldavis(model, shown, lang, ids, file)
             left_out = len(model.vocabulary.words_of(lang)) - len(ids)
             counts[name] = {"rows": len(ids), "left_out": left_out}
@@ -59,32 +54,19 @@ def export(spark: Session, settings: ExportSettings) -> Manifest:
         return draft.finish(topics | {"counts": counts})
 
 
-@contextmanager
-def _written_locally(target: Location) -> Iterator[Path]:
-    """Yield a local path to write to, and then move that file to `target`, which may be remote."""
-    with tempfile.TemporaryDirectory() as folder:
-        yield (file := Path(folder, target.name))
-        target.move_from_local(file)
-
-
 def _commonest_words(model: TopicModel, lang: str, limit: int | None) -> np.ndarray:
     """The ids of the most frequent words, which come first."""
     return np.arange(len(model.vocabulary.words_of(lang)))[:limit]
 
 
 def _write_csv(presentation: Presentation, top: int, file: Path) -> int:
-    """Write the top words, and return the number of rows.
-
-    The file starts with a byte order mark, without which Excel does not take it for UTF-8.
-    """
+    """Write the top words, and return the number of rows."""
     rows = top_word_rows(presentation.listing(top))
-    with file.open("w", encoding="utf-8-sig", newline="") as text:
+    with file.open("w", encoding=ENCODING, newline="") as text:
         writer = csv.DictWriter(text, list(rows[0]))
         writer.writeheader()
         for row in rows:
-            texts = {name: row[name] for name in ("word", "spelling", "label")}
-            escaped = {x: "'" * own.startswith(_FORMULA_STARTS) + own for x, own in texts.items()}
-            writer.writerow(row | escaped)
+            writer.writerow(row | {x: as_cell(row[x]) for x in ("word", "spelling", "label")})
     return len(rows)
 
 

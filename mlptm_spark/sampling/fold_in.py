@@ -333,3 +333,17 @@ def fold_in_all(
             phi = word_probabilities(counts, words[first:last], beta, scales)
             mixtures[document] = fold_in(phi, frequencies[first:last], alpha, steps)
     return mixtures
+
+
+@kernel
+def mixed_counts(
+    counts: CsrArrays, words: np.ndarray, starts: np.ndarray, beta: float, weights: np.ndarray
+) -> np.ndarray:
+    """For each document's `words`, the sum of `(count + beta) * weights[document, k]` over k."""
+    sums = np.empty(len(words))
+    for document, own in enumerate(weights):
+        unseen = beta * own.sum()
+        for place in range(starts[document], starts[document + 1]):
+            first, end = counts[2][words[place]], counts[2][words[place] + 1]
+            sums[place] = unseen + _row_dot(counts, np.uint64(first), np.uint64(end), own)
+    return sums

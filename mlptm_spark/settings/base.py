@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -14,10 +14,12 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    WrapValidator,
     field_validator,
 )
 
 from mlptm_spark.errors import InputError, suggestion
+from mlptm_spark.settings.tables import GivenTable, given_table, is_frame
 
 AUTO = "auto"  # in place of a language: each document has its own
 STOPWORD_MODES = ("default", "none")
@@ -70,14 +72,25 @@ def as_entries(value: Any) -> Any:
     return [as_path(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
-def _by_language(value: Any) -> dict[str, list[str]]:
+def _by_language(value: Any, check: Callable[[Any], Any]) -> dict[str, list[str]]:
+    value = _with_tables_named({AUTO: value} if is_frame(value) else value)
     paths: dict[str, list[str]] = {}
     for entry in as_entries(value):
         lang, path = split_language(str(entry))
         if lang is None:
             raise ValueError(f"{entry!r} is not LANG=PATH, as in en=enwiki-pages-articles.xml.bz2")
-        paths.setdefault(next((x for x in paths if same_code(x, lang)), lang), []).append(path)
-    return paths
+        own = paths.setdefault(next((x for x in paths if same_code(x, lang)), lang), [])
+        own.append(given_table(path) or path)
+    check(paths)
+    return paths  # pydantic's copy would have plain strings, which hold no DataFrame
+
+
+def _with_tables_named(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {lang: _with_tables_named(own) for lang, own in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_tables_named, value))
+    return GivenTable.of(value) if is_frame(value) else value
 
 
 def _lower(name: Any) -> Any:
@@ -94,11 +107,12 @@ Path = Annotated[str, BeforeValidator(as_path)]
 Entries = Annotated[list[str], BeforeValidator(as_entries)]
 Inputs = Annotated[
     dict[str, list[str]],
-    BeforeValidator(_by_language),
+    WrapValidator(_by_language),
     Usage("LANG=PATH", "files", repeats=True),
     option(
         "a language's documents: dumps, JSON Lines, CSV, TSV, Parquet, Delta, .txt, .html, .md or "
-        "subtitles; auto=PATH takes each one's language from the column lang, or detects it"
+        "subtitles, or a catalog's table:NAME; auto=PATH takes each one's language from the column "
+        "lang, or detects it"
     ),
 ]
 Column = Annotated[str, Usage("COLUMN"), Field(min_length=1)]

@@ -61,6 +61,10 @@ class PrepareSettings(ReadingSettings):
     links: LinkPaths = []
     output: Annotated[Path, Usage("CORPUS", "destination")] = option("the folder to write")
     align: Align = "auto"
+    languages: Annotated[Entries, Usage("LANG", repeats=True)] = option(
+        "the languages to keep of auto=PATH (default: those of a hundredth of its documents)",
+        default=[],
+    )
     tokenizer: Literal["auto", "whitespace"] = option(
         "auto cleans the text, finds its words and folds their case; whitespace only splits it at "
         "spaces",
@@ -142,6 +146,8 @@ class PrepareSettings(ReadingSettings):
             )
         if AUTO in self.input:  # the job checks the rest when it knows the languages
             return self
+        if self.languages:
+            raise ValueError("--languages chooses among those of auto=PATH, and none is given.")
         if (self.min_languages or 1) > len(self.input):
             raise ValueError(
                 f"--min-languages is more than the {len(self.input)} given by --input."
@@ -214,6 +220,11 @@ class InferSettings(ReadingSettings):
     model: Model
     input: Inputs = Field(min_length=1)
     output: Destination
+    csv: bool = option(
+        "also write documents.csv for a spreadsheet: a row a document, with the input's columns, "
+        "its top topics and their labels",
+        default=False,
+    )
     mixture_mass: Annotated[float, Usage("F")] = option(
         "store only the topics that explain this share of a document's words; 1 stores all",
         default=0.99,

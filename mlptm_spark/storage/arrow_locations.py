@@ -1,4 +1,4 @@
-"""Remote files that pyarrow reads, for programs that have no JVM."""
+"""Remote files that pyarrow reads and writes, for programs that have no JVM."""
 
 from __future__ import annotations
 
@@ -7,26 +7,17 @@ import hashlib
 import posixpath
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
 
 import pyarrow as pa
 from pyarrow import fs
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.driver import session_with_jvm
-from mlptm_spark.storage.locations import Location, Stat, is_local, refuse_password
-from mlptm_spark.storage.paths import locate
+from mlptm_spark.storage.locations import Location, Stat
 
 _ARROW_SCHEME = {"s3a": "s3", "s3n": "s3"}
 
 
-def locate_for_reading(path: str) -> Location:
-    """A path without a scheme is local. Spark reads the others if its JVM is running anyway."""
-    if is_local(path):
-        return locate(None, path)
-    if spark := session_with_jvm():
-        return locate(spark, path)
-    refuse_password(path)
+def arrow_location(path: str, is_read_only: bool) -> Location:
     scheme, _, rest = path.partition("://")
     authority, _, name = rest.partition("/")
     try:
@@ -36,7 +27,8 @@ def locate_for_reading(path: str) -> Location:
             f"{path}: pyarrow cannot use this file system ({error}).",
             "Start a SparkSession that has its connector first, or copy the folder here.",
         ) from None
-    return _Arrow(system, f"{scheme}://{authority}", top.rstrip("/"), f"/{name}".rstrip("/"))
+    names = (f"{scheme}://{authority}", top.rstrip("/"), f"/{name}".rstrip("/"))
+    return _Arrow(system, *names, is_read_only)
 
 
 @dataclass(frozen=True)
@@ -45,8 +37,7 @@ class _Arrow(Location):
     _origin: str  # SCHEME://AUTHORITY
     _top: str  # pyarrow's path for the origin, such as the bucket's name
     _path: str  # empty, or from a slash
-
-    is_read_only = True
+    is_read_only: bool = True
 
     def __str__(self) -> str:
         return self._origin + self._path
@@ -89,16 +80,30 @@ class _Arrow(Location):
         return hashlib.new(algorithm, self.read()).hexdigest()
 
     def write(self, content: bytes) -> None:
-        self._refuse_change()
+        with self._system.open_output_stream(self._writable(), compression=None) as file:
+            file.write(content)
 
     def move_to(self, target: Location) -> None:
-        self._refuse_change()
+        assert isinstance(target, _Arrow)
+        self._system.move(self._top + self._path, target._writable())
 
     def move_from_local(self, file: Path) -> None:
-        self._refuse_change()
+        fs.copy_files(str(file), self._writable(), destination_filesystem=self._system)
+        file.unlink()
 
     def delete(self) -> None:
-        self._refuse_change()
+        self._require_writable()
+        if self.is_folder():
+            self._system.delete_dir(self._top + self._path)
+        elif self.exists():
+            self._system.delete_file(self._top + self._path)
+
+    def _writable(self) -> str:
+        """pyarrow's path, in a folder that exists."""
+        self._require_writable()
+        if not self.is_on_object_store:
+            self._system.create_dir(posixpath.dirname(self._top + self._path))
+        return self._top + self._path
 
     def _info(self) -> fs.FileInfo:
         try:
@@ -108,5 +113,6 @@ class _Arrow(Location):
                 f"{self} cannot be read: {error}", "Check its address, and your credentials."
             ) from None
 
-    def _refuse_change(self) -> NoReturn:
-        raise OSError(errno.EROFS, "Without Spark it is only read", str(self))
+    def _require_writable(self) -> None:
+        if self.is_read_only:
+            raise OSError(errno.EROFS, "Without Spark it is only read", str(self))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -69,6 +71,14 @@ def parquet_bytes(table: pa.Table) -> bytes:
     has_texts = any(x.type == pa.string() and x.nbytes > _LONG_TEXT * len(x) for x in table.columns)
     pq.write_table(table, content, write_page_checksum=True, use_dictionary=not has_texts)
     return bytes(content.getvalue())
+
+
+@contextmanager
+def written_locally(target: Location) -> Iterator[Path]:
+    """Yield a local path to write to, and then move that file to `target`, which may be remote."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield (file := Path(folder, target.name))
+        target.move_from_local(file)
 
 
 def manifest_bytes(manifest: Manifest) -> bytes:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
 from mlptm_spark.errors import InputError
@@ -38,16 +40,23 @@ def in_cluster_mode() -> bool:
     return in_pod or settings.get("spark.submit.deployMode") == "cluster"
 
 
-def is_connect(spark: SparkSession) -> bool:
+def is_connect(spark: Session) -> bool:
     return ".connect." in type(spark).__module__
 
 
-def connect_refusal() -> InputError:
-    return InputError(
-        "This needs RDDs or Hadoop's file systems, and a Spark Connect session has neither.",
-        "Use spark-submit, or a session with a master. Over Connect, "
-        "MultilingualLDAModel.fromFolder and its transform work.",
-    )
+def has_jvm(spark: Session) -> bool:
+    return spark is not None and not is_connect(spark)
+
+
+@contextmanager
+def spark_error_line(subject: str) -> Iterator[None]:
+    """Spark's refusal of a user's query becomes one line."""
+    from pyspark.errors import AnalysisException
+
+    try:
+        yield
+    except AnalysisException as error:
+        raise InputError(f"{subject}: {str(error).strip().splitlines()[0]}") from None
 
 
 def session_with_jvm() -> SparkSession | None:

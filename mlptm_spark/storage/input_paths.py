@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from mlptm_spark.errors import InputError
+from mlptm_spark.settings.tables import is_table
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.locations import Location, has_scheme, is_local
 from mlptm_spark.storage.manifests import MANIFEST, folder_kind_of, read_manifest
@@ -31,6 +32,8 @@ def find_files(spark: Session, path: str, passed_over: list[str] | None = None) 
     Outputs of ours that lie among the files are no input, nor are folders such as `.git`.
     `passed_over` gets their paths.
     """
+    if is_table(path):
+        raise InputError(f"{path}: only documents can come from a table. Give this as a file.")
     given = locate(spark, path)
 
     def files_in(location: Location) -> Iterator[Location]:

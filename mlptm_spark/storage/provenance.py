@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 from mlptm_spark.settings.applications import ClusterSettings
 from mlptm_spark.settings.base import Settings, as_entries, split_language
+from mlptm_spark.settings.tables import is_table
+from mlptm_spark.storage.catalog import table_fingerprint
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.language_codes import with_known_codes
@@ -99,6 +101,10 @@ def provenance(spark: Session, settings: Settings) -> Manifest:
                 inputs[name].append({"fingerprint": entry})
                 continue
             lang, path = split_language(entry)
+            if is_table(path) and isinstance(entries, dict):
+                digest = fingerprint(lang, table_fingerprint(spark, path))
+                inputs[name].append({"table": path, "fingerprint": digest})
+                continue
             kind = settings.usage(name).output_kind
             if kind and (output := output_or_none(locate(spark, path), kind)):
                 digest = fingerprint(lang, output.manifest["fingerprint"])

@@ -30,7 +30,7 @@ def page_bytes(manifest: Manifest, html: str) -> bytes:
     """The byte order mark names the encoding before any text needs it."""
     # A page is passed on, so it names no path.
     inputs = {
-        name: [{x: entry[x] for x in entry if x != "path"} for entry in entries]
+        name: [{x: entry[x] for x in entry if x not in ("path", "table")} for entry in entries]
         for name, entries in manifest["inputs"].items()
     }
     manifest_json = script_json(manifest | {"inputs": inputs})

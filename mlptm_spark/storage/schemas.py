@@ -71,6 +71,18 @@ WITHHELD_SCORES = pa.schema(
 # The table `doc_topics` of `infer`, for a model with mixtures and for one with other vectors.
 DOCUMENT_TOPICS = pa.schema([*_DOCUMENT, *_MIXTURE, *_TOKEN_COUNTS])
 DOCUMENT_VECTORS = pa.schema([*_DOCUMENT, ("vector", pa.list_(pa.float64())), *_TOKEN_COUNTS])
+ASSIGNMENTS = pa.schema(  # what `transform` adds to a row
+    [
+        *(("topic", pa.int32()), ("label", _TEXT)),
+        *(("weight", pa.float64()), ("fit", pa.float64())),
+        *_MIXTURE,
+    ]
+)
+REPORT_FACTS = pa.schema(
+    [("topic", pa.int32()), ("coherence", pa.map_(_TEXT, pa.float64())), ("examples", _TEXT)]
+)
+# A model's tables that grow with its corpus.
+TABLES_OF_GROUPS = ("doc_topics", "doc_pivots", "alignments", "withheld_scores")
 TOP_WORDS = pa.schema(
     [
         ("topic", pa.int32()),

@@ -1,6 +1,9 @@
 """The `train` job: open the corpus, let the chosen kind of model train on it, and publish."""
 
+import logging
+
 from mlptm_spark.corpus.training_corpus import TrainingCorpus
+from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.engine.runner import Runner
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.model.curation import Curation
@@ -10,8 +13,11 @@ from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.storage.sharing import note_corpus
 from mlptm_spark.text.terminal_tables import as_label
+from mlptm_spark.training.placement import fits_in_one_task, with_whole_paths
 from mlptm_spark.training.settings import TrainSettings
 from mlptm_spark.training.warm_start.drift_text import drift_lines
+
+log = logging.getLogger(__name__)
 
 
 def train(runner: Runner, settings: TrainSettings) -> Manifest:
@@ -21,6 +27,9 @@ def train(runner: Runner, settings: TrainSettings) -> Manifest:
         from mlptm_spark.training.planning.dry_run import estimate_run  # it loads numba
 
         return estimate_run(corpus, settings)
+    if fits_in_one_task(corpus, settings):
+        log.info("Training in one task on an executor")
+        return runner.distribute([with_whole_paths(settings)]).map(_train_alone).collect()[0]
     with job_output(runner.spark, settings, "model") as draft:
         trained = KINDS[settings.kind].train(corpus, settings, draft)
         draft.write_table("vocabulary", corpus.word_table)
@@ -41,6 +50,11 @@ def train(runner: Runner, settings: TrainSettings) -> Manifest:
             common["fingerprint"] = fingerprint(common, trained, digests)
         note_corpus(locate(runner.spark, settings.output), corpus.output.folder)
         return draft.finish(common | trained | {"counts": counts | trained.get("counts", {})})
+
+
+def _train_alone(settings: TrainSettings) -> Manifest:
+    with LocalRunner() as runner:
+        return train(runner, settings)
 
 
 def summary(result: Manifest) -> str:

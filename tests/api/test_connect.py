@@ -1,80 +1,66 @@
 """A client of a real Spark Connect server. It has its own process, which never starts a JVM."""
 
 import json
-import os
 import subprocess
 import sys
 
 import numpy as np
-import psutil
 import pyspark
 import pytest
-from clusters.base import HOST, QUICK_JVM, free_port, is_listening, kill_family
-from clusters.downloads import SPARK
+from clusters.connect import connect_server
+from helpers import KEEP_ALL, PLANTED_LANGUAGES, manifest, rows
 
-from mlptm_spark import load
-from mlptm_spark.cli.main import main
-from mlptm_spark.engine.spark.java import java_home
-
-TEXTS = [["en0x1 en0x2 en2x3", "en"], ["fr1x1 fr3x2 fr3x3", "fr"], ["unknown", "de"]]
-CLIENT = """
-import json, sys
-from pyspark.sql import SparkSession
 import mlptm_spark as mlptm
 
-spark = SparkSession.builder.remote(sys.argv[1]).getOrCreate()
-rows = spark.createDataFrame(json.loads(sys.argv[3]), "text string, lang string")
-model = mlptm.MultilingualLDAModel.fromFolder(sys.argv[2])
+TEXTS = [["en0x1 en0x2 en2x3", "en"], ["fr1x1 fr3x2 fr3x3", "fr"], ["unknown", "de"]]
+IN_ROUNDS = {"topics": 4, "sweeps": 2, "partitions": 2, "replicas": 2}
+CLIENT = """
+import json, sys
+from functools import reduce
+from pyspark import SparkContext
+from pyspark.sql import SparkSession, functions as F
+import mlptm_spark as mlptm
+
+address, planted, languages, texts, of_prepare, in_rounds = json.loads(sys.argv[1])
+spark = SparkSession.builder.remote(address).getOrCreate()
+sides = (spark.read.json(f"{planted}/{x}.jsonl").withColumn("lang", F.lit(x)) for x in languages)
+estimator = mlptm.MultilingualLDA(k=4, maxIter=60, groupCol="id", prepareOptions=of_prepare)
+model = estimator.fit(reduce(lambda x, y: x.union(y), sides))
+model.save(f"{sys.argv[2]}/saved")
+rows = spark.createDataFrame(texts, "text string, lang string")
 mixtures = [row.topicDistribution.tolist() for row in model.transform(rows).collect()]
-refusals = []
-for attempt in (
-    lambda: mlptm.MultilingualLDA().fit(rows),
-    lambda: model.save("saved"),
-    lambda: mlptm.topics(spark, mlptm.TopicsSettings(model=sys.argv[2])),
-    lambda: mlptm.train(spark, mlptm.TrainSettings(corpus="corpus", output="model")),
-):
-    try:
-        attempt()
-    except mlptm.InputError as error:
-        refusals.append(str(error))
-print(json.dumps([mixtures, model.describeTopics(1).count(), refusals]))
+rows.createOrReplaceTempView("news")
+mlptm.infer(spark, mlptm.InferSettings(model="saved/model", input="auto=table:news", output="out"))
+mlptm.train(spark, mlptm.TrainSettings(corpus=f"{planted}/corpus", output="rounds", **in_rounds))
+try:
+    numbers = spark.range(2).toDF("text")
+    mlptm.prepare(None, mlptm.PrepareSettings(input={"en": numbers}, output="corpus"))
+except mlptm.InputError as error:
+    refusal = str(error)
+print(json.dumps([mixtures, model.describeTopics(1).count(), refusal, SparkContext._gateway]))
 """
 
 
-@pytest.fixture
-def server(tmp_path):
-    if pyspark.__version__.startswith("3."):
-        pytest.skip("PySpark 3.5 has no Connect server")
-    port = free_port()
-    settings = {"connect.grpc.binding.address": HOST, "connect.grpc.binding.port": port}
-    settings |= {"ui.enabled": "false", "driver.extraJavaOptions": QUICK_JVM}
-    command = [SPARK / "bin/spark-submit", "--master", "local[1]"]
-    command += [f"--conf=spark.{name}={value}" for name, value in settings.items()]
-    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
-    variables = {"SPARK_LOCAL_IP": HOST, "PYSPARK_PYTHON": sys.executable}
-    variables |= {"JAVA_HOME": str(home)} if (home := java_home()) else {}
-    process = psutil.Popen([*command, "spark-internal"], env=os.environ | variables, cwd=tmp_path)
-    try:
-        while not is_listening(port):
-            assert not psutil.wait_procs([process], 0.2)[0], "the server did not start"
-        yield f"sc://{HOST}:{port}"
-    finally:
-        kill_family(process)
-
-
-def test_transform_gives_the_local_mixtures_and_the_rest_is_refused(
-    server, planted_model, tmp_path
-):
-    command = [sys.executable, "-c", CLIENT, server, planted_model, json.dumps(TEXTS)]
-    mixtures, described, refusals = json.loads(subprocess.check_output(command, cwd=tmp_path))
-    model = load(planted_model)
+@pytest.mark.skipif(pyspark.__version__.startswith("3."), reason="it has no Connect server")
+def test_the_jobs_and_spark_ml_give_what_they_give_elsewhere(planted, planted_model, tmp_path):
+    (server := tmp_path / "server").mkdir()
+    (client := tmp_path / "client").mkdir()
+    with connect_server(server, 2) as address:
+        options = KEEP_ALL | {"test_fraction": 0.2}
+        given = json.dumps([address, str(planted), PLANTED_LANGUAGES, TEXTS, options, IN_ROUNDS])
+        printed = subprocess.check_output([sys.executable, "-c", CLIENT, given, client], cwd=client)
+    mixtures, described, refusal, gateway = json.loads(printed)
+    assert manifest(client / "saved/model")["fingerprint"] == manifest(planted_model)["fingerprint"]
+    model = mlptm.load(planted_model)
     np.testing.assert_array_equal(mixtures, [model.infer(*row) for row in TEXTS])
-    assert described == 4 * 3
-    assert len(refusals) == 4
-    assert all("Spark Connect" in each and "spark-submit" in each for each in refusals)
-
-
-def test_a_command_refuses_a_connect_server_without_calling_it(planted, tmp_path, capsys):
-    paths = ["--corpus", str(planted / "corpus"), "--output", str(tmp_path / "model")]
-    assert main(["train", *paths, "--master", f"sc://{HOST}:{free_port()}"]) == 2
-    assert "Spark Connect" in capsys.readouterr().err
+    tops = [row["topics"][:1] for row in rows(client / "out/doc_topics", "id")]
+    assert tops == [[np.argmax(mixtures[0])], [np.argmax(mixtures[1])], []]
+    here = mlptm.TrainSettings(corpus=planted / "corpus", output=tmp_path / "here", **IN_ROUNDS)
+    assert manifest(client / "rounds")["fingerprint"] == mlptm.train(None, here)["fingerprint"]
+    assert (described, gateway) == (4 * 3, None)
+    assert "row 1: the text is 0, not a string" in refusal
+    assert sorted(file.name for file in client.iterdir() if file.is_dir()) == [
+        "out",
+        "rounds",
+        "saved",
+    ]

@@ -8,7 +8,6 @@ from helpers import KEEP_ALL, PLANTED_LANGUAGES, manifest
 from pyspark.errors import PythonException
 from pyspark.ml import Pipeline
 from pyspark.ml.classification import LogisticRegression
-from pyspark.sql import functions as F
 
 import mlptm_spark as mlptm
 from mlptm_spark import InputError, MultilingualLDA, MultilingualLDAModel
@@ -45,6 +44,8 @@ def test_fit_gives_the_model_of_the_jobs_and_saves_one_that_they_read(
     fitted.save(str(tmp_path / "saved"))
     fingerprints = (manifest(x)["fingerprint"] for x in (tmp_path / "saved/model", planted_model))
     assert len(set(fingerprints)) == 1
+    paths = {"model": tmp_path / "saved/model", "output": tmp_path / "report.html"}
+    assert not mlptm.report(None, mlptm.ReportSettings(**paths))["notes"]
     loaded = MultilingualLDAModel.load(str(tmp_path / "saved"))
     assert (loaded.uid, loaded.getK(), loaded.getTextCol()) == (fitted.uid, 4, "body")
     with pytest.raises(InputError, match="overwrite"):
@@ -75,16 +76,34 @@ def test_transform_keeps_the_rows_and_agrees_with_load(spark, planted_model):
     assert [tuple(row)[:3] for row in found] == given
     for row in found:
         assert row.mix.toArray() == pytest.approx(local.infer(row.text or "", row.lang))
-    with pytest.raises(Exception, match="has no language it"):
-        model.transform(frame.withColumn("lang", F.lit("it"))).collect()
+    assert list(found[0].asDict())[3:] == ["mix", "topicId", "topicLabel"]
+    assert found[1].topicLabel.startswith("en3")
 
 
-def test_transform_names_a_row_without_a_language(spark, planted_model):
-    frame = spark.createDataFrame([(None, "en1x1")], "lang string, text string")
-    with pytest.raises(
-        PythonException, match="column lang is null or empty in the row of the text"
-    ):
-        MultilingualLDAModel.fromFolder(planted_model).transform(frame).collect()
+def test_bad_rows_are_kept_skipped_or_refused_in_a_stream_too(spark, untidy, tmp_path):
+    text = next(map(json.loads, (untidy / "en.jsonl").read_text().splitlines()))["text"]
+    given = [(0, "en-US", text), (1, None, text), (2, "de", text), (3, "en", None), (4, "?", "")]
+    frame = spark.createDataFrame(given, "n int, lang string, text string")
+    frame.write.parquet(str(tmp_path / "rows"))
+    model = MultilingualLDAModel.fromFolder(untidy / "model")
+    stream = model.transform(spark.readStream.schema(frame.schema).parquet(str(tmp_path / "rows")))
+    writer = stream.writeStream.format("memory").queryName("streamed").trigger(availableNow=True)
+    writer.option("checkpointLocation", str(tmp_path / "marks")).start().awaitTermination()
+    found = sorted(spark.table("streamed").collect())
+    assert [row.topicId is None for row in found] == [False, False, True, True, True]
+    assert [row.topicDistribution.norm(1) for row in found] == pytest.approx([1, 1, 0, 0, 0])
+    assert [row.n for row in model.setHandleInvalid("skip").transform(frame).collect()] == [0, 1]
+    with pytest.raises(PythonException, match="of the language de, has no word"):
+        model.setHandleInvalid("error").transform(frame.where("n = 2")).collect()
+
+
+def test_likelihood_is_that_of_the_local_model(spark, planted_model):
+    given = [("en", "en1x1 en1x2 en1x3"), ("fr", "fr3x1 fr2x1 zzz"), ("it", "ciao")]
+    frame = spark.createDataFrame(given, ["lang", "text"])
+    model = MultilingualLDAModel.fromFolder(planted_model)
+    expected = np.log(mlptm.load(planted_model).perplexity(frame.toPandas()))
+    assert model.logPerplexity(frame) == pytest.approx(expected)
+    assert model.logLikelihood(frame) == pytest.approx(-5 * expected)
 
 
 def test_described_topics_point_into_the_topics_matrix(fitted):
@@ -115,9 +134,7 @@ def test_an_estimator_is_saved_and_copied_with_its_params(spark, tmp_path):
         ([], {}, "no rows"),
         ([], {"textCol": "texts"}, "no column texts. Did you mean text"),
         ([], {"k": 0}, "topics should be greater"),
-        ([("a", None, "x")], {}, "has None, not a language code"),
-        ([(None, "en", "x")], {}, "1 en rows have no group"),
-        ([("a", "en", "x")] * 2, {}, "Several en rows have the group 'a'"),
+        ([("a", "en", "x"), ("a", "en", "y")], {}, "the id 'a' occurs more than once in en"),
     ],
 )
 def test_bad_rows_are_named_and_leave_nothing(spark, tmp_path, given, params, message):

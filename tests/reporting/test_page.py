@@ -278,3 +278,20 @@ def test_the_page_of_trends_leads_from_a_finding_to_its_figures(visit, planted_t
     cells = page.locator("#figures tr", has_text="French").locator("[data-label=Share]")
     assert [float(x[:-1]) < 2 for x in cells.all_text_contents()] == [True] * 6
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_in_a_notebook_the_pages_draw_and_their_links_stay_inside(visit, untidy, tmp_path):
+    model = load(untidy / "model")
+    texts = pd.read_json(untidy / "en.jsonl", lines=True)
+    trends = model.trends(texts.assign(half=texts.index % 2), "half")
+    frames = model.report()._repr_html_() + trends._repr_html_()
+    (tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{frames}", "utf-8")
+    page = visit(tmp_path / "notebook.html")
+    topics, shares = page.main_frame.child_frames
+    shares.wait_for_selector("#chart[aria-busy=false]")
+    first = topics.inner_text("#topic-title")
+    topics.click("#topics li >> nth=1")
+    assert topics.inner_text("#topic-title") != first
+    topics.click("#topic-link")
+    topics.wait_for_selector("#map[aria-busy=false]")
+    assert topics.url.startswith("about:srcdoc#topic=")

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyspark.ml import Model
 from pyspark.ml.functions import array_to_vector
@@ -15,30 +13,37 @@ from pyspark.ml.util import (
     DefaultParamsWritable,
     DefaultParamsWriter,
 )
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.functions import pandas_udf
 
-from mlptm_spark.api.local_model import LocalModel, PathLike
+from mlptm_spark.api.local_model import PathLike
+from mlptm_spark.api.rows import Rows, column_named
+from mlptm_spark.api.spark_ml.columns import assignments, summed_scores
 from mlptm_spark.api.spark_ml.params import ColumnParams, TrainingParams
-from mlptm_spark.api.spark_ml.shipping import ship
+from mlptm_spark.api.spark_ml.shipping import Shipper
 from mlptm_spark.engine.spark.compatibility import check_session
-from mlptm_spark.errors import InputError, suggestion
+from mlptm_spark.errors import InputError
 from mlptm_spark.kinds.opening import topic_model_at
-from mlptm_spark.model.curation import Curation
+from mlptm_spark.model.assignments import Assigner
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import write_topic_model
+from mlptm_spark.settings.base import AUTO
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.arrow_locations import locate_for_reading
 from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.driver import is_connect
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import Manifest
-from mlptm_spark.storage.paths import locate
+from mlptm_spark.storage.paths import locate, locate_for_reading
 
 _FOLDER = "model"  # beside Spark's `metadata`
-_SMALL_TABLES = ("vocabulary", "phrases", "topic_pivots", "drift")
+_SMALL_TABLES = ("vocabulary", "phrases", "topic_pivots", "drift", "report_facts")
+_PARAM_OF_FIELD = {
+    "mixture": "topicDistributionCol",
+    "topic": "topicIdCol",
+    "label": "topicLabelCol",
+}
+_RESULTS = "mlptm results"
 _DESCRIBE_TOPICS_SCHEMA = (
     "topic int, termIndices array<int>, termWeights array<double>, "
     "lang string, terms array<string>, topicId int, label string"
@@ -59,7 +64,8 @@ class MultilingualLDAModel(
     _model: TopicModel
     _tables: dict[str, pa.Table]
     _manifest: Manifest
-    _shipped: tuple[object, Callable[[], LocalModel]] | None = None
+    _presentation: Presentation
+    _shipper: Shipper | None = None
 
     @classmethod
     def fromFolder(cls, path: PathLike) -> Self:
@@ -77,6 +83,7 @@ class MultilingualLDAModel(
         found._model, output = topic_model_at(_readable(spark, path), "Spark ML")
         found._manifest = output.manifest
         found._tables = {name: output.table(name) for name in _SMALL_TABLES if output.has(name)}
+        found._presentation = Presentation.of(found._model, output)
         return found
 
     def vocabSize(self) -> int:
@@ -105,8 +112,7 @@ class MultilingualLDAModel(
         jobs' outputs. A hidden topic has no rows.
         """
         model = self._model
-        tables = self._tables if "phrases" in self._tables else {}
-        presentation = Presentation(model, Curation.of(self._manifest), tables)
+        presentation = self._presentation
         rows = []
         for lang in model.vocabulary.languages:
             first = model.vocabulary.span(lang).start
@@ -119,40 +125,46 @@ class MultilingualLDAModel(
         rows.sort(key=lambda row: row[0])
         return SparkSession.active().createDataFrame(rows, _DESCRIBE_TOPICS_SCHEMA)
 
+    def logLikelihood(self, dataset: DataFrame) -> float:
+        """Of the texts' known words, each half given the mixture of the other half."""
+        return self._scores(dataset)[0]
+
+    def logPerplexity(self, dataset: DataFrame) -> float:
+        """The negated `logLikelihood` of a token. Lower is better."""
+        likelihood, tokens = self._scores(dataset)
+        return -likelihood / tokens
+
+    def _scores(self, dataset: DataFrame) -> tuple[float, float]:
+        on_workers = self._on_workers(dataset)
+        if not (sums := summed_scores(rows_of(dataset, self), on_workers))[1]:
+            raise InputError("No text has a word that the model knows.")
+        return sums
+
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        if not is_connect(dataset.sparkSession):
-            check_session(dataset.sparkSession)
-        if (output := self.getTopicDistributionCol()) in dataset.columns:
-            raise InputError(f"The column {output} already exists. Set topicDistributionCol.")
-        get_model = self._on_workers(dataset.sparkSession)
-        topics = len(self._model.alpha)
-        lang_column = self.getLangCol()
+        check_session(dataset.sparkSession)
+        outputs: dict[str, str] = {}
+        for field, param in _PARAM_OF_FIELD.items():
+            if (name := self.getOrDefault(param)) not in dataset.columns:
+                outputs |= {field: name} if name else {}
+            elif field == "mixture" or self.isSet(param):  # or else an earlier stage's stays
+                raise InputError(f"The column {name} already exists. Set {param}.")
+        handling = self.getHandleInvalid()
+        on_workers = self._on_workers(dataset)
+        results = assignments(rows_of(dataset, self), on_workers, True, handling == "error")
+        frame = dataset.withColumn(_RESULTS, results)
+        if handling == "skip":
+            frame = frame.where(F.array_max(frame[_RESULTS]["mixture"]) > 0)
+        for field, name in outputs.items():
+            cells = frame[_RESULTS][field]
+            if field == "mixture":  # so that later stages know the size without reading a row
+                size = {"ml_attr": {"num_attrs": len(self._model.alpha)}}
+                cells = array_to_vector(cells).alias(name, metadata=size)
+            frame = frame.withColumn(name, cells)
+        return frame.drop(_RESULTS)
 
-        def infer(texts: pd.Series, langs: pd.Series) -> pd.Series:
-            if len(unnamed := texts[langs.fillna("") == ""]):
-                raise InputError(
-                    f"The column {lang_column} is null or empty in the row of the text "
-                    f"{unnamed.iloc[0][:60]!r}. Give such rows a language, or filter them out."
-                )
-            mixtures = np.zeros((len(texts), topics))
-            for lang in langs.unique():
-                own = (langs == lang).to_numpy()
-                mixtures[own] = get_model().infer(texts[own], lang)
-            return pd.Series(list(mixtures))
-
-        udf = pandas_udf(infer, "array<double>")  # type: ignore[call-overload]
-        vector = array_to_vector(udf(text_column(dataset, self), language_column(dataset, self)))
-        # So that later stages know the size without reading a row.
-        return dataset.withColumn(
-            output, vector.alias(output, metadata={"ml_attr": {"num_attrs": topics}})
-        )
-
-    def _on_workers(self, spark: SparkSession) -> Callable[[], LocalModel]:
-        """Ship the model once, however often `transform` is called."""
-        owner = spark if is_connect(spark) else spark.sparkContext
-        if self._shipped is None or self._shipped[0] is not owner:
-            self._shipped = (owner, ship(spark, LocalModel(self._model, {})))
-        return self._shipped[1]
+    def _on_workers(self, dataset: DataFrame) -> Callable[[], Assigner]:
+        self._shipper = self._shipper or Shipper(Assigner.of(self._presentation))
+        return self._shipper.on_workers(dataset.sparkSession)
 
     def write(self) -> DefaultParamsWriter:
         """Spark ML's writer for this model, which `save` uses."""
@@ -200,17 +212,10 @@ def _readable(spark: SparkSession, path: str) -> Location:
     return locate_for_reading(path) if is_connect(spark) else locate(spark, path)
 
 
-def text_column(dataset: DataFrame, params: ColumnParams) -> Column:
-    return F.coalesce(_strings(dataset, params.getTextCol()), F.lit(""))
-
-
-def language_column(dataset: DataFrame, params: ColumnParams) -> Column:
-    return F.lower(F.trim(_strings(dataset, params.getLangCol())))
-
-
-def _strings(dataset: DataFrame, name: str) -> Column:
-    if name not in dataset.columns:
-        raise InputError(f"There is no column {name}. {suggestion(name, dataset.columns)}")
-    if (kind := dict(dataset.dtypes)[name]) != "string":
-        raise InputError(f"The column {name} holds {kind}, not strings.")
-    return F.col(f"`{name}`")
+def rows_of(dataset: DataFrame, params: ColumnParams) -> Rows:
+    """A column of languages of the usual name may be missing."""
+    name = params.getLangCol()
+    lang = column_named(name, dataset.columns) if name != "lang" else None
+    rows = Rows.of(dataset, params.getTextCol(), None if lang is None else AUTO, {})
+    rows.lang_column = lang or rows.lang_column
+    return rows

@@ -22,18 +22,57 @@ def _symmetric(prior: Any) -> float:
     return values.pop()
 
 
+def _handling(name: Any) -> str:
+    if name not in ("keep", "skip", "error"):
+        raise TypeError("Give keep, skip or error.")
+    return str(name)
+
+
 class ColumnParams(Params):
     """The columns that `transform` reads and writes."""
 
     textCol = _param("textCol", "the column of raw text", TypeConverters.toString)
-    langCol = _param("langCol", "the column of language codes", TypeConverters.toString)
+    langCol = _param(
+        "langCol", "the column of languages; a missing one is detected", TypeConverters.toString
+    )
     topicDistributionCol = _param(
         "topicDistributionCol", "the column that gets the mixture", TypeConverters.toString
+    )
+    topicIdCol = _param(
+        "topicIdCol", "the column that gets the top topic's id", TypeConverters.toString
+    )
+    topicLabelCol = _param(
+        "topicLabelCol", "the column that gets the top topic's label", TypeConverters.toString
+    )
+    handleInvalid = _param(
+        "handleInvalid",
+        "for a row without known words or in another language: keep (with a mixture of zeros and "
+        "a null topic), skip or error",
+        _handling,
     )
 
     def __init__(self) -> None:
         super().__init__()
         self._setDefault(textCol="text", langCol="lang", topicDistributionCol="topicDistribution")
+        self._setDefault(topicIdCol="topicId", topicLabelCol="topicLabel", handleInvalid="keep")
+
+    def getTopicIdCol(self) -> str:
+        return str(self.getOrDefault(self.topicIdCol))
+
+    def setTopicIdCol(self, value: str) -> Self:
+        return self._set(topicIdCol=value)
+
+    def getTopicLabelCol(self) -> str:
+        return str(self.getOrDefault(self.topicLabelCol))
+
+    def setTopicLabelCol(self, value: str) -> Self:
+        return self._set(topicLabelCol=value)
+
+    def getHandleInvalid(self) -> str:
+        return str(self.getOrDefault(self.handleInvalid))
+
+    def setHandleInvalid(self, value: str) -> Self:
+        return self._set(handleInvalid=value)
 
     def getTextCol(self) -> str:
         return str(self.getOrDefault(self.textCol))

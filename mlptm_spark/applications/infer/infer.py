@@ -9,24 +9,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlptm_spark.applications.infer.spreadsheet import require_room, write_spreadsheet
 from mlptm_spark.engine.batches import Batches, only, write_batches
 from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds.opening import open_model
-from mlptm_spark.model.encoder import Encoder, MixtureEncoder
-from mlptm_spark.model.mixtures import heaviest_first, main_topics
+from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
+from mlptm_spark.model.mixtures import shown_topics
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.readers.articles import Articles, read_articles
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.base import as_entries
 from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.drafts import job_output
+from mlptm_spark.storage.drafts import job_output, written_locally
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.text.terminal_tables import aligned_columns, as_label
 from mlptm_spark.vectors.sparse_vectors import row_chunks
 
 log = logging.getLogger(__name__)
+
+_SPREADSHEET = "documents.csv"
 
 
 def infer(runner: Runner, settings: InferSettings) -> Manifest:
@@ -35,10 +38,14 @@ def infer(runner: Runner, settings: InferSettings) -> Manifest:
     model, output = open_model(spark, settings.model)
     presentation = Presentation.of(model, output)
     model.require_languages(settings.input, settings.model)
+    if settings.csv:
+        require_mixtures(model, "--csv")
     with job_output(spark, settings, "infer") as draft:
         with draft.timing("read"):
-            options = ReadOptions.of(settings)
+            options = ReadOptions.of(settings, keeps_cells=settings.csv)
             articles = read_articles(runner, settings.input, model.tokenizer, options)
+        if settings.csv:
+            require_room(articles)
         with draft.timing("infer"):
             shared = runner.share(model)
             encode = partial(_encode, shared, presentation.is_shown, settings.mixture_mass)
@@ -47,6 +54,10 @@ def infer(runner: Runner, settings: InferSettings) -> Manifest:
             write_batches(draft, "doc_topics", mixtures, _schema(model))
         draft.write_table("topic_labels", presentation.label_table())
         counts = {"languages": languages, **articles.notes}
+        if settings.csv:
+            labels = dict(zip(model.topic_ids.tolist(), presentation.main_labels, strict=True))
+            with written_locally(draft.folder / _SPREADSHEET) as file:
+                counts[_SPREADSHEET] = write_spreadsheet(articles, mixtures, labels, file)
         return draft.finish({"mixture_mass": settings.mixture_mass, "counts": counts})
 
 
@@ -58,11 +69,7 @@ def _schema(model: Encoder) -> pa.Schema:
 def _encode(
     shared: Shared[Encoder], is_shown: np.ndarray, mass: float, batch: pa.RecordBatch
 ) -> Iterator[pa.RecordBatch]:
-    """Rows of `doc_topics`. A mixture keeps the topics that explain `mass` of its tokens.
-
-    Hidden topics are then left out, and the others keep their weights. The prior alone would look
-    like an answer, so a text with no known word gets none.
-    """
+    """Rows of `doc_topics`. The prior would pass for an answer, so an unknown text gets none."""
     model = shared.value
     for lang in batch["lang"].unique().to_pylist():
         own = only(batch, lang=lang)
@@ -71,8 +78,7 @@ def _encode(
             known = counts.sum(axis=1)
             vectors = model.encode(lang, counts)
             if isinstance(model, MixtureEncoder):
-                is_main = main_topics(vectors, model.tokens_by_document(vectors, known), mass)
-                starts, columns, weights = heaviest_first(vectors, is_main & is_shown)
+                starts, columns, weights = shown_topics(model, vectors, known, is_shown, mass)
                 cells = [model.topic_ids[columns], weights]
             else:
                 starts = np.r_[0, np.cumsum(known > 0)].astype(np.int32) * vectors.shape[1]
@@ -119,4 +125,10 @@ def summary(result: Manifest) -> str:
     languages = result["counts"]["languages"]
     names = ("documents", "without_known_words", "known_tokens", "unknown_tokens")
     rows = [[as_label(name), *(f"{each[name]:,}" for each in languages.values())] for name in names]
-    return aligned_columns([["", *languages], *rows])
+    table = aligned_columns([["", *languages], *rows])
+    if not (sheet := result["counts"].get(_SPREADSHEET)):
+        return table
+    cut = f" {sheet['shortened_cells']:,} cells were too long, and are cut short."
+    return f"{table}\n{_SPREADSHEET} has {sheet['rows']:,} rows." + cut * bool(
+        sheet["shortened_cells"]
+    )

@@ -41,7 +41,7 @@ from mlptm_spark.storage.swapping import CACHE
 CHANGING_TABLES = ("documents", "words", "removed")  # in subfolders, one for each update
 _SUBFOLDER = re.compile(r"\d{6,}-[0-9a-f]{8}")
 # Tables of a model that follow its corpus's groups, and that reading new text does not need.
-_TABLES_OF_GROUPS = ("doc_topics", "doc_pivots", "alignments", "withheld_scores")
+_NOT_COPIED = (*schemas.TABLES_OF_GROUPS, "report_facts")
 
 
 def subfolder_name(generation: int) -> str:
@@ -91,7 +91,7 @@ def index_record(index: StoredIndex, draft: Draft) -> Manifest:
 
 def _copy_model(model: Output, draft: Draft) -> None:
     files = model.manifest["files"]
-    tables = {name.partition("/")[0] for name in files if "/" in name}.difference(_TABLES_OF_GROUPS)
+    tables = {name.partition("/")[0] for name in files if "/" in name}.difference(_NOT_COPIED)
     kept = {name: size for name, size in files.items() if name.partition("/")[0] in tables}
     for table in tables:
         model.files_of(table)  # raises if one is damaged

@@ -20,7 +20,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.model.presentation import Presentation
 from mlptm_spark.settings.applications import MOST_ANSWERS
 from mlptm_spark.settings.base import AUTO
-from mlptm_spark.storage.arrow_locations import locate_for_reading
+from mlptm_spark.storage.paths import locate_for_reading
 from mlptm_spark.text.languages.detection import declared_language
 from mlptm_spark.vectors.words import without_accents
 

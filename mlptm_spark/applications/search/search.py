@@ -24,11 +24,10 @@ from mlptm_spark.model.encoder import MixtureEncoder, require_mixtures
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.settings.applications import SearchSettings
 from mlptm_spark.storage import schemas
-from mlptm_spark.storage.arrow_locations import locate_for_reading
 from mlptm_spark.storage.drafts import Draft, job_output
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output, open_output
-from mlptm_spark.storage.paths import locate
+from mlptm_spark.storage.paths import locate, locate_for_reading
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.driver import connect_refusal, is_connect
+from mlptm_spark.storage.driver import has_jvm
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -114,9 +114,8 @@ def parse_version(text: str) -> MajorMinor:
 
 
 def check_session(spark: SparkSession) -> None:
-    if is_connect(spark):
-        raise connect_refusal()
-    runtime_of(spark.sparkContext._jvm).check()  # PySpark has no public way to Java's version
+    if has_jvm(spark):  # PySpark has no public way to Java's version
+        runtime_of(spark.sparkContext._jvm).check()
 
 
 def runtime_of(jvm: Any) -> Runtime:

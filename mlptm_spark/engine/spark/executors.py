@@ -56,7 +56,7 @@ def check_executors(spark: SparkSession, output: str | None) -> None:
     local_remedy = f"Set PYSPARK_PYTHON={sys.executable} before Spark starts."
     remedy = local_remedy if local else _CLUSTER_REMEDY
     marker = None if local else _marker(spark, output)
-    survey = _survey(str(marker) if marker else None)
+    survey = survey_of(str(marker) if marker else None)
     tasks = 1 if local else max(2, context.defaultParallelism)
     try:
         found = context.parallelize(range(tasks), tasks).map(survey).collect()
@@ -67,21 +67,34 @@ def check_executors(spark: SparkSession, output: str | None) -> None:
     finally:
         if marker:
             marker.delete()
-    own = survey(0)["versions"]
+    own = survey(0)
     for executor in found:
-        where = f"The executor on {executor['host']} ({executor['python']})"
-        differing = [
-            f"  {name} is {version or 'missing'}, and {own[name]} on the driver"
-            for name, version in executor["versions"].items()
-            if version != own[name]
-        ]
-        if differing:
-            raise InputError(f"{where} differs:", *differing, remedy)
+        refuse_differences(executor, own, remedy)
         if not executor["sees_marker"]:
-            raise InputError(
-                f"{where} does not see the driver's disk, so it cannot write {output}. "
-                "Give a path on a file system that all share, such as hdfs:// or s3a://."
-            )
+            raise shared_folder_error(executor, str(output))
+
+
+def refuse_differences(executor: dict[str, Any], driver: dict[str, Any], remedy: str) -> None:
+    """Both are surveys."""
+    own = driver["versions"]
+    differing = [
+        f"  {name} is {version or 'missing'}, and {own[name]} on the driver"
+        for name, version in executor["versions"].items()
+        if version != own[name]
+    ]
+    if differing:
+        raise InputError(f"{_named(executor)} differs:", *differing, remedy)
+
+
+def shared_folder_error(executor: dict[str, Any], output: str) -> InputError:
+    return InputError(
+        f"{_named(executor)} does not see the driver's disk, so it cannot write {output}. "
+        "Give a path on a file system that all share, such as hdfs:// or s3a://."
+    )
+
+
+def _named(executor: dict[str, Any]) -> str:
+    return f"The executor on {executor['host']} ({executor['python']})"
 
 
 def _check_output(spark: SparkSession, output: Location) -> None:
@@ -122,13 +135,14 @@ def _marker(spark: SparkSession, output: str | None) -> Location | None:
     return None
 
 
-def _survey(marker: str | None) -> Callable[[int], dict[str, Any]]:
+def survey_of(marker: str | None) -> Callable[[int], dict[str, Any]]:
     """A function that travels whole, since the executor may lack this package."""
     packages = list(_PACKAGES)
 
     def survey(_: int) -> dict[str, Any]:
         import hashlib
         import importlib.util
+        import os
         import socket
         import sys
         from importlib import metadata
@@ -144,6 +158,7 @@ def _survey(marker: str | None) -> Callable[[int], dict[str, Any]]:
         return {
             "host": socket.gethostname(),
             "python": sys.executable,
+            "cores": os.cpu_count() or 1,
             "versions": versions,
             "sees_marker": marker is None or Path(marker).exists(),
         }

@@ -1,17 +1,22 @@
 """Arrow batches to and from DataFrames. They pass as bytes, which is far quicker than rows."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark import RDD
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from mlptm_spark.engine.runner import Value
+from mlptm_spark.engine.runner import Dataset, Runner, Value
 from mlptm_spark.engine.runs import in_runs
 from mlptm_spark.engine.spark.failures import carried_to_driver
+
+if TYPE_CHECKING:  # a client of Spark Connect may lack it
+    from pyspark import RDD
 
 _PACKED = pa.schema([("batch", pa.binary())])
 _JOINED_BYTES = 8 << 20
@@ -44,6 +49,22 @@ def batches_of_frame(frame: DataFrame, schema: pa.Schema) -> RDD[pa.RecordBatch]
         .rdd
     )
     return packed.map(lambda row: pa.ipc.read_record_batch(pa.py_buffer(row[0]), schema))
+
+
+def json_row(names: Iterable[str]) -> Column:
+    """These columns as a JSON object."""
+    cells = F.struct(*map(column, names))
+    return F.to_json(cells, {"ignoreNullFields": "false", "timeZone": "UTC"}).cast("binary")
+
+
+def column(name: str) -> Column:
+    """A name may have dots and backticks."""
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def json_rows_of(runner: Runner, frame: DataFrame, names: Iterable[str]) -> Dataset[list[bytes]]:
+    batches = runner.from_frame(frame.select(json_row(names).alias("batch")), _PACKED)
+    return batches.map(lambda batch: list(batch[0].to_pylist()))
 
 
 def frame_of_batches(batches: RDD[pa.RecordBatch], schema: pa.Schema) -> DataFrame:

@@ -17,7 +17,7 @@ from pyspark.sql import types as T
 
 from mlptm_spark.engine.runner import Dataset, Runner, Value, union
 from mlptm_spark.engine.spark.failures import SPARK_ERRORS, file_name
-from mlptm_spark.engine.spark.frames import held_back
+from mlptm_spark.engine.spark.frames import held_back, json_row
 from mlptm_spark.engine.spark.runner import on_spark
 from mlptm_spark.errors import DamagedFileError, InputError
 from mlptm_spark.storage.locations import Location
@@ -109,11 +109,9 @@ def read_parquet(
     """`read` gets each row as its file's name, its number from 1, and a JSON object."""
     engine = on_spark(runner, f"Reading {files[0]}")
     schema = T.StructType([T.StructField(x.name, _spark_type(x.type)) for x in columns])
-    cells = F.struct(*(F.col(f"`{name}`") for name in schema.names))
-    record = F.to_json(cells, {"ignoreNullFields": "false", "timeZone": "UTC"}).cast("binary")
     with _planning(engine.spark, files, task_bytes):
         table = engine.spark.read.schema(schema).parquet(*(file.as_glob for file in files))
-        rows = table.select(_FILE, "_metadata.row_index", record).rdd
+        rows = table.select(_FILE, "_metadata.row_index", json_row(schema.names)).rdd
     numbered = rows.map(lambda row: (file_name(row[0]), row[1] + 1, bytes(row[2])))
     return engine.dataset(numbered.mapPartitions(partial(held_back, read)))
 

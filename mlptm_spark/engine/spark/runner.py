@@ -1,6 +1,5 @@
 """Running the tasks on Spark. A place is a partition of an RDD, and a message is shuffled."""
 
-import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
@@ -28,14 +27,15 @@ from mlptm_spark.engine.spark.cluster import (
 )
 from mlptm_spark.engine.spark.failures import carried_to_driver, raised_from_tasks
 from mlptm_spark.engine.spark.frames import batches_of_frame, frame_of_batches
+from mlptm_spark.engine.spark.heap import freeze_heap
 from mlptm_spark.engine.spark.resident import AWAY, delete_files, left_in_files
 from mlptm_spark.engine.table_files import row_groups, write_place
-from mlptm_spark.errors import NeedsSpark
+from mlptm_spark.errors import InputError, NeedsSpark
+from mlptm_spark.storage.driver import is_connect
 from mlptm_spark.storage.locations import Location, is_local
 from mlptm_spark.storage.outputs import Output
 
 _LOST_VALUE = "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"  # Spark's name for that class of error
-_MAX_UNFROZEN_OBJECTS = 20_000  # far more than a task leaves behind
 _BYTES_PER_READING_TASK = 64 << 20
 _ROWS_PER_FILE = 1_000_000  # at most
 _STRICT_READING = {
@@ -219,6 +219,11 @@ class _Rdd(Dataset[Value]):
 
 def on_spark(runner: Runner, purpose: str) -> SparkRunner:
     """For a `purpose` that only Spark serves."""
+    if is_connect(runner.spark):
+        raise InputError(
+            f"{purpose} needs Hadoop's file systems or RDDs, and Spark Connect has neither.",
+            "Read the rows with Spark and give them as a table, or use spark-submit.",
+        )
     if not isinstance(runner, SparkRunner):
         raise NeedsSpark(f"{purpose} needs a SparkSession.")
     return runner
@@ -259,7 +264,7 @@ def _results(
     with carried_to_driver():
         for value in values:
             yield from function(value)
-    _freeze_heap()
+    freeze_heap()
 
 
 def _signed(
@@ -273,14 +278,3 @@ def _received(
 ) -> Iterator[tuple[int, list[Other]]]:
     by_sender = sorted((record for _, record in records), key=itemgetter(0))
     yield place, [message for _, message in by_sender]
-
-
-def _freeze_heap() -> None:
-    """Hide long-lived objects from the garbage collector, which Spark runs after every task.
-
-    Walking numba's objects takes it up to 300 ms. Each kernel adds some when it is first used, so
-    freezing once is not enough.
-    """
-    if len(gc.get_objects()) > _MAX_UNFROZEN_OBJECTS:
-        gc.collect()
-        gc.freeze()

@@ -13,7 +13,6 @@ from typing import Any
 import psutil
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
-from pyspark.sql.utils import is_remote
 
 from mlptm_spark.engine.memory import machine_memory
 from mlptm_spark.engine.spark import compatibility, installation
@@ -21,7 +20,8 @@ from mlptm_spark.engine.spark.class_archive import ClassArchive
 from mlptm_spark.engine.spark.installation import JAVA_OPTIONS
 from mlptm_spark.engine.spark.java import java_home
 from mlptm_spark.engine.spark.java_output import JavaOutput
-from mlptm_spark.storage.driver import connect_refusal, is_submitted
+from mlptm_spark.errors import InputError
+from mlptm_spark.storage.driver import is_submitted
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +58,12 @@ def session(
     A `light` job gives the JVM little to do, so its optimizing compiler would only take up cores.
     A `small_heap` follows the cores, since the JVM would fill a larger one with garbage.
     """
-    if is_remote() or "SPARK_REMOTE" in os.environ or str(master).startswith("sc://"):
-        raise connect_refusal()
     if running := SparkSession.getActiveSession():
         yield running
+        return
+    if (address := master or os.environ.get("SPARK_REMOTE", "")).startswith("sc://"):
+        with _connected(address) as spark:
+            yield spark
         return
     conf, archive = _configure(master, verbose, light, small_heap)
     with closing(JavaOutput(verbose)) as output:
@@ -75,6 +77,18 @@ def session(
     if archive:
         with suppress(KeyboardInterrupt):  # the job is done
             archive.save(SparkContext._gateway)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[SparkSession]:
+    try:
+        spark = SparkSession.builder.remote(address).getOrCreate()
+    except ImportError as error:
+        raise InputError(f"{error}", "For Spark Connect: pip install 'pyspark[connect]'") from None
+    try:
+        yield spark
+    finally:
+        spark.stop()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines
-from mlptm_spark.readers.formats.parquet import json_record, wanted_names
+from mlptm_spark.readers.formats.parquet import json_record, wanted_columns
 from mlptm_spark.readers.formats.rows import ROW_PLACE, cell_of
 from mlptm_spark.readers.records import Records, shared_out, unpack_files
 from mlptm_spark.storage.table_folders import is_commit
@@ -45,9 +45,7 @@ class Delta(JsonLines):
             with _opened(commit) as table:
                 names = [field.name for field in table.schema().fields]
                 size += sum(pa.table(table.get_add_actions())["size_bytes"].to_pylist())
-            needed, optional = wanted_names(_folder(commit), names, self.options)
-            wanted = {x for name in (*needed, *optional) for x in (name, name.partition(".")[0])}
-            columns[commit] = [name for name in names if name.strip().lower() in wanted]
+            columns[commit] = wanted_columns(_folder(commit), names, self.options)
         runner.admit(_EXPANSION * size)
         return shared_out(
             unpack_files(runner, files, partial(self._rows, columns)), _EXPANSION * size

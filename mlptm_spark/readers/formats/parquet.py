@@ -72,7 +72,19 @@ def wanted_names(
     if not (columns := options.columns_among(map(_folded, names))):
         raise InputError(f"{table}: {missing_columns(names, options)}.")
     needed = {columns[0], *columns[1], options.extra_column, *options.grouping_columns}
-    return set(filter(None, needed)), (options.title_column, *WIKI_COLUMNS, *LANGUAGE_COLUMNS)
+    optional = (options.title_column, *WIKI_COLUMNS, *LANGUAGE_COLUMNS)
+    return set(filter(None, needed)), (*optional, *map(_folded, names * options.keeps_cells))
+
+
+def wanted_columns(table: str, names: list[str], options: ReadOptions) -> list[str]:
+    """Those of the names that a job reads, whole or in part."""
+    needed, optional = wanted_names(table, names, options)
+    wanted = {x for name in (*needed, *optional) for x in (name, name.partition(".")[0])}
+    return [name for name in names if _folded(name) in wanted]
+
+
+def json_records(rows: pa.RecordBatch) -> Iterator[bytes]:
+    return map(json_record, _with_short_floats(rows).to_pylist())
 
 
 def json_record(row: Mapping[str, object]) -> bytes:
@@ -205,9 +217,7 @@ def _rows(span: _Span, content: str | BinaryIO, columns: list[str]) -> Iterator[
         with pq.ParquetFile(content, coerce_int96_timestamp_unit="us") as file:
             instants = {x.path for x in file.schema if x.physical_type == "INT96"}
             for batch in file.iter_batches(_ROWS_AT_ONCE, span.groups, columns):
-                yield from map(
-                    json_record, _in_utc(_with_short_floats(batch), instants).to_pylist()
-                )
+                yield from json_records(_in_utc(batch, instants))
     except FileNotFoundError:
         raise
     except UnicodeDecodeError as error:

@@ -6,13 +6,15 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic_core import to_json
+
 from mlptm_spark.readers.cell_parsing import as_id, cell_strings, joined_cell
 from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Page, ReadOptions
 from mlptm_spark.text.languages.codes import wiki_code
 
 WIKI_COLUMNS = ("url", "revid")
 LANGUAGE_COLUMNS = ("lang", "language")
-ROW_PLACE = "mlptm row"  # a reader adds this column, as FILE:NUMBER, to a table that has no ids
+ROW_PLACE = "mlptm row"  # a reader adds this column, as FILE:NUMBER, to rows that may lack an id
 _ABSENT = object()
 _WIKIMEDIA_URL = re.compile(
     r"https?://([\w-]+)[\w.-]*\.(wi(?:ki(?:pedia|media|voyage|news|source|books|quote|versity)"
@@ -33,7 +35,7 @@ def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
         remedy = f"; name a field of it, as in {text_columns[0]}.FIELD" * isinstance(odd[0], dict)
         return Page(INVALID, text=f"the text{whose} is {odd[0]!r:.60}, not a string{remedy}")
     text = "\n".join(paragraphs)
-    if id_column:
+    if id_column and not (ROW_PLACE in row and cell_of(row, id_column) is None):
         given = cell_of(row, id_column)
     elif ROW_PLACE in row:
         # The hash keeps today's export apart from yesterday's of the same name.
@@ -50,6 +52,8 @@ def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
             cause = f"the {column} of {identifier} is not a value or a list of values"
             return Page(INVALID, text=cause)
         values.append(cell)
+    if options.keeps_cells:
+        values.append(to_json({x: y for x, y in record.items() if x != ROW_PLACE}).decode())
     title = cell_of(row, options.title_column)
     title = None if title is None else str(title)
     if "revid" in row:  # WikiExtractor's, which escapes what it writes

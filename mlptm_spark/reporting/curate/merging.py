@@ -9,13 +9,21 @@ from scipy.sparse import csr_array
 
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import write_topic_model
+from mlptm_spark.reporting.report.stored_facts import REPORT_FACTS, after_merges
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 
 # The tables that are written here, and one that holds figures of the topics as they were.
-CHANGED_TABLES = ("topic_words", "topics", "doc_topics", "topic_pivots", "withheld_scores")
+CHANGED_TABLES = (
+    "topic_words",
+    "topics",
+    "doc_topics",
+    "topic_pivots",
+    REPORT_FACTS,
+    "withheld_scores",
+)
 
 
 def write_merged(
@@ -39,6 +47,10 @@ def write_merged(
     if output.has("topic_pivots"):
         pivots = output.table("topic_pivots")
         draft.write_table("topic_pivots", _pivots(pivots, ids[new_columns(pivots["topic"])]))
+    if output.has(REPORT_FACTS):
+        grown = set(heirs[heirs != model.topic_ids].tolist())
+        facts = after_merges(output.table(REPORT_FACTS), set(ids.tolist()), grown)
+        draft.write_table(REPORT_FACTS, facts)
     return write_topic_model(changed, draft)
 
 

@@ -18,6 +18,7 @@ from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.pages.templates import filled_page
 from mlptm_spark.reporting.report.corpus_facts import corpus_facts
 from mlptm_spark.reporting.report.report_words import report_words
+from mlptm_spark.reporting.report.stored_facts import REPORT_FACTS, stored_facts
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, topic_facts
 from mlptm_spark.reporting.report.topic_map import topic_map
 from mlptm_spark.settings.presenting import ReportSettings
@@ -91,12 +92,14 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
 def _read_corpus(
     runner: Runner, model: TopicModel, output: Output, settings: ReportSettings
 ) -> CorpusFacts | None:
-    """Facts from `--corpus`, or else from the model's own corpus; None if that is gone."""
+    """Facts from `--corpus`, the model's own corpus or the model, in this order."""
     spark = runner.spark
     path = settings.corpus
     corpus = open_output(locate(spark, path), "corpus") if path else find_corpus(spark, output)
     if corpus is None:
-        return None
+        if not output.has(REPORT_FACTS):
+            return None
+        return stored_facts(output.table(REPORT_FACTS), model.topic_ids, not settings.skip_passages)
     if corpus.manifest["fingerprint"] != output.manifest["inputs"]["corpus"][0]["fingerprint"]:
         raise InputError(
             f"{settings.model} was not trained on {path}. Give its own corpus, or leave --corpus "

@@ -54,13 +54,25 @@ def detected_language(
 
     One of the `expected` languages is spelled as there.
     """
-    visible = without_html(text[:_MOST_MARKUP], ends_unseen=True)
-    sample = without_addresses(_middle(own_text(visible)))
+    return detected_languages([text], expected, only_expected)[0]
+
+
+def detected_languages(
+    texts: Sequence[str], expected: Sequence[str], only_expected: bool = False
+) -> list[tuple[str, bool]]:
+    """`detected_language` for many."""
+    visible = (without_html(text[:_MOST_MARKUP], ends_unseen=True) for text in texts)
+    samples = [without_addresses(_middle(own_text(text))) for text in visible]
+    found = zip(samples, detector().probabilities(samples).tolist(), strict=True)
+    return [_likeliest(*each, expected, only_expected) for each in found]
+
+
+def _likeliest(
+    sample: str, by_label: list[float], expected: Sequence[str], only_expected: bool
+) -> tuple[str, bool]:
     if not any(map(str.isalpha, sample)):
         return expected[0] if only_expected else UNDETERMINED, False
-    chances = dict(
-        zip(detector().labels, detector().probabilities([sample])[0].tolist(), strict=True)
-    )
+    chances = dict(zip(detector().labels, by_label, strict=True))
 
     def chance(lang: str) -> tuple[float, float]:
         """That of its family, and then its own."""
@@ -115,6 +127,7 @@ def _middle(text: str) -> str:
     return text[start : start + _SAMPLED_CHARACTERS]
 
 
+@cache
 def _detector_code(lang: str) -> str:
     code = written_language(lang)
     return _DETECTOR_CODES.get(code, code)

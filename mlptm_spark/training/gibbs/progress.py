@@ -2,8 +2,13 @@
 
 import logging
 import sys
+import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -14,6 +19,28 @@ log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 5
 _RECENT_ROUNDS = 10
+_QUIET_SECONDS = 2.0  # a shorter call shows no bar
+
+_callers_bar = ContextVar[Any]("bar", default=None)
+
+
+def _new_bar(**options: Any) -> Any:
+    return tqdm(total=1, bar_format="{bar:20} {desc}", leave=False, miniters=0, **options)
+
+
+@contextmanager
+def bar_for_a_call() -> Iterator[None]:
+    """In a notebook or on a terminal, for jobs that end in training."""
+    is_watched = "ipykernel" in sys.modules or sys.stderr.isatty()
+    bar = _new_bar(desc="Reading the texts", delay=_QUIET_SECONDS, disable=not is_watched)
+    token = _callers_bar.set(bar)
+    (first_sight := threading.Timer(_QUIET_SECONDS + 0.1, bar.update, [0])).start()
+    try:
+        yield
+    finally:
+        first_sight.cancel()
+        _callers_bar.reset(token)
+        bar.close()
 
 
 class Progress:
@@ -26,7 +53,7 @@ class Progress:
         self._next_line = 0.0
         self._recent = deque([(self._started, first_sweep, 0)], maxlen=_RECENT_ROUNDS)
         shown = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
-        self._bar = tqdm(total=1, bar_format="{bar:20} {desc}", disable=not shown, leave=False)
+        self._bar = _callers_bar.get() or _new_bar(disable=not shown)
 
     def tokens_per_second(self) -> float:
         """The mean speed of the whole run, Spark's overhead included."""
@@ -62,7 +89,8 @@ class Progress:
         if not self._bar.disable:
             self._bar.n = done
             self._bar.total = end
-            self._bar.set_description_str(line)
+            self._bar.set_description_str(line, refresh=False)
+            self._bar.update(0)
         elif now >= self._next_line or done == end:
             self._next_line = now + _SECONDS_BETWEEN_LINES
             log.info("%s", line)

@@ -130,7 +130,9 @@ def _usual_lengths(
     sweeps: dict[str, float] = {**_SWEEPS}
     if sampler.learns_topics:
         sweeps["burn-in"] = _SWEEPS_AFTER_SEARCH
-    shortfall = max(_AMPLE_TOKENS / max(1, tokens), _AMPLE_TOPICS / max(_FEWEST_TOPICS, topic_count))
+    shortfall = max(
+        _AMPLE_TOKENS / max(1, tokens), _AMPLE_TOPICS / max(_FEWEST_TOPICS, topic_count)
+    )
     factor = float(np.clip(shortfall**_LENGTHENING_POWER, 1, _MAX_LENGTHENING))
     sweeps["burn-in"] *= factor
     sweeps["cooling"] *= factor * (2 if settings.dictionary else 1)  # ties work round by round

@@ -8,7 +8,7 @@ from typing import Any
 from mlptm_spark.engine.memory import machine_memory
 from mlptm_spark.engine.runner import Cluster
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.driver import Session
+from mlptm_spark.storage.driver import Session, has_jvm
 from mlptm_spark.training.planning.cost_model import IDLE_WORKERS, Estimate
 
 _MAX_CELLS = 2**30  # the counts' offsets have 32 bits
@@ -64,7 +64,7 @@ def require_memory(spark: Session, estimate: Estimate, cluster: Cluster) -> None
     checks: list[tuple[str, float, float, str]] = [
         ("The driver's Python", estimate.driver_bytes, machine_memory(), larger)
     ]
-    if spark and estimate.least_heap_bytes:
+    if spark and has_jvm(spark) and estimate.least_heap_bytes:
         checks += _executor_checks(spark.sparkContext, estimate, cluster)
     for who, needed, available, remedy in checks:
         if needed > available:
