@@ -9,6 +9,7 @@ from os import PathLike
 from typing import Any
 
 import narwhals.stable.v2 as nw
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -120,7 +121,7 @@ class Rows:
     def with_results(self, results: pa.Table) -> Any:
         """The caller's kind of table; for a list, one of pandas."""
         if isinstance(self.table, list):
-            return as_pandas(results, text=self.table)
+            return as_pandas(results, text=np.array(self.table, object))
         renamed = {x: kept_name(x, set(results.column_names), self.names) for x in self.names}
         frame = self.table.rename({x: y for x, y in renamed.items() if x != y})
         native = frame.to_native()
@@ -145,12 +146,14 @@ def as_pandas(table: pa.Table, **first_columns: Any) -> Any:
 
     def converted(cells: pa.ChunkedArray) -> Any:
         if pa.types.is_int32(cells.type):
-            gaps = cells.is_null().to_numpy()
-            return pd.arrays.IntegerArray(cells.fill_null(0).to_numpy().copy(), gaps.copy())
-        return cells.to_numpy()
+            numbers = cells.to_numpy()
+            return pd.arrays.IntegerArray(
+                np.nan_to_num(numbers).astype(np.int32), np.isnan(numbers)
+            )
+        return cells.to_numpy().copy()  # which can be written to
 
     columns = dict(zip(table.column_names, map(converted, table.columns), strict=True))
-    return pd.DataFrame(first_columns | columns)
+    return pd.DataFrame(first_columns | columns, copy=False)
 
 
 def column_named(wanted: str, names: list[str]) -> str:

@@ -6,18 +6,23 @@ and all that it imports from the package, however indirectly.
 
 import hashlib
 import os
+import pickle
 import re
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
 from pathlib import Path
+from typing import TypeVar, cast
 
 import llvmlite
 import numba
 import numpy as np
+
+Value = TypeVar("Value")
 
 _MIN_FOLDERS_KEPT = 150  # of under a MB each, mostly; one state of the package has about 30
 # A folder that was used this recently is never pruned, since a job may still be running.
@@ -41,6 +46,19 @@ def cache_folder(module: str) -> Path | None:
         folder.mkdir(exist_ok=True)
         os.utime(folder)  # its time says when it was last used
     return folder
+
+
+def kept_on_disk(module: str, name: str, make: Callable[[], Value]) -> Value:
+    """A value that is slow to make, and follows from its name and the module's sources."""
+    if (folder := cache_folder(module)) is None:
+        return make()
+    with suppress(OSError, EOFError, pickle.UnpicklingError), (folder / name).open("rb") as file:
+        return cast(Value, pickle.load(file))
+    value = make()
+    with suppress(OSError), tempfile.TemporaryDirectory(dir=folder) as unfinished:
+        Path(unfinished, name).write_bytes(pickle.dumps(value, 5))
+        Path(unfinished, name).replace(folder / name)
+    return value
 
 
 @cache

@@ -7,7 +7,7 @@ import time
 import pytest
 from helpers import ROOT, write
 
-from mlptm_spark.jit import compiler
+from mlptm_spark.jit import compiler, kernel_cache
 from mlptm_spark.jit.kernel_cache import prune
 
 KERNEL = b"""
@@ -66,3 +66,11 @@ def test_a_kernel_runs_though_its_folder_is_gone_and_cannot_be_written(tmp_path,
 
     (tmp_path / "gone").symlink_to(tmp_path / "nowhere")
     assert double(4) == 8
+
+
+def test_a_value_on_disk_is_made_once_and_again_if_its_file_is_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel_cache, "cache_folder", lambda _: tmp_path)
+    make = iter(["first", "second"]).__next__
+    assert [kernel_cache.kept_on_disk("module", "name", make) for _ in range(2)] == ["first"] * 2
+    (tmp_path / "name").write_bytes((tmp_path / "name").read_bytes()[:-3])
+    assert kernel_cache.kept_on_disk("module", "name", make) == "second"

@@ -4,12 +4,14 @@ import threading
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from importlib import metadata
 
 import numpy as np
 import pyarrow as pa
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from mlptm_spark.jit.compiler import kernel
+from mlptm_spark.jit.kernel_cache import kept_on_disk
 from mlptm_spark.strings.spans import Spans
 
 _LOADING = threading.Lock()
@@ -37,12 +39,17 @@ class Detector:
 
 
 def detector() -> Detector:
-    with _LOADING:  # it takes half a second, which two threads should not both spend
+    with _LOADING:  # or two threads would both unpack it
         return _loaded()
 
 
 @cache
 def _loaded() -> Detector:
+    return kept_on_disk(__name__, f"py3langid-{metadata.version('py3langid')}", _unpacked)
+
+
+def _unpacked() -> Detector:
+    """It takes half a second."""
     return Detector(LanguageIdentifier.from_model_file(MODEL_FILE))
 
 

@@ -11,7 +11,7 @@ from mlptm_spark.training.planning.schedule import Scope
 log = logging.getLogger(__name__)
 
 # By default each partition gets at least this many tokens, even if cores stay idle.
-_DEFAULT_MIN_TOKENS = 200_000
+_DEFAULT_MIN_TOKENS = 100_000
 # By default a further replica is added only if each partition still gets this many tokens.
 _DEFAULT_MIN_TOKENS_OF_SEVERAL = 1_000_000
 # By default each replica gets at most this many tokens, even if an executor then has several.
