@@ -24,7 +24,7 @@ rows = pandas.read_parquet(sys.argv[1])
 texts = rows if len(rows) > 100 else rows["text"].tolist()
 model = mlptm_spark.fit(texts, lang=sys.argv[3] or None, topics=int(sys.argv[2]))
 model.transform(texts)
-print(model._folders.model.manifest["training"]["end"])
+print(model._manifest["training"]["end"])
 """
 
 

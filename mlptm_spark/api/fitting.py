@@ -5,11 +5,12 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Mapping
+from contextlib import ExitStack
 from os import PathLike
 from typing import Any
 
 from mlptm_spark.api.local_model import LocalModel
-from mlptm_spark.api.model_folders import ModelFolders, as_toml, with_report_facts
+from mlptm_spark.api.model_folders import ModelFolders, as_toml, with_report_facts, without_groups
 from mlptm_spark.api.rows import Names, Rows, column_named
 from mlptm_spark.api.scratch import Snapshot, scratch
 from mlptm_spark.corpus.input_languages import found_languages
@@ -19,7 +20,7 @@ from mlptm_spark.pipeline.job_calls import job_function, job_runner
 from mlptm_spark.readers.frames import eager_frame
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.settings.tables import is_frame
-from mlptm_spark.storage import schemas
+from mlptm_spark.storage.driver import has_jvm
 from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.outputs import open_output
 from mlptm_spark.training.gibbs.progress import bar_for_a_call
@@ -52,14 +53,13 @@ def fit(
         settings |= {} if dictionary is None else {"dictionary": dictionary}
         train_into(folder, rows, group, *_by_job(_with_files(settings, folder)))
         model, output = model_at(folder / "model")
+        output.manifest["columns"] = rows.usual
         corpus = open_output(folder / "corpus")
         if rows.spark:  # what grows with the corpus stays on the cluster
-            kept = Snapshot.of(output, without=schemas.TABLES_OF_GROUPS)
-            kept = kept.with_table("doc_topics", schemas.GROUP_TOPICS.empty_table())
+            kept = without_groups(output)
             folders = ModelFolders(with_report_facts(rows.spark, kept, output, corpus))
         else:
             folders = ModelFolders(Snapshot.of(output), Snapshot.of(corpus))
-        folders.model.manifest["columns"] = rows.usual
         return LocalModel(model, output, folders)
 
 
@@ -75,14 +75,20 @@ def train_into(
     training = TrainSettings(**{**of_train, **paths})
     ids = column_named(group, rows.names) if group else rows.own_ids()
     align = "auto" if of_prepare.get("links") else "id" if group else "none"
-    given = {"align": align, **of_prepare, **rows.for_jobs(ids), "output": paths["corpus"]}
+    of_prepare = dict(of_prepare)
+    reading = rows.for_jobs(ids, title=of_prepare.pop("title_column", None))
+    given = {"align": align, **of_prepare, **reading, "output": paths["corpus"]}
     preparing = PrepareSettings(**given)
     is_meant = training.dictionary or training.start_from or "kind" in of_train
-    if preparing.align == "none" and not (is_meant or rows.lang or preparing.languages):
-        with job_runner(rows.spark, preparing.output) as runner:
-            main = _main_language(found_languages(runner, preparing))
-        preparing = preparing.model_copy(update={"languages": [main]})
-    job_function("prepare")(rows.spark, preparing)
+    with ExitStack() as stack:
+        if has_jvm(rows.spark) and not rows.lang:  # it is read once more, for its languages
+            (frame,) = reading["input"].values()
+            stack.callback(frame.persist().unpersist)
+        if preparing.align == "none" and not (is_meant or rows.lang or preparing.languages):
+            with job_runner(rows.spark, preparing.output) as runner:
+                main = _main_language(found_languages(runner, preparing))
+            preparing = preparing.model_copy(update={"languages": [main]})
+        job_function("prepare")(rows.spark, preparing)
     job_function("train")(rows.spark, training)
 
 
@@ -115,10 +121,7 @@ def _with_files(settings: dict[str, Any], folder: Location) -> dict[str, Any]:
         settings = settings | {"seed_words": file.uri}
     dictionary = settings.get("dictionary")
     if is_frame(dictionary):
-        pairs = eager_frame(dictionary)
-        if len(pairs.columns) != 2:
-            raise InputError("A dictionary's table has two columns, each named by its language.")
-        dictionary = {"-".join(map(str, pairs.columns)): pairs.drop_nulls().rows()}
+        dictionary = {"-".join(map(str, eager_frame(dictionary).columns)): dictionary}
     if isinstance(dictionary, Mapping):
         files = {x: _pairs_file(own, folder / f"dictionary {x}") for x, own in dictionary.items()}
         settings = settings | {"dictionary": files}
@@ -128,6 +131,10 @@ def _with_files(settings: dict[str, Any], folder: Location) -> dict[str, Any]:
 def _pairs_file(pairs: Any, file: Location) -> Any:
     if isinstance(pairs, str | PathLike):
         return pairs
+    if is_frame(pairs):
+        if len((table := eager_frame(pairs)).columns) != 2:
+            raise InputError("A dictionary's table has two columns, each named by its language.")
+        pairs = table.drop_nulls().rows()
     listed = list(pairs.items() if isinstance(pairs, Mapping) else pairs)
     if all(isinstance(each, str | PathLike) for each in listed):
         return listed

@@ -1,4 +1,4 @@
-"""A model in this process, as `fit` and `load` give it. Each call runs the jobs' own code."""
+"""The model of `fit` and `load`, with the calls that run a job in a scratch folder."""
 
 from __future__ import annotations
 
@@ -6,38 +6,28 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
-from math import log as ln
-from typing import TYPE_CHECKING, Any, Self, overload
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
 
-import narwhals.stable.v2 as nw
-import numpy as np
-import pyarrow as pa
-
-from mlptm_spark.api.model_folders import ModelFolders, as_toml
+from mlptm_spark.api.model_folders import ModelFolders, as_toml, without_groups
+from mlptm_spark.api.opened_model import OpenedModel, positive
 from mlptm_spark.api.pages import Report, Trends
 from mlptm_spark.api.rows import Names, Rows, column_named
 from mlptm_spark.api.scratch import Snapshot, scratch
-from mlptm_spark.api.spark_ml.shipping import Shipper
 from mlptm_spark.api.translation import by_lexicon, by_topics, read_lexicons
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds.opening import model_at
-from mlptm_spark.model.assignments import Assigner, Texts, in_parts, mixtures_of
-from mlptm_spark.model.encoder import Encoder, require_mixtures
+from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.model.model_folder import find_corpus, require_made_with
-from mlptm_spark.model.presentation import Presentation
-from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.pipeline.job_calls import job_function
 from mlptm_spark.pipeline.jobs import JOBS
 from mlptm_spark.readers.formats.rows import LANGUAGE_COLUMNS
-from mlptm_spark.settings.base import AUTO, as_entries
+from mlptm_spark.settings.base import as_entries
 from mlptm_spark.settings.presenting import split_period
 from mlptm_spark.storage.driver import Session
-from mlptm_spark.storage.language_codes import matching_code
 from mlptm_spark.storage.outputs import Output, open_output
-from mlptm_spark.storage.paths import locate, locate_for_reading
-from mlptm_spark.text.languages.detection import declared_language
-from mlptm_spark.vectors.divergence import jensen_shannon
+from mlptm_spark.storage.paths import locate, locate_for_reading, locate_for_writing
+from mlptm_spark.storage.schemas import OWN_LEXICON
 
 if TYPE_CHECKING:
     from mlptm_spark.applications.search.local_index import LocalIndex
@@ -45,16 +35,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-Strings = str | Iterable[str]
-
-_SHOWN_TOPICS = 50  # in a notebook
-_ORDER = "mlptm order"
 
 
 def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> LocalModel:
     """Open a model or refresh folder, and any lexicons made with it. Each may be a URL."""
     model, output = model_at(locate_for_reading(os.fspath(path)))
     lexicons = [open_output(locate_for_reading(x), "lexicon") for x in as_entries(lexicon or [])]
+    if not lexicons and output.has(OWN_LEXICON):
+        lexicons = [open_output(output.folder / OWN_LEXICON, "lexicon")]
     for saved in lexicons:
         require_made_with(saved, [output.manifest["fingerprint"]])
     corpus = None
@@ -63,7 +51,7 @@ def load(path: PathLike, lexicon: PathLike | list[PathLike] | None = None) -> Lo
     return LocalModel(model, output, ModelFolders(output, corpus, [*lexicons]), lexicons)
 
 
-class LocalModel:
+class LocalModel(OpenedModel):
     """What `fit` and `load` return. Bad arguments raise InputError.
 
     `data`, `text` and `lang` are as for `fit`, whose columns the model remembers.
@@ -72,153 +60,11 @@ class LocalModel:
     def __init__(
         self, model: Encoder, output: Output, folders: ModelFolders, lexicons: Iterable[Output] = ()
     ) -> None:
-        self._model = model
-        self._presentation = Presentation.of(model, output)
+        super().__init__(model, output)
         self._folders = folders
         self._lexicons = read_lexicons(lexicons)
         if changed := model.tokenizer.changed_libraries():
             log.warning("words may be divided otherwise than in training: %s", "; ".join(changed))
-
-    def __repr__(self) -> str:
-        topics = len(self.topic_ids)
-        languages = ", ".join(self.languages)
-        return f"<{self._model.kind} with {topics:,} topics in {languages}>"
-
-    def _repr_html_(self) -> str:
-        table = self.topic_table()
-        shown = table.head(_SHOWN_TOPICS).to_html(
-            index=False, formatters={"share": "{:.1%}".format}
-        )
-        more = f" The {_SHOWN_TOPICS} largest:" * (len(table) > _SHOWN_TOPICS)
-        # The classes keep a notebook from reading text between dollar signs as a formula.
-        classes = "tex2jax_ignore mathjax_ignore"
-        return f'<div class="{classes}"><p>{repr(self)[1:-1]}.{more}</p>{shown}</div>'
-
-    @property
-    def languages(self) -> tuple[str, ...]:
-        """The model's language codes."""
-        return self._model.vocabulary.languages
-
-    @property
-    def topic_ids(self) -> np.ndarray:
-        """The topic of each column of a mixture. Ids may have gaps."""
-        return self._model.topic_ids.copy()
-
-    def topics(self, top: int = 10) -> list[dict[str, Any]]:
-        """The topics that are not hidden, largest first, with their `top` words.
-
-        Each is a dict of `topic` (its id), `share` and `label`, and by language `labels`, `words`,
-        `spellings`, `probabilities` and `phrases`.
-        """
-        return self._presentation.listing(_positive(top))
-
-    def topic_table(self, top: int = 10) -> Any:
-        """The same in pandas: `topic`, `label`, `share`, and `words` or each `words_LANG`."""
-        import pandas as pd
-
-        def row(own: dict[str, Any]) -> dict[str, Any]:
-            words = own["spellings"]
-            named = {"words" + f"_{x}" * (len(words) > 1): ", ".join(words[x]) for x in words}
-            return {name: own[name] for name in ("topic", "label", "share")} | named
-
-        return pd.DataFrame(map(row, self.topics(top)))
-
-    def transform(self, data: Any, text: Names | None = None, lang: str | None = None) -> Any:
-        """The table with the columns `topic`, `label`, `weight`, `fit`, `topics`, `weights`.
-
-        A list gives a table of pandas. A column of yours with one of those names becomes
-        `input_NAME`. A row without known words, or in another language, has a null topic.
-        """
-        rows = self._rows(data, text, lang)
-        if rows.spark:
-            from mlptm_spark.api.spark_ml.columns import with_assignments  # it loads Spark
-
-            return with_assignments(rows, self._shipper.on_workers(rows.spark))
-        assigner = self._shipper.assigner
-        results = pa.Table.from_batches(in_parts(lambda x: assigner.assign(x)[0], rows.texts()))
-        if without := results["topic"].null_count:
-            log.warning(
-                "%s of %s rows have no topic: they are empty, in another language than %s, or have "
-                "no known word%s",
-                *(f"{without:,}", f"{len(results):,}", " or ".join(self.languages)),
-                " outside the hidden topics" * bool(self._presentation.curation.hidden),
-            )
-        return rows.with_results(results)
-
-    def typical(self, data: Any, topic: int, top: int = 10, **columns: Any) -> Any:
-        """The `top` rows of `transform` that have this topic, by weight times fit."""
-        self._column(topic)
-        rows = nw.from_native(self.transform(data, **columns)).filter(nw.col("topic") == topic)
-        scored = rows.with_columns((nw.col("weight") * nw.col("fit")).alias(_ORDER))
-        return scored.sort(_ORDER, descending=True).head(_positive(top)).drop(_ORDER).to_native()
-
-    def unexplained(self, data: Any, top: int = 10, **columns: Any) -> Any:
-        """The `top` rows of `transform` with the lowest fit, but for empty ones."""
-        rows = nw.from_native(self.transform(data, **columns))
-        return rows.drop_nulls("fit").sort("fit").head(_positive(top)).to_native()
-
-    def perplexity(self, data: Any, text: Names | None = None, lang: str | None = None) -> float:
-        """Of the texts' known words, each half given the other half. Lower is better."""
-        from mlptm_spark.evaluation.perplexity import text_scores
-
-        rows = self._rows(data, text, lang)
-        if rows.spark:
-            from mlptm_spark.api.spark_ml.columns import summed_scores  # it loads Spark
-
-            likelihood, tokens = summed_scores(rows, self._shipper.on_workers(rows.spark))
-        else:
-            score = partial(text_scores, require_mixtures(self._model, "perplexity"))
-            likelihood, tokens = np.vstack(in_parts(score, rows.texts())).sum(axis=0)
-        if not tokens:
-            raise InputError("No text has a word that the model knows.")
-        return float(np.exp(-likelihood / tokens))
-
-    def infer(self, texts: Strings, lang: str) -> np.ndarray:
-        """A row of topic weights for each text, or one row for a single string.
-
-        A text with no word that the model knows gets zeros.
-        """
-        lang = self._language(lang)
-        listed = (
-            list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
-        )
-        for number, text in enumerate(listed):
-            if not isinstance(text, str):
-                raise InputError(f"Text {number} is {text!r:.60}, not a string.")
-        mixtures = self._mixtures_of(Texts(listed, [lang] * len(listed)))
-        if len(blank := np.flatnonzero(~mixtures.any(axis=1))):
-            log.warning(
-                "%s of %s %s texts, such as %r, have no word that the model knows: "
-                "their weights are 0",
-                *(f"{len(blank):,}", f"{len(listed):,}", lang, listed[blank[0]][:60]),
-            )
-        return mixtures[0] if isinstance(texts, str) else mixtures
-
-    @overload
-    def compare(self, text: str, other: str, lang: str, other_lang: str | None = None) -> float: ...
-    @overload
-    def compare(
-        self, text: Strings, other: Strings, lang: str, other_lang: str | None = None
-    ) -> float | np.ndarray: ...
-    def compare(
-        self, text: Strings, other: Strings, lang: str, other_lang: str | None = None
-    ) -> float | np.ndarray:
-        """The similarity of two texts, from 0 to 1.
-
-        It is 1 minus the Jensen-Shannon divergence of their mixtures, with base-2 logarithms. If
-        `text` or `other` is a list, the result is a vector; if both are, it is a matrix. A text in
-        a list gets NaN if the model knows none of its words.
-        """
-        require_mixtures(self._model, "compare")
-        left = self._mixtures_to_compare(text, lang)
-        right = self._mixtures_to_compare(other, other_lang or lang)
-        rows, columns = np.atleast_2d(left, right)
-        similarities = np.full((len(rows), len(columns)), np.nan)
-        known = columns.any(axis=1)
-        for row in np.flatnonzero(rows.any(axis=1) & known.any()):
-            similarities[row, known] = 1 - jensen_shannon(rows[row], columns[known]) / ln(2)
-        shaped = similarities.clip(0, 1).reshape(left.shape[:-1] + right.shape[:-1])
-        return shaped if shaped.ndim else float(shaped)
 
     def translate(
         self, word: str, source: str, target: str, top: int = 5
@@ -231,7 +77,7 @@ class LocalModel:
         """
         source = self._language(source)
         target = self._language(target)
-        top = _positive(top)
+        top = positive(top)
         ids = self._model.vocabulary.ids_of(source)
         spelled = self._model.tokenizer.spelling(word.strip(), source)
         if spelled not in ids:
@@ -243,21 +89,21 @@ class LocalModel:
             log.warning("the %s-%s lexicon has no translation of %r", source, target, word)
         return found
 
-    def rename(self, labels: Mapping[int, str | Mapping[str, str]]) -> Self:
-        """Give topics, by id, a label or one for each language. This changes the model."""
-        return self._edit("rename", labels=dict(labels))
+    def rename(self, labels: Mapping[Any, str | Mapping[str, str]]) -> Self:
+        """Give topics a label or one for each language. This changes the model."""
+        return self._edit("rename", labels={self._id(x): own for x, own in labels.items()})
 
-    def merge(self, *topics: int) -> Self:
+    def merge(self, *topics: int | str) -> Self:
         """The first of these topics takes in the others. This changes the model."""
-        return self._edit("merge", merge=[_flat(topics)])
+        return self._edit("merge", merge=[self._ids(topics)])
 
-    def hide(self, *topics: int) -> Self:
+    def hide(self, *topics: int | str) -> Self:
         """Leave these topics out of all results. This changes the model."""
-        return self._edit("hide", hide=_flat(topics))
+        return self._edit("hide", hide=self._ids(topics))
 
-    def show(self, *topics: int) -> Self:
+    def show(self, *topics: int | str) -> Self:
         """Undo `hide` for these topics."""
-        return self._edit("show", show=_flat(topics))
+        return self._edit("show", show=self._ids(topics))
 
     def trends(
         self,
@@ -271,7 +117,7 @@ class LocalModel:
         """Each topic's share by the columns `by`, such as `["source", "date:month"]`."""
         rows = self._rows(data, text, lang)
         names = (split_period(entry)[0] for entry in as_entries(by))
-        further = [column_named(x, rows.names) for x in names if x not in LANGUAGE_COLUMNS]
+        further = [column_named(x, rows.names) for x in names if not _is_language(x, rows)]
         settings |= rows.for_jobs(further=further) | {"by": by}
         with scratch(rows.spark, work_dir) as work:
             model = self._folders.model_in(work, rows.spark)
@@ -283,6 +129,7 @@ class LocalModel:
         data: Any,
         text: Names | None = None,
         lang: str | None = None,
+        title: str | None = None,
         path: PathLike | None = None,
         overwrite: bool = False,
     ) -> LocalIndex:
@@ -293,20 +140,20 @@ class LocalModel:
         from mlptm_spark.applications.search.local_index import open_index
 
         rows = self._rows(data, text, lang)
-        settings = rows.for_jobs(ids := rows.own_ids())
+        settings = rows.for_jobs(ids := rows.own_ids(), title=title)
         if not (ids or rows.spark):
             ((code, table),) = settings["input"].items()
             settings["input"] = {code: table.append_column("id", rows.row_names())}
         if rows.spark and not path:
             raise InputError("An index of a table of Spark's needs a path, which all nodes share.")
         self._make_lexicon()
-        target = locate(rows.spark, os.fspath(path)) if path else None
-        with scratch(rows.spark, target.parent.uri if target and rows.spark else None) as work:
+        shared = locate(rows.spark, os.fspath(path)).parent.uri if path and rows.spark else None
+        with scratch(rows.spark, shared) as work:
             settings["model"] = self._folders.model_in(work, rows.spark)
             settings["lexicon"] = self._folders.lexicons_in(work, rows.spark)
-            output = (target or work / "index").uri
+            output = path or (work / "index").uri
             _run("index", rows.spark, output=output, overwrite=overwrite, **settings)
-            return open_index(output)
+            return open_index(locate(rows.spark, os.fspath(output)).uri if rows.spark else output)
 
     def report(self, top: int = 15, skip_passages: bool = False) -> Report:
         """The web page for exploring the topics."""
@@ -315,44 +162,6 @@ class LocalModel:
             page = work / "report.html"
             _run("report", None, output=page.uri, top=top, skip_passages=skip_passages, **paths)
             return Report(page.read())
-
-    def topic_chart(self, top: int = 30) -> Any:
-        """A Bokeh figure of the `top` topics' shares."""
-        from mlptm_spark.api.charts import bar_chart  # it loads Bokeh
-
-        listed = self.topics(1)[: _positive(top)]
-        names = [f"{own['topic']} {own['label']}" for own in listed]
-        return bar_chart("Topics", names, [own["share"] for own in listed])
-
-    def word_chart(self, topic: int, lang: str | None = None, top: int = 15) -> Any:
-        """A Bokeh figure of a topic's `top` words, by default in the first language."""
-        from mlptm_spark.api.charts import bar_chart
-
-        lang = self._language(lang or self.languages[0])
-        column = self._column(topic)
-        ids, shares = self._model.top_words(lang, _positive(top))[column]
-        title = f"{topic} {self._presentation.labels(lang)[column]}"
-        return bar_chart(title, self._presentation.spellings(lang).take(ids).to_pylist(), shares)
-
-    def map_chart(self) -> Any:
-        """A Bokeh figure of the report's map, on which near topics share words."""
-        from mlptm_spark.api.charts import map_chart
-        from mlptm_spark.reporting.report.topic_map import topic_map
-
-        if not isinstance(model := self._model, TopicModel):
-            raise InputError(f"A model of the kind {model.kind} has no map.")
-        shown = np.flatnonzero(self._presentation.is_shown)
-        names = [f"{model.topic_ids[k]} {self._presentation.main_labels[k]}" for k in shown]
-        positions = topic_map(model.counts[:, shown]).positions
-        return map_chart(positions, names, model.topic_shares[shown])
-
-    def training_chart(self, topics: bool = False) -> Any:
-        """A Bokeh figure of the log-likelihood by sweep, or of the number of `topics` in use."""
-        from mlptm_spark.api.charts import training_chart
-
-        if not (history := self._folders.model.manifest.get("training", {}).get("history")):
-            raise InputError(f"A model of the kind {self._model.kind} has no such curve.")
-        return training_chart(history, "topics" if topics else "log_likelihood")
 
     def save(
         self,
@@ -366,31 +175,8 @@ class LocalModel:
         With `examples`, it holds the report's passages of your texts, two for each topic and
         language. `corpus` is a further folder for the corpus, which `evaluate` and `lexicon` read.
         """
-        self._folders.save(locate(None, os.fspath(path)), overwrite, examples, corpus)
-
-    @cached_property
-    def _shipper(self) -> Shipper:
-        return Shipper(Assigner.of(self._presentation))
-
-    def _rows(self, data: Any, text: Names | None, lang: str | None) -> Rows:
-        rows = Rows.of(data, text, lang, self._folders.model.manifest.get("columns", {}))
-        rows.lang = rows.lang and self._language(rows.lang)
-        return rows
-
-    def _mixtures(self, data: Any) -> np.ndarray:
-        return self._mixtures_of(self._rows(data, None, None).texts())
-
-    def _mixtures_of(self, texts: Texts) -> np.ndarray:
-        return np.vstack(in_parts(partial(mixtures_of, self._model), texts))
-
-    def _mixtures_to_compare(self, texts: Strings, lang: str) -> np.ndarray:
-        """As `infer`, but a single text with no known word is an error."""
-        if not isinstance(texts, str):
-            return self.infer(texts, lang)
-        (mixture,) = self._mixtures_of(Texts([texts], [self._language(lang)]))
-        if not mixture.any():
-            raise InputError(f"{texts[:60]!r} has no {lang} word that the model knows.")
-        return np.asarray(mixture)
+        self._make_lexicon()
+        self._folders.save(locate_for_writing(os.fspath(path)), overwrite, examples, corpus)
 
     def _edit(self, name: str, **edits: Any) -> Self:
         with scratch() as work:
@@ -401,18 +187,22 @@ class LocalModel:
             folders = ModelFolders(Snapshot.of(output), self._folders.corpus)
             if len(model.topic_ids) == len(self.topic_ids):  # a merge outdates the lexicons
                 folders.lexicons = self._folders.lexicons
-            self._model, self._folders = model, folders
-            self._presentation = Presentation.of(model, output)
+            OpenedModel.__init__(self, model, output)
+            self._folders = folders
         vars(self).pop("_shipper", None)
         return self
 
+    def _ids(self, topics: tuple[Any, ...]) -> list[Any]:
+        """They may also come as one list."""
+        is_list = len(topics) == 1 and not isinstance(topics[0], str | Real)
+        return list(map(self._id, topics[0] if is_list else topics))
+
     def _make_lexicon(self) -> None:
-        """From a corpus in memory that has counterparts."""
+        """For a model of `fit` that has its corpus, if that has counterparts."""
         folders = self._folders
-        corpus = folders.corpus
-        if folders.lexicons or not isinstance(corpus, Snapshot):
+        if folders.lexicons or not (folders.corpus and "columns" in folders.model.manifest):
             return
-        if corpus.manifest["aligned_by"] != "none":
+        if folders.corpus.manifest["aligned_by"] != "none":
             with scratch() as work:
                 paths = {"model": folders.model_in(work), "corpus": folders.corpus_in(work)}
                 _run("lexicon", None, output=(work / "lexicon").uri, **paths)
@@ -421,36 +211,13 @@ class LocalModel:
                 folders.lexicons = [Snapshot.of(output)]
 
     def _forget_corpus(self) -> None:
-        self._folders.corpus = None
-
-    def _column(self, topic: int) -> int:
-        if topic not in (ids := self._model.topic_ids.tolist()):
-            raise InputError(f"The model has no topic {topic!r}. topic_table() lists their ids.")
-        return int(ids.index(topic))
-
-    def _language(self, lang: str) -> str:
-        """The model's own spelling of a language code, which it must have."""
-        code = matching_code(str(lang).strip().lower(), self.languages)
-        if code == AUTO:
-            raise InputError(f"Give one of the languages {', '.join(self.languages)}, not auto.")
-        code = code if code in self.languages else declared_language(code, self.languages) or code
-        self._model.require_languages([code], repr(self))
-        return code
+        self._folders = ModelFolders(without_groups(self._folders.model))
 
 
 def _run(job: str, spark: Session, **settings: Any) -> None:
     job_function(job)(spark, JOBS[job].settings(**settings))
 
 
-def _flat(topics: tuple[Any, ...]) -> list[Any]:
-    """Ids may also come as one list."""
-    is_list = (
-        len(topics) == 1 and isinstance(topics[0], Iterable) and not isinstance(topics[0], str)
-    )
-    return list(topics[0] if is_list else topics)
-
-
-def _positive(top: int) -> int:
-    if top < 1:
-        raise InputError(f"top should be at least 1, not {top}.")
-    return top
+def _is_language(name: str, rows: Rows) -> bool:
+    """Whether `trends` takes the name for each document's language."""
+    return name == "lang" or (name in LANGUAGE_COLUMNS and name not in map(str.lower, rows.names))

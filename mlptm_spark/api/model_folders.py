@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from typing import Any
@@ -13,11 +14,12 @@ from mlptm_spark.engine.choosing import runner_of
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.kinds.opening import topic_model_at
+from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import check_replaceable
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.locations import LocalPath, Location
 from mlptm_spark.storage.outputs import Output, find_output, open_output
-from mlptm_spark.storage.paths import locate
+from mlptm_spark.storage.paths import locate, locate_for_writing
 from mlptm_spark.storage.sharing import note_corpus
 
 Kept = Snapshot | Output  # a fitted model's are in memory, and a loaded one's stay in their folders
@@ -30,9 +32,15 @@ class ModelFolders:
     lexicons: list[Kept] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle needs no folder. A loaded model's corpus, which may be huge, stays behind."""
+        """A pickle needs no folder, unless that is gone already.
+
+        What grows with a loaded model's corpus stays behind.
+        """
         corpus = self.corpus if isinstance(self.corpus, Snapshot) else None
-        return ModelFolders, (Snapshot.of(self.model), corpus, [*map(Snapshot.of, self.lexicons)])
+        with suppress(InputError):
+            model = self.model if isinstance(self.model, Snapshot) else without_groups(self.model)
+            return ModelFolders, (model, corpus, [*map(Snapshot.of, self.lexicons)])
+        return ModelFolders, (self.model,)
 
     def model_in(self, work: Location, spark: Session = None) -> str:
         return _placed(self.model, work / "model", spark)
@@ -51,6 +59,9 @@ class ModelFolders:
     ) -> None:
         """As `LocalModel.save`."""
         model = Snapshot.of(self.model, without=() if examples else ("report_facts",))
+        lexicons = [Snapshot.of(each) for each in self.lexicons]
+        if len(lexicons) == 1:
+            model = model.with_output(schemas.OWN_LEXICON, lexicons[0])
         with scratch() as work:
             check_replaceable(folder, "model", overwrite)
             source = self.corpus_in(work) if examples or corpus else None
@@ -61,12 +72,19 @@ class ModelFolders:
                 own, texts = (open_output(locate(None, path)) for path in paths)
                 model = with_report_facts(None, model, own, texts) if examples else model
                 if corpus:
-                    Snapshot.of(texts).write(place := locate(None, fspath(corpus)), overwrite)
+                    Snapshot.of(texts).write(place := locate_for_writing(fspath(corpus)), overwrite)
                     note_corpus(folder, place)
                     model = model.with_corpus_named(place.name)
             model.write(folder, overwrite)
         if isinstance(self.model, Output):  # that may have been its own folder
             self.model = model
+        self.lexicons = [*lexicons]
+
+
+def without_groups(model: Kept) -> Snapshot:
+    """It then names no document."""
+    kept = Snapshot.of(model, without=schemas.TABLES_OF_GROUPS)
+    return kept.with_table("doc_topics", schemas.GROUP_TOPICS.empty_table())
 
 
 def report_facts(spark: Session, model: Output, corpus: Output) -> Any:
@@ -108,7 +126,7 @@ def _placed(kept: Kept, folder: Location, spark: Session) -> str:
         if _has_changed(kept):
             raise InputError(f"{kept.folder} has changed since it was loaded. Load it again.")
         return kept.folder.uri
-    Snapshot.of(kept).write(folder)
+    (without_groups(kept) if spark and folder.name == "model" else Snapshot.of(kept)).write(folder)
     return folder.uri
 
 

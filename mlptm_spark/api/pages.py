@@ -7,14 +7,15 @@ from os import PathLike, fspath
 from typing import Any
 
 from mlptm_spark.api.rows import as_pandas
-from mlptm_spark.api.scratch import Snapshot
+from mlptm_spark.api.scratch import Snapshot, errors_in_python_terms
 from mlptm_spark.errors import InputError
 from mlptm_spark.settings.presenting import split_period
 from mlptm_spark.storage.outputs import Output
-from mlptm_spark.storage.paths import locate
+from mlptm_spark.storage.paths import locate_for_writing
 from mlptm_spark.storage.report_files import is_html_path, write_page
 
 _HEIGHT = 720  # pixels
+_HEAD_BYTES = 1000
 
 
 class Report:
@@ -31,7 +32,8 @@ class Report:
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the web page. With `overwrite` it replaces a report, but never another file."""
-        write_page(locate(None, fspath(path)), self._page, overwrite)
+        with errors_in_python_terms():
+            write_page(locate_for_writing(fspath(path)), self._page, overwrite)
 
 
 class Trends:
@@ -57,7 +59,7 @@ class Trends:
         """The table `findings` in pandas: the rises, falls and gaps, largest first."""
         return as_pandas(self._tables["findings"])
 
-    def chart(self, topic: int | None = None) -> Any:
+    def chart(self, topic: int | str | None = None) -> Any:
         """A Bokeh figure of one topic's shares: by default, the first finding's or the largest."""
         from mlptm_spark.api.charts import share_chart  # it loads Bokeh
 
@@ -65,7 +67,9 @@ class Trends:
         if topic is None:
             largest = (table["share"] * table["documents"]).groupby(table["topic"]).sum().idxmax()
             topic = next(iter(self.findings["topic"]), largest)
-        if not len(own := table[table["topic"] == topic]):
+        if not len(
+            own := table[table["topic_label" if isinstance(topic, str) else "topic"] == topic]
+        ):
             raise InputError(f"The trends have no topic {topic!r}.")
         by = dict(map(split_period, self._output.manifest["settings"]["by"]))
         date = next((column for column, period in by.items() if period), None)
@@ -73,9 +77,12 @@ class Trends:
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the job's folder or, if the path ends in `.html`, the page alone."""
-        target = locate(None, fspath(path))
+        target = locate_for_writing(fspath(path))
         if not is_html_path(target.name):
-            return self._output.write(target, overwrite)
+            with errors_in_python_terms():
+                return self._output.write(target, overwrite)
+        if target.exists() and b"<title>Trends</title>" not in target.read(_HEAD_BYTES):
+            raise InputError(f"{target} is no page of trends, so it is never replaced.")
         if target.exists() and not overwrite:
             raise InputError(f"{target} exists. To replace it, give overwrite=True.")
         target.write(self._output.files["trends.html"])

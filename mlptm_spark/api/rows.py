@@ -16,14 +16,17 @@ import pyarrow.compute as pc
 from mlptm_spark.applications.infer.spreadsheet import kept_name
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.model.assignments import Texts
+from mlptm_spark.readers.cell_parsing import as_id
 from mlptm_spark.readers.formats.rows import LANGUAGE_COLUMNS, WIKI_COLUMNS
-from mlptm_spark.readers.frames import arrow_columns, arrow_values, eager_frame
+from mlptm_spark.readers.frames import arrow_values, eager_frame
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.settings.tables import is_spark_frame
 from mlptm_spark.storage.driver import Session
-from mlptm_spark.text.languages.codes import known_language
+from mlptm_spark.text.languages.codes import typed_code
 
 Names = str | Sequence[str]
+
+_MISSING = ("None", "nan", "np.float64(nan)", "<NA>")  # how a missing text prints
 
 
 @dataclass
@@ -40,19 +43,24 @@ class Rows:
         """Where `text` or `lang` is not given, the `usual` one holds, if the table has it."""
         table = _as_table(data)
         names = _column_names(table)
-        if len(names) == 1 and not text:
-            text = names
-        wanted = [text] if isinstance(text, str) else text or usual.get("text", [])
-        if not text and not (wanted and all(_find(name, names) for name in wanted)):
-            wanted = ["text"]
+        wanted: list[Any]
+        if text is not None:
+            wanted = list(text) if isinstance(text, list | tuple) else [text]
+        elif len(names) == 1:
+            wanted = names
+        else:
+            wanted = usual.get("text", [])
+            wanted = wanted if wanted and all(_find(name, names) for name in wanted) else ["text"]
         columns = ["text"] if isinstance(table, list) else [column_named(x, names) for x in wanted]
         others = [name for name in names if name not in columns]
+        if lang is None and usual.get("lang"):
+            return cls(table, columns, None, usual["lang"])
         if lang and lang.lower() not in (*LANGUAGE_COLUMNS, AUTO):
             return cls(table, columns, *_language(lang, others))
         for name in () if lang == AUTO else (lang, usual.get("lang_column"), *LANGUAGE_COLUMNS):
             if name and (found := _find(name, others)):
                 return cls(table, columns, found, None)
-        return cls(table, columns, None, None if lang else usual.get("lang"))
+        return cls(table, columns, None, None)
 
     @property
     def usual(self) -> dict[str, Any]:
@@ -78,10 +86,13 @@ class Rows:
             return Texts(texts, self._strings(self.lang_column))
         return Texts(texts, [self.lang] * len(texts))
 
-    def for_jobs(self, id_column: str | None = None, further: Iterable[str] = ()) -> dict[str, Any]:
+    def for_jobs(
+        self, id_column: str | None = None, further: Iterable[str] = (), title: str | None = None
+    ) -> dict[str, Any]:
         """The settings by which a job reads the rows, and the `further` columns."""
         texts = {"text" + f" {n}" * bool(n): name for n, name in enumerate(self.text_columns)}
-        optional = {name: _find(name, self.names) for name in ("title", *WIKI_COLUMNS)}
+        optional = {name: self._only(name) for name in ("title", *WIKI_COLUMNS)}
+        optional |= {"title": column_named(title, self.names)} if title else {}
         sources = {name.lower(): name for name in further} | texts
         sources |= {x: y for x, y in (optional | {"lang": self.lang_column}).items() if y}
         sources |= {"id": id_column} if id_column else {}
@@ -92,21 +103,21 @@ class Rows:
 
             table = self.table.select(*(column(own).alias(x) for x, own in sources.items()))
         else:
-            columns = arrow_columns(self.table, list(sources.values()))
-            table = pa.table({name: columns[own] for name, own in sources.items()})
+            table = pa.table({x: self._cells(own, x in optional) for x, own in sources.items()})
         return {"input": {self.lang or AUTO: table}, "text_column": list(texts)}
 
     def own_ids(self) -> str | None:
         """The column `id`, if it has another string or whole number in each row."""
-        if not (name := _find("id", self.names)):
+        if not (name := self._only("id")):
             return None
         if self.spark:
             from mlptm_spark.api.spark_ml.columns import is_key  # it loads Spark
 
             return name if is_key(self.table, name) else None
         try:
-            ids = _decoded(arrow_columns(self.table, [name])[name])
-        except InputError:
+            ids = _decoded(self._cells(name))
+            ids = ids.cast(pa.int64()) if pa.types.is_floating(ids.type) else ids
+        except (InputError, pa.ArrowInvalid):
             return None
         is_plain = pa.types.is_integer(ids.type) or _is_text(ids.type)
         return name if is_plain and pc.count_distinct(ids).as_py() == len(ids) else None
@@ -130,8 +141,21 @@ class Rows:
         added = nw.from_arrow(results, backend=frame.implementation)
         return frame.with_columns(*added.iter_columns()).to_native()
 
+    def _only(self, wanted: str) -> str | None:
+        """A join may have left two of that name."""
+        found = _find(wanted, self.names)
+        return found if [name.lower() for name in self.names].count(wanted) < 2 else None
+
+    def _cells(self, name: str, as_text: bool = False) -> pa.ChunkedArray:
+        """`as_text` suits a column that may mix numbers and strings, as a spreadsheet's does."""
+        cells = self.table.get_column(self.table.columns[self.names.index(name)])
+        if as_text:
+            pairs = zip(cells.to_list(), cells.is_null().to_list(), strict=True)
+            cells = [None if is_null else as_id(cell) or str(cell) for cell, is_null in pairs]
+        return pa.table({name: arrow_values(cells, name)})[name]
+
     def _strings(self, name: str) -> list[str | None]:
-        cells = _decoded(arrow_columns(self.table, [name])[name])
+        cells = _decoded(self._cells(name))
         if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
             if _is_text(cells.type.value_type):
                 return [_joined(own or ()) for own in cells.to_pylist()]
@@ -158,7 +182,7 @@ def as_pandas(table: pa.Table, **first_columns: Any) -> Any:
 
 def column_named(wanted: str, names: list[str]) -> str:
     if not (found := _find(wanted, names)):
-        advice = suggestion(wanted, names) if names else "A list of texts has none."
+        advice = suggestion(str(wanted), names) if names else "A list of texts has none."
         raise InputError(f"There is no column {wanted}. {advice}")
     return found
 
@@ -173,11 +197,10 @@ def _language(lang: str, names: list[str]) -> tuple[str | None, str | None]:
     """A column's name, or else a code. `id` is Indonesian."""
     if (found := _find(lang, names)) and lang != "id":
         return found, None
-    if not known_language(lang):
+    if not (code := typed_code(lang)):
         advice = suggestion(lang, names) if names else ""
         raise InputError(f"lang={lang!r} is no column and no language. {advice}".strip())
-    is_code = len(lang.replace("_", "-").partition("-")[0]) <= 3 or lang == "simple"
-    return None, lang.lower() if is_code else known_language(lang)
+    return None, code
 
 
 def _as_table(data: Any) -> Any:
@@ -200,20 +223,14 @@ def _as_table(data: Any) -> Any:
 
 
 def _checked_texts(texts: list[Any]) -> list[str | None]:
-    """None, NaN and pandas's NA are missing texts."""
     for number, text in enumerate(texts):
-        if not isinstance(text, str) and repr(text) not in (
-            "None",
-            "nan",
-            "np.float64(nan)",
-            "<NA>",
-        ):
+        if not isinstance(text, str) and repr(text) not in _MISSING:
             raise InputError(f"Text {number} is {text!r:.60}, not a string.")
     return [str(text) if isinstance(text, str) else None for text in texts]
 
 
 def _column_names(table: Any) -> list[str]:
-    return [] if isinstance(table, list) else [x for x in table.columns if isinstance(x, str)]
+    return [] if isinstance(table, list) else list(map(str, table.columns))
 
 
 def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:

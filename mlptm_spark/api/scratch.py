@@ -12,14 +12,25 @@ from uuid import uuid4
 import pyarrow as pa
 
 from mlptm_spark.errors import InputError
-from mlptm_spark.storage.drafts import parquet_bytes, replacing
+from mlptm_spark.storage.drafts import manifest_bytes, parquet_bytes, replacing
 from mlptm_spark.storage.driver import Session, has_jvm
 from mlptm_spark.storage.locations import Location
-from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest, folder_kind_of, manifest_header
+from mlptm_spark.storage.manifests import (
+    COPY_AGAIN,
+    MANIFEST,
+    Manifest,
+    folder_kind_of,
+    manifest_header,
+)
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.paths import locate
 
 _OPTION = re.compile(r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)")
+_PYTHON_TERMS = {
+    "--overwrite": "overwrite=True",
+    "--output": "path",
+    "mlptm topics": "topic_table()",
+}
 _GIVEN_TABLE = re.compile(r"(?:[\w-]+=)?table:<DataFrame \d+>")
 _NO_SHARED_FOLDER = (
     "This needs a folder that all nodes share: give work_dir (in Spark ML, workDir)."
@@ -28,7 +39,7 @@ _NO_SHARED_FOLDER = (
 
 @contextmanager
 def scratch(spark: Session = None, parent: str | PathLike[str] | None = None) -> Iterator[Location]:
-    """A new folder that all nodes reach. Errors then name keywords, and not options or files."""
+    """A new folder that all nodes reach."""
     with ExitStack() as stack:
         if spark and has_jvm(spark):
             parent = parent or _shared_by_default(spark)
@@ -38,13 +49,26 @@ def scratch(spark: Session = None, parent: str | PathLike[str] | None = None) ->
         else:
             own = stack.enter_context(tempfile.TemporaryDirectory(prefix="mlptm-"))
             folder = locate(spark, f"file:{own}")
-        try:
+        with errors_in_python_terms(f"{folder.uri}/", f"{folder}/"):
             yield folder
-        except InputError as error:
-            lines = [_in_python_terms(str(line), folder) for line in error.args]
-            if "does not see the driver's disk" in str(error):
-                lines = [_NO_SHARED_FOLDER]
-            raise InputError(*lines) from None
+
+
+@contextmanager
+def errors_in_python_terms(*hidden: str) -> Iterator[None]:
+    """A job's messages name options and files. These name keywords, and lack the `hidden` text."""
+
+    def reworded(line: str) -> str:
+        for old, new in (dict.fromkeys(hidden, "") | _PYTHON_TERMS).items():
+            line = line.replace(old, new)
+        line = _GIVEN_TABLE.sub("The table", line)
+        return _OPTION.sub(lambda option: option[1].replace("-", "_"), line)
+
+    try:
+        yield
+    except InputError as error:
+        if "does not see the driver's disk" in str(error):
+            raise InputError(_NO_SHARED_FOLDER) from None
+        raise InputError(*(reworded(str(line)) for line in error.args)) from None
 
 
 def _shared_by_default(spark: Session) -> str | None:
@@ -54,12 +78,6 @@ def _shared_by_default(spark: Session) -> str | None:
     if not ((parent := spark.sparkContext.getCheckpointDir()) or runs_locally(spark)):
         raise InputError(_NO_SHARED_FOLDER, "Or set the SparkContext's checkpoint directory.")
     return parent
-
-
-def _in_python_terms(line: str, folder: Location) -> str:
-    line = line.replace(f"{folder.uri}/", "").replace(f"{folder}/", "")
-    line = _GIVEN_TABLE.sub("The table", line)
-    return _OPTION.sub(lambda option: option[1].replace("-", "_"), line)
 
 
 @dataclass(frozen=True)
@@ -85,6 +103,12 @@ class Snapshot:
         return type(self)(
             self.manifest, files | {f"{name}/part-00000.parquet": parquet_bytes(table)}
         )
+
+    def with_output(self, name: str, other: "Snapshot") -> Self:
+        """As its subfolder."""
+        inner = other.files | {MANIFEST: manifest_bytes(other.manifest)}
+        files = self.of(self, without=(name,)).files
+        return type(self)(self.manifest, files | {f"{name}/{x}": own for x, own in inner.items()})
 
     def with_corpus_named(self, name: str) -> Self:
         """Of a model, which finds a corpus beside it by its name."""

@@ -11,7 +11,8 @@ from mlptm_spark.readers.formats.base import GUESSED, ReadOptions
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.settings.modelling import PrepareSettings
 from mlptm_spark.storage.language_codes import matching_code
-from mlptm_spark.text.languages.detection import UNDETERMINED, declared_language, relatives
+from mlptm_spark.text.languages.codes import typed_code
+from mlptm_spark.text.languages.detection import UNDETERMINED, relatives
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def found_languages(runner: Runner, settings: PrepareSettings) -> dict[str, int]
 
 
 def _code(typed: str) -> str:
-    if not (code := declared_language(typed, ())):
+    if not (code := typed_code(typed)):
         raise InputError(f"--languages {typed}: that is no language's code or name.")
     return code
 

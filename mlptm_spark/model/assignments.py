@@ -13,6 +13,7 @@ from mlptm_spark.jit.threads import in_threads
 from mlptm_spark.model.encoder import Encoder, MixtureEncoder, require_mixtures
 from mlptm_spark.model.mixtures import shown_topics
 from mlptm_spark.model.presentation import Presentation
+from mlptm_spark.settings.modelling import InferSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.text.languages.detection import declared_language, detected_languages
 
@@ -20,7 +21,8 @@ Result = TypeVar("Result")
 
 _FEW_TEXTS = 20  # fewer are quicker one by one
 _TEXTS_AT_ONCE = (250, 2000)  # the fewest that are worth a thread, and the most
-_MIXTURE_MASS = 0.99
+_LEAST_BESIDE_HIDDEN = 0.1  # of a text, for a topic to stand in for its hidden top topic
+_MIXTURE_MASS = InferSettings.default("mixture_mass")
 
 
 class Texts(NamedTuple):
@@ -98,7 +100,9 @@ class Assigner:
         starts, columns, weights = shown_topics(
             model, mixtures, known, self.is_shown, _MIXTURE_MASS
         )
-        firsts = pa.array(starts[:-1], mask=np.diff(starts) == 0)
+        top = np.append(weights, 0)[starts[:-1]]
+        is_faint = top < np.minimum(_LEAST_BESIDE_HIDDEN, mixtures.max(axis=1) / 2)
+        firsts = pa.array(starts[:-1], mask=(np.diff(starts) == 0) | is_faint)
         ids = pa.array(model.topic_ids[columns], pa.int32())
         shares = pa.array(weights, pa.float64())
         is_blank = np.array([not text or text.isspace() for text in texts.texts], bool)

@@ -64,7 +64,7 @@ def _figures(
 ) -> list[dict[str, float]]:
     """Perplexity over all languages, and the mean MRR of all directions."""
     corpus = open_output(tested_on / "corpus", "corpus")
-    with runner_of(spark) as runner:
+    with runner_of(spark, tested_on.uri) as runner:
         figures = withheld_figures(runner, [(x / "model").uri for x in versions], corpus)
     return [
         ({"perplexity": found["perplexity"]["all"]} if found["perplexity"] else {})

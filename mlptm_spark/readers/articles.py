@@ -44,7 +44,7 @@ from mlptm_spark.readers.sources import FileNotes, FileSet, find_sources, requir
 from mlptm_spark.readers.titles import is_case_sensitive
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.storage.driver import has_jvm
-from mlptm_spark.text.languages.detection import undetectable
+from mlptm_spark.text.languages.detection import UNDETERMINED, undetectable
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -241,7 +241,10 @@ def _other_languages(
         elif row.kind == ARTICLE:
             kept += row.pages
     ordered = dict(sorted(others.items(), key=lambda entry: (-entry[1], entry[0])))
-    shown = ", ".join(f"{count:,} in {lang!r:.20}" for lang, count in [*ordered.items()][:_SHOWN])
+    shown = ", ".join(
+        f"{count:,} " + ("without words" if lang == UNDETERMINED else f"in {lang!r:.20}")
+        for lang, count in [*ordered.items()][:_SHOWN]
+    )
     if not kept and not (others and options.may_keep_none):
         raise InputError(
             f"{', '.join(paths)}: no document is in {', '.join(languages)}"

@@ -53,7 +53,8 @@ def without_duplicates(
     """
     together = by_key(articles, PAGES, _KEYS.names, ceil(size / _PLACE_BYTES))
     dumps = {number for number, form in enumerate(formats) if form.is_dump}
-    if found := together.flat_map(partial(_different_documents, dumps)).collect():
+    compared = together.map(_without_cells) if formats[0].options.keeps_cells else together
+    if found := compared.flat_map(partial(_different_documents, dumps)).collect():
         lang, identifier, files = min(first for first, _ in found)
         advice = "Give each document its own id."
         if any(form.lang == AUTO for form in formats):
@@ -73,6 +74,11 @@ def without_duplicates(
 def _copies(keys: pa.RecordBatch) -> pa.RecordBatch:
     numbers = key_numbers(keys, *_KEYS.names)
     return keys.take(np.delete(np.arange(len(keys)), np.unique(numbers, return_index=True)[1]))
+
+
+def _without_cells(articles: pa.RecordBatch) -> pa.RecordBatch:
+    """Columns that are only carried along do not tell documents apart."""
+    return with_columns(articles, values=pc.list_slice(articles["values"], 0, 0))
 
 
 def _newest(articles: pa.RecordBatch) -> pa.RecordBatch:

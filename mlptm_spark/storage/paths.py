@@ -28,13 +28,21 @@ def locate(spark: Session, path: str) -> Location:
 
 
 def locate_for_reading(path: str) -> Location:
-    """A path without a scheme is local. Spark reads the others if its JVM is running anyway."""
+    return _without_a_job(path, is_read_only=True)
+
+
+def locate_for_writing(path: str) -> Location:
+    return _without_a_job(path, is_read_only=False)
+
+
+def _without_a_job(path: str, is_read_only: bool) -> Location:
+    """A path without a scheme is local. Spark opens the others if its JVM is running anyway."""
     if is_local(path):
         return locate(None, path)
     if spark := session_with_jvm():
         return locate(spark, path)
     refuse_password(path)
-    return _by_arrow(path, is_read_only=True)
+    return _by_arrow(path, is_read_only)
 
 
 def _by_arrow(path: str, is_read_only: bool) -> Location:

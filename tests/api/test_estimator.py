@@ -97,6 +97,15 @@ def test_bad_rows_are_kept_skipped_or_refused_in_a_stream_too(spark, untidy, tmp
         model.setHandleInvalid("error").transform(frame.where("n = 2")).collect()
 
 
+def test_a_joined_table_is_fitted_and_keeps_its_own_columns(spark):
+    given = [(n, n, "x", f"a{n % 2} b{n % 2}", ("pt-BR", "pt-PT")[n % 2], n // 2) for n in range(8)]
+    frame = spark.createDataFrame(given).toDF("id", "id", "TopicID", "text", "lang", "group")
+    options = KEEP_ALL | {"languages": ["pt-br", "pt-pt"]}
+    model = MultilingualLDA(k=2, maxIter=2, prepareOptions=options).fit(frame)
+    assert {row.lang for row in model.describeTopics().collect()} == {"pt-br", "pt-pt"}
+    assert {row.TopicID for row in model.transform(frame).collect()} == {"x"}
+
+
 def test_likelihood_is_that_of_the_local_model(spark, planted_model):
     given = [("en", "en1x1 en1x2 en1x3"), ("fr", "fr3x1 fr2x1 zzz"), ("it", "ciao")]
     frame = spark.createDataFrame(given, ["lang", "text"])

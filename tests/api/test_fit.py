@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import shutil
 import tempfile
 
 import numpy as np
@@ -92,6 +93,25 @@ def test_every_kind_of_table_gets_the_infer_jobs_mixtures(spark, fitted, reviews
     assert list(fitted.transform(reviews[:0]).columns) == ["id", "text", *RESULTS]
 
 
+def test_columns_that_were_not_named_do_no_harm(reviews):
+    odd = reviews.assign(title=[1984, *["Dune"] * (len(reviews) - 1)], language="de")
+    model = mlptm.fit(odd.rename(columns={"text": 0}), text=0, lang="en", topics=3, sweeps=9)
+    assert model.transform(odd)["topic"].notna().all()
+    assert set(model.trends(odd.assign(language="Go"), "language").table["language"]) == {"Go"}
+    assert model.transform(pd.DataFrame([PHONE]))["topic"].notna().all()
+
+
+def test_a_loaded_model_pickles_with_or_without_its_folder(fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    loaded = mlptm.load(tmp_path / "model")
+    copy = pickle.loads(pickle.dumps(loaded))
+    shutil.rmtree(tmp_path / "model")
+    assert len(copy.hide(0).topic_table()) == 2
+    assert pickle.loads(pickle.dumps(loaded)).topics() == fitted.topics()
+    with pytest.raises(mlptm.InputError, match="Load it again"):
+        loaded.report()
+
+
 def test_fit_is_what_the_topics_add_to_each_tokens_probability(fitted):
     text = PHONE + " Xylophones."
     model = fitted._model
@@ -122,8 +142,11 @@ def test_edits_show_in_the_results_and_are_saved(model, reviews, tmp_path):
     loaded = mlptm.load(tmp_path / "model")
     assert loaded.transform([PHONE])["label"][0] == 'Phones "new" <b>'
     assert set(loaded.transform(reviews)["topic"]) == {topic, first}
-    assert loaded.hide([topic]).topic_table()["topic"].tolist() == [first]
+    assert loaded.hide(['Phones "new" <b>']).topic_table()["topic"].tolist() == [first]
     assert topic not in set(loaded.transform(reviews)["topic"].dropna())
+    faint = loaded.transform([PHONE * 9 + " The hotel."])
+    assert faint["topics"][0].tolist() == [first]
+    assert faint["topic"].isna().all()
     assert len(loaded.show(topic).topic_table()) == 2
 
 
@@ -139,7 +162,7 @@ def test_a_saved_model_keeps_its_reports_examples_and_nothing_else_of_the_texts(
     assert [passages(x) for x in ("with", "without", "merged")] == [6, 0, 4]
     assert passages("with", skip_passages=True) == 0
     assert not list(tmp_path.rglob("excerpts"))
-    with pytest.raises(mlptm.InputError, match="overwrite"):
+    with pytest.raises(mlptm.InputError, match="overwrite=True"):
         model.save(tmp_path / "with")
     model.save(tmp_path / "both", corpus=tmp_path / "texts")
     assert mlptm.evaluate(None, mlptm.EvaluateSettings(model=tmp_path / "both"))["models"]
@@ -163,10 +186,16 @@ def test_no_call_leaves_a_file(reviews, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_counterparts_give_translations_and_a_search_across_languages(pairs):
+def test_counterparts_give_translations_and_a_search_across_languages(pairs, tmp_path):
     pairs = pairs.assign(pair=pairs["pair"].mask(pairs["pair"] == pairs["pair"].iloc[0]))
     model = mlptm.fit(pairs, "body", "l", "pair", topics=4, sweeps=40, tokenizer="whitespace")
     assert model.translate("fr2x1", "fr", "en")[0][0].startswith("en2")
+    model.save(tmp_path / "model")
+    mlptm.load(tmp_path / "model").hide(0).save(tmp_path / "model", overwrite=True)
+    mlptm.load(tmp_path / "model").merge(1, 2).save(tmp_path / "merged")
+    assert not mlptm.load(tmp_path / "merged")._lexicons
+    loaded = mlptm.load(tmp_path / "model")
+    assert loaded.translate("fr2x1", "fr", "en") == model.translate("fr2x1", "fr", "en")
     found = model.transform(pd.DataFrame({"Body": ["en2x1 en2x2", "fr2x1"], "l": ["en-US", "fre"]}))
     assert found["topic"].nunique() == 1
     assert {hit.lang for hit in model.index(pairs).search("fr2x1", "fr", 200)} == {"en", "fr"}
@@ -179,6 +208,7 @@ def test_languages_that_nothing_links(reviews, caplog):
         mlptm.fit(both, topics=3)
     listed = pd.read_csv(REVIEWS / "fr-en.tsv", sep="\t", names=["fr", "en"])
     forms = ({"fr-en": REVIEWS / "fr-en.tsv"}, listed, {"fr-en": listed.to_numpy().tolist()})
+    forms += ({"fr-en": listed},)
     tables = [mlptm.fit(both, topics=3, sweeps=9, dictionary=x).topic_table() for x in forms]
     assert all(table.equals(tables[0]) for table in tables)
     with caplog.at_level(logging.WARNING):

@@ -112,7 +112,7 @@ def test_a_job_that_outgrows_the_process_goes_to_spark_if_there_is_java(
     monkeypatch.setattr(choosing, "_MOST_BYTES_TIMES_CORES", 10)
     monkeypatch.setattr("mlptm_spark.engine.spark.java.has_java", lambda: has_java)
     monkeypatch.setattr(
-        "mlptm_spark.pipeline.job_calls.runner_of", lambda x: sessions.append(x) or runner_of(x)
+        "mlptm_spark.pipeline.job_calls.runner_of", lambda x, _: sessions.append(x) or runner_of(x)
     )
     text = {"en": write_jsonl(tmp_path / "en.jsonl", {"a": "en1x1 en1x2"})}
     mlptm.infer(None, mlptm.InferSettings(model=planted_model, input=text, output=tmp_path / "out"))

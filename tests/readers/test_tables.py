@@ -1,6 +1,7 @@
 """Catalog tables and DataFrames as a job's input, and `infer --csv`."""
 
 import csv
+from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -48,7 +49,7 @@ def test_the_spreadsheet_has_every_row_with_its_columns(planted_model, tmp_path,
             "text": ["fr1x1 fr1x2", "en1x1 en1x2 en2x1", "ciao", "zzz"],
             "lang": ["fr", "en", "it", "en"],
             "label": ["=1+1", "a\nb", "x" * 40_000, None],
-            "price": [-3.5, 2.0, None, 1.0],
+            "price": [Decimal("-3.5"), Decimal("2.0"), None, Decimal("1.0")],
         }
     )
     table.to_csv(tmp_path / "csv.csv", index=False)

@@ -9,11 +9,13 @@ import shutil
 import pyarrow as pa
 import pytest
 from helpers import ROOT, manifest, write
+from pyarrow.fs import LocalFileSystem
 
 import mlptm_spark as mlptm
 from mlptm_spark import InputError
 from mlptm_spark.cli.main import main
 from mlptm_spark.storage import locations
+from mlptm_spark.storage.arrow_locations import _Arrow
 from mlptm_spark.storage.drafts import replacing
 from mlptm_spark.storage.input_paths import find_files
 from mlptm_spark.storage.locations import without_passwords
@@ -132,3 +134,12 @@ def test_a_password_in_a_url_is_refused_and_never_shown(spark, tmp_path, capsys)
         assert "sec/ret" not in said
     with pytest.raises(InputError, match="holds a password"):
         mlptm.load(url)
+
+
+def test_pyarrow_writes_and_replaces_an_output(tmp_path):
+    """As over Spark Connect. Its local file system stands in for a remote one."""
+    folder = _Arrow(LocalFileSystem(), "hdfs://host", str(tmp_path), "/a/model", is_read_only=False)
+    for value in (1, 2):
+        publish(folder, value)
+    assert open_output(folder).table("table2").to_pydict() == {"value": [2]}
+    assert names_in(tmp_path) == ["a/model/manifest.json", "a/model/table2/part-00000.parquet"]

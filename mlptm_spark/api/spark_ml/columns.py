@@ -43,8 +43,8 @@ def assignments(
 
 def with_assignments(rows: Rows, assigner: Callable[[], Assigner]) -> DataFrame:
     names = schemas.ASSIGNMENTS.names
-    kept = (column(x).alias(kept_name(x, set(names), rows.names)) for x in rows.names)
-    frame: DataFrame = rows.table.select(*kept, assignments(rows, assigner).alias(_RESULTS))
+    kept = (kept_name(name, set(names), rows.names) for name in rows.names)
+    frame: DataFrame = rows.table.select("*", assignments(rows, assigner)).toDF(*kept, _RESULTS)
     return frame.withColumns({x: column(_RESULTS)[x] for x in names}).drop(_RESULTS)
 
 

@@ -144,7 +144,9 @@ class MultilingualLDAModel(
         check_session(dataset.sparkSession)
         outputs: dict[str, str] = {}
         for field, param in _PARAM_OF_FIELD.items():
-            if (name := self.getOrDefault(param)) not in dataset.columns:
+            if (name := self.getOrDefault(param) or "").lower() not in map(
+                str.lower, dataset.columns
+            ):
                 outputs |= {field: name} if name else {}
             elif field == "mixture" or self.isSet(param):  # or else an earlier stage's stays
                 raise InputError(f"The column {name} already exists. Set {param}.")

@@ -23,9 +23,9 @@ from pyspark.sql import functions as F
 
 from mlptm_spark.engine.local import ONE_BLAS_THREAD, LocalRunner, Task, dataset_of_tasks
 from mlptm_spark.engine.runner import Cluster, Dataset, Other, Shared, Value
-from mlptm_spark.engine.runs import in_runs
 from mlptm_spark.engine.spark.executors import refuse_differences, shared_folder_error, survey_of
 from mlptm_spark.engine.spark.failures import carried_to_driver, raised_from_tasks
+from mlptm_spark.engine.spark.frames import in_large_batches
 from mlptm_spark.engine.spark.heap import freeze_heap
 from mlptm_spark.engine.table_files import row_groups
 from mlptm_spark.storage.locations import Location, is_local
@@ -35,8 +35,7 @@ from mlptm_spark.storage.upgrades import upgraded_table
 log = logging.getLogger(__name__)
 
 _RESULT = "result binary"
-_PARTITIONS_PER_SLOT = 4
-_JOINED_BYTES = 8 << 20
+_MOST_PARTITIONS = 1000
 _REMEDY = "Install the same versions on the server and on the client."
 
 
@@ -85,7 +84,7 @@ class ConnectRunner(LocalRunner):
         """The tasks go by a file, since a query has a limit on its size."""
         if not values:
             return []
-        count = min(len(values), _PARTITIONS_PER_SLOT * self.slots)
+        count = min(len(values), _MOST_PARTITIONS)
         shares = [cloudpickle.dumps((task, values[first::count])) for first in range(count)]
         (file := self._folder / uuid4().hex).write(b"".join(shares))
         spans = list(pairwise(accumulate(map(len, shares), initial=0)))
@@ -123,8 +122,15 @@ class ConnectRunner(LocalRunner):
         """There is nothing larger to go to."""
 
     def _results(self, frame: DataFrame, task: Callable[..., Any]) -> list[Any]:
-        with raised_from_tasks():
-            return [pickle.loads(row[0]) for row in frame.mapInArrow(task, _RESULT).collect()]
+        self.spark.addTag(tag := uuid4().hex)
+        try:
+            with raised_from_tasks():
+                return [pickle.loads(row[0]) for row in frame.mapInArrow(task, _RESULT).collect()]
+        except KeyboardInterrupt:  # or its tasks would go on writing
+            self.spark.interruptTag(tag)
+            raise
+        finally:
+            self.spark.removeTag(tag)
 
     def _setting(self, name: str) -> int:
         with suppress(PySparkException):  # a hosted server may keep its settings to itself
@@ -191,7 +197,5 @@ def _stored_rows(
     """The last column is the partition's number."""
     filled = filter(len, batches)
     if (first := next(filled, None)) is not None:
-        own = (pa.record_batch(x.columns[:-1], schema=schema) for x in chain([first], filled))
-        runs = in_runs(own, lambda batch: batch.nbytes, _JOINED_BYTES)
-        stored = [store(pa.concat_batches(run)) for run in runs]
+        stored = list(map(store, in_large_batches(chain([first], filled), schema)))
         yield _as_result((first.columns[-1][0].as_py(), stored))

@@ -34,14 +34,20 @@ def held_back(read: Callable[[Any], Iterable[Value]], rows: Iterable[Any]) -> It
             yield from run
 
 
+def in_large_batches(
+    batches: Iterable[pa.RecordBatch], schema: pa.Schema
+) -> Iterator[pa.RecordBatch]:
+    """Spark's, whose first columns are the schema's."""
+    own = (pa.record_batch(x.columns[: len(schema)], schema=schema) for x in batches if len(x))
+    return map(pa.concat_batches, in_runs(own, lambda batch: batch.nbytes, _JOINED_BYTES))
+
+
 def batches_of_frame(frame: DataFrame, schema: pa.Schema) -> RDD[pa.RecordBatch]:
     """The frame has the schema's columns."""
 
     def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        own = (pa.record_batch(batch.columns, schema=schema) for batch in batches if len(batch))
-        for run in in_runs(own, lambda batch: batch.nbytes, _JOINED_BYTES):
-            content = pa.concat_batches(run).serialize().to_pybytes()
-            yield pa.record_batch([[content]], schema=_PACKED)
+        for batch in in_large_batches(batches, schema):
+            yield pa.record_batch([[batch.serialize().to_pybytes()]], schema=_PACKED)
 
     packed = (
         frame.select(*schema.names)

@@ -5,6 +5,7 @@ that has its record, but if that one stays busy, the task goes elsewhere and fai
 """
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,7 +35,9 @@ def left_in_files(name: str, values: Iterable[Any]) -> Iterator[Any]:
         yield _Record(str(path), spans)
 
 
-def delete_files(name: str, _: object) -> None:
+def delete_files(name: str, values: Iterable[Any]) -> None:
+    # Spark ends a worker that leaves its input unread, and a new one takes a second to start.
+    deque(values, 0)
     for path in _folder().glob(f"{name}-*"):
         path.unlink(missing_ok=True)
 

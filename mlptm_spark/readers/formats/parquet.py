@@ -1,7 +1,7 @@
 """Parquet: the user's, and Hugging Face's copies of Wikipedia."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import starmap
 from typing import BinaryIO, NamedTuple
@@ -62,7 +62,10 @@ class Parquet(JsonLines):
 
     def _wanted_columns(self, file: InputFile) -> pa.Schema:
         columns = columns_of(file)
-        return chosen_columns(file, columns, *wanted_names(str(file), columns.names, self.options))
+        chosen = chosen_columns(
+            file, columns, *wanted_names(str(file), columns.names, self.options)
+        )
+        return columns.remove_metadata() if self.options.keeps_cells else chosen
 
 
 def wanted_names(
@@ -96,6 +99,8 @@ def _with_dates_as_text(value: object) -> object:
         return {name: _with_dates_as_text(own) for name, own in value.items()}
     if isinstance(value, list):
         return list(map(_with_dates_as_text, value))
+    if isinstance(value, bytes):  # which JSON cannot hold
+        return {"bytes": len(value)}
     return _time_text(value) if isinstance(value, datetime) else value
 
 
@@ -134,7 +139,18 @@ def _spark_reads(file: InputFile, wanted: pa.Schema) -> bool:
     codecs = (x.column(n).compression for x in _row_groups(file)[:1] for n in range(x.num_columns))
     too_fine = (x.path for x in _footer(file).schema if "nanoseconds" in str(x.logical_type))
     is_too_fine = any({x, x.partition(".")[0]} & {*wanted.names} for x in too_fine)
-    return file.location.spark_opens and not is_too_fine and "BROTLI" not in codecs
+    is_plain = chosen_columns(file, wanted, (), _paths(wanted)) == wanted
+    return file.location.spark_opens and is_plain and not is_too_fine and "BROTLI" not in codecs
+
+
+def _paths(fields: Iterable[pa.Field]) -> list[str]:
+    """Each one's name, and `a.b` for its nested fields."""
+    found = []
+    for field in fields:
+        dtype = getattr(field.type, "value_type", field.type)
+        inner = _paths(dtype) if pa.types.is_struct(dtype) else []
+        found += [name := _folded(field.name), *(f"{name}.{x}" for x in inner)]
+    return found
 
 
 def chosen_columns(

@@ -15,14 +15,10 @@ from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.outputs import Output
 
-# The tables that are written here, and one that holds figures of the topics as they were.
+# The tables that are written here, and what holds figures of the topics as they were.
 CHANGED_TABLES = (
-    "topic_words",
-    "topics",
-    "doc_topics",
-    "topic_pivots",
-    REPORT_FACTS,
-    "withheld_scores",
+    *("topic_words", "topics", "doc_topics", "topic_pivots", REPORT_FACTS),
+    *("withheld_scores", schemas.OWN_LEXICON),
 )
 
 

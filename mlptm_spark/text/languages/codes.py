@@ -1,5 +1,6 @@
 """Language codes, of which one language may have several."""
 
+import re
 from functools import cache, lru_cache
 
 from langcodes import Language
@@ -70,6 +71,13 @@ def known_language(name: str) -> str | None:
     if code in _STANDARD_CODES or first in _OTHER_WIKIS or _language(first):
         return code
     return standard_code(found) if (found := _codes_of_english_names().get(name)) else None
+
+
+def typed_code(name: str) -> str | None:
+    """As `known_language`, but a code stays as it was typed, with its region or script."""
+    typed = name.strip().lower()
+    is_code = re.fullmatch(r"[a-z]{2,3}([-_][a-z0-9]+)*|simple", typed)
+    return typed if (known := known_language(typed)) and is_code else known
 
 
 def written_language(code: str) -> str:

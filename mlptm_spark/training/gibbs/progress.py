@@ -32,7 +32,7 @@ def _new_bar(**options: Any) -> Any:
 def bar_for_a_call() -> Iterator[None]:
     """In a notebook or on a terminal, for jobs that end in training."""
     is_watched = "ipykernel" in sys.modules or sys.stderr.isatty()
-    bar = _new_bar(desc="Reading the texts", delay=_QUIET_SECONDS, disable=not is_watched)
+    bar = _new_bar(desc="Fitting", delay=_QUIET_SECONDS, disable=not is_watched)
     token = _callers_bar.set(bar)
     (first_sight := threading.Timer(_QUIET_SECONDS + 0.1, bar.update, [0])).start()
     try:
