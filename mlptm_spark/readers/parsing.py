@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import ceil
 from typing import Any, TypeVar
@@ -27,7 +27,7 @@ from mlptm_spark.readers.records import Record
 from mlptm_spark.readers.titles import title_key
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.text.languages.codes import code_of_database
-from mlptm_spark.text.languages.detection import declared_language, detected_language
+from mlptm_spark.text.languages.detection import declared_language, detected_languages
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 Result = TypeVar("Result")
@@ -61,20 +61,17 @@ TOKENIZED = pa.schema(map(PAGES.field, ("text", "words", "length", "left_out", "
 
 
 def parse_pages(form: Format, format_index: int, records: list[Record]) -> pa.RecordBatch:
+    pages = [(file, line, page) for file, line, record in records for page in form.parse(record)]
+    articles = [(file, page) for file, _, page in pages if page.kind == ARTICLE]
+    read = _read_articles(articles, form)
     rows = []
-    for file, line, record in records:
-        for page in form.parse(record):
-            lang = form.lang
-            try:
-                if page.kind == ARTICLE:
-                    lang, page = _read_article(page, file, form)
-            except Exception as error:
-                raise _failure(file, page.id, error) from error
-            text = title_key(page.text) if page.kind == REDIRECT else page.text
-            names = (lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
-            wiki = (page.wiki, page.item, page.mark, page.url)
-            place = (format_index, line, page.revision, page.from_wiki, page.absent_texts)
-            rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0, None))
+    for file, line, parsed in pages:
+        lang, page = next(read) if parsed.kind == ARTICLE else (form.lang, parsed)
+        text = title_key(page.text) if page.kind == REDIRECT else page.text
+        names = (lang, file, page.kind, page.id, page.title, title_key(page.title or ""))
+        wiki = (page.wiki, page.item, page.mark, page.url)
+        place = (format_index, line, page.revision, page.from_wiki, page.absent_texts)
+        rows.append((*names, *wiki, *place, page.extra_values, None, text, 0, 0, None))
     return batch_of_rows(rows, PAGES)
 
 
@@ -140,31 +137,47 @@ def _stripped(forms: Sequence[Format], numbers: list[int], texts: pa.Array) -> p
     return pa.array((forms[number].prose(text) for number, text in sources), pa.string())
 
 
-def _read_article(page: Page, file: str, form: Format) -> tuple[str, Page]:
-    """Its language, and the article with the text that its row of `PAGES` holds."""
+def _read_articles(articles: list[tuple[str, Page]], form: Format) -> Iterator[tuple[str, Page]]:
+    """Each one's language, and the article with the text that its row of `PAGES` holds."""
     options = form.options
-    lang = form.lang
     strips = options.strips_at_once
-    prose = form.prose(page.text) if strips or lang == AUTO else page.text
-    if lang == AUTO:
-        lang, mark = _language_of(page, file, prose, options)
-        if not options.languages:
+    texts = [_prose(*x, form) if strips or form.lang == AUTO else x[1].text for x in articles]
+    languages: list[tuple[str, str | None]] = [(form.lang, None)] * len(articles)
+    if form.lang == AUTO:
+        languages = _languages_of(articles, texts, options)
+    for (_, page), prose, (lang, mark) in zip(articles, texts, languages, strict=True):
+        if form.lang == AUTO and not options.languages:
             page = page._replace(mark=mark)
         elif options.queries and mark:
             page = page._replace(extra_values=[mark])
-        if options.languages and lang not in options.languages:
-            return lang, page._replace(kind=OTHER_LANGUAGE, text="")
-    if options.for_searching and page.title and not prose.startswith(page.title):
-        prose = f"{page.title}\n{prose}"
-    return lang, page._replace(text=prose) if strips else page
+        if form.lang == AUTO and options.languages and lang not in options.languages:
+            yield lang, page._replace(kind=OTHER_LANGUAGE, text="")
+            continue
+        if options.for_searching and page.title and not prose.startswith(page.title):
+            prose = f"{page.title}\n{prose}"
+        yield lang, page._replace(text=prose) if strips else page
 
 
-def _language_of(page: Page, file: str, prose: str, options: ReadOptions) -> tuple[str, str | None]:
-    """With its mark. A query is too short to be told from all languages, so it gets a model's."""
+def _prose(file: str, page: Page, form: Format) -> str:
+    try:
+        return form.prose(page.text)
+    except Exception as error:
+        raise _failure(file, page.id, error) from error
+
+
+def _languages_of(
+    articles: list[tuple[str, Page]], texts: list[str], options: ReadOptions
+) -> list[tuple[str, str | None]]:
+    """With their marks. A query is too short to tell from all languages, so it gets a model's."""
+    declared = [declared_language(_language_cell(*x), options.languages) for x in articles]
+    unnamed = [text for text, lang in zip(texts, declared, strict=True) if not lang]
+    found = detected_languages(unnamed, options.languages, options.queries) if unnamed else []
+    detected = ((lang, DETECTED if is_sure else GUESSED) for lang, is_sure in found)
+    return [(lang, None) if lang else next(detected) for lang in declared]
+
+
+def _language_cell(file: str, page: Page) -> str:
     declared = page.lang or (code_of_database(page.wiki) if page.wiki else "")
     if not declared and (folder := _LANGUAGE_FOLDER.search(file)):
-        declared = folder[1]
-    if lang := declared_language(declared, options.languages):
-        return lang, None
-    lang, is_sure = detected_language(prose, options.languages, only_expected=options.queries)
-    return lang, DETECTED if is_sure else GUESSED
+        return folder[1]
+    return declared

@@ -144,9 +144,11 @@ def test_edits_show_in_the_results_and_are_saved(model, reviews, tmp_path):
     assert set(loaded.transform(reviews)["topic"]) == {topic, first}
     assert loaded.hide(['Phones "new" <b>']).topic_table()["topic"].tolist() == [first]
     assert topic not in set(loaded.transform(reviews)["topic"].dropna())
-    faint = loaded.transform([PHONE * 9 + " The hotel."])
-    assert faint["topics"][0].tolist() == [first]
-    assert faint["topic"].isna().all()
+    other = loaded.typical(reviews, first)["text"].iloc[0]
+    mixed = loaded.transform([f"{PHONE} " * n + other for n in range(9)])
+    weights = np.array([sum(own) for own in mixed["weights"]])
+    assert ((weights > 0) & (weights < 0.1)).any()
+    assert mixed["topic"].isna().tolist() == (weights < 0.1).tolist()
     assert len(loaded.show(topic).topic_table()) == 2
 
 

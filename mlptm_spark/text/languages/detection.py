@@ -63,8 +63,8 @@ def detected_languages(
     """`detected_language` for many."""
     visible = (without_html(text[:_MOST_MARKUP], ends_unseen=True) for text in texts)
     samples = [without_addresses(_middle(own_text(text))) for text in visible]
-    found = zip(samples, detector().probabilities(samples).tolist(), strict=True)
-    return [_likeliest(*each, expected, only_expected) for each in found]
+    found = zip(samples, detector().probabilities(samples), strict=True)
+    return [_likeliest(x, own.tolist(), expected, only_expected) for x, own in found]
 
 
 def _likeliest(
