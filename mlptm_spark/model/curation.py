@@ -18,6 +18,7 @@ class Curation:
     hidden: frozenset[int] = frozenset()
     merged: Mapping[int, int] = field(default_factory=dict)  # the topic that each has gone into
     seeded: Mapping[str, int] = field(default_factory=dict)  # by its name in the file of seeds
+    parents: Mapping[int, int] = field(default_factory=dict)  # the topic that each was split from
 
     @classmethod
     def of(cls, manifest: Manifest) -> Self:
@@ -27,6 +28,7 @@ class Curation:
             frozenset(record.get("hidden", ())),
             {int(topic): heir for topic, heir in record.get("merged", {}).items()},
             dict(record.get("seeded", {})),
+            {int(topic): parent for topic, parent in record.get("parents", {}).items()},
         )
 
     def manifest_entry(self) -> Manifest:
@@ -37,6 +39,8 @@ class Curation:
             "merged": {str(topic): self.merged[topic] for topic in sorted(self.merged)},
             "seeded": dict(self.seeded),
         }
+        if self.parents:  # only then, or `run` would take every curated model for a changed one
+            record["parents"] = {str(topic): self.parents[topic] for topic in sorted(self.parents)}
         return {"curation": record} if any(record.values()) else {}
 
     def restricted_to(self, topics: Iterable[int]) -> "Curation":
@@ -47,6 +51,7 @@ class Curation:
             self.hidden & kept,
             {topic: heir for topic, heir in self.merged.items() if heir in kept},
             {name: topic for name, topic in self.seeded.items() if topic in kept},
+            {topic: parent for topic, parent in self.parents.items() if topic in kept},
         )
 
     def label(self, topic: int, lang: str) -> str | None:

@@ -13,11 +13,13 @@ from mlptm_spark.model.curation import EVERY_LANGUAGE, Curation
 from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.model.labelling import Term, label, relevant_words, topic_phrases
 from mlptm_spark.model.topic_model import TopicModel
+from mlptm_spark.model.topic_tables import read_stability
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
 from mlptm_spark.text.masking import masked_words
 
 _WORDS_IN_LABEL = 3  # for a kind without counts
+STABLE = 0.75  # the least stability of a topic that we call stable
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,13 @@ class Presentation:
     curation: Curation = field(default_factory=Curation)
     # The model's `vocabulary` and `phrases`. One from an older corpus has only the first.
     tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    stability: Mapping[int, float] = field(default_factory=dict)  # by id, where it is known
 
     @classmethod
     def of(cls, model: Encoder, output: Output) -> Self:
         names = ("vocabulary", "phrases") if output.has("phrases") else ()
-        return cls(model, Curation.of(output.manifest), {x: output.table(x) for x in names})
+        tables = {name: output.table(name) for name in names}
+        return cls(model, Curation.of(output.manifest), tables, read_stability(output))
 
     @cached_property
     def is_shown(self) -> np.ndarray:

@@ -42,6 +42,12 @@ def write_topic_model(model: TopicModel, draft: Draft) -> Manifest:
     }
 
 
+def read_stability(output: Output) -> dict[int, float]:
+    """By topic id. A model of one run has none, nor has a topic that was merged or split."""
+    rows = output.table("topics").to_pylist() if "runs" in output.manifest else []
+    return {row["topic"]: row["stability"] for row in rows if row["stability"] is not None}
+
+
 def read_topic_model(output: Output, one_vocabulary: bool = False) -> TopicModel:
     if output.manifest["file_digests"]:
         return _read_model(output, one_vocabulary)
