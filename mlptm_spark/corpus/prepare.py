@@ -82,7 +82,7 @@ def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
             training = documents.map(
                 lambda x: only(x.select(["lang", "split", "words"]), split=TRAIN)
             )
-            words, verdicts = choose_words(training, fates.lengths, tokenizer, limits)
+            words, verdicts, common = choose_words(training, fates.lengths, tokenizer, limits)
         with draft.timing("write"):
             log.info("Writing the corpus")
             written, digest = _write(draft, documents, fates.groups[TRAIN], words, tokenizer)
@@ -93,6 +93,7 @@ def prepare(runner: Runner, settings: PrepareSettings) -> Manifest:
                 lang: language_counts(read, fates.counts[lang], verdicts[lang], written[lang])
                 for lang, read in articles.counts.items()
             },
+            "too_common": common,
             **_notes(runner.spark, articles, alignment, given),
         }
         return draft.finish(

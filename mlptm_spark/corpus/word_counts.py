@@ -25,9 +25,12 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.strings.keys import KeyNumbers, first_places, string_keys
 from mlptm_spark.strings.spans import Spans
 from mlptm_spark.strings.tokens import Tokens
+from mlptm_spark.text.masking import masked_words
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 KEPT = "kept"
+_TOO_COMMON = ("above_max_df", "too_general")
+_NAMED_WORDS = 1000  # of those, in a manifest
 _COUNTS = pa.schema(
     [(name, pa.string()) for name in ("lang", "word", "stem")]
     + [(name, pa.int64()) for name in ("count", "doc_count")]
@@ -57,8 +60,8 @@ class WordLimits(NamedTuple):
 
 def choose_words(
     training: Batches, lengths: dict[str, Counter[int]], tokenizer: Tokenizer, limits: WordLimits
-) -> tuple[pa.Table, CountsByLanguage]:
-    """The table `vocabulary`, and how many words got each verdict.
+) -> tuple[pa.Table, CountsByLanguage, dict[str, str]]:
+    """The table `vocabulary`, how many words got each verdict, and those that were too common.
 
     `lengths` says, by language, how many of the `training` documents have each length.
     """
@@ -73,6 +76,7 @@ def choose_words(
     for (lang, verdict), count in sum((x for _, x in found), Counter[tuple[str, str]]()).items():
         verdicts[lang][verdict] = count
     kept = []
+    common = {}
     for lang in sorted(sizes):
         words = only(candidates, lang=lang).sort_by(_COMMONEST_FIRST)
         own = _verdicts(words, lengths[lang], limits.max_df[lang], limits)
@@ -85,7 +89,9 @@ def choose_words(
                 "For a small corpus try --min-df 1 --max-df 1.0."
             )
         kept.append(with_columns(words.filter(own == KEPT), word_id=np.arange(found_here[KEPT])))
-    return pa.Table.from_batches([joined(kept, schemas.VOCABULARY)]), verdicts
+        too_common = words["word"].filter(np.isin(own, _TOO_COMMON))[:_NAMED_WORDS]
+        common[lang] = " ".join(masked_words(too_common).to_pylist())
+    return pa.Table.from_batches([joined(kept, schemas.VOCABULARY)]), verdicts, common
 
 
 def _place_of_stem(places: int, counts: pa.RecordBatch) -> np.ndarray:
@@ -134,7 +140,7 @@ def _verdicts(
     is_above = documents / lengths.total() > max_df
     general = is_general(np.asarray(words["count"]), documents, lengths) & limits.drops_general
     is_beyond = np.cumsum(~is_above & ~general) > (limits.max_words or inf)
-    reasons = ["above_max_df", "too_general", "beyond_max_words"]
+    reasons = [*_TOO_COMMON, "beyond_max_words"]
     return np.select([is_above, general, is_beyond], reasons, KEPT)
 
 
