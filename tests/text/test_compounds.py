@@ -69,7 +69,7 @@ def test_written_words_and_marked_passages_have_them_whole():
     forms = [written.forms[code] for code in written.codes]
     assert forms == ["Mặt Trời", "của", "học sinh", "học", "y tế", "mặt", "trời"]
     assert written.rows.tolist() == [0, 0, 0, 0, 0, 1, 2]
-    passages = [Passage(1, text, {"mặt_trời", "học"}), Passage(0, "…", set())]
+    passages = [Passage(1, text, {"mặt_trời", "học"}, ""), Passage(0, "…", set(), "")]
     pieces = [["", "Mặt Trời", " của học sinh, ", "học", " y tế"], ["…"]]
     assert list(marked(passages, "vi", TOKENIZER)) == pieces
 

@@ -25,6 +25,7 @@ from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.evaluation.coherence import coherences
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.report.marked_passages import Passage, best_passages, marked
+from mlptm_spark.reporting.report.repeats import Quoted
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, Examples
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import Output
@@ -69,16 +70,36 @@ def corpus_facts(
     found = articles.flat_map(partial(_examples, shared, shows_passages)).collect()
     examples: dict[int, Examples] = defaultdict(dict)
     quoted = defaultdict(list)
-    for each in sorted(found, key=lambda x: (x.negated_score, x.group_id)):
-        if len(own := examples[each.topic].setdefault(each.lang, [])) < _EXAMPLES:
-            own.append(each.shown)
-            if each.passage:
-                quoted[each.lang].append(each)
+    for each in _chosen(found):
+        examples[each.topic].setdefault(each.lang, []).append(each.shown)
+        if each.passage:
+            quoted[each.lang].append(each)
     for lang, chosen in quoted.items():
         passages = marked([each.passage for each in chosen if each.passage], lang, model.tokenizer)
         for each, pieces in zip(chosen, passages, strict=True):
             each.shown["passage"] = pieces
     return CorpusFacts(coherence, dict(examples))
+
+
+def _chosen(found: Sequence[_Example]) -> Iterator[_Example]:
+    """The best that repeat no other. Every topic gets its first before any gets its second.
+
+    A topic whose passages are all taken keeps the title of its best article.
+    """
+    waiting = sorted(found, key=lambda x: (x.negated_score, x.group_id, x.lang, x.topic))
+    groups: dict[tuple[int, str], set[str]] = defaultdict(set)
+    quoted = Quoted()
+    for turn in range(_EXAMPLES):
+        for each in waiting:
+            own = groups[each.topic, each.lang]
+            is_wanted = len(own) == turn and each.group_id not in own
+            if is_wanted and (not each.passage or quoted.admits(each.passage.all_words)):
+                own.add(each.group_id)
+                yield each
+    for each in waiting:
+        if not (own := groups[each.topic, each.lang]):
+            own.add(each.group_id)
+            yield each._replace(passage=None)
 
 
 def _candidates(model: Output, articles: Batches) -> pa.RecordBatch:
@@ -139,21 +160,22 @@ def _examples(
         places = pc.index_in(wanted["group_id"], own["group_id"])
         found = with_columns(own.take(places), topics=wanted["topics"], weights=wanted["weights"])
         rows = found.filter(places.is_valid()).to_pylist()
-        passages: Sequence[Passage | None] = [None] * len(rows)
+        passages: Sequence[Sequence[Passage | None]] = [[None]] * len(rows)
         if shows_passages and rows and rows[0]["text"] is not None:
             weights = [topic_words[row["topics"], lang] for row in rows]
             # An earlier release stored them unmasked.
             texts = masked(pa.array(row["text"] for row in rows)).to_pylist()
             passages = [*best_passages(texts, weights, lang, tokenizer)]
-        for row, passage in zip(rows, passages, strict=True):
+        for row, own_passages in zip(rows, passages, strict=True):
             example = {
                 "title": masked((row["title"] or "").strip() or row["id"])[:_LONGEST_TITLE],
                 "weight": round(row["weights"], 3),
                 "url": _link(row),
                 "passage": [],
             }
-            score = (passage.score if passage else 1) * row["weights"]
-            yield _Example(-score, row["group_id"], row["topics"], lang, example, passage)
+            for passage in own_passages:
+                score = (passage.score if passage else 1) * row["weights"]
+                yield _Example(-score, row["group_id"], row["topics"], lang, example, passage)
 
 
 def _link(article: dict[str, Any]) -> str | None:

@@ -15,6 +15,7 @@ from mlptm_spark.text.words.tokenizer import Tokenizer
 
 _CHARACTERS = 260  # of a passage, at most
 _UNSPACED_CHARACTERS = 130
+_PASSAGES = 4  # of an excerpt, since its best may repeat another's
 _HAS_PARTS = Pattern(rf"[{UNSPACED_LETTERS}\p{{Hangul}}]")  # a run of these holds words
 _RUNS = Pattern(f"({WORD.pattern})")
 
@@ -23,12 +24,13 @@ class Passage(NamedTuple):
     score: float  # the summed weights of its distinct words
     text: str
     words: set[str]  # those of the topic
+    all_words: str  # in their order, joined by spaces
 
 
 def best_passages(
     excerpts: Sequence[str], weights: Sequence[Mapping[str, float]], lang: str, tokenizer: Tokenizer
-) -> Iterator[Passage]:
-    """One for each excerpt. `weights` has, for each, the words of its topic."""
+) -> Iterator[list[Passage]]:
+    """A few for each excerpt, the best first. `weights` has, for each, the words of its topic."""
     windows = {excerpt: _windows(excerpt) for excerpt in dict.fromkeys(excerpts)}
     texts = pa.array([text for own in windows.values() for text in own], pa.string())
     tokenized = iter(tokenizer.tokenize_batch(texts, lang).words.to_pylist())
@@ -36,8 +38,11 @@ def best_passages(
     for excerpt, own_weights in zip(excerpts, weights, strict=True):
         found = [own_weights.keys() & own.split() for own in words[excerpt]]
         scores = [sum(map(own_weights.__getitem__, sorted(own))) for own in found]
-        best = scores.index(max(scores))
-        yield Passage(scores[best], windows[excerpt][best], found[best])
+        best, *others = sorted(range(len(scores)), key=lambda n: -scores[n])[:_PASSAGES]
+        yield [
+            Passage(scores[n], windows[excerpt][n], found[n], words[excerpt][n])
+            for n in (best, *filter(found.__getitem__, others))
+        ]
 
 
 def marked(passages: Sequence[Passage], lang: str, tokenizer: Tokenizer) -> Iterator[list[str]]:
@@ -50,7 +55,7 @@ def marked(passages: Sequence[Passage], lang: str, tokenizer: Tokenizer) -> Iter
     words_of_run = dict(zip(runs, map(str.split, words_of_runs), strict=True))
     with_parts = list(filter(_HAS_PARTS.search, runs))
     folded = dict(zip(with_parts, tokenizer.folded(with_parts, lang), strict=True))
-    for (_, text, words), parts in zip(passages, split, strict=True):
+    for (_, text, words, _), parts in zip(passages, split, strict=True):
         borders = [0]
         for run, start in zip(parts[1::2], [*accumulate(map(len, parts))][::2], strict=False):
             if not words.isdisjoint(words_of_run[run]):
@@ -86,11 +91,11 @@ def _borders(run: str, folded: str | None, words: set[str]) -> Iterator[int]:
 
 
 def _windows(excerpt: str) -> list[str]:
-    """Runs of whole passages. One that is too long is cut."""
+    """Runs of whole passages, each of them once. One that is too long is cut."""
     is_unspaced = excerpt.count(" ") * 20 < len(excerpt)
     most = _UNSPACED_CHARACTERS if is_unspaced else _CHARACTERS
     windows = [""]
-    for passage in map(" ".join, map(str.split, excerpt.split("\n"))):
+    for passage in dict.fromkeys(map(" ".join, map(str.split, excerpt.split("\n")))):
         if len(passage) > most:
             start = passage[:most]
             passage = f"{start if is_unspaced else start.rpartition(' ')[0] or start}…"
