@@ -14,6 +14,7 @@ BENCHMARKS = {
     "notebook": ("notebook.main", "`fit` and `transform` in a fresh process, beside tomotopy"),
     "connect": ("connect.main", "Spark ML's `fit` over Spark Connect, beside a classic session"),
     "search": ("whole_tasks.search", "`index` and queries in one language, beside bm25s"),
+    "report": ("report_page.main", "How soon a report opens, and its repeated passages"),
     "jobs": ("every_job.main", "Every job and Python call, beside a release and its floor"),
     "large": ("large.main", "Time and memory of the jobs on a large generated corpus"),
     "estimate": ("large.estimate", "The cost model's estimate for two whole Wikipedias"),

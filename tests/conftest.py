@@ -135,3 +135,35 @@ def unaligned(tmp_path_factory):
     pairs = list(zip(WORDS["fr"], WORDS["en"], strict=True))[::3]
     (folder / "fr-en.tsv").write_text("".join(f"{fr}\t{en}\n" for fr, en in pairs))
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from browser import CHROMIUM, chromium
+
+    if CHROMIUM is None:
+        pytest.skip("install Chromium to test the pages")
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page, and afterwards checks that it logged no error and asked for nothing."""
+    page = browser.new_page()
+    page.set_default_timeout(20_000)
+    faults = []
+    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda asked: asked.is_navigation_request() or faults.append(asked.url))
+
+    def visit(file, fragment="", width=1280, drawn=None):
+        page.set_viewport_size({"width": width, "height": 720})
+        page.goto(file.as_uri() + fragment)
+        if drawn:
+            page.wait_for_selector(f"{drawn}[aria-busy=false]")
+        return page
+
+    yield visit
+    page.close()
+    assert not faults

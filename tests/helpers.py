@@ -132,8 +132,11 @@ def write(path, content):
     return path
 
 
-def write_model(folder, counts, tokenizer=None, doc_topics=None):
-    """A model with these counts, by language and word, and the stored model's history."""
+def write_model(folder, counts, tokenizer=None, doc_topics=None, stability=None, **entries):
+    """A model with these counts, by language and word, and the stored model's history.
+
+    `entries` are added to its manifest.
+    """
     cells = csr_array(np.array([x for own in counts.values() for x in own.values()], float))
     vocabulary = Vocabulary.from_words({lang: pa.array(list(own)) for lang, own in counts.items()})
     topics = np.arange(cells.shape[1])
@@ -149,9 +152,15 @@ def write_model(folder, counts, tokenizer=None, doc_topics=None):
         draft.write_table("vocabulary", pa.Table.from_pylist(words))
         if doc_topics:
             draft.write_table("doc_topics", pq.read_table(doc_topics))
-        draft.finish(
-            manifest(ROOT / "tests/stored/ad0301f/model") | write_topic_model(model, draft)
-        )
+        own = write_topic_model(model, draft)
+        if stability:
+            columns = {
+                "topic": np.int32(topics),
+                "alpha": model.alpha,
+                "tokens": model.tokens_by_topic,
+            }
+            draft.write_table("topics", pa.table(columns | {"stability": stability}))
+        draft.finish(manifest(ROOT / "tests/stored/ad0301f/model") | own | entries)
     return folder
 
 

@@ -203,13 +203,13 @@ class OpenedModel:
     def map_chart(self) -> Any:
         """A Bokeh figure of the report's map, on which near topics share words."""
         from mlptm_spark.api.charts import map_chart
-        from mlptm_spark.reporting.report.topic_map import topic_map
+        from mlptm_spark.reporting.report.topic_map import topic_cosines, topic_map
 
         if not isinstance(model := self._model, TopicModel):
             raise InputError(f"A model of the kind {model.kind} has no map.")
         shown = np.flatnonzero(self._presentation.is_shown)
         names = [f"{model.topic_ids[k]} {self._presentation.main_labels[k]}" for k in shown]
-        positions = topic_map(model.counts[:, shown]).positions
+        positions = topic_map(topic_cosines(model.counts[:, shown])).positions
         return map_chart(positions, names, model.topic_shares[shown])
 
     def training_chart(self, topics: bool = False) -> Any:

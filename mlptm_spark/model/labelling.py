@@ -79,7 +79,9 @@ def relevant_words(counts: csr_array, spellings: pa.Array) -> list[list[Term]]:
     ]
 
 
-def label(words: Sequence[Term], phrases: Sequence[Term], folded: pa.Array) -> str:
+def label(
+    words: Sequence[Term], phrases: Sequence[Term], folded: pa.Array, most: int = _LABEL_TERMS
+) -> str:
     """A few terms that repeat no word. `folded` has the language's words, by id."""
     least = _LEAST_LABEL_SHARE * words[0].tokens if words else 0
     leading = [phrase for phrase in phrases[:2] if phrase.tokens >= least]
@@ -89,7 +91,7 @@ def label(words: Sequence[Term], phrases: Sequence[Term], folded: pa.Array) -> s
         starts = {folded[word].as_py()[:_SAME_START] for word in term.word_ids}
         is_new = not any(x.startswith(y) or y.startswith(x) for x in starts for y in used)
         fits = not chosen or len(", ".join([*chosen, term.text])) <= _LABEL_CHARACTERS
-        if is_new and fits and len(chosen) < _LABEL_TERMS:
+        if is_new and fits and len(chosen) < most:
             chosen.append(term.text)
             used |= starts
     return ", ".join(chosen)

@@ -1,56 +1,14 @@
 """The report and the page of trends, in a real browser."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from browser import CHROMIUM, chromium
 from helpers import write_model
+from report_pages import MARKUP, selected
 from untidy import topic_with
 
 from mlptm_spark import ReportSettings, TrainSettings, load, report, train
-from mlptm_spark.text.words.tokenizer import Tokenizer
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="install Chromium to test the report")
-MARKUP = "<a/href=x><img/src=x>"
-SIX = {
-    "ar": ["كتاب", "مدرسة"],
-    "en": ["study", "mail", "various", "period"],
-    "fr": ["œufs", "école", "aujourd", "hui"],
-    "ja": ["京都", "大学"],
-    "ko": ["문서", "하이퍼링크"],
-    "ru": ["достопримечательность", "книга"],
-}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and afterwards checks that it logged no error and asked for nothing."""
-    page = browser.new_page()
-    page.set_default_timeout(20_000)
-    faults = []
-    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    page.on("pageerror", faults.append)
-    page.on("request", lambda asked: asked.is_navigation_request() or faults.append(asked.url))
-
-    def visit(file, fragment="", width=1280, drawn=None):
-        page.set_viewport_size({"width": width, "height": 720})
-        page.goto(file.as_uri() + fragment)
-        if drawn:
-            page.wait_for_selector(f"{drawn}[aria-busy=false]")
-        return page
-
-    yield visit
-    page.close()
-    assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -67,35 +25,8 @@ def real(untidy, tmp_path_factory):
     return folder / "report.html"
 
 
-@pytest.fixture(scope="module")
-def six(tmp_path_factory):
-    """Sixty topics in six languages, of which the largest has the lowest id.
-
-    A language's word n of `SIX` is in topic n + 1. Topic 9 is English alone.
-    """
-    folder = tmp_path_factory.mktemp("six")
-    counts = {}
-    for lang, words in SIX.items():
-        sizes = (200 - np.arange(60)) * ((np.arange(60) != 9) | (lang == "en"))
-        own = {f"{lang}{k}x": size * np.eye(60)[k] for k, size in enumerate(sizes) if size}
-        counts[lang] = own | {word: 0.4 * sizes * np.eye(60)[n + 1] for n, word in enumerate(words)}
-        counts[lang][f"{lang}common"] = 0.2 * sizes
-    counts["en"][MARKUP] = np.eye(60)[0]
-    counts["ar"] |= {"".join(x): np.eye(60)[1] for x in zip("بتث", ["رسالة"] * 3, strict=True)}
-    tokenizer = Tokenizer.create("auto", dict.fromkeys(SIX, ("the",)), stem=True)
-    counts["en"]["running"] = np.eye(60)[7]
-    counts["en"]["cities"] = np.eye(60)[8]
-    model = write_model(folder / "model", counts, tokenizer)
-    report(None, ReportSettings(model=model, output=folder / "report.html"))
-    return folder / "report.html"
-
-
 def words(page, lang):
     return page.locator(f"#words [data-lang={lang}] ol bdi").all_text_contents()
-
-
-def selected(page):
-    return int(page.inner_text("#topic-title").split()[1])
 
 
 def mark(page, topic):
@@ -122,10 +53,10 @@ def test_a_topic_is_chosen_by_list_keys_and_map(visit, real):
 
 
 def test_a_topic_has_a_link_and_back_restores_the_topic_and_the_controls(visit, six):
-    page = visit(six, "#topic=5")
+    page = visit(six, "#topic=5&flat=1")
     assert selected(page) == 5
     page.click("#option-6")
-    assert page.get_attribute("#topic-link", "href") == "#topic=6"
+    assert page.get_attribute("#topic-link", "href") == "#topic=6&flat=1"
     page.locator("#search").press_sequentially("mail")
     page.check("#flagged")
     for topic, query, count in ((2, "mail", 1), (6, "", 60), (5, "", 60)):
@@ -135,7 +66,7 @@ def test_a_topic_has_a_link_and_back_restores_the_topic_and_the_controls(visit, 
 
 
 def test_six_languages_have_names_can_be_chosen_and_leave_room_for_the_list(visit, six):
-    page = visit(six)
+    page = visit(six, "#flat=1")
     assert page.locator("#topics li").nth(11).bounding_box()["y"] < 690
     for name in ("Arabic", "English", "Korean", "Russian"):
         page.get_by_label(name, exact=True).uncheck()
@@ -143,53 +74,6 @@ def test_six_languages_have_names_can_be_chosen_and_leave_room_for_the_list(visi
     assert page.text_content("#option-50 .line").startswith("fr50x")
     page.reload()
     assert page.locator("#words h3").count() == 2
-
-
-def test_search_reads_a_query_as_the_model_reads_text(visit, six):
-    page = visit(six)
-    for query, topics in {
-        "STUDIES": [1],
-        "run": [7],
-        "city": [8],
-        "e-mail": [2],
-        '"l’École",': [2],
-        "aujourd'hui": [3, 4],
-        "oeufs": [1],
-        "京都大学の": [1, 2],
-        "문서를": [1],
-        "кни\u0301ге": [2],
-        "كِتَاب": [1],
-        "río": [],
-    }.items():
-        page.fill("#search", query)
-        assert sorted(page.evaluate("state.listed")) == topics, query
-
-
-def test_search_joins_syllables(visit, tmp_path):
-    listed = ["mặt_trời", "mặt", "trời", "hóa_học", "tây_ban_nha"]
-    counts = {"vi": dict(zip(listed, np.diag([90, 80, 70, 60, 50]), strict=True))}
-    compounds = {"vi": "hóa_học 50 mặt_trời 70 tây_ban_nha 90"}
-    tokenizer = replace(Tokenizer.create("auto", {"vi": []}), compounds=compounds)
-    model = write_model(tmp_path / "model", counts, tokenizer)
-    report(None, ReportSettings(model=model, output=tmp_path / "report.html"))
-    page = visit(tmp_path / "report.html")
-    for query, topics in {
-        "Mặt Trời": [0],
-        "mat troi": [0],
-        "mặt, trời": [1, 2],
-        "trời (hoá học) Tây Ban Nha": [2, 3, 4],
-    }.items():
-        page.fill("#search", query)
-        assert sorted(page.evaluate("state.listed")) == topics, query
-
-
-def test_with_no_hit_no_topic_shows_and_the_page_says_why(visit, six):
-    page = visit(six)
-    page.fill("#search", "the vario")
-    assert not page.is_visible("#topic")
-    assert "ignores the as too common. No word matches vario." in page.text_content("#found")
-    page.click("#found button")
-    assert selected(page) == 3
 
 
 def test_examples_are_marked_passages_with_links_in_each_language(visit, real):
@@ -268,7 +152,7 @@ def test_no_bar_is_clipped(visit, six):
 
 
 def test_right_to_left_text_runs_so_and_markup_stays_text(visit, six):
-    page = visit(six, "#topic=0")
+    page = visit(six, "#topic=0&flat=1")
     assert MARKUP in words(page, "en")
     page.click("#option-1")
     row = page.locator("#words [data-lang=ar] li").first

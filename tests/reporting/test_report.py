@@ -1,16 +1,28 @@
 import json
 import re
 import shutil
+from difflib import SequenceMatcher
+from itertools import combinations
 
 import numpy as np
 import pytest
-from helpers import ROOT, rows, write_model
+from helpers import ROOT, rows, write_jsonl, write_model
 from scipy.sparse import csr_array
 
-from mlptm_spark import InputError, ReportSettings, RunSettings, report, run
+from mlptm_spark import (
+    InputError,
+    PrepareSettings,
+    ReportSettings,
+    RunSettings,
+    TrainSettings,
+    prepare,
+    report,
+    run,
+    train,
+)
 from mlptm_spark.kinds.opening import open_model
 from mlptm_spark.reporting.report.disagreements import disagreements
-from mlptm_spark.reporting.report.topic_map import topic_map
+from mlptm_spark.reporting.report.topic_map import topic_cosines, topic_map
 
 STORED = ROOT / "tests/stored/ad0301f"
 
@@ -42,6 +54,24 @@ def test_passages_can_be_left_out(untidy, tmp_path):
     assert "https://example.org/fr/" in page
 
 
+def test_no_passage_repeats_another_even_nearly(tmp_path):
+    """On each subject, the articles open with one long sentence, or with it and one more word."""
+    random = np.random.default_rng(0)
+    texts = {}
+    for n in range(16):
+        words = [f"{('apple', 'river')[n % 2]}{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+        opening = " ".join(words + words[n : n + 1] * (n % 4 > 1))
+        texts[str(n)] = f"{opening}.\n{' '.join(random.choice(words, 15))}."
+    inputs = {"en": write_jsonl(tmp_path / "en.jsonl", texts)}
+    prepare(None, PrepareSettings(input=inputs, output=tmp_path / "c", keep_boilerplate=True))
+    train(None, TrainSettings(corpus=tmp_path / "c", output=tmp_path / "m", topics=2, sweeps=30))
+    report(None, ReportSettings(model=tmp_path / "m", output=tmp_path / "r.html"))
+    examples = [x for own in data_of(tmp_path / "r.html")["topics"] for x in own["examples"]["en"]]
+    passages = ["".join(example["passage"]).split() for example in examples]
+    assert len({example["title"] for example in examples}) == len([*filter(None, passages)]) == 4
+    assert max(SequenceMatcher(None, *two).ratio() for two in combinations(passages, 2)) < 0.5
+
+
 def test_a_topic_of_untranslated_text_is_flagged_and_an_odd_language_is_named_once():
     tokens = dict.fromkeys(("de", "en", "es", "fr"), 1)
     npmi = dict.fromkeys(tokens, 0.3) | {"de-es": 0, "en-es": 0, "es-fr": 0}
@@ -69,7 +99,7 @@ def test_topics_whose_languages_disagree_are_flagged(tmp_path):
 def test_topics_that_share_words_lie_together():
     random, family = np.random.default_rng(0), np.arange(30) % 3
     counts = np.array([random.integers(1, 9, 30) * (family == n % 3) for n in range(90)])
-    coordinates = topic_map(csr_array(counts**2)).positions
+    coordinates = topic_map(topic_cosines(csr_array(counts**2))).positions
     distances = np.linalg.norm(coordinates[:, None] - coordinates, axis=2) + np.diag([np.inf] * 30)
     assert list(family[distances.argmin(axis=1)]) == list(family)
 

@@ -1,4 +1,5 @@
 """`report`: one web page.
 
-`topic_facts`, `corpus_facts` and `report_words` gather its data. `page/` has its HTML and scripts.
+`topic_facts`, `corpus_facts` and `report_words` gather its data. `topic_map` and `topic_tree`
+arrange its topics. `page/` has its HTML and scripts.
 """

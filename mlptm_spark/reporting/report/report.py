@@ -13,14 +13,16 @@ from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds.opening import open_topic_model
 from mlptm_spark.model.model_folder import find_corpus
-from mlptm_spark.model.presentation import Presentation
+from mlptm_spark.model.presentation import STABLE, Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.pages.templates import filled_page
 from mlptm_spark.reporting.report.corpus_facts import corpus_facts
+from mlptm_spark.reporting.report.group_labels import labelled_tree
 from mlptm_spark.reporting.report.report_words import report_words
 from mlptm_spark.reporting.report.stored_facts import REPORT_FACTS, stored_facts
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, topic_facts
-from mlptm_spark.reporting.report.topic_map import topic_map
+from mlptm_spark.reporting.report.topic_map import TopicMap, topic_cosines, topic_map
+from mlptm_spark.reporting.report.topic_tree import Group, topic_tree
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest, manifest_header
@@ -46,9 +48,11 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
         )
     presentation = Presentation.of(model, output)
     with ThreadPoolExecutor(1) as beside:
-        drawing = beside.submit(topic_map, model.counts[:, np.flatnonzero(presentation.is_shown)])
+        drawing = beside.submit(_arranged, model, presentation)
         facts = _read_corpus(runner, model, output, settings)
-        words = report_words(model, presentation, settings.top)
+        too_common = output.manifest["corpus_counts"].get("too_common", {})
+        words = report_words(model, presentation, settings.top, too_common)
+    layout, root = drawing.result()
     notes = []
     if facts is None:
         notes.append(
@@ -56,7 +60,7 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
             "Give it with --corpus."
         )
         log.warning("%s", notes[0])
-    topics = topic_facts(model, presentation, output, facts, drawing.result())
+    topics = topic_facts(model, presentation, output, facts, layout)
     examples = (x for topic in topics for own in topic["examples"].values() for x in own)
     passages = sum(any(example["passage"]) for example in examples)
     flagged = [topic["id"] for topic in topics if topic["flags"]]
@@ -71,10 +75,12 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
         "topics": len(topics),
         "hidden": len(model.alpha) - len(topics),
         "flagged": len(flagged),
+        "unstable": sum(flag["kind"] == "unstable" for x in topics for flag in x["flags"]),
         "searchable_words": searchable,
         "passages": passages,
     }
     data = {"top": settings.top, "notes": notes, "topics": topics, "words": words, "shown": counts}
+    data["tree"] = labelled_tree(root, model, presentation)
     result = provenance(spark, settings) | {"counts": counts, "notes": notes}
     target = locate(spark, settings.output)
     manifest = manifest_header("report") | result
@@ -87,6 +93,14 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
     with job_output(spark, settings, "report") as draft:
         (draft.folder / _PAGE).write(content)
         return draft.finish(result | {"page": str(target / _PAGE), "flagged": flagged})
+
+
+def _arranged(model: TopicModel, presentation: Presentation) -> tuple[TopicMap, Group]:
+    """The map and the tree of the topics that are shown."""
+    shown = np.flatnonzero(presentation.is_shown)
+    cosines = topic_cosines(model.counts[:, shown])
+    ids = model.topic_ids[shown].tolist()
+    return topic_map(cosines), topic_tree(cosines, ids, presentation.curation.parents)
 
 
 def _read_corpus(
@@ -112,21 +126,24 @@ def _model_facts(output: Output) -> dict[str, Any]:
     """The parts of the model's manifest that the page shows."""
     manifest = output.manifest
     training = manifest.get("training")  # only a sampled model has one
-    kept = ("kind", "languages", "counts", "written_at", "drift")
+    kept = ("kind", "languages", "counts", "written_at", "drift", "topic_choice")
     progress = ("history", "burn_in", "end", "stopped_by")
     prepared = {x: manifest["corpus_counts"][x] for x in ("groups", "links", "languages")}
     return {name: manifest.get(name) for name in kept} | {
         "corpus_counts": prepared,
+        "runs": manifest.get("runs", {}).get("count"),
+        "least_stable": STABLE,
         "training": training and {name: training[name] for name in progress},
     }
 
 
 def summary(result: Manifest) -> str:
     counts = result["counts"]
+    reason = "their languages disagree"
+    if unstable := counts.get("unstable"):
+        reason = f"they are not stable ({unstable:,}) or {reason}"
     lines = [
-        "{topics:,} topics, {flagged:,} of them flagged because their languages disagree.".format(
-            **counts
-        )
+        f"{counts['topics']:,} topics, {counts['flagged']:,} of them flagged because {reason}."
     ]
     if passages := counts.get("passages"):
         lines.append(

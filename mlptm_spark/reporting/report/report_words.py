@@ -1,5 +1,6 @@
 """The word counts that the report's page needs for its relevance slider and its search."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +21,7 @@ _MIN_SHARE_OF_MAIN_TOPIC = 0.08  # a word's other topics are listed from this sh
 
 
 def report_words(
-    model: TopicModel, presentation: Presentation, top: int
+    model: TopicModel, presentation: Presentation, top: int, too_common: Mapping[str, str]
 ) -> dict[str, dict[str, Any]]:
     """Each language's data for the page. To keep it small, lists of pairs are flattened.
 
@@ -46,11 +47,12 @@ def report_words(
             "folded": [0 if word == x.lower() or MASK in x else word for word, x in pairs],
             "main_topics": _main_topics(counts[kept]),
         }
+        dropped = [word for word in too_common.get(lang, "").split() if MASK not in word]
         by_language[lang] = {
             "words": spellings,
             "counts": frequencies[kept].astype(int).tolist(),
             "lists": [_interleaved(np.searchsorted(kept, ids), own) for ids, own in lists],
-            "search": search | query_rules(presentation, lang, kept),
+            "search": search | query_rules(presentation, lang, kept, dropped),
         }
     return by_language
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlptm_spark.model.presentation import Presentation
+from mlptm_spark.model.presentation import STABLE, Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.reporting.report.disagreements import disagreements
 from mlptm_spark.reporting.report.topic_map import TopicMap
@@ -43,6 +43,10 @@ def topic_facts(
         topic = int(model.topic_ids[k])
         own = {lang: float(tokens[lang][k]) for lang in languages}
         npmi = {x: round(float(y[k]), 3) for x, y in corpus.coherence.items() if np.isfinite(y[k])}
+        flags = list(disagreements(own, overall, npmi, listing[topic]["words"]))
+        stability = presentation.stability.get(topic)
+        if stability is not None and stability < STABLE:
+            flags.append({"kind": "unstable", "stability": stability})
         facts.append(
             {
                 "id": topic,
@@ -57,7 +61,9 @@ def topic_facts(
                 "pivots": pivots.get(topic),
                 "examples": corpus.examples.get(topic, {}),
                 "drift": drift.get(topic),
-                "flags": list(disagreements(own, overall, npmi, listing[topic]["words"])),
+                "stability": stability,
+                "parent": presentation.curation.parents.get(topic),
+                "flags": flags,
             }
         )
     return facts

@@ -25,12 +25,16 @@ class TopicMap(NamedTuple):
     related: list[list[int]]  # for each topic, the places of those that share most words with it
 
 
-def topic_map(counts: csr_array) -> TopicMap:
-    """From (words, topics). Topics are compared by the square roots of their counts."""
+def topic_cosines(counts: csr_array) -> np.ndarray:
+    """Of the square roots of the counts (words, topics). No topic is near itself: that is -1."""
     by_topic = csr_array(counts.T, dtype=np.float32).sqrt()
     roots = SparseVectors(pa.array(np.arange(counts.shape[0])), by_topic).normalized()
     cosines = np.vstack([tile for _, tile in dot_products(roots, roots)])
     np.fill_diagonal(cosines, -1)
+    return cosines
+
+
+def topic_map(cosines: np.ndarray) -> TopicMap:
     closeness, neighbours = top_k(cosines, min(_NEIGHBOURS, len(cosines) - 1))
     nearest = zip(closeness[:, :_RELATED], neighbours[:, :_RELATED], strict=True)
     related = [places[own >= _LEAST_RELATED_COSINE].tolist() for own, places in nearest]

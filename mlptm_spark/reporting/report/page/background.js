@@ -35,15 +35,40 @@ function showHeader() {
     shown.passages ? " This page quotes passages of the documents; report --skip-passages leaves them out." : "",
   );
   byId("about").after(...data.notes.map((note) => element("p", { class: "warning" }, note)));
-  byId("pivot-help").hidden = byId("pivot-text").hidden = !data.topics.some(({ pivots }) => pivots);
-  if (!data.training) return byId("training").closest("section").remove();
+  const has = { pivots: data.topics.some(({ pivots }) => pivots), stability: hasStability };
+  for (const part of document.querySelectorAll("[data-needs]")) part.hidden = !has[part.dataset.needs];
+  byId("least-stable").textContent = data.least_stable;
+}
+
+function showChoice() {
+  if (!data.topic_choice) return byId("choice").remove();
+  const { chosen, candidates } = data.topic_choice;
+  const figure = (value, digits) => (typeof value !== "number" ? "–" : digits ? value.toFixed(digits) : whole(value));
+  const rows = candidates.map(({ topics, perplexity, coherence, stability, score }) => [
+    topics === chosen ? element("b", {}, `${whole(topics)} topics (chosen)`) : `${whole(topics)} topics`,
+    ...[figure(perplexity, perplexity < 100 ? 1 : 0), figure(coherence, 3), figure(stability, 2), figure(score, 3)],
+  ]);
+  byId("choice-table").append(table(["Number", "Perplexity", "Coherence", "Stability", "Score"], rows, "numbers"));
+  byId("choice-text").textContent =
+    `Training tried ${listed(candidates.map(({ topics }) => whole(topics)))} topics, and kept the number with the ` +
+    `highest score: ${whole(chosen)}. The score joins the perplexity of withheld text, of which less is better, ` +
+    "with the topics' mean coherence and stability, of which more is better.";
+}
+
+function showTraining() {
+  showChoice();
+  if (!data.training) {
+    byId("likelihood").parentElement.remove();
+    return (data.topic_choice ? byId("choice").lastElementChild : byId("training").closest("section")).remove();
+  }
   const { end, burn_in, stopped_by } = data.training;
   const reason = { convergence: "converged", sweeps: "as asked", limit: "not converged" };
   reason.planned = "as planned";
   byId("training").textContent =
     `A sweep is one pass over the text. There were ${whole(end)} (${reason[stopped_by]}). The first ` +
     `${whole(burn_in)}, which are shaded, are a warm-up on part of the text, so the curve may jump ` +
-    "after them. The log-likelihood says how well the topics explain the text, and should level off.";
+    "after them. The log-likelihood says how well the topics explain the text, and should level off." +
+    (data.runs ? ` The topics' stability is from ${whole(data.runs)} runs.` : "");
 }
 
 function showPrepared() {
@@ -93,5 +118,6 @@ function showDrift() {
 }
 
 showHeader();
+showTraining();
 showPrepared();
 showDrift();

@@ -10,11 +10,28 @@ function makeCurve(name, title, options = {}) {
   return chart;
 }
 
-if (data.training) {
+function makeChoiceCurve() {
+  const { chosen, candidates } = data.topic_choice;
+  const points = (rows) => ({ x: rows.map(({ topics }) => topics), y: rows.map(({ score }) => score) });
+  const all = points(candidates.toSorted((a, b) => a.topics - b.topics));
+  const chart = figure({ x_axis_label: "Topics", y_axis_label: "Score", x_axis_type: "log" });
+  chart.xaxis.ticker = new Bokeh.FixedTicker({ ticks: all.x });
+  chart.xaxis.formatter = new Bokeh.BasicTickFormatter();
+  chart.line({ ...all, line_color: colour("accent"), line_width: 2 });
+  chart.scatter({ ...all, color: colour("accent"), size: 7 });
+  const ring = { size: 16, fill_color: null, line_color: colour("text"), line_width: 2 };
+  chart.scatter({ ...points(candidates.filter(({ topics }) => topics === chosen)), ...ring });
+  return chart;
+}
+
+if (data.training || data.topic_choice) {
   new Promise((now) => {
-    new IntersectionObserver((seen) => seen.some((x) => x.isIntersecting) && now()).observe(byId("likelihood"));
+    const section = byId("training").closest("section");
+    new IntersectionObserver((seen) => seen.some((x) => x.isIntersecting) && now()).observe(section);
     setTimeout(now, 1500);
   }).then(() => {
+    if (data.topic_choice) draw("choice-curve", makeChoiceCurve);
+    if (!data.training) return;
     draw("likelihood", () => makeCurve("log_likelihood", "Log-likelihood per token"));
     draw("topic-count", () => makeCurve("topics", "Topics in use", { y_range: new Bokeh.DataRange1d({ start: 0 }) }));
   });

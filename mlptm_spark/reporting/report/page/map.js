@@ -32,7 +32,7 @@ function pointedAt() {
 function showTooltip() {
   const k = pointedAt();
   byId("tooltip").hidden = k === null;
-  if (k !== null) byId("tooltip").replaceChildren(`${data.topics[k].id} `, inLanguage(view.names, labelOf(k, view.names)));
+  if (k !== null) byId("tooltip").replaceChildren(`${data.topics[k].id} `, inLanguage(state.names, labelOf(k, state.names)));
 }
 
 function makeMap() {

@@ -48,12 +48,15 @@ function wordColumn(k, lang) {
   );
 }
 
-function warning({ kind, languages, others, share, overall }) {
-  const names = listed(languages.map(languageName));
+const foundBy = (stability) => `${whole(stability * data.runs)} of ${whole(data.runs)} training runs`;
+
+function warning({ kind, languages, others, share, overall, stability }) {
+  const names = listed((languages ?? []).map(languageName));
   const text = {
     scarce: () => `It is rare in ${names}: ${percent(share)} of its tokens, against ${percent(overall)} of all tokens.`,
     untranslated: () => `Its words in ${names} come from text that was left in English.`,
     apart: () => `Its words in ${names} seldom occur with its words in ${listed(others.map(languageName))}.`,
+    unstable: () => `It is not stable: ${foundBy(stability)} found it. Another run may well lack it.`,
   }[kind]();
   return element("p", { class: "warning" }, `◆ ${text}`);
 }
@@ -78,8 +81,10 @@ function showExamples({ examples }) {
   byId("examples").replaceChildren(...(Object.keys(examples).length ? parts : []));
 }
 
-function topicFacts({ share, coherence, drift }) {
+function topicFacts({ share, coherence, drift, stability, parent }) {
   const facts = [`${percent(share)} of all tokens`];
+  if (stability !== null) facts.push(`stability ${stability.toFixed(2)} (${foundBy(stability)})`);
+  if (parent !== null) facts.push(`split from topic ${parent}`);
   const across = state.languages
     .flatMap((first) => state.languages.map((second) => coherence[`${first}-${second}`]))
     .filter((npmi) => npmi !== undefined);
@@ -107,11 +112,13 @@ function showTopic() {
   byId("no-topic").hidden = k !== null;
   if (k === null) return;
   const topic = data.topics[k];
-  const name = (place) => inLanguage(view.names, labelOf(place, view.names));
+  const name = (place) => inLanguage(state.names, labelOf(place, state.names));
   const title = element("span", {}, `Topic ${topic.id} · `, name(k));
   if (title.textContent !== byId("topic-title").textContent) byId("topic-title").replaceChildren(title);
   byId("topic-facts").textContent = topicFacts(topic);
-  byId("topic-link").href = address({ ...view, query: "", flagged: "" });
+  byId("topic-link").dataset.topic = topic.id;
+  const path = groupsAbove(leaves[k]).flatMap((group) => [" › ", inLanguage(state.names, nameOf(group))]);
+  byId("topic-groups").replaceChildren(...(path.length ? ["In ", ...path.slice(1)] : []));
   byId("topic-flags").replaceChildren(...topic.flags.map(warning));
   byId("lambda").textContent = Number(view.lambda).toFixed(2);
   byId("words").replaceChildren(...state.languages.map((lang) => wordColumn(k, lang)));

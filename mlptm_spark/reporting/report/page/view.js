@@ -3,14 +3,16 @@ const usualView = {
   topic: "",
   query: "",
   order: "size",
+  hits: "match", // the order during a search
   flagged: "",
+  flat: "",
   languages: data.languages.join(","),
-  names: data.languages.includes("en") ? "en" : data.languages[0],
+  names: "", // the labels' language, if it is not to follow those that are shown
   lambda: "0.6",
 };
 const view = { ...usualView };
 // What follows from the view. A topic's `k` is its place in `data.topics`.
-const state = { selected: null, listed: [], languages: [] };
+const state = { selected: null, listed: [], found: null, languages: [], names: null };
 const placeOfId = new Map(data.topics.map(({ id }, k) => [String(id), k]));
 
 function address(chosen) {
@@ -18,13 +20,16 @@ function address(chosen) {
   return `#${new URLSearchParams(changed)}`;
 }
 
+// With the reader's languages and orders, and without what might hide the topic.
+const addressOfTopic = (topic) => address({ ...view, topic, query: "", flagged: "" });
+
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const name in usualView) view[name] = given.get(name) ?? usualView[name];
   const languages = data.languages.filter((lang) => view.languages.split(",").includes(lang));
   view.languages = languages.join(",") || usualView.languages;
   if (!data.languages.includes(view.names)) view.names = usualView.names;
-  if (!["size", "id", "coherence"].includes(view.order)) view.order = usualView.order;
+  for (const name of ["order", "hits"]) if (!Object.hasOwn(ORDERS, view[name])) view[name] = usualView[name];
   if (!(parseFloat(view.lambda) >= 0 && view.lambda <= 1)) view.lambda = usualView.lambda;
 }
 
@@ -33,14 +38,21 @@ function render() {
     document.addEventListener("DOMContentLoaded", () => change({}, lastGesture)); // search's data is last
     return;
   }
+  const focused = document.activeElement;
   state.languages = view.languages.split(",");
+  state.names = view.names || (state.languages.includes("en") ? "en" : state.languages[0]);
   showList();
   const wanted = placeOfId.get(view.topic);
   byId("missing").hidden = !view.topic || wanted !== undefined;
-  state.selected = state.listed.includes(wanted) ? wanted : (state.listed[0] ?? null);
+  const best = (state.found?.topics ?? state.listed).find((k) => state.listed.includes(k));
+  state.selected = state.listed.includes(wanted) ? wanted : (best ?? null);
+  // A page that is opened at no topic shows the top of the tree.
+  showSelection(Boolean(view.topic || state.found || view.flagged));
   if (state.selected !== null) view.topic = String(data.topics[state.selected].id);
-  showSelection();
   showTopic();
+  for (const link of document.querySelectorAll("a[data-topic]")) link.href = addressOfTopic(link.dataset.topic);
+  const isGone = focused !== document.body && !focused.getClientRects().length;
+  if (isGone) byId(state.selected === null ? "search" : "topic-title").focus();
   document.dispatchEvent(new Event("rendered"));
 }
 
@@ -65,7 +77,7 @@ function reveal(k) {
 }
 
 function topicLink(k, ...content) {
-  const link = element("a", { href: `#topic=${data.topics[k].id}` }, ...content);
+  const link = element("a", { "data-topic": data.topics[k].id }, ...content);
   link.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
