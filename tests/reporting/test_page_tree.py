@@ -75,7 +75,7 @@ def test_a_link_opens_the_groups_of_its_topic_and_split_parts_are_one(on_each_sc
     assert listed(page) == [3, 0, 15, 12, 9, 6]
     assert "2 parts of topic 30" in page.inner_text("#topics [aria-level='2'][aria-expanded]")
     assert "split from topic 30" in page.inner_text("#topic-facts")
-    assert page.inner_text("#topic-groups").startswith("In music")
+    assert page.inner_text("#topic-groups").startswith("In the group music")
     results = Axe().run(page)
     assert not results.violations_count, results.generate_report()
 

@@ -14,8 +14,9 @@ function makeChoiceCurve() {
   const { chosen, candidates } = data.topic_choice;
   const points = (rows) => ({ x: rows.map(({ topics }) => topics), y: rows.map(({ score }) => score) });
   const all = points(candidates.toSorted((a, b) => a.topics - b.topics));
-  const chart = figure({ x_axis_label: "Topics", y_axis_label: "Score", x_axis_type: "log" });
-  chart.xaxis.ticker = new Bokeh.FixedTicker({ ticks: all.x });
+  const y_range = new Bokeh.DataRange1d({ range_padding: 0.25 }); // room for the ring
+  const chart = figure({ x_axis_label: "Topics", y_axis_label: "Score", x_axis_type: "log", y_range });
+  chart.xaxis.ticker = chart.xgrid.ticker = new Bokeh.FixedTicker({ ticks: all.x });
   chart.xaxis.formatter = new Bokeh.BasicTickFormatter();
   chart.line({ ...all, line_color: colour("accent"), line_width: 2 });
   chart.scatter({ ...all, color: colour("accent"), size: 7 });

@@ -118,7 +118,7 @@ function showTopic() {
   byId("topic-facts").textContent = topicFacts(topic);
   byId("topic-link").dataset.topic = topic.id;
   const path = groupsAbove(leaves[k]).flatMap((group) => [" › ", inLanguage(state.names, nameOf(group))]);
-  byId("topic-groups").replaceChildren(...(path.length ? ["In ", ...path.slice(1)] : []));
+  byId("topic-groups").replaceChildren(...(path.length ? ["In the group ", ...path.slice(1)] : []));
   byId("topic-flags").replaceChildren(...topic.flags.map(warning));
   byId("lambda").textContent = Number(view.lambda).toFixed(2);
   byId("words").replaceChildren(...state.languages.map((lang) => wordColumn(k, lang)));
