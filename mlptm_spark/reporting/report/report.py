@@ -22,7 +22,7 @@ from mlptm_spark.reporting.report.report_words import report_words
 from mlptm_spark.reporting.report.stored_facts import REPORT_FACTS, stored_facts
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, topic_facts
 from mlptm_spark.reporting.report.topic_map import TopicMap, topic_cosines, topic_map
-from mlptm_spark.reporting.report.topic_tree import Group, topic_tree
+from mlptm_spark.reporting.report.topic_tree import topic_tree
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest, manifest_header
@@ -52,7 +52,7 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
         facts = _read_corpus(runner, model, output, settings)
         too_common = output.manifest["corpus_counts"].get("too_common", {})
         words = report_words(model, presentation, settings.top, too_common)
-    layout, root = drawing.result()
+    layout, tree = drawing.result()
     notes = []
     if facts is None:
         notes.append(
@@ -79,8 +79,14 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
         "searchable_words": searchable,
         "passages": passages,
     }
-    data = {"top": settings.top, "notes": notes, "topics": topics, "words": words, "shown": counts}
-    data["tree"] = labelled_tree(root, model, presentation)
+    data = {
+        "top": settings.top,
+        "notes": notes,
+        "topics": topics,
+        "tree": tree,
+        "words": words,
+        "shown": counts,
+    }
     result = provenance(spark, settings) | {"counts": counts, "notes": notes}
     target = locate(spark, settings.output)
     manifest = manifest_header("report") | result
@@ -95,12 +101,13 @@ def report(runner: Runner, settings: ReportSettings) -> Manifest:
         return draft.finish(result | {"page": str(target / _PAGE), "flagged": flagged})
 
 
-def _arranged(model: TopicModel, presentation: Presentation) -> tuple[TopicMap, Group]:
+def _arranged(model: TopicModel, presentation: Presentation) -> tuple[TopicMap, list[Any]]:
     """The map and the tree of the topics that are shown."""
     shown = np.flatnonzero(presentation.is_shown)
     cosines = topic_cosines(model.counts[:, shown])
     ids = model.topic_ids[shown].tolist()
-    return topic_map(cosines), topic_tree(cosines, ids, presentation.curation.parents)
+    root = topic_tree(cosines, ids, presentation.curation.parents)
+    return topic_map(cosines), labelled_tree(root, model, presentation)
 
 
 def _read_corpus(
