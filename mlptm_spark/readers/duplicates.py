@@ -53,7 +53,10 @@ def without_duplicates(
     """
     together = by_key(articles, PAGES, _KEYS.names, ceil(size / _PLACE_BYTES))
     dumps = {number for number, form in enumerate(formats) if form.is_dump}
-    compared = together.map(_without_cells) if formats[0].options.keeps_cells else together
+    options = formats[0].options
+    compared = together
+    if options.keeps_cells or options.keeps_categories:
+        compared = together.map(partial(_without_cells, len(options.grouping_columns)))
     if found := compared.flat_map(partial(_different_documents, dumps)).collect():
         lang, identifier, files = min(first for first, _ in found)
         advice = "Give each document its own id."
@@ -76,9 +79,9 @@ def _copies(keys: pa.RecordBatch) -> pa.RecordBatch:
     return keys.take(np.delete(np.arange(len(keys)), np.unique(numbers, return_index=True)[1]))
 
 
-def _without_cells(articles: pa.RecordBatch) -> pa.RecordBatch:
+def _without_cells(kept: int, articles: pa.RecordBatch) -> pa.RecordBatch:
     """Columns that are only carried along do not tell documents apart."""
-    return with_columns(articles, values=pc.list_slice(articles["values"], 0, 0))
+    return with_columns(articles, values=pc.list_slice(articles["values"], 0, kept))
 
 
 def _newest(articles: pa.RecordBatch) -> pa.RecordBatch:

@@ -20,6 +20,17 @@ def eager_frame(table: Any) -> nw.DataFrame[Any]:
     return frame if isinstance(frame, nw.DataFrame) else nw.from_native(pa.table(table))
 
 
+def column_types(frame: nw.DataFrame[Any]) -> dict[str, object]:
+    """Narwhals judges pandas's objects by the first few, so a later one may be of another type."""
+    types: dict[str, object] = {x: frame.schema[x] for x in frame.columns if isinstance(x, str)}
+    if frame.implementation.is_pandas():
+        from pandas.api.types import infer_dtype
+
+        native = frame.to_native()
+        types |= {x: infer_dtype(native[x]) for x in types if types[x] == nw.String}
+    return types
+
+
 def arrow_columns(frame: nw.DataFrame[Any], names: Sequence[str]) -> pa.Table:
     """Only these are converted, since another may hold what Arrow cannot."""
     return pa.table({str(name): arrow_values(frame.get_column(name), name) for name in names})

@@ -59,6 +59,7 @@ class ReadOptions:
     extra_column: str | None = None  # a further column to read, such as labels
     # Or several, each of which gives one of `Page.extra_values`; see `joined_cell`.
     grouping_columns: tuple[str, ...] = ()
+    keeps_categories: bool = False  # after those, the row's other short cells: see `categories`
     keeps_cells: bool = False  # or all, as one JSON object
     keeps_text: bool = False
     strips_at_once: bool = True  # or else an article keeps its source text until it is tokenized

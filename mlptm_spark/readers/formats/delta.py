@@ -43,9 +43,9 @@ class Delta(JsonLines):
         size = 0
         for commit in map(str, files):
             with _opened(commit) as table:
-                names = [field.name for field in table.schema().fields]
+                types = {field.name: field.type.type for field in table.schema().fields}
                 size += sum(pa.table(table.get_add_actions())["size_bytes"].to_pylist())
-            columns[commit] = wanted_columns(_folder(commit), names, self.options)
+            columns[commit] = wanted_columns(_folder(commit), types, self.options)
         runner.admit(_EXPANSION * size)
         return shared_out(
             unpack_files(runner, files, partial(self._rows, columns)), _EXPANSION * size

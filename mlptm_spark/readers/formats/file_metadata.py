@@ -10,6 +10,7 @@ from mlptm_spark.readers.cell_parsing import cell_strings, joined_cell, parse_li
 from mlptm_spark.readers.compression import ENDING
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ReadOptions
+from mlptm_spark.readers.formats.rows import categories
 from mlptm_spark.readers.small_tables import read_table
 from mlptm_spark.readers.text_tables import TableShape
 
@@ -47,6 +48,7 @@ def read_metadata(
         values = cell_strings(parse_list_cell(row.get(options.extra_column or "")))
         if options.grouping_columns:
             values = [joined_cell(row.get(name)) or "" for name in options.grouping_columns]
+            values += categories({x: row[x] for x in row if x not in keys}, options)
         if paths and (titles or values):
             path = posixpath.normpath(paths[0].replace("\\", "/"))
             by_path[path] = Metadata(titles[0] if titles else None, values or ())

@@ -31,6 +31,12 @@ _LARGEST_FOOTER = 1 << 28
 _ROWS_AT_ONCE = 1000
 _LARGEST_SPLIT_GROUP = 64 << 20  # the rows of a larger row group are shared out
 _READABLE_TYPE = re.compile(r"(?:large_)?string|u?int|float|double|bool|date32|timestamp")
+# Text, numbers and truth values, as Arrow, Spark, Delta and Narwhals name them.
+_CATEGORY_TYPE = re.compile(
+    r"(?:large_)?string|varchar|dictionary|categorical|enum|bool|float|double|long"
+    r"|(?:u|big|small|tiny)?int(?!erval)",
+    re.IGNORECASE,
+)
 
 
 class Parquet(JsonLines):
@@ -62,28 +68,38 @@ class Parquet(JsonLines):
 
     def _wanted_columns(self, file: InputFile) -> pa.Schema:
         columns = columns_of(file)
-        chosen = chosen_columns(
-            file, columns, *wanted_names(str(file), columns.names, self.options)
-        )
+        wanted = wanted_names(str(file), types_of(columns), self.options)
+        chosen = chosen_columns(file, columns, *wanted)
         return columns.remove_metadata() if self.options.keeps_cells else chosen
 
 
+def types_of(fields: Iterable[pa.Field]) -> dict[str, object]:
+    return {field.name: field.type for field in fields}
+
+
+def plain_columns(types: Mapping[str, object]) -> list[str]:
+    """Those whose type could be a category's."""
+    return [name for name, kind in types.items() if _CATEGORY_TYPE.match(str(kind))]
+
+
 def wanted_names(
-    table: str, names: list[str], options: ReadOptions
+    table: str, types: Mapping[str, object], options: ReadOptions
 ) -> tuple[set[str], tuple[str, ...]]:
     """The columns that a job needs, and those that it reads if they are text."""
+    names = list(types)
     if not (columns := options.columns_among(map(_folded, names))):
         raise InputError(f"{table}: {missing_columns(names, options)}.")
     needed = {columns[0], *columns[1], options.extra_column, *options.grouping_columns}
     optional = (options.title_column, *WIKI_COLUMNS, *LANGUAGE_COLUMNS)
-    return set(filter(None, needed)), (*optional, *map(_folded, names * options.keeps_cells))
+    others = names if options.keeps_cells else plain_columns(types) * options.keeps_categories
+    return set(filter(None, needed)), (*optional, *map(_folded, others))
 
 
-def wanted_columns(table: str, names: list[str], options: ReadOptions) -> list[str]:
-    """Those of the names that a job reads, whole or in part."""
-    needed, optional = wanted_names(table, names, options)
+def wanted_columns(table: str, types: Mapping[str, object], options: ReadOptions) -> list[str]:
+    """The columns that a job reads, whole or in part."""
+    needed, optional = wanted_names(table, types, options)
     wanted = {x for name in (*needed, *optional) for x in (name, name.partition(".")[0])}
-    return [name for name in names if _folded(name) in wanted]
+    return [name for name in types if _folded(name) in wanted]
 
 
 def json_records(rows: pa.RecordBatch) -> Iterator[bytes]:

@@ -16,6 +16,8 @@ WIKI_COLUMNS = ("url", "revid")
 LANGUAGE_COLUMNS = ("lang", "language")
 ROW_PLACE = "mlptm row"  # a reader adds this column, as FILE:NUMBER, to rows that may lack an id
 _ABSENT = object()
+_LONGEST_CATEGORY = 60  # characters
+_SITE = re.compile(r"https?://(?:[^/@]*@)?(?:www\.)?([^/?#\s]+)")
 _WIKIMEDIA_URL = re.compile(
     r"https?://([\w-]+)[\w.-]*\.(wi(?:ki(?:pedia|media|voyage|news|source|books|quote|versity)"
     r"|ktionary))\.org/"
@@ -52,6 +54,7 @@ def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
             cause = f"the {column} of {identifier} is not a value or a list of values"
             return Page(INVALID, text=cause)
         values.append(cell)
+    values += categories(row, options)
     if options.keeps_cells:
         values.append(to_json({x: y for x, y in record.items() if x != ROW_PLACE}).decode())
     title = cell_of(row, options.title_column)
@@ -65,6 +68,24 @@ def row_page(record: Mapping[str, Any], options: ReadOptions) -> Page:
     from_wiki = "revid" in row or bool(wiki)
     page = Page(ARTICLE, identifier, title, text, revision, from_wiki, values, wiki)
     return page._replace(lang=language_cell(row), url=url, absent_texts=absent)
+
+
+def categories(row: Mapping[str, Any], options: ReadOptions) -> list[str]:
+    """Name, value, name, value: the other cells that could be a category, if the job keeps those.
+
+    A web address stands for its site.
+    """
+    if not options.keeps_categories:
+        return []
+    used = (options.id_column, options.title_column, ROW_PLACE, "lang")
+    skipped = {*used, *options.text_columns, *options.grouping_columns}
+    found = []
+    for name, cell in row.items():
+        if name not in skipped and isinstance(cell, str | int | float) and cell == cell:
+            text = (as_id(cell) or str(cell)).strip()
+            if text := (site[1].lower() if (site := _SITE.match(text)) else text):
+                found += [name, text[:_LONGEST_CATEGORY]]
+    return found
 
 
 def cell_of(row: Mapping[str, Any], name: str) -> Any:

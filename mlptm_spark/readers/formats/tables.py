@@ -15,7 +15,7 @@ from mlptm_spark.errors import InputError
 from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.formats.base import ReadOptions
 from mlptm_spark.readers.formats.json_lines import JsonLines, with_place
-from mlptm_spark.readers.formats.parquet import json_records, wanted_columns
+from mlptm_spark.readers.formats.parquet import json_records, types_of, wanted_columns
 from mlptm_spark.readers.records import Record, Records, in_batches, shared_out
 from mlptm_spark.settings.tables import TABLE, given_table, is_spark_frame
 from mlptm_spark.storage.catalog import table_rows
@@ -54,19 +54,19 @@ class TableRows(JsonLines):
 
         if rows.isStreaming:
             raise InputError(f"{self.path} is a stream, and a job reads a table that has an end.")
-        names = wanted_columns(self.path, rows.columns, self.options)
+        names = wanted_columns(self.path, dict(rows.dtypes), self.options)
         with spark_error_line(f"{self.path} cannot be read"):
             return json_rows_of(runner, rows, names).keep()
 
     def _own_rows(self, runner: Runner, rows: Any) -> Dataset[list[bytes]]:
         if isinstance(rows, pa.Table):
-            table = rows.select(wanted_columns(self.path, rows.column_names, self.options))
+            table = rows.select(wanted_columns(self.path, types_of(rows.schema), self.options))
         else:
-            from mlptm_spark.readers.frames import arrow_columns, eager_frame  # it loads Narwhals
+            from mlptm_spark.readers import frames  # it loads Narwhals
 
-            frame = eager_frame(rows)
-            names = [name for name in frame.columns if isinstance(name, str)]
-            table = arrow_columns(frame, wanted_columns(self.path, names, self.options))
+            frame = frames.eager_frame(rows)
+            types = frames.column_types(frame)
+            table = frames.arrow_columns(frame, wanted_columns(self.path, types, self.options))
         tasks = max(runner.slots, table.nbytes // TASK_BYTES, len(table) // _ROWS_PER_TASK)
         batches = table.to_batches(max(1, ceil(len(table) / tasks)))
         runs = in_runs(batches, len, len(table) / tasks)

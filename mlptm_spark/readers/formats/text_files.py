@@ -14,6 +14,7 @@ from mlptm_spark.readers.files import InputFile
 from mlptm_spark.readers.foreign_formats import binary_format
 from mlptm_spark.readers.formats.base import ARTICLE, INVALID, Format, Page, ReadOptions
 from mlptm_spark.readers.formats.file_metadata import Metadata
+from mlptm_spark.readers.formats.rows import categories
 from mlptm_spark.readers.records import Records, unpack_files
 from mlptm_spark.readers.text_lines import content_lines
 from mlptm_spark.text.html.pages import page_text
@@ -56,8 +57,9 @@ class TextFiles(Format):
             return
         values = given_values or ([folder] if folder else [])
         if columns := self.options.grouping_columns:
-            cells = zip_longest(columns, given_values, fillvalue="")
+            cells = zip_longest(columns, given_values[: len(columns)], fillvalue="")
             values = [cell or folder * (column == "label") for column, cell in cells]
+            values += categories({"label": folder}, self.options) + given_values[len(columns) :]
         yield Page(ARTICLE, identifier, given_title or title or name, text, extra_values=values)
 
     def _title_and_text(self, content: str) -> tuple[str | None, str]:
