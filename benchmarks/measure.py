@@ -29,6 +29,10 @@ BENCHMARKS = {
     "distant": ("distant_languages.main", "Korean and Vietnamese search and lexicon, or MiniLM's"),
     "minilm": ("many_languages.minilm", "A neural peer's search accuracy and speed"),
     "steering": ("steering.main", "Seed words, and the intervals of `trends`"),
+    "trends": (
+        "changing_mix.main",
+        "False and found changes in `trends` as the sources' mix moves",
+    ),
     "tuning": ("tuning.main", "The tasks on which the applications' weights were chosen"),
     "paper": ("kinds.paper", "The experiments of Cai et al., for every kind"),
     "learned": ("kinds.learned", "The number of topics that `npsymcorrlda` learns on real text"),

@@ -6,6 +6,7 @@ _LATER_VERSIONS = {
     "checkpoint": 5,
     **dict.fromkeys(("classify", "cluster", "corpus", "index", "lexicon", "model"), 2),
     "search": 3,
+    "trends": 2,
 }
 
 
@@ -107,6 +108,14 @@ FINDINGS = pa.schema(
             for side in ("lower", "higher")
             for x in ((side, _TEXT), (f"{side}_share", pa.float64()))
         ),
+        ("compared", _TEXT),  # the column of `lower` and `higher`
+        ("value", _TEXT),  # of `column`, which causes a mix
+        *(
+            (f"{side}_{figure}", pa.float64())
+            for figure in ("raw", "standardised", "of_value")
+            for side in ("lower", "higher")
+        ),
+        *(("low", pa.float64()), ("high", pa.float64())),  # of the standardised difference
     ]
 )
 METRICS = pa.schema(

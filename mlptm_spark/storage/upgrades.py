@@ -46,6 +46,13 @@ def upgraded_manifest(manifest: Manifest) -> Manifest:
     elif kind == "topics":
         for topic in manifest["topics"]:
             topic |= {"spellings": topic["words"], "phrases": {}, "label": ""} | topic
+    elif kind == "trends" and "mix" not in manifest:  # whose findings kept no mix fixed
+        findings = manifest["findings"]
+        manifest["mix"] = {"fixed": [], "found": [], "not_fixed": {}}
+        manifest["date"] = next((x["column"] for x in findings if x["kind"] != "gap"), None)
+        manifest["kinds"] = {}
+        for each in findings:
+            each |= {"compared": each["column"], "lower_standardised": None}
     return manifest
 
 

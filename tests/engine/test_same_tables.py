@@ -91,6 +91,7 @@ def folder(tmp_path_factory):
 
 def table(folder):
     rows = pd.read_parquet(folder).drop(columns="model", errors="ignore")  # that is a path
+    rows = rows.astype(object).where(rows.notna(), "null")  # NaN equals nothing
     return sorted(
         rows.map(lambda x: x.tolist() if hasattr(x, "tolist") else x).values.tolist(), key=str
     )

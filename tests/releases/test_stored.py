@@ -9,6 +9,8 @@ from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql.functions import lit
 
 import mlptm_spark as mlptm
+from mlptm_spark.pipeline.jobs import JOBS
+from mlptm_spark.storage.upgrades import upgraded_manifest
 from mlptm_spark.text.words.tokenizer import Tokenizer
 
 only_second = pytest.mark.parametrize("stored", ["3d8f4e8"], indirect=True)
@@ -124,6 +126,15 @@ def test_trends_are_the_same(spark, stored):
     settings = mlptm.TrendsSettings(input=inputs, by="lang, date:month", **common(stored))
     mlptm.trends(spark, settings.model_copy(update={"model": str(stored / "curate")}))
     assert_same_rows(stored, "trends/trends", "lang", "date", "topic")
+
+
+@only_second
+def test_stored_trends_are_summarised(stored):
+    earlier = manifest(stored / "trends")
+    sides = {"lower": "2024-01", "lower_share": 0.1, "higher": "2024-03", "higher_share": 0.3}
+    earlier["findings"] = [{"kind": "rise", "topic": 1, "label": "", "column": "date", **sides}]
+    said = JOBS["trends"].summary(upgraded_manifest(earlier))
+    assert "Rises from 10% (2024-01) to 30% (2024-03)." in said
 
 
 @only_second

@@ -1,11 +1,13 @@
 """The *cells* of `trends`: each has the documents with the same values in the `--by` columns."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice, product
+from functools import lru_cache, partial
+from itertools import product
+from math import prod
 from operator import add, itemgetter
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -26,21 +28,9 @@ from mlptm_spark.settings.presenting import TrendsSettings, split_period
 from mlptm_spark.text.languages.detection import declared_language
 
 Cell = tuple[str | None, ...]  # None where a document has no value
+Moment = tuple[str, str]  # a period, and the day in it as far as the date tells
 _MOST_CELLS_OF_DOCUMENT = 1000
-
-
-class Margin(NamedTuple):
-    """The documents with one value in one column. Each counts once, in however many cells it is."""
-
-    place: int  # of the column
-    value: str
-
-
-def margins_of(cells: Sequence[Cell]) -> list[Margin]:
-    found = (
-        Margin(n, value) for cell in cells for n, value in enumerate(cell) if value is not None
-    )
-    return list(dict.fromkeys(found))
+_BEFORE_TIME = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]\d\d:)")
 
 
 @dataclass(frozen=True)
@@ -50,6 +40,8 @@ class Grouping:
     style: DateStyle | None = None
     # Those of `LANGUAGE_COLUMNS` that stand for each document's language, since no file has them.
     implied: tuple[str, ...] = ()
+    # Columns that the user did not name. They divide no cell, but their mix is kept fixed.
+    further: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, settings: TrendsSettings) -> Self:
@@ -85,30 +77,76 @@ class Grouping:
         """The number of documents, and then of those without a value in each column."""
         counts = np.full(1 + len(self.columns), len(articles))
         for values in articles["values"].to_pylist():
-            counts[1 : 1 + len(values)] -= np.array(list(map(bool, values)), int)
+            own = values[: len(self.columns)]
+            counts[1 : 1 + len(own)] -= np.array(list(map(bool, own)), int)
         return counts
 
-    def cells(self, lang: str, values: Sequence[str]) -> list[Cell]:
-        """A document with a list in a column is in a cell for each of its items."""
-        choices: list[Iterable[str | None]] = []
-        for place, column in enumerate(self.columns):
-            texts = values[place].split(LIST_SEPARATOR) if values and values[place] else []
-            if column in self.implied:
-                choices.append([lang])
-            elif column == "lang":  # whose cells may spell the document's language in any way
-                codes = (declared_language(x, (lang,)) or lang for x in texts)
-                choices.append(dict.fromkeys(codes) or [lang])
-            elif place == self.date_place:
-                choices.append(dict.fromkeys(period_of(x, self.style) for x in texts) or [None])
-            else:
-                choices.append(dict.fromkeys(texts) or [None])
-        cells = list(islice(product(*choices), _MOST_CELLS_OF_DOCUMENT + 1))
-        if len(cells) > _MOST_CELLS_OF_DOCUMENT:
+    @property
+    def all_columns(self) -> tuple[str, ...]:
+        """The named ones, the language if none of those is it, and the further ones."""
+        has_language = self.implied or "lang" in self.columns
+        return (*self.columns, *(() if has_language else ("lang",)), *self.further)
+
+    @property
+    def language_place(self) -> int:
+        return next(n for n, x in enumerate(self.all_columns) if x in ("lang", *self.implied))
+
+    @property
+    def names_only_a_date(self) -> bool:
+        """Besides the language. If so, any other column may be what changes a share."""
+        named = [x for x in self.columns if x not in ("lang", *self.implied)]
+        return self.date_place is not None and len(named) == 1
+
+    def categories(self, values: Sequence[str]) -> dict[str, str]:
+        """A document's cells in the columns that are not named."""
+        others = values[len(self.columns) :]
+        return dict(zip(others[::2], others[1::2], strict=True))
+
+    def moments(self, values: Sequence[str]) -> list[Moment]:
+        """Of a document's dates. It usually has one."""
+        if self.date_place is None or not (self.style and values and values[self.date_place]):
+            return []
+        return [_moment(x, self.style) for x in values[self.date_place].split(LIST_SEPARATOR)]
+
+    def cells_of(self, values: Sequence[str], moments: Sequence[Moment]) -> tuple[str, ...]:
+        """A document's cells in the named and the further columns, with periods for its dates."""
+        cells = list(values[: len(self.columns)]) or [""] * len(self.columns)
+        if self.date_place is not None:
+            cells[self.date_place] = LIST_SEPARATOR.join([period for period, _ in moments])
+        if self.further:
+            others = self.categories(values)
+            cells += [others.get(column, "") for column in self.further]
+        return tuple(cells)
+
+    def combinations(self, lang: str, cells: Sequence[str]) -> tuple[list[Cell], tuple[int, ...]]:
+        """Of a document's values in `all_columns`, and how many it has in each: a list has several.
+
+        `cells` are from `cells_of`.
+        """
+        by_column = dict(zip((*self.columns, *self.further), cells, strict=True))
+        choices: list[list[str | None]] = []
+        for column in self.all_columns:
+            texts = cell.split(LIST_SEPARATOR) if (cell := by_column.get(column)) else []
+            own: Sequence[str | None] = texts
+            if column in ("lang", *self.implied):  # whose cells may spell the language in any way
+                own = [declared_language(x, (lang,)) or lang for x in texts] or [lang]
+            choices.append(list(dict.fromkeys(own)) or [None])
+        items = tuple(map(len, choices))
+        if prod(items) > _MOST_CELLS_OF_DOCUMENT:
             raise InputError(
                 f"A document has over {_MOST_CELLS_OF_DOCUMENT:,} combinations of values in "
                 f"{', '.join(self.columns)}. Group by fewer columns."
             )
-        return cells
+        return list(product(*choices)), items
+
+
+@lru_cache(1 << 16)
+def _moment(text: str, style: DateStyle) -> Moment:
+    if not style.format and (day := _BEFORE_TIME.match(text)):
+        return _moment(day[0], style)  # which is remembered, as few times of day would be
+    period = period_of(text, style) or ""
+    days = (period_of(text, style._replace(period=finer)) for finer in ("day", "month"))
+    return period, next(filter(None, days), period)
 
 
 def _examples(

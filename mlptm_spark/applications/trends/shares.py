@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import beta
+from scipy.sparse import csr_array
+from scipy.special import betaincinv
 
 _SMALLEST = 1e-12
 
@@ -19,9 +20,16 @@ class Sums(NamedTuple):
     def shares(self) -> np.ndarray:
         return np.asarray(self.weights / self.documents[:, None])
 
-    def pooled(self, groups: list[np.ndarray]) -> "Sums":
-        """A cell for each of the `groups` of cells."""
-        return Sums(*(np.array([field[own].sum(axis=0) for own in groups]) for field in self))
+    def scaled(self, factors: np.ndarray) -> "Sums":
+        """As if each cell's documents counted so many times."""
+        return Sums(self.documents * factors, *(x * factors[:, None] for x in self[1:]))
+
+
+def summing(groups: np.ndarray, weights: np.ndarray | None = None, size: int = 0) -> csr_array:
+    """(groups, rows): a matrix that sums the rows of each group. There are at least `size`."""
+    entries = np.ones(len(groups)) if weights is None else weights
+    shape = (max(size, groups.max(initial=-1) + 1), len(groups))
+    return csr_array((entries, (groups, np.arange(len(groups)))), shape)
 
 
 def typical_weights(sums: Sums) -> np.ndarray:
@@ -47,5 +55,5 @@ def intervals(sums: Sums, typical: np.ndarray, level: float) -> tuple[np.ndarray
     spread = np.maximum((sums.squares + typical**2 / 2) / size - mean**2, _SMALLEST * mean)
     concentration = np.maximum(size * mean * (1 - mean) / spread, 1)
     shape = (mean * concentration, (1 - mean) * concentration)
-    low, high = (beta.ppf(tail, *shape) for tail in ((1 - level) / 2, (1 + level) / 2))
+    low, high = (betaincinv(*shape, tail) for tail in ((1 - level) / 2, (1 + level) / 2))
     return np.minimum(low, sums.shares), np.maximum(high, sums.shares)

@@ -1,21 +1,25 @@
 """The `trends` job: each topic's share of a collection, by any columns and over time."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
 from mlptm_spark.applications.common.embedding import encode_counts
-from mlptm_spark.applications.trends.findings import findings
-from mlptm_spark.applications.trends.grouping import Cell, Grouping, Margin, margins_of
-from mlptm_spark.applications.trends.shares import Sums, intervals, typical_weights
+from mlptm_spark.applications.trends.findings import LEVEL, as_row, findings
+from mlptm_spark.applications.trends.grouping import Grouping
+from mlptm_spark.applications.trends.plan import Plan
+from mlptm_spark.applications.trends.shares import intervals, typical_weights
+from mlptm_spark.applications.trends.standardised import standardising_factors
+from mlptm_spark.applications.trends.summary import summary as summary
+from mlptm_spark.applications.trends.summary import to_print
+from mlptm_spark.applications.trends.tally import Pooled, Tally, with_versions
 from mlptm_spark.applications.trends.trends_page import trends_page
 from mlptm_spark.corpus.clean_articles import without_foreign_passages
-from mlptm_spark.engine.batches import Batches, rows_of
 from mlptm_spark.engine.runner import Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds.opening import open_model
@@ -29,72 +33,80 @@ from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.paths import locate
-from mlptm_spark.text.terminal_tables import aligned_columns
 from mlptm_spark.vectors.words import count_words
 
 log = logging.getLogger(__name__)
 
-_LEVEL = 0.95
-_MOST_ROWS = 10_000_000  # of the table: cells times topics
 _PAGE = "trends.html"
-_PRINTED_FINDINGS = 10
-_WITH_KNOWN_WORDS: Cell = ()  # the key under which all such documents are counted, each once
-_Key = Cell | Margin
 
 
 def trends(runner: Runner, settings: TrendsSettings) -> Manifest:
-    """Write the shares as a table and as a page, and return the manifest."""
+    """Write the shares and the findings as tables and as a page, and return the manifest."""
     spark = runner.spark
     encoder, output = open_model(spark, settings.model)
     model = require_mixtures(encoder, "trends")
     model.require_languages(settings.input, settings.model)
     presentation = Presentation.of(model, output)
+    shown = np.flatnonzero(presentation.is_shown)
+    labels = {int(model.topic_ids[k]): presentation.main_labels[k] for k in shown}
     grouping = Grouping.of(settings)
     inputs = ", ".join(as_entries(settings.input))
     with job_output(spark, settings, "trends") as draft:
         with draft.timing("read"):
-            options = ReadOptions.of(settings, grouping_columns=grouping.columns)
+            options = ReadOptions.of(
+                settings,
+                grouping_columns=grouping.columns,
+                keeps_categories=grouping.names_only_a_date,
+            )
             articles = read_texts(runner, settings.input, model.tokenizer, options)
+            grouping, without = grouping.checked(articles.heads, inputs)
+            plan = Plan.of(grouping, articles.heads, len(model.topic_ids))
             # Untranslated passages would pass for a subject that their language covers more.
             cleans = _lacks_foreign_passages(output.manifest)
             tokenize = without_foreign_passages if cleans else tokenize_articles
-            articles = tokenize(articles, model.tokenizer)
-            grouping, without = grouping.checked(articles.batches, inputs)
-        with draft.timing("count"):
-            by_cell = _sums_by_cell(articles.batches, runner.share(model), grouping)
+            batches = (articles := tokenize(articles, model.tokenizer)).batches
         documents = sum(own["articles"] for own in articles.counts.values())
-        counted = int(by_cell.pop(_WITH_KNOWN_WORDS, [0])[0])
-        _check_counts(documents, counted, without, inputs)
-        margins = sorted(key for key in by_cell if isinstance(key, Margin))
-        cells = [key for key in by_cell if not isinstance(key, Margin)]
-        cells.sort(key=lambda cell: [(x is None, x) for x in cell])
-        shown = np.flatnonzero(presentation.is_shown)
-        sums, of_margins = (_stacked(by_cell, keys, shown) for keys in (cells, margins))
-        topic_ids = model.topic_ids[shown]
-        labels = [presentation.main_labels[column] for column in shown]
-        bounds = intervals(sums, typical_weights(sums), _LEVEL)
-        label_of = dict(zip(topic_ids.tolist(), labels, strict=True))
-        found = [
-            x | {"label": label_of[x["topic"]]}
-            for x in findings(grouping, margins, of_margins, topic_ids)
-        ]
-        draft.write_table("trends", _table(grouping, cells, sums, bounds, topic_ids, labels))
-        draft.write_table("findings", pa.Table.from_pylist(found, schemas.FINDINGS))
+        with draft.timing("count"):
+            if len(articles.counts) > 1:
+                batches = with_versions(plan, batches, articles.heads, documents)
+            tally = Tally.of(plan, batches, partial(_mixtures, runner.share(model)), shown)
+        _check_counts(documents, tally.documents, without, inputs)
+
+        found = findings(tally)
+        names = [{"topic": topic, "label": label} for topic, label in labels.items()]
+        rows = [as_row(tally, each) | names[each.topic] for each in found]
+        cells = tally.pooled(*range(len(grouping.columns)))
+        draft.write_table("trends", _table(grouping.columns, cells, labels))
+        draft.write_table("findings", pa.Table.from_pylist(rows, schemas.FINDINGS))
         draft.write_table("topic_labels", presentation.label_table())
-        page = trends_page(grouping, cells, sums, bounds, label_of, found)
+        date = factors = None
+        if (place := grouping.date_place) is not None:
+            date = grouping.columns[place]
+            factors = standardising_factors(tally, place, found)
+            draft.write_table("standardised", _table([date], tally.pooled(place), labels, factors))
+        mix = _mix(tally)
+        page = trends_page(tally, factors if mix["fixed"] else None, labels, found, rows, mix)
         (draft.folder / _PAGE).write(page)
         counts = {
             "documents": documents,
-            "without_known_words": documents - counted,
+            "without_known_words": documents - tally.documents,
             "without_value": without,
-            "cells": len(cells),
+            "cells": len(cells.codes),
             "findings": len(found),
             "read": {lang: dict(own) for lang, own in articles.counts.items()},
             **articles.notes,
         }
-        place = str(locate(spark, settings.output) / _PAGE)
-        largest = found[:_PRINTED_FINDINGS]
-        return draft.finish({"level": _LEVEL, "counts": counts, "findings": largest, "page": place})
+        return draft.finish(
+            {
+                "level": LEVEL,
+                "counts": counts,
+                "date": date,
+                "mix": mix,
+                "kinds": dict(Counter(row["kind"] for row in rows)),
+                "findings": to_print(rows),
+                "page": str(locate(spark, settings.output) / _PAGE),
+            }
+        )
 
 
 def _lacks_foreign_passages(model: Manifest) -> bool:
@@ -103,53 +115,8 @@ def _lacks_foreign_passages(model: Manifest) -> bool:
     return any(own["dropped"].get("passages", {}).get("foreign") for own in languages)
 
 
-def _stacked(by_cell: dict[_Key, np.ndarray], keys: Sequence[_Key], topics: np.ndarray) -> Sums:
-    rows = np.array([by_cell[key] for key in keys]).reshape(
-        len(keys), len(next(iter(by_cell.values())))
-    )
-    return Sums(rows[:, 0], *(half[:, topics] for half in np.split(rows[:, 1:], 2, axis=1)))
-
-
-def _sums_by_cell(
-    articles: Batches, model: Shared[MixtureEncoder], grouping: Grouping
-) -> dict[_Key, np.ndarray]:
-    """By cell and by margin: the number of documents, the topics' sums, and those of squares."""
-    most = _MOST_ROWS // len(model.value.topic_ids)
-    if (count := len(articles.map(partial(_cells, grouping)).reduce(set.union))) > most:
-        raise InputError(
-            f"--by {' '.join(grouping.columns)} has {count:,} combinations of values, and with "
-            f"this model there may be {most:,}. Group by fewer columns, or by a longer period."
-        )
-    summed: dict[_Key, np.ndarray] = {}
-    for own in articles.map(lambda batch: list(_sums(model, grouping, batch))).keep().stream():
-        for key, sums in own:
-            summed[key] = summed.get(key, 0) + sums
-    return summed
-
-
-def _cells(grouping: Grouping, articles: pa.RecordBatch) -> set[Cell]:
-    distinct = {(lang, *values) for lang, values in rows_of(articles, "lang", "values")}
-    return {cell for lang, *values in distinct for cell in grouping.cells(lang, values)}
-
-
-def _sums(
-    model: Shared[MixtureEncoder], grouping: Grouping, batch: pa.RecordBatch
-) -> Iterator[tuple[_Key, np.ndarray]]:
-    for lang in batch["lang"].unique().to_pylist():
-        own = batch.filter(pc.equal(batch["lang"], lang))
-        mixtures = np.asarray(encode_counts(model.value, lang, count_words(own["words"])), float)
-        known = np.flatnonzero(mixtures.any(axis=1))
-        mixtures = mixtures[known] / mixtures[known].sum(axis=1, keepdims=True)
-        numbers: dict[_Key, int] = {}
-        members = []
-        for row, values in enumerate(own["values"].take(known).to_pylist()):
-            cells = grouping.cells(lang, values)
-            keys: list[_Key] = [_WITH_KNOWN_WORDS, *cells, *margins_of(cells)]
-            members += [(numbers.setdefault(key, len(numbers)), row) for key in keys]
-        if members:
-            membership = csr_array((np.ones(len(members)), tuple(np.array(members).T)))
-            summed = membership @ np.c_[np.ones(len(known)), mixtures, mixtures**2]
-            yield from zip(numbers, summed, strict=True)
+def _mixtures(model: Shared[MixtureEncoder], lang: str, articles: pa.RecordBatch) -> np.ndarray:
+    return encode_counts(model.value, lang, count_words(articles["words"]))
 
 
 def _check_counts(documents: int, counted: int, without: dict[str, int], inputs: str) -> None:
@@ -168,34 +135,33 @@ def _check_counts(documents: int, counted: int, without: dict[str, int], inputs:
             log.warning("%s documents have no %s, and count under null", f"{count:,}", column)
 
 
+def _mix(tally: Tally) -> dict[str, Any]:
+    """The columns whose mix is kept fixed, those of them that were not named, and the others."""
+    plan = tally.plan
+    columns = plan.grouping.all_columns
+    fixed = [columns[place] for place in plan.fixed if len(tally.values[place]) > 1]
+    if len(fixed) == 1 and plan.grouping.columns == tuple(fixed):
+        fixed = []  # it is what is compared
+    return {"fixed": fixed, "found": list(plan.grouping.further), "not_fixed": plan.left}
+
+
 def _table(
-    grouping: Grouping,
-    cells: Sequence[Cell],
-    sums: Sums,
-    bounds: tuple[np.ndarray, np.ndarray],
-    topic_ids: np.ndarray,
-    labels: Sequence[str],
+    columns: Sequence[str],
+    pooled: Pooled,
+    labels: Mapping[int, str],
+    factors: np.ndarray | None = None,
 ) -> pa.Table:
-    cell, topic = np.indices(sums.weights.shape).reshape(2, -1)
-    keys = [pa.array(own, pa.string()).take(cell) for own in zip(*cells, strict=True)]
-    topics = [topic_ids.astype(np.int32)[topic], pa.array(labels).take(topic)]
-    figures = [x.ravel().round(9) for x in (sums.shares, *bounds)]
-    columns = [*keys, *topics, sums.documents.astype(np.int64)[cell], *figures]
-    return pa.table(columns, [*grouping.columns, *TREND_COLUMNS])
-
-
-def summary(result: Manifest) -> str:
-    counts = result["counts"]
-    rows = []
-    for each in result["findings"]:
-        sides = [f"{each[f'{x}_share']:.1%} in {each[x]}" for x in ("lower", "higher")]
-        if each["kind"] != "rise":
-            sides.reverse()
-        rows.append([each["kind"], f"topic {each['topic']}", each["label"], ", ".join(sides)])
-    counted = counts["documents"] - counts["without_known_words"]
-    lines = [
-        aligned_columns(rows, numbers=False) if rows else "No topic differs clearly.",
-        f"{counted:,} documents in {counts['cells']:,} cells; {counts['findings']:,} findings.",
-        f"Open {result['page']}",
+    """A row for each cell and topic. With `factors`, for each of the first cells that has some."""
+    sums = pooled.sums
+    figures = [sums.shares, *intervals(pooled.independent, typical_weights(sums), LEVEL)]
+    if factors is not None:
+        figures = [np.minimum(x[: len(factors)] * factors, 1) for x in figures]
+    cell, topic = np.indices(figures[0].shape).reshape(2, -1)
+    keys = [
+        pa.array(own, pa.string()).take(codes[cell])
+        for own, codes in zip(pooled.values, pooled.codes.T, strict=True)
     ]
-    return "\n".join(lines)
+    topics = [np.array(list(labels), np.int32)[topic], pa.array(labels.values()).take(topic)]
+    documents = np.rint(sums.documents).astype(np.int64)[cell]
+    rounded = [x.ravel().round(9) for x in figures]
+    return pa.table([*keys, *topics, documents, *rounded], [*columns, *TREND_COLUMNS])

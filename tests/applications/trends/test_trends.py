@@ -4,6 +4,7 @@ import pytest
 from helpers import manifest, rows
 
 from mlptm_spark import InputError, TrendsSettings, load, trends
+from mlptm_spark.applications.trends.summary import summary
 
 
 def test_a_planted_rise_and_a_planted_gap_are_found_and_nothing_else(planted_trends, planted_model):
@@ -89,3 +90,93 @@ def test_a_column_called_language_is_the_files_own(planted_model, tmp_path):
     paths = {"model": planted_model, "input": {"en": file}, "output": tmp_path / "out"}
     trends(None, TrendsSettings(by="language", **paths))
     assert {row["language"] for row in rows(tmp_path / "out/trends")} == {"Python", "Rust"}
+
+
+@pytest.fixture(scope="module")
+def fading():
+    """One site has most of topic 0, and fades. Nothing changes within a site."""
+    random = np.random.default_rng(0)
+    days = pd.to_datetime("2024-01-01") + pd.to_timedelta(np.arange(600) * 0.3, "D")
+    wire = random.random(600) < np.linspace(0.9, 0.05, 600)
+    topics = np.where(random.random(600) < 0.05 + 0.6 * wire, 0, random.integers(1, 4, 600))
+    return pd.DataFrame(
+        {
+            "id": [f"{n}.txt" for n in range(600)],
+            "text": [f"en{k}x1 en{k}x2 en{k}x3" for k in topics],
+            "date": days.strftime("%Y-%m-%dT%H:%M:%S"),
+            "Link": [
+                f"https://www.{'wire' if x else 'post'}.example/{n}" for n, x in enumerate(wire)
+            ],
+            "month": days.month,
+            "desk": ["day", "night"] * 300,
+            "words": range(600),
+        }
+    )
+
+
+def as_input(table, form, folder):
+    if form == "pandas":  # whose other columns may hold what Arrow refuses
+        return table.assign(odd=["x"] * 599 + [1], objects=[object()] * 600)
+    if form == "txt":
+        for name, text in zip(table["id"], table["text"], strict=True):
+            (folder / name).write_text(text)
+        table.drop(columns="text").to_csv(folder / "metadata.csv", index=False)
+        return folder
+    if form == "delta":
+        from deltalake import write_deltalake
+
+        write_deltalake(folder, table.assign(vector=[[0.5]] * 600))
+        return folder
+    if form == "csv":  # with a row that comes again, and differs in a column that is not named
+        pd.concat([table, table[:1].assign(words=-1)]).to_csv(folder / "news.csv", index=False)
+    else:
+        table.assign(vector=[[0.5]] * 600, raw=b"\xff").to_parquet(folder / "news.parquet")
+    return folder / f"news.{form}"
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "pandas", "txt", "delta"])
+def test_with_the_date_alone_the_other_columns_are_searched(planted_model, fading, tmp_path, form):
+    (tmp_path / "in").mkdir()
+    paths = {"input": {"en": as_input(fading, form, tmp_path / "in")}, "output": tmp_path / "out"}
+    result = trends(None, TrendsSettings(model=planted_model, by="date:month", **paths))
+    found = rows(tmp_path / "out/findings")
+    assert {(x["kind"], x["column"], x["compared"]) for x in found} == {("mix", "link", "date")}
+    not_fixed = {"desk": "steady", "month": "restates_date", "words": "many_values"}
+    assert result["mix"] == {"fixed": ["link"], "found": ["link"], "not_fixed": not_fixed}
+    assert "That goes with link wire.example" in summary(result)
+    assert "Not kept fixed: month (only the date in other words)" in summary(result)
+    raw, fixed = (
+        pd.read_parquet(tmp_path / "out" / table).query(f"topic == {found[0]['topic']}").share
+        for table in ("trends", "standardised")
+    )
+    assert raw.iloc[0] > 2.5 * raw.iloc[-1]
+    assert fixed.max() < 1.6 * fixed.min()
+
+
+def test_a_cell_of_translations_is_no_surer_than_one_language(planted_model, fading, tmp_path):
+    french = fading.assign(text=fading["text"].str.replace("en", "fr"))
+    widths = []
+    for inputs in ({"en": fading}, {"en": fading, "fr": french}):
+        output = tmp_path / "-".join(inputs)
+        trends(None, TrendsSettings(model=planted_model, input=inputs, by="desk", output=output))
+        widths.append([x["high"] - x["low"] for x in rows(output / "trends")])
+    assert widths[1] == pytest.approx(widths[0], rel=0.05)
+
+
+def test_documents_without_known_words_are_refused(planted_model, tmp_path):
+    with pytest.raises(InputError, match="none of the 2 documents has a word that the model knows"):
+        counted(planted_model, tmp_path, ["1;zzz;2024-01-01;a", "2;zzz;2024-02-01;b"], "when:month")
+
+
+@pytest.mark.parametrize("by", ["when:month", "tags, when:month"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["1;en0x1;2024-01-01;a"],
+        ["1;en0x1;;a", "2;en1x1;;b", "3;zzz;2024-01-01;a"],
+        ["1;en0x1;['2024-01-01', '2024-02-01'];a", "2;en1x1;2024-03-01;['a', 'b']"],
+    ],
+    ids=["one document", "no dated one is counted", "lists"],
+)
+def test_the_smallest_collections_have_no_findings(planted_model, tmp_path, lines, by):
+    assert counted(planted_model, tmp_path, lines, by)["findings"] == []

@@ -1,107 +1,78 @@
-// One topic's shares, as a chart and a table. The address names the topic.
-const DASHES = ["solid", "dashed", "dotted", "dashdot"];
-const MARKERS = ["circle", "square", "triangle", "diamond"];
-const MARKER_SIGNS = ["●", "■", "▲", "◆"];
-const isLanguage = (column) => ["lang", "language"].includes(column);
-const valueName = (column, value) => (value === null ? "(none)" : isLanguage(column) ? languageName(value) : value);
-const seriesNames = data.series.map(
-  (values) => values.map((value, n) => valueName(data.columns[n], value)).join(", ") || "All documents",
-);
-const seriesColour = (n) => colour(`series-${n % 8}`);
+// One topic at a time. The address names it, and a finding, a column and the lines.
+const FIRST_LINES = 4; // of a column's values: the largest
+const columns = [...new Set(data.series.map(({ column }) => column))].filter((x) => x !== null);
+let view;
 
-function chosen() {
-  const id = new URLSearchParams(location.hash.slice(1)).get("topic") ?? data.findings[0]?.topic;
-  return data.topics.find((topic) => String(topic.id) === String(id)) ?? data.topics[0];
-}
+const asked = () => new URLSearchParams(location.hash.slice(1));
 
-function points(topic) {
-  return data.cells.map((cell, n) => {
-    const [share, low, high] = topic.figures[n];
-    return { ...cell, share, low, high };
-  });
-}
-
-const shareAxis = () => new Bokeh.DataRange1d({ start: 0 });
-const inPercent = (axis) => (axis.formatter = new Bokeh.NumeralTickFormatter({ format: "0[.]0%" }));
-
-function lines(all) {
-  const x_range = new Bokeh.DataRange1d({ default_span: 3 * 86_400_000 }); // for a single period
-  const chart = figure({ x_axis_type: "datetime", x_range, y_range: shareAxis(), y_axis_label: "Share" });
-  data.series.forEach((_, n) => {
-    const own = all.filter(({ series }) => series === n).sort((a, b) => a.day.localeCompare(b.day));
-    const [y, y1, y2] = ["share", "low", "high"].map((name) => own.map((point) => point[name]));
-    const x = own.map(({ day }) => Date.parse(day));
-    const color = seriesColour(n);
-    if (own.length > 1) chart.varea({ x, y1, y2, fill_color: color, fill_alpha: 0.15 });
-    else chart.segment({ x0: x, x1: x, y0: y1, y1: y2, line_color: color });
-    chart.line({ x, y, line_color: color, line_width: 2, line_dash: DASHES[Math.floor(n / 4)] });
-    if (own.length <= 60) chart.scatter({ x, y, color, size: 7, marker: MARKERS[n % 4] });
-  });
-  chart.yaxes.forEach(inPercent);
-  return chart;
-}
-
-function bars(all) {
-  // Ticks are numbers with plain labels, since the library would typeset a name that has $$.
-  const y = all.map(({ series }) => -series);
-  const [right, x0, x1] = ["share", "low", "high"].map((name) => all.map((point) => point[name]));
-  const chart = figure({ x_range: shareAxis(), x_axis_label: "Share" });
-  chart.hbar({ y, right, left: 0, height: 0.7, fill_color: colour("own"), line_color: null });
-  chart.segment({ x0, x1, y0: y, y1: y, line_color: colour("text"), line_width: 2 });
-  const short = (name) => (name.length > 24 ? `${name.slice(0, 23)}…` : name);
-  const names = new Map(seriesNames.map((name, n) => [-n, new Bokeh.PlainText({ text: short(name) })]));
-  for (const axis of chart.yaxes) {
-    axis.setv({ ticker: new Bokeh.FixedTicker({ ticks: y }), major_label_overrides: names });
+function viewOf(address) {
+  const topic = topicsById.get(address.get("topic") ?? String(findings[0]?.topic)) ?? data.topics[0];
+  const own = findings.filter((x) => x.topic === topic.id);
+  const finding = own.find((x) => String(x.number) === address.get("finding")) ?? own[0];
+  const series = seriesOf(topic);
+  const all = [...series.values()];
+  const chosen = columns.includes(address.get("column")) ? address.get("column") : null;
+  const named = finding?.series.map((number) => series.get(number)) ?? [];
+  const column = chosen ?? named.find((x) => x.column !== null)?.column ?? columns[0] ?? null;
+  const overall = all.find((x) => x.standardised) ?? all[0];
+  const bySize = all.filter((x) => x.column === chosen && x.total).sort((a, b) => b.total.documents - a.total.documents);
+  const cause = finding?.periods && named[2];
+  let lines = chosen ? [overall, ...bySize.slice(0, FIRST_LINES)] : finding ? named.slice(0, 2) : [overall];
+  if (address.has("lines")) {
+    lines = [...new Set(address.get("lines").match(/\d+/g))].flatMap((number) => series.get(Number(number)) ?? []);
   }
-  for (const grid of chart.ygrids) grid.visible = false;
-  chart.xaxes.forEach(inPercent);
-  return chart;
+  return { topic, finding, series, column, lines, cause };
 }
 
-function showTopic() {
-  const topic = chosen();
-  const all = points(topic);
+// Changes a part of the address. Null takes a part out.
+function go(changes) {
+  const address = asked();
+  address.set("topic", view.topic.id);
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null) address.delete(name);
+    else address.set(name, value);
+  }
+  location.hash = address;
+}
+
+function claimOf({ kind, interval: [low, high], ...finding }) {
+  const points = (share) => Number((100 * share).toPrecision(2));
+  const said = [element("span", { class: `kind ${kind}` }, kind), ...saidOf(finding)];
+  if (low === null) return [element("p", {}, ...said)];
+  const range = `The difference${finding.standardised ? " with the mix fixed" : ""} is ${points(low)} to ${points(high)} points (95% interval).`;
+  return [element("p", {}, ...said), element("p", { class: "quiet" }, range)];
+}
+
+function show() {
+  const address = asked();
+  const before = view;
+  view = viewOf(address);
+  const { topic, finding } = view;
+  byId("missing").hidden = !address.has("topic") || topicsById.has(address.get("topic"));
   byId("topic").value = topic.id;
-  const asked = new URLSearchParams(location.hash.slice(1)).get("topic");
-  byId("missing").hidden = !asked || asked === String(topic.id);
-  for (const link of byId("findings").querySelectorAll("a")) {
-    link.setAttribute("aria-current", link.hash === `#topic=${topic.id}`);
+  byId("topic-title").replaceChildren(...topicName(topic));
+  document.title = `${topic.id} ${topic.label} · ${byId("title").textContent}`;
+  byId("claim").replaceChildren(...(finding ? claimOf(finding) : [element("p", { class: "quiet" }, "Nothing stands out in this topic.")]));
+  markFinding();
+  if (data.date && finding !== before?.finding) {
+    byId("panels").prepend(byId(finding && !finding.periods ? "by-value" : "over-time")); // what it claims
   }
-  const rows = all.map(({ series, period, documents, share, low, high }) => [
-    inLanguage("", [period, data.columns.length ? seriesNames[series] : ""].filter(Boolean).join(", ")),
-    whole(documents),
-    percent(share),
-    `${percent(low)} to ${percent(high)}`,
-  ]);
-  const heading = [data.date, ...data.columns].filter(Boolean).join(", ");
-  byId("figures").replaceChildren(table([heading, "Documents", "Share", "95% interval"], rows, "numbers"));
-  if (!data.date) byId("chart").style.height = `${70 + 28 * all.length}px`;
-  draw("chart", () => (data.date ? lines(all) : bars(all)));
+  showByValue();
+  if (data.date) showOverTime();
 }
 
-function finding({ kind, topic, label, column, ...sides }) {
-  const side = (name) => [`${percent(sides[`${name}_share`])} in `, inLanguage("", valueName(column, sides[name]))];
-  const text = {
-    rise: ["Rises from ", ...side("lower"), " to ", ...side("higher")],
-    fall: ["Falls from ", ...side("higher"), " to ", ...side("lower")],
-    gap: [...side("higher"), ", but ", ...side("lower")],
-  }[kind];
-  const link = element("a", { href: `#topic=${topic}` }, `${topic} `, inLanguage("", label));
-  return element("li", {}, link, element("div", { class: "quiet" }, ...text));
-}
-
-document.title = byId("title").textContent = `Topics by ${listed([...data.columns, data.date].filter(Boolean))}`;
+byId("title").textContent = `Topics by ${listed(data.by)}`;
+byId("mix").textContent = data.mix.join(" ");
 byId("notes").append(...data.notes.map((note) => element("p", { class: "warning" }, note)));
-byId("findings").append(...data.findings.map(finding));
-if (!data.findings.length) byId("findings").append(element("li", {}, "No topic differs clearly."));
 byId("topic").append(...data.topics.map(({ id, label }) => element("option", { value: id }, `${id} ${label}`)));
-if (data.date && data.columns.length) {
-  const key = (n) => element("b", { style: `color:var(--series-${n})`, "aria-hidden": true }, `${MARKER_SIGNS[n % 4]}${n < 4 ? "━" : "┅"} `);
-  byId("legend").append(...seriesNames.map((name, n) => element("span", {}, key(n), inLanguage("", name))));
+byId("topic").addEventListener("change", () => go({ topic: byId("topic").value, finding: null }));
+addEventListener("hashchange", show);
+if (data.date) startOverTime();
+else {
+  byId("over-time").remove(); // so the bars are the page's chart
+  byId("bars").before(element("div", { id: "chart", "aria-busy": false }));
+  byId("chart").append(byId("bars"));
 }
-byId("topic").addEventListener("change", () => (location.hash = `topic=${byId("topic").value}`));
-addEventListener("hashchange", () => {
-  showTopic();
-  byId("topic").focus();
-});
-showTopic();
+startByValue();
+startFindings();
+show();
