@@ -6,13 +6,13 @@ from mlptm_spark.engine.local import LocalRunner
 from mlptm_spark.engine.runner import Cluster
 from mlptm_spark.engine.spark.runner import SparkRunner
 from mlptm_spark.sampling.packing import stacked
-from mlptm_spark.training.gibbs import trainer as gibbs
+from mlptm_spark.training.gibbs import setup
 from mlptm_spark.training.gibbs.replicas import Replicas
 
 
 def run_on(monkeypatch, runner, executors=1, cores=2):
     """`runner` is "spark" or "process". Each of the supposed executors gets a shard."""
-    monkeypatch.setattr(gibbs, "fits_in_process", lambda *_: runner == "process")
+    monkeypatch.setattr(setup, "fits_in_process", lambda *_: runner == "process")
     for each in (LocalRunner, SparkRunner):
         monkeypatch.setattr(each, "cluster", Cluster(executors, cores, is_local=True))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from typing import Any
@@ -35,7 +35,7 @@ def fit(
     text: Names | None = None,
     lang: str | None = None,
     group: str | None = None,
-    topics: int | None = None,
+    topics: int | Sequence[int] | None = None,
     dictionary: Any = None,
     work_dir: str | PathLike[str] | None = None,
     **settings: Any,
@@ -45,7 +45,8 @@ def fit(
     `text` names the column of texts, or several. `lang` is a column's name or a language code;
     without it, the column `lang` counts, or languages are detected. Rows with the same value in
     the column `group` are counterparts. On a cluster, `work_dir` is a folder that all nodes share.
-    Further keywords are the settings of `prepare` and `train`.
+    Of several numbers of `topics`, the best is kept. Further keywords are the settings of `prepare`
+    and `train`.
     """
     rows = Rows.of(data, text, lang, {})
     settings = {x: own for x, own in (settings | {"topics": topics}).items() if own is not None}

@@ -67,21 +67,29 @@ class OpenedModel:
     def topics(self, top: int = 10) -> list[dict[str, Any]]:
         """The topics that are not hidden, largest first, with their `top` words.
 
-        Each is a dict of `topic` (its id), `share` and `label`, and by language `labels`, `words`,
-        `spellings`, `probabilities` and `phrases`.
+        Each is a dict of `topic` (its id), `share`, `label`, `stability` and `parent`, and by
+        language `labels`, `words`, `spellings`, `probabilities` and `phrases`.
         """
         return self._presentation.listing(positive(top))
 
     def topic_table(self, top: int = 10) -> Any:
-        """The same in pandas: `topic`, `label`, `share`, and `words` or each `words_LANG`."""
+        """The same in pandas: `topic`, `label`, `share`, and `words` or each `words_LANG`.
+
+        A model that has them also gives `stability` and `parent`.
+        """
         import pandas as pd
+
+        shown = self._presentation
+        names = ["topic", "label", "share"]
+        names += ["stability"] * bool(shown.stability) + ["parent"] * bool(shown.curation.parents)
 
         def row(own: dict[str, Any]) -> dict[str, Any]:
             words = own["spellings"]
             named = {"words" + f"_{x}" * (len(words) > 1): ", ".join(words[x]) for x in words}
-            return {name: own[name] for name in ("topic", "label", "share")} | named
+            return {name: own[name] for name in names} | named
 
-        return pd.DataFrame(map(row, self.topics(top)))
+        table = pd.DataFrame(map(row, self.topics(top)))
+        return table.astype({"parent": "Int32"}) if "parent" in names else table
 
     def transform(self, data: Any, text: Names | None = None, lang: str | None = None) -> Any:
         """The table with the columns `topic`, `label`, `weight`, `fit`, `topics`, `weights`.

@@ -22,7 +22,7 @@ class TopicVectorizer(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        topics: int | None = None,
+        topics: int | list[int] | None = None,
         *,
         text: str | list[str] | None = None,
         lang: str | None = None,

@@ -104,7 +104,7 @@ def _option(settings: type[Settings], name: str) -> dict[str, Any]:
     if field.is_required():
         option["help"] += " (required)"
     elif field.default not in (None, [], {}):
-        shown = " ".join(as_entries(field.default)) if usage.repeats else field.default
+        shown = " ".join(map(str, as_entries(field.default))) if usage.repeats else field.default
         option["help"] += f" (default: {shown})"
     if get_origin(field.annotation) is Literal:
         return option | {"metavar": "|".join(get_args(field.annotation))}

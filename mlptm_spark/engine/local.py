@@ -4,8 +4,9 @@ import multiprocessing
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import chain, islice, product
@@ -30,6 +31,9 @@ _MEMORY_PER_PARQUET_BYTE = 3
 _STREAMED_TASKS = 4  # at once, for each core
 _IDLE_SECONDS = 60  # after which a helper ends, even if this process was killed
 _GOLDEN_RATIO = 0.618034
+
+# Set when nobody waits for this thread's task any more. One that runs tasks of its own then stops.
+_abandoned = ContextVar[threading.Event | None]("abandoned", default=None)
 
 
 class _OneBlasThread:
@@ -220,11 +224,14 @@ class LocalRunner(Runner):
 
     def run(self, task: Callable[[Any], Other], values: list[Any], threads: int = 1) -> list[Other]:
         """Each task uses so many `threads`."""
+        if (outer := _abandoned.get()) and outer.is_set():
+            raise CancelledError
         with ONE_BLAS_THREAD:
             if len(values) < 2 or 1 < threads >= self.slots:
                 return list(map(task, values))
             at_once = self.slots // max(1, threads)
-            pool = ThreadPoolExecutor(at_once, initializer=helper.set, initargs=(self._help,))
+            abandoned = threading.Event()
+            pool = ThreadPoolExecutor(at_once, initializer=self._begin, initargs=(abandoned,))
             try:
                 # Neighbours are alike, and some kinds hold Python's lock, so they are kept apart.
                 order = sorted(range(len(values)), key=lambda x: x * _GOLDEN_RATIO % 1)
@@ -232,7 +239,12 @@ class LocalRunner(Runner):
                 results = {x: future.result() for x, future in futures.items()}
                 return [results[x] for x in range(len(values))]
             finally:
+                abandoned.set()
                 pool.shutdown(cancel_futures=True)
+
+    def _begin(self, abandoned: threading.Event) -> None:
+        helper.set(self._help)
+        _abandoned.set(abandoned)
 
     def _help(self, function: Callable[..., Other], *arguments: object) -> Other:
         if multiprocessing.current_process().daemon:  # such as a pool's worker: it may start none

@@ -1,6 +1,6 @@
 """What people have decided about a model's topics. Its manifest holds that as `curation`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -57,3 +57,10 @@ class Curation:
     def label(self, topic: int, lang: str) -> str | None:
         own = self.labels.get(topic, {})
         return own.get(lang) or own.get(EVERY_LANGUAGE)
+
+
+def has_asked_topics(manifest: Manifest, asked: Collection[int]) -> bool:
+    """Whether the model has one of these numbers of topics, or had it before it was curated."""
+    now = manifest["topics"]
+    trained = manifest.get("trained_topics", now + len(Curation.of(manifest).merged))
+    return not asked or now in asked or trained in asked

@@ -98,6 +98,8 @@ class Presentation:
                 "topic": int(model.topic_ids[k]),
                 "share": round(float(shares[k]), 6),
                 "label": self.main_labels[k],
+                "stability": self.stability.get(int(model.topic_ids[k])),
+                "parent": self.curation.parents.get(int(model.topic_ids[k])),
                 "labels": {x: self.labels(x)[k] for x in languages},
                 "words": {x: words[x].take(best[x][k][0]).to_pylist() for x in languages},
                 "spellings": {x: spellings[x].take(best[x][k][0]).to_pylist() for x in languages},

@@ -1,5 +1,6 @@
 """A `TopicModel` as the tables `topic_words` and `topics` of its folder."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -17,14 +18,31 @@ from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.provenance import fingerprint
 
 
-def write_topic_model(model: TopicModel, draft: Draft) -> Manifest:
+def topics_table(
+    ids: np.ndarray,
+    alpha: np.ndarray,
+    tokens: np.ndarray,
+    stability: Mapping[int, float],
+    parents: Mapping[int, int],
+) -> pa.Table:
+    """The last two are by id, for the topics that have one."""
+    optional = ([own.get(topic) for topic in ids.tolist()] for own in (stability, parents))
+    return pa.table([ids, alpha, tokens, *optional], schema=schemas.TOPICS)
+
+
+def write_topic_model(
+    model: TopicModel,
+    draft: Draft,
+    stability: Mapping[int, float] | None = None,
+    parents: Mapping[int, int] | None = None,
+) -> Manifest:
     """Write `topic_words` and `topics`, and return the model's part of the manifest."""
     vocabulary = model.vocabulary
     for part, (rows, topics, counts) in enumerate(in_parts(model.counts)):
         columns = [*vocabulary.columns_of(rows), model.topic_ids[topics], counts]
         draft.write_table("topic_words", pa.table(columns, schema=schemas.TOPIC_WORDS), part)
-    columns = [model.topic_ids, model.alpha, model.tokens_by_topic]
-    draft.write_table("topics", pa.table(columns, schema=schemas.TOPICS))
+    sizes = (model.topic_ids, model.alpha, model.tokens_by_topic)
+    draft.write_table("topics", topics_table(*sizes, stability or {}, parents or {}))
     record = {
         "kind": model.kind,
         "languages": list(vocabulary.languages),

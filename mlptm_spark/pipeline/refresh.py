@@ -17,7 +17,7 @@ from typing import Any
 from mlptm_spark.engine.choosing import with_spark_if_needed
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
-from mlptm_spark.model.curation import Curation
+from mlptm_spark.model.curation import has_asked_topics
 from mlptm_spark.pipeline.config import ConfigTables, read_config
 from mlptm_spark.pipeline.jobs import STAGES
 from mlptm_spark.pipeline.run import DUMPS, check_toml_files, fetch_dumps, plan, run_stage
@@ -242,19 +242,20 @@ class _Refresh:
         if self.settings.from_scratch or "start_from" not in options:
             return stage.model_copy(update={"start_from": None, "first_new_topic": unused})
         trained = open_output(self.versions.folder() / "model")  # [curate] edits each version anew
-        had = trained.manifest["topics"]
-        before_merges = had + len(Curation.of(trained.manifest).merged)
         asks_for_topics = "topics" in stage.model_fields_set and "max_topics" not in options
-        if asks_for_topics and stage.topics not in (had, before_merges):
+        if asks_for_topics and not has_asked_topics(trained.manifest, stage.topic_counts):
             raise InputError(
-                f"{self.settings.config} asks for {stage.topics:,} topics, and the current model "
-                f"has {had:,}. Add --from-scratch, which gives every topic a new id."
+                f"{self.settings.config} asks for "
+                f"{' or '.join(f'{x:,}' for x in stage.topic_counts)} topics, and the current "
+                f"model has {trained.manifest['topics']:,}. "
+                "Add --from-scratch, which gives every topic a new id."
             )
         warm_sweeps = stage.sweeps and max(_FEWEST_SWEEPS, stage.sweeps // _SWEEPS_DIVISOR)
         warm = {
             "start_from": trained.folder.uri,
             "sweeps": self.settings.sweeps or warm_sweeps,
             "first_new_topic": unused,
+            "runs": None,
         }
         return stage.model_copy(update=warm)
 

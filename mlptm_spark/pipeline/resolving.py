@@ -34,7 +34,11 @@ def resolved_settings(spark: Session, settings: Settings) -> Settings:
         file = find_one_file(spark, settings.seed_words, "--seed-words")
         seeded = len(read_toml(file, str(file)))
     topics = max(topics, _FEWEST_TOPICS + seeded)
-    return settings.model_copy(update={"topics": topics}) if topics < settings.topics else settings
+    return (
+        settings.model_copy(update={"topics": topics})
+        if topics < settings.topic_count
+        else settings
+    )
 
 
 def _needs_ties(spark: Session, settings: TrainSettings, counts: Manifest) -> bool:

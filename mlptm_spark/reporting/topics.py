@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from mlptm_spark.kinds.opening import open_model
-from mlptm_spark.model.presentation import Presentation
+from mlptm_spark.model.presentation import STABLE, Presentation
 from mlptm_spark.settings.modelling import TopicsSettings
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
@@ -56,6 +56,11 @@ def summary(result: Manifest) -> str:
             rows.append([f"  {lang}", " ".join(words) or "-"])
             if phrases := topic["phrases"].get(lang):
                 rows.append(["", " | ".join(phrases[:_PRINTED_PHRASES])])
-        heading = f"topic {topic['topic']} ({topic['share']:.1%})  {topic['label']}"
+        facts = [f"{topic['share']:.1%}"]
+        if (stability := topic["stability"]) is not None:
+            facts.append(f"stability {stability:.2f}" + ", not stable" * (stability < STABLE))
+        if topic["parent"] is not None:
+            facts.append(f"part of {topic['parent']}")
+        heading = f"topic {topic['topic']} ({', '.join(facts)})  {topic['label']}"
         blocks.append(f"{heading.rstrip()}\n{aligned_columns(rows, numbers=False)}")
     return "\n\n".join(blocks)

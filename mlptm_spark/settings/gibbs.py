@@ -47,6 +47,13 @@ class GibbsSettings(CommonTrainSettings):
         "of the languages",
         default=None,
     )
+    runs: int | None = option(
+        "train from this many seeds, start the model from their consensus, and give each topic its "
+        "stability (default: 4 to 8 where that takes seconds, or with several --topics; else 1)",
+        default=None,
+        ge=1,
+        le=100,
+    )
     alpha: Alpha = None
     beta: Beta = None
     replicas: Annotated[int | None, Usage("R")] = option(
@@ -118,6 +125,14 @@ class GibbsSettings(CommonTrainSettings):
         return self
 
     @model_validator(mode="after")
+    def _check_runs(self) -> Self:
+        if self.start_from and (self.runs or 1) > 1:
+            raise ValueError("A run with --start-from keeps that model's topics. Leave out --runs.")
+        if self.runs == 1 and len(self.topic_counts) > 1 and not self.start_from:
+            raise ValueError("Choosing among several --topics needs --runs 2 or more.")
+        return self
+
+    @model_validator(mode="after")
     def _check_division(self) -> Self:
         if self.replicas and self.partitions and self.replicas > self.partitions:
             raise ValueError(
@@ -182,7 +197,7 @@ class NpSymCorrLdaSettings(SymCorrLdaSettings):
 
     @model_validator(mode="after")
     def _check_max_topics(self) -> Self:
-        if self.kind == "npsymcorrlda" and self.topics > self.max_topics:
+        if self.kind == "npsymcorrlda" and self.topic_count > self.max_topics:
             if "topics" in self.model_fields_set:
                 raise ValueError(f"--topics {self.topics} is above --max-topics {self.max_topics}.")
             object.__setattr__(self, "topics", self.max_topics)

@@ -1,8 +1,9 @@
 """The settings of prepare, train, topics, infer, evaluate and run."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from mlptm_spark.settings.base import (
     AUTO,
@@ -21,6 +22,7 @@ from mlptm_spark.settings.base import (
 )
 
 MAX_TOPICS = 65_535  # a token's topic is stored in 16 bits
+_MAX_CANDIDATES = 50  # numbers of topics to choose among
 
 LinkPaths = Annotated[
     Entries,
@@ -161,6 +163,22 @@ class PrepareSettings(ReadingSettings):
         return self
 
 
+def _topic_counts(typed: Any) -> int | list[int]:
+    """One number stays a number, and several become an ascending list."""
+    entries = typed if isinstance(typed, Iterable) and not isinstance(typed, str) else [typed]
+    numbers = set()
+    for entry in entries:
+        digits = str(entry).strip().removesuffix(".0").replace("_", "")
+        if not (digits.isdecimal() and len(digits) < 20 and 1 <= int(digits) <= MAX_TOPICS):
+            raise ValueError(
+                f"it takes whole numbers from 1 to {MAX_TOPICS}, as in 10 20 40, not {entry!r}"
+            )
+        numbers.add(int(digits))
+    if not 0 < len(numbers) <= _MAX_CANDIDATES:
+        raise ValueError(f"it takes 1 to {_MAX_CANDIDATES} numbers")
+    return sorted(numbers) if len(numbers) > 1 else numbers.pop()
+
+
 class CommonTrainSettings(Settings):
     """The options of `train` that every kind of model has. A kind's own are a subclass."""
 
@@ -170,12 +188,12 @@ class CommonTrainSettings(Settings):
     corpus: Annotated[Path, Usage("CORPUS", "earlier")] = option("a folder written by prepare")
     output: Annotated[Path, Usage("MODEL", "destination")] = option("the folder to write")
     kind: str
-    topics: Annotated[int, Usage("K")] = option(
-        "the number of topics; a kind that learns the number starts from it; unless told, bitam "
-        "has 5, and a small corpus gets fewer",
-        default=100,
-        ge=1,
-        le=MAX_TOPICS,
+    topics: Annotated[int | list[int], BeforeValidator(_topic_counts), Usage("K", repeats=True)] = (
+        option(
+            "the number of topics, or several, of which the best is kept; a kind that learns the "
+            "number starts from it; unless told, bitam has 5, and a small corpus gets fewer",
+            default=100,
+        )
     )
     sweeps: int | None = option(
         "the number of passes over the corpus or its sample, in all phases together (default: by "
@@ -198,6 +216,15 @@ class CommonTrainSettings(Settings):
     )
     mixture_mass: MixtureMass = 0.99
     restart: Restart = False
+
+    @property
+    def topic_counts(self) -> list[int]:
+        return self.topics if isinstance(self.topics, list) else [self.topics]
+
+    @property
+    def topic_count(self) -> int:
+        """The largest, if there are several."""
+        return self.topic_counts[-1]
 
 
 class TopicsSettings(Settings):

@@ -34,7 +34,13 @@ PHRASES = pa.schema(
     [("lang", _TEXT), ("phrase", _TEXT), ("word_ids", pa.list_(pa.int32())), ("count", pa.int64())]
 )
 TOPIC_WORDS = pa.schema([*_WORD, ("topic", pa.int32()), ("count", pa.float64())])
-TOPICS = pa.schema([("topic", pa.int32()), ("alpha", pa.float64()), ("tokens", pa.float64())])
+TOPICS = pa.schema(
+    [
+        ("topic", pa.int32()),
+        *((name, pa.float64()) for name in ("alpha", "tokens", "stability")),
+        ("parent", pa.int32()),
+    ]
+)
 SINGULAR_VALUES = pa.schema([("topic", pa.int32()), ("singular_value", pa.float64())])
 WORD_WEIGHTS = pa.schema([*_WORD, ("weights", pa.list_(pa.float32()))])
 TOPIC_TRANSLATIONS = pa.schema(

@@ -65,6 +65,13 @@ class TrainSettings(_EveryKindsSettings):
         return self
 
     @model_validator(mode="after")
+    def _refuse_several_topics(self) -> Self:
+        options = KINDS[self.kind].settings.model_fields
+        if len(self.topic_counts) > 1 and ("runs" not in options or "max_topics" in options):
+            raise ValueError(f"--kind {self.kind} takes one number of --topics.")
+        return self
+
+    @model_validator(mode="after")
     def _require_dictionary(self) -> Self:
         takes_one = "dictionary" in KINDS[self.kind].settings.model_fields
         if takes_one and not (self.dictionary or self.has_ties):

@@ -41,8 +41,8 @@ def train(runner: Runner, settings: TrainSettings) -> Manifest:
             "kind": settings.kind,
             "languages": list(corpus.vocabulary.languages),
             "tokenizer": corpus.tokenizer.record(),
-            "topics": settings.topics,
-            "next_topic": settings.first_new_topic + settings.topics,
+            "topics": settings.topic_count,
+            "next_topic": settings.first_new_topic + settings.topic_count,
             "corpus_counts": corpus.output.manifest["counts"],
         }
         if "fingerprint" not in trained:

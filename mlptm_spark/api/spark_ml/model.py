@@ -194,7 +194,8 @@ class _Writer(DefaultParamsWriter):
         super().saveImpl(path)
         fitted = self.instance
         with replacing(locate(self.sparkSession, path) / _FOLDER, "model", False) as draft:
-            write_topic_model(fitted._model, draft)
+            shown = fitted._presentation
+            write_topic_model(fitted._model, draft, shown.stability, shown.curation.parents)
             for name, table in fitted._tables.items():
                 draft.write_table(name, table)
             draft.write_table("doc_topics", schemas.GROUP_TOPICS.empty_table())

@@ -62,12 +62,12 @@ def train(corpus: TrainingCorpus, settings: BitamSettings, draft: Draft) -> Mani
     direction = _direction(corpus, settings)
     vocabulary = corpus.vocabulary
     words = (vocabulary.words_of(direction[0]), vocabulary.words_of(direction[1]))
-    alpha = np.full(settings.topics, settings.alpha or _INITIAL_ALPHA)
+    alpha = np.full(settings.topic_count, settings.alpha or _INITIAL_ALPHA)
     sweeps = settings.sweeps or _SWEEPS
     with partitioned(corpus, settings, with_lines=True) as partitions:
         tables, used = _ibm_model_1(partitions, corpus, settings, direction)
-        require_room(settings.kind, len(tables.counts), settings.topics, "--sample")
-        tables = replace(tables, counts=np.repeat(tables.counts, settings.topics, axis=1))
+        require_room(settings.kind, len(tables.counts), settings.topic_count, "--sample")
+        tables = replace(tables, counts=np.repeat(tables.counts, settings.topic_count, axis=1))
         for sweep in range(sweeps):
             counts, numerators, denominator = partitions.advance(_em_step, (tables, alpha, sweep))
             tables = replace(tables, counts=counts * (counts >= _LEAST_STORED_COUNT))
@@ -96,7 +96,7 @@ def _direction(corpus: TrainingCorpus, settings: BitamSettings) -> list[str]:
     """The source language and the target. Raises if the corpus does not suit."""
     require_two_languages(settings.kind, corpus)
     require_counterparts(settings.kind, corpus)
-    require_room(settings.kind, len(corpus.vocabulary), settings.topics)
+    require_room(settings.kind, len(corpus.vocabulary), settings.topic_count)
     folder = corpus.output.folder
     if corpus.token_total > _MOST_TOKENS:
         raise InputError(
@@ -118,8 +118,8 @@ def _ibm_model_1(
     partitions: Partitions, corpus: TrainingCorpus, settings: BitamSettings, direction: list[str]
 ) -> tuple[TranslationTables, dict[str, Counter[str]]]:
     """Its table, and what became of the groups and lines. The partitions get their `_State`."""
-    topics = plsa.random_topics(corpus.frequencies, settings.topics, settings.seed)
-    for _ in range(_PLSA_SWEEPS if settings.topics > 1 else 1):
+    topics = plsa.random_topics(corpus.frequencies, settings.topic_count, settings.seed)
+    for _ in range(_PLSA_SWEEPS if settings.topic_count > 1 else 1):
         topics = plsa.normalized(partitions.advance(plsa.em_step, topics)[0])
     together, groups, lines = partitions.advance(_paired, (corpus.vocabulary, direction))
     remedy = "Each line of a side must translate the same line of the other."

@@ -50,7 +50,7 @@ class EntryChain:
     word_counts: csr_array  # (word indices, topics): also of the words that have no entry
 
     def __init__(self, partitions: Partitions, settings: EntrySettings) -> None:
-        self.alpha = np.full(settings.topics, settings.alpha or INITIAL_ALPHA)
+        self.alpha = np.full(settings.topic_count, settings.alpha or INITIAL_ALPHA)
         self.beta = settings.beta or INITIAL_BETA
         self.sweeps = 0
         self._partitions = partitions

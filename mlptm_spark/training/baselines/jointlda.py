@@ -19,7 +19,7 @@ def train(corpus: TrainingCorpus, settings: EntrySettings, draft: Draft) -> Mani
     dictionary = Dictionary.read(settings.dictionary, corpus)
     pairs, weights = dictionary.pairs()
     entries = entries_of_words(pairs[weights >= _LEAST_WEIGHT], len(corpus.vocabulary))
-    require_room(settings.kind, max(entries.shape), settings.topics)
+    require_room(settings.kind, max(entries.shape), settings.topic_count)
     with partitioned(corpus, settings) as partitions:
         chain = EntryChain(partitions, settings)
         chain.use_entries(entries)

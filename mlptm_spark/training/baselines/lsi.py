@@ -37,7 +37,7 @@ _DEPENDENT = 1e-6  # a direction with a smaller share of the largest eigenvalue 
 
 def train(corpus: TrainingCorpus, settings: CommonTrainSettings, draft: Draft) -> Manifest:
     require_counterparts(settings.kind, corpus)
-    wanted = settings.topics
+    wanted = settings.topic_count
     word_count = len(corpus.vocabulary)
     _require_rank(min(word_count, corpus.groups), wanted, corpus)
     width = min(wanted + max(wanted, _LEAST_SPARE), word_count, corpus.groups)

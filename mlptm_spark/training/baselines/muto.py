@@ -29,7 +29,7 @@ def train(corpus: TrainingCorpus, settings: EntrySettings, draft: Draft) -> Mani
     dictionary = Dictionary.read(settings.dictionary, corpus)
     pairs, priors = dictionary.pairs()
     frequencies = corpus.frequencies
-    require_room(settings.kind, max(len(frequencies), len(pairs)), settings.topics)
+    require_room(settings.kind, max(len(frequencies), len(pairs)), settings.topic_count)
     matched = pairs[best_matching(pairs, priors * frequencies[pairs].min(axis=1))]
     sweeps = settings.sweeps or SWEEPS
     with partitioned(corpus, settings) as partitions:

@@ -31,15 +31,17 @@ _BETA = 1e-3
 
 def train(corpus: TrainingCorpus, settings: PclsaSettings, draft: Draft) -> Manifest:
     dictionary = Dictionary.read(settings.dictionary, corpus)
-    require_room(settings.kind, len(corpus.vocabulary), settings.topics)
+    require_room(settings.kind, len(corpus.vocabulary), settings.topic_count)
     smoother = _smoother(dictionary.links, settings.smoothing)
-    topics = random_topics(corpus.frequencies, settings.topics, settings.seed)
+    topics = random_topics(corpus.frequencies, settings.topic_count, settings.seed)
     sweeps = settings.sweeps or _SWEEPS
     with partitioned(corpus, settings) as partitions:
         for _ in range(sweeps):
             (counts,) = partitions.advance(em_step, topics)
             topics = normalized(smoother @ counts)
-        model = counted_model(corpus, settings, counts, np.full(settings.topics, _ALPHA), _BETA)
+        model = counted_model(
+            corpus, settings, counts, np.full(settings.topic_count, _ALPHA), _BETA
+        )
         mixing = (model, settings.mixture_mass)
         partitions.write(draft.folder / "doc_topics", _mixtures, mixing, schemas.GROUP_TOPICS)
     draft.write_table("dictionary", dictionary_table(corpus.vocabulary, dictionary.links))

@@ -16,7 +16,7 @@ _LEAST_COUNT = 1e-3  # of an expected count that is stored
 
 
 def topic_ids(settings: CommonTrainSettings) -> np.ndarray:
-    return (settings.first_new_topic + np.arange(settings.topics)).astype(np.int32)
+    return (settings.first_new_topic + np.arange(settings.topic_count)).astype(np.int32)
 
 
 def counted_model(

@@ -36,7 +36,7 @@ class ModelOptions(NamedTuple):
     max_topics: int
     resolution: float
     equal_alpha: bool = False  # whether a learned alpha is the same for all topics
-    earlier_ids: tuple[int, ...] = ()  # of the topics of the model that the run starts from
+    earlier_ids: tuple[int, ...] = ()  # of the topics of the model or consensus that it starts from
 
     def initial_alpha(self, topic_count: int) -> np.ndarray:
         """Each topic's prior until burn-in ends."""
@@ -62,7 +62,7 @@ class ChainState:
     tables: float = 0.0  # the Chinese restaurant franchise's expected tables, as of the last round
     sweeps: int = 0  # how many are done so far; `--sweeps` is the total
     history: list[HistoryPoint] = field(default_factory=list)
-    # Each topic's id, if it is seeded or the model that the run started from has it.
+    # Each topic's id, if it is seeded, or is of the model or consensus that the run started from.
     inherited: list[int] | None = None
 
     @classmethod

@@ -19,6 +19,8 @@ from mlptm_spark.storage.outputs import Output, find_output, open_output
 from mlptm_spark.storage.provenance import differences
 from mlptm_spark.training.gibbs.chain_state import ChainState
 from mlptm_spark.training.gibbs.rounds import ReplicaState
+from mlptm_spark.training.runs.consensus import Pool
+from mlptm_spark.training.runs.ensemble import Ensemble
 
 # A replica's sample in its block's order, as little-endian 16-bit numbers.
 _ASSIGNMENTS = pa.schema(
@@ -36,6 +38,12 @@ class Checkpoint(NamedTuple):
         rows = runner.read(self.output, "assignments", _ASSIGNMENTS)
         return rows.send(_samples_by_replica, replicas, scope).map(lambda received: received[1][0])
 
+    def ensemble(self, word_count: int) -> Ensemble | None:
+        if not self.output.has("runs"):
+            return None
+        pool = Pool.from_table(self.output.table("runs"), word_count)
+        return Ensemble(pool, self.output.manifest["ensemble"])
+
 
 @dataclass(frozen=True)
 class Checkpoints:
@@ -43,14 +51,19 @@ class Checkpoints:
     provenance: Manifest  # the run's
     claim: Claim | None
 
-    def save(self, state: ChainState, replicas: Dataset[ReplicaState]) -> None:
+    def save(
+        self, state: ChainState, ensemble: Ensemble | None, replicas: Dataset[ReplicaState]
+    ) -> None:
         if self.claim:
             self.claim.confirm()
         draft = Draft(self.folder / f"sweep-{state.sweeps:09}", "checkpoint")
         draft.folder.delete()
         replicas.write(draft.folder / "assignments", _assignments, _ASSIGNMENTS)
+        if ensemble:
+            draft.write_table("runs", ensemble.pool.table())
         # The stored key `estimate` holds the chain's state.
-        draft.finish({**self.provenance, "estimate": state.record()})
+        stored = {"estimate": state.record(), "ensemble": ensemble and ensemble.record}
+        draft.finish(self.provenance | stored)
         for older in self.folder.children():
             if older.name != draft.folder.name:
                 older.delete()

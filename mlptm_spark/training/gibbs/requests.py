@@ -20,6 +20,7 @@ GONE = -1  # in a renumbering, marks a topic that has no new number
 SPLITTING = 2
 PLACING = 3
 TYING = 4
+RUNS = 5
 
 
 @dataclass(frozen=True)

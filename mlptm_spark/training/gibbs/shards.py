@@ -19,16 +19,13 @@ from mlptm_spark.training.gibbs.pieces import ByPiece, renumbered
 from mlptm_spark.training.gibbs.requests import GONE, Estimate, RoundRequest, RunConfig
 from mlptm_spark.training.gibbs.rounds import ReplicaState
 
-# The earlier counts are multiplied by this. At 1, one new article can take over a small topic.
-_PRIOR_WEIGHT = 3
-
 
 class Piece(NamedTuple):
     """Two matrices (the piece's words, topics)."""
 
     counts: PackedCounts
-    # A warm start's pseudo-counts, which keep the earlier topics in place. Replicas get them with
-    # the counts, but the model never has them. Its columns are the earlier model's.
+    # Pseudo-counts that keep an earlier model's topics in place, or those of a consensus. Replicas
+    # get them with the counts, but the model never has them. Its columns are `earlier_ids`.
     prior: PackedCounts | None
 
 
@@ -56,15 +53,15 @@ Contribution = tuple[list[PackedCounts], GroupStatistics | None]  # from a repli
 
 
 def first_shard(
-    config: RunConfig, topic_count: int, shard: int, earlier: ByPiece | None = None
+    config: RunConfig, topic_count: int, shard: int, prior: ByPiece | None = None
 ) -> Shard:
-    """A shard without counts. `earlier` has the counts of the model that the run starts from."""
+    """A shard without counts."""
     pieces = {}
     for number in config.pieces.of_shard(shard):
         words = config.pieces.words(number)
         empty = PackedCounts.of(csr_array((words.stop - words.start, topic_count), dtype=np.int32))
-        prior = None if earlier is None else _warm_prior(earlier[number], config.seed, number)
-        pieces[number] = Piece(empty, prior)
+        rounded = None if prior is None else _rounded(prior[number], config.seed, number)
+        pieces[number] = Piece(empty, rounded)
     return Shard(pieces)
 
 
@@ -150,12 +147,12 @@ def _add_piece(
     return Piece(packed, before.prior), WordStatistics(totals, histogram)
 
 
-def _warm_prior(earlier: csr_array, seed: int, piece: int) -> PackedCounts:
-    """Weight the earlier counts, and round them to the integers that the kernels need.
+def _rounded(prior: csr_array, seed: int, piece: int) -> PackedCounts:
+    """The kernels need integers.
 
     Rounding up or down at random keeps rare words' small counts, on average.
     """
-    counts = earlier.sorted_indices() * float(_PRIOR_WEIGHT)
+    counts = prior.sorted_indices().astype(float)
     counts.data += np.random.default_rng([seed, piece]).random(counts.nnz)
     counts = counts.astype(np.int32)
     counts.eliminate_zeros()

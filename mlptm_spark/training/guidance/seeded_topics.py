@@ -30,7 +30,7 @@ class Steering:
             return cls(curation)
         file = find_one_file(corpus.runner.spark, settings.seed_words, "--seed-words")
         seeds = read_seed_words(file, corpus)
-        topic_count = len(earlier.topics) if earlier else settings.topics
+        topic_count = len(earlier.topics) if earlier else min(settings.topic_counts)
         known = {name: topic for name, topic in curation.seeded.items() if name in seeds.words}
         if len(seeds.words) - len(known) + len(set(known.values())) > topic_count:
             raise InputError(

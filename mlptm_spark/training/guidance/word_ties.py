@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import mean
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -24,8 +24,6 @@ log = logging.getLogger(__name__)
 _SAMPLED_TOKENS = 5_000_000  # of each language, from which one task finds the neighbours
 # Where a word's translations weigh 1, its neighbours weigh the odds that a token has none.
 _NEIGHBOUR_WEIGHTS = (0.1, 3.0)  # the least and the most
-# Further steps would fit a mixture to differences between topics that only one language has.
-_INFERENCE_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,8 @@ class WordTies:
     dictionary: Dictionary
     neighbours: csr_array  # ones
     pseudo_counts: csr_array  # that each word gets by the topics of each other one
+    # Further steps would fit a mixture to differences between topics that only one language has.
+    inference_steps: ClassVar[int] = 3
 
     @classmethod
     def of(cls, settings: TiedLdaSettings, corpus: TrainingCorpus, runner: Runner) -> Self:
@@ -53,7 +53,7 @@ class WordTies:
         origin = INDUCED if "linking" in self.dictionary.record else GIVEN
         table = dictionary_table(corpus.vocabulary, self.dictionary.links, self.neighbours, origin)
         draft.write_table("dictionary", table)
-        return {"dictionary": self.dictionary.record, "inference_steps": _INFERENCE_STEPS}
+        return {"dictionary": self.dictionary.record, "inference_steps": self.inference_steps}
 
 
 def _rows_scaled_to(matrix: csr_array, sums: np.ndarray | float) -> csr_array:

@@ -75,7 +75,7 @@ def plan_run(
         usual = _WARM_START_GROWING_SWEEPS if learns_topics else _WARM_START_SWEEPS
         only = phase("merging" if learns_topics else "sampling", settings.sweeps or usual, whole)
         return Schedule((only,), "sweeps")
-    topic_count = settings.max_topics if learns_topics else settings.topics
+    topic_count = settings.max_topics if learns_topics else settings.topic_count
     pilot_tokens = settings.pilot_tokens or _budget(_PILOT_TOKENS, topic_count)
     cooling_tokens = max(pilot_tokens, _budget(_COOLING_TOKENS, topic_count))
     if settings.pilot_tokens == 0:

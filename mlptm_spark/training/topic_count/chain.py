@@ -20,7 +20,7 @@ import numpy as np
 
 from mlptm_spark.training.gibbs import requests
 from mlptm_spark.training.gibbs.chain import Chain
-from mlptm_spark.training.gibbs.chain_state import NO_ID
+from mlptm_spark.training.gibbs.chain_state import NO_ID, ChainState, ModelOptions
 from mlptm_spark.training.gibbs.requests import GONE, RoundRequest, Step
 from mlptm_spark.training.gibbs.review import Review
 from mlptm_spark.training.topic_count.search import TopicCountSearch
@@ -120,3 +120,7 @@ class TopicLearningChain(Chain):
             state.alpha = self._options.initial_alpha(topic_count)
         else:
             state.alpha = np.bincount(new, state.alpha[old], topic_count)
+
+
+def chain_for(options: ModelOptions, state: ChainState) -> Chain:
+    return (TopicLearningChain if state.search else Chain)(options, state)

@@ -16,7 +16,7 @@ from mlptm_spark.engine.runner import Dataset, Runner, Shared
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds import KINDS
 from mlptm_spark.kinds.opening import open_topic_model
-from mlptm_spark.model.curation import Curation
+from mlptm_spark.model.curation import has_asked_topics
 from mlptm_spark.model.model_folder import read_tokenizer_and_vocabulary
 from mlptm_spark.model.vocabulary import Vocabulary
 from mlptm_spark.model.word_rows import WordRows
@@ -32,6 +32,8 @@ from mlptm_spark.training.topic_count.search import TopicCountSearch
 # A kind that learns its topics adds this share of empty ones, for subjects that are new.
 _SPARE_SHARE = 0.1
 _MIN_SPARE = 4  # so that a small model gets some too
+# The earlier counts are multiplied by this. At 1, one new article can take over a small topic.
+_PRIOR_WEIGHT = 3.0
 _CELLS = pa.schema(map(schemas.TOPIC_WORDS.field, ("lang", "word_id", "topic", "count")))
 
 
@@ -50,9 +52,9 @@ class EarlierModel:
 
     @classmethod
     def open(
-        cls, path: str, corpus: TrainingCorpus, options: ModelOptions, topics: int | None
+        cls, path: str, corpus: TrainingCorpus, options: ModelOptions, asked: list[int]
     ) -> Self:
-        """Open the model, and check that it suits the run. `topics` is `--topics`, if given."""
+        """Open the model, and check that it suits the run. `asked` is `--topics`, if given."""
         output = open_output(locate(corpus.runner.spark, path), "model")
         kind = KINDS.get(output.manifest["kind"])
         if not (kind and kind.has_topic_counts and "file_digests" in output.manifest):
@@ -61,10 +63,10 @@ class EarlierModel:
         earlier_topics = len(old_topics)
         if earlier_topics > options.max_topics and options.learns_topics:
             raise InputError(f"{output.folder} has {earlier_topics:,} topics. Raise --max-topics.")
-        before_merges = earlier_topics + len(Curation.of(output.manifest).merged)
-        if topics not in (None, earlier_topics, before_merges) and not options.learns_topics:
+        if not (options.learns_topics or has_asked_topics(output.manifest, asked)):
             raise InputError(
-                f"--topics is {topics:,}, and {output.folder} has {earlier_topics:,}. "
+                f"--topics is {' '.join(f'{x:,}' for x in asked)}, and {output.folder} has "
+                f"{earlier_topics:,}. "
                 "A model that starts from it has as many."
             )
         old_tokenizer, old_vocabulary = read_tokenizer_and_vocabulary(output)
@@ -93,6 +95,10 @@ class EarlierModel:
         cells_of = partial(_new_cells, runner.share(new_words, scope), self._old_cells)
         tables = runner.read(self.output, "topic_words", _CELLS)
         return read_by_piece(tables, cells_of, pieces, len(self.topics), scope)
+
+    def prior(self, runner: Runner, pieces: Pieces, scope: ExitStack) -> Dataset[ByPiece]:
+        """The `counts` as pseudo-counts."""
+        return self.counts(runner, pieces, scope).map(_weighted)
 
     def norms(self, runner: Runner) -> np.ndarray:
         """The Euclidean norm of each topic's counts, in the languages that the new corpus has."""
@@ -127,6 +133,10 @@ class EarlierModel:
         state.sigma = options.sigma or learned.get("sigma", state.sigma)
         state.gamma = options.gamma or learned.get("gamma", state.gamma)
         return state
+
+
+def _weighted(shard: ByPiece) -> ByPiece:
+    return {piece: counts * _PRIOR_WEIGHT for piece, counts in shard.items()}
 
 
 def _cells(

@@ -1,0 +1,58 @@
+"""How many runs a job makes, and how a single run's plan is shared between them and the model."""
+
+from mlptm_spark.corpus.training_corpus import CorpusSize, TrainingCorpus
+from mlptm_spark.sampling.samplers import SAMPLERS
+from mlptm_spark.settings.gibbs import AnyGibbsSettings
+from mlptm_spark.training.planning.plan import sampled_size
+from mlptm_spark.training.planning.schedule import Schedule, Scope
+
+_MOST_RUNS = 8  # by default
+_FEWEST_RUNS = 4  # fewer agree too much by chance to be worth making unasked
+_DRAWS_OF_ALL_RUNS = 800_000_000  # by default: about 12 seconds on two cores
+_MAX_TOKENS = 50_000_000  # of a run, which one task holds
+
+
+def run_count(settings: AnyGibbsSettings, plan: Schedule, corpus: TrainingCorpus) -> int:
+    """`plan` is that of a single run. The default does not depend on the machine."""
+    if settings.start_from:
+        return 1
+    if settings.runs:
+        return settings.runs
+    draws = sum(phase.sweeps * _size(phase.scope, corpus).tokens for phase in plan.phases)
+    affordable = min(_MOST_RUNS, _DRAWS_OF_ALL_RUNS // max(1, draws))
+    if len(settings.topic_counts) > 1:
+        return max(_FEWEST_RUNS, affordable)
+    is_cheap = affordable >= _FEWEST_RUNS and not SAMPLERS[settings.kind].learns_topics
+    return affordable if is_cheap and not settings.sweeps else 1
+
+
+def plan_one_of_several(plan: Schedule, corpus: TrainingCorpus, runs: int, most: float) -> Schedule:
+    """A run has the groups of the first phase, but at `most` this share of all, in one replica.
+
+    It ends before the sampling, which hardly changes a topic, unless topics are merged after that.
+    """
+    scope = plan.phases[0].scope
+    # A thinned block is loaded whole, unless its sides are shortened.
+    loaded = _size(scope._replace(thinned=scope.max_length is not None), corpus)
+    factor = min(most, _MAX_TOKENS / max(1, loaded.tokens))
+    scope = scope._replace(
+        partitions=max(1, plan.whole.partitions_of(0) // runs),
+        replicas=1,
+        share=scope.share * factor,
+        lone_share=scope.lone_share and scope.lone_share * factor,
+    )
+    phases = [x._replace(scope=scope._replace(thinned=x.scope.thinned)) for x in plan.phases]
+    if phases[-1].name == "sampling" and any(phase.sweeps for phase in phases[:-1]):
+        return Schedule(tuple(phases[:-1]), "planned")
+    return Schedule(tuple(phases), plan.stopped_by)
+
+
+def plan_after_runs(plan: Schedule) -> Schedule:
+    """The model starts from the runs' consensus, so it needs no search and no burn-in."""
+    phases = (x._replace(rebalancing=()) for x in plan.phases if not x.scope.thinned)
+    return Schedule(tuple(phases), plan.stopped_by)
+
+
+def _size(scope: Scope, corpus: TrainingCorpus) -> CorpusSize:
+    is_even = scope.lone_share is None
+    return sampled_size(scope, corpus.size, corpus.size if is_even else corpus.linked_size)
