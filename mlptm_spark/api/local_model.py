@@ -97,6 +97,10 @@ class LocalModel(OpenedModel):
         """The first of these topics takes in the others. This changes the model."""
         return self._edit("merge", merge=[self._ids(topics)])
 
+    def split(self, topic: int | str, parts: int = 2) -> Self:
+        """Replace the topic by so many finer ones, from the corpus. This changes the model."""
+        return self._edit("split", split={self._id(topic): parts})
+
     def hide(self, *topics: int | str) -> Self:
         """Leave these topics out of all results. This changes the model."""
         return self._edit("hide", hide=self._ids(topics))
@@ -182,10 +186,13 @@ class LocalModel(OpenedModel):
         with scratch() as work:
             (file := work / name).write(as_toml(edits))
             paths = {"model": self._folders.model_in(work), "output": (work / "edited").uri}
+            paths |= (
+                {"corpus": x} if "split" in edits and (x := self._folders.corpus_in(work)) else {}
+            )
             _run("curate", None, edits=file.uri, **paths)
             model, output = model_at(work / "edited")
             folders = ModelFolders(Snapshot.of(output), self._folders.corpus)
-            if len(model.topic_ids) == len(self.topic_ids):  # a merge outdates the lexicons
+            if len(model.topic_ids) == len(self.topic_ids):  # other topics outdate the lexicons
                 folders.lexicons = self._folders.lexicons
             OpenedModel.__init__(self, model, output)
             self._folders = folders

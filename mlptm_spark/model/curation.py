@@ -59,8 +59,12 @@ class Curation:
         return own.get(lang) or own.get(EVERY_LANGUAGE)
 
 
+def trained_topics(manifest: Manifest) -> int:
+    """How many topics the model had before any was merged or split."""
+    before_merges = manifest["topics"] + len(Curation.of(manifest).merged)
+    return int(manifest.get("trained_topics", before_merges))
+
+
 def has_asked_topics(manifest: Manifest, asked: Collection[int]) -> bool:
-    """Whether the model has one of these numbers of topics, or had it before it was curated."""
-    now = manifest["topics"]
-    trained = manifest.get("trained_topics", now + len(Curation.of(manifest).merged))
-    return not asked or now in asked or trained in asked
+    """Whether the model has or had one of these numbers of topics, if there are any."""
+    return not asked or manifest["topics"] in asked or trained_topics(manifest) in asked

@@ -47,6 +47,19 @@ def find_corpus(spark: Session, output: Output) -> Output | None:
     return found or find_input(spark, output, recorded)
 
 
+def own_corpus(spark: Session, output: Output, path: str | None) -> Output | None:
+    """The model's corpus: at `path`, which is `--corpus`, or else wherever it is found."""
+    if path is None:
+        return find_corpus(spark, output)
+    corpus = open_output(locate(spark, path), "corpus")
+    if corpus.manifest["fingerprint"] != output.manifest["inputs"]["corpus"][0]["fingerprint"]:
+        raise InputError(
+            f"{output.folder} was not trained on {path}. Give its own corpus, or leave --corpus "
+            "out."
+        )
+    return corpus
+
+
 def require_made_with(saved: Output, fingerprints: Sequence[str], exact_list: bool = False) -> None:
     """Raise unless `saved` was made with one of these models or, if `exact_list`, just these."""
     made_with = saved.manifest["models"]

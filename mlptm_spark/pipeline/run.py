@@ -143,7 +143,7 @@ def plan(settings: RunSettings, tables: ConfigTables | None = None) -> dict[str,
             "corpus" in fields
             and "train" in stages
             and "input" not in tables[job]
-            and job != "report"  # it finds the corpus of whichever model it is given
+            and job not in ("report", "curate")  # they find the corpus of their model
         ):
             values["corpus"] = outputs["corpus"]
         values |= tables[job] | dict.fromkeys(flags & values.keys(), True)

@@ -23,14 +23,18 @@ TREND_COLUMNS = ("topic", "topic_label", "documents", "share", "low", "high")
 
 
 class CurateSettings(Settings):
-    """Rename, merge and hide a model's topics, as a new model."""
+    """Rename, merge, split and hide a model's topics, as a new model."""
 
     example = "--model model --edits edits.toml --output curated"
     shows_topics = True
 
     model: Model
     edits: Annotated[Path, Usage("FILE.toml", "files")] = option(
-        "the edits: hide = [ids], show = [ids], merge = [[ids]] and a table [labels]"
+        "the edits: hide = [ids], show = [ids], merge = [[ids]], split = { ID = N } and a table "
+        "[labels]"
+    )
+    corpus: Annotated[Path | None, Usage("CORPUS", "execution")] = option(
+        "where the model's training corpus now is, for a split", default=None
     )
     output: Annotated[Path, Usage("MODEL", "destination")] = option("the folder to write")
 

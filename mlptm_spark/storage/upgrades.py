@@ -45,7 +45,7 @@ def upgraded_manifest(manifest: Manifest) -> Manifest:
         manifest.pop("superseded", None)
     elif kind == "topics":
         for topic in manifest["topics"]:
-            later = {"phrases": {}, "label": "", "stability": None, "parent": None}
+            later: Manifest = {"phrases": {}, "label": "", "stability": None, "parent": None}
             topic |= {"spellings": topic["words"], **later} | topic
     elif kind == "trends" and "mix" not in manifest:  # whose findings kept no mix fixed
         findings = manifest["findings"]

@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.model.curation import EVERY_LANGUAGE, LONGEST_LABEL, Curation
 from mlptm_spark.readers.toml_files import read_toml
+from mlptm_spark.settings.modelling import MAX_TOPICS
 from mlptm_spark.storage.locations import Location
+from mlptm_spark.storage.provenance import fingerprint
 from mlptm_spark.text.languages.detection import declared_language
 
 log = logging.getLogger(__name__)
 
-_KEYS = ("hide", "show", "merge", "labels")
+_KEYS = ("hide", "show", "merge", "split", "labels")
+_MOST_PARTS = 1000
 
 
 class Edits(NamedTuple):
@@ -21,10 +24,26 @@ class Edits(NamedTuple):
     show: list[int]  # that an earlier edit hid
     merge: list[list[int]]  # each list's first topic takes the others
     labels: dict[int, dict[str, str]]  # by language; an empty one undoes an earlier label
+    split: dict[int, int]  # each topic's number of parts
 
     @property
     def topics(self) -> set[int]:
-        return {*self.hide, *self.show, *self.labels, *(x for own in self.merge for x in own)}
+        merged = (topic for own in self.merge for topic in own)
+        return {*self.hide, *self.show, *self.labels, *self.split, *merged}
+
+    @property
+    def digest(self) -> str:
+        """Stored models have it, so edits without a split keep theirs."""
+        return fingerprint(repr(self).replace(", split={})", ")"))
+
+
+class Edited(NamedTuple):
+    """What edits make of a model."""
+
+    curation: Curation
+    merged: dict[int, int]  # the id that each of its topics goes into, also one that is then split
+    parts: dict[int, list[int]]  # the ids that each split topic becomes
+    gone: list[int]  # the topics that the edits name, but that the model no longer has
 
 
 def read_edits(file: Location, languages: Sequence[str]) -> Edits:
@@ -34,8 +53,14 @@ def read_edits(file: Location, languages: Sequence[str]) -> Edits:
     labels = tables.get("labels", {})
     if not isinstance(labels, dict):
         raise InputError(f'{file}: labels must be a table: [labels], and lines as 3 = "Sport".')
-    if misplaced := [key for key in labels if key.lower() in _KEYS]:
-        raise InputError(f"{file}: {misplaced[0]} stands under [labels]. Move it above that line.")
+    splits = tables.get("split", {})
+    if not isinstance(splits, dict):
+        raise InputError(f"{file}: split takes each topic's number of parts: split = {{ 3 = 2 }}.")
+    for name, table in (("labels", labels), ("split", splits)):
+        if misplaced := [key for key in table if key.lower() in _KEYS]:
+            raise InputError(
+                f"{file}: {misplaced[0]} stands under [{name}]. Move it above that line."
+            )
     merges = _listed(tables.get("merge", []))
     if merges and not any(isinstance(each, list) for each in merges):
         merges = [merges]
@@ -44,6 +69,7 @@ def read_edits(file: Location, languages: Sequence[str]) -> Edits:
         [_id(file, "show", x) for x in _listed(tables.get("show", []))],
         [list(dict.fromkeys(_id(file, "merge", x) for x in _listed(own))) for own in merges],
         {_id(file, "labels", x): _labels(file, x, own, languages) for x, own in labels.items()},
+        {_id(file, "split", x): _part_count(file, x, own) for x, own in splits.items()},
     )
     _check(file, edits)
     return edits
@@ -51,12 +77,14 @@ def read_edits(file: Location, languages: Sequence[str]) -> Edits:
 
 def edited(
     before: Curation, edits: Edits, topics: set[int], next_topic: int, file: Location
-) -> tuple[Curation, list[int]]:
-    """The curation after the edits, and the topics that they name but the model no longer has.
-
-    A topic that was merged earlier stands for the one that it went into.
-    """
+) -> Edited:
+    """A topic that was merged earlier stands for the one that it went into."""
     missing = sorted(edits.topics - topics - before.merged.keys())
+    if missing and 0 <= missing[-1] - next_topic < sum(edits.split.values()):
+        raise InputError(
+            f"{file}: topic {missing[-1]} does not exist until its split is made. Put its edits "
+            "into a second file, and curate the new model with that."
+        )
     if missing and missing[-1] >= next_topic:
         raise InputError(
             f"{file}: the model has no topic {missing[-1]}. Its ids run from {min(topics)} to "
@@ -82,13 +110,29 @@ def edited(
     hidden |= {merged.get(topic, topic) for topic in edits.hide}
     hidden -= {merged.get(topic, topic) for topic in edits.show}
     remaining = topics - merged.keys()
+    parts: dict[int, list[int]] = {}
+    parents = dict(before.parents)
+    for named in (topic for topic in edits.split if topic not in missing):
+        if (topic := merged.get(named, named)) in parts:
+            raise InputError(f"{file}: topic {named} is merged with another that is split too.")
+        parts[topic] = list(range(next_topic, next_topic := next_topic + edits.split[named]))
+        parents |= dict.fromkeys(parts[topic], topic)
+        remaining = (remaining - {topic}).union(parts[topic])
+        hidden.update(parts[topic] if topic in hidden else ())
+    if lost := sorted(
+        x for x, own in edits.labels.items() if merged.get(x, x) in parts and any(own.values())
+    ):
+        raise InputError(f"{file}: topic {lost[0]} is split, so nothing would have its label.")
+    if len(remaining) > MAX_TOPICS:
+        raise InputError(f"{file} makes {len(remaining):,} topics, and the most is {MAX_TOPICS:,}.")
     if remaining <= hidden:
         raise InputError(f"{file} hides every topic.")
     seeded = {name: merged.get(topic, topic) for name, topic in before.seeded.items()}
     after = Curation(
-        {x: own for x, own in labels.items() if own}, frozenset(hidden), merged, seeded
+        {x: own for x, own in labels.items() if own}, frozenset(hidden), merged, seeded, parents
     )
-    return after.restricted_to(remaining), missing
+    own_merges = {topic: heir for topic, heir in merged.items() if topic in topics}
+    return Edited(after.restricted_to(remaining), own_merges, parts, missing)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -99,6 +143,17 @@ def _id(file: Location, key: str, value: Any) -> int:
     text = str(value).strip()
     if not (text.isascii() and text.isdecimal() and len(text) < 12):
         raise InputError(f"{file}: {key} has {value!r:.60}, which is no topic's id.")
+    return int(text)
+
+
+def _part_count(file: Location, topic: str, value: Any) -> int:
+    text = str(value).strip()
+    if not (
+        text.isascii() and text.isdecimal() and len(text) < 12 and 2 <= int(text) <= _MOST_PARTS
+    ):
+        raise InputError(
+            f"{file}: topic {topic} can have 2 to {_MOST_PARTS:,} parts, not {value!r:.60}."
+        )
     return int(text)
 
 
@@ -122,7 +177,7 @@ def _labels(file: Location, topic: str, value: Any, languages: Sequence[str]) ->
 
 def _check(file: Location, edits: Edits) -> None:
     if not edits.topics:
-        raise InputError(f"{file} has no edit. It takes hide, show, merge and [labels].")
+        raise InputError(f"{file} has no edit. It takes hide, show, merge, split and [labels].")
     if alone := [own for own in edits.merge if len(own) < 2]:
         raise InputError(f"{file}: merge has {alone[0]}, and a merge takes two topics or more.")
     counts = Counter(topic for own in edits.merge for topic in own)

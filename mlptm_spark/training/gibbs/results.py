@@ -37,7 +37,7 @@ def write_pivots(
     parts = partial(_group_pivots, languages)
     replicas.write(draft.folder / "doc_pivots", parts, schemas.GROUP_PIVOTS)
     by_topic = replicas.map(partial(_count_pivots, (len(languages), len(topic_ids)))).combine(sum)
-    draft.write_table("topic_pivots", _topic_pivots(topic_ids, languages, by_topic))
+    draft.write_table("topic_pivots", topic_pivots(topic_ids, languages, by_topic))
 
 
 def _mixtures(
@@ -73,7 +73,7 @@ def _count_pivots(shape: tuple[int, int], replica: Replica) -> csr_array:
     return flags_by_topic(block.layout, state.sample, shape).astype(np.int64)
 
 
-def _topic_pivots(topic_ids: np.ndarray, languages: Sequence[str], counts: csr_array) -> pa.Table:
+def topic_pivots(topic_ids: np.ndarray, languages: Sequence[str], counts: csr_array) -> pa.Table:
     """The `topic_pivots` table, from counts (pivot's language, topic). Empty topics get no rows."""
     tokens = counts.toarray().T
     topics, numbers = np.nonzero(np.broadcast_to(tokens.any(axis=1, keepdims=True), tokens.shape))

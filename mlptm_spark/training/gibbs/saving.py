@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from mlptm_spark.engine.runner import Dataset, Shared
+from mlptm_spark.model.curation import trained_topics
 from mlptm_spark.model.presentation import STABLE
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import read_stability, topics_table
@@ -91,6 +92,8 @@ class FinishedRun:
         if earlier and likeness:
             draft.write_table("drift", changes := drift.topic_drift(ids, tokens, likeness, earlier))
             record["drift"] = drift.drift_summary(runner, changes, earlier, replicas.blocks)
+            if not sampler.learns_topics:
+                record["trained_topics"] = trained_topics(earlier.output.manifest)
             kept = changes.filter(pc.field("change") == "kept")["topic"].to_pylist()
             before = read_stability(earlier.output)
             stability = {topic: before[topic] for topic in kept if topic in before}
