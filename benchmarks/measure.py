@@ -37,6 +37,8 @@ BENCHMARKS = {
     "paper": ("kinds.paper", "The experiments of Cai et al., for every kind"),
     "learned": ("kinds.learned", "The number of topics that `npsymcorrlda` learns on real text"),
     "planted": ("kinds.planted", "Whether `npsymcorrlda` finds planted topics"),
+    "stability": ("several_runs.stability", "How far models of `--runs` agree, beside single runs"),
+    "choice": ("several_runs.choice", "Choosing a planted number of topics, and splitting a topic"),
     "unaligned": ("unaligned.main", "Topics with a dictionary and no counterparts"),
     "self-linking": ("self_linking.main", "Topics with neither counterparts nor a dictionary"),
     "few-counterparts": ("unaligned.few_counterparts", "Topics from 500 pairs and other articles"),

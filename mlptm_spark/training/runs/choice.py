@@ -25,6 +25,7 @@ _COHERENCE_WEIGHT = 1.0
 _STABILITY_WEIGHT = 0.5
 _WITHHELD_SHARE = 0.1  # of the groups, but at most about
 _WITHHELD_GROUPS = 1000
+_LEAST_GROUPS = 30
 _COHERENCE_TOKENS = 20_000_000
 
 
@@ -61,7 +62,7 @@ class Withheld(NamedTuple):
         documents = pa.Table.from_batches(sides).filter(
             pc.list_value_length(pc.field("tokens")) > 0
         )
-        if not 0 < pc.count_distinct(documents["group_id"]).as_py() < corpus.groups:
+        if corpus.groups < _LEAST_GROUPS or not len(documents):
             raise InputError(
                 f"{corpus.output.folder} has {corpus.groups:,} groups, too few to test several "
                 "numbers of topics on. Give --topics one number."
