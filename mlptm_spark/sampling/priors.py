@@ -65,9 +65,10 @@ def histogram_matrix(rows: np.ndarray, values: np.ndarray, height: int) -> csr_a
     rows = rows.astype(np.int32, copy=False)
     values = values.astype(np.int32, copy=False)
     common, others = _count_small_values(rows, values, height)
-    cells = np.nonzero(common)
-    rare = csr_array((np.ones(len(others), np.int64), (rows[others], values[others])), shape=shape)
-    return csr_array((common[cells], cells), shape=shape) + rare
+    small = np.nonzero(common)
+    cells = (np.concatenate([small[0], rows[others]]), np.concatenate([small[1], values[others]]))
+    occurrences = np.concatenate([common[small], np.ones(len(others), np.int64)])
+    return csr_array((occurrences, cells), shape=shape)
 
 
 @kernel

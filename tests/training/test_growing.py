@@ -94,3 +94,19 @@ def test_reaching_max_topics_is_reported_and_given_concentrations_are_kept(
 def test_with_little_room_the_largest_topics_split():
     parts = TopicCountSearch(max_topics=6).start_cycle(np.array([5, 90, 7, 80]), sweep=0)
     assert parts.tolist() == [1, 2, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("course", "end"),
+    [
+        ([177, 173, 173, 173, 172, 168, 166, 165], 168),  # three agree long before it has settled
+        ([10, 32, 64, 119, 147, 154, 161, 158, 166, 165, 166, 165], 166),
+        ([900, 700, 560, 450, 380, 330, 300, 295, 290, 289], 290),
+    ],
+)
+def test_the_search_goes_on_until_its_start_no_longer_shows(course, end):
+    search = TopicCountSearch(max_topics=2000)
+    for topics in course:
+        search.record_merges(topics, topics, sweeps_left=1000)
+    assert (search.stopped_by, search.topics_after_cycles[-1]) == ("steady", end)
+    assert len(search.topics_after_cycles) < len(course)

@@ -6,12 +6,13 @@
 - After each further round, merge disjoint pairs of topics that the data does not tell apart. The
   cycle ends with the first round that merges at most 2% of the topics.
 
-The search ends when three cycles in a row end with about as many topics, after 20 cycles, or when
-it has too few sweeps left for another. The constants were chosen on planted corpora and a
+The search ends when it is steady, after 20 cycles, or when it has too few sweeps left for another.
+The constants were chosen on planted corpora and a
 split of training data; see docs/models.md.
 """
 
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,9 @@ _USUAL_MERGING_SWEEPS = 9  # that a cycle's merges take
 _FEW_MERGES = 0.02  # a round that merges at most this share of the topics ends the cycle
 _STEADY_CYCLES = 3  # the search is steady when this many cycles in a row agree
 _STEADY_WITHIN = 0.05  # cycles agree if their numbers of topics differ by at most this share
+# Too many topics fall slowly, so neighbouring cycles may agree while they still show the start.
+_SETTLING_CYCLES = 6  # at least so many follow the last one that grew
+_GROWTH = 1.2  # a cycle grew if it ended with over this times the topics of the one before
 _MAX_CYCLES = 20
 _LOSS_PER_TOKEN = 0.00025  # nats that a merge may cost for each sampled token, at resolution 1
 # Unthinned, one long article gains enough from a topic of its own, so each refresh would add some.
@@ -36,6 +40,14 @@ def min_merge_gain(tokens: int, resolution: float, is_thinned: bool) -> float:
     """The least gain in log-probability at which two topics merge. It is negative."""
     per_token = _LOSS_PER_TOKEN * (1 if is_thinned else _WHOLE_DOCUMENTS_FACTOR)
     return -max(tokens * per_token, _MIN_ALLOWED_LOSS) / resolution
+
+
+def _is_steady(course: list[int]) -> bool:
+    """`course` has the number of topics after each cycle."""
+    has_grown = any(b > a * _GROWTH for a, b in pairwise(course[-_SETTLING_CYCLES - 1 :]))
+    recent = course[-_STEADY_CYCLES:]
+    agree = max(recent) <= min(recent) * (1 + _STEADY_WITHIN)
+    return len(course) >= _SETTLING_CYCLES and agree and not has_grown
 
 
 @dataclass
@@ -91,8 +103,7 @@ class TopicCountSearch:
             return
         self.topics_after_cycles.append(after)
         self.reached_max = after >= self.max_topics * (1 - _FEW_MERGES)
-        recent = self.topics_after_cycles[-_STEADY_CYCLES:]
-        if len(recent) == _STEADY_CYCLES and max(recent) <= min(recent) * (1 + _STEADY_WITHIN):
+        if _is_steady(self.topics_after_cycles):
             self.stopped_by = "steady"
         elif len(self.topics_after_cycles) == _MAX_CYCLES:
             self.stopped_by = "limit"
