@@ -21,7 +21,7 @@ from mlptm_spark.training.planning.schedule import LEAST_ROUNDS, Phase, Schedule
 
 _SETTLED_EXPONENT = 0.62  # a word of f tokens ends up in about f ** this topics, if there are many
 _MODEL_EXPONENT = 0.72  # the same for the model's expected counts
-_USUAL_SEARCH_SWEEPS = 150
+_USUAL_SEARCH_SWEEPS = 250
 _USUAL_ALPHA_SUM = 15.0
 
 # Nanoseconds of one core.

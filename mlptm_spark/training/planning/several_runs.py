@@ -18,10 +18,10 @@ def run_count(settings: AnyGibbsSettings, plan: Schedule, corpus: TrainingCorpus
         return 1
     if settings.runs:
         return settings.runs
+    if len(settings.topic_counts) > 1:
+        return _FEWEST_RUNS
     draws = sum(phase.sweeps * _size(phase.scope, corpus).tokens for phase in plan.phases)
     affordable = min(_MOST_RUNS, _DRAWS_OF_ALL_RUNS // max(1, draws))
-    if len(settings.topic_counts) > 1:
-        return max(_FEWEST_RUNS, affordable)
     is_cheap = affordable >= _FEWEST_RUNS and not SAMPLERS[settings.kind].learns_topics
     return affordable if is_cheap and not settings.sweeps else 1
 
