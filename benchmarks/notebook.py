@@ -22,7 +22,8 @@ OURS = """
 import sys, pandas, mlptm_spark
 rows = pandas.read_parquet(sys.argv[1])
 texts = rows if len(rows) > 100 else rows["text"].tolist()
-model = mlptm_spark.fit(texts, lang=sys.argv[3] or None, topics=int(sys.argv[2]))
+topics, lang, runs = sys.argv[2:]
+model = mlptm_spark.fit(texts, lang=lang or None, topics=int(topics), runs=runs or None)
 model.transform(texts)
 print(model._manifest["training"]["end"])
 """
@@ -42,15 +43,17 @@ def main() -> None:
     for name, table in tables.items():
         table.to_parquet(file := options.work / "notebook.parquet")
         runs = range(options.runs if len(table) < 10_000 else 1)
-        ours = [timed(sys.executable, "-c", OURS, file, TOPICS, "en") for _ in runs]
-        detecting = [timed(sys.executable, "-c", OURS, file, TOPICS, "") for _ in runs]
-        sweeps = int(ours[0][1].stdout)
+        ours, detecting, single = (
+            [timed(sys.executable, "-c", OURS, file, TOPICS, *given) for _ in runs]
+            for given in (("en", ""), ("", ""), ("en", 1))
+        )
+        sweeps = int(single[0][1].stdout)
         peer = [timed(*PEER, "tomotopy_rows", TOPICS, sweeps, stopwords, file) for _ in runs]
-        seconds = [median(x for x, _ in own) for own in (ours, detecting, peer)]
+        seconds = [median(x for x, _ in own) for own in (ours, detecting, single, peer)]
         show(
             name,
             sweeps=sweeps,
-            **dict(zip(("ours", "detecting", "tomotopy"), seconds, strict=True)),
+            **dict(zip(("ours", "detecting", "single_run", "tomotopy"), seconds, strict=True)),
         )
     _quality_and_one_text(news, options.work)
 
@@ -59,7 +62,7 @@ def _quality_and_one_text(news: pd.DataFrame, work: Path) -> None:
     """tomotopy gets our tokens here, since perplexities of other tokens would not compare."""
     import tomotopy  # not among the development tools
 
-    model = mlptm_spark.fit(news, lang="en", topics=TOPICS, test_fraction=0.15)
+    model = mlptm_spark.fit(news, lang="en", topics=TOPICS, test_fraction=0.15, runs=1)
     folder, corpus = (work / f"notebook-{name}" for name in ("model", "corpus"))
     model.save(folder, overwrite=True, corpus=corpus)
     peer = tomotopy.LDAModel(k=TOPICS, seed=1)

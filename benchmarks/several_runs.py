@@ -49,7 +49,7 @@ def stability() -> None:
     parser = arguments()
     parser.add_argument("--corpus", choices=["en-fr", "news"], nargs="+", default=["en-fr", "news"])
     parser.add_argument("--topics", type=int, default=30)
-    parser.add_argument("--runs", type=int, nargs="+", default=[8])
+    parser.add_argument("--runs", type=int, nargs="+", default=[4, 16])
     options = parser.parse_args()
     tasks = Tasks(options.data, options.work / "stability")
     inputs: dict[str, dict[str, Any]] = {

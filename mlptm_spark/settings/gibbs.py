@@ -49,7 +49,7 @@ class GibbsSettings(CommonTrainSettings):
     )
     runs: int | None = option(
         "train from this many seeds, start the model from their consensus, and give each topic its "
-        "stability (default: 4 to 8 where that takes seconds, 4 with several --topics, or else 1)",
+        "stability (default: 4 where that takes seconds, or with several --topics; otherwise 1)",
         default=None,
         ge=1,
         le=100,

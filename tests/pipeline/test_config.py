@@ -51,7 +51,7 @@ def test_options_override_the_file(tmp_path):
         ("[train]\ntopics = ", r"p\.toml is not valid TOML.*end of document"),
         (
             "[train]\ntopics = 0",
-            r"p\.toml, \[train\]: --topics should be greater than or equal to 1",
+            r"p\.toml, \[train\]: --topics: it takes whole numbers from 1",
         ),
         ("[train]\ntopics = true", "--topics: it does not take true or false"),
         ("[train]\ncorpus = 5", "5 is not a path in quotes"),

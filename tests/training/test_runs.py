@@ -64,7 +64,7 @@ def test_a_small_corpus_gets_stability_unasked_and_every_interface_shows_it(
 ):
     model = tmp_path / "model"
     assert main(["train", f"--corpus={planted}/corpus", "--topics=4", f"--output={model}"]) == 0
-    assert "consensus of 8 runs" in capsys.readouterr().out
+    assert "consensus of 4 runs" in capsys.readouterr().out
     assert sorted(subjects(model).values()) == list("0123")
     assert [row["stability"] for row in rows(model / "topics")] == [1] * 4
     assert load(model).topic_table()["stability"].tolist() == [1] * 4

@@ -97,7 +97,10 @@ def test_a_dry_run_prints_time_and_settings_and_writes_nothing(planted, tmp_path
     assert main([*command, "--output", str(tmp_path / "model")]) == 0
     printed = capsys.readouterr().out
     assert "on 4 executors with 8 cores" in printed
-    assert all(f"\n{phase} " in printed for phase in ("burn-in", "cooling", "sampling"))
+    assert all(f"\n{phase} " in printed for phase in ("cooling", "sampling"))
+    assert "4 runs before these phases" in printed
+    assert main([*command, "--runs", "1"]) == 0
+    assert "\nburn-in " in capsys.readouterr().out
     assert "--conf spark.executor.memory=1g" in printed
     assert not list(tmp_path.iterdir())
     assert main([*command, "--kind", "npsymcorrlda", "--max-topics", "700", "--json"]) == 0

@@ -12,7 +12,7 @@ import numpy as np
 from mlptm_spark.engine.runner import Runner
 from mlptm_spark.errors import InputError
 from mlptm_spark.kinds.opening import open_topic_model
-from mlptm_spark.model.model_folder import find_corpus
+from mlptm_spark.model.model_folder import own_corpus
 from mlptm_spark.model.presentation import STABLE, Presentation
 from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.pages.templates import filled_page
@@ -26,7 +26,7 @@ from mlptm_spark.reporting.report.topic_tree import topic_tree
 from mlptm_spark.settings.presenting import ReportSettings
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest, manifest_header
-from mlptm_spark.storage.outputs import Output, open_output
+from mlptm_spark.storage.outputs import Output
 from mlptm_spark.storage.paths import locate
 from mlptm_spark.storage.provenance import provenance
 from mlptm_spark.storage.report_files import is_html_path, page_bytes, write_page
@@ -114,18 +114,11 @@ def _read_corpus(
     runner: Runner, model: TopicModel, output: Output, settings: ReportSettings
 ) -> CorpusFacts | None:
     """Facts from `--corpus`, the model's own corpus or the model, in this order."""
-    spark = runner.spark
-    path = settings.corpus
-    corpus = open_output(locate(spark, path), "corpus") if path else find_corpus(spark, output)
+    corpus = own_corpus(runner.spark, output, settings.corpus)
     if corpus is None:
         if not output.has(REPORT_FACTS):
             return None
         return stored_facts(output.table(REPORT_FACTS), model.topic_ids, not settings.skip_passages)
-    if corpus.manifest["fingerprint"] != output.manifest["inputs"]["corpus"][0]["fingerprint"]:
-        raise InputError(
-            f"{settings.model} was not trained on {path}. Give its own corpus, or leave --corpus "
-            "out."
-        )
     return corpus_facts(runner, model, output, corpus, not settings.skip_passages)
 
 

@@ -6,9 +6,8 @@ from mlptm_spark.settings.gibbs import AnyGibbsSettings
 from mlptm_spark.training.planning.plan import sampled_size
 from mlptm_spark.training.planning.schedule import Schedule, Scope
 
-_MOST_RUNS = 8  # by default
-_FEWEST_RUNS = 4  # fewer agree too much by chance to be worth making unasked
-_DRAWS_OF_ALL_RUNS = 800_000_000  # by default: about 12 seconds on two cores
+_USUAL_RUNS = 4  # fewer agree too much by chance
+_CHEAP_DRAWS = 200_000_000  # of tokens in a run: about 6 seconds on one core
 _MAX_TOKENS = 50_000_000  # of a run, which one task holds
 
 
@@ -19,11 +18,12 @@ def run_count(settings: AnyGibbsSettings, plan: Schedule, corpus: TrainingCorpus
     if settings.runs:
         return settings.runs
     if len(settings.topic_counts) > 1:
-        return _FEWEST_RUNS
+        return _USUAL_RUNS
+    is_timed_by_user = settings.sweeps or settings.pilot_tokens
+    if is_timed_by_user or SAMPLERS[settings.kind].learns_topics:
+        return 1
     draws = sum(phase.sweeps * _size(phase.scope, corpus).tokens for phase in plan.phases)
-    affordable = min(_MOST_RUNS, _DRAWS_OF_ALL_RUNS // max(1, draws))
-    is_cheap = affordable >= _FEWEST_RUNS and not SAMPLERS[settings.kind].learns_topics
-    return affordable if is_cheap and not settings.sweeps else 1
+    return _USUAL_RUNS if draws <= _CHEAP_DRAWS else 1
 
 
 def plan_one_of_several(plan: Schedule, corpus: TrainingCorpus, runs: int, most: float) -> Schedule:
