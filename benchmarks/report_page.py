@@ -1,6 +1,7 @@
 """How soon a model's report answers in a browser, and how many of its passages repeat another."""
 
 import os
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -26,10 +27,12 @@ def main() -> None:
     seconds, result = mlptm("report", "--model", options.model, "--output", file, "--overwrite")
     megabytes = file.stat().st_size / 1e6
     show("report", topics=result["counts"]["topics"], seconds=seconds, megabytes=megabytes)
-    timings: dict[str, list[float]] = {"topic_shown": [], "map_drawn": [], "first_search": []}
+    timings: dict[str, list[float]] = defaultdict(list)
     with chromium() as browser:
         for _ in range(_OPENINGS):
             page = browser.new_page()
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable")
             page.goto(file.as_uri(), wait_until="commit")
             for name, part in (
                 ("topic_shown", "#words li"),
@@ -37,6 +40,9 @@ def main() -> None:
             ):
                 page.wait_for_function("part => document.querySelector(part)", arg=part)
                 timings[name].append(page.evaluate(_AFTER_A_FRAME))
+            # The page's own processor time, which other programs hardly change.
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            timings["processor"] += [x["value"] for x in metrics if x["name"] == "ProcessTime"]
             before = page.evaluate(_AFTER_A_FRAME)
             page.fill("#search", options.query)
             timings["first_search"].append(page.evaluate(_AFTER_A_FRAME) - before)
