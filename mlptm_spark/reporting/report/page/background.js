@@ -49,10 +49,12 @@ function showChoice() {
     ...[figure(perplexity, perplexity < 100 ? 1 : 0), figure(coherence, 3), figure(stability, 2), figure(score, 3)],
   ]);
   byId("choice-table").append(table(["Number", "Perplexity", "Coherence", "Stability", "Score"], rows, "numbers"));
+  const isAtEnd = [Math.min, Math.max].some((end) => chosen === end(...candidates.map(({ topics }) => topics)));
   byId("choice-text").textContent =
     `Training tried ${listed(candidates.map(({ topics }) => whole(topics)))} topics, and kept the number with the ` +
     `highest score: ${whole(chosen)}. The score joins the perplexity of withheld text, of which less is better, ` +
-    "with the topics' mean coherence and stability, of which more is better.";
+    "with the topics' mean coherence and stability, of which more is better." +
+    (isAtEnd ? " The best is at the end of what was tried, so a number beyond it may be better." : "");
 }
 
 function showTraining() {
@@ -64,11 +66,13 @@ function showTraining() {
   const { end, burn_in, stopped_by } = data.training;
   const reason = { convergence: "converged", sweeps: "as asked", limit: "not converged" };
   reason.planned = "as planned";
-  byId("training").textContent =
-    `A sweep is one pass over the text. There were ${whole(end)} (${reason[stopped_by]}). The first ` +
-    `${whole(burn_in)}, which are shaded, are a warm-up on part of the text, so the curve may jump ` +
-    "after them. The log-likelihood says how well the topics explain the text, and should level off." +
-    (data.runs ? ` The topics' stability is from ${whole(data.runs)} runs.` : "");
+  const sentences = [
+    `A sweep is one pass over the text. There were ${whole(end)} (${reason[stopped_by]}).`,
+    burn_in && `The first ${whole(burn_in)}, which are shaded, are a warm-up on part of the text, so the curve may jump after them.`,
+    "The log-likelihood says how well the topics explain the text, and should level off.",
+    data.runs && `The topics' stability is from ${whole(data.runs)} earlier runs.`,
+  ];
+  byId("training").textContent = sentences.filter(Boolean).join(" ");
 }
 
 function showPrepared() {
