@@ -17,7 +17,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from tasks import VERBATIM, Tasks
 
 _SAME = 0.8
-_STABLE = 0.75
+_STABLE = 2 / 3
 _SINGLE_RUNS = 3
 _CANDIDATES = [10, 20, 40, 80, 160]
 
@@ -35,11 +35,14 @@ def _recurs(first: Path, second: Path) -> np.ndarray:
     return np.asarray(is_same[linear_sum_assignment(is_same, maximize=True)])
 
 
-def _figures(tasks: Tasks, models: list[Path], seconds: list[float]) -> dict[str, Any]:
+def _figures(tasks: Tasks, models: list[Path], test: dict[str, Any]) -> dict[str, Any]:
+    """Perplexity is that of the `test` files or, without any, of the withheld groups."""
     scored = tasks.job("evaluate", "scores", model=models)["models"]
+    tested = tasks.job("evaluate", "scores", model=models, input=test)["models"] if test else scored
+    seconds = (json.loads((x / "manifest.json").read_bytes())["seconds"]["total"] for x in models)
     return {
         "shared": mean(float(_recurs(*pair).mean()) for pair in combinations(models, 2)),
-        "perplexity": mean(each["perplexity"]["all"] for each in scored),
+        "perplexity": mean(each["perplexity"]["all"] for each in tested),
         "coherence": mean(each["coherence"][lang] for each in scored for lang in LANGUAGES),
         "seconds": round(mean(seconds), 1),
     }
@@ -52,20 +55,18 @@ def stability() -> None:
     parser.add_argument("--runs", type=int, nargs="+", default=[4, 16])
     options = parser.parse_args()
     tasks = Tasks(options.data, options.work / "stability")
-    inputs: dict[str, dict[str, Any]] = {
-        "en-fr": {
-            "input": {
-                x: split_file(options.data / "wikipedia/en-fr", "train", x) for x in LANGUAGES
-            }
-        },
-        "news": {
-            "input": {x: options.data / f"tasks/classify-news/{x}.jsonl.gz" for x in LANGUAGES},
-            "align": "none",
-        },
+    wikipedia, test = (
+        {lang: split_file(options.data / "wikipedia/en-fr", split, lang) for lang in LANGUAGES}
+        for split in ("train", "test")
+    )
+    news = {lang: options.data / f"tasks/classify-news/{lang}.jsonl.gz" for lang in LANGUAGES}
+    corpora: dict[str, dict[str, Any]] = {
+        "en-fr": {"input": wikipedia},
+        "news": {"input": news, "align": "none", "test_fraction": 0.1},
     }
     for name in options.corpus:
         if not (corpus := tasks.work / name).exists():
-            tasks.job("prepare", name, test_fraction=0.1, **inputs[name])
+            tasks.job("prepare", name, **corpora[name])
         singles: list[Path] = []
         for runs in (1, *options.runs):
             models = [
@@ -78,10 +79,7 @@ def stability() -> None:
                 )
                 for seed in range(_SINGLE_RUNS if runs == 1 else 2)
             ]
-            seconds = [
-                json.loads((x / "manifest.json").read_bytes())["seconds"]["total"] for x in models
-            ]
-            figures = _figures(tasks, models, seconds)
+            figures = _figures(tasks, models, test if name == "en-fr" else {})
             if singles:
                 tables = (pq.read_table(x / "topics").sort_by("topic") for x in models)
                 is_stable = np.concatenate([x["stability"].to_numpy() for x in tables]) >= _STABLE

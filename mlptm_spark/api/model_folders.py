@@ -58,7 +58,7 @@ class ModelFolders:
         self, folder: Location, overwrite: bool, examples: bool, corpus: PathLike[str] | str | None
     ) -> None:
         """As `LocalModel.save`."""
-        model = Snapshot.of(self.model, without=() if examples else ("report_facts",))
+        model = Snapshot.of(self.model, without=() if examples else (schemas.STORED_FACTS,))
         lexicons = [Snapshot.of(each) for each in self.lexicons]
         if len(lexicons) == 1:
             model = model.with_output(schemas.OWN_LEXICON, lexicons[0])
@@ -101,7 +101,7 @@ def with_report_facts(spark: Session, kept: Snapshot, model: Output, corpus: Out
     """`kept` is a copy of the model. A kind that has no report gets none."""
     if not KINDS[model.manifest["kind"]].has_topic_counts:
         return kept
-    return kept.with_table("report_facts", report_facts(spark, model, corpus))
+    return kept.with_table(schemas.STORED_FACTS, report_facts(spark, model, corpus))
 
 
 def as_toml(tables: Mapping[Any, Any]) -> bytes:

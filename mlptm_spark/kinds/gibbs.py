@@ -60,7 +60,7 @@ class GibbsKind(Kind):
         if (runs := manifest.get("runs")) and not manifest.get("drift"):
             lines.append(
                 f"It started from the consensus of {runs['count']} runs. Stable topics, which at "
-                f"least three quarters of them found: {runs['stable_topics']:,} of "
+                f"least two thirds of them found: {runs['stable_topics']:,} of "
                 f"{manifest['topics']:,}."
             )
         return lines

@@ -19,7 +19,7 @@ from mlptm_spark.storage.outputs import Output
 from mlptm_spark.text.masking import masked_words
 
 _WORDS_IN_LABEL = 3  # for a kind without counts
-STABLE = 0.75  # the least stability of a topic that we call stable
+STABLE = 0.66  # the least stability of a topic that we call stable
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,7 @@ ASSIGNMENTS = pa.schema(  # what `transform` adds to a row
 REPORT_FACTS = pa.schema(
     [("topic", pa.int32()), ("coherence", pa.map_(_TEXT, pa.float64())), ("examples", _TEXT)]
 )
+STORED_FACTS = "report_facts"  # the table of a model that has left its corpus behind
 OWN_LEXICON = "lexicon"  # a subfolder of a model that was saved from Python
 # A model's tables that grow with its corpus.
 TABLES_OF_GROUPS = ("doc_topics", "doc_pivots", "alignments", "withheld_scores")

@@ -79,8 +79,8 @@ def test_a_small_corpus_gets_stability_unasked_and_every_interface_shows_it(
 def test_topics_that_the_corpus_does_not_have_are_not_stable(planted, tmp_path):
     result = trained(planted, tmp_path / "model", topics=12, runs=8)
     stability = [row["stability"] for row in rows(tmp_path / "model/topics", "tokens")]
-    assert min(stability[-3:]) >= 0.75 > np.mean(stability[:6])
-    assert result["runs"]["stable_topics"] == sum(share >= 0.75 for share in stability)
+    assert min(stability[-3:]) >= 2 / 3 > np.mean(stability[:6])
+    assert result["runs"]["stable_topics"] == sum(share >= 2 / 3 for share in stability)
 
 
 @pytest.mark.parametrize("kind", ["mixlda", "symcorrlda", "npsymcorrlda"])

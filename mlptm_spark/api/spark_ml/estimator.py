@@ -14,6 +14,7 @@ from mlptm_spark.api.spark_ml.params import TrainingParams
 from mlptm_spark.engine.spark.compatibility import check_session
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.kinds import KINDS
+from mlptm_spark.storage import schemas
 from mlptm_spark.storage.outputs import open_output
 from mlptm_spark.training.settings import TrainSettings
 
@@ -97,7 +98,7 @@ class MultilingualLDA(
             train_into(work, rows, group, self.getPrepareOptions(), of_train)
             model = MultilingualLDAModel._open(spark, (work / "model").uri)
             outputs = (open_output(work / name) for name in ("model", "corpus"))
-            model._tables["report_facts"] = report_facts(spark, *outputs)
+            model._tables[schemas.STORED_FACTS] = report_facts(spark, *outputs)
         return self._copyValues(model)._as_trained()
 
     def _train_options(self) -> dict[str, Any]:

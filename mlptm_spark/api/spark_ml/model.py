@@ -37,7 +37,7 @@ from mlptm_spark.storage.manifests import Manifest
 from mlptm_spark.storage.paths import locate, locate_for_reading
 
 _FOLDER = "model"  # beside Spark's `metadata`
-_SMALL_TABLES = ("vocabulary", "phrases", "topic_pivots", "drift", "report_facts")
+_SMALL_TABLES = ("vocabulary", "phrases", "topic_pivots", "drift", schemas.STORED_FACTS)
 _PARAM_OF_FIELD = {
     "mixture": "topicDistributionCol",
     "topic": "topicIdCol",

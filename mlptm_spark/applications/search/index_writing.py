@@ -41,7 +41,7 @@ from mlptm_spark.storage.swapping import CACHE
 CHANGING_TABLES = ("documents", "words", "removed")  # in subfolders, one for each update
 _SUBFOLDER = re.compile(r"\d{6,}-[0-9a-f]{8}")
 # Tables of a model that follow its corpus's groups, and that reading new text does not need.
-_NOT_COPIED = (*schemas.TABLES_OF_GROUPS, "report_facts", schemas.OWN_LEXICON)
+_NOT_COPIED = (*schemas.TABLES_OF_GROUPS, schemas.STORED_FACTS, schemas.OWN_LEXICON)
 
 
 def subfolder_name(generation: int) -> str:

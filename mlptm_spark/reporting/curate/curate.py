@@ -11,6 +11,7 @@ from mlptm_spark.model.encoder import Encoder
 from mlptm_spark.model.model_folder import own_corpus
 from mlptm_spark.reporting.curate.edits import Edited, Edits, edited, read_edits
 from mlptm_spark.settings.presenting import CurateSettings
+from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft, job_output
 from mlptm_spark.storage.driver import Session
 from mlptm_spark.storage.input_paths import find_one_file
@@ -18,13 +19,12 @@ from mlptm_spark.storage.locations import Location
 from mlptm_spark.storage.manifests import COPY_AGAIN, Manifest, manifest_header
 from mlptm_spark.storage.outputs import Output, find_output
 from mlptm_spark.storage.paths import locate
-from mlptm_spark.storage.schemas import OWN_LEXICON
 from mlptm_spark.storage.sharing import note_corpus
 
 # The tables that a merge or split writes anew, and what holds figures of the topics as they were.
 _CHANGED_TABLES = (
-    *("topic_words", "topics", "doc_topics", "topic_pivots", "report_facts"),
-    *("withheld_scores", OWN_LEXICON),
+    *("topic_words", "topics", "doc_topics", "topic_pivots", schemas.STORED_FACTS),
+    *("withheld_scores", schemas.OWN_LEXICON),
 )
 _COMPARED_WORDS = 15
 _LEAST_SAME_SHARE = 0.2

@@ -12,7 +12,7 @@ from mlptm_spark.model.topic_model import TopicModel
 from mlptm_spark.model.topic_tables import read_stability, write_topic_model
 from mlptm_spark.reporting.curate.splitting import Split
 from mlptm_spark.reporting.curate.topic_corpus import weights_of
-from mlptm_spark.reporting.report.stored_facts import REPORT_FACTS, after_merges
+from mlptm_spark.reporting.report.stored_facts import after_merges
 from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import Draft
 from mlptm_spark.storage.manifests import Manifest
@@ -53,9 +53,11 @@ def write_reshaped(
     if output.has("topic_pivots"):
         draft.write_table("topic_pivots", _pivots(output.table("topic_pivots"), model, moves, ids))
     grown = set(heirs[heirs != model.topic_ids].tolist())
-    if output.has(REPORT_FACTS) and not splits:  # after a split, the report reads the corpus
-        facts = after_merges(output.table(REPORT_FACTS), set(ids.tolist()), grown)
-        draft.write_table(REPORT_FACTS, facts)
+    if (
+        output.has(schemas.STORED_FACTS) and not splits
+    ):  # after a split, the report reads the corpus
+        facts = after_merges(output.table(schemas.STORED_FACTS), set(ids.tolist()), grown)
+        draft.write_table(schemas.STORED_FACTS, facts)
     stability = {x: own for x, own in read_stability(output).items() if x not in grown}
     return write_topic_model(changed, draft, stability, curation.parents)
 

@@ -19,11 +19,12 @@ from mlptm_spark.pages.templates import filled_page
 from mlptm_spark.reporting.report.corpus_facts import corpus_facts
 from mlptm_spark.reporting.report.group_labels import labelled_tree
 from mlptm_spark.reporting.report.report_words import report_words
-from mlptm_spark.reporting.report.stored_facts import REPORT_FACTS, stored_facts
+from mlptm_spark.reporting.report.stored_facts import stored_facts
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts, topic_facts
 from mlptm_spark.reporting.report.topic_map import TopicMap, topic_cosines, topic_map
 from mlptm_spark.reporting.report.topic_tree import topic_tree
 from mlptm_spark.settings.presenting import ReportSettings
+from mlptm_spark.storage import schemas
 from mlptm_spark.storage.drafts import job_output
 from mlptm_spark.storage.manifests import Manifest, manifest_header
 from mlptm_spark.storage.outputs import Output
@@ -116,9 +117,11 @@ def _read_corpus(
     """Facts from `--corpus`, the model's own corpus or the model, in this order."""
     corpus = own_corpus(runner.spark, output, settings.corpus)
     if corpus is None:
-        if not output.has(REPORT_FACTS):
+        if not output.has(schemas.STORED_FACTS):
             return None
-        return stored_facts(output.table(REPORT_FACTS), model.topic_ids, not settings.skip_passages)
+        return stored_facts(
+            output.table(schemas.STORED_FACTS), model.topic_ids, not settings.skip_passages
+        )
     return corpus_facts(runner, model, output, corpus, not settings.skip_passages)
 
 

@@ -9,8 +9,6 @@ import pyarrow as pa
 from mlptm_spark.reporting.report.topic_facts import CorpusFacts
 from mlptm_spark.storage import schemas
 
-REPORT_FACTS = "report_facts"
-
 
 def facts_table(facts: CorpusFacts, topic_ids: np.ndarray) -> pa.Table:
     rows = [

@@ -27,6 +27,9 @@ from mlptm_spark.training.runs.single_run import single_run
 
 log = logging.getLogger(__name__)
 
+# Of an average run's counts. At 1, few topics cannot leave an average that fits worse than any run.
+_PRIOR_WEIGHT = 0.25
+
 
 @dataclass(frozen=True)
 class Ensemble:
@@ -34,8 +37,8 @@ class Ensemble:
     record: Manifest  # its entries in the model's manifest
 
     def prior(self, runner: Runner, pieces: Pieces) -> Dataset[ByPiece]:
-        """By shard, the consensus as pseudo-counts: one for each token of an average run."""
-        counts = csr_array(self.pool.consensus().T)
+        """By shard, the consensus as pseudo-counts."""
+        counts = csr_array(_PRIOR_WEIGHT * self.pool.consensus().T)
         shards = map(pieces.of_shard, range(pieces.shards))
         return runner.distribute([{x: counts[pieces.words(x)] for x in own} for own in shards])
 
@@ -91,7 +94,7 @@ def _outcomes(
         block = load_blocks(runner, corpus, shared, schedule.whole, scope)
         copies = block.send(partial(_to_each, runs), runs, scope)
         run = partial(_run, shared, state, runner.share(withheld, scope), setup.seeded_ids)
-        return copies.map(run).hold(scope, threads).collect()
+        return copies.map(run).collect()
 
 
 def _to_each(runs: int, block: TokenBlock) -> Iterator[tuple[int, TokenBlock]]:
