@@ -21,7 +21,7 @@ def labels(model, lang="fr"):
 
 
 def test_labels_and_hiding_keep_the_fingerprint_and_reach_the_outputs(
-    planted, planted_model, tmp_path
+    spark, planted, planted_model, tmp_path
 ):
     model = curated(planted_model, tmp_path, EDITS)
     assert manifest(model)["fingerprint"] == manifest(planted_model)["fingerprint"]
