@@ -189,7 +189,7 @@ def main() -> None:
         default=6400,
         help="before any translations; en-ja has about so many",
     )
-    parser.add_argument("--seed", type=int, default=10_000, help="tuning used those below this")
+    parser.add_argument("--seed", type=int, default=20_000, help="tuning used those below this")
     options = parser.parse_args()
     real = real_pool(Tasks(options.data, options.work))
     seeds = range(options.seed, options.seed + options.runs)

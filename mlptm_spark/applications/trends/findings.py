@@ -13,7 +13,8 @@ from mlptm_spark.applications.trends.timeline import ends
 
 LEVEL = 0.95
 # The chance of any rise or fall among all topics if there is none, and of any gap in one column.
-_FALSE_ALARMS = 0.02
+# Bursts about double it.
+_FALSE_ALARMS = 0.01
 _SMALLEST = 1e-12
 
 
