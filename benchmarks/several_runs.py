@@ -18,7 +18,7 @@ from tasks import VERBATIM, Tasks
 
 _SAME = 0.8
 _STABLE = 2 / 3
-_SINGLE_RUNS = 3
+_SINGLE_RUNS = 8
 _CANDIDATES = [10, 20, 40, 80, 160]
 
 
