@@ -48,7 +48,12 @@ def training_chart(history: Sequence[dict[str, float]], name: str) -> Any:
     return chart
 
 
-def share_chart(rows: pd.DataFrame, date: str | None, others: list[str]) -> Any:
+def share_chart(
+    rows: pd.DataFrame,
+    date: str | None,
+    others: list[str],
+    standardised: pd.DataFrame | None = None,
+) -> Any:
     """From one topic's rows of `trends`: a line for each series or, without a date, a bar."""
     title = f"{rows['topic'].iloc[0]} {rows['topic_label'].iloc[0]}"
     series = [", ".join(x or "none" for x in own) or "all" for own in rows[others].to_numpy()]
@@ -58,7 +63,11 @@ def share_chart(rows: pd.DataFrame, date: str | None, others: list[str]) -> Any:
         places = [-n for n in range(len(cells))]
         chart.segment(cells["low"], places, cells["high"], places, color="black")
         return chart
-    cells = cells.assign(period=rows[date]).dropna(subset="period")
+    cells = cells.assign(period=rows[date])
+    if standardised is not None:
+        whole = standardised.assign(period=standardised[date], name="all, with the mix fixed")
+        cells = pd.concat([cells, whole[cells.columns]], ignore_index=True)
+    cells = cells.dropna(subset="period")
     cells["day"] = pd.to_datetime(cells["period"].map(first_day))
     tips = [("", "@name"), ("Period", "@period"), ("Share", _SHARE), ("Documents", "@documents")]
     chart = _figure(title, tips, x_axis_type="datetime", y_axis_label="Share")

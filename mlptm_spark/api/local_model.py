@@ -122,6 +122,8 @@ class LocalModel(OpenedModel):
         rows = self._rows(data, text, lang)
         names = (split_period(entry)[0] for entry in as_entries(by))
         further = [column_named(x, rows.names) for x in names if not _is_language(x, rows)]
+        if len(further) == 1 and any(split_period(entry)[1] for entry in as_entries(by)):
+            further += rows.category_columns()  # one of which may explain a change
         settings |= rows.for_jobs(further=further) | {"by": by}
         with scratch(rows.spark, work_dir) as work:
             model = self._folders.model_in(work, rows.spark)

@@ -16,6 +16,7 @@ from mlptm_spark.storage.report_files import is_html_path, write_page
 
 _HEIGHT = 720  # pixels
 _HEAD_BYTES = 1000
+_TABLES = ("trends", "findings", "standardised")
 
 
 class Report:
@@ -41,7 +42,7 @@ class Trends:
 
     def __init__(self, output: Output) -> None:
         self._output = Snapshot.of(output)
-        self._tables = {name: output.table(name) for name in ("trends", "findings")}
+        self._tables = {name: output.table(name) for name in _TABLES if output.has(name)}
 
     def __repr__(self) -> str:
         return f"<trends with {len(self._tables['findings']):,} findings: see table and findings>"
@@ -56,11 +57,14 @@ class Trends:
 
     @property
     def findings(self) -> Any:
-        """The table `findings` in pandas: the rises, falls and gaps, largest first."""
+        """The table `findings` in pandas: the rises, falls, gaps and mixes, largest first."""
         return as_pandas(self._tables["findings"])
 
     def chart(self, topic: int | str | None = None) -> Any:
-        """A Bokeh figure of one topic's shares: by default, the first finding's or the largest."""
+        """A Bokeh figure of one topic's shares: by default, the first finding's or the largest.
+
+        If a mix was kept fixed over time, it also has the whole collection's line with that mix.
+        """
         from mlptm_spark.api.charts import share_chart  # it loads Bokeh
 
         table = self.table
@@ -73,7 +77,11 @@ class Trends:
             raise InputError(f"The trends have no topic {topic!r}.")
         by = dict(map(split_period, self._output.manifest["settings"]["by"]))
         date = next((column for column, period in by.items() if period), None)
-        return share_chart(own, date, [column for column in by if column != date])
+        others = [column for column in by if column != date]
+        if not (date and self._output.manifest["mix"]["fixed"]):
+            return share_chart(own, date, others)
+        whole = as_pandas(self._tables["standardised"])
+        return share_chart(own, date, others, whole[whole["topic"] == own["topic"].iloc[0]])
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the job's folder or, if the path ends in `.html`, the page alone."""

@@ -17,8 +17,9 @@ from mlptm_spark.applications.infer.spreadsheet import kept_name
 from mlptm_spark.errors import InputError, suggestion
 from mlptm_spark.model.assignments import Texts
 from mlptm_spark.readers.cell_parsing import as_id
+from mlptm_spark.readers.formats.parquet import plain_columns
 from mlptm_spark.readers.formats.rows import LANGUAGE_COLUMNS, WIKI_COLUMNS
-from mlptm_spark.readers.frames import arrow_values, eager_frame
+from mlptm_spark.readers.frames import arrow_values, column_types, eager_frame
 from mlptm_spark.settings.base import AUTO
 from mlptm_spark.settings.tables import is_spark_frame
 from mlptm_spark.storage.driver import Session
@@ -105,6 +106,13 @@ class Rows:
         else:
             table = pa.table({x: self._cells(own, x in optional) for x, own in sources.items()})
         return {"input": {self.lang or AUTO: table}, "text_column": list(texts)}
+
+    def category_columns(self) -> list[str]:
+        """Those of plain values that have no other use."""
+        types = dict(self.table.dtypes) if self.spark else column_types(self.table)
+        used = (*self.text_columns, self.lang_column)
+        names = (x for x in plain_columns(types) if x not in used and self._only(x.lower()))
+        return [x for x in names if x.lower() not in ("id", "text", *LANGUAGE_COLUMNS)]
 
     def own_ids(self) -> str | None:
         """The column `id`, if it has another string or whole number in each row."""

@@ -180,3 +180,13 @@ def test_documents_without_known_words_are_refused(planted_model, tmp_path):
 )
 def test_the_smallest_collections_have_no_findings(planted_model, tmp_path, lines, by):
     assert counted(planted_model, tmp_path, lines, by)["findings"] == []
+
+
+def test_a_model_in_memory_searches_the_other_columns_too(planted_model, fading, tmp_path):
+    table = as_input(fading, "pandas", tmp_path)
+    trends = load(planted_model).trends(table, "date:month", lang="en")
+    found = trends.findings
+    assert set(zip(found["kind"], found["column"], strict=True)) == {("mix", "link")}
+    lines = (line.data_source.data for line in trends.chart().renderers[1::3])
+    spreads = {line["name"][0]: max(line["share"]) - min(line["share"]) for line in lines}
+    assert spreads["all, with the mix fixed"] < spreads["all"] / 2
