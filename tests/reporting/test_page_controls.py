@@ -99,7 +99,7 @@ def test_stability_is_shown_orders_the_list_and_flags_a_topic(on_each_screen, pl
 
 def test_the_command_counts_the_topics_that_are_not_stable(chosen, tmp_path):
     result = report(None, ReportSettings(model=chosen.parent / "model", output=tmp_path / "r.html"))
-    assert "1 of them flagged because they are not stable (1) or" in summary(result)
+    assert "1 of them flagged: 1 that are not stable" in summary(result)
 
 
 def test_the_choice_of_the_number_of_topics_is_drawn_with_its_figures(on_each_screen, chosen):

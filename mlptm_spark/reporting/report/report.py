@@ -142,12 +142,11 @@ def _model_facts(output: Output) -> dict[str, Any]:
 
 def summary(result: Manifest) -> str:
     counts = result["counts"]
-    reason = "their languages disagree"
+    lines = [f"{counts['topics']:,} topics, {counts['flagged']:,} of them flagged"]
     if unstable := counts.get("unstable"):
-        reason = f"they are not stable ({unstable:,}) or {reason}"
-    lines = [
-        f"{counts['topics']:,} topics, {counts['flagged']:,} of them flagged because {reason}."
-    ]
+        lines[0] += f": {unstable:,} that are not stable, and any whose languages disagree."
+    else:
+        lines[0] += " because their languages disagree."
     if passages := counts.get("passages"):
         lines.append(
             f"The page quotes {passages:,} passages of your documents. To pass it on without them, "

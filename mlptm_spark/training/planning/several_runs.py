@@ -7,7 +7,7 @@ from mlptm_spark.training.planning.plan import sampled_size
 from mlptm_spark.training.planning.schedule import Schedule, Scope
 
 _USUAL_RUNS = 4  # fewer agree too much by chance
-_CHEAP_DRAWS = 200_000_000  # of tokens in a run: about 6 seconds on one core
+_CHEAP_DRAWS = 250_000_000  # of tokens in a run: about 10 seconds on one core
 _MAX_TOKENS = 50_000_000  # of a run, which one task holds
 
 

@@ -2,7 +2,7 @@
 const KINDS = { rise: "Rises", fall: "Falls", mix: "Changes of the mix", gap: "Gaps" };
 const FINDINGS_AT_ONCE = 50;
 const topicsById = new Map(data.topics.map((topic) => [String(topic.id), topic]));
-const topicName = (topic) => [`${topic.id} `, inLanguage("", topic.label)];
+const topicName = (topic) => [`${topic.id} · `, inLanguage("", topic.label)];
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 // A user's value in a sentence is a pair: its column and its text.

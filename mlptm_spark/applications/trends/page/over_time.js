@@ -7,7 +7,8 @@ const MOST_ROWS = 3000;
 const TICK_PIXELS = 105; // the widest label, and room beside it
 const AXIS_PIXELS = 52;
 // A period of fewer documents may leave the chart, so that it does not flatten all the others.
-const ENOUGH_FOR = { share: 5, high: 30 };
+const ENOUGH_DOCUMENTS = 5;
+const ROOM_FOR_BAND = 1.5; // times the highest share; a wider interval leaves the chart too
 
 const places = (() => {
   const steps = data.periods.slice(1).map(({ day }, n) => day - data.periods[n].day);
@@ -42,10 +43,11 @@ const hasBand = (series) => series.standardised || view.lines.length <= MOST_BAN
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 
 function topOf(lines, claimed) {
-  const tops = lines.flatMap((series) => {
+  const tops = lines.map((series) => {
     const most = largest(series.points.map((x) => x.documents));
-    const of = (name) => series.points.filter((x) => x.documents >= Math.min(ENOUGH_FOR[name], most / 2)).map((x) => x[name]);
-    return [...of("share"), ...(hasBand(series) ? of("high") : [])];
+    const points = series.points.filter((x) => x.documents >= Math.min(ENOUGH_DOCUMENTS, most / 2));
+    const highest = largest(points.map((x) => x.share));
+    return hasBand(series) ? Math.min(largest(points.map((x) => x.high)), ROOM_FOR_BAND * highest) : highest;
   });
   return 1.08 * largest([...tops, ...claimed, 0.0001]);
 }

@@ -51,7 +51,7 @@ function show() {
   byId("missing").hidden = !address.has("topic") || topicsById.has(address.get("topic"));
   byId("topic").value = topic.id;
   byId("topic-title").replaceChildren(...topicName(topic));
-  document.title = `${topic.id} ${topic.label} · ${byId("title").textContent}`;
+  document.title = `${topic.id} · ${topic.label} · ${byId("title").textContent}`;
   byId("claim").replaceChildren(...(finding ? claimOf(finding) : [element("p", { class: "quiet" }, "Nothing stands out in this topic.")]));
   markFinding();
   if (data.date && finding !== before?.finding) {
@@ -64,7 +64,7 @@ function show() {
 byId("title").textContent = `Topics by ${listed(data.by)}`;
 byId("mix").textContent = data.mix.join(" ");
 byId("notes").append(...data.notes.map((note) => element("p", { class: "warning" }, note)));
-byId("topic").append(...data.topics.map(({ id, label }) => element("option", { value: id }, `${id} ${label}`)));
+byId("topic").append(...data.topics.map(({ id, label }) => element("option", { value: id }, `${id} · ${label}`)));
 byId("topic").addEventListener("change", () => go({ topic: byId("topic").value, finding: null }));
 addEventListener("hashchange", show);
 if (data.date) startOverTime();
