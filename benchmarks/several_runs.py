@@ -98,10 +98,10 @@ def choice() -> None:
     parser.add_argument("--planted", type=int, nargs="+", default=_CANDIDATES)
     parser.add_argument("--documents", type=int, default=2000)
     options = parser.parse_args()
-    work = options.work / "choice"
-    tasks = Tasks(work, work)
     for seed in options.seeds:
         for planted in options.planted:
+            work = options.work / f"choice/{planted}-{seed}"
+            tasks = Tasks(work, work)
             phi = plant(work, planted, options.documents, seed)
             inputs = {lang: work / f"{lang}.jsonl.gz" for lang in LANGUAGES}
             tasks.job("prepare", "corpus", input=inputs, **VERBATIM)
