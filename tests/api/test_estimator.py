@@ -142,7 +142,7 @@ def test_an_estimator_is_saved_and_copied_with_its_params(spark, tmp_path):
     [
         ([], {}, "no rows"),
         ([], {"textCol": "texts"}, "no column texts. Did you mean text"),
-        ([], {"k": 0}, "topics should be greater"),
+        ([], {"k": 0}, "topics: it takes whole numbers"),
         ([("a", "en", "x"), ("a", "en", "y")], {}, "the id 'a' occurs more than once in en"),
     ],
 )

@@ -17,7 +17,7 @@ from mlptm_spark.pipeline.jobs import JOBS
         ("trian", "Did you mean train?"),
         ("train --corpus c --output m --topcs 5", "no option --topcs. Did you mean --topics?"),
         ("train --output m", "--corpus is required"),
-        ("train --corpus c --output m --topics many", "--topics should be a valid integer"),
+        ("train --corpus c --output m --topics many", "--topics: it takes whole numbers"),
         ("train --corpus c --output m --alpha nan", "--alpha should be a finite number"),
         ("train --corpus c --output m --kind nmf", "--kind should be 'bilda', 'mixlda', "),
         ("train --corpus nowhere --output m", "nowhere: no such folder"),

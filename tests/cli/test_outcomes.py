@@ -43,7 +43,7 @@ def test_a_finished_jobs_result_is_what_json_prints(result_file, tmp_path, capsy
         ("", "required: JOB"),
         ("trian", "Did you mean train?"),
         ("train --topcs 5", "no option --topcs"),
-        ("train --topics", "expected one argument"),
+        ("train --topics", "expected at least one argument"),
         ("train --master", "expected one argument"),
         ("train --json=yes", "ignored explicit argument"),
         ("train", "--corpus is required."),

@@ -44,7 +44,7 @@ def test_a_mark_is_escaped_in_summaries_logs_errors_and_json(capsys, monkeypatch
     word = f"a{mark}b"
     words = {"en": [word], word: ["c"]}
     topic = {"topic": 0, "share": 1.0, "label": "", "phrases": {}, "spellings": words}
-    listing = {"topics": [topic | {"words": words}]}
+    listing = {"topics": [topic | {"words": words, "stability": None, "parent": None}]}
     listing["topics"][0]["label"] = word
     heading, first, second = summary("topics", listing).split("\n")
     assert heading.endswith(f"a{escape}b")
