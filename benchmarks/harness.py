@@ -137,7 +137,8 @@ class Bench:
 
     def train(self, name: str, *options: object) -> tuple[float, Any]:
         paths = ("--corpus", self.work / "corpus", "--output", self.work / name)
-        return mlptm("train", *paths, "--topics", TOPICS, "--overwrite", "--restart", *options)
+        topics = () if "--topics" in options else ("--topics", TOPICS)
+        return mlptm("train", *paths, *topics, "--overwrite", "--restart", *options)
 
     def score(self, name: str, alpha: float = ALPHA) -> Figures:
         return score_model(self.work / name, self.data, alpha)
