@@ -20,7 +20,8 @@ def run_count(settings: AnyGibbsSettings, plan: Schedule, corpus: TrainingCorpus
     if len(settings.topic_counts) > 1:
         return _USUAL_RUNS
     is_timed_by_user = settings.sweeps or settings.pilot_tokens
-    if is_timed_by_user or SAMPLERS[settings.kind].learns_topics:
+    # With ties a round costs more than its draws, and a consensus of so few runs is no better.
+    if is_timed_by_user or settings.has_ties or SAMPLERS[settings.kind].learns_topics:
         return 1
     draws = sum(phase.sweeps * _size(phase.scope, corpus).tokens for phase in plan.phases)
     return _USUAL_RUNS if draws <= _CHEAP_DRAWS else 1
