@@ -188,10 +188,8 @@ class LocalModel(OpenedModel):
         with scratch() as work:
             (file := work / name).write(as_toml(edits))
             paths = {"model": self._folders.model_in(work), "output": (work / "edited").uri}
-            paths |= (
-                {"corpus": x} if "split" in edits and (x := self._folders.corpus_in(work)) else {}
-            )
-            _run("curate", None, edits=file.uri, **paths)
+            corpus = self._folders.corpus_in(work) if "split" in edits else None
+            _run("curate", None, edits=file.uri, corpus=corpus, **paths)
             model, output = model_at(work / "edited")
             folders = ModelFolders(Snapshot.of(output), self._folders.corpus)
             if len(model.topic_ids) == len(self.topic_ids):  # other topics outdate the lexicons

@@ -37,9 +37,8 @@ def curate(spark: Session, settings: CurateSettings) -> Manifest:
     edits = read_edits(file, model.vocabulary.languages)
     topics = set(model.topic_ids.tolist())
     next_topic = output.manifest.get("next_topic", max(topics) + 1)
-    curation, merged, parts, gone = edited(
-        Curation.of(output.manifest), edits, topics, next_topic, file
-    )
+    after = edited(Curation.of(output.manifest), edits, topics, next_topic, file)
+    curation, merged, parts, gone = after
     if faults := output.faults():
         raise InputError(f"{faults[0]}. {COPY_AGAIN}")
     words = _words_of(model, edits.topics)
@@ -50,7 +49,7 @@ def curate(spark: Session, settings: CurateSettings) -> Manifest:
             if not ((merged or parts) and name.partition("/")[0] in _CHANGED_TABLES):
                 (draft.folder / name).write((output.folder / name).read())
         if merged or parts:
-            manifest |= _reshaped(spark, settings, Edited(curation, merged, parts, gone), draft)
+            manifest |= _reshaped(spark, settings, after, draft)
         with suppress(NeedsSpark):
             if corpus := own_corpus(spark, output, settings.corpus):
                 note_corpus(locate(spark, settings.output), corpus.folder)
@@ -75,9 +74,10 @@ def _reshaped(spark: Session, settings: CurateSettings, after: Edited, draft: Dr
     from mlptm_spark.reporting.curate.splitting import split_topic
 
     model, output = open_topic_model(spark, settings.model, "A split" if after.parts else "A merge")
+    corpus = own_corpus(spark, output, settings.corpus) if after.parts else None
     splits = {}
     for topic, ids in after.parts.items():
-        if (corpus := own_corpus(spark, output, settings.corpus)) is None:
+        if corpus is None:
             raise InputError(
                 f"A split needs the corpus that {settings.model} was trained on, which is gone or "
                 "has changed. If it has moved, give it as --corpus."

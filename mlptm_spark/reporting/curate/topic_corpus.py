@@ -45,13 +45,11 @@ def topic_sides(model: TopicModel, output: Output, corpus: Output, is_own: np.nd
     group_ids = pa.concat_arrays(ids)
     mixtures = vstack(matrices, format="csr")
     names = ["group_id", "lang", "tokens"]
-    parts = corpus.parts("documents", names)
-    documents = (x.filter(pc.is_in(x["group_id"], group_ids)) for x in parts)
     random = np.random.default_rng(0)
     found = [pa.schema(map(schemas.DOCUMENTS.field, names)).empty_table()]
-    for table in documents:
+    for table in corpus.parts("documents", names):
         table = table.append_column("row", pc.index_in(table["group_id"], group_ids))
-        found += _drawn(model, table, mixtures, is_own, random)
+        found += _drawn(model, table.filter(pc.field("row").is_valid()), mixtures, is_own, random)
     return pa.concat_tables(x.cast(found[0].schema) for x in found)
 
 
@@ -88,9 +86,8 @@ def write_corpus(
     draft = Draft(folder, "corpus")
     indices = []
     languages: Manifest = {}
-    for part, lang in enumerate(
-        x for x in vocabulary.languages if x in sides["lang"].unique().to_pylist()
-    ):
+    present = sides["lang"].unique().to_pylist()
+    for part, lang in enumerate(x for x in vocabulary.languages if x in present):
         own = sides.filter(pc.field("lang") == lang)
         tokens = own["tokens"].combine_chunks()
         ids, new_ids, counts = np.unique(tokens.flatten(), return_inverse=True, return_counts=True)
