@@ -1,10 +1,12 @@
 """The driver's state between rounds, which a checkpoint stores beside the tokens' topics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from mlptm_spark.model.word_rows import WordRows
 from mlptm_spark.training.planning.schedule import (
     INITIAL_ALPHA,
     INITIAL_BETA,
@@ -89,6 +91,12 @@ class ChainState:
             "beta": np.array(record["beta"]),
         }
         return cls(**record | parsed)
+
+    def beta_by_language(self, word_rows: WordRows, languages: Sequence[str]) -> dict[str, float]:
+        """As a model has it."""
+        return dict(
+            zip(languages, self.beta[word_rows.vocabulary_of_language].tolist(), strict=True)
+        )
 
     def record(self) -> dict[str, Any]:
         """The state for JSON."""

@@ -107,8 +107,8 @@ class FinishedRun:
 
     @property
     def _betas(self) -> dict[str, float]:
-        betas = self.state.beta[self.config.value.word_rows.vocabulary_of_language].tolist()
-        return dict(zip(self.setup.corpus.vocabulary.languages, betas, strict=True))
+        languages = self.setup.corpus.vocabulary.languages
+        return self.state.beta_by_language(self.setup.word_rows, languages)
 
     def _score_withheld_tokens(self, draft: Draft, topic_ids: np.ndarray) -> None:
         config = self.config.value

@@ -82,8 +82,7 @@ class Withheld(NamedTuple):
 
     def log_perplexity(self, run: SingleRun) -> float:
         """By document completion, as in `evaluate`."""
-        betas = run.state.beta[self.model.word_rows.vocabulary_of_language].tolist()
-        beta = dict(zip(self.model.vocabulary.languages, betas, strict=True))
+        beta = run.state.beta_by_language(self.model.word_rows, self.model.vocabulary.languages)
         model = replace(self._with_topics(run.counts), alpha=run.state.alpha, beta=beta)
         columns = (self.documents[name] for name in ("lang", "group_id", "tokens"))
         total = sum(
